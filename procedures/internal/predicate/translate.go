@@ -1,0 +1,338 @@
+package predicate
+
+import (
+	"fmt"
+	"math/big"
+	"strings"
+	"time"
+
+	"github.com/apache/iceberg-go"
+	"github.com/pingcap/tidb/pkg/parser/ast"
+	"github.com/pingcap/tidb/pkg/parser/opcode"
+)
+
+type expr = iceberg.BooleanExpression
+
+var (
+	allRows expr = iceberg.AlwaysTrue{}
+	noRows  expr = iceberg.AlwaysFalse{}
+)
+
+func rowsIf(holds bool) expr {
+	if holds {
+		return allRows
+	}
+	return noRows
+}
+
+var comparisons = map[opcode.Op]iceberg.Operation{
+	opcode.EQ: iceberg.OpEQ, opcode.NE: iceberg.OpNEQ,
+	opcode.LT: iceberg.OpLT, opcode.LE: iceberg.OpLTEQ,
+	opcode.GT: iceberg.OpGT, opcode.GE: iceberg.OpGTEQ,
+}
+
+type translator struct {
+	columns columns
+	now     time.Time
+}
+
+// rowsWhere selects the rows for which node has the truth value want. A row for
+// which it is NULL is selected by neither value, so NOT only has to flip want.
+func (tr translator) rowsWhere(node ast.ExprNode, want bool) (expr, error) {
+	switch n := unwrap(node).(type) {
+	case *ast.BinaryOperationExpr:
+		return tr.binary(n, want)
+	case *ast.UnaryOperationExpr:
+		if n.Op == opcode.Not || n.Op == opcode.Not2 {
+			return tr.rowsWhere(n.V, !want)
+		}
+	case *ast.BetweenExpr:
+		low := &ast.BinaryOperationExpr{Op: opcode.GE, L: n.Expr, R: n.Left}
+		high := &ast.BinaryOperationExpr{Op: opcode.LE, L: n.Expr, R: n.Right}
+		return tr.join(true, low, high, want != n.Not)
+	case *ast.IsNullExpr:
+		return tr.compare(opcode.NullEQ, n.Expr, ast.NewValueExpr(nil, "", ""), want != n.Not)
+	case *ast.IsTruthExpr:
+		if isColumn(n.Expr) {
+			return tr.truth(n.Expr, opcode.NullEQ, n.True != 0, want != n.Not)
+		}
+	case *ast.PatternInExpr:
+		return tr.in(n, want != n.Not)
+	case *ast.PatternLikeOrIlikeExpr:
+		return tr.like(n, want != n.Not)
+	case *ast.FuncCallExpr:
+		if n.FnName.L == "isnan" && len(n.Args) == 1 {
+			return tr.isNaN(n.Args[0], want)
+		}
+	case *ast.ColumnNameExpr:
+		return tr.truth(n, opcode.EQ, true, want)
+	case ast.ValueExpr:
+		return tr.compare(opcode.NE, n, ast.NewValueExpr(0, "", ""), want)
+	}
+	return nil, unsupported(unwrap(node))
+}
+
+func unwrap(node ast.ExprNode) ast.ExprNode {
+	for {
+		inner, ok := node.(*ast.ParenthesesExpr)
+		if !ok {
+			return node
+		}
+		node = inner.Expr
+	}
+}
+
+func (tr translator) binary(n *ast.BinaryOperationExpr, want bool) (expr, error) {
+	if n.Op == opcode.LogicAnd || n.Op == opcode.LogicOr {
+		return tr.join(n.Op == opcode.LogicAnd, n.L, n.R, want)
+	}
+	if _, ok := comparisons[n.Op]; ok || n.Op == opcode.NullEQ {
+		return tr.compare(n.Op, n.L, n.R, want)
+	}
+	return nil, unsupported(n)
+}
+
+// join is AND or OR, which trade places where FALSE is wanted.
+func (tr translator) join(and bool, left, right ast.ExprNode, want bool) (expr, error) {
+	l, err := tr.rowsWhere(left, want)
+	if err != nil {
+		return nil, err
+	}
+	r, err := tr.rowsWhere(right, want)
+	if err != nil {
+		return nil, err
+	}
+	if and == want {
+		return iceberg.NewAnd(l, r), nil
+	}
+	return iceberg.NewOr(l, r), nil
+}
+
+func isColumn(node ast.ExprNode) bool {
+	_, ok := unwrap(node).(*ast.ColumnNameExpr)
+	return ok
+}
+
+func (tr translator) column(node ast.ExprNode) (column, error) {
+	n, ok := unwrap(node).(*ast.ColumnNameExpr)
+	if !ok {
+		return column{}, unsupported(node)
+	}
+	return tr.columns.find(n.Name.OrigColName())
+}
+
+// truth tests a column that stands as a condition.
+func (tr translator) truth(node ast.ExprNode, op opcode.Op, is, want bool) (expr, error) {
+	col, err := tr.column(node)
+	if err != nil {
+		return nil, err
+	}
+	if !col.typ.Equals(iceberg.PrimitiveTypes.Bool) {
+		return nil, fmt.Errorf("column %s is a %s, not a boolean; compare it with a value", col.name, col.typ)
+	}
+	return tr.compare(op, node, ast.NewValueExpr(is, "", ""), want)
+}
+
+func (tr translator) compare(sqlOp opcode.Op, left, right ast.ExprNode, want bool) (expr, error) {
+	op, nullSafe := comparisons[sqlOp], sqlOp == opcode.NullEQ
+	if nullSafe {
+		op = iceberg.OpEQ
+	}
+	if !isColumn(left) && isColumn(right) {
+		left, right, op = right, left, flip(op)
+	}
+	if !want {
+		op = op.Negate()
+	}
+	if !isColumn(left) {
+		return tr.compareConstants(op, nullSafe, left, right)
+	}
+	col, err := tr.column(left)
+	if err != nil {
+		return nil, err
+	}
+	v, err := tr.constant(right)
+	switch {
+	case err != nil:
+		return nil, err
+	case v == nil && !nullSafe:
+		return noRows, nil
+	case v == nil && want:
+		return iceberg.IsNull(col.ref()), nil
+	case v == nil:
+		return iceberg.NotNull(col.ref()), nil
+	}
+	at, err := tr.place(col, v)
+	if err != nil {
+		return nil, err
+	}
+	if nullSafe && !want {
+		return iceberg.NewOr(iceberg.IsNull(col.ref()), at.rows(col, op)), nil
+	}
+	return at.rows(col, op), nil
+}
+
+func flip(op iceberg.Operation) iceberg.Operation {
+	if op == iceberg.OpEQ || op == iceberg.OpNEQ {
+		return op
+	}
+	return op.FlipLR()
+}
+
+func (tr translator) compareConstants(op iceberg.Operation, nullSafe bool, left, right ast.ExprNode) (expr, error) {
+	l, err := tr.constant(left)
+	if err != nil {
+		return nil, err
+	}
+	r, err := tr.constant(right)
+	if err != nil {
+		return nil, err
+	}
+	if l == nil || r == nil {
+		return rowsIf(nullSafe && (l == nil && r == nil) == (op == iceberg.OpEQ)), nil
+	}
+	sign, err := order(l, r, tr.now.Location())
+	return rowsIf(holds(op, sign)), err
+}
+
+// holds says whether "a op b" is true when a compares to b as sign does to zero.
+func holds(op iceberg.Operation, sign int) bool {
+	switch {
+	case sign < 0:
+		return op == iceberg.OpLT || op == iceberg.OpLTEQ || op == iceberg.OpNEQ
+	case sign > 0:
+		return op == iceberg.OpGT || op == iceberg.OpGTEQ || op == iceberg.OpNEQ
+	default:
+		return op == iceberg.OpLTEQ || op == iceberg.OpGTEQ || op == iceberg.OpEQ
+	}
+}
+
+func (tr translator) place(col column, v value) (position, error) {
+	at, err := locate(v, col.typ, tr.now.Location())
+	if err != nil {
+		return position{}, fmt.Errorf("column %s is a %s: %w", col.name, col.typ, err)
+	}
+	if at.exact && isNaN(at.floor) {
+		return position{}, fmt.Errorf("NaN cannot be compared; write isnan(%s)", col.name)
+	}
+	return at, nil
+}
+
+func (tr translator) in(n *ast.PatternInExpr, want bool) (expr, error) {
+	if n.Sel != nil {
+		return nil, unsupported(n)
+	}
+	col, err := tr.column(n.Expr)
+	if err != nil {
+		return nil, err
+	}
+	var members []iceberg.Literal
+	hasNull := false
+	for _, item := range n.List {
+		v, err := tr.constant(item)
+		if err != nil {
+			return nil, err
+		}
+		if v == nil {
+			hasNull = true
+			continue
+		}
+		at, err := tr.place(col, v)
+		if err != nil {
+			return nil, err
+		}
+		if at.exact { // No row equals a value that its type cannot hold.
+			members = append(members, at.floor)
+		}
+	}
+	switch {
+	case want:
+		return iceberg.SetPredicate(iceberg.OpIn, col.ref(), members), nil
+	case hasNull:
+		return noRows, nil
+	default:
+		return notNullAnd(col, iceberg.SetPredicate(iceberg.OpNotIn, col.ref(), members)), nil
+	}
+}
+
+// notNullAnd keeps out NULLs, which Iceberg orders and compares like any other value.
+func notNullAnd(col column, e expr) expr { return iceberg.NewAnd(iceberg.NotNull(col.ref()), e) }
+
+func (tr translator) like(n *ast.PatternLikeOrIlikeExpr, want bool) (expr, error) {
+	col, err := tr.column(n.Expr)
+	if err != nil {
+		return nil, err
+	}
+	v, err := tr.constant(n.Pattern)
+	if err != nil || v == nil {
+		return noRows, err
+	}
+	pattern, ok := v.(string)
+	if !ok || !col.typ.Equals(iceberg.PrimitiveTypes.String) {
+		return nil, fmt.Errorf("%s: LIKE needs a string column and a string pattern", describe(n))
+	}
+	prefix, rest := likePrefix(pattern, n.Escape)
+	switch {
+	case !n.IsLike || strings.Trim(rest, "%") != "":
+		return nil, unsupported(n)
+	case rest == "":
+		return tr.compare(opcode.EQ, n.Expr, ast.NewValueExpr(prefix, "", ""), want)
+	case prefix == "":
+		return notNullAnd(col, rowsIf(want)), nil
+	case want:
+		return iceberg.StartsWith(col.ref(), prefix), nil
+	default:
+		return notNullAnd(col, iceberg.NotStartsWith(col.ref(), prefix)), nil
+	}
+}
+
+// likePrefix splits a pattern at its first wildcard.
+func likePrefix(pattern string, escape byte) (prefix, rest string) {
+	var plain []byte
+	for i := 0; i < len(pattern); i++ {
+		if pattern[i] == escape && i+1 < len(pattern) {
+			i++
+		} else if pattern[i] == '%' || pattern[i] == '_' {
+			return string(plain), pattern[i:]
+		}
+		plain = append(plain, pattern[i])
+	}
+	return string(plain), ""
+}
+
+// isNaN follows Spark, where isnan(NULL) is FALSE and not NULL.
+func (tr translator) isNaN(arg ast.ExprNode, want bool) (expr, error) {
+	col, err := tr.column(arg)
+	switch {
+	case err != nil:
+		return nil, err
+	case !floating(col.typ):
+		return nil, fmt.Errorf("isnan needs a float or double, and column %s is a %s", col.name, col.typ)
+	case want:
+		return iceberg.IsNaN(col.ref()), nil
+	default:
+		return iceberg.NewOr(iceberg.IsNull(col.ref()), iceberg.NotNaN(col.ref())), nil
+	}
+}
+
+// order compares two constants. A string takes the type of the other one.
+func order(l, r value, loc *time.Location) (int, error) {
+	switch l := l.(type) {
+	case *big.Rat:
+		r, err := asNumber(r)
+		if err != nil {
+			return 0, err
+		}
+		return l.Cmp(r), nil
+	case moment:
+		r, err := asMoment(r)
+		return l.instant(loc).Compare(r.instant(loc)), err
+	case string:
+		if r, ok := r.(string); ok {
+			return strings.Compare(l, r), nil
+		}
+		sign, err := order(r, l, loc)
+		return -sign, err
+	}
+	return 0, fmt.Errorf("%s can only be compared with a column", show(l))
+}
