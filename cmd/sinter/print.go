@@ -1,0 +1,178 @@
+package main
+
+import (
+	"bufio"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/jedib0t/go-pretty/v6/table"
+	"github.com/jedib0t/go-pretty/v6/text"
+
+	"github.com/sinter/sinter/sqlengine"
+)
+
+// A format lays out one result. It may hold rows back until end.
+type format interface {
+	row(values [][]byte) string
+	end() string
+}
+
+var formats = map[string]func([]sqlengine.Column) (f format, header string){
+	"table": newTableFormat,
+	"tsv":   newTSVFormat,
+	"json":  func(columns []sqlengine.Column) (format, string) { return jsonFormat(columns), "" },
+}
+
+// A printer writes results to one stream and messages to another.
+type printer struct {
+	results  *bufio.Writer
+	messages io.Writer
+	start    func([]sqlengine.Column) (format, string)
+	current  format
+}
+
+func newPrinter(name string, results, messages io.Writer) (*printer, error) {
+	start, ok := formats[name]
+	if !ok {
+		return nil, fmt.Errorf("unknown format %q; the formats are table, tsv and json", name)
+	}
+	return &printer{results: bufio.NewWriter(results), messages: messages, start: start}, nil
+}
+
+func (p *printer) Columns(columns []sqlengine.Column) error {
+	var header string
+	p.current, header = p.start(columns)
+	return p.write(header)
+}
+
+func (p *printer) Row(values [][]byte) error { return p.write(p.current.row(values)) }
+
+// write ends the stream at a whole line whenever it flushes, as a statement may fail midway.
+func (p *printer) write(lines string) error {
+	if len(lines) > p.results.Available() {
+		if err := p.results.Flush(); err != nil {
+			return err
+		}
+	}
+	_, err := p.results.WriteString(lines)
+	return err
+}
+
+func (p *printer) Done(summary sqlengine.Summary) error {
+	if p.current != nil {
+		if err := p.write(p.current.end()); err != nil {
+			return err
+		}
+		p.current = nil
+	}
+	if err := p.results.Flush(); err != nil {
+		return err
+	}
+	var lines strings.Builder
+	for _, message := range summary.Messages {
+		lines.WriteString(message + "\n")
+	}
+	for _, warning := range summary.Warnings {
+		lines.WriteString("warning: " + warning + "\n")
+	}
+	_, err := io.WriteString(p.messages, lines.String())
+	return err
+}
+
+type tableFormat struct {
+	columns []sqlengine.Column
+	writer  table.Writer
+}
+
+func newTableFormat(columns []sqlengine.Column) (format, string) {
+	w := table.NewWriter()
+	w.Style().Format.Header = text.FormatDefault
+	var header table.Row
+	var configs []table.ColumnConfig
+	for i, c := range columns {
+		header = append(header, c.Name)
+		if c.Kind == sqlengine.Number {
+			configs = append(configs, table.ColumnConfig{Number: i + 1, Align: text.AlignRight})
+		}
+	}
+	w.AppendHeader(header)
+	w.SetColumnConfigs(configs)
+	return tableFormat{columns, w}, ""
+}
+
+func (t tableFormat) row(values [][]byte) string {
+	row := make(table.Row, len(values))
+	for i, v := range values {
+		switch {
+		case v == nil:
+			row[i] = "NULL"
+		case t.columns[i].Kind == sqlengine.Binary:
+			row[i] = "0x" + hex.EncodeToString(v)
+		default:
+			row[i] = string(v)
+		}
+	}
+	t.writer.AppendRow(row)
+	return ""
+}
+
+func (t tableFormat) end() string { return t.writer.Render() + "\n" }
+
+// tsvFormat is that of mysql --batch.
+type tsvFormat struct{}
+
+var tsvEscaper = strings.NewReplacer("\\", `\\`, "\t", `\t`, "\n", `\n`, "\x00", `\0`)
+
+func newTSVFormat(columns []sqlengine.Column) (format, string) {
+	names := make([][]byte, len(columns))
+	for i, c := range columns {
+		names[i] = []byte(c.Name)
+	}
+	return tsvFormat{}, tsvFormat{}.row(names)
+}
+
+func (tsvFormat) row(values [][]byte) string {
+	fields := make([]string, len(values))
+	for i, v := range values {
+		if fields[i] = "NULL"; v != nil {
+			fields[i] = tsvEscaper.Replace(string(v))
+		}
+	}
+	return strings.Join(fields, "\t") + "\n"
+}
+
+func (tsvFormat) end() string { return "" }
+
+// jsonFormat is one object on a line for each row, its keys in the columns' order.
+type jsonFormat []sqlengine.Column
+
+func (columns jsonFormat) row(values [][]byte) string {
+	members := make([]string, len(values))
+	for i, v := range values {
+		members[i] = jsonString(columns[i].Name) + ": " + jsonValue(columns[i].Kind, v)
+	}
+	return "{" + strings.Join(members, ", ") + "}\n"
+}
+
+func (jsonFormat) end() string { return "" }
+
+func jsonValue(kind sqlengine.Kind, v []byte) string {
+	switch {
+	case v == nil:
+		return "null"
+	case kind == sqlengine.Binary:
+		return jsonString(hex.EncodeToString(v))
+	case kind != sqlengine.Text && json.Valid(v): // NaN is not.
+		return string(v)
+	default:
+		return jsonString(string(v))
+	}
+}
+
+func jsonString(s string) string {
+	quoted, _ := json.Marshal(s) // It cannot fail on a string.
+	return string(quoted)
+}

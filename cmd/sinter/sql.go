@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/sinter/sinter/sqlengine"
+)
+
+func sqlCommand(opts *options) *cobra.Command {
+	var statements []string
+	var format string
+	cmd := &cobra.Command{
+		Use:   "sql [-e SQL | FILE...]",
+		Short: "Run SQL without a server",
+		Long: "Run SQL from -e, from files or from standard input, without a server.\n\n" +
+			"Results go to standard output, messages to standard error. The first failing statement ends the run.",
+		Example: `  sinter sql -e "ALTER TABLE db.events COMPACT 'full'"` + "\n  sinter sql --format tsv nightly.sql",
+		RunE: func(cmd *cobra.Command, files []string) error {
+			out, err := newPrinter(format, cmd.OutOrStdout(), cmd.ErrOrStderr())
+			if err != nil {
+				return err
+			}
+			scripts, err := readScripts(cmd, statements, files)
+			if err != nil {
+				return err
+			}
+			return opts.withEngine(cmd.Context(), nil, func(engine *sqlengine.Engine) error {
+				session := engine.NewSession()
+				defer session.Close()
+				for _, s := range scripts {
+					if err := session.Run(cmd.Context(), s.text, out); err != nil {
+						return fmt.Errorf("%s%w", s.label, err)
+					}
+				}
+				return nil
+			})
+		},
+	}
+	cmd.Flags().StringArrayVarP(&statements, "execute", "e", nil, "the `SQL` to run")
+	cmd.Flags().StringVar(&format, "format", "table", "how to print results: table, tsv or json")
+	return cmd
+}
+
+type script struct {
+	label string // starts an error's message
+	text  string
+}
+
+// readScripts reads all files first, so that a missing one leaves no work half done.
+func readScripts(cmd *cobra.Command, statements, files []string) ([]script, error) {
+	if len(statements) > 0 && len(files) > 0 {
+		return nil, errors.New("give either -e or files, not both")
+	}
+	if len(statements) == 0 && len(files) == 0 {
+		files = []string{"-"}
+	}
+	var scripts []script
+	for _, text := range statements {
+		scripts = append(scripts, script{text: text})
+	}
+	for _, name := range files {
+		var text []byte
+		var err error
+		label := name + ": "
+		if name == "-" {
+			label = ""
+			text, err = readInput(cmd)
+		} else {
+			text, err = os.ReadFile(name)
+		}
+		if err != nil {
+			return nil, err
+		}
+		scripts = append(scripts, script{label: label, text: string(text)})
+	}
+	return scripts, nil
+}
+
+// readInput reads standard input to its end, or until a signal comes.
+func readInput(cmd *cobra.Command) ([]byte, error) {
+	if f, ok := cmd.InOrStdin().(*os.File); ok && term.IsTerminal(int(f.Fd())) {
+		cmd.PrintErrln("Type SQL, then Ctrl-D to run it.")
+	}
+	var text []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		text, err = io.ReadAll(cmd.InOrStdin())
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return text, err
+	case <-cmd.Context().Done():
+		return nil, context.Cause(cmd.Context())
+	}
+}

@@ -1,0 +1,144 @@
+// Package grammar splits a script into statements and parses those that MySQL
+// lacks or spells differently: maintenance, Spark's DDL and prepared statements.
+// Ordinary SQL is checked against size limits and passed on as text.
+package grammar
+
+import "github.com/apache/iceberg-go"
+
+// A Statement is one statement of a script.
+type Statement struct {
+	Node   Node   // nil if the script held no statement
+	Text   string // as it was written
+	Offset int    // of its first byte in the script
+	Params int    // the number of "?" in it
+}
+
+// A Node is one of the statement types of this package.
+type Node interface{ node() }
+
+// An Expr is the text of a MySQL expression. The statement's parameters are
+// spelled :v1, :v2 and so on.
+type Expr string
+
+// A TableName names a table. Database is empty for the current one.
+type TableName struct{ Database, Table string }
+
+// Ordinary is a statement for a MySQL parser. It has no comments, parameters
+// are spelled as in an Expr, and db.t.files has become db.`t$files`.
+type Ordinary struct {
+	SQL  string
+	Verb string // its first word, in upper case
+}
+
+// Compact is ALTER TABLE ... COMPACT or OPTIMIZE TABLE.
+type Compact struct {
+	Explain   bool
+	Table     TableName
+	Partition []Argument
+	Tier      Expr // empty for the default
+	Where     Template
+}
+
+// A Template is SQL text with holes for parameters and variables.
+type Template []Piece
+
+// A Piece is either fixed text or a hole.
+type Piece struct {
+	Text string
+	Hole Expr
+}
+
+// Call is CALL.
+type Call struct {
+	Explain   bool
+	Procedure string
+	Args      []Argument
+}
+
+// An Argument is a value with a name, which is empty for a positional one.
+type Argument struct {
+	Name  string
+	Value Expr
+}
+
+// CreateDatabase is CREATE DATABASE.
+type CreateDatabase struct {
+	Name        string
+	IfNotExists bool
+}
+
+// DropDatabase is DROP DATABASE.
+type DropDatabase struct {
+	Name              string
+	IfExists, Cascade bool
+}
+
+// CreateTable is CREATE TABLE.
+type CreateTable struct {
+	Table       TableName
+	IfNotExists bool
+	Columns     []iceberg.NestedField
+	PartitionBy []PartitionField
+	Properties  map[string]string
+	Warnings    []string // what the table will not enforce
+}
+
+// A PartitionField is a transform of a column.
+type PartitionField struct {
+	Column    string
+	Transform iceberg.Transform
+}
+
+// DropTable is DROP TABLE.
+type DropTable struct {
+	Table    TableName
+	IfExists bool
+}
+
+// SetProperties is ALTER TABLE ... SET TBLPROPERTIES.
+type SetProperties struct {
+	Table      TableName
+	Properties map[string]string
+}
+
+// UnsetProperties is ALTER TABLE ... UNSET TBLPROPERTIES.
+type UnsetProperties struct {
+	Table    TableName
+	Keys     []string
+	IfExists bool
+}
+
+// ShowProperties is SHOW TBLPROPERTIES. Key is empty for all of them.
+type ShowProperties struct {
+	Table TableName
+	Key   string
+}
+
+// Prepare is PREPARE ... FROM.
+type Prepare struct {
+	Name string
+	Text Expr
+}
+
+// Execute is EXECUTE ... USING.
+type Execute struct {
+	Name  string
+	Using []Expr
+}
+
+// Deallocate is DEALLOCATE PREPARE.
+type Deallocate struct{ Name string }
+
+func (*Ordinary) node()        {}
+func (*Compact) node()         {}
+func (*Call) node()            {}
+func (*CreateDatabase) node()  {}
+func (*DropDatabase) node()    {}
+func (*CreateTable) node()     {}
+func (*DropTable) node()       {}
+func (*SetProperties) node()   {}
+func (*UnsetProperties) node() {}
+func (*ShowProperties) node()  {}
+func (*Prepare) node()         {}
+func (*Execute) node()         {}
+func (*Deallocate) node()      {}

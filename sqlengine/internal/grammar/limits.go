@@ -1,0 +1,57 @@
+package grammar
+
+import (
+	"errors"
+
+	"github.com/sinter/sinter/internal/fault"
+)
+
+// ErrTooComplex is the kind of error for a statement beyond a limit.
+var ErrTooComplex = errors.New("statement is too complex")
+
+// The parsers and the planner downstream recurse over a statement, and a Go
+// program cannot recover from a stack overflow. These limits bound the depth.
+const (
+	maxChain   = 4000 // tokens since the last comma, summed over open parentheses
+	maxNesting = 100  // parentheses, or types within types
+	maxSources = 500  // SELECTs, and tables
+	maxParams  = 1<<16 - 1
+)
+
+func checkLimits(tokens []token) error {
+	var enclosing []int // the chain's length at each open parenthesis
+	var chain, selects, params int
+	for _, t := range tokens {
+		chain++
+		switch {
+		case t.is("("):
+			enclosing = append(enclosing, chain)
+		case t.is(",", ")") && len(enclosing) > 0:
+			chain = enclosing[len(enclosing)-1]
+			if t.is(")") {
+				enclosing = enclosing[:len(enclosing)-1]
+			}
+		case t.is(","):
+			chain = 0
+		case t.is("SELECT", "UNION", "INTERSECT", "EXCEPT"):
+			selects++
+		case t.kind == param:
+			params++
+		}
+		switch {
+		case chain > maxChain:
+			return tooComplex(maxChain, "tokens in one expression; use IN for a long list of values")
+		case len(enclosing) > maxNesting:
+			return tooComplex(maxNesting, "levels of parentheses")
+		case selects > 2*maxSources:
+			return tooComplex(maxSources, "queries")
+		case params > maxParams:
+			return tooComplex(maxParams, "parameters")
+		}
+	}
+	return nil
+}
+
+func tooComplex(limit int, what string) error {
+	return fault.Errorf(ErrTooComplex, "the statement has more than %d %s", limit, what)
+}

@@ -1,0 +1,108 @@
+package grammar
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sinter/sinter/internal/fault"
+)
+
+func (p *parser) explain() Node {
+	node := p.statement()
+	switch n := node.(type) {
+	case *Compact:
+		n.Explain = true
+	case *Call:
+		n.Explain = true
+	default:
+		p.unsupported("EXPLAIN is not supported for this statement; it takes SELECT, CALL, OPTIMIZE TABLE and ALTER TABLE ... COMPACT")
+	}
+	return node
+}
+
+func (p *parser) optimize() Node {
+	p.expect("TABLE")
+	return &Compact{Table: p.tableName()}
+}
+
+// compact parses what follows ALTER TABLE t.
+func (p *parser) compact(table TableName) Node {
+	n := &Compact{Table: table}
+	if p.accept("PARTITION") {
+		p.list(func() {
+			name := strings.Join(p.path("a partition column"), ".")
+			p.expect("=")
+			n.Partition = append(n.Partition, Argument{Name: name, Value: p.expr()})
+		})
+	}
+	p.expect("COMPACT")
+	switch p.peek(0).kind {
+	case text, typographic:
+		n.Tier = Expr(Quote(p.next().value()))
+	case param, variable:
+		n.Tier = Expr(p.next().src)
+	default:
+		if p.more() && !p.peek(0).is("WHERE", "AND", "ASYNC") {
+			p.expected("a tier in quotes ('minor', 'major' or 'full'), WHERE or AND WAIT")
+		}
+	}
+	if p.accept("WHERE") {
+		n.Where = p.predicate()
+	}
+	if p.accept("ASYNC") {
+		p.unsupported("COMPACT ... ASYNC is not supported; without ASYNC the statement waits for the compaction")
+	}
+	p.accept("AND", "WAIT")
+	return n
+}
+
+// predicate takes the rest of the statement but for a last AND WAIT or ASYNC.
+func (p *parser) predicate() Template {
+	n := len(p.tokens)
+	if n >= 2 && p.peek(n-2).is("AND") && p.peek(n-1).is("WAIT") {
+		n -= 2
+	} else if n >= 1 && p.peek(n-1).is("ASYNC") {
+		n--
+	}
+	if n == 0 {
+		p.expected("a predicate")
+	}
+	var template Template
+	for tokens := p.take(n); len(tokens) > 0; {
+		hole := slices.IndexFunc(tokens, func(t token) bool { return t.kind == param || t.kind == variable })
+		switch hole {
+		case -1:
+			return append(template, Piece{Text: render(tokens)})
+		case 0:
+			template, tokens = append(template, Piece{Hole: Expr(tokens[0].src)}), tokens[1:]
+		default:
+			template, tokens = append(template, Piece{Text: render(tokens[:hole])}), tokens[hole:]
+		}
+	}
+	return template
+}
+
+func (p *parser) call() Node {
+	parts := p.qualified("a procedure's name", 2)
+	n := &Call{Procedure: parts[len(parts)-1]}
+	if len(parts) == 2 && !strings.EqualFold(parts[0], "system") {
+		p.fail(fault.Errorf(fault.ErrNoProcedure,
+			"procedure %s.%s does not exist; procedures are in the namespace system", parts[0], parts[1]))
+	}
+	if p.more() && !p.accept("(", ")") {
+		p.list(func() { n.Args = append(n.Args, p.argument()) })
+	}
+	return n
+}
+
+func (p *parser) argument() Argument {
+	var arg Argument
+	if p.peek(0).isName() && p.peek(1).is("=") {
+		arg.Name = p.next().value()
+		if !p.accept("=", ">") {
+			p.expected("=> after a parameter's name")
+		}
+	}
+	arg.Value = p.expr()
+	return arg
+}

@@ -1,0 +1,262 @@
+package grammar
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/sinter/sinter/internal/fault"
+)
+
+// Options are what parsing needs to know of the session.
+type Options struct {
+	Catalog    string // the one name that may qualify a table or procedure
+	AnsiQuotes bool   // "x" is a name rather than a string
+}
+
+// Parse parses the first statement of a script, and returns the text from the
+// next one on, if there is one. The statement's Offset is set even on an error.
+func Parse(script string, opts Options) (stmt Statement, rest string, err error) {
+	lex := &lexer{src: script, ansiQuotes: opts.AnsiQuotes}
+	tokens, err := lex.statement()
+	stmt = Statement{Offset: lex.start, Params: lex.params}
+	if err != nil || len(tokens) == 0 {
+		return stmt, "", err
+	}
+	stmt.Text = strings.TrimRight(script[lex.start:lex.pos], "; \t\r\n")
+	if err = checkLimits(tokens); err != nil {
+		return stmt, "", err
+	}
+	if tokens, err = shortenNames(tokens, opts.Catalog); err != nil {
+		return stmt, "", err
+	}
+	p := &parser{lex: lex, tokens: tokens, catalog: opts.Catalog}
+	node := p.statement()
+	if p.more() {
+		p.expected("the end of the statement")
+	}
+	if p.err != nil {
+		return stmt, "", p.err
+	}
+	stmt.Node = node
+	lex.skipEmpty()
+	return stmt, script[lex.pos:], nil
+}
+
+// A parser descends over the tokens of one statement. Its first error sticks
+// and drops the remaining tokens, so rules need not check after every step.
+type parser struct {
+	lex     *lexer
+	tokens  []token
+	catalog string
+	err     error
+
+	lastFieldID int
+	warnings    []string
+}
+
+func (p *parser) statement() Node {
+	switch {
+	case p.accept("ALTER", "TABLE"):
+		return p.alterTable()
+	case p.accept("OPTIMIZE"):
+		return p.optimize()
+	case p.accept("CALL"):
+		return p.call()
+	case p.peek(0).is("EXPLAIN", "DESCRIBE", "DESC") && p.peek(1).is("ALTER", "OPTIMIZE", "CALL"):
+		p.next()
+		return p.explain()
+	case p.accept("DEALLOCATE", "PREPARE"), p.accept("DROP", "PREPARE"):
+		return &Deallocate{Name: p.name("a statement's name")}
+	case p.accept("CREATE"):
+		return p.create()
+	case p.accept("DROP"):
+		return p.drop()
+	case p.accept("SHOW", "TBLPROPERTIES"):
+		return p.showProperties()
+	case p.accept("PREPARE"):
+		name := p.name("a statement's name")
+		p.expect("FROM")
+		return &Prepare{Name: name, Text: p.expr()}
+	case p.accept("EXECUTE"):
+		n := &Execute{Name: p.name("a statement's name")}
+		if p.accept("USING") {
+			p.commaList(func() { n.Using = append(n.Using, p.expr()) })
+		}
+		return n
+	default:
+		verb := strings.ToUpper(p.peek(0).src)
+		return &Ordinary{Verb: verb, SQL: render(p.take(len(p.tokens)))}
+	}
+}
+
+func (p *parser) more() bool { return len(p.tokens) > 0 }
+
+func (p *parser) peek(ahead int) token {
+	if ahead < len(p.tokens) {
+		return p.tokens[ahead]
+	}
+	return token{pos: len(p.lex.src)}
+}
+
+func (p *parser) next() token {
+	t := p.peek(0)
+	p.skip(1)
+	return t
+}
+
+func (p *parser) skip(n int) { p.tokens = p.tokens[min(n, len(p.tokens)):] }
+
+// take consumes tokens that another parser will read.
+func (p *parser) take(n int) []token {
+	taken := p.tokens[:n]
+	for _, t := range taken {
+		if t.kind == typographic {
+			p.fail(p.lex.errorAt(t.pos, "use straight quotes, as in "+Quote(t.value())))
+			return nil
+		}
+	}
+	p.skip(n)
+	return taken
+}
+
+// accept consumes the given sequence of keywords and symbols, if it comes next.
+func (p *parser) accept(sequence ...string) bool {
+	for i, s := range sequence {
+		if !p.peek(i).is(s) {
+			return false
+		}
+	}
+	p.skip(len(sequence))
+	return true
+}
+
+// acceptAny consumes one of the given keywords, if it comes next.
+func (p *parser) acceptAny(choices ...string) bool {
+	if !p.peek(0).is(choices...) {
+		return false
+	}
+	p.skip(1)
+	return true
+}
+
+func (p *parser) expect(sequence ...string) {
+	if !p.accept(sequence...) {
+		p.expected(strings.Join(sequence, " "))
+	}
+}
+
+func (p *parser) fail(err error) {
+	if p.err == nil && err != nil {
+		p.err, p.tokens = err, nil
+	}
+}
+
+func (p *parser) expected(what string) {
+	p.fail(p.lex.errorAt(p.peek(0).pos, "expected "+what))
+}
+
+func (p *parser) unsupported(format string, args ...any) {
+	p.fail(fault.Errorf(fault.ErrUnsupported, format, args...))
+}
+
+func (p *parser) invalid(format string, args ...any) {
+	p.fail(fault.Errorf(fault.ErrInvalid, format, args...))
+}
+
+func (p *parser) warn(format string, args ...any) {
+	p.warnings = append(p.warnings, fmt.Sprintf(format, args...))
+}
+
+func (p *parser) commaList(item func()) {
+	for item(); p.accept(","); {
+		item()
+	}
+}
+
+// list parses "(item, ...)".
+func (p *parser) list(item func()) {
+	p.expect("(")
+	p.commaList(item)
+	if !p.accept(")") {
+		p.expected("a comma or a closing parenthesis")
+	}
+}
+
+func (p *parser) name(what string) string {
+	if t := p.peek(0); !t.isName() || t.value() == "" {
+		p.expected(what)
+	}
+	return p.next().value()
+}
+
+// path parses "name.name...", and returns at least one part.
+func (p *parser) path(what string) []string {
+	parts := []string{p.name(what)}
+	for p.accept(".") {
+		parts = append(parts, p.name(what))
+	}
+	return parts
+}
+
+// qualified parses a path of up to n parts, which the catalog's name may precede.
+func (p *parser) qualified(what string, n int) []string {
+	parts := p.path(what)
+	switch {
+	case len(parts) > n+1:
+		p.fail(tooManyParts(parts))
+	case len(parts) == n+1:
+		p.fail(checkCatalog(parts[0], p.catalog))
+	}
+	return parts[max(len(parts)-n, 0):]
+}
+
+func (p *parser) tableName() TableName {
+	parts := p.qualified("a table's name", 2)
+	if len(parts) == 1 {
+		return TableName{Table: parts[0]}
+	}
+	return TableName{Database: parts[0], Table: parts[1]}
+}
+
+func (p *parser) databaseName() string { return p.qualified("a database's name", 1)[0] }
+
+func (p *parser) quotedText(what string) string {
+	if p.peek(0).kind != text {
+		p.expected(what + " in straight quotes")
+	}
+	return p.next().value()
+}
+
+func (p *parser) integer(what string, lowest, highest int) int {
+	if t := p.peek(0); t.kind != number || !isDigits(t.src) {
+		p.expected(what)
+	}
+	src := p.next().src
+	n, err := strconv.Atoi(src)
+	if err != nil || n < lowest || n > highest {
+		p.invalid("%s must be from %d to %d, not %s", what, lowest, highest, src)
+		return lowest
+	}
+	return n
+}
+
+// expr takes the tokens up to a comma or closing parenthesis that they do not enclose.
+func (p *parser) expr() Expr {
+	n := 0
+	for depth := 0; n < len(p.tokens); n++ {
+		t := p.tokens[n]
+		if depth == 0 && t.is(",", ")") {
+			break
+		}
+		if t.is("(") {
+			depth++
+		} else if t.is(")") {
+			depth--
+		}
+	}
+	if n == 0 {
+		p.expected("a value")
+	}
+	return Expr(render(p.take(n)))
+}

@@ -1,0 +1,133 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/dolthub/go-mysql-server/sql"
+	"github.com/dolthub/vitess/go/mysql"
+
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/sqlengine/internal/grammar"
+	"github.com/sinter/sinter/sqlengine/internal/tables"
+	"github.com/sinter/sinter/sqlengine/internal/value"
+)
+
+// ErrShutdown is the cause with which a stopping server cancels its statements.
+var ErrShutdown = errors.New("the server is shutting down")
+
+var (
+	errSyntax      = errors.New("syntax error")
+	errInterrupted = errors.New("the statement was interrupted")
+	errNotPrepared = errors.New("no such prepared statement")
+	errValueCount  = errors.New("wrong number of values")
+	errServerFiles = fault.Errorf(fault.ErrRefused, "SQL cannot read or write the server's files")
+)
+
+func unsupported(format string, args ...any) error {
+	return fault.Errorf(fault.ErrUnsupported, format, args...)
+}
+
+type code struct {
+	number int
+	state  string
+}
+
+// codes gives MySQL's code for each kind of error. The first match counts.
+var codes = []struct {
+	kind error
+	code
+}{
+	{fault.ErrUnknownOutcome, code{1180, "40003"}},
+	{ErrShutdown, code{1053, "08S01"}},
+	{errInterrupted, code{1317, "70100"}},
+	{fault.ErrConflict, code{1213, "40001"}},
+	{fault.ErrDamaged, code{1877, "HY000"}},
+	{fault.ErrNoTable, code{1146, "42S02"}},
+	{fault.ErrNoNamespace, code{1049, "42000"}},
+	{fault.ErrNoColumn, code{1054, "42S22"}},
+	{fault.ErrNoProcedure, code{1305, "42000"}},
+	{fault.ErrNamespaceExists, code{1007, "HY000"}},
+	{fault.ErrTableExists, code{1050, "42S01"}},
+	{fault.ErrNotEmpty, code{1010, "HY000"}},
+	{fault.ErrRefused, code{1290, "HY000"}},
+	{fault.ErrUnsupported, code{1235, "42000"}},
+	{fault.ErrInvalid, code{1210, "HY000"}},
+	{errSyntax, code{1064, "42000"}},
+	{errNotPrepared, code{1243, "HY000"}},
+	{errValueCount, code{1136, "21S01"}},
+	{grammar.ErrTooComplex, code{1436, "HY000"}},
+	{value.ErrNull, code{1048, "23000"}},
+	{value.ErrOutOfRange, code{1264, "22003"}},
+	{value.ErrWrongType, code{1366, "HY000"}},
+}
+
+// engineKinds classifies those errors of go-mysql-server that it gives no fitting code.
+var engineKinds = []struct {
+	is   func(error) bool
+	kind error
+}{
+	{sql.ErrTableNotFound.Is, fault.ErrNoTable},
+	{sql.ErrDatabaseNotFound.Is, fault.ErrNoNamespace},
+	{sql.ErrColumnNotFound.Is, fault.ErrNoColumn},
+	{sql.ErrTableColumnNotFound.Is, fault.ErrNoColumn},
+	{sql.ErrFunctionNotFound.Is, fault.ErrNoProcedure},
+	{sql.ErrUnsupportedFeature.Is, fault.ErrUnsupported},
+	{sql.ErrUnsupportedSyntax.Is, fault.ErrUnsupported},
+	{sql.ErrInvalidArgumentNumber.Is, fault.ErrInvalid},
+	{sql.ErrInvalidTimeZone.Is, fault.ErrInvalid},
+}
+
+// rootCause prefers the reason that a statement failed to the error that it led to.
+func rootCause(ctx context.Context, scope *tables.Scope, err error) error {
+	switch {
+	case err == nil, errors.Is(err, fault.ErrUnknownOutcome):
+		return err
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	default:
+		return cmp.Or(scope.Err(), err)
+	}
+}
+
+// clientError gives an error its MySQL code and SQLSTATE.
+func clientError(err error) error {
+	if err == nil {
+		return nil
+	}
+	var coded *mysql.SQLError
+	if errors.As(err, &coded) {
+		return coded
+	}
+	if !errors.Is(err, fault.ErrUnknownOutcome) && (errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)) {
+		err = errInterrupted
+	}
+	// The engine appends a stack trace to a panic in one of its goroutines.
+	message, _, _ := strings.Cut(err.Error(), "\ngoroutine ")
+	c := codeOf(err)
+	return mysql.NewSQLError(c.number, c.state, "%s", message)
+}
+
+func codeOf(err error) code {
+	var syntax *grammar.SyntaxError
+	if errors.As(err, &syntax) {
+		err = errSyntax
+	}
+	if sql.ErrNoDatabaseSelected.Is(err) {
+		return code{1046, "3D000"}
+	}
+	for _, e := range engineKinds {
+		if e.is(err) {
+			err = e.kind
+		}
+	}
+	for _, c := range codes {
+		if errors.Is(err, c.kind) {
+			return c.code
+		}
+	}
+	coded := sql.CastSQLError(err)
+	return code{coded.Num, coded.State}
+}

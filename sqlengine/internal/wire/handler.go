@@ -1,0 +1,186 @@
+package wire
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cockroachdb/apd/v3"
+	"github.com/dolthub/vitess/go/mysql"
+	"github.com/dolthub/vitess/go/sqltypes"
+	querypb "github.com/dolthub/vitess/go/vt/proto/query"
+	"github.com/dolthub/vitess/go/vt/sqlparser"
+
+	"github.com/sinter/sinter/sqlengine/internal/grammar"
+	"github.com/sinter/sinter/sqlengine/internal/session"
+	"github.com/sinter/sinter/sqlengine/internal/value"
+)
+
+// farewell is how long a client whose connection is ending may take to read why.
+const farewell = 5 * time.Second
+
+type handler struct {
+	ctx         context.Context // ends at shutdown
+	engine      *session.Engine
+	log         *slog.Logger
+	connections sync.WaitGroup
+}
+
+var _ mysql.Handler = (*handler)(nil)
+
+type connection struct {
+	ctx      context.Context // ends when the client goes, is killed, or the server stops
+	end      context.CancelFunc
+	session  *session.Session
+	commands *commandReader
+	prepared map[uint32]grammar.Statement
+}
+
+func connectionOf(c *mysql.Conn) *connection { return c.ClientData.(*connection) }
+
+func (h *handler) NewConnection(c *mysql.Conn) {
+	conn := &connection{prepared: map[uint32]grammar.Statement{}}
+	conn.ctx, conn.end = context.WithCancel(h.ctx)
+	conn.session = h.engine.NewSession(session.Client{Address: c.RemoteAddr().String(), Disconnect: conn.end})
+	c.ClientData, c.ConnectionID = conn, conn.session.ID()
+	setStatus(c)
+	socket := c.Conn
+	context.AfterFunc(conn.ctx, func() {
+		// These fail only on a closed socket, which blocks nobody.
+		_ = socket.SetReadDeadline(time.Now())
+		_ = socket.SetWriteDeadline(time.Now().Add(farewell))
+	})
+}
+
+func (*handler) ConnectionAuthenticated(c *mysql.Conn) error {
+	conn := connectionOf(c)
+	conn.session.Login(c.User)
+	conn.session.FoundRows = c.Capabilities&mysql.CapabilityClientFoundRows != 0
+	conn.commands = intercept(conn.ctx, c, conn.session, conn.end)
+	return nil
+}
+
+func (h *handler) ConnectionAborted(c *mysql.Conn, reason string) error {
+	h.log.Warn("login failed", "client", c.RemoteAddr().String(), "reason", reason)
+	return nil
+}
+
+func (h *handler) ConnectionClosed(c *mysql.Conn) {
+	defer h.connections.Done()
+	conn := connectionOf(c)
+	conn.end()
+	conn.session.Close()
+}
+
+func (*handler) ComResetConnection(c *mysql.Conn) error {
+	connectionOf(c).session.Reset()
+	setStatus(c)
+	return nil
+}
+
+func (*handler) WarningCount(c *mysql.Conn) uint16 { return connectionOf(c).session.WarningCount() }
+
+func (*handler) ParserOptionsForConnection(*mysql.Conn) (sqlparser.ParserOptions, error) {
+	return sqlparser.ParserOptions{}, nil
+}
+
+func (h *handler) ComInitDB(c *mysql.Conn, database string) error {
+	return h.ComQuery(h.ctx, c, "USE "+grammar.QuoteName(database), func(*sqltypes.Result, bool) error { return nil })
+}
+
+func (*handler) ComQuery(_ context.Context, c *mysql.Conn, query string, send mysql.ResultSpoolFn) error {
+	stmt, err := connectionOf(c).session.ParseOne(query)
+	if err != nil {
+		return err
+	}
+	return execute(c, stmt, nil, func(r *sqltypes.Result) error { return send(r, false) })
+}
+
+// ComMultiQuery returns no remainder with an error, or vitess would carry on with it.
+func (*handler) ComMultiQuery(_ context.Context, c *mysql.Conn, script string, send mysql.ResultSpoolFn) (string, error) {
+	stmt, rest, err := connectionOf(c).session.Parse(script)
+	if err != nil {
+		return "", err
+	}
+	if err := execute(c, stmt, nil, func(r *sqltypes.Result) error { return send(r, rest != "") }); err != nil {
+		return "", err
+	}
+	return rest, nil
+}
+
+func (*handler) ComPrepare(_ context.Context, c *mysql.Conn, _ string, data *mysql.PrepareData) (fields []*querypb.Field, err error) {
+	conn := connectionOf(c)
+	conn.prepared[data.StatementID] = conn.commands.prepared
+	if err = conn.commands.prepareErr; err == nil {
+		fields, err = conn.session.Describe(conn.ctx, conn.commands.prepared)
+	}
+	if err != nil {
+		delete(c.PrepareData, data.StatementID)
+	}
+	// Vitess does not tell of a closed statement. Sweeping rarely keeps this linear.
+	if len(conn.prepared) > 2*len(c.PrepareData) {
+		maps.DeleteFunc(conn.prepared, func(id uint32, _ grammar.Statement) bool { return c.PrepareData[id] == nil })
+	}
+	return fields, err
+}
+
+func (*handler) ComStmtExecute(_ context.Context, c *mysql.Conn, data *mysql.PrepareData, send func(*sqltypes.Result) error) error {
+	params := make([]any, data.ParamsCount)
+	for i := range params {
+		params[i] = decodeParam(data.BindVars["v"+strconv.Itoa(i+1)], querypb.Type(data.ParamsType[i]))
+	}
+	return execute(c, connectionOf(c).prepared[data.StatementID], params, send)
+}
+
+// decodeParam gives a parameter, which vitess has turned into text, the type
+// that the client declared. Text that does not fit it stays text.
+func decodeParam(bound *querypb.BindVariable, declared querypb.Type) any {
+	if bound.GetType() == sqltypes.Null {
+		return nil
+	}
+	text := string(bound.Value)
+	var v any = text
+	var err error
+	switch {
+	case sqltypes.IsSigned(bound.Type):
+		v, err = strconv.ParseInt(text, 10, 64)
+	case sqltypes.IsUnsigned(bound.Type):
+		v, err = strconv.ParseUint(text, 10, 64)
+	case sqltypes.IsFloat(bound.Type):
+		v, err = strconv.ParseFloat(text, 64)
+	case declared == sqltypes.Decimal:
+		v, _, err = apd.NewFromString(text)
+	case declared == sqltypes.Date, declared == sqltypes.Datetime, declared == sqltypes.Timestamp:
+		v, _, err = value.WallOf(padMicroseconds(text), time.UTC)
+	case declared == sqltypes.Time:
+		v = padMicroseconds(text)
+	}
+	if err != nil {
+		return text
+	}
+	return v
+}
+
+// padMicroseconds restores the zeros that vitess drops: it writes 5 µs as ".5".
+func padMicroseconds(text string) string {
+	if seconds, micros, ok := strings.Cut(text, "."); ok {
+		return fmt.Sprintf("%s.%06s", seconds, micros)
+	}
+	return text
+}
+
+func setStatus(c *mysql.Conn) {
+	s := connectionOf(c).session
+	c.StatusFlags = 0
+	if s.Autocommit() {
+		c.StatusFlags |= mysql.ServerStatusAutocommit
+	}
+	if s.InTransaction() {
+		c.StatusFlags |= mysql.ServerInTransaction
+	}
+}

@@ -1,0 +1,150 @@
+package wire
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+	"net"
+	"reflect"
+	"strings"
+
+	"github.com/dolthub/vitess/go/mysql"
+
+	"github.com/sinter/sinter/sqlengine/internal/grammar"
+	"github.com/sinter/sinter/sqlengine/internal/session"
+)
+
+const headerSize = 4
+
+// A packet is what a client sent, without its header.
+type packet struct {
+	sequence byte
+	payload  []byte
+	tooLarge bool // the payload was dropped; sequence is that of its last part
+}
+
+func (p packet) encode() []byte {
+	header := uint32(len(p.payload)) | uint32(p.sequence)<<24
+	return append(binary.LittleEndian.AppendUint32(nil, header), p.payload...)
+}
+
+func (p packet) isCommand(command byte) bool { return p.sequence == 0 && p.payload[0] == command }
+
+func readPacket(r *bufio.Reader) (packet, error) {
+	for tooLarge := false; ; tooLarge = true {
+		var header [headerSize]byte
+		if _, err := io.ReadFull(r, header[:]); err != nil {
+			return packet{}, err
+		}
+		size := int(binary.LittleEndian.Uint32(header[:]) & mysql.MaxPacketSize)
+		if size == 0 && !tooLarge {
+			return packet{}, errors.New("empty command")
+		}
+		if size <= session.MaxPacket && !tooLarge {
+			p := packet{sequence: header[3], payload: make([]byte, size)}
+			_, err := io.ReadFull(r, p.payload)
+			return p, err
+		}
+		if _, err := r.Discard(size); err != nil || size < mysql.MaxPacketSize {
+			return packet{sequence: header[3], tooLarge: true}, err
+		}
+	}
+}
+
+func writeError(conn net.Conn, sequence byte, e *mysql.SQLError) error {
+	payload := binary.LittleEndian.AppendUint16([]byte{mysql.ErrPacket}, uint16(e.Num))
+	payload = append(payload, "#"+e.State+e.Message...)
+	_, err := conn.Write(packet{sequence: sequence, payload: payload}.encode())
+	return err
+}
+
+// A commandReader stands between a logged-in client and vitess. It reads ahead,
+// so that a dropped connection is noticed while a statement runs, and it hides
+// from vitess the commands that it would get wrong.
+type commandReader struct {
+	ctx     context.Context
+	conn    net.Conn
+	session *session.Session
+	packets chan packet
+	unread  []byte
+
+	// The statement of the last COM_STMT_PREPARE, or why it has none.
+	prepared   grammar.Statement
+	prepareErr error
+}
+
+// intercept makes c read through a commandReader, also under TLS. Vitess has no
+// hook for that, so this reaches into an unexported field.
+func intercept(ctx context.Context, c *mysql.Conn, s *session.Session, dropped func()) *commandReader {
+	// MariaDB's drivers send a few commands without waiting for an answer.
+	const readAhead = 2
+	r := &commandReader{ctx: ctx, conn: c.Conn, session: s, packets: make(chan packet, readAhead)}
+	(*bufio.Reader)(reflect.ValueOf(c).Elem().FieldByName("bufferedReader").UnsafePointer()).Reset(r)
+	go func() {
+		defer dropped()
+		for source := bufio.NewReader(r.conn); ; {
+			p, err := readPacket(source)
+			if err != nil {
+				return
+			}
+			select {
+			case r.packets <- p:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return r
+}
+
+// Read returns no more than one packet, so vitess handles each before the next is looked at.
+func (r *commandReader) Read(b []byte) (int, error) {
+	for len(r.unread) == 0 {
+		select {
+		case <-r.ctx.Done():
+			return 0, io.EOF
+		case p := <-r.packets:
+			if !p.tooLarge {
+				r.unread = r.adapt(p).encode()
+			} else if err := writeError(r.conn, p.sequence+1, errTooLarge); err != nil {
+				return 0, err
+			}
+		}
+	}
+	n := copy(b, r.unread)
+	r.unread = r.unread[n:]
+	return n, nil
+}
+
+var errTooLarge = mysql.NewSQLError(mysql.ERNetPacketTooLarge, "08S01",
+	"the packet is larger than max_allowed_packet, which is %d bytes", session.MaxPacket)
+
+func (r *commandReader) adapt(p packet) packet {
+	const cursorFlagsAt, cursorFlags = 5, 0x07
+	switch {
+	case p.isCommand(mysql.ComPrepare):
+		// Vitess parses the text to count its parameters, and fails on our
+		// statements. It gets one with as many, and the handler gets the real one.
+		r.prepared, r.prepareErr = r.session.ParseOne(string(p.payload[1:]))
+		p.payload = []byte{mysql.ComPrepare}
+		if p.payload = append(p.payload, "SELECT 0"...); r.prepareErr == nil {
+			p.payload = append(p.payload, strings.Repeat(",?", r.prepared.Params)...)
+		}
+	case p.isCommand(mysql.ComStmtExecute) && len(p.payload) > cursorFlagsAt:
+		// A server may decline a cursor. Under one, vitess would lose error
+		// messages, and run two statements of a session at once.
+		p.payload[cursorFlagsAt] &^= cursorFlags
+	}
+	return p
+}
+
+// interruptRows sends an error in the middle of a result, where vitess would
+// only hang up. It still does, but the client has then been told why.
+func interruptRows(c *mysql.Conn, e *mysql.SQLError) error {
+	if err := c.FlushBuffer(); err != nil {
+		return err
+	}
+	return writeError(c.Conn, byte(reflect.ValueOf(c).Elem().FieldByName("sequence").Uint()), e)
+}

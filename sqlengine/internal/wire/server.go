@@ -1,0 +1,68 @@
+// Package wire serves sessions over the MySQL protocol, with vitess's codec.
+package wire
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/dolthub/vitess/go/mysql"
+	vtlog "github.com/dolthub/vitess/go/vt/log"
+
+	"github.com/sinter/sinter/sqlengine/internal/session"
+)
+
+// silenceVitess keeps it from logging packets and statements, secrets included.
+var silenceVitess = sync.OnceFunc(func() {
+	plain, formatted := func(...any) {}, func(string, ...any) {}
+	vtlog.Info, vtlog.Warning, vtlog.Error = plain, plain, plain
+	vtlog.Infof, vtlog.Warningf, vtlog.Errorf = formatted, formatted, formatted
+})
+
+// Serve answers clients until ctx ends or l is closed. It then cancels their
+// statements, and returns once those have cleaned up.
+func Serve(ctx context.Context, l net.Listener, engine *session.Engine, rootPassword string, log *slog.Logger) error {
+	silenceVitess()
+	running, shutDown := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer shutDown(nil)
+	h := &handler{ctx: running, engine: engine, log: log}
+	server, err := mysql.NewListenerWithConfig(mysql.ListenerConfig{
+		Listener:           listener{l, h},
+		AuthServer:         rootAccount(rootPassword),
+		Handler:            h,
+		ConnReadBufferSize: mysql.DefaultConnBufferSize,
+	})
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, server.Close)()
+	server.Accept()
+	shutDown(session.ErrShutdown)
+	h.connections.Wait()
+	return nil
+}
+
+// A listener counts connections before their goroutines start, and outlasts
+// errors such as a lack of file descriptors, at which vitess would stop.
+type listener struct {
+	net.Listener
+	handler *handler
+}
+
+func (l listener) Accept() (net.Conn, error) {
+	const pause = 100 * time.Millisecond
+	for {
+		conn, err := l.Listener.Accept()
+		if err == nil {
+			l.handler.connections.Add(1)
+		}
+		if err == nil || errors.Is(err, net.ErrClosed) {
+			return conn, err
+		}
+		l.handler.log.Warn("accepting a connection", "error", err)
+		time.Sleep(pause)
+	}
+}
