@@ -1,0 +1,165 @@
+package column
+
+import (
+	"hash/crc32"
+	"slices"
+
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/sinter/sinter/storage/internal/kernel/meta"
+)
+
+// The lengths to which byte arrays are cut in the page index and the footer.
+const (
+	pageBoundLength  = 64
+	chunkBoundLength = 1024
+)
+
+// A Chunk is a finished column chunk that has no place in a file yet.
+type Chunk struct {
+	// Parts are its bytes, in order. Copied pages alias their input.
+	Parts         [][]byte
+	Size          int64
+	Rows, Entries int64
+	Stats         Stats
+	// Bloom is a filter with its header, or nil.
+	Bloom []byte
+
+	typ              Type
+	codec            format.CompressionCodec
+	statistics       bool
+	uncompressedSize int64
+	dictionarySize   int64
+	pages            []pageSummary
+	encodings        []format.PageEncodingStats
+}
+
+type pageSummary struct {
+	size, rows int
+	stats      Stats
+}
+
+// seal returns the bytes of a page with the given body, adding its CRC.
+func seal(h meta.PageHeader, body []byte) ([][]byte, error) {
+	h.Size, h.CRC = int32(len(body)), thrift.New(int32(crc32.ChecksumIEEE(body)))
+	// The page index holds the statistics.
+	h.V1.V.Statistics.Reset()
+	h.V2.V.Statistics.Reset()
+	header, err := meta.Encode(&h)
+	return [][]byte{header, body}, err
+}
+
+// sealed returns the bytes of a loaded page, with a CRC.
+func (p *Page) sealed() ([][]byte, error) {
+	if p.CRC.Valid {
+		return [][]byte{p.raw}, nil
+	}
+	return seal(p.PageHeader, p.body())
+}
+
+func (c *Chunk) addDictionary(h *meta.PageHeader, parts [][]byte) {
+	c.dictionarySize = int64(c.count(h, parts))
+	c.Parts = slices.Insert(c.Parts, 0, parts...)
+}
+
+func (c *Chunk) addPage(h *meta.PageHeader, parts [][]byte, rows int, stats Stats) {
+	c.pages = append(c.pages, pageSummary{c.count(h, parts), rows, stats.Shorten(c.typ, pageBoundLength)})
+	c.Parts = append(c.Parts, parts...)
+	c.Rows += int64(rows)
+	c.Entries += int64(h.Entries())
+	c.Stats.Merge(c.typ, stats)
+}
+
+// count adds a page to the sizes and encodings, and returns its length.
+func (c *Chunk) count(h *meta.PageHeader, parts [][]byte) int {
+	size := 0
+	for _, p := range parts {
+		size += len(p)
+	}
+	c.Size += int64(size)
+	c.uncompressedSize += int64(size) - int64(h.Size) + int64(h.UncompressedSize)
+	for i := range c.encodings {
+		if e := &c.encodings[i]; e.PageType == h.Type && e.Encoding == h.Encoding() {
+			e.Count++
+			return size
+		}
+	}
+	c.encodings = append(c.encodings, format.PageEncodingStats{PageType: h.Type, Encoding: h.Encoding(), Count: 1})
+	return size
+}
+
+// Metadata returns the footer's entry for the chunk, were it at an offset.
+func (c *Chunk) Metadata(path []string, offset int64) meta.Column {
+	m := meta.Column{
+		Type: c.typ.Physical, Path: path, Codec: c.codec,
+		Entries: c.Entries, Size: c.Size, UncompressedSize: c.uncompressedSize,
+		DataOffset: offset + c.dictionarySize,
+		Encodings:  []format.Encoding{format.RLE}, EncodingStats: c.encodings,
+	}
+	if c.dictionarySize > 0 {
+		m.DictionaryOffset = offset
+	}
+	for _, e := range c.encodings {
+		if !slices.Contains(m.Encodings, e.Encoding) {
+			m.Encodings = append(m.Encodings, e.Encoding)
+		}
+	}
+	if !c.statistics {
+		return m
+	}
+	m.Statistics.Set(meta.Statistics{Nulls: thrift.New(c.Stats.Nulls)})
+	// Engines that sort NaN last would skip it under bounds that leave it out.
+	if c.Stats.Bounded && c.Stats.NaNs == 0 {
+		s, out := c.Stats.Shorten(c.typ, chunkBoundLength).SignZeros(c.typ), &m.Statistics.V
+		out.Min, out.Max = thrift.New(s.Min), thrift.New(s.Max)
+		out.MinExact, out.MaxExact = thrift.New(!s.Inexact), thrift.New(!s.Inexact)
+	}
+	return m
+}
+
+// OffsetIndex returns the encoded offset index, were the chunk at an offset.
+func (c *Chunk) OffsetIndex(offset int64) ([]byte, error) {
+	var index format.OffsetIndex
+	at := format.PageLocation{Offset: offset + c.dictionarySize}
+	for _, p := range c.pages {
+		at.CompressedPageSize = int32(p.size)
+		index.PageLocations = append(index.PageLocations, at)
+		at.Offset += int64(p.size)
+		at.FirstRowIndex += int64(p.rows)
+	}
+	return meta.Encode(&index)
+}
+
+// ColumnIndex returns the encoded column index, or nil if statistics are off or
+// the chunk holds a NaN, which the index cannot express.
+func (c *Chunk) ColumnIndex() ([]byte, error) {
+	if !c.statistics || c.Stats.NaNs > 0 {
+		return nil, nil
+	}
+	var index format.ColumnIndex
+	var last Stats
+	ascending, descending := true, true
+	for _, p := range c.pages {
+		s := p.stats.SignZeros(c.typ)
+		index.NullPages = append(index.NullPages, !s.Bounded)
+		index.NullCounts = append(index.NullCounts, s.Nulls)
+		index.MinValues = append(index.MinValues, s.Min)
+		index.MaxValues = append(index.MaxValues, s.Max)
+		if !s.Bounded {
+			continue
+		}
+		if last.Bounded {
+			lo, hi := c.typ.Compare(last.Min, s.Min), c.typ.Compare(last.Max, s.Max)
+			ascending = ascending && lo <= 0 && hi <= 0
+			descending = descending && lo >= 0 && hi >= 0
+		}
+		last = s
+	}
+	if ascending {
+		index.BoundaryOrder = format.Ascending
+	} else if descending {
+		index.BoundaryOrder = format.Descending
+	}
+	return meta.Encode(&index)
+}

@@ -1,0 +1,277 @@
+package column
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/sinter/sinter/storage/internal/kernel/codec"
+)
+
+// Settings say how a column is encoded.
+type Settings struct {
+	Compressor codec.Compressor
+	// A page ends at PageBytes before compression, or at PageRows.
+	PageBytes, PageRows int
+	// DictionaryBytes is the size at which the dictionary takes no more values,
+	// and later pages are PLAIN. With 0 there is no dictionary.
+	DictionaryBytes int
+	V2              bool
+	// Statistics puts bounds and null counts in the footer and the page index.
+	Statistics bool
+	// Bloom is nil for a column without bloom filters.
+	Bloom *Bloom
+}
+
+// An Encoder builds a chunk from batches, and from pages that it copies. Pages
+// begin with a row, and once values are PLAIN they stay so. It can be
+// reused.
+type Encoder struct {
+	typ      Type
+	settings Settings
+	chunk    *Chunk
+	plain    bool
+	dict     interner
+	hashes   []uint64
+
+	// The open page. Its values are indexes until the encoder turns plain.
+	entries, rows int
+	rep, def      []byte
+	indexes       []int32
+	values        Values
+	dictAtStart   int // the dictionary's size when the page began
+
+	used     []bool
+	gathered Values
+}
+
+// Reset starts a chunk.
+func (e *Encoder) Reset(t Type, s Settings) {
+	e.typ, e.settings, e.hashes = t, s, e.hashes[:0]
+	e.chunk = &Chunk{typ: t, codec: s.Compressor.CompressionCodec(), statistics: s.Statistics}
+	e.plain = s.DictionaryBytes == 0 || t.Physical == format.Boolean
+	e.dict.reset(t.Width)
+	e.startPage()
+}
+
+func (e *Encoder) startPage() {
+	e.entries, e.rows, e.dictAtStart = 0, 0, e.dict.values.Size()
+	e.rep, e.def, e.indexes = e.rep[:0], e.def[:0], e.indexes[:0]
+	e.values.Reset(e.typ.Width)
+}
+
+// Plain reports whether the encoder has given up on a dictionary, so that
+// pages can be copied.
+func (e *Encoder) Plain() bool { return e.plain }
+
+// Size returns the bytes of finished pages, and of those not yet compressed.
+func (e *Encoder) Size() (finished, open int64) {
+	return e.chunk.Size, int64(e.pageSize() + e.dictAtStart)
+}
+
+// Memory returns about how many bytes the encoder holds.
+func (e *Encoder) Memory() int64 {
+	n := cap(e.rep) + cap(e.def) + 4*cap(e.indexes) + 8*cap(e.hashes) + 16*cap(e.dict.slots) + cap(e.used)
+	for _, v := range []*Values{&e.values, &e.dict.values, &e.gathered} {
+		n += cap(v.data) + 4*cap(v.offsets)
+	}
+	return e.chunk.Size + int64(n)
+}
+
+// pageSize estimates the open page, with what it has added to the dictionary.
+func (e *Encoder) pageSize() int {
+	return e.entries/8 + e.values.Size() + e.indexSize() + e.dict.values.Size() - e.dictAtStart
+}
+
+func (e *Encoder) indexSize() int {
+	return len(e.indexes) * bits.Len(uint(e.dict.values.Len())) / 8
+}
+
+// room returns how many more bytes the open page should take.
+func (e *Encoder) room() int {
+	if e.rows >= e.settings.PageRows {
+		return 0
+	}
+	room := e.settings.PageBytes - e.pageSize()
+	if !e.plain {
+		room = min(room, e.settings.DictionaryBytes-e.dict.values.Size())
+	}
+	return max(room, 0)
+}
+
+// Write appends the entries of b.
+func (e *Encoder) Write(b *Batch) error {
+	size := b.valueSize()
+	for entry, value := 0, 0; entry < b.Len; {
+		room, rows := e.room(), e.settings.PageRows-e.rows
+		if room == 0 {
+			if b.Rep == nil || b.Rep[entry] == 0 {
+				if err := e.flush(); err != nil {
+					return err
+				}
+				continue
+			}
+			rows = 0 // finish the row, and no more
+		}
+		end, begun := b.advance(entry, rows, max(room/size, 1))
+		n := b.Defined(entry, end)
+		e.appendLevels(b, entry, end)
+		if n > 0 {
+			e.appendValues(b, value, value+n)
+		}
+		e.rows += begun
+		entry, value = end, value+n
+	}
+	return nil
+}
+
+func (e *Encoder) appendLevels(b *Batch, from, to int) {
+	e.entries += to - from
+	if e.typ.MaxRep > 0 {
+		e.rep = append(e.rep, b.Rep[from:to]...)
+	}
+	if b.Def != nil {
+		e.def = append(e.def, b.Def[from:to]...)
+	} else if e.typ.MaxDef > 0 {
+		e.def = appendRun(e.def, e.typ.MaxDef, to-from)
+	}
+}
+
+func (e *Encoder) appendValues(b *Batch, from, to int) {
+	switch {
+	case e.plain && b.Dictionary != nil:
+		e.values.gather(&b.Dictionary.values, b.Indexes[from:to])
+	case e.plain:
+		e.values.appendRange(&b.Values, from, to)
+	case b.Dictionary != nil:
+		start := len(e.indexes)
+		e.indexes = slices.Grow(e.indexes, to-from)[:start+to-from]
+		e.dict.translate(e.indexes[start:], b.Dictionary, b.Indexes[from:to])
+	default:
+		for i := from; i < to; i++ {
+			e.indexes = append(e.indexes, e.dict.index(b.Values.At(i)))
+		}
+	}
+}
+
+// flush ends the open page, and gives up on the dictionary if it is full or,
+// by its first page, does not pay for itself.
+func (e *Encoder) flush() error {
+	if e.entries == 0 {
+		return nil
+	}
+	if len(e.indexes) > 0 && e.dictAtStart == 0 && !e.dictionaryPays() {
+		e.values.gather(&e.dict.values, e.indexes)
+		e.indexes, e.plain = e.indexes[:0], true
+		e.dict.reset(e.typ.Width)
+	}
+	values, defined := &e.values, e.values.Len()
+	if len(e.indexes) > 0 {
+		values, defined = e.distinct(&e.dict.values, e.indexes), len(e.indexes)
+	} else if e.settings.Bloom != nil {
+		e.hashes = appendHashes(e.hashes, values)
+	}
+	stats := measure(e.typ, values)
+	stats.Nulls = int64(e.entries - defined)
+	if err := e.writePage(stats); err != nil {
+		return err
+	}
+	e.plain = e.plain || e.dict.values.Size() >= e.settings.DictionaryBytes
+	e.startPage()
+	return nil
+}
+
+func (e *Encoder) dictionaryPays() bool {
+	dict := &e.dict.values
+	plain := len(e.indexes) * dict.width
+	if dict.width == 0 {
+		for _, i := range e.indexes {
+			plain += int(dict.offsets[i+1] - dict.offsets[i])
+		}
+	}
+	return dict.Size()+e.indexSize() < plain
+}
+
+// distinct returns the values at the indexes, without repeats unless NaNs have
+// to be counted.
+func (e *Encoder) distinct(dict *Values, indexes []int32) *Values {
+	e.gathered.Reset(dict.width)
+	if e.typ.Float() {
+		e.gathered.gather(dict, indexes)
+		return &e.gathered
+	}
+	e.used = resize(e.used, dict.Len())
+	used := e.used
+	clear(used)
+	for _, i := range indexes {
+		used[i] = true
+	}
+	for from := 0; from < len(used); from++ {
+		to := from
+		for to < len(used) && used[to] {
+			to++
+		}
+		if to > from {
+			e.gathered.appendRange(dict, from, to)
+			from = to
+		}
+	}
+	return &e.gathered
+}
+
+// Observe returns the statistics of a decoded page that is about to be copied,
+// and adds its values to the bloom filter.
+func (e *Encoder) Observe(b *Batch) Stats {
+	values := &b.Values
+	if b.Dictionary != nil {
+		values = e.distinct(&b.Dictionary.values, b.Indexes)
+	}
+	if e.settings.Bloom != nil {
+		e.hashes = appendHashes(e.hashes, values)
+	}
+	stats := measure(e.typ, values)
+	stats.Nulls = int64(b.Len - b.Defined(0, b.Len))
+	stats.Min, stats.Max = slices.Clone(stats.Min), slices.Clone(stats.Max)
+	return stats
+}
+
+// Copy appends a loaded page of the chunk's type and codec as it is. A data
+// page must hold whole rows. Either the encoder is plain and the page does not
+// use a dictionary, or the chunk consists of another's pages alone.
+func (e *Encoder) Copy(p *Page, rows int, stats Stats) error {
+	if err := e.flush(); err != nil {
+		return err
+	}
+	parts, err := p.sealed()
+	if err != nil {
+		return err
+	}
+	if p.Type == format.DictionaryPage {
+		e.chunk.addDictionary(&p.PageHeader, parts)
+	} else {
+		e.chunk.addPage(&p.PageHeader, parts, rows, stats)
+	}
+	return nil
+}
+
+// Finish returns the chunk.
+func (e *Encoder) Finish() (*Chunk, error) {
+	if err := e.flush(); err != nil {
+		return nil, err
+	}
+	if e.dict.values.Len() > 0 {
+		if err := e.writeDictionary(); err != nil {
+			return nil, err
+		}
+	}
+	c := e.chunk
+	e.chunk = nil
+	if e.settings.Bloom == nil {
+		return c, nil
+	}
+	var err error
+	e.hashes = appendHashes(e.hashes, &e.dict.values)
+	c.Bloom, err = e.settings.Bloom.build(e.hashes)
+	return c, err
+}

@@ -1,0 +1,88 @@
+package column
+
+import "math"
+
+// A Span is the rows [From, To).
+type Span struct{ From, To int64 }
+
+// A Filter keeps some rows of a chunk, whose batches it must see in order.
+type Filter struct {
+	spans []Span
+	// open says whether the row that the last batch ended in is kept.
+	open bool
+
+	rep, def []byte
+	indexes  []int32
+	values   Values
+	entries  int
+}
+
+// Reset starts a chunk, of which the sorted, separate spans are kept.
+func (f *Filter) Reset(spans []Span) { f.spans, f.open = spans, false }
+
+// Run reports whether a row is kept, and the first later row that differs.
+// Rows must be asked about in order.
+func (f *Filter) Run(row int64) (kept bool, until int64) {
+	for len(f.spans) > 0 && f.spans[0].To <= row {
+		f.spans = f.spans[1:]
+	}
+	switch {
+	case len(f.spans) == 0:
+		return false, math.MaxInt64
+	case row < f.spans[0].From:
+		return false, f.spans[0].From
+	default:
+		return true, f.spans[0].To
+	}
+}
+
+// Apply removes the entries of other rows from b, in which the first row to
+// begin is row. The result is valid until the next call.
+func (f *Filter) Apply(b *Batch, row int64) {
+	if kept, until := f.Run(row); kept && until-row >= int64(b.Rows()) && (f.open || b.StartsRow()) {
+		f.open = f.open || b.Rows() > 0
+		return
+	}
+	f.rep, f.def, f.indexes, f.entries = f.rep[:0], f.def[:0], f.indexes[:0], 0
+	f.values.Reset(b.Values.width)
+
+	entry, _ := b.advance(0, 0, 0)
+	value := f.take(b, 0, entry, 0)
+	for entry < b.Len {
+		var until int64
+		f.open, until = f.Run(row)
+		end, begun := b.advance(entry, int(min(until-row, int64(b.Len))), b.Len)
+		value = f.take(b, entry, end, value)
+		entry, row = end, row+int64(begun)
+	}
+
+	b.Len, b.Indexes, b.Values = f.entries, f.indexes, f.values
+	if b.Rep != nil {
+		b.Rep = f.rep
+	}
+	if b.Def != nil {
+		b.Def = f.def
+	}
+}
+
+// take passes over the entries [from, to), whose values begin at value, and
+// copies them if their rows are kept. It returns where their values end.
+func (f *Filter) take(b *Batch, from, to, value int) int {
+	end := value + b.Defined(from, to)
+	if !f.open {
+		return end
+	}
+	f.entries += to - from
+	if b.Rep != nil {
+		f.rep = append(f.rep, b.Rep[from:to]...)
+	}
+	if b.Def != nil {
+		f.def = append(f.def, b.Def[from:to]...)
+	}
+	if b.Dictionary != nil {
+		f.indexes = append(f.indexes, b.Indexes[value:end]...)
+	} else if end > value {
+		f.values.appendRange(&b.Values, value, end)
+	}
+	return end
+}

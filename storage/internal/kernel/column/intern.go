@@ -1,0 +1,96 @@
+package column
+
+import (
+	"bytes"
+	"math/bits"
+
+	"github.com/parquet-go/parquet-go/bloom/xxhash"
+)
+
+// An interner numbers distinct values in the order of their arrival. It is an
+// open-addressing table, several times as fast here as a map.
+type interner struct {
+	values Values
+	slots  []slot
+	shift  int
+}
+
+// A slot's key is a value of 4 or 8 bytes itself, or else its hash.
+type slot struct {
+	key    uint64
+	number int32 // the value's index plus one, or 0 in an empty slot
+}
+
+func (in *interner) reset(width int) {
+	in.values.Reset(width)
+	in.allocate(in.slots, 16)
+}
+
+func (in *interner) allocate(reuse []slot, n int) {
+	in.slots, in.shift = resize(reuse, n), 64-bits.TrailingZeros(uint(n))
+	clear(in.slots)
+}
+
+func (in *interner) home(key uint64) int { return int(key * 0x9e3779b97f4a7c15 >> (in.shift & 63)) }
+
+// index returns the number of a value, adding it if it is new.
+func (in *interner) index(value []byte) int32 {
+	key, exact := uint64(0), true
+	switch in.values.width {
+	case 4:
+		key = uint64(le.Uint32(value))
+	case 8:
+		key = le.Uint64(value)
+	default:
+		key, exact = xxhash.Sum64(value), false
+	}
+	for i := in.home(key); ; i = (i + 1) & (len(in.slots) - 1) {
+		s := &in.slots[i]
+		if s.number == 0 {
+			return in.add(s, key, value)
+		}
+		if s.key == key && (exact || bytes.Equal(in.values.At(int(s.number-1)), value)) {
+			return s.number - 1
+		}
+	}
+}
+
+func (in *interner) add(s *slot, key uint64, value []byte) int32 {
+	in.values.Append(value)
+	n := in.values.Len()
+	*s = slot{key: key, number: int32(n)}
+	if 2*n > len(in.slots) {
+		in.grow()
+	}
+	return int32(n - 1)
+}
+
+func (in *interner) grow() {
+	old := in.slots
+	in.allocate(nil, 4*len(old))
+	for _, s := range old {
+		if s.number == 0 {
+			continue
+		}
+		i := in.home(s.key)
+		for in.slots[i].number != 0 {
+			i = (i + 1) & (len(in.slots) - 1)
+		}
+		in.slots[i] = s
+	}
+}
+
+// translate sets dst to our numbers for the indexes into d. It looks a value up
+// when it is first used, so that those of deleted rows are left behind.
+func (in *interner) translate(dst []int32, d *Dictionary, indexes []int32) {
+	remap := d.remap
+	dst = dst[:len(indexes)]
+	for i, index := range indexes {
+		number := remap[index]
+		if number == 0 {
+			number = in.index(d.values.At(int(index))) + 1
+			remap[index] = number
+		}
+		dst[i] = number - 1
+	}
+}

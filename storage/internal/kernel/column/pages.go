@@ -1,0 +1,158 @@
+package column
+
+import (
+	"errors"
+	"hash/crc32"
+	"io"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/storage/internal/kernel/meta"
+)
+
+// maxPageEntries bounds what a few bytes of run-length encoding can make us
+// allocate. Writers end their pages hundreds of times sooner.
+const maxPageEntries = 1 << 25
+
+// A Page is a page as it is stored.
+type Page struct {
+	meta.PageHeader
+	// Offset and Length locate the header and body together.
+	Offset int64
+	Length int
+	// raw holds them both once the page is loaded.
+	raw []byte
+}
+
+func (p *Page) body() []byte { return p.raw[p.Length-int(p.Size):] }
+
+// Pages walks over the pages of a chunk. It never overwrites the bytes of a
+// page that it has returned.
+type Pages struct {
+	r        io.ReaderAt
+	window   int
+	buf      []byte // the bytes at off
+	off, end int64
+	entries  int64 // those that the footer promises and no page has shown yet
+	page     Page
+}
+
+// Reset starts on a chunk. loaded holds any number of its first bytes; the
+// rest is read from r, about window bytes at a time.
+func (ps *Pages) Reset(c *meta.Column, loaded []byte, r io.ReaderAt, window int) {
+	*ps = Pages{r: r, window: window, buf: loaded, off: c.Start(), end: c.Start() + c.Size, entries: c.Entries}
+}
+
+// Next returns the header of the next dictionary or data page, or io.EOF. The
+// page is valid until the next call.
+func (ps *Pages) Next() (*Page, error) {
+	p := &ps.page
+	for {
+		ps.off += int64(p.Length)
+		ps.buf = ps.buf[min(p.Length, len(ps.buf)):]
+		*p = Page{Offset: ps.off}
+		if ps.off == ps.end {
+			if ps.entries != 0 {
+				return nil, damaged("its pages hold %d values fewer than the footer says", ps.entries)
+			}
+			return nil, io.EOF
+		}
+		if err := ps.readHeader(); err != nil {
+			return nil, err
+		}
+		if p.Type == format.DictionaryPage || p.Entries() > 0 {
+			return p, nil
+		}
+	}
+}
+
+func (ps *Pages) readHeader() error {
+	p := &ps.page
+	left := ps.end - ps.off
+	n, err := meta.Decode(ps.buf, &p.PageHeader)
+	for errors.Is(err, meta.ErrShort) && int64(len(ps.buf)) < left {
+		if err := ps.fill(2*len(ps.buf) + 1); err != nil {
+			return err
+		}
+		n, err = meta.Decode(ps.buf, &p.PageHeader)
+	}
+	if err != nil {
+		return damaged("page header at offset %d: %w", ps.off, err)
+	}
+	if p.Size < 0 || p.UncompressedSize < 0 || int64(n)+int64(p.Size) > left {
+		return damaged("page at offset %d does not fit in its column chunk", ps.off)
+	}
+	p.Length = n + int(p.Size)
+	return ps.checkHeader()
+}
+
+func (ps *Pages) checkHeader() error {
+	p := &ps.page
+	valid := false
+	switch v2 := &p.V2.V; p.Type {
+	case format.DictionaryPage:
+		valid = p.Dictionary.Valid
+	case format.DataPage:
+		valid = p.V1.Valid
+	case format.DataPageV2:
+		valid = p.V2.Valid && v2.RepLength >= 0 && v2.DefLength >= 0 &&
+			int64(v2.RepLength)+int64(v2.DefLength) <= int64(min(p.Size, p.UncompressedSize))
+	}
+	if !valid || p.Entries() < 0 {
+		return damaged("page at offset %d has an invalid header", ps.off)
+	}
+	if p.Type == format.DictionaryPage {
+		return nil
+	}
+	if ps.entries -= int64(p.Entries()); ps.entries < 0 {
+		return damaged("its pages hold more values than the footer says")
+	}
+	if p.Entries() > maxPageEntries {
+		return fault.Errorf(fault.ErrUnsupported, "a page holds %d values, and at most %d are supported", p.Entries(), maxPageEntries)
+	}
+	return nil
+}
+
+// Load reads the body of the current page, and checks its CRC if it has one.
+func (ps *Pages) Load() error {
+	p := &ps.page
+	if p.raw != nil {
+		return nil
+	}
+	if len(ps.buf) < p.Length {
+		if err := ps.fill(p.Length); err != nil {
+			return err
+		}
+	}
+	p.raw = ps.buf[:p.Length]
+	if p.CRC.Valid && crc32.ChecksumIEEE(p.body()) != uint32(p.CRC.V) {
+		return damaged("page at offset %d fails its CRC check", p.Offset)
+	}
+	return nil
+}
+
+// fill extends buf to at least n bytes, or to the end of the chunk.
+func (ps *Pages) fill(n int) error {
+	buf := make([]byte, min(int64(max(n, len(ps.buf)+ps.window)), ps.end-ps.off))
+	have := copy(buf, ps.buf)
+	if err := ReadFull(ps.r, buf[have:], ps.off+int64(have)); err != nil {
+		return err
+	}
+	ps.buf = buf
+	return nil
+}
+
+// ReadFull fills b from an offset. A file that ends too soon is damaged; any
+// other error is returned as it is.
+func ReadFull(r io.ReaderAt, b []byte, off int64) error {
+	n, err := r.ReadAt(b, off)
+	switch {
+	case n == len(b):
+		return nil
+	case err == nil || err == io.EOF: //nolint:errorlint // a wrapped EOF is a failed connection, not the file's end
+		return damaged("file is truncated: it has no byte at offset %d", off+int64(n))
+	default:
+		return err
+	}
+}

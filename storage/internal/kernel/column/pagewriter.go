@@ -1,0 +1,109 @@
+package column
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/bits"
+	"slices"
+	"sync"
+
+	"github.com/parquet-go/parquet-go/encoding/rle"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/storage/internal/kernel/meta"
+)
+
+// pageScratch is needed only while a page is put together, so the encoders of
+// many open files share a few.
+type pageScratch struct{ page, runs, compressed []byte }
+
+var pageScratches = sync.Pool{New: func() any { return new(pageScratch) }}
+
+// writePage encodes and compresses the open page.
+func (e *Encoder) writePage(stats Stats) error {
+	s := pageScratches.Get().(*pageScratch)
+	defer pageScratches.Put(s)
+	s.page = s.page[:0]
+	repLength, repErr := s.appendLevels(e.rep, e.typ.MaxRep, !e.settings.V2)
+	defLength, defErr := s.appendLevels(e.def, e.typ.MaxDef, !e.settings.V2)
+	encoding, valuesErr := e.encodeValues(s)
+	if err := cmp.Or(repErr, defErr, valuesErr); err != nil {
+		return fmt.Errorf("encode page: %w", err)
+	}
+
+	var h meta.PageHeader
+	verbatim := 0
+	if e.settings.V2 {
+		verbatim = repLength + defLength
+		h.Type, h.V2 = format.DataPageV2, thrift.New(meta.DataPageV2{
+			Entries: int32(e.entries), Nulls: int32(stats.Nulls), Rows: int32(e.rows),
+			Encoding: encoding, RepLength: int32(repLength), DefLength: int32(defLength),
+		})
+	} else {
+		h.Type, h.V1 = format.DataPage, thrift.New(meta.DataPageV1{
+			Entries: int32(e.entries), Encoding: encoding, RepEncoding: format.RLE, DefEncoding: format.RLE,
+		})
+	}
+	parts, err := e.compress(s, &h, s.page, verbatim)
+	if err != nil {
+		return err
+	}
+	e.chunk.addPage(&h, parts, e.rows, stats)
+	return nil
+}
+
+func (s *pageScratch) appendLevels(levels []byte, maxLevel byte, prefixed bool) (n int, err error) {
+	if maxLevel == 0 {
+		return 0, nil
+	}
+	enc := rle.Encoding{BitWidth: levelWidth(maxLevel)}
+	s.runs, err = enc.EncodeLevels(s.runs, levels)
+	if prefixed {
+		s.page = le.AppendUint32(s.page, uint32(len(s.runs)))
+	}
+	s.page = append(s.page, s.runs...)
+	return len(s.runs), err
+}
+
+func (e *Encoder) encodeValues(s *pageScratch) (_ format.Encoding, err error) {
+	if e.plain || e.dict.values.Len() == 0 {
+		s.page = appendPlain(s.page, e.typ, &e.values)
+		return format.Plain, nil
+	}
+	enc := rle.Encoding{BitWidth: max(bits.Len(uint(e.dict.values.Len()-1)), 1)}
+	s.runs, err = enc.EncodeInt32(s.runs, e.indexes)
+	s.page = append(append(s.page, byte(enc.BitWidth)), s.runs...)
+	return format.RLEDictionary, err
+}
+
+func (e *Encoder) writeDictionary() error {
+	s := pageScratches.Get().(*pageScratch)
+	defer pageScratches.Put(s)
+	h := meta.PageHeader{
+		Type:       format.DictionaryPage,
+		Dictionary: thrift.New(meta.DictionaryPage{Entries: int32(e.dict.values.Len()), Encoding: format.Plain}),
+	}
+	parts, err := e.compress(s, &h, e.dict.values.data, 0)
+	if err != nil {
+		return err
+	}
+	e.chunk.addDictionary(&h, parts)
+	return nil
+}
+
+// compress returns the stored bytes of a page, whose first verbatim bytes stay
+// as they are, and sets the sizes in h.
+func (e *Encoder) compress(s *pageScratch, h *meta.PageHeader, page []byte, verbatim int) (_ [][]byte, err error) {
+	if s.compressed, err = e.settings.Compressor.Encode(s.compressed[:0], page[verbatim:]); err != nil {
+		return nil, fmt.Errorf("compress page: %w", err)
+	}
+	if max(len(page), verbatim+len(s.compressed)) > math.MaxInt32 {
+		return nil, fault.Errorf(fault.ErrUnsupported, "a row of %d bytes does not fit in a Parquet page", len(page))
+	}
+	body := slices.Concat(page[:verbatim], s.compressed)
+	h.UncompressedSize, h.Size = int32(len(page)), int32(len(body))
+	return seal(*h, body)
+}

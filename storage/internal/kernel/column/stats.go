@@ -1,0 +1,207 @@
+package column
+
+import (
+	"bytes"
+	"cmp"
+	"math"
+	"unicode/utf8"
+
+	"github.com/parquet-go/parquet-go/format"
+)
+
+// Stats describe a page, a chunk or a file's column.
+type Stats struct {
+	Nulls, NaNs int64
+	// Bounded is false when there is no value but NaN. Min and Max are PLAIN
+	// values without a length prefix, and -0 is less than +0.
+	Bounded  bool
+	Min, Max []byte
+	// Inexact bounds enclose the values, but may not be among them.
+	Inexact bool
+}
+
+// Merge widens s to cover o too, copying what it keeps.
+func (s *Stats) Merge(t Type, o Stats) {
+	s.Nulls += o.Nulls
+	s.NaNs += o.NaNs
+	if !o.Bounded {
+		return
+	}
+	if !s.Bounded || t.Compare(o.Min, s.Min) < 0 {
+		s.Min = append(s.Min[:0], o.Min...)
+	}
+	if !s.Bounded || t.Compare(o.Max, s.Max) > 0 {
+		s.Max = append(s.Max[:0], o.Max...)
+	}
+	s.Bounded, s.Inexact = true, s.Inexact || o.Inexact
+}
+
+// Compare orders two values, neither of which is NaN.
+func (t Type) Compare(a, b []byte) int {
+	switch t.Physical {
+	case format.Int32:
+		return cmp.Compare(int32(le.Uint32(a)), int32(le.Uint32(b)))
+	case format.Int64:
+		return cmp.Compare(int64(le.Uint64(a)), int64(le.Uint64(b)))
+	case format.Float, format.Double:
+		return cmp.Compare(floatKey(a), floatKey(b))
+	}
+	if t.Decimal && (a[0]^b[0])&0x80 != 0 {
+		return cmp.Compare(int8(a[0]), int8(b[0]))
+	}
+	return bytes.Compare(a, b)
+}
+
+// floatKey maps a float or double to an integer of the same order.
+func floatKey(v []byte) int64 {
+	var k int64
+	if len(v) == 4 {
+		k = int64(le.Uint32(v)) << 32
+	} else {
+		k = int64(le.Uint64(v))
+	}
+	return k ^ (k >> 63 & math.MaxInt64)
+}
+
+// IsNaN reports whether a PLAIN float or double is NaN.
+func IsNaN(v []byte) bool {
+	if len(v) == 4 {
+		return le.Uint32(v)&math.MaxInt32 > 0x7f800000
+	}
+	return le.Uint64(v)&math.MaxInt64 > 0x7ff0000000000000
+}
+
+// SignZeros returns s with a float bound of zero widened to both zeros, since
+// Parquet does not tell them apart.
+func (s Stats) SignZeros(t Type) Stats {
+	if !t.Float() || !s.Bounded {
+		return s
+	}
+	positive, negative := make([]byte, t.Width), make([]byte, t.Width)
+	negative[t.Width-1] = 0x80
+	if bytes.Equal(s.Min, positive) {
+		s.Min = negative
+	}
+	if bytes.Equal(s.Max, negative) {
+		s.Max = positive
+	}
+	return s
+}
+
+// measure returns the bounds and NaN count of v. The bounds may alias it.
+func measure(t Type, v *Values) Stats {
+	if v.Len() == 0 {
+		return Stats{}
+	}
+	switch t.Physical {
+	case format.Int32:
+		lo, hi := int32(math.MaxInt32), int32(math.MinInt32)
+		for b := v.data; len(b) >= 4; b = b[4:] {
+			lo, hi = min(lo, int32(le.Uint32(b))), max(hi, int32(le.Uint32(b)))
+		}
+		return Stats{Bounded: true, Min: le.AppendUint32(nil, uint32(lo)), Max: le.AppendUint32(nil, uint32(hi))}
+	case format.Int64:
+		lo, hi := int64(math.MaxInt64), int64(math.MinInt64)
+		for b := v.data; len(b) >= 8; b = b[8:] {
+			lo, hi = min(lo, int64(le.Uint64(b))), max(hi, int64(le.Uint64(b)))
+		}
+		return Stats{Bounded: true, Min: le.AppendUint64(nil, uint64(lo)), Max: le.AppendUint64(nil, uint64(hi))}
+	case format.Float, format.Double:
+		return measureFloats(v)
+	default:
+		return measureBytes(t, v)
+	}
+}
+
+func measureFloats(v *Values) Stats {
+	var s Stats
+	lo, hi := int64(math.MaxInt64), int64(math.MinInt64)
+	for i := range v.Len() {
+		value := v.At(i)
+		if IsNaN(value) {
+			s.NaNs++
+			continue
+		}
+		k := floatKey(value)
+		if k < lo {
+			lo, s.Min = k, value
+		}
+		if k > hi {
+			hi, s.Max = k, value
+		}
+	}
+	s.Bounded = s.Min != nil
+	return s
+}
+
+func measureBytes(t Type, v *Values) Stats {
+	lo, hi := v.At(0), v.At(0)
+	for i := range v.Len() {
+		value := v.At(i)
+		// The first byte alone clears most values.
+		if !t.Decimal && len(value) > 0 && len(lo) > 0 && value[0] > lo[0] && value[0] < hi[0] {
+			continue
+		}
+		if t.Compare(value, lo) < 0 {
+			lo = value
+		} else if t.Compare(value, hi) > 0 {
+			hi = value
+		}
+	}
+	return Stats{Bounded: true, Min: lo, Max: hi}
+}
+
+// Shorten returns s with copies of its bounds, in which byte arrays are cut to
+// n characters or bytes where that leaves valid bounds.
+func (s Stats) Shorten(t Type, n int) Stats {
+	if t.Physical == format.ByteArray && s.Bounded {
+		if lower := t.LowerBound(s.Min, n); len(lower) < len(s.Min) {
+			s.Min, s.Inexact = lower, true
+		}
+		if upper, ok := t.UpperBound(s.Max, n); ok && !bytes.Equal(upper, s.Max) {
+			s.Max, s.Inexact = upper, true
+		}
+	}
+	s.Min, s.Max = append([]byte{}, s.Min...), append([]byte{}, s.Max...)
+	return s
+}
+
+// LowerBound returns the first n characters of text, or bytes of other values.
+func (t Type) LowerBound(v []byte, n int) []byte {
+	if !t.Text {
+		return v[:min(n, len(v))]
+	}
+	end := 0
+	for ; n > 0 && end < len(v); n-- {
+		_, size := utf8.DecodeRune(v[end:])
+		end += size
+	}
+	return v[:end]
+}
+
+// UpperBound returns a value of at most n characters or bytes that is not less
+// than v, if there is one.
+func (t Type) UpperBound(v []byte, n int) ([]byte, bool) {
+	prefix := t.LowerBound(v, n)
+	if len(prefix) == len(v) {
+		return v, true
+	}
+	for len(prefix) > 0 {
+		last, size := rune(prefix[len(prefix)-1]), 1
+		if t.Text {
+			last, size = utf8.DecodeLastRune(prefix)
+		}
+		prefix = prefix[: len(prefix)-size : len(prefix)-size]
+		switch {
+		case !t.Text && last < 0xff:
+			return append(prefix, byte(last+1)), true
+		case !t.Text, last == utf8.MaxRune, last == utf8.RuneError && size == 1:
+			// This one cannot be raised, so raise the one before it.
+		case last == 0xd7ff:
+			return utf8.AppendRune(prefix, 0xe000), true // past the surrogates
+		default:
+			return utf8.AppendRune(prefix, last+1), true
+		}
+	}
+	return nil, false
+}

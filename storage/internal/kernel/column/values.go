@@ -1,0 +1,156 @@
+// Package column decodes and encodes the pages of one Parquet column chunk.
+//
+// Values stay in their PLAIN encoding from input to output, and dictionary
+// indexes stay indexes, so that most work is copying slices. An entry is one
+// pair of repetition and definition levels; it has a value when its definition
+// level is the column's highest.
+package column
+
+import (
+	"encoding/binary"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/sinter/sinter/internal/fault"
+)
+
+var le = binary.LittleEndian
+
+func damaged(format string, args ...any) error {
+	return fault.Errorf(fault.ErrDamaged, format, args...)
+}
+
+// A Type says how a column is stored and ordered.
+type Type struct {
+	Physical format.Type
+	// Width is the size of a value: 1 for a boolean, 0 for a byte array.
+	Width int
+	// Decimal bytes are ordered as signed big-endian numbers.
+	Decimal bool
+	// Text is UTF-8, and its bounds are cut between characters.
+	Text           bool
+	MaxRep, MaxDef byte
+}
+
+// Float reports whether values can be NaN.
+func (t Type) Float() bool { return t.Physical == format.Float || t.Physical == format.Double }
+
+// Values is a sequence of PLAIN values, except that a boolean takes a byte.
+type Values struct {
+	width int
+	data  []byte
+	// offsets locates each byte array's length prefix in data, then their end.
+	offsets []uint32
+}
+
+// Reset empties v, keeping its memory, for values of a Type's Width.
+func (v *Values) Reset(width int) {
+	v.width, v.data, v.offsets = width, v.data[:0], append(v.offsets[:0], 0)
+}
+
+// Len returns the number of values.
+func (v *Values) Len() int {
+	if v.width > 0 {
+		return len(v.data) / v.width
+	}
+	return max(len(v.offsets)-1, 0)
+}
+
+// At returns a value, without any length prefix.
+func (v *Values) At(i int) []byte {
+	if v.width > 0 {
+		return v.data[i*v.width : (i+1)*v.width]
+	}
+	return v.data[v.offsets[i]+4 : v.offsets[i+1]]
+}
+
+// Append adds a copy of a value.
+func (v *Values) Append(value []byte) {
+	if v.width > 0 {
+		v.data = append(v.data, value...)
+		return
+	}
+	v.data = append(le.AppendUint32(v.data, uint32(len(value))), value...)
+	v.offsets = append(v.offsets, uint32(len(v.data)))
+}
+
+// Truncate keeps the first n values.
+func (v *Values) Truncate(n int) {
+	if v.width > 0 {
+		v.data = v.data[:n*v.width]
+		return
+	}
+	v.data, v.offsets = v.data[:v.offsets[n]], v.offsets[:n+1]
+}
+
+// Size returns the length of the values' encoding.
+func (v *Values) Size() int { return len(v.data) }
+
+func (v *Values) appendRange(src *Values, from, to int) {
+	if v.width > 0 {
+		v.data = append(v.data, src.data[from*v.width:to*v.width]...)
+		return
+	}
+	shift := uint32(len(v.data)) - src.offsets[from]
+	v.data = append(v.data, src.data[src.offsets[from]:src.offsets[to]]...)
+	for _, o := range src.offsets[from+1 : to+1] {
+		v.offsets = append(v.offsets, o+shift)
+	}
+}
+
+// gather appends the values of src at the indexes.
+func (v *Values) gather(src *Values, indexes []int32) {
+	data := v.data
+	switch v.width {
+	case 4:
+		for _, i := range indexes {
+			data = le.AppendUint32(data, le.Uint32(src.data[4*int(i):]))
+		}
+	case 8:
+		for _, i := range indexes {
+			data = le.AppendUint64(data, le.Uint64(src.data[8*int(i):]))
+		}
+	case 0:
+		for _, i := range indexes {
+			data = append(data, src.data[src.offsets[i]:src.offsets[i+1]]...)
+			v.offsets = append(v.offsets, uint32(len(data)))
+		}
+	default:
+		for _, i := range indexes {
+			data = append(data, src.At(int(i))...)
+		}
+	}
+	v.data = data
+}
+
+// longest returns the size of the longest value's encoding.
+func (v *Values) longest() int {
+	n := v.width
+	if n == 0 {
+		for i := range v.Len() {
+			n = max(n, int(v.offsets[i+1]-v.offsets[i]))
+		}
+	}
+	return n
+}
+
+// resize returns s with length n and unspecified contents.
+func resize[T any](s []T, n int) []T {
+	if n <= cap(s) {
+		return s[:n]
+	}
+	return make([]T, n, n+n/4)
+}
+
+// appendRun appends n copies of v.
+func appendRun[T any](s []T, v T, n int) []T {
+	if n == 0 {
+		return s
+	}
+	start := len(s)
+	s = append(s, v)
+	for have := 1; have < n; have = len(s) - start {
+		s = append(s, s[start:start+min(have, n-have)]...)
+	}
+	return s
+}

@@ -1,0 +1,157 @@
+package layout
+
+import (
+	"slices"
+
+	"github.com/apache/iceberg-go"
+	"github.com/parquet-go/parquet-go/deprecated"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/storage/internal/kernel/meta"
+)
+
+// A fileNode is a field of a file, with the several spellings of a list and a
+// map reduced to the shape of a Node.
+type fileNode struct {
+	element  *meta.Element
+	kind     Kind
+	def, rep byte
+	children []*fileNode
+	column   int // the first one at or under the node
+}
+
+// A File is the schema of an input.
+type File struct {
+	root    *fileNode
+	columns []*fileNode
+	hasIDs  bool
+	rest    []meta.Element // those yet to be parsed
+}
+
+// ParseFile checks and arranges the schema of a footer.
+func ParseFile(elements []meta.Element) (*File, error) {
+	if len(elements) == 0 {
+		return nil, fault.Errorf(fault.ErrDamaged, "its schema is empty")
+	}
+	f := &File{root: &fileNode{element: &elements[0], kind: Struct}, rest: elements[1:]}
+	if err := f.parseChildren(f.root, 0); err != nil {
+		return nil, err
+	}
+	if len(f.rest) > 0 {
+		return nil, fault.Errorf(fault.ErrDamaged, "its schema has %d stray elements", len(f.rest))
+	}
+	return f, nil
+}
+
+// Columns returns the number of columns.
+func (f *File) Columns() int { return len(f.columns) }
+
+// Physical returns the physical type of a column.
+func (f *File) Physical(column int) format.Type { return f.columns[column].element.Type.V }
+
+func (f *File) parseChildren(parent *fileNode, depth int) error {
+	for range parent.element.Children.V {
+		if len(f.rest) == 0 || depth > maxDepth {
+			return fault.Errorf(fault.ErrDamaged, "its schema is cut short or too deep at %q", parent.element.Name)
+		}
+		n := &fileNode{element: &f.rest[0], def: parent.def, rep: parent.rep, column: len(f.columns)}
+		f.rest = f.rest[1:]
+		if err := f.parse(n, depth); err != nil {
+			return err
+		}
+		parent.children = append(parent.children, n)
+	}
+	if !collapse(parent) {
+		wrapRepeated(parent)
+	}
+	return nil
+}
+
+func (f *File) parse(n *fileNode, depth int) error {
+	e := n.element
+	f.hasIDs = f.hasIDs || (e.ID.Valid && e.ID.V >= 0)
+	if e.Repetition.V != format.Required {
+		n.def++
+	}
+	if e.Repetition.V == format.Repeated {
+		n.rep++
+	}
+	switch t := e.Type.V; {
+	case e.Children.V > 0:
+		n.kind = Struct
+		return f.parseChildren(n, depth+1)
+	case !e.Type.Valid || t < format.Boolean || t > format.FixedLenByteArray,
+		t == format.FixedLenByteArray && e.Length.V <= 0:
+		return fault.Errorf(fault.ErrDamaged, "column %q has an invalid type", e.Name)
+	}
+	f.columns = append(f.columns, n)
+	return nil
+}
+
+// collapse turns an annotated group into a list or map, by the Parquet format's
+// rules of backward compatibility.
+func collapse(n *fileNode) bool {
+	if len(n.children) != 1 || n.children[0].rep == n.rep {
+		return false
+	}
+	e, repeated := n.element, n.children[0]
+	switch {
+	case is[*format.ListType](e, deprecated.List):
+		n.kind = List
+		name := repeated.element.Name
+		if repeated.kind == Struct && len(repeated.children) == 1 && name != "array" && name != e.Name+"_tuple" &&
+			repeated.children[0].element.Repetition.V != format.Repeated {
+			n.children = repeated.children
+		}
+	case (is[*format.MapType](e, deprecated.Map) || e.Converted.V == deprecated.MapKeyValue) && len(repeated.children) == 2:
+		n.kind, n.children = Map, repeated.children
+	default:
+		return false
+	}
+	return true
+}
+
+// wrapRepeated turns bare repeated fields into required lists.
+func wrapRepeated(n *fileNode) {
+	for i, c := range n.children {
+		if c.rep > n.rep {
+			n.children[i] = &fileNode{
+				element: c.element, kind: List, def: n.def, rep: n.rep,
+				children: []*fileNode{c}, column: c.column,
+			}
+		}
+	}
+}
+
+// byID returns the child of a struct that has a field id.
+func (n *fileNode) byID(id, hint int) *fileNode {
+	has := func(c *fileNode) bool { return c.element.ID.Valid && int(c.element.ID.V) == id }
+	if hint < len(n.children) && has(n.children[hint]) {
+		return n.children[hint]
+	}
+	if i := slices.IndexFunc(n.children, has); i >= 0 {
+		return n.children[i]
+	}
+	return nil
+}
+
+// byName returns the child of a struct that has no id, and one of the names.
+func (n *fileNode) byName(names []string) *fileNode {
+	for _, c := range n.children {
+		if e := c.element; (!e.ID.Valid || e.ID.V < 0) && slices.Contains(names, e.Name) {
+			return c
+		}
+	}
+	return nil
+}
+
+// mappedNames indexes a name mapping by field id.
+func mappedNames(names map[int][]string, fields []iceberg.MappedField) {
+	for _, m := range fields {
+		if m.FieldID != nil {
+			names[*m.FieldID] = m.Names
+		}
+		mappedNames(names, m.Fields)
+	}
+}

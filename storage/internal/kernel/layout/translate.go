@@ -1,0 +1,93 @@
+package layout
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/storage/internal/kernel/column"
+)
+
+// A Translator turns the batches of a bound column into those of its leaf. It
+// can be reused.
+type Translator struct {
+	binding  *Binding
+	fill     *column.Dictionary
+	rep, def []byte
+	zeros    []int32
+}
+
+// Reset starts on a chunk.
+func (t *Translator) Reset(b *Binding) {
+	t.binding, t.fill = b, nil
+	if b.Absent && b.fillDef == b.Leaf.Def {
+		t.fill = column.NewDictionary(b.Leaf.Type.Width, b.fill)
+	}
+}
+
+// Translate rewrites the levels of b, and the values if the leaf is absent. For
+// a binding without a column, b needs only a Len. The result is valid until the
+// next call.
+func (t *Translator) Translate(b *column.Batch) error {
+	bd := t.binding
+	if !bd.Absent && bd.defs == nil {
+		return nil
+	}
+	t.translateDefs(b)
+	if bd.Absent {
+		t.thin(b)
+	}
+	if bytes.IndexByte(t.def, forbidden) >= 0 {
+		return fault.Errorf(fault.ErrDamaged, "a required field has no value")
+	}
+	b.Def, b.MaxDef = t.def, bd.Leaf.Def
+	if bd.Absent {
+		n := b.Defined(0, b.Len)
+		t.zeros = slices.Grow(t.zeros, n)
+		b.Values, b.Dictionary, b.Indexes = column.Values{}, t.fill, t.zeros[:n]
+	}
+	if b.MaxDef == 0 {
+		b.Def = nil
+	}
+	return nil
+}
+
+func (t *Translator) translateDefs(b *column.Batch) {
+	defs := t.binding.defs
+	t.def = slices.Grow(t.def[:0], b.Len)[:b.Len]
+	if b.Def != nil {
+		for i, d := range b.Def {
+			t.def[i] = defs[d]
+		}
+		return
+	}
+	level := t.binding.fillDef
+	if defs != nil {
+		level = defs[b.MaxDef]
+	}
+	for i := range t.def {
+		t.def[i] = level
+	}
+}
+
+// thin drops the entries that repeat something deeper in the neighbour than
+// the fields that it shares with the leaf.
+func (t *Translator) thin(b *column.Batch) {
+	bd := t.binding
+	t.rep = t.rep[:0]
+	for i, r := range b.Rep {
+		if r <= bd.fillRep {
+			t.def[len(t.rep)] = t.def[i]
+			t.rep = append(t.rep, r)
+		}
+	}
+	if b.Rep != nil {
+		b.Len, t.def = len(t.rep), t.def[:len(t.rep)]
+	} else if bd.Leaf.Rep > 0 {
+		t.rep = append(t.rep, make([]byte, b.Len)...)
+	}
+	b.Rep = nil
+	if bd.Leaf.Rep > 0 {
+		b.Rep = t.rep
+	}
+}

@@ -1,0 +1,174 @@
+package layout
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"time"
+	"unicode/utf8"
+
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+	"github.com/apache/iceberg-go"
+	"github.com/google/uuid"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/storage/internal/kernel/column"
+)
+
+var le, be = binary.LittleEndian, binary.BigEndian
+
+// signed reads a little-endian integer of 4 or 8 bytes.
+func signed(v []byte) int64 {
+	if len(v) == 4 {
+		return int64(int32(le.Uint32(v)))
+	}
+	return int64(le.Uint64(v))
+}
+
+// Value returns the Go value of a stored one. It shares no memory with v.
+func (l *Leaf) Value(v []byte) any {
+	switch t := l.Field.Type.(type) {
+	case iceberg.BooleanType:
+		return v[0] != 0
+	case iceberg.Int32Type:
+		return int32(signed(v))
+	case iceberg.Int64Type:
+		return signed(v)
+	case iceberg.Float32Type:
+		return math.Float32frombits(le.Uint32(v))
+	case iceberg.Float64Type:
+		return math.Float64frombits(le.Uint64(v))
+	case iceberg.DateType:
+		return iceberg.Date(signed(v))
+	case iceberg.TimeType:
+		return iceberg.Time(signed(v))
+	case iceberg.TimestampType, iceberg.TimestampTzType:
+		return iceberg.Timestamp(signed(v))
+	case iceberg.TimestampNsType, iceberg.TimestampTzNsType:
+		return iceberg.TimestampNano(signed(v))
+	case iceberg.StringType:
+		return string(v)
+	case iceberg.UUIDType:
+		return uuid.UUID(v)
+	case iceberg.DecimalType:
+		n, _ := readDecimal(l.Type, v) // a leaf is at most 16 bytes wide
+		return iceberg.Decimal{Val: n, Scale: t.Scale()}
+	default:
+		return append([]byte{}, v...)
+	}
+}
+
+// AppendValue appends the stored form of a Go value, without a length prefix.
+func (l *Leaf) AppendValue(dst []byte, value any) ([]byte, error) {
+	dst, ok := l.appendValue(dst, value)
+	if !ok {
+		return nil, fault.Errorf(fault.ErrInvalid, "%T value %.64q does not fit type %s", value, fmt.Sprint(value), l.Field.Type)
+	}
+	return dst, nil
+}
+
+func (l *Leaf) appendValue(dst []byte, value any) ([]byte, bool) {
+	switch t := l.Field.Type; v := value.(type) {
+	case bool:
+		b := byte(0)
+		if v {
+			b = 1
+		}
+		return append(dst, b), isType[iceberg.BooleanType](t)
+	case int32:
+		if isType[iceberg.Int64Type](t) {
+			return l.appendValue(dst, int64(v))
+		}
+		return le.AppendUint32(dst, uint32(v)), isType[iceberg.Int32Type](t)
+	case int64:
+		return le.AppendUint64(dst, uint64(v)), isType[iceberg.Int64Type](t)
+	case float32:
+		if isType[iceberg.Float64Type](t) {
+			return l.appendValue(dst, float64(v))
+		}
+		return le.AppendUint32(dst, math.Float32bits(v)), isType[iceberg.Float32Type](t)
+	case float64:
+		return le.AppendUint64(dst, math.Float64bits(v)), isType[iceberg.Float64Type](t)
+	case iceberg.Date:
+		return le.AppendUint32(dst, uint32(v)), isType[iceberg.DateType](t)
+	case iceberg.Time:
+		return le.AppendUint64(dst, uint64(v)), isType[iceberg.TimeType](t) && v >= 0 && int64(v) < int64(day/time.Microsecond)
+	case iceberg.Timestamp:
+		return le.AppendUint64(dst, uint64(v)), isType[iceberg.TimestampType](t) || isType[iceberg.TimestampTzType](t)
+	case iceberg.TimestampNano:
+		return le.AppendUint64(dst, uint64(v)), isType[iceberg.TimestampNsType](t) || isType[iceberg.TimestampTzNsType](t)
+	case string:
+		return append(dst, v...), isType[iceberg.StringType](t) && utf8.ValidString(v)
+	case uuid.UUID:
+		return append(dst, v[:]...), isType[iceberg.UUIDType](t)
+	case []byte:
+		return append(dst, v...), isType[iceberg.BinaryType](t) || (isType[iceberg.FixedType](t) && len(v) == l.Type.Width)
+	case iceberg.Decimal:
+		d, ok := t.(iceberg.DecimalType)
+		if !ok || v.Scale != d.Scale() || !v.Val.FitsInPrecision(int32(d.Precision())) {
+			return nil, false
+		}
+		return appendDecimal(dst, l.Type, v.Val)
+	}
+	return nil, false
+}
+
+func isType[T iceberg.Type](t iceberg.Type) bool {
+	_, ok := t.(T)
+	return ok
+}
+
+// Bound returns a stored value in Iceberg's single-value serialization.
+func (l *Leaf) Bound(v []byte) []byte {
+	if isType[iceberg.DecimalType](l.Field.Type) {
+		n, _ := readDecimal(l.Type, v) // a leaf is at most 16 bytes wide
+		full := bigEndian(n)
+		v = trimSign(full[:])
+	}
+	return append([]byte{}, v...)
+}
+
+// readDecimal returns an unscaled decimal, if it fits in 128 bits.
+func readDecimal(t column.Type, v []byte) (decimal128.Num, bool) {
+	if t.Physical == format.Int32 || t.Physical == format.Int64 {
+		return decimal128.FromI64(signed(v)), true
+	}
+	if len(v) > 16 {
+		v = trimSign(v)
+	}
+	if len(v) == 0 || len(v) > 16 {
+		return decimal128.Num{}, false
+	}
+	full := bigEndian(decimal128.FromI64(int64(int8(v[0]) >> 7)))
+	copy(full[16-len(v):], v)
+	return decimal128.New(int64(be.Uint64(full[:])), be.Uint64(full[8:])), true
+}
+
+// appendDecimal appends an unscaled decimal, and reports whether it fits.
+func appendDecimal(dst []byte, t column.Type, n decimal128.Num) ([]byte, bool) {
+	low := int64(n.LowBits())
+	switch t.Physical {
+	case format.Int32:
+		return le.AppendUint32(dst, uint32(low)), n == decimal128.FromI64(int64(int32(low)))
+	case format.Int64:
+		return le.AppendUint64(dst, uint64(low)), n == decimal128.FromI64(low)
+	default:
+		full := bigEndian(n)
+		return append(dst, full[16-t.Width:]...), len(trimSign(full[:])) <= t.Width
+	}
+}
+
+func bigEndian(n decimal128.Num) (b [16]byte) {
+	be.PutUint64(b[:], uint64(n.HighBits()))
+	be.PutUint64(b[8:], n.LowBits())
+	return b
+}
+
+// trimSign returns the shortest form of a big-endian two's-complement number.
+func trimSign(v []byte) []byte {
+	for len(v) > 1 && int8(v[0]) == int8(v[1])>>7 {
+		v = v[1:]
+	}
+	return v
+}

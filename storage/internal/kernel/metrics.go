@@ -1,0 +1,143 @@
+package kernel
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/apache/iceberg-go"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/sinter/sinter/storage/internal/kernel/column"
+	"github.com/sinter/sinter/storage/internal/kernel/layout"
+)
+
+// A metricsMode above zero is the length to which bounds are truncated.
+type metricsMode int
+
+const (
+	noMetrics      metricsMode = -1
+	countMetrics   metricsMode = 0
+	defaultMetrics metricsMode = 16
+	fullMetrics    metricsMode = math.MaxInt
+)
+
+// metricsModes gives the mode of every field, as Java's MetricsConfig does.
+type metricsModes struct {
+	fallback metricsMode
+	byID     map[int]metricsMode
+}
+
+func (m metricsModes) of(id int) metricsMode {
+	if mode, ok := m.byID[id]; ok {
+		return mode
+	}
+	return m.fallback
+}
+
+func (p *properties) metricsModes(schema *iceberg.Schema, sorted []int) metricsModes {
+	const prefix = "write.metadata.metrics."
+	m := metricsModes{fallback: defaultMetrics, byID: map[int]metricsMode{}}
+	inferred := p.integer(prefix+"max-inferred-column-defaults", 100, 0, math.MaxInt32).n
+	if _, ok := p.all[prefix+"default"]; ok {
+		m.fallback = p.metricsMode(prefix + "default")
+	} else if ids := primitiveIDs(nil, schema.Fields()); len(ids) > inferred {
+		m.fallback = noMetrics
+		for _, id := range ids[:inferred] {
+			m.byID[id] = defaultMetrics
+		}
+	}
+	for _, id := range sorted {
+		if m.fallback <= countMetrics {
+			m.byID[id] = defaultMetrics
+		}
+	}
+	for _, name := range p.suffixes(prefix + "column.") {
+		mode := p.metricsMode(prefix + "column." + name)
+		if f, ok := schema.FindFieldByName(name); ok {
+			m.byID[f.ID] = mode
+		}
+	}
+	return m
+}
+
+func (p *properties) metricsMode(key string) metricsMode {
+	s := strings.ToLower(strings.TrimSpace(p.all[key]))
+	switch s {
+	case "none":
+		return noMetrics
+	case "counts":
+		return countMetrics
+	case "full":
+		return fullMetrics
+	}
+	n, err := strconv.Atoi(strings.Trim(s, "truncate()"))
+	if err != nil || n < 1 || s != "truncate("+strconv.Itoa(n)+")" {
+		p.reject(key, "one of none, counts, truncate(N), full")
+	}
+	return metricsMode(n)
+}
+
+// primitiveIDs lists the primitive fields, a struct's own before deeper ones.
+func primitiveIDs(ids []int, fields []iceberg.NestedField) []int {
+	for _, f := range fields {
+		if _, nested := f.Type.(iceberg.NestedType); !nested && !iceberg.IsMetadataColumn(f.ID) {
+			ids = append(ids, f.ID)
+		}
+	}
+	for _, f := range fields {
+		if t, nested := f.Type.(iceberg.NestedType); nested {
+			ids = primitiveIDs(ids, t.Fields())
+		}
+	}
+	return ids
+}
+
+// columnTotals sums the chunks of one column of a file.
+type columnTotals struct {
+	size, entries int64
+	stats         column.Stats
+}
+
+func newMetrics(l *layout.Layout, modes metricsModes, totals []columnTotals) Metrics {
+	m := Metrics{
+		ColumnSizes: map[int]int64{}, ValueCounts: map[int]int64{},
+		NullCounts: map[int]int64{}, NaNCounts: map[int]int64{},
+		Lower: map[int][]byte{}, Upper: map[int][]byte{},
+	}
+	for i, t := range totals {
+		leaf := &l.Leaves[i]
+		id, mode := leaf.Field.ID, modes.of(leaf.Field.ID)
+		if mode == noMetrics {
+			continue
+		}
+		m.ColumnSizes[id] = t.size
+		if leaf.Rep > 0 {
+			continue // no filter can name it, and its counts are not of rows
+		}
+		m.ValueCounts[id], m.NullCounts[id] = t.entries, t.stats.Nulls
+		if leaf.Type.Float() {
+			m.NaNCounts[id] = t.stats.NaNs
+		}
+		if mode > countMetrics && t.stats.Bounded {
+			m.setBounds(leaf, t.stats, int(mode))
+		}
+	}
+	return m
+}
+
+func (m Metrics) setBounds(leaf *layout.Leaf, s column.Stats, length int) {
+	lower, upper, hasUpper := s.Min, s.Max, true
+	if leaf.Type.Physical == format.ByteArray {
+		lower = leaf.Type.LowerBound(lower, length)
+		upper, hasUpper = leaf.Type.UpperBound(upper, length)
+	}
+	// Java fails to plan a scan over a string bound that is not UTF-8.
+	if !leaf.Type.Text || utf8.Valid(lower) {
+		m.Lower[leaf.Field.ID] = leaf.Bound(lower)
+	}
+	if hasUpper && (!leaf.Type.Text || utf8.Valid(upper)) {
+		m.Upper[leaf.Field.ID] = leaf.Bound(upper)
+	}
+}

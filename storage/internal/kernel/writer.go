@@ -1,0 +1,232 @@
+package kernel
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/apache/iceberg-go"
+
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/storage/internal/kernel/column"
+	"github.com/sinter/sinter/storage/internal/kernel/layout"
+)
+
+// stageBytes is how much of shredded rows a Writer gathers before encoding it.
+const stageBytes = 32 << 10
+
+var errClosed = errors.New("the Parquet file is closed")
+
+// A Writer encodes rows as one file. Its memory grows with what is written, up
+// to one row group, so that many can be open at once.
+type Writer struct {
+	opts     Options
+	layout   *layout.Layout
+	out      *output
+	columns  []stagedColumn
+	rows     int64 // in the open row group
+	staged   int   // bytes
+	value    []byte
+	err      error
+	encoding encodingSizes
+}
+
+// encodingSizes are those of the encoders, as of the last time they were fed.
+type encodingSizes struct{ finished, open, memory int64 }
+
+// A stagedColumn holds a leaf's entries until their rows are known to be valid.
+type stagedColumn struct {
+	rep, def []byte
+	values   column.Values
+	// The lengths of def and values after the last valid row.
+	validEntries, validValues int
+	encoder                   column.Encoder
+}
+
+// NewWriter starts a file on w, which it does not close.
+func NewWriter(w io.Writer, schema *iceberg.Schema, opts Options) (*Writer, error) {
+	l, err := outputLayout(schema, &opts)
+	if err != nil {
+		return nil, err
+	}
+	wr := &Writer{opts: opts, layout: l, out: newOutput(w, l, &opts), columns: make([]stagedColumn, len(l.Leaves))}
+	wr.startGroup()
+	return wr, nil
+}
+
+func (w *Writer) startGroup() {
+	w.rows, w.encoding = 0, encodingSizes{}
+	for i := range w.columns {
+		leaf := &w.layout.Leaves[i]
+		w.columns[i] = stagedColumn{}
+		w.columns[i].values.Reset(leaf.Type.Width)
+		w.columns[i].encoder.Reset(leaf.Type, w.opts.settings(leaf))
+	}
+}
+
+// Write adds a row. A value that does not fit its field is fault.ErrInvalid,
+// and leaves the file as it was.
+func (w *Writer) Write(row []any) error {
+	if w.err != nil {
+		return w.err
+	}
+	err := w.shredFields(w.layout.Fields, row, 0, "a row")
+	w.staged = 0
+	for i := range w.columns {
+		c := &w.columns[i]
+		if err != nil {
+			c.rep, c.def = c.rep[:c.validEntries], c.def[:c.validEntries]
+			c.values.Truncate(c.validValues)
+		}
+		c.validEntries, c.validValues = len(c.def), c.values.Len()
+		w.staged += len(c.def) + c.values.Size()
+	}
+	if err != nil {
+		return err
+	}
+	w.rows++
+	if w.staged >= min(stageBytes, w.opts.groupBytes.n/4) {
+		w.err = w.encode()
+	}
+	if w.err == nil && w.encoding.finished+w.encoding.open >= int64(w.opts.groupBytes.n) {
+		w.err = w.flush()
+	}
+	return w.err
+}
+
+func (w *Writer) shredFields(fields []*layout.Node, values []any, rep byte, what string) error {
+	if len(values) != len(fields) {
+		return fault.Errorf(fault.ErrInvalid, "%s needs %d values, but has %d", what, len(fields), len(values))
+	}
+	for i, n := range fields {
+		if err := w.shred(n, values[i], rep); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// shred stages the entries of one value, the first of them at level rep.
+func (w *Writer) shred(n *layout.Node, value any, rep byte) error {
+	if value == nil {
+		if n.Field.Required {
+			return fault.Errorf(fault.ErrInvalid, "column %s is required, but its value is NULL", n.Name)
+		}
+		w.stageLevels(n, rep, n.Def-1)
+		return nil
+	}
+	if n.Kind == layout.Primitive && n.First < n.End {
+		return w.shredLeaf(n, value, rep)
+	}
+	switch v := value.(type) {
+	case []any:
+		if n.Kind == layout.Struct {
+			return w.shredFields(n.Children, v, rep, n.Name)
+		}
+		if n.Kind == layout.List {
+			return w.shredItems(n, len(v), rep, func(i int) []any { return v[i : i+1] })
+		}
+	case [][2]any:
+		if n.Kind == layout.Map {
+			return w.shredItems(n, len(v), rep, func(i int) []any { return v[i][:] })
+		}
+	}
+	return fault.Errorf(fault.ErrInvalid, "column %s: a %T value does not fit type %s", n.Name, value, n.Field.Type)
+}
+
+func (w *Writer) shredItems(n *layout.Node, count int, rep byte, item func(int) []any) error {
+	if count == 0 {
+		w.stageLevels(n, rep, n.Def)
+	}
+	for i := range count {
+		if err := w.shredFields(n.Children, item(i), rep, n.Name); err != nil {
+			return err
+		}
+		rep = n.Rep + 1
+	}
+	return nil
+}
+
+func (w *Writer) shredLeaf(n *layout.Node, value any, rep byte) (err error) {
+	if w.value, err = w.layout.Leaves[n.First].AppendValue(w.value[:0], value); err != nil {
+		return fmt.Errorf("column %s: %w", n.Name, err)
+	}
+	w.columns[n.First].values.Append(w.value)
+	w.stageLevels(n, rep, n.Def)
+	return nil
+}
+
+// stageLevels adds one entry to every leaf under n.
+func (w *Writer) stageLevels(n *layout.Node, rep, def byte) {
+	for i := n.First; i < n.End; i++ {
+		c := &w.columns[i]
+		c.rep, c.def = append(c.rep, rep), append(c.def, def)
+	}
+}
+
+// encode hands the staged rows to the encoders.
+func (w *Writer) encode() error {
+	w.staged, w.encoding = 0, encodingSizes{}
+	for i := range w.columns {
+		c, t := &w.columns[i], w.layout.Leaves[i].Type
+		b := column.Batch{Len: len(c.def), MaxDef: t.MaxDef, Values: c.values}
+		if t.MaxRep > 0 {
+			b.Rep = c.rep
+		}
+		if t.MaxDef > 0 {
+			b.Def = c.def
+		}
+		if err := c.encoder.Write(&b); err != nil {
+			return err
+		}
+		c.rep, c.def, c.validEntries, c.validValues = c.rep[:0], c.def[:0], 0, 0
+		c.values.Truncate(0)
+
+		finished, open := c.encoder.Size()
+		w.encoding.finished += finished
+		w.encoding.open += open
+		w.encoding.memory += c.encoder.Memory()
+	}
+	return nil
+}
+
+// flush writes the open row group.
+func (w *Writer) flush() error {
+	if w.rows == 0 {
+		return nil
+	}
+	if err := w.encode(); err != nil {
+		return err
+	}
+	chunks := make([]*column.Chunk, len(w.columns))
+	for i := range w.columns {
+		var err error
+		if chunks[i], err = w.columns[i].encoder.Finish(); err != nil {
+			return err
+		}
+	}
+	err := w.out.addGroup(chunks, w.rows)
+	w.startGroup()
+	return err
+}
+
+// Size estimates the size of the file if it ended now.
+func (w *Writer) Size() int64 {
+	return w.out.size() + w.encoding.finished + w.encoding.open + int64(w.staged)
+}
+
+// Buffered returns the bytes of memory that unflushed rows hold.
+func (w *Writer) Buffered() int64 { return w.encoding.memory + int64(w.staged) }
+
+// Close writes the footer.
+func (w *Writer) Close() (Output, error) {
+	err := w.err
+	if err == nil {
+		err = w.flush()
+	}
+	w.err = errClosed
+	if err != nil {
+		return Output{}, err
+	}
+	return w.out.finish()
+}
