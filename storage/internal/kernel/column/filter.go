@@ -2,7 +2,7 @@ package column
 
 import "math"
 
-// A Span is the rows [From, To).
+// A Span is the range [From, To).
 type Span struct{ From, To int64 }
 
 // A Filter keeps some rows of a chunk, whose batches it must see in order.
