@@ -1,0 +1,172 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/storage/internal/dml"
+	"github.com/sinter/sinter/storage/internal/fileio"
+	"github.com/sinter/sinter/storage/internal/layout"
+	"github.com/sinter/sinter/storage/internal/snapshot"
+)
+
+var errBatchEnded = errors.New("the batch has ended")
+
+// A Batch collects row changes for one atomic commit. It must end with Commit
+// or Abort, and is not safe for concurrent use. After any error it cannot commit.
+type Batch struct {
+	table   *Table
+	staging *fileio.Staging
+	namer   *layout.Namer
+	// inserted takes new rows, and updated those that keep a row id.
+	inserted, updated *dml.Inserter
+	deleter           *dml.Deleter
+	err               error
+}
+
+// NewBatch starts a batch. RowIDs given to it come from scans of the same Table.
+func (t *Table) NewBatch() *Batch {
+	staging := fileio.NewStaging(t.catalog.fs)
+	return &Batch{table: t, staging: staging, namer: layout.NewNamer(staging, t.state.Metadata, "part")}
+}
+
+// step runs f unless the batch has failed, so that half a change never commits.
+func (b *Batch) step(f func() error) error {
+	if b.err == nil {
+		b.err = f()
+	}
+	return b.err
+}
+
+// Insert adds a row of the table's schema.
+func (b *Batch) Insert(ctx context.Context, row Row) error {
+	return b.step(func() error { return b.insert(ctx, row) })
+}
+
+func (b *Batch) insert(ctx context.Context, row Row) (err error) {
+	if b.inserted == nil {
+		if b.inserted, err = b.newInserter(b.table.schema); err != nil {
+			return err
+		}
+	}
+	return b.inserted.Insert(ctx, row)
+}
+
+func (b *Batch) newInserter(schema *iceberg.Schema) (*dml.Inserter, error) {
+	const memoryShare = 4
+	return dml.NewInserter(b.table.state.Metadata, schema, b.namer, b.table.catalog.budget.Bytes()/memoryShare)
+}
+
+// Update replaces a row. A row already changed in this batch is left as it is.
+func (b *Batch) Update(ctx context.Context, id RowID, row Row) error {
+	return b.step(func() error {
+		base, err := b.delete(id)
+		if err != nil || base == nil {
+			return err
+		}
+		if b.table.state.Metadata.Version() < 3 {
+			return b.insert(ctx, row)
+		}
+		rowID, err := b.deleter.RowID(ctx, base, id.Pos)
+		if err != nil {
+			return err
+		}
+		if b.updated == nil {
+			if b.updated, err = b.newInserter(iceberg.SchemaWithRowLineage(b.table.schema)); err != nil {
+				return err
+			}
+		}
+		// A NULL sequence number takes that of the commit.
+		return b.updated.Insert(ctx, append(slices.Clip(row), rowID, nil))
+	})
+}
+
+// Delete removes a row. Repeating it does nothing.
+func (b *Batch) Delete(id RowID) error {
+	return b.step(func() error {
+		_, err := b.delete(id)
+		return err
+	})
+}
+
+// delete returns the row's base, or nil if the batch has deleted the row before.
+func (b *Batch) delete(id RowID) (_ *snapshot.File, err error) {
+	b.table.mu.Lock()
+	scanned := b.table.files
+	b.table.mu.Unlock()
+	if scanned == nil || id.File < 0 || id.File >= len(scanned.Bases) || id.Pos < 0 || id.Pos >= scanned.Bases[id.File].Rows {
+		return nil, fault.Errorf(ErrInvalid, "row %v does not come from a scan of %s", id, b.table.Name())
+	}
+	if b.deleter == nil {
+		if b.deleter, err = dml.NewDeleter(scanned, b.namer); err != nil {
+			return nil, err
+		}
+	}
+	base := scanned.Bases[id.File]
+	if fresh, err := b.deleter.Delete(base, id.Pos); !fresh {
+		return nil, err
+	}
+	return base, nil
+}
+
+// Commit makes the changes visible. It fails with ErrConflict if another writer
+// moved or changed the rows that it deletes; the statement can then run again on
+// a newly loaded Table. An empty batch commits nothing.
+func (b *Batch) Commit(ctx context.Context) error {
+	defer b.Abort()
+	return b.step(func() error {
+		added, err := b.finish()
+		if err != nil || len(added) == 0 && b.deleter == nil {
+			return err
+		}
+		_, err = b.table.catalog.committer.Snapshot(ctx, b.table.state, []*fileio.Staging{b.staging},
+			func(ctx context.Context, m table.Metadata, fs fileio.FS) (snapshot.Pending, error) {
+				return b.produce(ctx, m, fs, added)
+			})
+		return err
+	})
+}
+
+func (b *Batch) finish() (added []*snapshot.File, err error) {
+	for _, inserter := range []*dml.Inserter{b.inserted, b.updated} {
+		if inserter == nil {
+			continue
+		}
+		files, err := inserter.Finish()
+		if err != nil {
+			return nil, err
+		}
+		added = append(added, files...)
+	}
+	return added, nil
+}
+
+func (b *Batch) produce(ctx context.Context, m table.Metadata, fs fileio.FS, added []*snapshot.File) (snapshot.Pending, error) {
+	if b.deleter == nil {
+		return snapshot.Append(ctx, fs, m, added)
+	}
+	current, err := b.table.at(ctx, m)
+	if err != nil {
+		return snapshot.Pending{}, err
+	}
+	edit, err := b.deleter.Reconcile(ctx, current)
+	if err != nil {
+		return snapshot.Pending{}, err
+	}
+	edit.Operation, edit.Add = table.OpDelete, append(edit.Add, added...)
+	if len(added) > 0 {
+		edit.Operation = table.OpOverwrite
+	}
+	return current.Write(ctx, fs, edit)
+}
+
+// Abort removes the batch's files. After Commit it does nothing.
+func (b *Batch) Abort() {
+	b.err = errBatchEnded
+	b.staging.Sweep(context.Background())
+}

@@ -1,0 +1,155 @@
+package storage
+
+import (
+	"context"
+
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/storage/internal/fileio"
+	"github.com/sinter/sinter/storage/internal/rewrite"
+	"github.com/sinter/sinter/storage/internal/snapshot"
+)
+
+// A Change is written work that keeps the table's rows as they are. It must end
+// with Snapshot.Commit or Discard.
+type Change struct {
+	// Paths says how the Parquet kernel got through the change's inputs.
+	Paths Paths
+
+	change  rewrite.Change
+	staging *fileio.Staging
+}
+
+// Paths counts input bytes by what happened to them: row groups spliced whole,
+// pages copied, columns re-encoded, and rows that took the general fallback.
+type Paths struct{ Spliced, Copied, Reencoded, Fallback int64 }
+
+// Discard removes the change's files. After Commit it does nothing.
+func (c *Change) Discard(ctx context.Context) { c.staging.Sweep(ctx) }
+
+// RewriteOptions shape the outputs of Rewrite.
+type RewriteOptions struct {
+	// TargetSize is the size near which an output ends; 0 means one output.
+	// MaxSize is what the last may grow to rather than leave a small remainder.
+	TargetSize, MaxSize int64
+	// Spec is the id of the outputs' partition spec. With nil, the bases must
+	// share a partition, and the outputs stay in it.
+	Spec *int
+	// NewSequence gives the outputs the commit's sequence number. Equality
+	// deletes that land during the rewrite then conflict with it.
+	NewSequence bool
+	// Progress, if set, is told of input bytes as they are finished.
+	Progress func(bytes int64)
+}
+
+// Rewrite writes new bases that hold the live rows of the given ones.
+func (s *Snapshot) Rewrite(ctx context.Context, bases []*File, opts RewriteOptions) (*Change, error) {
+	inner := rewrite.Options{TargetSize: opts.TargetSize, MaxSize: opts.MaxSize, NewSequence: opts.NewSequence, Progress: opts.Progress}
+	if opts.Spec != nil {
+		if inner.Spec = s.state.Specs[*opts.Spec]; inner.Spec == nil {
+			return nil, fault.Errorf(ErrInvalid, "%s has no partition spec %d", s.table.Name(), *opts.Spec)
+		}
+	}
+	return s.newChange(ctx, func(c *Change) error {
+		change, paths, err := rewrite.Data(ctx, s.state, c.staging, unwrap(bases), inner)
+		c.change, c.Paths = change, Paths(paths)
+		return err
+	})
+}
+
+// MergeDeltas writes, for each base, one delta that deletes what all of its deltas do.
+func (s *Snapshot) MergeDeltas(ctx context.Context, bases []*File) (*Change, error) {
+	return s.newChange(ctx, func(c *Change) (err error) {
+		c.change, err = rewrite.MergeDeltas(ctx, s.state, c.staging, unwrap(bases))
+		return err
+	})
+}
+
+// DropDangling removes delete files that, at the commit, still apply to no base.
+func (s *Snapshot) DropDangling(files []*File) *Change {
+	return &Change{change: rewrite.DropDangling(unwrap(files)), staging: fileio.NewStaging(s.table.catalog.fs)}
+}
+
+func (s *Snapshot) newChange(ctx context.Context, write func(*Change) error) (_ *Change, err error) {
+	c := &Change{staging: fileio.NewStaging(s.table.catalog.fs)}
+	defer func() {
+		if err != nil {
+			c.Discard(ctx)
+		}
+	}()
+	defer fault.Recover(&err)
+	if err := write(c); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func unwrap(files []*File) []*snapshot.File {
+	inner := make([]*snapshot.File, len(files))
+	for i, f := range files {
+		inner[i] = f.file
+	}
+	return inner
+}
+
+// A Tally counts files and their bytes.
+type Tally struct {
+	Files int
+	Bytes int64
+}
+
+// An Outcome is what a commit did.
+type Outcome struct {
+	SnapshotID                 int64 // 0 if there was nothing to commit
+	RemovedBases, AddedBases   Tally
+	RemovedDeltas, AddedDeltas Tally
+	// CarriedRows counts rows that others deleted during the rewrite, whose
+	// deletes now point at the new bases.
+	CarriedRows int64
+	// Dropped has, for each change in order, nil if it was committed, or the
+	// ErrConflict that kept it out.
+	Dropped []error
+}
+
+// Commit commits changes as one snapshot on top of whatever others have
+// committed meanwhile. Changes must not share a base.
+func (s *Snapshot) Commit(ctx context.Context, changes ...*Change) (Outcome, error) {
+	var (
+		inner  []rewrite.Change
+		staged []*fileio.Staging
+		result rewrite.Result
+	)
+	for _, c := range changes {
+		inner, staged = append(inner, c.change), append(staged, c.staging)
+	}
+	id, err := s.table.catalog.committer.Snapshot(ctx, s.table.state, staged, func(ctx context.Context, m table.Metadata, fs fileio.FS) (snapshot.Pending, error) {
+		current, err := s.table.at(ctx, m)
+		if err != nil {
+			return snapshot.Pending{}, err
+		}
+		if result, err = rewrite.Reconcile(ctx, s.state, current, inner); err != nil || len(result.Add)+len(result.Remove) == 0 {
+			return snapshot.Pending{}, err
+		}
+		return current.Write(ctx, fs, result.Edit)
+	})
+	if err != nil {
+		return Outcome{}, err
+	}
+	o := Outcome{SnapshotID: id, CarriedRows: result.Carried, Dropped: result.Dropped}
+	o.RemovedBases, o.RemovedDeltas = tally(result.Remove)
+	o.AddedBases, o.AddedDeltas = tally(result.Add)
+	return o, nil
+}
+
+func tally(files []*snapshot.File) (bases, deltas Tally) {
+	for _, f := range files {
+		t := &deltas
+		if f.Kind == snapshot.Data {
+			t = &bases
+		}
+		t.Files++
+		t.Bytes += f.Size
+	}
+	return bases, deltas
+}

@@ -1,0 +1,215 @@
+// Package cleanup finds the files that a table no longer needs. It stops at any
+// metadata that it cannot read, since that might be what needs them.
+package cleanup
+
+import (
+	"context"
+	"iter"
+	"sync"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/sinter/sinter/storage/internal/fileio"
+	"github.com/sinter/sinter/storage/internal/partition"
+	"github.com/sinter/sinter/storage/internal/snapshot"
+)
+
+// A Kind is the part that a file plays in a table.
+type Kind string
+
+// The kinds of file.
+const (
+	Data           Kind = "data file"
+	PositionDelete Kind = "position delete file"
+	EqualityDelete Kind = "equality delete file"
+	Manifest       Kind = "manifest"
+	ManifestList   Kind = "manifest list"
+	Statistics     Kind = "statistics file"
+	Orphan         Kind = "orphan file"
+)
+
+// A File is a file that some snapshot reaches, or that none does.
+type File struct {
+	Kind     Kind
+	Location string
+	Size     int64
+}
+
+var kinds = map[snapshot.Kind]Kind{
+	snapshot.Data: Data, snapshot.Position: PositionDelete, snapshot.Vector: PositionDelete, snapshot.Equality: EqualityDelete,
+}
+
+// A Walker finds the files that snapshots reach. It remembers what it has read,
+// so a second walk after a commit costs only what is new.
+type Walker struct {
+	fs fileio.FS
+
+	mu        sync.Mutex
+	lists     map[string][]*manifest
+	manifests map[string]*manifest
+}
+
+type manifest struct {
+	iceberg.ManifestFile
+	read       bool
+	files      []File
+	keyColumns []int
+}
+
+// NewWalker returns a walker that has read nothing.
+func NewWalker(fs fileio.FS) *Walker {
+	return &Walker{fs: fs, lists: map[string][]*manifest{}, manifests: map[string]*manifest{}}
+}
+
+// Reach returns the files of some of a table's snapshots, each location once.
+// A manifest list's size is not recorded anywhere, and is left zero.
+func (w *Walker) Reach(ctx context.Context, m table.Metadata, snapshots []table.Snapshot) ([]File, error) {
+	manifests, err := w.read(ctx, m, snapshots)
+	if err != nil {
+		return nil, err
+	}
+	var files []File
+	seen := map[string]bool{}
+	add := func(more ...File) {
+		for _, f := range more {
+			if !seen[f.Location] {
+				seen[f.Location], files = true, append(files, f)
+			}
+		}
+	}
+	// The order is that of deletion: a file goes before what points to it.
+	for _, m := range manifests {
+		add(m.files...)
+	}
+	for _, m := range manifests {
+		add(File{Manifest, m.FilePath(), m.Length()})
+	}
+	ids := map[int64]bool{}
+	for _, s := range snapshots {
+		ids[s.SnapshotID] = true
+		add(File{Kind: ManifestList, Location: s.ManifestList})
+	}
+	for id, f := range statistics(m) {
+		if ids[id] {
+			add(f)
+		}
+	}
+	return files, nil
+}
+
+// statistics yields a table's statistics files with their snapshots' ids.
+func statistics(m table.Metadata) iter.Seq2[int64, File] {
+	return func(yield func(int64, File) bool) {
+		for s := range m.Statistics() {
+			if !yield(s.SnapshotID, File{Statistics, s.StatisticsPath, s.FileSizeInBytes}) {
+				return
+			}
+		}
+		for s := range m.PartitionStatistics() {
+			if !yield(s.SnapshotID, File{Statistics, s.StatisticsPath, s.FileSizeInBytes}) {
+				return
+			}
+		}
+	}
+}
+
+// read returns the distinct manifests of snapshots, with their files.
+func (w *Walker) read(ctx context.Context, m table.Metadata, snapshots []table.Snapshot) ([]*manifest, error) {
+	specs, err := partition.Resolve(m)
+	if err != nil {
+		return nil, err
+	}
+	if err := snapshot.Each(ctx, snapshots, w.readList); err != nil {
+		return nil, err
+	}
+	var all, unread []*manifest
+	seen := map[*manifest]bool{}
+	for _, s := range snapshots {
+		for _, m := range w.lists[s.ManifestList] {
+			if seen[m] {
+				continue
+			}
+			if seen[m], all = true, append(all, m); !m.read {
+				unread = append(unread, m)
+			}
+		}
+	}
+	return all, snapshot.Each(ctx, unread, func(ctx context.Context, _ int, m *manifest) error {
+		files, err := snapshot.Read(ctx, w.fs, specs, m.ManifestFile)
+		for _, f := range files {
+			m.files = append(m.files, File{kinds[f.Kind], f.Path, f.Data.FileSizeBytes()})
+		}
+		m.read, m.keyColumns = err == nil, keyColumns(files)
+		return err
+	})
+}
+
+func (w *Walker) readList(ctx context.Context, _ int, s table.Snapshot) error {
+	w.mu.Lock()
+	_, known := w.lists[s.ManifestList]
+	w.mu.Unlock()
+	if known {
+		return nil
+	}
+	list, err := snapshot.List(ctx, w.fs, &s)
+	if err != nil {
+		return err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	manifests := make([]*manifest, len(list))
+	for i, m := range list {
+		if w.manifests[m.FilePath()] == nil {
+			w.manifests[m.FilePath()] = &manifest{ManifestFile: m}
+		}
+		manifests[i] = w.manifests[m.FilePath()]
+	}
+	w.lists[s.ManifestList] = manifests
+	return nil
+}
+
+// Released returns the files that only the snapshots with the given ids reach.
+func (w *Walker) Released(ctx context.Context, m table.Metadata, ids []int64) ([]File, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	expired, retained := split(m, ids)
+	needed, err := w.Reach(ctx, m, retained)
+	if err != nil {
+		return nil, err
+	}
+	candidates, err := w.Reach(ctx, m, expired)
+	if err != nil {
+		return nil, err
+	}
+	var paths fileio.Resolver
+	keep := map[fileio.URI]bool{}
+	for _, f := range needed {
+		for _, u := range paths.Needs(f.Location) {
+			keep[u] = true
+		}
+	}
+	var released []File
+	for _, f := range candidates {
+		if u := paths.File(f.Location); !keep[u] {
+			keep[u], released = true, append(released, f)
+		}
+	}
+	return released, nil
+}
+
+func split(m table.Metadata, ids []int64) (expired, retained []table.Snapshot) {
+	expires := map[int64]bool{}
+	for _, id := range ids {
+		expires[id] = true
+	}
+	for _, s := range m.Snapshots() {
+		if expires[s.SnapshotID] {
+			expired = append(expired, s)
+		} else {
+			retained = append(retained, s)
+		}
+	}
+	return expired, retained
+}

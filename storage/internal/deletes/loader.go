@@ -1,0 +1,144 @@
+// Package deletes turns a base's deltas, of every kind, into the positions that
+// they delete, and writes positions back as deltas.
+package deletes
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"github.com/apache/iceberg-go/table/dv"
+
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/storage/internal/kernel"
+	"github.com/sinter/sinter/storage/internal/snapshot"
+)
+
+// A Loader reads the deltas of one view. It keeps those that bases share, so
+// that they are not read once for each base. It is safe for concurrent use.
+type Loader struct {
+	view     *snapshot.View
+	shared   *cache
+	equality map[equalityKey][]*snapshot.File
+}
+
+// NewLoader returns a loader that keeps about cacheBytes of shared deltas.
+func NewLoader(view *snapshot.View, cacheBytes int64) *Loader {
+	l := &Loader{view: view, shared: newCache(cacheBytes), equality: map[equalityKey][]*snapshot.File{}}
+	for _, d := range view.Deletes {
+		if d.Kind == snapshot.Equality && view.Users(d) > 0 && d.Unreadable() == "" {
+			l.equality[keyOf(d)] = append(l.equality[keyOf(d)], d)
+		}
+	}
+	return l
+}
+
+// Deleted returns the positions of base that any of its deltas deletes.
+func (l *Loader) Deleted(ctx context.Context, base *snapshot.File) (*roaring64.Bitmap, error) {
+	deleted, err := l.Positions(ctx, base, l.view.Deltas(base))
+	if err != nil {
+		return nil, err
+	}
+	return deleted, l.addEquality(ctx, base, deleted)
+}
+
+// Positions returns the positions of base that the vectors and position-delete
+// files among deltas delete.
+func (l *Loader) Positions(ctx context.Context, base *snapshot.File, deltas []*snapshot.File) (*roaring64.Bitmap, error) {
+	deleted := roaring64.New()
+	for _, d := range deltas {
+		var err error
+		switch d.Kind {
+		case snapshot.Vector:
+			err = l.addVector(ctx, d, deleted)
+		case snapshot.Position:
+			err = l.addPositions(ctx, d, base, deleted)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	// A position past the end deletes nothing, and must not count as a row.
+	deleted.And(All(base))
+	return deleted, nil
+}
+
+// All returns every position of a base.
+func All(base *snapshot.File) *roaring64.Bitmap {
+	all := roaring64.New()
+	all.AddRange(0, uint64(base.Rows))
+	return all
+}
+
+func (l *Loader) addVector(ctx context.Context, d *snapshot.File, deleted *roaring64.Bitmap) (err error) {
+	if why := d.Unreadable(); why != "" {
+		return fault.Errorf(fault.ErrUnsupported, "%s is %s", d.Path, why)
+	}
+	f, err := l.view.Open(ctx, d)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = f.Close() }() // It was only read.
+	if d.Offset < 0 || d.Size < 0 || d.Size > f.Size()-d.Offset {
+		return fault.Errorf(fault.ErrDamaged, "%s is damaged: the deletion vector of %s lies outside it", d.Path, d.Target)
+	}
+	blob := make([]byte, d.Size)
+	if _, err := io.ReadFull(io.NewSectionReader(f, d.Offset, d.Size), blob); err != nil {
+		return fmt.Errorf("read %s: %w", d.Path, err)
+	}
+	vector, err := dv.DeserializeDV(blob, d.Rows)
+	if err != nil {
+		return fault.Errorf(fault.ErrDamaged, "%s is damaged: %w", d.Path, err)
+	}
+	for pos := range vector.Positions() {
+		deleted.Add(pos)
+	}
+	return nil
+}
+
+func (l *Loader) addPositions(ctx context.Context, d, base *snapshot.File, deleted *roaring64.Bitmap) error {
+	read := func() (map[string]*roaring64.Bitmap, int64, error) { return l.readPositions(ctx, d) }
+	var (
+		byPath map[string]*roaring64.Bitmap
+		err    error
+	)
+	if l.view.Users(d) > 1 {
+		byPath, err = cached(l.shared, d, read)
+	} else {
+		byPath, _, err = read()
+	}
+	if positions := byPath[base.Path]; positions != nil {
+		deleted.Or(positions)
+	}
+	return err
+}
+
+func (l *Loader) readPositions(ctx context.Context, d *snapshot.File) (byPath map[string]*roaring64.Bitmap, size int64, err error) {
+	src, err := l.view.Source(d)
+	if err != nil {
+		return nil, 0, err
+	}
+	byPath = map[string]*roaring64.Bitmap{}
+	var (
+		lastPath string
+		last     *roaring64.Bitmap
+	)
+	err = kernel.ReadPositions(ctx, src, func(path []byte, pos int64) {
+		if last == nil || string(path) != lastPath {
+			lastPath = string(path)
+			if last = byPath[lastPath]; last == nil {
+				last = roaring64.New()
+				byPath[lastPath] = last
+			}
+		}
+		last.Add(uint64(pos))
+	})
+	if err != nil {
+		return nil, 0, err
+	}
+	for path, positions := range byPath {
+		size += int64(len(path)) + int64(positions.GetSizeInBytes())
+	}
+	return byPath, size, nil
+}

@@ -1,0 +1,231 @@
+package fileio
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/intercept"
+)
+
+// Local is this machine's disk.
+type Local struct{}
+
+// call runs one system call on behalf of ctx.
+func call(ctx context.Context, op intercept.Op, name string, do func() error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return intercept.Do(ctx, op, name, do)
+}
+
+func localPath(location string) (string, error) {
+	u := Parse(location)
+	if !u.Local() {
+		return "", fault.Errorf(fault.ErrUnsupported, "%s is not on a local disk; only local paths and file: locations are supported", location)
+	}
+	return u.Path, nil
+}
+
+// Open implements FS.
+func (Local) Open(ctx context.Context, location string) (File, error) {
+	name, err := localPath(location)
+	if err != nil {
+		return nil, err
+	}
+	f, err := open(ctx, intercept.Open, name, os.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	info, err := f.Stat()
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return &localFile{ctx: ctx, f: f, size: info.Size()}, nil
+}
+
+func open(ctx context.Context, op intercept.Op, name string, flags int) (f *os.File, err error) {
+	err = call(ctx, op, name, func() (err error) {
+		f, err = os.OpenFile(name, flags, 0o666)
+		return err
+	})
+	if err != nil && f != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, err
+}
+
+// A localFile holds its context because io's interfaces take none.
+type localFile struct {
+	ctx  context.Context
+	f    *os.File
+	size int64
+}
+
+func (f *localFile) Size() int64  { return f.size }
+func (f *localFile) Close() error { return f.f.Close() }
+
+func (f *localFile) ReadAt(p []byte, off int64) (n int, err error) {
+	err = call(f.ctx, intercept.Read, f.f.Name(), func() (err error) {
+		n, err = f.f.ReadAt(p, off)
+		return err
+	})
+	return n, err
+}
+
+// Create implements FS.
+func (Local) Create(ctx context.Context, location string) (Writer, error) {
+	name, err := localPath(location)
+	if err != nil {
+		return nil, err
+	}
+	if err := MakeDir(ctx, filepath.Dir(name)); err != nil {
+		return nil, err
+	}
+	f, err := open(ctx, intercept.Create, name, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
+	if err != nil {
+		return nil, err
+	}
+	return &localWriter{ctx: ctx, f: f}, nil
+}
+
+type localWriter struct {
+	ctx context.Context
+	f   *os.File
+}
+
+func (w *localWriter) Write(p []byte) (n int, err error) {
+	err = call(w.ctx, intercept.Write, w.f.Name(), func() (err error) {
+		n, err = w.f.Write(p)
+		return err
+	})
+	return n, err
+}
+
+func (w *localWriter) Close() error {
+	if err := errors.Join(call(w.ctx, intercept.Sync, w.f.Name(), w.f.Sync), w.f.Close()); err != nil {
+		return err
+	}
+	return syncDir(w.ctx, filepath.Dir(w.f.Name()))
+}
+
+func (w *localWriter) Abort() { _ = w.f.Close() }
+
+func syncDir(ctx context.Context, dir string) error {
+	return call(ctx, intercept.SyncDir, dir, func() error {
+		d, err := os.Open(dir)
+		if err != nil {
+			return err
+		}
+		err = d.Sync()
+		if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+			err = nil // Some network file systems cannot sync a directory.
+		}
+		return errors.Join(err, d.Close())
+	})
+}
+
+// mkdirs keeps one goroutine from using a directory that another has made but
+// not yet synced.
+var mkdirs sync.Mutex
+
+// MakeDir creates a local directory and its parents, durably.
+func MakeDir(ctx context.Context, dir string) error {
+	mkdirs.Lock()
+	defer mkdirs.Unlock()
+	return makeDir(ctx, dir)
+}
+
+func makeDir(ctx context.Context, dir string) error {
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	parent := filepath.Dir(dir)
+	if err := makeDir(ctx, parent); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	if err := syncDir(ctx, parent); err != nil {
+		// Left in place, the directory would pass for durable next time.
+		_ = os.Remove(dir)
+		return err
+	}
+	return nil
+}
+
+// sidecar names the checksum file that Hadoop writes beside a local file.
+// Listings hide it, so nothing else would ever remove it.
+func sidecar(name string) string {
+	return filepath.Join(filepath.Dir(name), "."+filepath.Base(name)+".crc")
+}
+
+// Remove implements FS.
+func (Local) Remove(ctx context.Context, location string) error {
+	name, err := localPath(location)
+	if err != nil {
+		return err
+	}
+	return call(ctx, intercept.Remove, name, func() error {
+		if err := unlink(sidecar(name)); err != nil {
+			return err
+		}
+		return unlink(name)
+	})
+}
+
+func unlink(name string) error {
+	if err := os.Remove(name); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENAMETOOLONG) {
+		return err
+	}
+	return nil
+}
+
+// List implements FS. It spells locations as Hadoop does, and neither follows
+// nor returns the symbolic links below dir.
+func (l Local) List(ctx context.Context, dir string, skip func(string) bool) ([]Info, error) {
+	name, err := localPath(dir)
+	if err != nil {
+		return nil, err
+	}
+	if name, err = filepath.Abs(name); err != nil {
+		return nil, err
+	}
+	return l.list(ctx, nil, name, skip)
+}
+
+func (l Local) list(ctx context.Context, files []Info, dir string, skip func(string) bool) ([]Info, error) {
+	var entries []fs.DirEntry
+	err := call(ctx, intercept.List, dir, func() (err error) {
+		entries, err = os.ReadDir(dir)
+		return err
+	})
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for _, e := range entries {
+		name := filepath.Join(dir, e.Name())
+		switch {
+		case skip(e.Name()):
+		case e.IsDir():
+			if files, err = l.list(ctx, files, name, skip); err != nil {
+				return nil, err
+			}
+		case e.Type().IsRegular():
+			info, err := e.Info()
+			if errors.Is(err, fs.ErrNotExist) {
+				continue
+			} else if err != nil {
+				return nil, err
+			}
+			files = append(files, Info{Location: "file:" + name, Size: info.Size(), Modified: info.ModTime()})
+		}
+	}
+	return files, nil
+}

@@ -1,0 +1,118 @@
+package inspect
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/sinter/sinter/storage/internal/snapshot"
+	"github.com/sinter/sinter/storage/internal/value"
+)
+
+type file = *snapshot.File
+
+func files(m table.Metadata) (Table, error) {
+	partition, err := partitionColumn(m, func(f file) file { return f })
+	if err != nil {
+		return Table{}, err
+	}
+	return newTable(slices.Concat([]column[file]{
+		{"content", intType, func(f file) any { return int32(f.Data.ContentType()) }},
+		{"file_path", stringType, func(f file) any { return f.Path }},
+		{"file_format", stringType, func(f file) any { return string(f.Data.FileFormat()) }},
+		{"spec_id", intType, func(f file) any { return int32(f.Partition.Spec.ID) }},
+	}, partition, []column[file]{
+		{"record_count", longType, func(f file) any { return f.Rows }},
+		{"file_size_in_bytes", longType, func(f file) any { return f.Data.FileSizeBytes() }},
+		{"column_sizes", mapOf(intType, longType), func(f file) any { return byField(f.Metrics().ColumnSizes) }},
+		{"value_counts", mapOf(intType, longType), func(f file) any { return byField(f.Metrics().ValueCounts) }},
+		{"null_value_counts", mapOf(intType, longType), func(f file) any { return byField(f.Metrics().NullCounts) }},
+		{"nan_value_counts", mapOf(intType, longType), func(f file) any { return byField(f.Metrics().NaNCounts) }},
+		{"lower_bounds", mapOf(intType, binaryType), func(f file) any { return byField(f.Metrics().Lower) }},
+		{"upper_bounds", mapOf(intType, binaryType), func(f file) any { return byField(f.Metrics().Upper) }},
+		// Key metadata unlocks an encrypted file, so it is never shown.
+		{"key_metadata", binaryType, func(file) any { return nil }},
+		{"split_offsets", listOf(longType), func(f file) any { return list[int64](f.Data.SplitOffsets()) }},
+		{"equality_ids", listOf(intType), func(f file) any { return list[int32](f.Data.EqualityFieldIDs()) }},
+		{"sort_order_id", intType, func(f file) any {
+			if id := f.Data.SortOrderID(); id != nil {
+				return int32(*id)
+			}
+			return nil
+		}},
+		{"first_row_id", longType, func(f file) any { return orNull(f.Data.FirstRowID()) }},
+		{"referenced_data_file", stringType, func(f file) any {
+			if f.Target == "" {
+				return nil
+			}
+			return f.Target
+		}},
+		{"content_offset", longType, func(f file) any { return orNull(f.Data.ContentOffset()) }},
+		{"content_size_in_bytes", longType, func(f file) any { return orNull(f.Data.ContentSizeInBytes()) }},
+		readableMetrics(m.CurrentSchema()),
+	}), allFiles)
+}
+
+func allFiles(ctx context.Context, view Viewer) ([]file, error) {
+	v, err := view(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(v.Bases, v.Deletes), nil
+}
+
+func byField[V any](m map[int]V) any {
+	if m == nil {
+		return nil
+	}
+	pairs := [][2]any{}
+	for _, id := range slices.Sorted(maps.Keys(m)) {
+		pairs = append(pairs, [2]any{int32(id), m[id]})
+	}
+	return pairs
+}
+
+func list[To int32 | int64, From int | int64](numbers []From) any {
+	if numbers == nil {
+		return nil
+	}
+	values := make([]any, len(numbers))
+	for i, n := range numbers {
+		values[i] = To(n)
+	}
+	return values
+}
+
+// readableMetrics has a struct for each primitive column, in order of name.
+func readableMetrics(schema *iceberg.Schema) column[file] {
+	byName := map[string]column[file]{}
+	for _, id := range schema.FieldIDs() {
+		name, _ := schema.FindColumnName(id)
+		typ, _ := schema.FindTypeByID(id)
+		if _, primitive := typ.(iceberg.PrimitiveType); !primitive {
+			continue
+		}
+		count := func(m map[int]int64) any {
+			if n, ok := m[id]; ok {
+				return n
+			}
+			return nil
+		}
+		byName[name] = structOf(name, []column[file]{
+			{"column_size", longType, func(f file) any { return count(f.Metrics().ColumnSizes) }},
+			{"value_count", longType, func(f file) any { return count(f.Metrics().ValueCounts) }},
+			{"null_value_count", longType, func(f file) any { return count(f.Metrics().NullCounts) }},
+			{"nan_value_count", longType, func(f file) any { return count(f.Metrics().NaNCounts) }},
+			{"lower_bound", typ, func(f file) any { return value.Decode(typ, f.Metrics().Lower[id]) }},
+			{"upper_bound", typ, func(f file) any { return value.Decode(typ, f.Metrics().Upper[id]) }},
+		})
+	}
+	var columns []column[file]
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		columns = append(columns, byName[name])
+	}
+	return structOf("readable_metrics", columns)
+}

@@ -1,0 +1,101 @@
+package partition
+
+import (
+	"fmt"
+
+	"github.com/apache/iceberg-go"
+
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/storage/internal/value"
+)
+
+// A Partitioner finds the partition of a row.
+type Partitioner struct {
+	spec  *Spec
+	paths [][]int // to each field's source, through nested structs
+}
+
+// Partitioner returns a partitioner for rows of schema.
+func (s *Spec) Partitioner(schema *iceberg.Schema) (*Partitioner, error) {
+	p := &Partitioner{spec: s, paths: make([][]int, len(s.Fields))}
+	for i, f := range s.Fields {
+		if f.Void() {
+			continue
+		}
+		if _, unknown := f.Transform.(iceberg.UnknownTransform); unknown {
+			return nil, fault.Errorf(fault.ErrUnsupported, "partition field %s uses the unknown transform %s", f.Name, f.Transform)
+		}
+		if p.paths[i] = pathTo(schema.Fields(), f.Source.ID); p.paths[i] == nil {
+			return nil, fault.Errorf(fault.ErrUnsupported, "partition field %s uses the dropped column %s", f.Name, f.Source.Name)
+		}
+	}
+	return p, nil
+}
+
+func pathTo(fields []iceberg.NestedField, id int) []int {
+	for i, f := range fields {
+		if f.ID == id {
+			return []int{i}
+		}
+		if s, ok := f.Type.(*iceberg.StructType); ok {
+			if rest := pathTo(s.FieldList, id); rest != nil {
+				return append([]int{i}, rest...)
+			}
+		}
+	}
+	return nil
+}
+
+// Sources returns the top-level fields of schema that the spec reads.
+func (s *Spec) Sources(schema *iceberg.Schema) *iceberg.Schema {
+	var sources []iceberg.NestedField
+	for _, top := range schema.Fields() {
+		for _, f := range s.Fields {
+			if pathTo([]iceberg.NestedField{top}, f.Source.ID) != nil {
+				sources = append(sources, top)
+				break
+			}
+		}
+	}
+	return iceberg.NewSchema(schema.ID, sources...)
+}
+
+// Of returns the partition that a row belongs in.
+func (p *Partitioner) Of(row []any) (Tuple, error) {
+	values := make([]any, len(p.paths))
+	for i, f := range p.spec.Fields {
+		if f.Void() {
+			continue
+		}
+		var v any = row
+		for _, step := range p.paths[i] {
+			if fields, ok := v.([]any); ok && step < len(fields) {
+				v = fields[step]
+			} else {
+				v = nil
+			}
+		}
+		var err error
+		if values[i], err = f.Apply(v); err != nil {
+			return Tuple{}, fault.Errorf(fault.ErrInvalid, "partition field %s: %w", f.Name, err)
+		}
+	}
+	return p.spec.tuple(values), nil
+}
+
+// Apply transforms a value of the source column.
+func (f Field) Apply(v any) (any, error) {
+	v, err := value.As(f.Source.Type, v)
+	if err != nil || v == nil {
+		return nil, err
+	}
+	lit, err := value.Literal(v)
+	if err != nil {
+		return nil, err
+	}
+	result := f.Transform.Apply(iceberg.Optional[iceberg.Literal]{Valid: true, Val: lit})
+	if !result.Valid || result.Val == nil {
+		return nil, fmt.Errorf("%s has no value for a %s", f.Transform, f.Source.Type)
+	}
+	return value.As(f.Type, result.Val.Any())
+}

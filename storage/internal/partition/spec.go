@@ -1,0 +1,132 @@
+// Package partition resolves a table's partition specs, and computes, compares
+// and names partitions.
+package partition
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/sinter/sinter/internal/fault"
+)
+
+// A Spec is a partition spec with the types of its fields worked out.
+type Spec struct {
+	ID     int
+	Fields []Field
+}
+
+// A Field is one field of a spec.
+type Field struct {
+	iceberg.PartitionField
+	Source iceberg.NestedField // as of the newest schema that has it
+	Type   iceberg.Type        // of the field's values
+}
+
+// Identity reports whether the field holds its source column's value.
+func (f Field) Identity() bool { return f.Transform.Equals(iceberg.IdentityTransform{}) }
+
+// Void reports whether the field is always NULL, as a dropped one of a version 1 table is.
+func (f Field) Void() bool { return f.Transform.Equals(iceberg.VoidTransform{}) }
+
+// Specs are a table's specs by id.
+type Specs map[int]*Spec
+
+// Resolve returns all specs of a table. An old spec may use a column that has
+// since been dropped, whose type only an older schema knows.
+func Resolve(m table.Metadata) (Specs, error) {
+	specs := Specs{}
+	for _, raw := range m.PartitionSpecs() {
+		spec := &Spec{ID: raw.ID()}
+		for _, f := range raw.Fields() {
+			schema := SchemaWith(m, f.SourceID())
+			if schema == nil {
+				return nil, fault.Errorf(fault.ErrUnsupported, "partition field %s of spec %d uses column %d, which no schema of the table has", f.Name, raw.ID(), f.SourceID())
+			}
+			source, _ := schema.FindFieldByID(f.SourceID())
+			spec.Fields = append(spec.Fields, Field{PartitionField: f, Source: source, Type: f.Transform.ResultType(source.Type)})
+		}
+		specs[spec.ID] = spec
+	}
+	return specs, nil
+}
+
+// SchemaWith returns the newest schema that has a field, or nil if none has.
+func SchemaWith(m table.Metadata, id int) *iceberg.Schema {
+	current := m.CurrentSchema()
+	if _, ok := current.FindFieldByID(id); ok {
+		return current
+	}
+	schemas := m.Schemas()
+	slices.SortFunc(schemas, func(a, b *iceberg.Schema) int { return cmp.Compare(b.ID, a.ID) })
+	for _, schema := range schemas {
+		if _, ok := schema.FindFieldByID(id); ok {
+			return schema
+		}
+	}
+	return nil
+}
+
+// Union returns the fields of all specs in order of id, each as the newest
+// spec that does not void it has it.
+func (s Specs) Union() []Field {
+	byID := map[int]Field{}
+	for _, id := range slices.Sorted(maps.Keys(s)) {
+		for _, f := range s[id].Fields {
+			if _, seen := byID[f.FieldID]; !seen || !f.Void() {
+				byID[f.FieldID] = f
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Values(byID), func(a, b Field) int { return cmp.Compare(a.FieldID, b.FieldID) })
+}
+
+// Unpartitioned reports whether the spec has a single partition. Equality
+// deletes under such a spec apply to the whole table.
+func (s *Spec) Unpartitioned() bool {
+	return !slices.ContainsFunc(s.Fields, func(f Field) bool { return !f.Void() })
+}
+
+// Iceberg returns the spec for iceberg-go's manifest code, which uses field
+// names as Avro names without making them legal.
+func (s *Spec) Iceberg() iceberg.PartitionSpec {
+	fields := make([]iceberg.PartitionField, len(s.Fields))
+	for i, f := range s.Fields {
+		fields[i] = iceberg.PartitionField{SourceIDs: f.SourceIDs, FieldID: f.FieldID, Name: avroName(f.Name), Transform: f.Transform}
+	}
+	return iceberg.NewPartitionSpecID(s.ID, fields...)
+}
+
+// avroName escapes a name as Java does. Readers go by field id.
+func avroName(name string) string {
+	var b strings.Builder
+	for i, c := range name {
+		switch digit := c >= '0' && c <= '9'; {
+		case digit && i == 0:
+			b.WriteString("_" + string(c))
+		case digit, c == '_', c >= 'a' && c <= 'z', c >= 'A' && c <= 'Z':
+			b.WriteRune(c)
+		default:
+			fmt.Fprintf(&b, "_x%X", c)
+		}
+	}
+	return b.String()
+}
+
+// WithSources returns schema plus the spec's dropped source columns. Without
+// them iceberg-go would write NULL for those partition values, and so part data
+// files from their deletes.
+func (s *Spec) WithSources(schema *iceberg.Schema) *iceberg.Schema {
+	for _, f := range s.Fields {
+		if _, ok := schema.FindFieldByID(f.Source.ID); !ok {
+			dropped := iceberg.NestedField{ID: f.Source.ID, Name: fmt.Sprintf("_dropped_%d", f.Source.ID), Type: f.Source.Type}
+			schema = iceberg.NewSchemaWithIdentifiers(schema.ID, schema.IdentifierFieldIDs, append(schema.Fields(), dropped)...)
+		}
+	}
+	return schema
+}

@@ -1,0 +1,110 @@
+// Package rewrite changes a table's files without changing its rows. A Change
+// is written against one snapshot, and reconciled with a later one to commit.
+package rewrite
+
+import (
+	"context"
+	"errors"
+
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/sinter/sinter/internal/budget"
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/storage/internal/deletes"
+	"github.com/sinter/sinter/storage/internal/snapshot"
+)
+
+// A State is a snapshot with the means to read its deltas.
+type State struct {
+	*snapshot.View
+	Loader *deletes.Loader
+	Budget *budget.Budget
+}
+
+// NewState wraps a view.
+func NewState(view *snapshot.View, b *budget.Budget) *State {
+	const cacheShare = 4
+	return &State{View: view, Loader: deletes.NewLoader(view, b.Bytes()/cacheShare), Budget: b}
+}
+
+// A Change is finished work that awaits a commit.
+type Change interface {
+	// reconcile works out what the change does to the current snapshot. It
+	// fails with fault.ErrConflict if it cannot keep that snapshot's rows.
+	reconcile(ctx context.Context, current *State) (effect, error)
+}
+
+// An effect is a change in terms of the current snapshot's files.
+type effect struct {
+	add      []*snapshot.File
+	replaced []*snapshot.File // bases
+	// released has a delta once for each base that stops needing it.
+	released []*snapshot.File
+	dangling []*snapshot.File
+	// converts says that equality deletes have become position deletes.
+	converts bool
+	carried  int64
+}
+
+// A Result is the edit that a set of changes makes.
+type Result struct {
+	snapshot.Edit
+	// Dropped has, for each change in order, the conflict that ruled it out, or nil.
+	Dropped []error
+	// Carried counts the rows whose late deletes were mapped onto new files.
+	Carried int64
+}
+
+// Reconcile combines changes that were written against planned into one edit
+// of current.
+func Reconcile(ctx context.Context, planned, current *State, changes []Change) (Result, error) {
+	if from, to := planned.Metadata.Version(), current.Metadata.Version(); from != to {
+		return Result{}, fault.Errorf(fault.ErrConflict, "the table went from format version %d to %d meanwhile; run the statement again", from, to)
+	}
+	r := Result{Edit: snapshot.Edit{Operation: table.OpReplace}, Dropped: make([]error, len(changes))}
+	released := map[*snapshot.File]int{}
+	for i, change := range changes {
+		e, err := change.reconcile(ctx, current)
+		if errors.Is(err, fault.ErrConflict) {
+			r.Dropped[i] = err
+			continue
+		} else if err != nil {
+			return Result{}, err
+		}
+		r.Add, r.Remove = append(r.Add, e.add...), append(append(r.Remove, e.replaced...), e.dangling...)
+		r.Carried += e.carried
+		for _, d := range e.released {
+			// Deltas are shared: one goes only with the last base that needs it.
+			if released[d]++; released[d] == current.Users(d) {
+				r.Remove = append(r.Remove, d)
+			}
+		}
+		if e.converts {
+			// Java's rewrite relies on equality deletes to stay, and looks for
+			// new position deletes only in snapshots that say they delete.
+			r.Operation = table.OpDelete
+		}
+	}
+	return r, nil
+}
+
+// DropDangling returns the change that removes delete files which apply to no
+// base. One that has come to apply by the commit stays.
+func DropDangling(files []*snapshot.File) Change {
+	ids := dangling{}
+	for _, f := range files {
+		ids[f.ID] = true
+	}
+	return ids
+}
+
+type dangling map[snapshot.ID]bool
+
+func (ids dangling) reconcile(_ context.Context, current *State) (e effect, _ error) {
+	for _, d := range current.Deletes {
+		if ids[d.ID] && current.Users(d) == 0 {
+			e.dangling = append(e.dangling, d)
+		}
+	}
+	return e, nil
+}

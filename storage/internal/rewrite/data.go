@@ -1,0 +1,145 @@
+package rewrite
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"github.com/apache/iceberg-go"
+
+	"github.com/sinter/sinter/storage/internal/deletes"
+	"github.com/sinter/sinter/storage/internal/fileio"
+	"github.com/sinter/sinter/storage/internal/kernel"
+	"github.com/sinter/sinter/storage/internal/layout"
+	"github.com/sinter/sinter/storage/internal/partition"
+	"github.com/sinter/sinter/storage/internal/snapshot"
+)
+
+const outputPrefix = "compacted"
+
+// Options shape the outputs of a rewrite of data files.
+type Options struct {
+	// TargetSize and MaxSize are those of kernel.Job.
+	TargetSize, MaxSize int64
+	// Spec is the partition spec of the outputs. With nil, the inputs share a
+	// partition, and the outputs stay in it.
+	Spec *partition.Spec
+	// NewSequence gives the outputs the commit's sequence number rather than
+	// the planned snapshot's.
+	NewSequence bool
+	Progress    func(bytes int64)
+}
+
+// Data rewrites bases without their deleted rows.
+func Data(ctx context.Context, s *State, fs fileio.FS, bases []*snapshot.File, opts Options) (Change, kernel.Paths, error) {
+	// Oldest first keeps what order the rows have from their arrival.
+	bases = slices.SortedStableFunc(slices.Values(bases), func(a, b *snapshot.File) int { return cmp.Compare(a.Sequence, b.Sequence) })
+	inputs, err := readInputs(ctx, s, bases)
+	if err != nil {
+		return nil, kernel.Paths{}, err
+	}
+	streams, err := split(ctx, s, inputs, opts.Spec)
+	if err != nil {
+		return nil, kernel.Paths{}, err
+	}
+	w, err := newDataWriter(s, fs, opts)
+	if err != nil {
+		return nil, kernel.Paths{}, err
+	}
+	r := &replacement{planned: s, inputs: inputs, writer: deletes.NewWriter(s.Metadata, w.namer), moved: opts.NewSequence}
+	var order concatenation
+	for _, stream := range streams {
+		if err := w.write(ctx, stream); err != nil {
+			return nil, kernel.Paths{}, err
+		}
+		r.outputs = append(r.outputs, stream.outputs...)
+		r.moved = r.moved || slices.ContainsFunc(stream.pieces, func(p *piece) bool { return p.in.base.Partition.Key != stream.part.Key })
+		order.add(stream)
+	}
+	r.mapping = &order
+	return r, w.paths, checkCounts(inputs, r.outputs)
+}
+
+// checkCounts requires rows out = rows in - rows deleted, by the written footers.
+func checkCounts(inputs []*input, outputs []*snapshot.File) error {
+	var in, deleted, out int64
+	for _, input := range inputs {
+		in, deleted = in+input.base.Rows, deleted+int64(input.deleted.GetCardinality())
+	}
+	for _, f := range outputs {
+		out += f.Rows
+	}
+	if out != in-deleted {
+		return fmt.Errorf("verification failed, so nothing was committed: %d rows went in and %d were deleted, but %d came out", in, deleted, out)
+	}
+	return nil
+}
+
+type dataWriter struct {
+	state    *State
+	namer    *layout.Namer
+	job      kernel.Job
+	sequence int64
+	paths    kernel.Paths
+}
+
+func newDataWriter(s *State, fs fileio.FS, opts Options) (*dataWriter, error) {
+	schema := s.Schema
+	if s.Metadata.Version() >= 3 {
+		schema = iceberg.SchemaWithRowLineage(schema)
+	}
+	encoding, err := layout.DataOptions(s.Metadata, schema)
+	w := &dataWriter{
+		state: s, namer: layout.NewNamer(fs, s.Metadata, outputPrefix),
+		job: kernel.Job{
+			Schema: schema, Options: encoding, TargetSize: opts.TargetSize, MaxSize: opts.MaxSize,
+			Budget: s.Budget, Progress: opts.Progress,
+		},
+		// Equality deletes that land later then apply to the outputs too.
+		sequence: s.Sequence(),
+	}
+	if opts.NewSequence {
+		w.sequence = snapshot.Inherit
+	}
+	return w, err
+}
+
+// write runs the kernel over a stream and fills in its outputs.
+func (w *dataWriter) write(ctx context.Context, st *stream) error {
+	job := w.job
+	for _, p := range st.pieces {
+		src, err := w.state.Source(p.in.base)
+		if err != nil {
+			return err
+		}
+		src.Deleted = func(context.Context) (*roaring64.Bitmap, error) {
+			return roaring64.AndNot(deletes.All(p.in.base), p.kept), nil
+		}
+		job.Inputs = append(job.Inputs, src)
+	}
+	var locations []string
+	job.Create = func(context.Context) (io.WriteCloser, error) {
+		location, f, err := w.namer.Create(ctx, st.part, ".parquet")
+		locations = append(locations, location)
+		return f, err
+	}
+	outputs, paths, err := kernel.Rewrite(ctx, job)
+	if err != nil {
+		return err
+	}
+	w.paths.Spliced += paths.Spliced
+	w.paths.Copied += paths.Copied
+	w.paths.Reencoded += paths.Reencoded
+	w.paths.Fallback += paths.Fallback
+	for i, out := range outputs {
+		f, err := snapshot.Describe(iceberg.EntryContentData, locations[i], out, st.part, w.sequence)
+		if err != nil {
+			return err
+		}
+		st.outputs = append(st.outputs, f)
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+package rewrite
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/sinter/sinter/storage/internal/deletes"
+	"github.com/sinter/sinter/storage/internal/partition"
+	"github.com/sinter/sinter/storage/internal/snapshot"
+)
+
+// A stream is the rows bound for one partition, in the order of their pieces.
+type stream struct {
+	part    partition.Tuple
+	pieces  []*piece
+	outputs []*snapshot.File
+}
+
+// A piece is the rows that one input gives to a stream.
+type piece struct {
+	in     *input
+	part   partition.Tuple
+	kept   *roaring64.Bitmap
+	stream *stream
+	start  int64 // the rows of the stream before it
+}
+
+// split assigns the surviving rows of inputs to the partitions of spec.
+func split(ctx context.Context, s *State, inputs []*input, spec *partition.Spec) ([]*stream, error) {
+	pieces := make([][]*piece, len(inputs))
+	err := snapshot.Each(ctx, inputs, func(ctx context.Context, i int, in *input) (err error) {
+		if spec == nil || spec.ID == in.base.Partition.Spec.ID {
+			pieces[i] = []*piece{{in: in, part: in.base.Partition, kept: survivors(in)}}
+			return nil
+		}
+		return s.Budget.Compute(ctx, func() error {
+			pieces[i], err = repartition(ctx, s, in, spec)
+			return err
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	var streams []*stream
+	byKey := map[string]*stream{}
+	for _, p := range slices.Concat(pieces...) {
+		if byKey[p.part.Key] == nil {
+			byKey[p.part.Key] = &stream{part: p.part}
+			streams = append(streams, byKey[p.part.Key])
+		}
+		p.stream = byKey[p.part.Key]
+		if n := len(p.stream.pieces); n > 0 {
+			last := p.stream.pieces[n-1]
+			p.start = last.start + int64(last.kept.GetCardinality())
+		}
+		p.stream.pieces = append(p.stream.pieces, p)
+	}
+	if spec == nil && len(streams) > 1 {
+		return nil, fmt.Errorf("a group that is to keep its partition spans %d", len(streams))
+	}
+	return streams, nil
+}
+
+func survivors(in *input) *roaring64.Bitmap {
+	return roaring64.AndNot(deletes.All(in.base), in.deleted)
+}
+
+// repartition reads just the columns that spec needs. The kernel then takes the
+// input once for each partition, which keeps it on the column path and holds
+// only one output open.
+func repartition(ctx context.Context, s *State, in *input, spec *partition.Spec) ([]*piece, error) {
+	schema := spec.Sources(s.Schema)
+	partitioner, err := spec.Partitioner(schema)
+	if err != nil {
+		return nil, err
+	}
+	pieces := map[string]*piece{}
+	err = s.Rows(ctx, in.base, schema, in.deleted, func(pos int64, row []any) error {
+		part, err := partitioner.Of(row)
+		if err != nil {
+			return err
+		}
+		if pieces[part.Key] == nil {
+			pieces[part.Key] = &piece{in: in, part: part, kept: roaring64.New()}
+		}
+		pieces[part.Key].kept.Add(uint64(pos))
+		return nil
+	})
+	return slices.Collect(maps.Values(pieces)), err
+}
+
+// A concatenation is the mapping of a rewrite that keeps rows in input order.
+type concatenation struct{ pieces map[*input][]*piece }
+
+func (c *concatenation) add(s *stream) {
+	if c.pieces == nil {
+		c.pieces = map[*input][]*piece{}
+	}
+	for _, p := range s.pieces {
+		c.pieces[p.in] = append(c.pieces[p.in], p)
+	}
+}
+
+func (c *concatenation) locate(in *input, pos uint64) (*snapshot.File, uint64) {
+	for _, p := range c.pieces[in] {
+		if !p.kept.Contains(pos) {
+			continue
+		}
+		row := uint64(p.start) + p.kept.Rank(pos) - 1
+		for _, out := range p.stream.outputs {
+			if row < uint64(out.Rows) {
+				return out, row
+			}
+			row -= uint64(out.Rows)
+		}
+	}
+	return nil, 0
+}

@@ -1,0 +1,159 @@
+package snapshot
+
+import (
+	"slices"
+
+	"github.com/apache/iceberg-go"
+
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/storage/internal/partition"
+	"github.com/sinter/sinter/storage/internal/value"
+)
+
+// Global is the scope of an equality delete that applies to every partition.
+const Global = "*"
+
+// Scope returns the key of the partition that a delete file applies to, or Global.
+func (f *File) Scope() string {
+	if f.Kind == Equality && f.Partition.Spec.Unpartitioned() {
+		return Global
+	}
+	return f.Partition.Key
+}
+
+// index matches deletes to bases by the rules of the Iceberg spec.
+func (v *View) index() error {
+	v.byPath, v.deltas, v.users = map[string][]*File{}, map[*File][]*File{}, map[*File]int{}
+	byTarget, byScope := map[string][]*File{}, map[string][]*File{}
+	for _, m := range v.Manifests {
+		for _, f := range m.Files {
+			switch {
+			case f.Kind == Data:
+				v.Bases = append(v.Bases, f)
+				v.byPath[f.Path] = append(v.byPath[f.Path], f)
+				continue
+			case f.Target != "":
+				byTarget[f.Target] = append(byTarget[f.Target], f)
+			case f.Kind == Vector:
+				return fault.Errorf(fault.ErrDamaged, "the deletion vector in %s names no data file", f.Path)
+			default:
+				byScope[f.Scope()] = append(byScope[f.Scope()], f)
+			}
+			v.Deletes = append(v.Deletes, f)
+		}
+	}
+	keys := keyRanges{view: v, types: map[int]iceberg.Type{}, deletes: map[*File][]keyRange{}}
+	for _, base := range v.Bases {
+		deltas, err := applicable(base, slices.Concat(byTarget[base.Path], byScope[base.Partition.Key], byScope[Global]), &keys)
+		if err != nil {
+			return err
+		}
+		if len(deltas) > 0 {
+			v.deltas[base] = deltas
+		}
+		for _, d := range deltas {
+			v.users[d]++
+		}
+	}
+	return nil
+}
+
+// applicable returns those of the candidates that apply to base.
+func applicable(base *File, candidates []*File, keys *keyRanges) ([]*File, error) {
+	var vector *File
+	for _, d := range candidates {
+		switch {
+		case d.Kind != Vector:
+		case vector != nil:
+			return nil, fault.Errorf(fault.ErrDamaged, "%s has two deletion vectors, in %s and %s; roll the table back to before the second", base.Path, vector.Path, d.Path)
+		case d.Sequence < base.Sequence:
+			return nil, fault.Errorf(fault.ErrDamaged, "the deletion vector of %s is older than the file", base.Path)
+		default:
+			vector = d
+		}
+	}
+	keys.start(base)
+	var deltas []*File
+	for _, d := range candidates {
+		switch {
+		case d == vector,
+			// A vector holds all of a file's position deletes, and supersedes the rest.
+			d.Kind == Position && vector == nil && d.Sequence >= base.Sequence,
+			d.Kind == Equality && d.Sequence > base.Sequence && keys.mayMatch(d):
+			deltas = append(deltas, d)
+		}
+	}
+	return deltas, nil
+}
+
+// A keyRange is what a file's metrics say of one equality field.
+type keyRange struct {
+	id             int
+	lower, upper   any // nil if unknown
+	noNull, noElse bool
+}
+
+// keyRanges rules out equality deletes whose keys a base cannot hold.
+type keyRanges struct {
+	view    *View
+	types   map[int]iceberg.Type
+	deletes map[*File][]keyRange
+	base    *File
+	ofBase  map[int]keyRange
+}
+
+func (k *keyRanges) start(base *File) { k.base, k.ofBase = base, nil }
+
+func (k *keyRanges) mayMatch(d *File) bool {
+	ranges, ok := k.deletes[d]
+	if !ok {
+		for _, id := range d.Data.EqualityFieldIDs() {
+			ranges = append(ranges, k.rangeOf(d, id))
+		}
+		k.deletes[d] = ranges
+	}
+	if k.ofBase == nil {
+		k.ofBase = map[int]keyRange{}
+	}
+	for _, theirs := range ranges {
+		ours, ok := k.ofBase[theirs.id]
+		if !ok {
+			ours = k.rangeOf(k.base, theirs.id)
+			k.ofBase[theirs.id] = ours
+		}
+		if disjoint(ours, theirs) {
+			return false
+		}
+	}
+	return true
+}
+
+func (k *keyRanges) rangeOf(f *File, id int) keyRange {
+	typ, ok := k.types[id]
+	if !ok {
+		if schema := partition.SchemaWith(k.view.Metadata, id); schema != nil {
+			typ, _ = schema.FindTypeByID(id)
+		}
+		k.types[id] = typ
+	}
+	r := keyRange{id: id}
+	switch typ.(type) {
+	case nil, iceberg.Float32Type, iceberg.Float64Type, iceberg.NestedType:
+		return r // Bounds leave out NaN, and nested fields have none.
+	}
+	m := f.Metrics()
+	r.lower, r.upper = value.FromBound(typ, m.Lower[id]), value.FromBound(typ, m.Upper[id])
+	if nulls, ok := m.NullCounts[id]; ok {
+		r.noNull, r.noElse = nulls == 0, nulls == f.Rows
+	}
+	return r
+}
+
+func disjoint(a, b keyRange) bool {
+	if !a.noNull && !b.noNull {
+		return false // NULL deletes NULL.
+	}
+	return a.noElse || b.noElse || below(a.upper, b.lower) || below(b.upper, a.lower)
+}
+
+func below(a, b any) bool { return a != nil && b != nil && value.Compare(a, b) < 0 }

@@ -1,0 +1,196 @@
+package snapshot
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/storage/internal/fileio"
+	"github.com/sinter/sinter/storage/internal/partition"
+)
+
+// A Manifest is a manifest with its live files.
+type Manifest struct {
+	iceberg.ManifestFile
+	Files []*File
+}
+
+// List reads a snapshot's manifest list. A nil snapshot is empty.
+func List(ctx context.Context, fs fileio.FS, s *table.Snapshot) ([]iceberg.ManifestFile, error) {
+	if s == nil {
+		return nil, nil
+	}
+	if s.ManifestList == "" {
+		return nil, fault.Errorf(fault.ErrUnsupported, "snapshot %d has no manifest list; that early form of version 1 is not supported", s.SnapshotID)
+	}
+	data, err := fileio.ReadFile(ctx, fs, s.ManifestList)
+	if err != nil {
+		return nil, fmt.Errorf("read the manifest list of snapshot %d: %w", s.SnapshotID, err)
+	}
+	list, err := decodeList(data, s)
+	if err != nil {
+		return nil, fault.Errorf(fault.ErrDamaged, "manifest list %s is damaged: %w", s.ManifestList, err)
+	}
+	return list, nil
+}
+
+func decodeList(data []byte, s *table.Snapshot) (list []iceberg.ManifestFile, err error) {
+	defer fault.Recover(&err)
+	if list, err = iceberg.ReadManifestList(bytes.NewReader(data)); err != nil {
+		return nil, err
+	}
+	// An Avro file has no end mark, so one cut short can look like a shorter
+	// list, which would make live files look like garbage.
+	if len(list) > 0 {
+		return list, checkLastBlock(data)
+	}
+	if s.Summary != nil && s.Summary.Properties.GetInt64(totalDataFiles, 0) > 0 {
+		return nil, errors.New("it is empty, but its snapshot has data files")
+	}
+	return nil, nil
+}
+
+// checkLastBlock requires an Avro file to end in the marker that follows its header.
+func checkLastBlock(data []byte) error {
+	const markerSize = 16
+	last := len(data) - markerSize
+	if last < 0 || bytes.Index(data, data[last:]) == last {
+		return errors.New("it ends in the middle of a block")
+	}
+	return nil
+}
+
+// Read reads the live files of a manifest.
+func Read(ctx context.Context, fs fileio.FS, specs partition.Specs, m iceberg.ManifestFile) ([]*File, error) {
+	data, err := fileio.ReadFile(ctx, fs, m.FilePath())
+	if err != nil {
+		return nil, fmt.Errorf("read manifest: %w", err)
+	}
+	files, err := decodeManifest(data, specs[int(m.PartitionSpecID())], m)
+	if err != nil {
+		return nil, fault.Errorf(fault.ErrDamaged, "manifest %s is damaged: %w", m.FilePath(), err)
+	}
+	return files, nil
+}
+
+func decodeManifest(data []byte, spec *partition.Spec, m iceberg.ManifestFile) (files []*File, err error) {
+	defer fault.Recover(&err)
+	if spec == nil {
+		return nil, fmt.Errorf("the table has no partition spec %d", m.PartitionSpecID())
+	}
+	entries, err := iceberg.ReadManifest(m, bytes.NewReader(data), true)
+	if err != nil {
+		return nil, err
+	}
+	if added, existing := m.AddedDataFiles(), m.ExistingDataFiles(); added >= 0 && existing >= 0 && len(entries) < int(added+existing) {
+		return nil, fmt.Errorf("it has %d live files where the manifest list counts %d", len(entries), added+existing)
+	}
+	for _, e := range entries {
+		values := e.DataFile().Partition()
+		if len(values) < len(spec.Fields) {
+			return nil, fmt.Errorf("%s lacks values for the fields of partition spec %d", e.DataFile().FilePath(), spec.ID)
+		}
+		part, err := spec.Tuple(values)
+		if err != nil {
+			return nil, err
+		}
+		if e.SequenceNum() < 0 {
+			return nil, fmt.Errorf("%s has no sequence number", e.DataFile().FilePath())
+		}
+		f := NewFile(e.DataFile(), part, e.SequenceNum())
+		f.entry = e
+		files = append(files, f)
+	}
+	return files, nil
+}
+
+// Each calls f for every item, a few at a time, and returns the first error.
+func Each[T any](ctx context.Context, items []T, f func(ctx context.Context, i int, item T) error) error {
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(2 * runtime.GOMAXPROCS(0))
+	for i, item := range items {
+		g.Go(func() (err error) {
+			defer fault.Recover(&err)
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return f(ctx, i, item)
+		})
+	}
+	return g.Wait()
+}
+
+// A Reader loads successive snapshots of one table for one operation. Manifests
+// never change, so each retry of a commit reads only the new ones.
+type Reader struct {
+	fs fileio.FS
+
+	mu        sync.Mutex
+	manifests map[manifestKey][]*File
+	named     map[ID]map[string]bool
+}
+
+// manifestKey includes the first row id, since an upgrade to version 3 gives
+// one to a manifest that had none.
+type manifestKey struct {
+	path       string
+	hasRowIDs  bool
+	firstRowID int64
+}
+
+// NewReader returns a reader with nothing cached.
+func NewReader(fs fileio.FS) *Reader {
+	return &Reader{fs: fs, manifests: map[manifestKey][]*File{}, named: map[ID]map[string]bool{}}
+}
+
+func (r *Reader) read(ctx context.Context, specs partition.Specs, m iceberg.ManifestFile) ([]*File, error) {
+	key := manifestKey{path: m.FilePath(), hasRowIDs: m.FirstRowID() != nil, firstRowID: orZero(m.FirstRowID())}
+	r.mu.Lock()
+	files, ok := r.manifests[key]
+	r.mu.Unlock()
+	if ok {
+		return files, nil
+	}
+	files, err := Read(ctx, r.fs, specs, m)
+	if err != nil {
+		return nil, err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.manifests[key] = files
+	return files, nil
+}
+
+// View loads the table's current snapshot.
+func (r *Reader) View(ctx context.Context, m table.Metadata) (*View, error) {
+	v := &View{Metadata: m, Snapshot: m.CurrentSnapshot(), Schema: m.CurrentSchema(), Mapping: m.NameMapping(), fs: r.fs}
+	var err error
+	if v.Specs, err = partition.Resolve(m); err != nil {
+		return nil, err
+	}
+	list, err := List(ctx, r.fs, v.Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	v.Manifests = make([]Manifest, len(list))
+	err = Each(ctx, list, func(ctx context.Context, i int, m iceberg.ManifestFile) (err error) {
+		v.Manifests[i].ManifestFile = m
+		v.Manifests[i].Files, err = r.read(ctx, v.Specs, m)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := v.index(); err != nil {
+		return nil, err
+	}
+	return v, r.narrow(ctx, v)
+}

@@ -1,0 +1,171 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/storage/internal/fileio"
+	"github.com/sinter/sinter/storage/internal/kernel"
+	"github.com/sinter/sinter/storage/internal/partition"
+)
+
+// A View is the live files of one snapshot. A base is a data file, and its
+// deltas are the delete files that apply to it.
+type View struct {
+	Metadata  table.Metadata
+	Snapshot  *table.Snapshot // nil if the table has none
+	Schema    *iceberg.Schema
+	Mapping   iceberg.NameMapping
+	Specs     partition.Specs
+	Manifests []Manifest
+	Bases     []*File
+	Deletes   []*File
+
+	fs     fileio.FS
+	byPath map[string][]*File
+	deltas map[*File][]*File
+	users  map[*File]int
+}
+
+// Deltas returns the delete files that apply to a base.
+func (v *View) Deltas(base *File) []*File { return v.deltas[base] }
+
+// Users counts the bases that a delete file applies to. With none it is dangling.
+func (v *View) Users(delta *File) int { return v.users[delta] }
+
+// Base returns the live data file at a path. It returns nil if there is none,
+// or if the snapshot lists the path twice, which makes positions ambiguous.
+func (v *View) Base(path string) *File {
+	if files := v.byPath[path]; len(files) == 1 {
+		return files[0]
+	}
+	return nil
+}
+
+// Sequence returns the snapshot's sequence number.
+func (v *View) Sequence() int64 {
+	if v.Snapshot == nil {
+		return 0
+	}
+	return v.Snapshot.SequenceNumber
+}
+
+// Source describes a file to the kernel.
+func (v *View) Source(f *File) (kernel.Source, error) {
+	if why := f.Unreadable(); why != "" {
+		return kernel.Source{}, fault.Errorf(fault.ErrUnsupported, "%s is %s", f.Path, why)
+	}
+	src := kernel.Source{
+		Path: f.Path, Size: f.Size, Rows: f.Rows, Mapping: v.Mapping, Metrics: f.Metrics,
+		Open: func(ctx context.Context) (kernel.File, error) { return v.Open(ctx, f) },
+	}
+	if f.Kind == Data {
+		src.Constants, src.FirstRowID, src.Sequence = f.Partition.Constants(), f.Data.FirstRowID(), f.Sequence
+	}
+	return src, nil
+}
+
+// Open opens a file and checks that it has the size that its manifest records.
+func (v *View) Open(ctx context.Context, f *File) (fileio.File, error) {
+	file, err := v.fs.Open(ctx, f.Path)
+	if err != nil {
+		return nil, err
+	}
+	if got, want := file.Size(), f.Data.FileSizeBytes(); got != want {
+		_ = file.Close() // The damage is the error to report.
+		return nil, fault.Errorf(fault.ErrDamaged, "%s is damaged: it has %d bytes where its manifest records %d; restore it, or roll the table back", f.Path, got, want)
+	}
+	return file, nil
+}
+
+// narrow reads the position-delete files that seem to apply to a base younger
+// than they are. A rewrite's output keeps an old sequence number, so metadata
+// alone would attach the partition's old deletes to it for ever.
+func (r *Reader) narrow(ctx context.Context, v *View) error {
+	doubtful := map[*File]bool{}
+	for base, deltas := range v.deltas {
+		for _, d := range deltas {
+			if d.Kind == Position && d.Target == "" && orZero(d.entry.FileSequenceNum()) < orZero(base.entry.FileSequenceNum()) {
+				doubtful[d] = true
+			}
+		}
+	}
+	if len(doubtful) == 0 {
+		return nil
+	}
+	named := map[*File]map[string]bool{}
+	for d := range doubtful {
+		// A file that cannot be read goes on applying to all that it might name.
+		if paths, err := r.namedBy(ctx, v, d); err == nil {
+			named[d] = paths
+		}
+	}
+	for base, deltas := range v.deltas {
+		v.deltas[base] = slices.DeleteFunc(deltas, func(d *File) bool {
+			paths, known := named[d]
+			if !known || paths[base.Path] {
+				return false
+			}
+			v.users[d]--
+			return true
+		})
+	}
+	return ctx.Err()
+}
+
+func (r *Reader) namedBy(ctx context.Context, v *View, d *File) (map[string]bool, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if paths, ok := r.named[d.ID]; ok {
+		return paths, nil
+	}
+	src, err := v.Source(d)
+	if err != nil {
+		return nil, err
+	}
+	paths := map[string]bool{}
+	err = kernel.ReadPositions(ctx, src, func(path []byte, _ int64) {
+		if !paths[string(path)] {
+			paths[string(path)] = true
+		}
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read position deletes: %w", err)
+	}
+	r.named[d.ID] = paths
+	return paths, nil
+}
+
+// Rows calls yield for each row of a base that is not in deleted, until it
+// returns an error.
+func (v *View) Rows(ctx context.Context, base *File, schema *iceberg.Schema, deleted *roaring64.Bitmap, yield func(pos int64, row []any) error) error {
+	src, err := v.Source(base)
+	if err != nil {
+		return err
+	}
+	src.Deleted = func(context.Context) (*roaring64.Bitmap, error) { return deleted, nil }
+	rows, err := kernel.NewReader(ctx, src, schema)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = rows.Close() }() // It was only read.
+	for {
+		row, pos, err := rows.Next(ctx)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := yield(pos, row); err != nil {
+			return err
+		}
+	}
+}

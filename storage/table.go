@@ -1,0 +1,143 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"maps"
+	"strconv"
+	"sync"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/setting"
+	"github.com/sinter/sinter/storage/internal/catalog"
+	"github.com/sinter/sinter/storage/internal/commit"
+	"github.com/sinter/sinter/storage/internal/dml"
+	"github.com/sinter/sinter/storage/internal/inspect"
+	"github.com/sinter/sinter/storage/internal/kernel"
+	"github.com/sinter/sinter/storage/internal/layout"
+	"github.com/sinter/sinter/storage/internal/rewrite"
+	"github.com/sinter/sinter/storage/internal/snapshot"
+)
+
+// A Table is a table as it was when loaded. It never changes.
+type Table struct {
+	catalog *Catalog
+	state   catalog.State
+	schema  *iceberg.Schema
+	reader  *snapshot.Reader
+
+	mu    sync.Mutex
+	files *rewrite.State // read on first use
+}
+
+func newTable(c *Catalog, state catalog.State) *Table {
+	return &Table{catalog: c, state: state, schema: state.Metadata.CurrentSchema(), reader: snapshot.NewReader(c.fs)}
+}
+
+// Name returns the table's name.
+func (t *Table) Name() Name { return Name(t.state.Name) }
+
+// Metadata returns the contents of the table's metadata file.
+func (t *Table) Metadata() table.Metadata { return t.state.Metadata }
+
+// Schema returns the current schema.
+func (t *Table) Schema() *iceberg.Schema { return t.schema }
+
+// loaded returns the files of the snapshot that was current when t was loaded.
+func (t *Table) loaded(ctx context.Context) (_ *rewrite.State, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.files == nil {
+		t.files, err = t.read(ctx, t.state.Metadata)
+	}
+	return t.files, err
+}
+
+// at returns the files of a version of the table, which is t's or a later one.
+func (t *Table) at(ctx context.Context, m table.Metadata) (*rewrite.State, error) {
+	if m == t.state.Metadata {
+		return t.loaded(ctx)
+	}
+	return t.read(ctx, m)
+}
+
+func (t *Table) read(ctx context.Context, m table.Metadata) (*rewrite.State, error) {
+	view, err := t.reader.View(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	return rewrite.NewState(view, t.catalog.budget), nil
+}
+
+// SetProperties sets and removes properties in one commit, after checking the
+// values of those that storage reads. Setting format-version upgrades the table.
+func (t *Table) SetProperties(ctx context.Context, set map[string]string, unset []string) error {
+	return t.catalog.committer.Do(ctx, t.state, func(_ context.Context, m table.Metadata) ([]table.Update, error) {
+		version, err := formatVersion(set, m.Version())
+		if err != nil {
+			return nil, err
+		}
+		props := maps.Clone(set)
+		delete(props, table.PropertyFormatVersion)
+		updates := []table.Update{
+			table.NewUpgradeFormatVersionUpdate(version), table.NewRemovePropertiesUpdate(unset), table.NewSetPropertiesUpdate(props),
+		}
+		next, err := table.UpdateTableMetadata(m, updates, "")
+		if err != nil {
+			return nil, fault.Errorf(ErrInvalid, "cannot set the properties of %s: %w", t.Name(), err)
+		}
+		if version == m.Version() && maps.Equal(next.Properties(), m.Properties()) {
+			return nil, nil
+		}
+		return updates, checkProperties(next)
+	})
+}
+
+func formatVersion(props map[string]string, current int) (int, error) {
+	text, err := setting.Choice(props, table.PropertyFormatVersion, strconv.Itoa(current), "1", "2", "3")
+	if err != nil {
+		return 0, err
+	}
+	return strconv.Atoi(text)
+}
+
+// checkProperties fails now on values that would otherwise fail a later write.
+func checkProperties(m table.Metadata) error {
+	props := m.Properties()
+	_, dataErr := layout.DataOptions(m, m.CurrentSchema())
+	if dataErr != nil {
+		return dataErr
+	}
+	_, deleteErr := kernel.DeleteOptions(props)
+	_, sizeErr := dml.TargetSize(props)
+	_, retryErr := commit.RetryPolicy(props)
+	_, gcErr := setting.Bool(props, gcEnabled, true)
+	return errors.Join(deleteErr, sizeErr, retryErr, gcErr)
+}
+
+// Inspect returns the metadata table "snapshots", "files" or "partitions".
+// An unknown name is ErrNoTable. The rows are read only when iterated.
+func (t *Table) Inspect(ctx context.Context, name string) (*iceberg.Schema, iter.Seq2[Row, error], error) {
+	meta, err := inspect.Open(t.state.Metadata, name)
+	if err != nil {
+		return nil, nil, err
+	}
+	return meta.Schema, func(yield func(Row, error) bool) {
+		rows, err := meta.Rows(ctx, func(ctx context.Context) (*snapshot.View, error) {
+			return t.reader.View(ctx, t.state.Metadata)
+		})
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		for _, row := range rows {
+			if !yield(row, nil) {
+				return
+			}
+		}
+	}, nil
+}
