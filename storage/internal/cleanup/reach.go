@@ -46,8 +46,13 @@ type Walker struct {
 	fs fileio.FS
 
 	mu        sync.Mutex
-	lists     map[string][]*manifest
+	lists     map[string]list
 	manifests map[string]*manifest
+}
+
+type list struct {
+	size      int64
+	manifests []*manifest
 }
 
 type manifest struct {
@@ -59,11 +64,10 @@ type manifest struct {
 
 // NewWalker returns a walker that has read nothing.
 func NewWalker(fs fileio.FS) *Walker {
-	return &Walker{fs: fs, lists: map[string][]*manifest{}, manifests: map[string]*manifest{}}
+	return &Walker{fs: fs, lists: map[string]list{}, manifests: map[string]*manifest{}}
 }
 
 // Reach returns the files of some of a table's snapshots, each location once.
-// A manifest list's size is not recorded anywhere, and is left zero.
 func (w *Walker) Reach(ctx context.Context, m table.Metadata, snapshots []table.Snapshot) ([]File, error) {
 	manifests, err := w.read(ctx, m, snapshots)
 	if err != nil {
@@ -88,7 +92,7 @@ func (w *Walker) Reach(ctx context.Context, m table.Metadata, snapshots []table.
 	ids := map[int64]bool{}
 	for _, s := range snapshots {
 		ids[s.SnapshotID] = true
-		add(File{Kind: ManifestList, Location: s.ManifestList})
+		add(File{ManifestList, s.ManifestList, w.lists[s.ManifestList].size})
 	}
 	for id, f := range statistics(m) {
 		if ids[id] {
@@ -126,7 +130,7 @@ func (w *Walker) read(ctx context.Context, m table.Metadata, snapshots []table.S
 	var all, unread []*manifest
 	seen := map[*manifest]bool{}
 	for _, s := range snapshots {
-		for _, m := range w.lists[s.ManifestList] {
+		for _, m := range w.lists[s.ManifestList].manifests {
 			if seen[m] {
 				continue
 			}
@@ -152,20 +156,20 @@ func (w *Walker) readList(ctx context.Context, _ int, s table.Snapshot) error {
 	if known {
 		return nil
 	}
-	list, err := snapshot.List(ctx, w.fs, &s)
+	listed, size, err := snapshot.List(ctx, w.fs, &s)
 	if err != nil {
 		return err
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	manifests := make([]*manifest, len(list))
-	for i, m := range list {
+	manifests := make([]*manifest, len(listed))
+	for i, m := range listed {
 		if w.manifests[m.FilePath()] == nil {
 			w.manifests[m.FilePath()] = &manifest{ManifestFile: m}
 		}
 		manifests[i] = w.manifests[m.FilePath()]
 	}
-	w.lists[s.ManifestList] = manifests
+	w.lists[s.ManifestList] = list{size, manifests}
 	return nil
 }
 

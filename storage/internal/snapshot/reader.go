@@ -23,23 +23,23 @@ type Manifest struct {
 	Files []*File
 }
 
-// List reads a snapshot's manifest list. A nil snapshot is empty.
-func List(ctx context.Context, fs fileio.FS, s *table.Snapshot) ([]iceberg.ManifestFile, error) {
+// List reads a snapshot's manifest list, and gives its size. A nil snapshot is empty.
+func List(ctx context.Context, fs fileio.FS, s *table.Snapshot) ([]iceberg.ManifestFile, int64, error) {
 	if s == nil {
-		return nil, nil
+		return nil, 0, nil
 	}
 	if s.ManifestList == "" {
-		return nil, fault.Errorf(fault.ErrUnsupported, "snapshot %d has no manifest list; that early form of version 1 is not supported", s.SnapshotID)
+		return nil, 0, fault.Errorf(fault.ErrUnsupported, "snapshot %d has no manifest list; that early form of version 1 is not supported", s.SnapshotID)
 	}
 	data, err := fileio.ReadFile(ctx, fs, s.ManifestList)
 	if err != nil {
-		return nil, fmt.Errorf("read the manifest list of snapshot %d: %w", s.SnapshotID, err)
+		return nil, 0, fmt.Errorf("read the manifest list of snapshot %d: %w", s.SnapshotID, err)
 	}
 	list, err := decodeList(data, s)
 	if err != nil {
-		return nil, fault.Errorf(fault.ErrDamaged, "manifest list %s is damaged: %w", s.ManifestList, err)
+		return nil, 0, fault.Errorf(fault.ErrDamaged, "manifest list %s is damaged: %w", s.ManifestList, err)
 	}
-	return list, nil
+	return list, int64(len(data)), nil
 }
 
 func decodeList(data []byte, s *table.Snapshot) (list []iceberg.ManifestFile, err error) {
@@ -176,7 +176,7 @@ func (r *Reader) View(ctx context.Context, m table.Metadata) (*View, error) {
 	if v.Specs, err = partition.Resolve(m); err != nil {
 		return nil, err
 	}
-	list, err := List(ctx, r.fs, v.Snapshot)
+	list, _, err := List(ctx, r.fs, v.Snapshot)
 	if err != nil {
 		return nil, err
 	}

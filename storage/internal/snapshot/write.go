@@ -40,7 +40,7 @@ func Append(ctx context.Context, fs fileio.FS, m table.Metadata, add []*File) (P
 	if v.Specs, err = partition.Resolve(m); err != nil {
 		return Pending{}, err
 	}
-	list, err := List(ctx, fs, v.Snapshot)
+	list, _, err := List(ctx, fs, v.Snapshot)
 	if err != nil {
 		return Pending{}, err
 	}

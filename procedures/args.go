@@ -1,0 +1,66 @@
+package procedures
+
+import (
+	"context"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/sinter/sinter/internal/fault"
+)
+
+var goTypes = map[Type]any{
+	String: "", Bool: false, Int: int32(0), Long: int64(0), Timestamp: time.Time{},
+	StringMap: map[string]string{}, StringArray: []string{}, LongArray: []int64{},
+}
+
+// checkArgs makes Plan hold its arguments to the declaration first. Otherwise a
+// Go caller's misspelt or mistyped dry_run would read as false.
+func (p *Procedure) checkArgs() {
+	plan := p.Plan
+	p.Plan = func(ctx context.Context, env Env, args Args) (Plan, error) {
+		names := slices.Sorted(maps.Keys(args))
+		params, err := p.Bind(names)
+		if err != nil {
+			return nil, err
+		}
+		checked := Args{}
+		for i, param := range params {
+			v, want := args[names[i]], goTypes[param.Type]
+			if reflect.TypeOf(v) != reflect.TypeOf(want) {
+				return nil, fault.Errorf(fault.ErrInvalid, "parameter %s of %s takes a %T, not a %T", param.Name, p.Name, want, v)
+			}
+			checked[param.Name] = v
+		}
+		return plan(ctx, env, checked)
+	}
+}
+
+// Parameters that several procedures have.
+var (
+	tableParam   = Param{Name: "table", Type: String, Required: true, Help: "The table, as `[[catalog.]db.]table`."}
+	deletesParam = Param{Name: "max_concurrent_deletes", Type: Int, Default: "8", Help: "How many files to delete at once."}
+	streamParam  = Param{Name: "stream_results", Type: Bool, Default: "false", Help: sparkOnly}
+)
+
+const sparkOnly = "Tunes Spark's own execution. Accepted with a warning that it has no effect."
+
+// positive returns an int argument that must be 1 or more, or 0 if it is absent.
+func positive(args Args, name string) (int, error) {
+	n, given := args[name].(int32)
+	if given && n < 1 {
+		return 0, fault.Errorf(fault.ErrInvalid, "%s is %d; it must be 1 or more", name, n)
+	}
+	return int(n), nil
+}
+
+// noEffect warns of each of the named arguments that was given.
+func noEffect(args Args, names ...string) (warnings []string) {
+	for _, name := range names {
+		if _, given := args[name]; given {
+			warnings = append(warnings, name+" only tunes Spark, and has no effect here")
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,91 @@
+package procedures
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+	"strings"
+
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/procedures/internal/plan"
+	"github.com/sinter/sinter/procedures/internal/predicate"
+	"github.com/sinter/sinter/storage"
+)
+
+// A Compaction is an ALTER TABLE ... COMPACT statement.
+type Compaction struct {
+	Table     storage.Name
+	Tier      string // "minor", "major" or "full", in any case; empty is "full"
+	Partition []PartitionValue
+	Where     string // a SQL predicate; empty for none
+}
+
+// A PartitionValue is one "name = value" of a PARTITION clause. Value is the
+// text of the SQL value, or nil for NULL.
+type PartitionValue struct {
+	Name  string
+	Value *string
+}
+
+// PlanCompaction plans a tier. Its result has no rows.
+func PlanCompaction(ctx context.Context, env Env, c Compaction) (Plan, error) {
+	tier, ok := tiers[strings.ToLower(cmp.Or(c.Tier, "full"))]
+	if !ok {
+		return nil, fault.Errorf(fault.ErrInvalid, "there is no compaction tier %q; the tiers are 'minor', 'major' and 'full'", c.Tier)
+	}
+	t, err := env.Catalog.Table(ctx, c.Table)
+	if err != nil {
+		return nil, err
+	}
+	p, err := newRewrite(ctx, env, t, c.Where, c.Partition)
+	if err != nil {
+		return nil, err
+	}
+	// A group spends part of its time waiting for the disk.
+	p.concurrency, p.skipDamaged = 2*runtime.GOMAXPROCS(0), true
+	p.groups, err = tier(p)
+	return p, err
+}
+
+var tiers = map[string]func(*rewritePlan) ([]plan.Group, error){
+	"minor": func(p *rewritePlan) ([]plan.Group, error) {
+		all, _, err := p.snapshot.Select(storage.Selection{})
+		return plan.Minor(p.bases, all, p.table.Metadata().Version()), err
+	},
+	"major": func(p *rewritePlan) ([]plan.Group, error) { return plan.Major(p.bases), nil },
+	"full": func(p *rewritePlan) ([]plan.Group, error) {
+		sizes, err := plan.TierSizes(p.table.Metadata().Properties())
+		if err != nil {
+			return nil, err
+		}
+		return plan.Full(p.bases, p.dangling, sizes), nil
+	},
+}
+
+// partitionCondition resolves one "name = value" to partition field ids.
+func partitionCondition(env Env, columns []storage.PartitionColumn, v PartitionValue) (map[int]any, error) {
+	condition := map[int]any{}
+	var names []string
+	for _, c := range columns {
+		names = append(names, cmp.Or(c.Column, c.Name))
+		if !strings.EqualFold(v.Name, c.Name) && !strings.EqualFold(v.Name, c.Column) {
+			continue
+		}
+		condition[c.ID] = nil
+		if v.Value != nil {
+			lit, err := predicate.Literal(*v.Value, c.Type, env.now().Location())
+			if err != nil {
+				return nil, fmt.Errorf("partition field %s: %w", c.Name, err)
+			}
+			condition[c.ID] = lit.Any()
+		}
+	}
+	switch {
+	case len(names) == 0:
+		return nil, fault.Errorf(fault.ErrInvalid, "the table is not partitioned; leave PARTITION out, or use WHERE")
+	case len(condition) == 0:
+		return nil, fault.Errorf(fault.ErrNoColumn, "%q is not a partition field; the choices are %s, and WHERE takes any column", v.Name, strings.Join(names, ", "))
+	}
+	return condition, nil
+}

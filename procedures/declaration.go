@@ -1,0 +1,129 @@
+package procedures
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/sinter/sinter/internal/fault"
+)
+
+// A Type is the type of a parameter or of a result column.
+type Type int
+
+// The types, each with the Go type of its values. NULL is nil.
+const (
+	String      Type = iota // string
+	Bool                    // bool
+	Int                     // int32
+	Long                    // int64
+	Timestamp               // time.Time
+	StringMap               // map[string]string
+	StringArray             // []string
+	LongArray               // []int64
+)
+
+// String returns the type's name in Spark's SQL.
+func (t Type) String() string {
+	return [...]string{"string", "boolean", "int", "bigint", "timestamp", "map<string,string>", "array<string>", "array<bigint>"}[t]
+}
+
+// A Param is a parameter of a procedure.
+type Param struct {
+	Name     string
+	Type     Type
+	Required bool
+	Default  string // in words, for the reference
+	Help     string
+}
+
+// A Column is a column of a result.
+type Column struct {
+	Name     string
+	Type     Type
+	Nullable bool
+}
+
+// A Procedure is the one declaration of something that CALL can run.
+type Procedure struct {
+	Name    string
+	Help    string
+	Params  []Param
+	Columns []Column // of the result of running it
+	Explain []Column // of its plan
+	// Plan works out what a call would do, and changes nothing.
+	Plan func(ctx context.Context, env Env, args Args) (Plan, error)
+}
+
+// Args are a call's values by parameter name, each of its parameter's Go type.
+// A NULL argument is absent.
+type Args map[string]any
+
+// arg returns an argument that check has passed, or the zero value if it is absent.
+func arg[T any](args Args, name string) T {
+	v, _ := args[name].(T)
+	return v
+}
+
+// Bind matches a call's arguments to parameters. names holds each argument's
+// name, or "" for a positional one. It rejects unknown, repeated, missing and
+// surplus arguments, and a positional one after a named one.
+func (p *Procedure) Bind(names []string) ([]Param, error) {
+	var bound []Param
+	for i, name := range names {
+		at := i
+		switch {
+		case name != "":
+			at = slices.IndexFunc(p.Params, func(param Param) bool { return strings.EqualFold(param.Name, name) })
+			if at < 0 {
+				return nil, p.invalid("%s has no parameter %q", p.Name, name)
+			}
+		case i > 0 && names[i-1] != "":
+			return nil, p.invalid("argument %d of %s is positional, but follows a named one", i+1, p.Name)
+		case i >= len(p.Params):
+			return nil, p.invalid("%s takes at most %d arguments, not %d", p.Name, len(p.Params), len(names))
+		}
+		if slices.Contains(bound, p.Params[at]) {
+			return nil, p.invalid("parameter %s of %s is given twice", p.Params[at].Name, p.Name)
+		}
+		bound = append(bound, p.Params[at])
+	}
+	for _, param := range p.Params {
+		if param.Required && !slices.Contains(bound, param) {
+			return nil, p.invalid("%s needs the parameter %s", p.Name, param.Name)
+		}
+	}
+	return bound, nil
+}
+
+func (p *Procedure) invalid(format string, args ...any) error {
+	names := make([]string, len(p.Params))
+	for i, param := range p.Params {
+		names[i] = param.Name
+	}
+	return fault.Errorf(fault.ErrInvalid, format+"; its parameters are %s", append(args, strings.Join(names, ", "))...)
+}
+
+// A Registry is a set of procedures.
+type Registry []*Procedure
+
+// Builtin returns the procedures of this package.
+func Builtin() Registry {
+	r := Registry{rewriteDataFiles(), expireSnapshots(), removeOrphanFiles()}
+	for _, p := range r {
+		p.checkArgs()
+	}
+	return r
+}
+
+// Lookup finds a procedure in any letter case. Its error lists the valid names.
+func (r Registry) Lookup(name string) (*Procedure, error) {
+	names := make([]string, len(r))
+	for i, p := range r {
+		if strings.EqualFold(p.Name, name) {
+			return p, nil
+		}
+		names[i] = p.Name
+	}
+	return nil, fault.Errorf(fault.ErrNoProcedure, "there is no procedure %q; the procedures are %s", name, strings.Join(names, ", "))
+}

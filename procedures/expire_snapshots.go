@@ -1,0 +1,166 @@
+package procedures
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/sinter/sinter/procedures/internal/plan"
+	"github.com/sinter/sinter/storage"
+)
+
+// expiryCounts are the result columns, each with the kind of file that it counts.
+var expiryCounts = []struct {
+	column string
+	kind   storage.GarbageKind
+}{
+	{"deleted_data_files_count", storage.GarbageData},
+	{"deleted_position_delete_files_count", storage.GarbagePositionDeletes},
+	{"deleted_equality_delete_files_count", storage.GarbageEqualityDeletes},
+	{"deleted_manifest_files_count", storage.GarbageManifest},
+	{"deleted_manifest_lists_count", storage.GarbageManifestList},
+	{"deleted_statistics_files_count", storage.GarbageStatistics},
+}
+
+func expireSnapshots() *Procedure {
+	p := &Procedure{
+		Name: "expire_snapshots",
+		Help: "Removes old snapshots, and deletes the files that only they need. Tags, branches and the current snapshot stay.",
+		Params: []Param{
+			tableParam,
+			{Name: "older_than", Type: Timestamp, Default: "now less `history.expire.max-snapshot-age-ms` (5 days)", Help: "Snapshots before this time may expire."},
+			{Name: "retain_last", Type: Int, Default: "`history.expire.min-snapshots-to-keep` (1)", Help: "How many snapshots each branch keeps, however old."},
+			deletesParam,
+			streamParam,
+			{Name: "snapshot_ids", Type: LongArray, Help: "Snapshots to expire whatever their age, besides those that expire by age."},
+			{Name: "clean_expired_metadata", Type: Bool, Default: "false", Help: "Also remove the schemas and partition specs that nothing retained uses."},
+		},
+		Explain: cleanupColumns(),
+		Plan:    planExpiry,
+	}
+	for _, c := range expiryCounts {
+		p.Columns = append(p.Columns, Column{Name: c.column, Type: Long, Nullable: true})
+	}
+	return p
+}
+
+type expiryPlan struct {
+	env      Env
+	table    storage.Name
+	limits   plan.Limits
+	parallel int
+	warnings []string
+	verdicts []plan.Verdict
+	expiry   *storage.Expiry
+}
+
+func planExpiry(ctx context.Context, env Env, args Args) (Plan, error) {
+	retainLast, err := positive(args, "retain_last")
+	if err != nil {
+		return nil, err
+	}
+	p := &expiryPlan{
+		env: env, warnings: noEffect(args, streamParam.Name),
+		limits: plan.Limits{Now: env.now(), RetainLast: int64(retainLast), IDs: arg[[]int64](args, "snapshot_ids")},
+	}
+	if olderThan, ok := args["older_than"].(time.Time); ok {
+		p.limits.OlderThan = &olderThan
+	}
+	if p.parallel, err = positive(args, deletesParam.Name); err != nil {
+		return nil, err
+	}
+	t, err := env.table(ctx, args)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range p.limits.IDs {
+		if t.Metadata().SnapshotByID(id) == nil {
+			p.warnings = append(p.warnings, fmt.Sprintf("snapshot_ids names %d, which is not a snapshot of %s", id, t.Name()))
+		}
+	}
+	p.table = t.Name()
+	p.expiry, err = t.PlanExpiry(ctx, p.retention, arg[bool](args, "clean_expired_metadata"))
+	return p, err
+}
+
+func (p *expiryPlan) retention(m table.Metadata) (snapshots []int64, refs []string, err error) {
+	history := plan.History{Snapshots: m.Snapshots(), Refs: maps.Collect(m.Refs()), Properties: m.Properties()}
+	p.verdicts, err = plan.Expiry(history, p.limits)
+	for _, v := range p.verdicts {
+		if v.Ref != "" {
+			refs = append(refs, v.Ref)
+		} else if v.Expires {
+			snapshots = append(snapshots, v.Snapshot)
+		}
+	}
+	return snapshots, refs, err
+}
+
+func (p *expiryPlan) Explain() Result {
+	r := Result{Warnings: p.warnings}
+	for _, v := range p.verdicts {
+		kind, name, action := "snapshot", strconv.FormatInt(v.Snapshot, 10), string(plan.Skip)
+		if v.Ref != "" {
+			kind, name = "ref", v.Ref
+		}
+		if v.Expires {
+			action = "expire"
+		}
+		r.Rows = append(r.Rows, []any{kind, name, nil, action, v.Reason})
+	}
+	unused := func(kind string, ids []int) {
+		for _, id := range ids {
+			r.Rows = append(r.Rows, []any{kind, strconv.Itoa(id), nil, "expire", "no retained snapshot uses it"})
+		}
+	}
+	unused("schema", p.expiry.Schemas)
+	unused("partition spec", p.expiry.Specs)
+	r.Rows = append(r.Rows, garbageRows(p.expiry.Garbage, "delete", "only expiring snapshots need it")...)
+	if len(r.Rows) == 0 {
+		r.Message = p.summary(nil)
+	}
+	return r
+}
+
+func (p *expiryPlan) Run(ctx context.Context) (Result, error) {
+	p.env.observe(Event{Table: p.table, Phase: "clean up", Total: int64(len(p.expiry.Garbage))})
+	if err := p.expiry.Run(ctx, p.parallel); err != nil {
+		return Result{}, err
+	}
+	gone, warnings := disposed(p.expiry.Garbage)
+	counts := map[storage.GarbageKind]int64{}
+	for _, g := range gone {
+		counts[g.Kind]++
+	}
+	var row []any
+	for _, c := range expiryCounts {
+		row = append(row, counts[c.kind])
+	}
+	return Result{Rows: [][]any{row}, Message: p.summary(gone), Warnings: slices.Concat(p.warnings, warnings)}, nil
+}
+
+func (p *expiryPlan) summary(gone []storage.Garbage) string {
+	e := p.expiry
+	if len(e.Snapshots)+len(e.Refs)+len(e.Schemas)+len(e.Specs) == 0 {
+		if len(p.verdicts) == 0 {
+			return "Nothing to do: the table has no snapshots"
+		}
+		// The oldest is the first that another setting would let go.
+		return fmt.Sprintf("Nothing to do: the oldest of %s stays because %s", plan.Count(len(p.verdicts), "snapshot"), p.verdicts[0].Reason)
+	}
+	summary := "Expired " + plan.Count(len(e.Snapshots), "snapshot")
+	for _, more := range []struct {
+		n    int
+		noun string
+	}{{len(e.Refs), "ref"}, {len(e.Schemas), "schema"}, {len(e.Specs), "partition spec"}} {
+		if more.n > 0 {
+			summary += ", " + plan.Count(more.n, more.noun)
+		}
+	}
+	return summary + " and deleted " + describeGarbage(gone, "file")
+}

@@ -1,0 +1,50 @@
+package procedures
+
+import (
+	"fmt"
+
+	"github.com/sinter/sinter/procedures/internal/plan"
+	"github.com/sinter/sinter/storage"
+)
+
+// cleanupColumns are the columns of the plan of an expiry or an orphan removal.
+func cleanupColumns() []Column {
+	return []Column{
+		{Name: "kind", Type: String},
+		{Name: "name", Type: String},
+		{Name: "bytes", Type: Long, Nullable: true},
+		{Name: "action", Type: String},
+		{Name: "reason", Type: String},
+	}
+}
+
+func garbageRows(garbage []storage.Garbage, action, reason string) (rows [][]any) {
+	for _, g := range garbage {
+		rows = append(rows, []any{string(g.Kind), g.Location, g.Size, action, reason})
+	}
+	return rows
+}
+
+// disposed returns the garbage that is gone, and a warning about the rest.
+func disposed(garbage []storage.Garbage) (gone []storage.Garbage, warnings []string) {
+	var first error
+	for _, g := range garbage {
+		if g.Err == nil {
+			gone = append(gone, g)
+		} else if first == nil {
+			first = g.Err
+		}
+	}
+	if first != nil {
+		warnings = []string{fmt.Sprintf("Could not delete %s, which remove_orphan_files will find again: %v", plan.Count(len(garbage)-len(gone), "file"), first)}
+	}
+	return gone, warnings
+}
+
+func describeGarbage(garbage []storage.Garbage, noun string) string {
+	var total int64
+	for _, g := range garbage {
+		total += g.Size
+	}
+	return fmt.Sprintf("%s (%s)", plan.Count(len(garbage), noun), bytes(total))
+}

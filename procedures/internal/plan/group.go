@@ -1,0 +1,152 @@
+// Package plan decides what maintenance does. It is pure: files and settings go
+// in, and groups and reasons come out.
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/sinter/sinter/storage"
+)
+
+// An Action is what happens to a group.
+type Action string
+
+// The actions.
+const (
+	Skip        Action = "skip"
+	MergeDeltas Action = "merge deltas"
+	RewriteEach Action = "rewrite each"
+	Rewrite     Action = "rewrite"
+	DropDeltas  Action = "drop deltas"
+)
+
+// A Group is files that share a fate.
+type Group struct {
+	Partition string
+	Action    Action
+	Reason    string
+	Bases     []*storage.File
+	// Deltas are the delete files that leave the table with the group, or, if it
+	// is skipped, those that stay with it.
+	Deltas []*storage.File
+	// Outputs estimates the files that it will write.
+	Outputs int
+	// TargetSize and MaxSize are those of storage.RewriteOptions.
+	TargetSize, MaxSize int64
+	// Notable marks a skip that the caller should hear of even if other work is done.
+	Notable bool
+}
+
+// Bytes returns the size of the files that the group's action is about.
+func (g Group) Bytes() int64 {
+	if g.Action == MergeDeltas || g.Action == DropDeltas {
+		return size(g.Deltas)
+	}
+	return size(g.Bases)
+}
+
+func size(files []*storage.File) (n int64) {
+	for _, f := range files {
+		n += f.Size
+	}
+	return n
+}
+
+func label(p storage.Partition) string { return cmp.Or(p.Name, "(unpartitioned)") }
+
+// byPartition returns the files of each partition, in order of name.
+func byPartition(files []*storage.File) [][]*storage.File {
+	buckets := map[storage.Partition][]*storage.File{}
+	for _, f := range files {
+		buckets[f.Partition] = append(buckets[f.Partition], f)
+	}
+	return slices.SortedFunc(maps.Values(buckets), func(a, b []*storage.File) int {
+		p, q := a[0].Partition, b[0].Partition
+		return cmp.Or(cmp.Compare(p.Spec, q.Spec), cmp.Compare(p.Name, q.Name), cmp.Compare(a[0].Path, b[0].Path))
+	})
+}
+
+// split divides files into those that match and the rest, keeping their order.
+func split(files []*storage.File, match func(*storage.File) bool) (yes, no []*storage.File) {
+	for _, f := range files {
+		if match(f) {
+			yes = append(yes, f)
+		} else {
+			no = append(no, f)
+		}
+	}
+	return yes, no
+}
+
+func hasDeltas(f *storage.File) bool { return len(f.Deltas) > 0 }
+
+// A builder collects the groups of a plan.
+type builder struct {
+	partition string
+	groups    []Group
+}
+
+// start begins a partition, and returns those of its bases that can be worked on.
+func (b *builder) start(partition string, bases []*storage.File) []*storage.File {
+	b.partition = partition
+	blocked := map[string][]*storage.File{}
+	for _, f := range bases {
+		blocked[f.Obstacle] = append(blocked[f.Obstacle], f)
+	}
+	for _, why := range slices.Sorted(maps.Keys(blocked)) {
+		if why != "" {
+			b.add(Group{Action: Skip, Bases: blocked[why], Reason: "the data is " + why, Notable: true})
+		}
+	}
+	return blocked[""]
+}
+
+// add appends a group, unless it has no files.
+func (b *builder) add(g Group) {
+	if len(g.Bases)+len(g.Deltas) > 0 {
+		g.Partition = b.partition
+		b.groups = append(b.groups, g)
+	}
+}
+
+func (b *builder) skip(bases []*storage.File, format string, args ...any) {
+	b.add(Group{Action: Skip, Bases: bases, Reason: fmt.Sprintf(format, args...)})
+}
+
+func (b *builder) dropDangling(dangling []*storage.File) {
+	for _, files := range byPartition(dangling) {
+		b.partition = label(files[0].Partition)
+		b.add(Group{Action: DropDeltas, Deltas: files, Reason: "these deltas apply to no data file"})
+	}
+}
+
+// finish gives each delta that will leave to the last group that needs it.
+func (b *builder) finish() []Group {
+	released := map[*storage.File]int{}
+	for i := range b.groups {
+		g := &b.groups[i]
+		listed := map[*storage.File]bool{}
+		for _, base := range g.Bases {
+			for _, d := range base.Deltas {
+				if g.Action != Skip {
+					released[d]++
+				}
+				if !listed[d] && (g.Action == Skip || released[d] == d.Bases) {
+					listed[d], g.Deltas = true, append(g.Deltas, d)
+				}
+			}
+		}
+	}
+	return b.groups
+}
+
+// Count spells a number with its noun.
+func Count[N int | int64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,79 @@
+// Package procedures is table maintenance as plain Go: typed arguments in, a
+// plan that can be shown or run, and a typed result out.
+package procedures
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/procedures/internal/predicate"
+	"github.com/sinter/sinter/storage"
+)
+
+// Env is what a statement knows of its caller.
+type Env struct {
+	Catalog  *storage.Catalog
+	Database string      // resolves bare table names; may be empty
+	Now      time.Time   // the statement's start, in the session's time zone; default now
+	Observe  func(Event) // may be nil; may be called from several goroutines
+}
+
+// An Event reports how far a running plan has come.
+type Event struct {
+	Table       storage.Name
+	Phase       string // "write", "commit" or "clean up"
+	Done, Total int64
+}
+
+// A Plan is work that was decided against one snapshot.
+type Plan interface {
+	// Explain describes the work and changes nothing.
+	Explain() Result
+	// Run does that work, less any that other writers have since made wrong.
+	// It may be called once.
+	Run(ctx context.Context) (Result, error)
+}
+
+// A Result is what a plan will do, or did.
+type Result struct {
+	Rows     [][]any
+	Replaced int64    // files that a rewrite replaced
+	Message  string   // one line: what was done, or why nothing was
+	Warnings []string // what was left undone, or had no effect
+}
+
+func (e Env) now() time.Time {
+	if e.Now.IsZero() {
+		return time.Now()
+	}
+	return e.Now
+}
+
+func (e Env) observe(event Event) {
+	if e.Observe != nil {
+		e.Observe(event)
+	}
+}
+
+// table loads the table that a "table" argument names.
+func (e Env) table(ctx context.Context, args Args) (*storage.Table, error) {
+	text := arg[string](args, tableParam.Name)
+	parts, err := predicate.TableName(text)
+	if err != nil {
+		return nil, err
+	}
+	namespace := parts[:len(parts)-1]
+	if len(namespace) > 1 && strings.EqualFold(namespace[0], e.Catalog.Name()) {
+		namespace = namespace[1:]
+	}
+	name := storage.Name{Namespace: strings.Join(namespace, "."), Table: parts[len(parts)-1]}
+	if name.Namespace == "" {
+		name.Namespace = e.Database
+	}
+	if name.Namespace == "" {
+		return nil, fault.Errorf(fault.ErrNoNamespace, "no database is selected for table %q; write it as db.table, or USE one", text)
+	}
+	return e.Catalog.Table(ctx, name)
+}

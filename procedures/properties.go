@@ -1,0 +1,46 @@
+package procedures
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/setting"
+	"github.com/sinter/sinter/procedures/internal/plan"
+)
+
+// properties has a check for each table property that Sinter defines.
+var properties = map[string]func(props map[string]string, key string) error{
+	"sinter.compaction.minor.delta-count": checkCount,
+	"sinter.compaction.major.delta-ratio": checkRatio,
+	"sinter.compaction.full.file-count":   checkCount,
+	plan.SmallFileBytes:                   checkCount,
+}
+
+func checkCount(props map[string]string, key string) error {
+	_, err := setting.Int(props, key, 1, 1)
+	return err
+}
+
+func checkRatio(props map[string]string, key string) error {
+	if ratio, err := setting.Ratio(props, key, 0); err != nil || ratio == 1 {
+		return fault.Errorf(fault.ErrInvalid, "%s is %q; it must lie strictly between 0 and 1", key, props[key])
+	}
+	return nil
+}
+
+// CheckProperties rejects table properties that maintenance reads and that are
+// out of range, and unknown ones under "sinter.".
+func CheckProperties(props map[string]string) error {
+	_, err := plan.ParseRetention(props)
+	for _, key := range slices.Sorted(maps.Keys(props)) {
+		if check, known := properties[key]; known {
+			err = errors.Join(err, check(props, key))
+		} else if strings.HasPrefix(strings.ToLower(key), "sinter.") {
+			return fault.Errorf(fault.ErrInvalid, "there is no table property %q; Sinter's are %s", key, strings.Join(slices.Sorted(maps.Keys(properties)), ", "))
+		}
+	}
+	return err
+}

@@ -1,0 +1,90 @@
+package procedures
+
+import (
+	"context"
+	"strings"
+
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/procedures/internal/plan"
+	"github.com/sinter/sinter/storage"
+)
+
+func rewriteDataFiles() *Procedure {
+	return &Procedure{
+		Name: "rewrite_data_files",
+		Help: "Merges small data files, splits large ones and applies their deletes. It picks the files that Spark's procedure would.",
+		Params: []Param{
+			tableParam,
+			{Name: "strategy", Type: String, Default: "'binpack'", Help: "Only `binpack` is supported."},
+			{Name: "sort_order", Type: String, Help: "Not supported."},
+			{Name: "options", Type: StringMap, Help: "See [Options of rewrite_data_files](maintenance.md#options-of-rewrite_data_files)."},
+			{Name: "where", Type: String, Help: "A predicate. It picks whole files that may hold a match, and never filters rows."},
+			{Name: "branch", Type: String, Default: "'main'", Help: "Only `main` is supported."},
+		},
+		Columns: []Column{
+			{Name: "rewritten_data_files_count", Type: Int},
+			{Name: "added_data_files_count", Type: Int},
+			{Name: "rewritten_bytes_count", Type: Long},
+			{Name: "failed_data_files_count", Type: Int},
+			{Name: "removed_delete_files_count", Type: Int},
+		},
+		Explain: RewriteColumns(),
+		Plan:    planRewriteDataFiles,
+	}
+}
+
+func planRewriteDataFiles(ctx context.Context, env Env, args Args) (Plan, error) {
+	if err := checkStrategy(args); err != nil {
+		return nil, err
+	}
+	t, err := env.table(ctx, args)
+	if err != nil {
+		return nil, err
+	}
+	m := t.Metadata()
+	o, err := plan.ParseOptions(arg[map[string]string](args, "options"), m.Properties(), m.DefaultPartitionSpec())
+	if err != nil {
+		return nil, err
+	}
+	if m.PartitionSpecByID(o.OutputSpec) == nil {
+		return nil, fault.Errorf(fault.ErrInvalid, "output-spec-id is %d, but %s has no such partition spec", o.OutputSpec, t.Name())
+	}
+	where, given := args["where"].(string)
+	if given && strings.TrimSpace(where) == "" {
+		return nil, fault.Errorf(fault.ErrInvalid, "where is empty; leave it out to take the whole table")
+	}
+	p, err := newRewrite(ctx, env, t, where, nil)
+	if err != nil {
+		return nil, err
+	}
+	p.groups = plan.BinPack(p.bases, p.dangling, m.DefaultPartitionSpec(), o)
+	p.options = storage.RewriteOptions{Spec: &o.OutputSpec, NewSequence: !o.UseStartingSequence}
+	p.concurrency = int(o.Concurrency)
+	if o.PartialProgress {
+		p.skipDamaged, p.commits, p.mayFail = true, o.MaxCommits, o.MaxFailedCommits
+	}
+	p.row = func(r *report) []any {
+		return []any{int32(r.removedBases.Files), int32(r.addedBases.Files), r.removedBases.Bytes, int32(r.failedBases), int32(r.removedDeltas.Files)}
+	}
+	return p, nil
+}
+
+func checkStrategy(args Args) error {
+	strategy, hasStrategy := args["strategy"].(string)
+	_, hasOrder := args["sort_order"]
+	branch, hasBranch := args["branch"].(string)
+	binpack := strings.EqualFold(strategy, "binpack")
+	switch {
+	case hasStrategy && !binpack && !strings.EqualFold(strategy, "sort"):
+		return fault.Errorf(fault.ErrInvalid, "there is no strategy %q; use 'binpack'", strategy)
+	case binpack && hasOrder:
+		return fault.Errorf(fault.ErrInvalid, "binpack does not sort; leave sort_order out")
+	case hasOrder || hasStrategy && !binpack:
+		return fault.Errorf(fault.ErrUnsupported, "sorting is not supported; use strategy => 'binpack' without sort_order")
+	case hasBranch && branch != table.MainBranch:
+		return fault.Errorf(fault.ErrUnsupported, "rewriting the branch %q is not supported; only 'main' is", branch)
+	}
+	return nil
+}

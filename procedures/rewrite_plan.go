@@ -1,0 +1,125 @@
+package procedures
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/sinter/sinter/procedures/internal/plan"
+	"github.com/sinter/sinter/procedures/internal/predicate"
+	"github.com/sinter/sinter/storage"
+)
+
+// A rewritePlan is the plan of every tier and of rewrite_data_files.
+type rewritePlan struct {
+	env             Env
+	table           *storage.Table
+	snapshot        *storage.Snapshot
+	filtered        bool
+	bases, dangling []*storage.File
+	groups          []plan.Group
+
+	options     storage.RewriteOptions
+	concurrency int
+	// skipDamaged lets the other groups commit when one's inputs cannot be read.
+	skipDamaged bool
+	// commits is the most snapshots to make, of which mayFail may be rejected.
+	commits, mayFail int64
+	// row, if set, makes the one row of the result.
+	row func(*report) []any
+}
+
+// newRewrite returns a plan that has its files selected but no groups yet.
+func newRewrite(ctx context.Context, env Env, t *storage.Table, where string, partition []PartitionValue) (_ *rewritePlan, err error) {
+	var sel storage.Selection
+	if where != "" {
+		if sel.Where, err = predicate.Parse(where, t.Schema(), env.now()); err != nil {
+			return nil, err
+		}
+	}
+	p := &rewritePlan{env: env, table: t, filtered: where != "" || len(partition) > 0, commits: 1}
+	if p.snapshot, err = t.Snapshot(ctx); err != nil {
+		return nil, err
+	}
+	for _, v := range partition {
+		condition, err := partitionCondition(env, p.snapshot.PartitionColumns(), v)
+		if err != nil {
+			return nil, err
+		}
+		sel.Partition = append(sel.Partition, condition)
+	}
+	p.bases, p.dangling, err = p.snapshot.Select(sel)
+	return p, err
+}
+
+// RewriteColumns are the columns of a rewrite's plan.
+func RewriteColumns() []Column {
+	return []Column{
+		{Name: "partition", Type: String, Nullable: true},
+		{Name: "action", Type: String},
+		{Name: "data_files", Type: Int},
+		{Name: "delete_files", Type: Int},
+		{Name: "input_bytes", Type: Long},
+		{Name: "output_files", Type: Int},
+		{Name: "reason", Type: String},
+	}
+}
+
+func (p *rewritePlan) Explain() (r Result) {
+	for _, g := range p.groups {
+		r.Rows = append(r.Rows, []any{g.Partition, string(g.Action), int32(len(g.Bases)), int32(len(g.Deltas)), g.Bytes(), int32(g.Outputs), g.Reason})
+	}
+	if len(p.groups) == 0 {
+		r.Rows = [][]any{{nil, string(plan.Skip), int32(0), int32(0), int64(0), int32(0), p.whyNothing()}}
+	}
+	return r
+}
+
+// whyNothing gives the commonest reasons of a plan that skips everything.
+func (p *rewritePlan) whyNothing() string {
+	switch {
+	case len(p.groups) > 0:
+		var reasons []string
+		for _, g := range p.groups {
+			reasons = append(reasons, g.Reason)
+		}
+		return commonest(reasons)
+	case p.filtered:
+		return "no data file matches the selection"
+	}
+	return "the table has no data files"
+}
+
+// commonest joins the few most frequent of some reasons.
+func commonest(reasons []string) string {
+	const most = 3
+	counts := map[string]int{}
+	for _, reason := range reasons {
+		counts[reason]++
+	}
+	distinct := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
+		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
+	})
+	return strings.Join(distinct[:min(most, len(distinct))], ". Elsewhere, ")
+}
+
+// leftAlone warns, once for each reason, of skips that the caller may not expect.
+func (p *rewritePlan) leftAlone() (warnings []string) {
+	files := map[string]int{}
+	for _, g := range p.groups {
+		if g.Notable {
+			files[g.Reason] += len(g.Bases)
+		}
+	}
+	for _, reason := range slices.Sorted(maps.Keys(files)) {
+		warnings = append(warnings, fmt.Sprintf("Left %s alone: %s", plan.Count(files[reason], "data file"), reason))
+	}
+	return warnings
+}
+
+func bytes(n int64) string { return humanize.IBytes(uint64(n)) }

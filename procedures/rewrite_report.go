@@ -1,0 +1,95 @@
+package procedures
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/sinter/sinter/procedures/internal/plan"
+	"github.com/sinter/sinter/storage"
+)
+
+// A report adds up what the commits of a rewrite did.
+type report struct {
+	snapshots                  int
+	removedBases, addedBases   storage.Tally
+	removedDeltas, addedDeltas storage.Tally
+	carriedRows                int64
+	paths                      storage.Paths
+	failedGroups, failedBases  int
+	warnings                   []string
+}
+
+func (r *report) add(o storage.Outcome, tasks []*task) {
+	if o.SnapshotID != 0 {
+		r.snapshots++
+	}
+	add := func(sum *storage.Tally, t storage.Tally) { sum.Files, sum.Bytes = sum.Files+t.Files, sum.Bytes+t.Bytes }
+	add(&r.removedBases, o.RemovedBases)
+	add(&r.addedBases, o.AddedBases)
+	add(&r.removedDeltas, o.RemovedDeltas)
+	add(&r.addedDeltas, o.AddedDeltas)
+	r.carriedRows += o.CarriedRows
+	for i, t := range tasks {
+		if o.Dropped[i] != nil {
+			r.drop(t, o.Dropped[i])
+			continue
+		}
+		r.paths.Spliced += t.change.Paths.Spliced
+		r.paths.Copied += t.change.Paths.Copied
+		r.paths.Reencoded += t.change.Paths.Reencoded
+		r.paths.Fallback += t.change.Paths.Fallback
+	}
+}
+
+func (r *report) drop(t *task, why error) {
+	r.failedGroups++
+	r.failedBases += len(t.Bases)
+	r.warnings = append(r.warnings, fmt.Sprintf("Did not compact %s of %s: %v", plan.Count(len(t.Bases), "data file"), t.Partition, why))
+}
+
+// summary says in one line what was done.
+func (r *report) summary() string {
+	var parts []string
+	if r.snapshots == 0 {
+		parts = append(parts, "Nothing was committed: other writers changed the files first")
+	} else {
+		parts = append(parts, fmt.Sprintf("Replaced %s with %s", describe(r.removedBases, r.removedDeltas), describe(r.addedBases, r.addedDeltas)))
+	}
+	if paths := describePaths(r.paths); paths != "" {
+		parts = append(parts, paths)
+	}
+	if r.carriedRows > 0 {
+		parts = append(parts, "carried over the deletes of "+plan.Count(r.carriedRows, "row")+" that arrived meanwhile")
+	}
+	if r.failedGroups > 0 {
+		parts = append(parts, "left out "+plan.Count(r.failedGroups, "group")+" (see the warnings)")
+	}
+	return strings.Join(parts, "; ")
+}
+
+func describe(bases, deltas storage.Tally) string {
+	var parts []string
+	if bases.Files > 0 {
+		parts = append(parts, plan.Count(bases.Files, "data file"))
+	}
+	if deltas.Files > 0 {
+		parts = append(parts, plan.Count(deltas.Files, "delete file"))
+	}
+	if len(parts) == 0 {
+		return "nothing"
+	}
+	return fmt.Sprintf("%s (%s)", strings.Join(parts, " and "), bytes(bases.Bytes+deltas.Bytes))
+}
+
+func describePaths(p storage.Paths) string {
+	var parts []string
+	for _, path := range []struct {
+		name  string
+		bytes int64
+	}{{"spliced", p.Spliced}, {"copied", p.Copied}, {"re-encoded", p.Reencoded}, {"through the fallback", p.Fallback}} {
+		if path.bytes > 0 {
+			parts = append(parts, bytes(path.bytes)+" "+path.name)
+		}
+	}
+	return strings.Join(parts, ", ")
+}

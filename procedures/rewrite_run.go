@@ -1,0 +1,171 @@
+package procedures
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/procedures/internal/plan"
+	"github.com/sinter/sinter/storage"
+)
+
+// A task is the part of a group that commits or fails as one.
+type task struct {
+	plan.Group
+	change *storage.Change
+	err    error
+}
+
+func (p *rewritePlan) tasks() (tasks []*task) {
+	for _, g := range p.groups {
+		switch g.Action {
+		case plan.Skip:
+		case plan.RewriteEach:
+			for base := range slices.Chunk(g.Bases, 1) {
+				g.Bases = base
+				tasks = append(tasks, &task{Group: g})
+			}
+		default:
+			tasks = append(tasks, &task{Group: g})
+		}
+	}
+	return tasks
+}
+
+func (p *rewritePlan) Run(ctx context.Context) (Result, error) {
+	r := &run{rewritePlan: p, report: report{warnings: p.leftAlone()}}
+	tasks := p.tasks()
+	if len(tasks) == 0 {
+		return r.result("Nothing to do: " + p.whyNothing()), nil
+	}
+	for _, t := range tasks {
+		r.total += t.Bytes()
+	}
+	for batch := range slices.Chunk(tasks, int((int64(len(tasks))-1)/p.commits+1)) {
+		if err := r.batch(ctx, batch); err != nil {
+			if r.snapshots > 0 {
+				err = fmt.Errorf("%w (before that: %s)", err, r.summary())
+			}
+			return Result{}, err
+		}
+	}
+	if r.snapshots == 0 && r.failure != nil {
+		return Result{}, r.failure
+	}
+	return r.result(r.summary()), nil
+}
+
+// A run is a rewritePlan under way.
+type run struct {
+	*rewritePlan
+	report
+	done     atomic.Int64
+	total    int64
+	rejected int64
+	failure  error // the first damaged input or rejected commit
+}
+
+func (r *run) result(message string) Result {
+	result := Result{Replaced: int64(r.removedBases.Files + r.removedDeltas.Files), Message: message, Warnings: r.warnings}
+	if r.row != nil {
+		result.Rows = [][]any{r.row(&r.report)}
+	}
+	return result
+}
+
+func (r *run) progress(phase string, bytes int64) {
+	// Repartitioning reads an input more than once.
+	r.env.observe(Event{Table: r.table.Name(), Phase: phase, Done: min(r.done.Add(bytes), r.total), Total: r.total})
+}
+
+// batch writes tasks and commits them as one snapshot.
+func (r *run) batch(ctx context.Context, tasks []*task) error {
+	defer func() {
+		for _, t := range tasks {
+			if t.change != nil {
+				t.change.Discard(ctx)
+			}
+		}
+	}()
+	if err := r.writeAll(ctx, tasks); err != nil {
+		return err
+	}
+	var (
+		written []*task
+		changes []*storage.Change
+	)
+	for _, t := range tasks {
+		if t.err == nil {
+			written, changes = append(written, t), append(changes, t.change)
+		} else {
+			r.fail(t.err, t)
+		}
+	}
+	if len(changes) == 0 {
+		return nil
+	}
+	r.progress("commit", 0)
+	outcome, err := r.snapshot.Commit(ctx, changes...)
+	if errors.Is(err, fault.ErrConflict) && r.rejected < r.mayFail {
+		r.rejected++
+		r.fail(err, written...)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	r.add(outcome, written)
+	return nil
+}
+
+func (r *run) fail(err error, tasks ...*task) {
+	if r.failure == nil {
+		r.failure = err
+	}
+	for _, t := range tasks {
+		r.drop(t, err)
+	}
+}
+
+func (r *run) writeAll(ctx context.Context, tasks []*task) error {
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(r.concurrency)
+	for _, t := range tasks {
+		g.Go(func() error {
+			if t.err = ctx.Err(); t.err == nil {
+				t.change, t.err = r.write(ctx, t.Group)
+			}
+			if r.skipDamaged && badInput(t.err) {
+				return nil
+			}
+			return t.err
+		})
+	}
+	return g.Wait()
+}
+
+// badInput tells trouble with one group's files from trouble that the next
+// group would meet too, such as a full disk.
+func badInput(err error) bool {
+	return errors.Is(err, fault.ErrDamaged) || errors.Is(err, fault.ErrUnsupported) || errors.Is(err, fs.ErrNotExist)
+}
+
+func (r *run) write(ctx context.Context, g plan.Group) (*storage.Change, error) {
+	switch g.Action {
+	case plan.DropDeltas:
+		defer r.progress("write", g.Bytes())
+		return r.snapshot.DropDangling(g.Deltas), nil
+	case plan.MergeDeltas:
+		defer r.progress("write", g.Bytes())
+		return r.snapshot.MergeDeltas(ctx, g.Bases)
+	}
+	opts := r.options
+	opts.TargetSize, opts.MaxSize = g.TargetSize, g.MaxSize
+	opts.Progress = func(bytes int64) { r.progress("write", bytes) }
+	return r.snapshot.Rewrite(ctx, g.Bases, opts)
+}
