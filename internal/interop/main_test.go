@@ -1,0 +1,63 @@
+//go:build interop
+
+package interop
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"testing"
+
+	"github.com/sinter/sinter/internal/peers"
+)
+
+// All tests share these, each on tables of its own.
+var (
+	warehouse peers.Warehouse
+	spark     *peers.Spark
+	sinter    *peers.Sinter
+)
+
+// These make small statements quick, and give one file per INSERT and partition.
+var sparkSettings = map[string]string{
+	"spark.driver.memory":                  "3g",
+	"spark.driver.extraJavaOptions":        "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseParallelGC",
+	"spark.sql.adaptive.enabled":           "false",
+	"spark.sql.shuffle.partitions":         "1",
+	"spark.sql.leafNodeDefaultParallelism": "1",
+}
+
+func TestMain(m *testing.M) {
+	if err := run(context.Background(), m); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, m *testing.M) (err error) {
+	dir, err := os.MkdirTemp("", "sinter-interop-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	warehouse = peers.Warehouse(dir)
+
+	if spark, err = peers.StartSpark(ctx, warehouse, sparkSettings); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, spark.Close()) }()
+	if _, err := spark.Query(ctx, "CREATE NAMESPACE db"); err != nil {
+		return err
+	}
+
+	if sinter, err = peers.StartSinter(ctx, "../../bin/sinter", warehouse); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, sinter.Close()) }()
+
+	if m.Run() != 0 {
+		return errors.New("interop tests failed")
+	}
+	return nil
+}
