@@ -1,0 +1,139 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"database/sql"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	_ "github.com/go-sql-driver/mysql"
+	"github.com/stretchr/testify/require"
+)
+
+type outcome struct {
+	status         int
+	stdout, stderr string
+}
+
+// sinter returns a function that runs command lines on one new warehouse.
+func sinter(t *testing.T) func(stdin string, args ...string) outcome {
+	t.Setenv("SINTER_WAREHOUSE", t.TempDir())
+	t.Setenv(passwordVariable, "")
+	return func(stdin string, args ...string) outcome {
+		var stdout, stderr strings.Builder
+		status := run(t.Context(), args, strings.NewReader(stdin), &stdout, &stderr)
+		return outcome{status, stdout.String(), stderr.String()}
+	}
+}
+
+func TestQuickstart(t *testing.T) {
+	out := sinter(t)("", "sql", "--format", "tsv", "../../examples/quickstart.sql")
+	require.Zero(t, out.status, out.stderr)
+	require.NotContains(t, out.stderr, "warning")
+	before, after, found := strings.Cut(out.stdout, "5. The result")
+	require.True(t, found)
+	require.Contains(t, before, "9\t116.75\n")
+	require.Contains(t, after, "9\t116.75\n")
+	require.Regexp(t, `east\t6\t2\t\d+\nwest\t6\t1\t\d+\n`, before)
+	require.Regexp(t, `east\t1\t0\t\d+\nwest\t1\t0\t\d+\n$`, after)
+}
+
+func TestFormats(t *testing.T) {
+	sinter := sinter(t)
+	const query = `SELECT 1.50 AS n, 'a\tb\\' AS Text, '' AS empty, NULL AS nil, x'00ff' AS bytes, ARRAY(1) AS doc`
+	for format, want := range map[string]string{
+		"tsv":  "n\tText\tempty\tnil\tbytes\tdoc\n1.50\ta\\tb\\\\\t\tNULL\t\\0\xff\t[1]\n",
+		"json": `{"n": 1.50, "Text": "a\tb\\", "empty": "", "nil": null, "bytes": "00ff", "doc": [1]}` + "\n",
+	} {
+		require.Equal(t, outcome{stdout: want}, sinter("", "sql", "--format", format, "-e", query))
+	}
+	require.Equal(t, outcome{stdout: `+-----+------+--------+
+| Num | word | bytes  |
++-----+------+--------+
+|   1 | NULL | 0x00ff |
++-----+------+--------+
+`}, sinter("SELECT 1 AS Num, NULL AS word, x'00ff' AS bytes", "sql"))
+}
+
+func TestScripts(t *testing.T) {
+	sinter := sinter(t)
+	first, second := filepath.Join(t.TempDir(), "first.sql"), filepath.Join(t.TempDir(), "second.sql")
+	require.NoError(t, os.WriteFile(first, []byte("\uFEFF-- setup\r\nCREATE DATABASE db;\r\nUSE db;\r\nCREATE TABLE t (s varchar(3))"), 0o600))
+	require.NoError(t, os.WriteFile(second, []byte("INSERT INTO t VALUES ('a;');\nSELECT * FROM t;\n\n/* next */\nSELECT\nnope;\nDROP TABLE t;"), 0o600))
+
+	out := sinter("", "sql", "--format=tsv", first, second)
+	require.Equal(t, 1, out.status)
+	require.Equal(t, "s\na;\n", out.stdout)
+	require.Contains(t, out.stderr, "warning: column \"s\"")
+	require.Contains(t, out.stderr, "second.sql: ERROR 1054 (42S22) at line 5: ")
+
+	out = sinter("", "sql", "-e", "ALTER TABLE db.t COMPACT")
+	require.Zero(t, out.status, out.stderr)
+	require.Empty(t, out.stdout)
+	require.Equal(t, 1, strings.Count(out.stderr, "\n"), "it says once why it did nothing: %s", out.stderr)
+}
+
+func TestBadCommandLines(t *testing.T) {
+	sinter := sinter(t)
+	for want, args := range map[string][]string{
+		"table, tsv and json":  {"sql", "--format", "xml"},
+		"not both":             {"sql", "-e", "SELECT 1", "a.sql"},
+		"missing.sql":          {"sql", "missing.sql"},
+		"such as 512MiB":       {"sql", "--memory-limit", "512"},
+		"sinter sql --help":    {"sql", "--nope"},
+		"SINTER_ROOT_PASSWORD": {"serve", "--listen", "192.0.2.1:0"},
+	} {
+		out := sinter("", args...)
+		require.Equal(t, 1, out.status, args)
+		require.Contains(t, out.stderr, want)
+	}
+}
+
+func TestEnvironment(t *testing.T) {
+	sinter := sinter(t)
+	t.Setenv("SINTER_CATALOG_NAME", "lake")
+	require.Zero(t, sinter("CREATE DATABASE lake.db", "sql").status)
+	t.Setenv("SINTER_MEMORY_LIMIT", "lots")
+	require.Contains(t, sinter("", "sql").stderr, "SINTER_MEMORY_LIMIT")
+	out := sinter("", "version", "--memory-limit", "1GB")
+	require.Zero(t, out.status)
+	require.Contains(t, out.stdout, "sinter ")
+}
+
+func TestServe(t *testing.T) {
+	t.Setenv(passwordVariable, "s3cret")
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	logs, stderr := io.Pipe()
+	status := make(chan int, 1)
+	go func() {
+		status <- run(ctx, []string{"serve", "--warehouse", t.TempDir(), "--listen", "127.0.0.1:0"}, nil, io.Discard, stderr)
+		stderr.CloseWithError(nil)
+	}()
+	reader := bufio.NewReader(logs)
+	line, err := reader.ReadString('\n')
+	require.NoError(t, err)
+	_, addr, found := strings.Cut(strings.TrimSpace(line), "msg=listening addr=")
+	require.True(t, found, line)
+	rest := make(chan []byte)
+	go func() {
+		text, _ := io.ReadAll(reader)
+		rest <- text
+	}()
+
+	db, err := sql.Open("mysql", "root:s3cret@tcp("+addr+")/?multiStatements=true")
+	require.NoError(t, err)
+	_, err = db.ExecContext(ctx, "CREATE DATABASE db; CREATE TABLE db.t (id int); ALTER TABLE db.t COMPACT 'minor'")
+	require.NoError(t, err)
+	require.NoError(t, db.Close())
+
+	stop()
+	require.Zero(t, <-status)
+	log := string(<-rest)
+	require.Contains(t, log, `msg="maintenance done" operation="compact minor" table=db.t`)
+	require.NotContains(t, log, "s3cret")
+}

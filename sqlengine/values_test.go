@@ -1,0 +1,120 @@
+package sqlengine_test
+
+import (
+	"fmt"
+	"math"
+	"testing"
+
+	"github.com/apache/iceberg-go"
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sinter/sinter/storage"
+)
+
+func TestTypesRoundTrip(t *testing.T) {
+	c := start(t).connect()
+	for i, tc := range []struct{ typ, literal, want string }{
+		{"boolean", "TRUE", "1"},
+		{"int", "-2.5", "-3"},
+		{"long", "-9223372036854775808", "-9223372036854775808"},
+		{"float", "0.1", "0.1"},
+		{"double", "1e300", "1e+300"},
+		{"double", "'NaN'", "NaN"},
+		{"decimal(38, 10)", "-1234567890123456789012345678.0123456789", "-1234567890123456789012345678.0123456789"},
+		{"decimal(38, 36)", "'0.123456789012345678901234567890123456'", "0.123456789012345678901234567890123456"},
+		{"decimal(4, 2)", "1.005", "1.01"},
+		{"decimal(4, 2)", "0.001", "0.00"},
+		{"date", "'1969-12-31'", "1969-12-31"},
+		{"time", "'23:59:59.000001'", "23:59:59.000001"},
+		{"timestamp", "TIMESTAMP '2400-01-01 00:00:00.000001'", "2400-01-01 00:00:00.000001"},
+		{"timestamp_ntz", "'1900-01-01T12:00:00'", "1900-01-01 12:00:00.000000"},
+		{"string", `'naïve \\ 😀'`, `naïve \ 😀`},
+		{"string", "''", ""},
+		{"uuid", "'F79C3E09-677C-4BBD-A479-3F349CB785E7'", "f79c3e09-677c-4bbd-a479-3f349cb785e7"},
+		{"binary", "x'00ff'", "\x00\xff"},
+		{"fixed(2)", "'ab'", "ab"},
+		{"array<long>", "'[9007199254740993, null]'", "[9007199254740993, null]"},
+		{"array<binary>", "ARRAY(x'00ff')", `["00ff"]`},
+		{"map<int, array<double>>", "map(1, ARRAY(0.5, 'NaN'), 2, ARRAY())", `{"1": [0.5, "NaN"], "2": []}`},
+		{"struct<a: date, b: decimal(5, 2), c: boolean>", "named_struct('a', '2024-01-31', 'b', 1.5)", `{"a": "2024-01-31", "b": 1.50, "c": null}`},
+	} {
+		table := fmt.Sprint("t", i)
+		c.exec("CREATE TABLE " + table + " (v " + tc.typ + ")")
+		c.exec("INSERT INTO " + table + " VALUES (" + tc.literal + "), (NULL)")
+		c.exec("INSERT INTO " + table + " SELECT * FROM " + table)
+		require.ElementsMatch(t, []string{tc.want, tc.want, "NULL", "NULL"}, c.rows("SELECT v FROM "+table), tc.typ)
+		require.ElementsMatch(t, []string{tc.want, tc.want}, c.rows("SELECT v FROM "+table+" WHERE v IS NOT NULL AND ?", true), tc.typ)
+	}
+}
+
+func TestValuesThatDoNotFit(t *testing.T) {
+	c := start(t).connect()
+	c.exec("CREATE TABLE t (s string, f float, b boolean, u uuid, x fixed(2), t time, r struct<a: int NOT NULL>, m map<int, int>)")
+	c.fails("INSERT INTO t (s) VALUES (x'ff')", 1366, "0xff")
+	c.fails("INSERT INTO t (f) VALUES (1e300)", 1264)
+	c.fails("INSERT INTO t (b) VALUES (2)", 1366)
+	c.fails("INSERT INTO t (u) VALUES ('nope')", 1366, "uuid")
+	c.fails("INSERT INTO t (x) VALUES ('abc')", 1366)
+	c.fails("INSERT INTO t (t) VALUES ('25:00:00')", 1366)
+	c.fails(`INSERT INTO t (r) VALUES ('{"b": 1}')`, 1366, `no field "b"`)
+	c.fails(`INSERT INTO t (r) VALUES ('{}')`, 1048)
+	c.fails(`INSERT INTO t (r) VALUES ('{"a": 1} x')`, 1366, "JSON")
+	c.fails(`INSERT INTO t (m) VALUES ('[1]')`, 1366)
+	c.fails(`INSERT INTO t (m) VALUES ('{"1": 1, "01": 2}')`, 1366, "twice")
+}
+
+func TestInstantsAreShownInTheSessionZone(t *testing.T) {
+	c := start(t).connect()
+	c.exec("CREATE TABLE t (at timestamp, local timestamp_ntz, times array<timestamp>)")
+	c.exec("SET time_zone = 'Europe/Berlin'")
+	c.exec("INSERT INTO t VALUES ('2024-07-01 12:00', '2024-07-01 12:00', ARRAY('2024-01-01 12:00'))")
+	c.expect("SELECT * FROM t", `2024-07-01 12:00:00.000000|2024-07-01 12:00:00.000000|["2024-01-01 12:00:00+01:00"]`)
+	c.exec("SET time_zone = '-03:30'")
+	c.expect("SELECT * FROM t", `2024-07-01 06:30:00.000000|2024-07-01 12:00:00.000000|["2024-01-01 07:30:00-03:30"]`)
+	for _, filter := range []string{
+		"at = '2024-07-01 06:30'", "at = '2024-07-01T10:00:00Z'", "at IN ('2024-07-01 12:00:00+02:00', '2000-01-01')",
+		"at BETWEEN '2024-07-01T09:59:00Z' AND '2024-07-01T10:01:00Z'", "(SELECT COUNT(*) FROM t WHERE at = '2024-07-01T10:00:00Z') = 1",
+	} {
+		c.expect("SELECT COUNT(*) FROM t WHERE "+filter, "1")
+	}
+}
+
+func TestCopiedValuesStayExact(t *testing.T) {
+	s := start(t)
+	c := s.connect()
+	c.exec(`CREATE TABLE t (n int, f double, ns timestamptz_ns, early timestamp, late timestamp, u uuid, b binary,
+		nested struct<f: float, m: map<string, timestamptz_ns>>) TBLPROPERTIES ('format-version' = '3')`)
+	// In New York, clocks showed 01:30 at both of these instants.
+	const early, late = iceberg.Timestamp(1730611800e6), iceberg.Timestamp(1730615400e6)
+	const ns = iceberg.TimestampNano(late*1000 + 1)
+	row := storage.Row{
+		int32(1), math.NaN(), ns, early, late, uuid.New(), []byte{0xff, 0},
+		[]any{float32(math.Inf(-1)), [][2]any{{"a", ns}, {"b", nil}}},
+	}
+	load := func() *storage.Table {
+		table, err := s.catalog.Table(t.Context(), storage.Name{Namespace: "db", Table: "t"})
+		require.NoError(t, err)
+		return table
+	}
+	batch := load().NewBatch()
+	require.NoError(t, batch.Insert(t.Context(), row))
+	require.NoError(t, batch.Commit(t.Context()))
+
+	c.exec("SET time_zone = 'America/New_York'")
+	c.exec("UPDATE t SET n = 2")
+	c.exec("INSERT INTO t SELECT * FROM t")
+	c.exec("UPDATE t SET n = 1, early = early, late = late, ns = ns, nested = nested")
+
+	var fields []int
+	for _, f := range load().Schema().Fields() {
+		fields = append(fields, f.ID)
+	}
+	var got []string
+	for record, err := range load().Scan(t.Context(), fields, nil) {
+		require.NoError(t, err)
+		got = append(got, fmt.Sprintf("%#v", record.Row))
+	}
+	want := fmt.Sprintf("%#v", row)
+	require.Equal(t, []string{want, want}, got)
+}
