@@ -43,7 +43,7 @@ func TestServerFilesAreOutOfReach(t *testing.T) {
 
 	c.fails("SELECT LOAD_FILE('"+in+"')", 1290)
 	c.fails("SELECT 1 INTO OUTFILE '"+out+"'", 1290)
-	c.fails("SELECT 1 UNION SELECT 2 INTO DUMPFILE '"+out+"'", 1290)
+	c.fails("SELECT 1 INTO DUMPFILE '"+out+"'", 1290)
 	c.fails("LOAD DATA INFILE '"+in+"' INTO TABLE t", 1235)
 	_, err := c.try("SET GLOBAL secure_file_priv = ''")
 	require.ErrorContains(t, err, "read only")

@@ -85,7 +85,8 @@ func TestChanges(t *testing.T) {
 		require.Equal(t, 1, c.exec("DELETE FROM u WHERE EXISTS (SELECT 1 FROM t WHERE t.id = u.id)"))
 		c.expect("SELECT * FROM t", "2|c|20")
 		require.Equal(t, 3, c.exec("DELETE FROM u"))
-		c.expect("SELECT ROW_COUNT(), COUNT(*) FROM u", "3|0")
+		c.expect("SELECT ROW_COUNT()", "3")
+		c.expect("SELECT * FROM u")
 	}
 }
 

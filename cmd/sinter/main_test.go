@@ -44,10 +44,10 @@ func TestQuickstart(t *testing.T) {
 
 func TestFormats(t *testing.T) {
 	sinter := sinter(t)
-	const query = `SELECT 1.50 AS n, 'a\tb\\' AS Text, '' AS empty, NULL AS nil, x'00ff' AS bytes, ARRAY(1) AS doc`
+	const query = `SELECT 1.50 AS n, 'a\tb\\' AS Text, '' AS blank, NULL AS nil, x'00ff' AS bytes, ARRAY(1) AS doc`
 	for format, want := range map[string]string{
-		"tsv":  "n\tText\tempty\tnil\tbytes\tdoc\n1.50\ta\\tb\\\\\t\tNULL\t\\0\xff\t[1]\n",
-		"json": `{"n": 1.50, "Text": "a\tb\\", "empty": "", "nil": null, "bytes": "00ff", "doc": [1]}` + "\n",
+		"tsv":  "n\tText\tblank\tnil\tbytes\tdoc\n1.50\ta\\tb\\\\\t\tNULL\t\\0\xff\t[1]\n",
+		"json": `{"n": 1.50, "Text": "a\tb\\", "blank": "", "nil": null, "bytes": "00ff", "doc": [1]}` + "\n",
 	} {
 		require.Equal(t, outcome{stdout: want}, sinter("", "sql", "--format", format, "-e", query))
 	}

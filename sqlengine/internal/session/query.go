@@ -17,6 +17,7 @@ import (
 	"github.com/dolthub/vitess/go/sqltypes"
 	querypb "github.com/dolthub/vitess/go/vt/proto/query"
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
+	"github.com/dolthub/vitess/go/vt/vterrors"
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
@@ -25,9 +26,18 @@ import (
 func (x *execution) parse(text string) (ast.Statement, error) {
 	stmt, err := ast.ParseWithOptions(x.ctx, text, sql.LoadSqlMode(x.ctx).ParserOptions())
 	if err != nil {
-		return nil, fault.Errorf(errSyntax, "%w", err)
+		return nil, fault.Errorf(errSyntax, "%.200s", syntaxMessage(err))
 	}
 	return stmt, nil
+}
+
+// syntaxMessage drops vitess's position, which is in text that the user did not write.
+func syntaxMessage(err error) string {
+	syntax, ok := vterrors.AsSyntaxError(err)
+	if !ok {
+		return err.Error()
+	}
+	return strings.Replace(syntax.Message, " at position "+strconv.Itoa(syntax.Position), "", 1)
 }
 
 func bind(params []any) map[string]sql.Expression {
