@@ -90,6 +90,26 @@ func TestChanges(t *testing.T) {
 	}
 }
 
+func TestSessionSettings(t *testing.T) {
+	c := start(t).connect()
+	c.exec("CREATE TABLE t (id int)")
+	c.exec("SET sql_select_limit = 0")
+	require.Equal(t, 2, c.exec("INSERT INTO t VALUES (1), (1 + 1)"))
+	require.Equal(t, 2, c.exec("INSERT INTO t SELECT id + 2 FROM t"))
+	require.Equal(t, 4, c.exec("UPDATE t SET id = id + 1"))
+	require.Equal(t, 2, c.exec("DELETE FROM t WHERE id > 3"))
+	c.expect("SELECT * FROM t")
+	c.exec("SET sql_select_limit = 10")
+
+	c.exec("SET sql_mode = 'ANSI_QUOTES'")
+	c.fails("SET sql_mode = 'NO_BACKSLASH_ESCAPES'", 1235)
+	c.exec(`ALTER TABLE "t" COMPACT "full" WHERE "id" > 0`)
+	c.expect(`SELECT "id" FROM t ORDER BY 1`, "2", "3")
+
+	c.exec("SET SESSION TRANSACTION READ ONLY")
+	c.fails("DELETE FROM t", 1792)
+}
+
 func TestFailedStatementLeavesNothing(t *testing.T) {
 	s := start(t)
 	c := s.connect()

@@ -57,6 +57,7 @@ func TestFormats(t *testing.T) {
 |   1 | NULL | 0x00ff |
 +-----+------+--------+
 `}, sinter("SELECT 1 AS Num, NULL AS word, x'00ff' AS bytes", "sql"))
+	require.Contains(t, sinter("SELECT REPEAT('x', 120) AS a, 1 AS b", "sql").stdout, "\n| b | 1 ")
 }
 
 func TestScripts(t *testing.T) {

@@ -21,7 +21,7 @@ type format interface {
 }
 
 var formats = map[string]func([]sqlengine.Column) (f format, header string){
-	"table": newTableFormat,
+	"table": func(columns []sqlengine.Column) (format, string) { return &tableFormat{columns: columns}, "" },
 	"tsv":   newTSVFormat,
 	"json":  func(columns []sqlengine.Column) (format, string) { return jsonFormat(columns), "" },
 }
@@ -84,26 +84,10 @@ func (p *printer) Done(summary sqlengine.Summary) error {
 
 type tableFormat struct {
 	columns []sqlengine.Column
-	writer  table.Writer
+	rows    []table.Row
 }
 
-func newTableFormat(columns []sqlengine.Column) (format, string) {
-	w := table.NewWriter()
-	w.Style().Format.Header = text.FormatDefault
-	var header table.Row
-	var configs []table.ColumnConfig
-	for i, c := range columns {
-		header = append(header, c.Name)
-		if c.Kind == sqlengine.Number {
-			configs = append(configs, table.ColumnConfig{Number: i + 1, Align: text.AlignRight})
-		}
-	}
-	w.AppendHeader(header)
-	w.SetColumnConfigs(configs)
-	return tableFormat{columns, w}, ""
-}
-
-func (t tableFormat) row(values [][]byte) string {
+func (t *tableFormat) row(values [][]byte) string {
 	row := make(table.Row, len(values))
 	for i, v := range values {
 		switch {
@@ -115,11 +99,40 @@ func (t tableFormat) row(values [][]byte) string {
 			row[i] = string(v)
 		}
 	}
-	t.writer.AppendRow(row)
+	t.rows = append(t.rows, row)
 	return ""
 }
 
-func (t tableFormat) end() string { return t.writer.Render() + "\n" }
+// end turns a lone row on its side if it is too wide for a terminal, as most procedures' results are.
+func (t *tableFormat) end() string {
+	const wide = 120
+	grid := t.grid()
+	if len(t.rows) != 1 || len(t.columns) == 1 || text.LongestLineLen(grid) <= wide {
+		return grid + "\n"
+	}
+	w := table.NewWriter()
+	for i, c := range t.columns {
+		w.AppendRow(table.Row{c.Name, t.rows[0][i]})
+	}
+	return w.Render() + "\n"
+}
+
+func (t *tableFormat) grid() string {
+	var header table.Row
+	var configs []table.ColumnConfig
+	for i, c := range t.columns {
+		header = append(header, c.Name)
+		if c.Kind == sqlengine.Number {
+			configs = append(configs, table.ColumnConfig{Number: i + 1, Align: text.AlignRight})
+		}
+	}
+	w := table.NewWriter()
+	w.Style().Format.Header = text.FormatDefault
+	w.SetColumnConfigs(configs)
+	w.AppendHeader(header)
+	w.AppendRows(t.rows)
+	return w.Render()
+}
 
 // tsvFormat is that of mysql --batch.
 type tsvFormat struct{}

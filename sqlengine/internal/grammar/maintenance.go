@@ -37,7 +37,7 @@ func (p *parser) compact(table TableName) Node {
 	}
 	p.expect("COMPACT")
 	switch p.peek(0).kind {
-	case text, typographic:
+	case text, typographic, quotedName: // "full" is a name under ANSI_QUOTES.
 		n.Tier = Expr(Quote(p.next().value()))
 	case param, variable:
 		n.Tier = Expr(p.next().src)

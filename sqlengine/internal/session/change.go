@@ -188,7 +188,7 @@ func (x *execution) eachRecord(c *change, exprs []ast.Expr, visit func(*storage.
 	query := *c.query
 	query.SelectExprs = selectList(append(slices.Clip(exprs), ast.NewColName(tables.RecordColumn)))
 	seen := map[storage.RowID]bool{}
-	return x.stream(&query, anySchema, func(row sql.Row) error {
+	return x.streamAll(&query, anySchema, func(row sql.Row) error {
 		if row[len(exprs)] == nil { // An outer join found no row.
 			return nil
 		}

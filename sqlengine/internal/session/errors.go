@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/dolthub/go-mysql-server/sql"
@@ -85,11 +86,20 @@ func rootCause(ctx context.Context, scope *tables.Scope, err error) error {
 	switch {
 	case err == nil, errors.Is(err, fault.ErrUnknownOutcome):
 		return err
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	default:
+	case ctx.Err() == nil:
 		return cmp.Or(scope.Err(), err)
+	case err.Error() == ctx.Err().Error():
+		return interruption(ctx)
+	default: // It may say how far the work had come.
+		return fmt.Errorf("%w: %w", interruption(ctx), err)
 	}
+}
+
+func interruption(ctx context.Context) error {
+	if errors.Is(context.Cause(ctx), ErrShutdown) {
+		return ErrShutdown
+	}
+	return errInterrupted
 }
 
 // clientError gives an error its MySQL code and SQLSTATE.
@@ -100,9 +110,6 @@ func clientError(err error) error {
 	var coded *mysql.SQLError
 	if errors.As(err, &coded) {
 		return coded
-	}
-	if !errors.Is(err, fault.ErrUnknownOutcome) && (errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)) {
-		err = errInterrupted
 	}
 	// The engine appends a stack trace to a panic in one of its goroutines.
 	message, _, _ := strings.Cut(err.Error(), "\ngoroutine ")

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -73,6 +74,8 @@ func (x *execution) ordinary(n *grammar.Ordinary) (Outcome, error) {
 		return x.update(stmt)
 	case *ast.Delete:
 		return x.delete(stmt)
+	case *ast.Set:
+		err = x.set(stmt)
 	case *ast.Begin:
 		x.inTransaction = true
 	case *ast.Commit, *ast.Rollback:
@@ -83,6 +86,17 @@ func (x *execution) ordinary(n *grammar.Ordinary) (Outcome, error) {
 		}
 	}
 	return Outcome{}, err
+}
+
+// set refuses the one sql_mode under which strings would not mean what they seem to.
+func (x *execution) set(stmt *ast.Set) error {
+	before := sql.LoadSqlMode(x.ctx).String()
+	err := x.query(stmt)
+	if sql.LoadSqlMode(x.ctx).ModeEnabled("NO_BACKSLASH_ESCAPES") {
+		return errors.Join(unsupported("the sql_mode NO_BACKSLASH_ESCAPES is not supported"),
+			x.state.SetSessionVariable(x.ctx, "sql_mode", before))
+	}
+	return err
 }
 
 // checkQuery admits the statements that go-mysql-server may run by itself.
@@ -96,10 +110,11 @@ func checkQuery(stmt ast.Statement, verb string) error {
 		if _, ok := stmt.Statement.(ast.SelectStatement); !ok {
 			return unsupported("EXPLAIN is not supported for this statement; it takes SELECT, CALL, OPTIMIZE TABLE and ALTER TABLE ... COMPACT")
 		}
+		stmt.Plan = true // The engine's other format is a row of NULLs.
 		return checkQuery(stmt.Statement, verb)
 	case *ast.Load:
 		return unsupported("LOAD DATA is not supported; use INSERT")
-	case *ast.Show, *ast.ShowGrants, *ast.ShowPrivileges, *ast.Set, *ast.Use, *ast.Kill:
+	case *ast.Show, *ast.Use, *ast.Kill:
 	default:
 		return unsupported("this %s statement is not supported", verb)
 	}
@@ -114,6 +129,8 @@ func (x *execution) checkWritable() error {
 		return unsupported("writing inside a transaction is not supported: %s; run COMMIT first", why)
 	case !x.Autocommit():
 		return unsupported("writing with autocommit off is not supported: %s; run SET autocommit = 1 first", why)
+	case x.isOn("transaction_read_only"):
+		return sql.ErrReadOnlyTransaction.New()
 	}
 	return nil
 }

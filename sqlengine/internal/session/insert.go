@@ -150,7 +150,7 @@ func (in *inserter) addAll(stmt *ast.Insert) error {
 		if stmt.With != nil || source.GetInto() != nil {
 			return unsupported("WITH before INSERT and INTO within it are not supported; write INSERT INTO t WITH ... SELECT ...")
 		}
-		return in.stream(source, func(s sql.Schema) error { return in.checkWidth(len(s)) }, in.add)
+		return in.streamAll(source, func(s sql.Schema) error { return in.checkWidth(len(s)) }, in.add)
 	default:
 		return unsupported("this form of INSERT is not supported; use VALUES or SELECT")
 	}

@@ -2,6 +2,7 @@ package session
 
 import (
 	"cmp"
+	"errors"
 	"io"
 	"math"
 	"strconv"
@@ -93,8 +94,7 @@ func (x *execution) stream(stmt ast.Statement, start func(sql.Schema) error, eac
 
 	for err = start(node.Schema(ctx)); err == nil; {
 		var row sql.Row
-		// Not errors.Is: a truncated file's error may wrap io.EOF.
-		if row, err = rows.Next(ctx); err == io.EOF { //nolint:errorlint
+		if row, err = rows.Next(ctx); errors.Is(err, io.EOF) {
 			return ctx.Err()
 		}
 		if err = cmp.Or(err, ctx.Err()); err == nil {
@@ -102,6 +102,19 @@ func (x *execution) stream(stmt ast.Statement, start func(sql.Schema) error, eac
 		}
 	}
 	return err
+}
+
+// streamAll is stream for a query of our own, which sql_select_limit must not cut short.
+func (x *execution) streamAll(stmt ast.Statement, start func(sql.Schema) error, each func(sql.Row) error) (err error) {
+	const variable = "sql_select_limit"
+	if isDefault, limit := sql.HasDefaultValue(x.ctx, x.state, variable); !isDefault {
+		definition, _, _ := sql.SystemVariables.GetGlobal(variable)
+		if err := x.state.SetSessionVariable(x.ctx, variable, definition.GetDefault()); err != nil {
+			return err
+		}
+		defer func() { err = cmp.Or(err, x.state.SetSessionVariable(x.ctx, variable, limit)) }()
+	}
+	return x.stream(stmt, start, each)
 }
 
 func anySchema(sql.Schema) error { return nil }
@@ -165,7 +178,7 @@ func (x *execution) values(exprs []ast.Expr) ([]any, error) {
 	if hard == nil {
 		return values, nil
 	}
-	return values, x.stream(&ast.Select{SelectExprs: selectList(hard)}, anySchema, func(row sql.Row) error {
+	return values, x.streamAll(&ast.Select{SelectExprs: selectList(hard)}, anySchema, func(row sql.Row) error {
 		for i, place := range places {
 			values[place] = row[i]
 		}
@@ -178,7 +191,7 @@ func (x *execution) values(exprs []ast.Expr) ([]any, error) {
 func selectList(exprs []ast.Expr) ast.SelectExprs {
 	list := make(ast.SelectExprs, len(exprs))
 	for i, e := range exprs {
-		list[i] = &ast.AliasedExpr{Expr: e, As: ast.NewColIdent("\x00" + strconv.Itoa(i))}
+		list[i] = &ast.AliasedExpr{Expr: e, As: ast.NewColIdent("(value " + strconv.Itoa(i+1) + ")")}
 	}
 	return list
 }

@@ -93,8 +93,10 @@ func (s *Session) releaseLocks() {
 func (s *Session) InTransaction() bool { return s.inTransaction }
 
 // Autocommit reports the autocommit variable.
-func (s *Session) Autocommit() bool {
-	v, err := s.state.GetSessionVariable(nil, sql.AutoCommitSessionVar)
+func (s *Session) Autocommit() bool { return s.isOn(sql.AutoCommitSessionVar) }
+
+func (s *Session) isOn(variable string) bool {
+	v, err := s.state.GetSessionVariable(nil, variable)
 	on, _ := value.Bool(v)
 	return err == nil && on
 }
@@ -164,7 +166,7 @@ func (s *Session) Describe(ctx context.Context, stmt grammar.Statement) (fields 
 // process runs f as an entry of the process list, where KILL QUERY can cancel it.
 func (s *Session) process(parent context.Context, text string, f func(*execution) error) (err error) {
 	if parent.Err() != nil {
-		return clientError(context.Cause(parent))
+		return clientError(interruption(parent))
 	}
 	if err := s.loadZone(); err != nil {
 		return clientError(err)

@@ -97,7 +97,7 @@ func (d database) metadataTable(ctx *sql.Context, name, base, kind string) (*tab
 const (
 	ForUpdate    = "\x00update"
 	ForDelete    = "\x00delete"
-	RecordColumn = "\x00record"
+	RecordColumn = "(stored row)"
 )
 
 func (d database) GetTableInsensitiveAsOf(ctx *sql.Context, name string, asOf any) (sql.Table, bool, error) {

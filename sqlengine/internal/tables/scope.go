@@ -56,7 +56,7 @@ func (s *Scope) listNamespaces(ctx context.Context) []string {
 	return s.namespaces
 }
 
-// Err returns a failure of the catalog that the engine's interfaces had no way to report.
+// Err returns a failure of the catalog or of a scan, which the engine may not have passed on.
 func (s *Scope) Err() error { return s.err }
 
 // Reset ends the scans that a failed query left open, and forgets what was loaded.

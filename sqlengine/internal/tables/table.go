@@ -168,6 +168,8 @@ func (it *rowIter) Next(ctx *sql.Context) (sql.Row, error) {
 	}
 	record, err, ok := it.next()
 	if err != nil {
+		// The engine could take a truncated file's io.EOF for the end of the table.
+		it.scope.err = err
 		return nil, err
 	}
 	if !ok {

@@ -18,9 +18,21 @@ func (rootAccount) DefaultAuthMethodDescription() mysql.AuthMethodDescription {
 
 func (a rootAccount) AuthMethods() []mysql.AuthMethod {
 	return []mysql.AuthMethod{
+		afterSwitch{mysql.NewMysqlNativeAuthMethod(a, a)},
 		withoutTLS{mysql.NewSha2CachingAuthMethod(a, nil, a)},
-		mysql.NewMysqlNativeAuthMethod(a, a),
 	}
+}
+
+// afterSwitch declines a client's first request for a method, and accepts when
+// vitess then looks for one to switch to. A client that does not want the
+// default method sends no proof until it is switched.
+type afterSwitch struct{ mysql.AuthMethod }
+
+func (afterSwitch) HandleUser(c *mysql.Conn, _ string) bool {
+	conn := connectionOf(c)
+	declined := conn.authDeclined
+	conn.authDeclined = true
+	return declined
 }
 
 // withoutTLS offers caching_sha2_password on plain connections. Its fast path

@@ -39,6 +39,8 @@ type connection struct {
 	session  *session.Session
 	commands *commandReader
 	prepared map[uint32]grammar.Statement
+
+	authDeclined bool
 }
 
 func connectionOf(c *mysql.Conn) *connection { return c.ClientData.(*connection) }
