@@ -72,6 +72,11 @@ func (w *Walker) Unreferenced(ctx context.Context, state catalog.State, listed [
 	if err != nil {
 		return nil, err
 	}
+	schemes := map[string]string{}
+	for from, to := range match.Schemes {
+		schemes[fileio.Scheme(from)] = fileio.Scheme(to)
+	}
+	match.Schemes = schemes
 	var paths fileio.Resolver
 	byPath := map[string][]fileio.URI{}
 	for _, location := range locations {

@@ -11,13 +11,13 @@ import (
 // A URI is a location in parts. Nothing in it is percent-decoded.
 type URI struct{ Scheme, Authority, Path string }
 
-// Parse splits a location. Scheme and authority come back in lower case.
+// Parse splits a location, and normalises each part.
 func Parse(location string) URI {
 	scheme, rest, found := strings.Cut(location, ":")
 	if !found || !isScheme(scheme) {
 		return URI{Path: path.Clean(location)}
 	}
-	u := URI{Scheme: strings.ToLower(scheme)}
+	u := URI{Scheme: Scheme(strings.ToLower(scheme))}
 	if after, ok := strings.CutPrefix(rest, "//"); ok {
 		authority, p, _ := strings.Cut(after, "/")
 		u.Authority, rest = strings.ToLower(authority), "/"+p
@@ -61,7 +61,7 @@ type Resolver struct{ dirs map[string]string }
 func (r *Resolver) File(location string) URI {
 	u := Parse(location)
 	if !u.Local() {
-		return remote(u)
+		return u
 	}
 	dir, name := path.Split(u.Path)
 	return URI{Scheme: "file", Path: path.Join(r.dir(dir), name)}
@@ -71,7 +71,7 @@ func (r *Resolver) File(location string) URI {
 func (r *Resolver) Dir(location string) URI {
 	u := Parse(location)
 	if !u.Local() {
-		return remote(u)
+		return u
 	}
 	return URI{Scheme: "file", Path: r.dir(u.Path)}
 }
@@ -111,10 +111,10 @@ func (r *Resolver) dir(dir string) string {
 	return resolved
 }
 
-// remote folds Hadoop's names for S3 into one.
-func remote(u URI) URI {
-	if u.Scheme == "s3a" || u.Scheme == "s3n" {
-		u.Scheme = "s3"
+// Scheme folds Hadoop's names for S3 into one.
+func Scheme(name string) string {
+	if name == "s3a" || name == "s3n" {
+		return "s3"
 	}
-	return u
+	return name
 }

@@ -1,0 +1,87 @@
+package testkit
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sinter/sinter/procedures"
+)
+
+// Read returns the rows of a snapshot in order of id, as iceberg-go reads them,
+// and the schema that it read them with. On version 3 they include the row
+// lineage columns.
+func (t *Table) Read(snapshot int64) (rows []Row, schema *iceberg.Schema) {
+	t.T.Helper()
+	other := t.Other()
+	opts := []table.ScanOption{table.WithSnapshotID(snapshot), table.WithMaxConcurrency(1)}
+	if other.Metadata().Version() >= 3 {
+		opts = append(opts, table.WithRowLineage())
+	}
+	scan := other.Scan(opts...)
+	schema, err := scan.Projection()
+	require.NoError(t.T, err)
+	_, batches, err := scan.ToArrowRecords(context.Background())
+	require.NoError(t.T, err)
+	for batch, err := range batches {
+		require.NoError(t.T, err)
+		for i := range int(batch.NumRows()) {
+			row := Row{}
+			for c, column := range batch.Columns() {
+				if s, ok := column.(*array.String); ok && s.IsValid(i) {
+					row.set(schema.Field(c).ID, strings.Clone(s.Value(i)))
+				} else {
+					row.set(schema.Field(c).ID, column.GetOneForMarshal(i))
+				}
+			}
+			rows = append(rows, row)
+		}
+		batch.Release()
+	}
+	slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Compare(a.ID(), b.ID()) })
+	return rows, schema
+}
+
+// Rows returns the current rows as iceberg-go reads them.
+func (t *Table) Rows() []Row {
+	t.T.Helper()
+	rows, _ := t.Read(t.Head())
+	return rows
+}
+
+// IDs returns the ids of rows.
+func IDs(rows []Row) (ids []int64) {
+	for _, row := range rows {
+		ids = append(ids, row.ID())
+	}
+	return ids
+}
+
+// RequireIDs checks that both iceberg-go and Sinter read exactly these rows.
+func (t *Table) RequireIDs(want ...int64) {
+	t.T.Helper()
+	require.ElementsMatch(t.T, want, IDs(t.Rows()), "as iceberg-go reads")
+	var ours []int64
+	for _, p := range t.Places() {
+		ours = append(ours, p.Row.ID())
+	}
+	require.ElementsMatch(t.T, want, ours, "as Sinter reads")
+}
+
+// Strays returns the files, of any age, that the table does not refer to.
+func (t *Table) Strays() (strays []string) {
+	t.T.Helper()
+	p, err := t.PlanCall(Quick(), "remove_orphan_files", procedures.Args{"older_than": time.Unix(0, 0)})
+	require.NoError(t.T, err)
+	for _, row := range p.Explain().Rows {
+		strays = append(strays, strings.TrimPrefix(row[1].(string), "file:"))
+	}
+	return strays
+}

@@ -1,0 +1,263 @@
+package testkit
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sinter/sinter/procedures"
+	"github.com/sinter/sinter/storage"
+)
+
+// A Table is a table of a World. Its row changes go through the rival, and its
+// maintenance through the Sinter under test.
+type Table struct {
+	*World
+	Name storage.Name
+}
+
+// A Row has a value for each field id that is not NULL: an int64 or a string.
+type Row map[int]any
+
+// ID returns the row's id.
+func (r Row) ID() int64 { return r[IDField].(int64) }
+
+// Load returns the table's current state.
+func (t *Table) Load() *storage.Table {
+	t.T.Helper()
+	loaded, err := t.Rival.Table(Quick(), t.Name)
+	require.NoError(t.T, err)
+	return loaded
+}
+
+// Metadata returns the table's current metadata.
+func (t *Table) Metadata() table.Metadata { return t.Load().Metadata() }
+
+// Head returns the id of the current snapshot, or 0.
+func (t *Table) Head() int64 {
+	if s := t.Metadata().CurrentSnapshot(); s != nil {
+		return s.SnapshotID
+	}
+	return 0
+}
+
+// Set sets a table property.
+func (t *Table) Set(key, value string) {
+	t.T.Helper()
+	require.NoError(t.T, t.Load().SetProperties(Quick(), map[string]string{key: value}, nil))
+}
+
+// Values lays a row out for a schema.
+func (r Row) Values(schema *iceberg.Schema) storage.Row {
+	var values storage.Row
+	for _, f := range schema.Fields() {
+		v := r[f.ID]
+		if n, ok := v.(int64); ok && f.Type.Equals(iceberg.PrimitiveTypes.Int32) {
+			v = int32(n)
+		}
+		values = append(values, v)
+	}
+	return values
+}
+
+// Insert commits rows of one part, each with its id as its val.
+func (t *Table) Insert(part string, ids ...int64) {
+	t.T.Helper()
+	var rows []Row
+	for _, id := range ids {
+		rows = append(rows, Row{IDField: id, PartField: part, ValField: id})
+	}
+	require.NoError(t.T, Change(Quick(), t.Load(), rows, nil))
+}
+
+// Delete commits position deletes for rows: a file for each base, or a vector.
+func (t *Table) Delete(ids ...int64) {
+	t.T.Helper()
+	require.NoError(t.T, Change(Quick(), t.Load(), nil, Without(ids...)))
+}
+
+// An Edit returns what a row becomes, nil to delete it, and whether it changes.
+type Edit func(Row) (Row, bool)
+
+// Without is the edit that deletes rows by id.
+func Without(ids ...int64) Edit {
+	return func(r Row) (Row, bool) { return nil, slices.Contains(ids, r.ID()) }
+}
+
+// Change inserts rows and edits the existing ones, in one commit.
+func Change(ctx context.Context, loaded *storage.Table, insert []Row, edit Edit) error {
+	b := loaded.NewBatch()
+	defer b.Abort()
+	for _, row := range insert {
+		if err := b.Insert(ctx, row.Values(loaded.Schema())); err != nil {
+			return err
+		}
+	}
+	if edit == nil {
+		return b.Commit(ctx)
+	}
+	err := scan(ctx, loaded, func(id storage.RowID, row Row) error {
+		switch next, changes := edit(row); {
+		case !changes:
+			return nil
+		case next == nil:
+			return b.Delete(id)
+		default:
+			return b.Update(ctx, id, next.Values(loaded.Schema()))
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return b.Commit(ctx)
+}
+
+func scan(ctx context.Context, loaded *storage.Table, f func(storage.RowID, Row) error) error {
+	var ids []int
+	for _, field := range loaded.Schema().Fields() {
+		ids = append(ids, field.ID)
+	}
+	for record, err := range loaded.Scan(ctx, ids, nil) {
+		if err != nil {
+			return err
+		}
+		row := Row{}
+		for i, v := range record.Row {
+			row.set(ids[i], v)
+		}
+		if err := f(record.ID, row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r Row) set(id int, v any) {
+	if n, ok := v.(int32); ok {
+		v = int64(n)
+	}
+	if v != nil {
+		r[id] = v
+	}
+}
+
+// A Place is where a live row is.
+type Place struct {
+	Row  Row
+	Base *storage.File
+	Pos  int64
+}
+
+// Places returns the live rows as Sinter reads them.
+func (t *Table) Places() (places []Place) {
+	t.T.Helper()
+	loaded := t.Load()
+	bases, _ := t.files(loaded)
+	require.NoError(t.T, scan(Quick(), loaded, func(id storage.RowID, row Row) error {
+		places = append(places, Place{Row: row, Base: bases[id.File], Pos: id.Pos})
+		return nil
+	}))
+	return places
+}
+
+// Files returns the live bases and deltas, dangling ones included.
+func (t *Table) Files() (bases, deltas []*storage.File) {
+	t.T.Helper()
+	return t.files(t.Load())
+}
+
+func (t *Table) files(loaded *storage.Table) (bases, deltas []*storage.File) {
+	s, err := loaded.Snapshot(Quick())
+	require.NoError(t.T, err)
+	bases, deltas, err = s.Select(storage.Selection{})
+	require.NoError(t.T, err)
+	for _, base := range bases {
+		for _, d := range base.Deltas {
+			if !slices.Contains(deltas, d) {
+				deltas = append(deltas, d)
+			}
+		}
+	}
+	return bases, deltas
+}
+
+// RequireFiles checks the number of live bases and deltas.
+func (t *Table) RequireFiles(bases, deltas int) {
+	t.T.Helper()
+	b, d := t.Files()
+	require.Equal(t.T, [2]int{bases, deltas}, [2]int{len(b), len(d)}, "bases and deltas")
+}
+
+// Env is the environment of the Sinter under test.
+func (t *Table) Env() procedures.Env {
+	return procedures.Env{Catalog: t.Catalog, Database: "db"}
+}
+
+// PlanTier plans a compaction.
+func (t *Table) PlanTier(ctx context.Context, tier, where string) (procedures.Plan, error) {
+	return procedures.PlanCompaction(ctx, t.Env(), procedures.Compaction{Table: t.Name, Tier: tier, Where: where})
+}
+
+// PlanCall plans a procedure on the table.
+func (t *Table) PlanCall(ctx context.Context, name string, args procedures.Args) (procedures.Plan, error) {
+	p, err := procedures.Builtin().Lookup(name)
+	if err != nil {
+		return nil, err
+	}
+	all := procedures.Args{"table": t.Name.Table}
+	maps.Copy(all, args)
+	return p.Plan(ctx, t.Env(), all)
+}
+
+// TryCompact plans and runs a compaction.
+func (t *Table) TryCompact(ctx context.Context, tier, where string) (procedures.Result, error) {
+	p, err := t.PlanTier(ctx, tier, where)
+	if err != nil {
+		return procedures.Result{}, err
+	}
+	return p.Run(ctx)
+}
+
+// TryCall plans and runs a procedure on the table.
+func (t *Table) TryCall(ctx context.Context, name string, args procedures.Args) (procedures.Result, error) {
+	p, err := t.PlanCall(ctx, name, args)
+	if err != nil {
+		return procedures.Result{}, err
+	}
+	return p.Run(ctx)
+}
+
+// Compact runs a compaction that must succeed.
+func (t *Table) Compact(tier, where string) procedures.Result {
+	t.T.Helper()
+	r, err := t.TryCompact(Quick(), tier, where)
+	require.NoError(t.T, err)
+	return r
+}
+
+// Call runs a procedure that must succeed.
+func (t *Table) Call(name string, args procedures.Args) procedures.Result {
+	t.T.Helper()
+	r, err := t.TryCall(Quick(), name, args)
+	require.NoError(t.T, err)
+	return r
+}
+
+// Options are the arguments of a rewrite_data_files with options, given as keys and values.
+func Options(pairs ...string) procedures.Args {
+	options := map[string]string{}
+	for pair := range slices.Chunk(pairs, 2) {
+		options[pair[0]] = pair[1]
+	}
+	return procedures.Args{"options": options}
+}
+
+// AllHistory are the arguments of an expiry that keeps no more than it must.
+func AllHistory() procedures.Args {
+	return procedures.Args{"older_than": time.Now().Add(time.Hour)}
+}

@@ -1,0 +1,171 @@
+// Package testkit gives tests a warehouse with other writers in it.
+//
+// What Sinter cannot do itself (equality deletes, shared position deletes, tags,
+// evolution) is done through iceberg-go and its own SQL catalog, and rows are
+// read back through iceberg-go's scanner, which shares no code with ours.
+package testkit
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/apache/iceberg-go"
+	sqlcatalog "github.com/apache/iceberg-go/catalog/sql"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sinter/sinter/internal/intercept"
+	"github.com/sinter/sinter/storage"
+)
+
+// T is what the kit needs of a test. Both testing and rapid provide it.
+type T interface {
+	require.TestingT
+	Helper()
+	Cleanup(func())
+}
+
+// A World is a warehouse with one database, "db".
+type World struct {
+	T   T
+	Dir string
+	// Catalog is the Sinter under test. Rival is another on the same warehouse.
+	Catalog, Rival *storage.Catalog
+
+	other *sqlcatalog.Catalog
+}
+
+// New returns a world in a temporary directory.
+func New(t T) *World {
+	t.Helper()
+	dir, err := os.MkdirTemp("", "sinter")
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, os.RemoveAll(dir)) })
+	dir, err = filepath.EvalSymlinks(dir)
+	require.NoError(t, err)
+	return In(t, dir)
+}
+
+// In returns a world in a given directory.
+func In(t T, dir string) *World {
+	t.Helper()
+	w := &World{T: t, Dir: dir}
+	w.Catalog, w.Rival = w.Open(), w.Open()
+	if err := w.Rival.CreateNamespace(context.Background(), "db"); !errors.Is(err, storage.ErrNamespaceExists) {
+		require.NoError(t, err)
+	}
+	db, err := sql.Open("sqlite", filepath.Join(dir, "catalog.db")+"?_pragma=busy_timeout(30000)&_pragma=synchronous(OFF)&_txlock=immediate")
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	w.other, err = sqlcatalog.NewCatalog(w.Catalog.Name(), db, sqlcatalog.SQLite, iceberg.Properties{"warehouse": dir})
+	require.NoError(t, err)
+	return w
+}
+
+// Open starts another Sinter on the warehouse, with nothing cached.
+func (w *World) Open() *storage.Catalog {
+	c, err := storage.Open(context.Background(), storage.Config{Warehouse: w.Dir})
+	require.NoError(w.T, err)
+	w.T.Cleanup(func() { require.NoError(w.T, c.Close()) })
+	return c
+}
+
+// Quick returns a context in which files are not synced, for steps that only
+// set a scene.
+func Quick() context.Context {
+	return Before("", nil)
+}
+
+// Before returns a Quick context that calls f before each call of a kind.
+func Before(kind intercept.Op, f func(name string) error) context.Context {
+	return intercept.With(context.Background(), func(op intercept.Op, name string, do func() error) error {
+		if op == kind {
+			if err := f(name); err != nil {
+				return err
+			}
+		}
+		if op == intercept.Sync || op == intercept.SyncDir {
+			return nil
+		}
+		return do()
+	})
+}
+
+// Racing returns a context in which each of the first commit attempts is
+// overtaken by the next of races, just before it would land.
+func Racing(races ...func()) context.Context {
+	return Before(intercept.Swap, func(string) error {
+		if len(races) > 0 {
+			race := races[0]
+			races = races[1:]
+			race()
+		}
+		return nil
+	})
+}
+
+// The field ids of the columns that every table starts with.
+const (
+	IDField = iota + 1
+	PartField
+	ValField
+)
+
+// ByPart partitions a table by its column "part".
+var ByPart = storage.PartitionField{Column: "part", Transform: iceberg.IdentityTransform{}}
+
+// Create makes the table db.NAME (id bigint, part string, val int).
+func (w *World) Create(name string, version int, partitionBy ...storage.PartitionField) *Table {
+	w.T.Helper()
+	t := w.Table(name)
+	require.NoError(w.T, w.Rival.CreateTable(Quick(), t.Name, storage.Definition{
+		Schema: iceberg.NewSchema(0,
+			iceberg.NestedField{ID: IDField, Name: "id", Type: iceberg.PrimitiveTypes.Int64},
+			iceberg.NestedField{ID: PartField, Name: "part", Type: iceberg.PrimitiveTypes.String},
+			iceberg.NestedField{ID: ValField, Name: "val", Type: iceberg.PrimitiveTypes.Int32},
+		),
+		PartitionBy: partitionBy,
+		Properties:  map[string]string{"format-version": strconv.Itoa(version), "write.parquet.compression-codec": "snappy"},
+	}))
+	return t
+}
+
+// Table names a table of the database.
+func (w *World) Table(name string) *Table {
+	return &Table{World: w, Name: storage.Name{Namespace: "db", Table: name}}
+}
+
+// OnDisk lists every file in the warehouse but the catalog's own.
+func (w *World) OnDisk() (files []string) {
+	require.NoError(w.T, filepath.WalkDir(w.Dir, func(path string, d fs.DirEntry, err error) error {
+		if err == nil && !d.IsDir() && !strings.HasPrefix(d.Name(), "catalog.db") {
+			files = append(files, path)
+		}
+		return err
+	}))
+	slices.Sort(files)
+	return files
+}
+
+// Age makes every file ten days old.
+func (w *World) Age() {
+	then := time.Now().Add(-10 * 24 * time.Hour)
+	for _, file := range w.OnDisk() {
+		require.NoError(w.T, os.Chtimes(file, then, then))
+	}
+}
+
+// Litter writes a file that no table refers to, and returns its path.
+func (w *World) Litter(path ...string) string {
+	file := filepath.Join(path...)
+	require.NoError(w.T, os.MkdirAll(filepath.Dir(file), 0o777))
+	require.NoError(w.T, os.WriteFile(file, []byte("litter"), 0o666))
+	return file
+}

@@ -1,0 +1,168 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/apache/iceberg-go/table"
+	"github.com/cockroachdb/datadriven"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sinter/sinter/storage"
+)
+
+// TestPlans runs the scenarios in testdata. The arguments of a command are table
+// properties and options; its input has one file, snapshot or ref on each line.
+func TestPlans(t *testing.T) {
+	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
+		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
+			args := map[string]string{}
+			for _, arg := range d.CmdArgs {
+				args[arg.Key] = arg.Vals[0]
+			}
+			if d.Cmd == "expire" {
+				return expire(t, args, lines(d.Input))
+			}
+			groups, err := rewrite(t, d.Cmd, args, lines(d.Input))
+			if err != nil {
+				return "error: " + err.Error()
+			}
+			var out strings.Builder
+			for _, g := range groups {
+				fmt.Fprintf(&out, "%s: %s %s %s", g.Partition, g.Action, names(g.Bases), names(g.Deltas))
+				if g.Outputs > 0 {
+					fmt.Fprintf(&out, " into %d", g.Outputs)
+				}
+				fmt.Fprintf(&out, "\n  %s\n", g.Reason)
+			}
+			return out.String()
+		})
+	})
+}
+
+// A line is "KIND NAME key=value ...".
+type line struct {
+	kind, name string
+	values     map[string]string
+}
+
+func lines(input string) (parsed []line) {
+	for text := range strings.Lines(input) {
+		words := strings.Fields(text)
+		l := line{words[0], words[1], map[string]string{}}
+		for _, word := range words[2:] {
+			key, value, _ := strings.Cut(word, "=")
+			l.values[key] = value
+		}
+		parsed = append(parsed, l)
+	}
+	return parsed
+}
+
+func number(t *testing.T, values map[string]string, key string) *int64 {
+	text, ok := values[key]
+	if !ok {
+		return nil
+	}
+	n, err := strconv.ParseInt(text, 10, 64)
+	require.NoError(t, err)
+	return &n
+}
+
+func or(n *int64, def int64) int64 {
+	if n == nil {
+		return def
+	}
+	return *n
+}
+
+func names(files []*storage.File) (names []string) {
+	for _, f := range files {
+		names = append(names, f.Path)
+	}
+	return names
+}
+
+func rewrite(t *testing.T, command string, args map[string]string, input []line) ([]Group, error) {
+	kinds := map[string]storage.FileKind{"base": storage.DataFile, "pos": storage.PositionDeletes, "dv": storage.DeletionVector, "eq": storage.EqualityDeletes}
+	var all, selected, dangling []*storage.File
+	for _, l := range input {
+		f := &storage.File{
+			Path: l.name, Kind: kinds[l.kind], Size: or(number(t, l.values, "size"), 10), Rows: or(number(t, l.values, "rows"), 100),
+			Partition: storage.Partition{Name: l.values["in"], Spec: int(or(number(t, l.values, "spec"), 0))}, Obstacle: l.values["obstacle"],
+		}
+		if f.Kind == storage.DataFile {
+			all = append(all, f)
+			if _, out := l.values["unselected"]; !out {
+				selected = append(selected, f)
+			}
+			continue
+		}
+		for _, base := range all {
+			if slices.Contains(strings.Split(l.values["on"], ","), base.Path) {
+				base.Deltas, f.Bases = append(base.Deltas, f), f.Bases+1
+			}
+		}
+		if f.FileScoped = f.Bases == 1 && f.Kind != storage.EqualityDeletes; f.Bases == 0 {
+			dangling = append(dangling, f)
+		}
+	}
+	switch command {
+	case "minor":
+		return Minor(selected, all, int(or(number(t, args, "version"), 2))), nil
+	case "major":
+		return Major(selected), nil
+	case "full":
+		sizes, err := TierSizes(args)
+		if err != nil {
+			return nil, err
+		}
+		return Full(selected, dangling, sizes), nil
+	}
+	require.Equal(t, "binpack", command)
+	o, err := ParseOptions(args, map[string]string{table.WriteTargetFileSizeBytesKey: "1000"}, 0)
+	if err != nil {
+		return nil, err
+	}
+	return BinPack(selected, dangling, 0, o), nil
+}
+
+func expire(t *testing.T, args map[string]string, input []line) string {
+	h := History{Refs: map[string]table.SnapshotRef{}, Properties: args}
+	for _, l := range input {
+		if l.kind == "snapshot" {
+			id, err := strconv.ParseInt(l.name, 10, 64)
+			require.NoError(t, err)
+			h.Snapshots = append(h.Snapshots, table.Snapshot{SnapshotID: id, ParentSnapshotID: number(t, l.values, "parent"), TimestampMs: *number(t, l.values, "at")})
+			continue
+		}
+		ref := table.SnapshotRef{
+			SnapshotID: *number(t, l.values, "to"), SnapshotRefType: table.RefType(l.kind),
+			MaxRefAgeMs: number(t, l.values, "ref-age"), MaxSnapshotAgeMs: number(t, l.values, "age"),
+		}
+		if keep := number(t, l.values, "keep"); keep != nil {
+			ref.MinSnapshotsToKeep = new(int(*keep))
+		}
+		h.Refs[l.name] = ref
+	}
+	limits := Limits{Now: time.UnixMilli(100).UTC(), RetainLast: or(number(t, args, "retain_last"), 0)}
+	if at := number(t, args, "older_than"); at != nil {
+		limits.OlderThan = new(time.UnixMilli(*at))
+	}
+	if id := number(t, args, "id"); id != nil {
+		limits.IDs = []int64{*id}
+	}
+	verdicts, err := Expiry(h, limits)
+	if err != nil {
+		return "error: " + err.Error()
+	}
+	var out strings.Builder
+	for _, v := range verdicts {
+		fmt.Fprintf(&out, "%s %d%s: %s\n", map[bool]string{true: "expire", false: "keep"}[v.Expires], v.Snapshot, strings.TrimRight(" "+v.Ref, " "), v.Reason)
+	}
+	return out.String()
+}
