@@ -174,11 +174,16 @@ func (b *builder) addPage(page *column.Page) error {
 	if err != nil {
 		return err
 	}
-	if kept, until := b.filter.Run(row); rows > 0 && until-row >= int64(rows) {
-		if !kept {
-			return s.pass(rows)
+	kept, until := b.filter.Run(row)
+	switch uniform := rows > 0 && until-row >= int64(rows); {
+	case uniform && !kept:
+		return s.pass(rows)
+	case uniform && b.worthCopying(page, rows):
+		plain, err := b.encoder.Plain()
+		if err != nil {
+			return err
 		}
-		if b.worthCopying(page, rows) {
+		if plain {
 			b.paths.Copied += int64(page.Length)
 			return b.copyPage(page, rows, b.settings.Bloom != nil)
 		}

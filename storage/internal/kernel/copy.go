@@ -13,7 +13,7 @@ import (
 )
 
 func (b *builder) worthCopying(page *column.Page, rows int) bool {
-	return b.encoder.Plain() && page.Encoding() == format.Plain &&
+	return page.Encoding() == format.Plain &&
 		(page.Size >= copyBytes || 2*rows >= b.opts.pageRows.n) &&
 		b.copyable() && b.opts.admits(&page.PageHeader, rows)
 }

@@ -79,6 +79,7 @@ func openInput(ctx context.Context, src *Source, whole int64) (*input, error) {
 }
 
 func (in *input) readTail(whole int64) (err error) {
+	defer fault.Recover(&err)
 	size := in.src.Size
 	n := min(size, tailBytes)
 	if size <= whole {

@@ -26,7 +26,7 @@ const (
 // Options say how files are encoded and which metrics they get. They come from
 // DataOptions or DeleteOptions.
 type Options struct {
-	compressor codec.Compressor
+	compressor, indexCompressor codec.Compressor
 	// recompress says that the level is too high to assume that inputs have it.
 	recompress bool
 
@@ -75,11 +75,12 @@ func DeleteOptions(props iceberg.Properties) (Options, error) {
 // settings returns how a column is encoded.
 func (o *Options) settings(leaf *layout.Leaf) column.Settings {
 	s := column.Settings{
-		Compressor: o.compressor,
-		PageBytes:  o.pageBytes.n,
-		PageRows:   o.pageRows.n,
-		V2:         o.pageVersion == "v2",
-		Statistics: !o.noStatistics[leaf.Name],
+		Compressor:      o.compressor,
+		IndexCompressor: o.indexCompressor,
+		PageBytes:       o.pageBytes.n,
+		PageRows:        o.pageRows.n,
+		V2:              o.pageVersion == "v2",
+		Statistics:      !o.noStatistics[leaf.Name],
 	}
 	if !o.noDictionary[leaf.Name] {
 		s.DictionaryBytes = o.dictionaryBytes.n
@@ -185,22 +186,24 @@ func (p *properties) encoding() Options {
 		level = p.integer(p.key("compression-level"), c.standard, c.lo, c.hi).n
 	}
 	o.compressor, o.recompress = codec.New(c.id, level), level > c.standard
+	// Packed indexes have few matches, and a long search for them gains nothing.
+	if o.indexCompressor = o.compressor; !o.recompress {
+		o.indexCompressor = codec.New(c.id, min(level, 1))
+	}
 	return o
 }
 
 func (p *properties) blooms() map[string]*column.Bloom {
 	const fppPrefix, ndvPrefix = dataPrefix + "bloom-filter-fpp.column.", dataPrefix + "bloom-filter-ndv.column."
 	maxBytes := p.integer(dataPrefix+"bloom-filter-max-bytes", 1<<20, 1, math.MaxInt32).n
-	enabled, blooms := p.columns("bloom-filter-enabled", "true"), map[string]*column.Bloom{}
-	for _, name := range slices.Concat(slices.Sorted(maps.Keys(enabled)), p.suffixes(fppPrefix), p.suffixes(ndvPrefix)) {
-		b := &column.Bloom{
-			FPP:      p.probability(fppPrefix+name, 0.01),
-			Distinct: int64(p.integer(ndvPrefix+name, 0, 1, math.MaxInt).n),
-			MaxBytes: maxBytes,
-		}
-		// In Java a number of distinct values turns the filter on by itself.
-		if on, set := enabled[name]; on || (!set && b.Distinct > 0) {
-			blooms[name] = b
+	blooms := map[string]*column.Bloom{}
+	for name, enabled := range p.columns("bloom-filter-enabled", "true") {
+		if enabled {
+			blooms[name] = &column.Bloom{
+				FPP:      p.probability(fppPrefix+name, 0.01),
+				Distinct: int64(p.integer(ndvPrefix+name, 0, 1, math.MaxInt).n),
+				MaxBytes: maxBytes,
+			}
 		}
 	}
 	return blooms

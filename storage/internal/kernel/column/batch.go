@@ -20,7 +20,8 @@ type Dictionary struct {
 	values  Values
 	longest int
 	// remap holds the encoder's index plus one, or 0 if there is none yet.
-	remap []int32
+	remap    []int32
+	unmapped int
 }
 
 // NewDictionary returns a dictionary of one value.
@@ -36,6 +37,7 @@ func NewDictionary(width int, value []byte) *Dictionary {
 func (d *Dictionary) reset(v Values) {
 	d.values, d.longest, d.remap = v, v.longest(), resize(d.remap, v.Len())
 	clear(d.remap)
+	d.unmapped = len(d.remap)
 }
 
 // Value returns the i-th value, counting only entries that have one.

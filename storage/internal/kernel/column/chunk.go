@@ -50,12 +50,16 @@ func seal(h meta.PageHeader, body []byte) ([][]byte, error) {
 	return [][]byte{header, body}, err
 }
 
-// sealed returns the bytes of a loaded page, with a CRC.
-func (p *Page) sealed() ([][]byte, error) {
-	if p.CRC.Valid {
+// sealed returns the bytes of a loaded page, with a CRC. It also corrects the
+// counts of a V2 header, which some writers get wrong and some readers rely on.
+func (p *Page) sealed(rows int, nulls int64) ([][]byte, error) {
+	h := p.PageHeader
+	v2 := &h.V2.V
+	if h.CRC.Valid && (!h.V2.Valid || (int(v2.Rows) == rows && int64(v2.Nulls) == nulls)) {
 		return [][]byte{p.raw}, nil
 	}
-	return seal(p.PageHeader, p.body())
+	v2.Rows, v2.Nulls = int32(rows), int32(nulls)
+	return seal(h, p.body())
 }
 
 func (c *Chunk) addDictionary(h *meta.PageHeader, parts [][]byte) {
@@ -94,17 +98,17 @@ func (c *Chunk) Metadata(path []string, offset int64) meta.Column {
 	m := meta.Column{
 		Type: c.typ.Physical, Path: path, Codec: c.codec,
 		Entries: c.Entries, Size: c.Size, UncompressedSize: c.uncompressedSize,
-		DataOffset: offset + c.dictionarySize,
-		Encodings:  []format.Encoding{format.RLE}, EncodingStats: c.encodings,
+		DataOffset: offset + c.dictionarySize, EncodingStats: c.encodings,
 	}
 	if c.dictionarySize > 0 {
 		m.DictionaryOffset = offset
 	}
+	m.Encodings = []format.Encoding{format.RLE} // that of the levels
 	for _, e := range c.encodings {
-		if !slices.Contains(m.Encodings, e.Encoding) {
-			m.Encodings = append(m.Encodings, e.Encoding)
-		}
+		m.Encodings = append(m.Encodings, e.Encoding)
 	}
+	slices.Sort(m.Encodings)
+	m.Encodings = slices.Compact(m.Encodings)
 	if !c.statistics {
 		return m
 	}

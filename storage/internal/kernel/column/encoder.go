@@ -11,7 +11,8 @@ import (
 
 // Settings say how a column is encoded.
 type Settings struct {
-	Compressor codec.Compressor
+	// Compressor and IndexCompressor, for pages of indexes, have the same codec.
+	Compressor, IndexCompressor codec.Compressor
 	// A page ends at PageBytes before compression, or at PageRows.
 	PageBytes, PageRows int
 	// DictionaryBytes is the size at which the dictionary takes no more values,
@@ -61,9 +62,15 @@ func (e *Encoder) startPage() {
 	e.values.Reset(e.typ.Width)
 }
 
-// Plain reports whether the encoder has given up on a dictionary, so that
-// pages can be copied.
-func (e *Encoder) Plain() bool { return e.plain }
+// Plain reports whether the encoder has given up on a dictionary, so that pages
+// can be copied. It may end a full page, so the last row must be complete.
+func (e *Encoder) Plain() (bool, error) {
+	if e.plain || e.room() > 0 {
+		return e.plain, nil
+	}
+	err := e.flush()
+	return e.plain, err
+}
 
 // Size returns the bytes of finished pages, and of those not yet compressed.
 func (e *Encoder) Size() (finished, open int64) {
@@ -72,7 +79,7 @@ func (e *Encoder) Size() (finished, open int64) {
 
 // Memory returns about how many bytes the encoder holds.
 func (e *Encoder) Memory() int64 {
-	n := cap(e.rep) + cap(e.def) + 4*cap(e.indexes) + 8*cap(e.hashes) + 16*cap(e.dict.slots) + cap(e.used)
+	n := cap(e.rep) + cap(e.def) + 4*cap(e.indexes) + 8*cap(e.hashes) + 16*(cap(e.dict.slots)+cap(e.dict.spare)) + cap(e.used)
 	for _, v := range []*Values{&e.values, &e.dict.values, &e.gathered} {
 		n += cap(v.data) + 4*cap(v.offsets)
 	}
@@ -243,7 +250,7 @@ func (e *Encoder) Copy(p *Page, rows int, stats Stats) error {
 	if err := e.flush(); err != nil {
 		return err
 	}
-	parts, err := p.sealed()
+	parts, err := p.sealed(rows, stats.Nulls)
 	if err != nil {
 		return err
 	}

@@ -10,9 +10,9 @@ import (
 // An interner numbers distinct values in the order of their arrival. It is an
 // open-addressing table, several times as fast here as a map.
 type interner struct {
-	values Values
-	slots  []slot
-	shift  int
+	values       Values
+	slots, spare []slot
+	shift        int
 }
 
 // A slot's key is a value of 4 or 8 bytes itself, or else its hash.
@@ -59,7 +59,7 @@ func (in *interner) add(s *slot, key uint64, value []byte) int32 {
 	in.values.Append(value)
 	n := in.values.Len()
 	*s = slot{key: key, number: int32(n)}
-	if 2*n > len(in.slots) {
+	if 5*n > 2*len(in.slots) {
 		in.grow()
 	}
 	return int32(n - 1)
@@ -67,7 +67,8 @@ func (in *interner) add(s *slot, key uint64, value []byte) int32 {
 
 func (in *interner) grow() {
 	old := in.slots
-	in.allocate(nil, 4*len(old))
+	in.allocate(in.spare, 2*len(old))
+	in.spare = old
 	for _, s := range old {
 		if s.number == 0 {
 			continue
@@ -83,14 +84,33 @@ func (in *interner) grow() {
 // translate sets dst to our numbers for the indexes into d. It looks a value up
 // when it is first used, so that those of deleted rows are left behind.
 func (in *interner) translate(dst []int32, d *Dictionary, indexes []int32) {
+	for rest := indexes; d.unmapped > 0 && len(rest) > 0; {
+		n := min(len(rest), learnBlock)
+		in.learn(d, rest[:n])
+		rest = rest[n:]
+	}
 	remap := d.remap
 	dst = dst[:len(indexes)]
 	for i, index := range indexes {
-		number := remap[index]
-		if number == 0 {
-			number = in.index(d.values.At(int(index))) + 1
-			remap[index] = number
-		}
-		dst[i] = number - 1
+		dst[i] = remap[index] - 1
 	}
+}
+
+const learnBlock = 256
+
+// learn maps those of a block of indexes that are not mapped yet. Whether one
+// is cannot be predicted, so it gathers them first, without branching.
+func (in *interner) learn(d *Dictionary, indexes []int32) {
+	var fresh [learnBlock]int32
+	n, remap := uint32(0), d.remap
+	for _, index := range indexes {
+		number := remap[index]
+		isFresh := uint32(number-1) >> 31
+		fresh[n%learnBlock], remap[index] = index, number|int32(isFresh)
+		n += isFresh
+	}
+	for _, index := range fresh[:n] {
+		remap[index] = in.index(d.values.At(int(index))) + 1
+	}
+	d.unmapped -= int(n)
 }

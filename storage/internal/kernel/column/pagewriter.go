@@ -97,7 +97,14 @@ func (e *Encoder) writeDictionary() error {
 // compress returns the stored bytes of a page, whose first verbatim bytes stay
 // as they are, and sets the sizes in h.
 func (e *Encoder) compress(s *pageScratch, h *meta.PageHeader, page []byte, verbatim int) (_ [][]byte, err error) {
-	if s.compressed, err = e.settings.Compressor.Encode(s.compressed[:0], page[verbatim:]); err != nil {
+	compressor := e.settings.Compressor
+	if h.Indexed() {
+		compressor = e.settings.IndexCompressor
+	}
+	if s.compressed = s.compressed[:0]; verbatim == len(page) {
+		// A V2 page of NULLs. Readers differ over what compressed nothing is.
+		h.V2.V.Compressed.Set(false)
+	} else if s.compressed, err = compressor.Encode(s.compressed, page[verbatim:]); err != nil {
 		return nil, fmt.Errorf("compress page: %w", err)
 	}
 	if max(len(page), verbatim+len(s.compressed)) > math.MaxInt32 {
