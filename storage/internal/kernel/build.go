@@ -106,6 +106,9 @@ func (r *rewriter) buildChunk(ctx context.Context, u *unit, leaf int) (err error
 		}
 	}
 	if chunk == nil {
+		if u.staysPlain(leaf) {
+			b.settings.DictionaryBytes = 0
+		}
 		b.encoder.Reset(b.leaf.Type, b.settings)
 		for _, p := range u.pieces {
 			b.scanner.reset(p.rowGroup, leaf, p.loaded, window)
@@ -113,10 +116,21 @@ func (r *rewriter) buildChunk(ctx context.Context, u *unit, leaf int) (err error
 				return b.scanner.wrap(err)
 			}
 		}
-		chunk, err = b.encoder.Finish()
+		if chunk, err = b.encoder.Finish(); err != nil {
+			return err
+		}
 	}
-	u.chunks[leaf], u.paths[leaf] = chunk, b.paths
-	return err
+	u.chunks[leaf], u.paths[leaf], u.plain[leaf] = chunk, b.paths, !u.splice && chunk.Stats.Bounded && !chunk.HasDictionary()
+	return nil
+}
+
+// staysPlain reports whether a dictionary is not worth trying for a leaf: it did
+// not pay in an earlier row group, and none of the inputs has one.
+func (u *unit) staysPlain(leaf int) bool {
+	return u.wasPlain != nil && u.wasPlain[leaf] && !slices.ContainsFunc(u.pieces, func(p *piece) bool {
+		b := &p.in.bindings[leaf]
+		return b.Absent || p.Chunks[b.Column].Column.HasDictionary()
+	})
 }
 
 // add appends the surviving rows of a piece to the chunk.

@@ -43,7 +43,12 @@ type unit struct {
 	last     []*input
 	files    int // those of last that are still open
 
-	// These are set once built is closed.
+	// wasPlain is the plain of an earlier unit, or nil.
+	wasPlain []bool
+
+	// These are set once built is closed. plain says which leaves did without a
+	// dictionary.
+	plain  []bool
 	chunks []*column.Chunk
 	paths  []Paths
 	built  chan struct{}
@@ -54,6 +59,8 @@ type planner struct {
 	*rewriter
 	units chan<- *unit
 	unit  *unit
+	// recent holds the plain of the last units to be dispatched.
+	recent [][]bool
 }
 
 func (r *rewriter) plan(ctx context.Context, inputs <-chan *opening, units chan<- *unit) error {
@@ -193,6 +200,13 @@ func (p *planner) dispatch(ctx context.Context) error {
 	if err := p.memory.Acquire(ctx, u.cost); err != nil {
 		return err
 	}
+	// Units beyond those in the queue and the one being written are finished.
+	// Learning only from them keeps the output independent of timing.
+	u.plain = make([]bool, len(p.layout.Leaves))
+	if len(p.recent) > cap(p.units)+1 {
+		u.wasPlain, p.recent = p.recent[0], p.recent[1:]
+	}
+	p.recent = append(p.recent, u.plain)
 	p.start(func() error { return p.build(ctx, u) })
 	return send(ctx, p.units, u)
 }

@@ -93,6 +93,9 @@ func (c *Chunk) count(h *meta.PageHeader, parts [][]byte) int {
 	return size
 }
 
+// HasDictionary reports whether the chunk begins with a dictionary page.
+func (c *Chunk) HasDictionary() bool { return c.dictionarySize > 0 }
+
 // Metadata returns the footer's entry for the chunk, were it at an offset.
 func (c *Chunk) Metadata(path []string, offset int64) meta.Column {
 	m := meta.Column{
@@ -100,7 +103,7 @@ func (c *Chunk) Metadata(path []string, offset int64) meta.Column {
 		Entries: c.Entries, Size: c.Size, UncompressedSize: c.uncompressedSize,
 		DataOffset: offset + c.dictionarySize, EncodingStats: c.encodings,
 	}
-	if c.dictionarySize > 0 {
+	if c.HasDictionary() {
 		m.DictionaryOffset = offset
 	}
 	m.Encodings = []format.Encoding{format.RLE} // that of the levels

@@ -7,6 +7,8 @@
 package meta
 
 import (
+	"slices"
+
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
@@ -94,6 +96,11 @@ func (c *Column) Start() int64 {
 		return c.DictionaryOffset
 	}
 	return c.DataOffset
+}
+
+// HasDictionary reports whether any of the chunk's pages uses a dictionary.
+func (c *Column) HasDictionary() bool {
+	return slices.Contains(c.Encodings, format.RLEDictionary) || slices.Contains(c.Encodings, format.PlainDictionary)
 }
 
 // Statistics describe a chunk or a page. The deprecated min and max, which old
