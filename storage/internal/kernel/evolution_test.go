@@ -165,7 +165,7 @@ func TestLegacyValuesTakeTheFallback(t *testing.T) {
 		"unsigned":     {arrow.PrimitiveTypes.Uint32, `[4000000000]`, false, types.Int64, int64(4e9)},
 	} {
 		t.Run(name, func(t *testing.T) {
-			values, _, err := array.FromJSON(memory.DefaultAllocator, c.stored, bytes.NewBufferString(c.json), array.WithUseNumber())
+			values, _, err := array.FromJSON(memory.DefaultAllocator, c.stored, bytes.NewBufferString(c.json))
 			require.NoError(t, err)
 			record := array.NewRecordBatch(arrow.NewSchema([]arrow.Field{{Name: "x", Type: c.stored}}, nil), []arrow.Array{values}, 1)
 			var d disk

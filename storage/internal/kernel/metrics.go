@@ -72,7 +72,7 @@ func (p *properties) metricsMode(key string) metricsMode {
 	case "full":
 		return fullMetrics
 	}
-	n, err := strconv.Atoi(strings.Trim(s, "truncate()"))
+	n, err := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(s, "truncate("), ")"))
 	if err != nil || n < 1 || s != "truncate("+strconv.Itoa(n)+")" {
 		p.reject(key, "one of none, counts, truncate(N), full")
 	}

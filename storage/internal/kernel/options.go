@@ -26,7 +26,7 @@ const (
 // Options say how files are encoded and which metrics they get. They come from
 // DataOptions or DeleteOptions.
 type Options struct {
-	compressor, indexCompressor codec.Compressor
+	compressor, fastCompressor codec.Compressor
 	// recompress says that the level is too high to assume that inputs have it.
 	recompress bool
 
@@ -75,12 +75,12 @@ func DeleteOptions(props iceberg.Properties) (Options, error) {
 // settings returns how a column is encoded.
 func (o *Options) settings(leaf *layout.Leaf) column.Settings {
 	s := column.Settings{
-		Compressor:      o.compressor,
-		IndexCompressor: o.indexCompressor,
-		PageBytes:       o.pageBytes.n,
-		PageRows:        o.pageRows.n,
-		V2:              o.pageVersion == "v2",
-		Statistics:      !o.noStatistics[leaf.Name],
+		Compressor:     o.compressor,
+		FastCompressor: o.fastCompressor,
+		PageBytes:      o.pageBytes.n,
+		PageRows:       o.pageRows.n,
+		V2:             o.pageVersion == "v2",
+		Statistics:     !o.noStatistics[leaf.Name],
 	}
 	if !o.noDictionary[leaf.Name] {
 		s.DictionaryBytes = o.dictionaryBytes.n
@@ -181,14 +181,13 @@ func (p *properties) encoding() Options {
 	}
 	// Java gives new tables the property, as zstd, and reads its absence as gzip.
 	c := codecs[cmp.Or(p.choice(p.key("compression-codec"), slices.Sorted(maps.Keys(codecs))...), "gzip")]
-	level := c.standard
+	var level limit
 	if c.hi > 0 {
-		level = p.integer(p.key("compression-level"), c.standard, c.lo, c.hi).n
+		level = p.integer(p.key("compression-level"), c.standard, c.lo, c.hi)
 	}
-	o.compressor, o.recompress = codec.New(c.id, level), level > c.standard
-	// Packed indexes have few matches, and a long search for them gains nothing.
-	if o.indexCompressor = o.compressor; !o.recompress {
-		o.indexCompressor = codec.New(c.id, min(level, 1))
+	o.compressor, o.recompress = codec.New(c.id, level.n), level.n > c.standard
+	if o.fastCompressor = o.compressor; c.id == format.Zstd && !level.set {
+		o.fastCompressor = codec.New(c.id, 1)
 	}
 	return o
 }

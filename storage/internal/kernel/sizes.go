@@ -1,8 +1,6 @@
 package kernel
 
 import (
-	"math"
-
 	"github.com/parquet-go/parquet-go/format"
 )
 
@@ -71,8 +69,8 @@ func newSizes(job *Job, columns int) sizes {
 		growth = 8
 	}
 	need := (1+growth)*float64(s.total) + float64(len(job.Inputs)*columns*chunkBytes) + rowBytes*float64(rows)
-	need += math.Min(float64(threads*scratchBytes), 16*need)
-	s.reservation = int64(math.Min(need, float64(share)))
+	need += min(float64(threads*scratchBytes), 16*need)
+	s.reservation = int64(max(min(need, float64(share)), 0))
 	return s
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/kernel/codec"
+	"github.com/sinter/sinter/storage/internal/kernel/meta"
 )
 
 // A Conversion rewrites values as another type.
@@ -142,7 +143,7 @@ func (d *Decoder) loadDictionary() error {
 	if p.raw == nil {
 		return damaged("the dictionary page is missing")
 	}
-	if e := p.Encoding(); e != format.Plain && e != format.PlainDictionary {
+	if e := p.Encoding(); e != format.Plain && e != meta.PlainDictionary {
 		return fault.Errorf(fault.ErrUnsupported, "a dictionary encoded as %s is not supported", e)
 	}
 	data, err := codec.Decompress(d.codec, &d.dictBuf.raw, p.body(), int(p.UncompressedSize))

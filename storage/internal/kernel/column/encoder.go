@@ -11,8 +11,9 @@ import (
 
 // Settings say how a column is encoded.
 type Settings struct {
-	// Compressor and IndexCompressor, for pages of indexes, have the same codec.
-	Compressor, IndexCompressor codec.Compressor
+	// Compressor is for byte arrays. FastCompressor, of the same codec, is for
+	// indexes and values of fixed width, in which a long search finds little.
+	Compressor, FastCompressor codec.Compressor
 	// A page ends at PageBytes before compression, or at PageRows.
 	PageBytes, PageRows int
 	// DictionaryBytes is the size at which the dictionary takes no more values,

@@ -35,7 +35,8 @@ func (in *interner) home(key uint64) int { return int(key * 0x9e3779b97f4a7c15 >
 
 // index returns the number of a value, adding it if it is new.
 func (in *interner) index(value []byte) int32 {
-	key, exact := uint64(0), true
+	var key uint64
+	exact := true
 	switch in.values.width {
 	case 4:
 		key = uint64(le.Uint32(value))

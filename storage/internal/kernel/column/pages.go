@@ -150,7 +150,7 @@ func ReadFull(r io.ReaderAt, b []byte, off int64) error {
 	switch {
 	case n == len(b):
 		return nil
-	case err == nil || err == io.EOF: //nolint:errorlint // a wrapped EOF is a failed connection, not the file's end
+	case err == nil || err == io.EOF: // a wrapped EOF is a failed connection, not the file's end
 		return damaged("file is truncated: it has no byte at offset %d", off+int64(n))
 	default:
 		return err

@@ -98,8 +98,8 @@ func (e *Encoder) writeDictionary() error {
 // as they are, and sets the sizes in h.
 func (e *Encoder) compress(s *pageScratch, h *meta.PageHeader, page []byte, verbatim int) (_ [][]byte, err error) {
 	compressor := e.settings.Compressor
-	if h.Indexed() {
-		compressor = e.settings.IndexCompressor
+	if h.Indexed() || e.typ.Width > 0 {
+		compressor = e.settings.FastCompressor
 	}
 	if s.compressed = s.compressed[:0]; verbatim == len(page) {
 		// A V2 page of NULLs. Readers differ over what compressed nothing is.

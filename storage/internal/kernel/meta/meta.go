@@ -21,6 +21,10 @@ const (
 	EncryptedMagic = "PARE"
 )
 
+// PlainDictionary is the older name of the dictionary encoding, which
+// parquet-java still writes with V1 pages.
+const PlainDictionary format.Encoding = 2
+
 // A Footer is Parquet's FileMetaData.
 type Footer struct {
 	Version      int32                 `thrift:"1,required"`
@@ -100,7 +104,7 @@ func (c *Column) Start() int64 {
 
 // HasDictionary reports whether any of the chunk's pages uses a dictionary.
 func (c *Column) HasDictionary() bool {
-	return slices.Contains(c.Encodings, format.RLEDictionary) || slices.Contains(c.Encodings, format.PlainDictionary)
+	return slices.Contains(c.Encodings, format.RLEDictionary) || slices.Contains(c.Encodings, PlainDictionary)
 }
 
 // Statistics describe a chunk or a page. The deprecated min and max, which old
@@ -178,7 +182,7 @@ func (h *PageHeader) Encoding() format.Encoding {
 // Indexed reports whether a data page holds indexes into the dictionary.
 func (h *PageHeader) Indexed() bool {
 	e := h.Encoding()
-	return e == format.RLEDictionary || e == format.PlainDictionary
+	return e == format.RLEDictionary || e == PlainDictionary
 }
 
 // Statistics returns those of a data page, all absent if it has none.
