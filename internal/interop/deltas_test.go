@@ -63,7 +63,10 @@ func TestGlobalEqualityDelete(t *testing.T) {
 		require.Equal(t, 26, tb.count("$t"))
 
 		j, restore := tb.judge(), tb.checkpoint()
-		for _, tier := range []string{"minor", "major", "full"} {
+		tb.unchangedBy("a minor that cannot remove the delta", func() {
+			require.Contains(t, tb.sinter("ALTER TABLE $t PARTITION (p = 'a') COMPACT 'minor'").Message, "must stay")
+		})
+		for _, tier := range []string{"major", "full"} {
 			j.rewrite("ALTER TABLE $t PARTITION (p = 'a') COMPACT '" + tier + "'")
 			j.rewrite("ALTER TABLE $t PARTITION (p = 'b') COMPACT '" + tier + "'")
 			restore()
@@ -109,6 +112,7 @@ func TestBaseWithEveryRowDeleted(t *testing.T) {
 		tb.spark("DELETE FROM $t WHERE id % 2 = 1")
 		require.Equal(t, 10, tb.count("$t"))
 		tb.judge().everyRewrite()
+		require.Equal(t, []string{"0/p=0"}, partitionsOf(tb.bases()))
 	})
 }
 

@@ -128,6 +128,11 @@ func explained(tb *table, sql string, run func() outcome) {
 	// Deletion vectors share a path, and differ by offset.
 	const deltas = "SELECT concat_ws('@', file_path, content_offset) FROM $t.delete_files"
 	deltasBefore := tb.values(deltas)
+	// The plan reads no deltas, so it also counts an output for a base with no row left.
+	emptied := 0
+	if sql == major {
+		emptied = tb.count("$t.data_files") - len(tb.values("SELECT DISTINCT _file FROM $t"))
+	}
 	o := run()
 	deltasAfter := tb.values(deltas)
 	removed, added := without(paths(o.before), paths(o.after)), without(paths(o.after), paths(o.before))
@@ -137,7 +142,7 @@ func explained(tb *table, sql string, run func() outcome) {
 		require.Equal(t, len(deltasRemoved), total("delete_files"), "delete files in the plan of %s", sql)
 	} else {
 		require.Equal(t, len(removed), total("data_files"), "data files in the plan of %s", sql)
-		require.Equal(t, len(added), total("output_files"), "output files in the plan of %s", sql)
+		require.Equal(t, len(added)+emptied, total("output_files"), "output files in the plan of %s", sql)
 	}
 	if o.Columns == nil {
 		require.Equal(t, len(removed)+len(deltasRemoved), o.Affected, "affected rows of %s", sql)

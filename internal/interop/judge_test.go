@@ -101,7 +101,7 @@ func (j *judge) rewrite(sql string) outcome {
 	require.NotEqual(j.t, snapshot, j.values(current), "%s committed nothing: %s", sql, o.Message)
 	j.sameRowsAfter(sql)
 	require.NotContains(j.t, o.Message, "fallback", sql)
-	if sql == major || sql == full {
+	if wrote := without(paths(o.after), paths(o.before)); len(wrote) > 0 {
 		require.Regexp(j.t, "spliced|copied|re-encoded", o.Message, "%s does not name the path that ran", sql)
 	}
 	return o

@@ -117,7 +117,8 @@ func TestSplitOffsets(t *testing.T) {
 		"write.parquet.row-group-size-bytes=50000", "read.split.target-size=30000", "read.split.open-file-cost=0")
 	tb.fill("id, md5(string(id))", 10, 2000)
 	tb.judgeBy(func() []string { return tb.digests("true") }).rewrite(binpack)
-	require.Equal(t, 1, tb.count("$t.files WHERE size(split_offsets) > 1"))
+	// Java hides the offsets unless it also reads the size to check them against.
+	require.Equal(t, 1, tb.count("$t.files WHERE size(split_offsets) > 1 AND file_size_in_bytes > 0"))
 }
 
 func TestOtherFormatsAreLeftAlone(t *testing.T) {
