@@ -7,10 +7,10 @@ import (
 	"iter"
 	"sync"
 
-	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/sinter/sinter/storage/internal/fileio"
+	"github.com/sinter/sinter/storage/internal/manifest"
 	"github.com/sinter/sinter/storage/internal/partition"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
@@ -47,16 +47,16 @@ type Walker struct {
 
 	mu        sync.Mutex
 	lists     map[string]list
-	manifests map[string]*manifest
+	manifests map[string]*contents
 }
 
 type list struct {
 	size      int64
-	manifests []*manifest
+	manifests []*contents
 }
 
-type manifest struct {
-	iceberg.ManifestFile
+type contents struct {
+	manifest.Manifest
 	read       bool
 	files      []File
 	keyColumns []int
@@ -64,7 +64,7 @@ type manifest struct {
 
 // NewWalker returns a walker that has read nothing.
 func NewWalker(fs fileio.FS) *Walker {
-	return &Walker{fs: fs, lists: map[string]list{}, manifests: map[string]*manifest{}}
+	return &Walker{fs: fs, lists: map[string]list{}, manifests: map[string]*contents{}}
 }
 
 // Reach returns the files of some of a table's snapshots, each location once.
@@ -87,7 +87,7 @@ func (w *Walker) Reach(ctx context.Context, m table.Metadata, snapshots []table.
 		add(m.files...)
 	}
 	for _, m := range manifests {
-		add(File{Manifest, m.FilePath(), m.Length()})
+		add(File{Manifest, m.Path, m.Length})
 	}
 	ids := map[int64]bool{}
 	for _, s := range snapshots {
@@ -119,7 +119,7 @@ func statistics(m table.Metadata) iter.Seq2[int64, File] {
 }
 
 // read returns the distinct manifests of snapshots, with their files.
-func (w *Walker) read(ctx context.Context, m table.Metadata, snapshots []table.Snapshot) ([]*manifest, error) {
+func (w *Walker) read(ctx context.Context, m table.Metadata, snapshots []table.Snapshot) ([]*contents, error) {
 	specs, err := partition.Resolve(m)
 	if err != nil {
 		return nil, err
@@ -127,8 +127,8 @@ func (w *Walker) read(ctx context.Context, m table.Metadata, snapshots []table.S
 	if err := snapshot.Each(ctx, snapshots, w.readList); err != nil {
 		return nil, err
 	}
-	var all, unread []*manifest
-	seen := map[*manifest]bool{}
+	var all, unread []*contents
+	seen := map[*contents]bool{}
 	for _, s := range snapshots {
 		for _, m := range w.lists[s.ManifestList].manifests {
 			if seen[m] {
@@ -139,10 +139,10 @@ func (w *Walker) read(ctx context.Context, m table.Metadata, snapshots []table.S
 			}
 		}
 	}
-	return all, snapshot.Each(ctx, unread, func(ctx context.Context, _ int, m *manifest) error {
-		files, err := snapshot.Read(ctx, w.fs, specs, m.ManifestFile)
+	return all, snapshot.Each(ctx, unread, func(ctx context.Context, _ int, m *contents) error {
+		files, err := snapshot.Read(ctx, w.fs, specs, m.Manifest)
 		for _, f := range files {
-			m.files = append(m.files, File{kinds[f.Kind], f.Path, f.Data.FileSizeBytes()})
+			m.files = append(m.files, File{kinds[f.Kind], f.Path, f.Entry.Size})
 		}
 		m.read, m.keyColumns = err == nil, keyColumns(files)
 		return err
@@ -162,12 +162,12 @@ func (w *Walker) readList(ctx context.Context, _ int, s table.Snapshot) error {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	manifests := make([]*manifest, len(listed))
+	manifests := make([]*contents, len(listed))
 	for i, m := range listed {
-		if w.manifests[m.FilePath()] == nil {
-			w.manifests[m.FilePath()] = &manifest{ManifestFile: m}
+		if w.manifests[m.Path] == nil {
+			w.manifests[m.Path] = &contents{Manifest: m}
 		}
-		manifests[i] = w.manifests[m.FilePath()]
+		manifests[i] = w.manifests[m.Path]
 	}
 	w.lists[s.ManifestList] = list{size, manifests}
 	return nil

@@ -30,7 +30,7 @@ func (w *Walker) Unused(ctx context.Context, m table.Metadata, expired []int64) 
 		}
 	}
 	for _, manifest := range manifests {
-		usedSpecs[int(manifest.PartitionSpecID())] = true
+		usedSpecs[manifest.Spec] = true
 		columns = append(columns, manifest.keyColumns...)
 	}
 	for _, spec := range m.PartitionSpecs() {
@@ -59,7 +59,7 @@ func (w *Walker) Unused(ctx context.Context, m table.Metadata, expired []int64) 
 // keyColumns returns the columns that the equality deletes among files use.
 func keyColumns(files []*snapshot.File) (ids []int) {
 	for _, f := range files {
-		ids = append(ids, f.Data.EqualityFieldIDs()...)
+		ids = append(ids, f.Entry.EqualityIDs...)
 	}
 	slices.Sort(ids)
 	return slices.Clone(slices.Compact(ids))

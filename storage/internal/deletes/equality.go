@@ -19,9 +19,7 @@ import (
 type equalityKey struct{ scope, fields string }
 
 func fieldsOf(d *snapshot.File) []int {
-	ids := d.Data.EqualityFieldIDs()
-	slices.Sort(ids)
-	return slices.Compact(ids)
+	return slices.Compact(slices.Sorted(slices.Values(d.Entry.EqualityIDs)))
 }
 
 func keyOf(d *snapshot.File) equalityKey {

@@ -88,8 +88,6 @@ func (w *Writer) writePositionFiles(ctx context.Context, wants []Want) ([]*snaps
 	})
 }
 
-// writePositionFile relies on full path bounds to tie the file to its base,
-// since iceberg-go's version 2 manifests have no referenced_data_file.
 func (w *Writer) writePositionFile(ctx context.Context, opts kernel.Options, want Want) (*snapshot.File, error) {
 	location, f, err := w.namer.Create(ctx, want.Base.Partition, "-deletes.parquet")
 	if err != nil {
@@ -113,7 +111,7 @@ func (w *Writer) writePositionFile(ctx context.Context, opts kernel.Options, wan
 	if err := f.Close(); err != nil {
 		return nil, err
 	}
-	return snapshot.Describe(iceberg.EntryContentPosDeletes, location, out, want.Base.Partition, snapshot.Inherit)
+	return snapshot.NewPositions(location, out, want.Base), nil
 }
 
 // writeVectors puts all vectors into one Puffin file.
@@ -136,14 +134,7 @@ func (w *Writer) writeVectors(ctx context.Context, wants []Want) ([]*snapshot.Fi
 	}
 	files := make([]*snapshot.File, len(wants))
 	for i, want := range wants {
-		part := want.Base.Partition
-		b, err := iceberg.NewDataFileBuilder(part.Spec.Iceberg(), iceberg.EntryContentPosDeletes, location, iceberg.PuffinFile,
-			part.ByID(), nil, nil, int64(want.Positions.GetCardinality()), out.n)
-		if err != nil {
-			return nil, err
-		}
-		b.ReferencedDataFile(want.Base.Path).ContentOffset(blobs[i].Offset).ContentSizeInBytes(blobs[i].Length)
-		files[i] = snapshot.NewFile(b.Build(), part, snapshot.Inherit)
+		files[i] = snapshot.NewVector(location, out.n, blobs[i], int64(want.Positions.GetCardinality()), want.Base)
 	}
 	return files, nil
 }

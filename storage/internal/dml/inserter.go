@@ -146,9 +146,8 @@ func (in *Inserter) finish(f *openFile) error {
 	if err := f.file.Close(); err != nil {
 		return err
 	}
-	file, err := snapshot.Describe(iceberg.EntryContentData, f.location, out, f.part, snapshot.Inherit)
-	in.files = append(in.files, file)
-	return err
+	in.files = append(in.files, snapshot.NewBase(f.location, out, f.part))
+	return nil
 }
 
 // Finish ends the open files and returns all that were written.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
@@ -20,13 +21,13 @@ func files(m table.Metadata) (Table, error) {
 		return Table{}, err
 	}
 	return newTable(slices.Concat([]column[file]{
-		{"content", intType, func(f file) any { return int32(f.Data.ContentType()) }},
+		{"content", intType, func(f file) any { return int32(f.Entry.Content) }},
 		{"file_path", stringType, func(f file) any { return f.Path }},
-		{"file_format", stringType, func(f file) any { return string(f.Data.FileFormat()) }},
+		{"file_format", stringType, func(f file) any { return strings.ToUpper(f.Entry.Format) }},
 		{"spec_id", intType, func(f file) any { return int32(f.Partition.Spec.ID) }},
 	}, partition, []column[file]{
 		{"record_count", longType, func(f file) any { return f.Rows }},
-		{"file_size_in_bytes", longType, func(f file) any { return f.Data.FileSizeBytes() }},
+		{"file_size_in_bytes", longType, func(f file) any { return f.Entry.Size }},
 		{"column_sizes", mapOf(intType, longType), func(f file) any { return byField(f.Metrics().ColumnSizes) }},
 		{"value_counts", mapOf(intType, longType), func(f file) any { return byField(f.Metrics().ValueCounts) }},
 		{"null_value_counts", mapOf(intType, longType), func(f file) any { return byField(f.Metrics().NullCounts) }},
@@ -35,23 +36,23 @@ func files(m table.Metadata) (Table, error) {
 		{"upper_bounds", mapOf(intType, binaryType), func(f file) any { return byField(f.Metrics().Upper) }},
 		// Key metadata unlocks an encrypted file, so it is never shown.
 		{"key_metadata", binaryType, func(file) any { return nil }},
-		{"split_offsets", listOf(longType), func(f file) any { return list[int64](f.Data.SplitOffsets()) }},
-		{"equality_ids", listOf(intType), func(f file) any { return list[int32](f.Data.EqualityFieldIDs()) }},
+		{"split_offsets", listOf(longType), func(f file) any { return list[int64](f.Entry.SplitOffsets) }},
+		{"equality_ids", listOf(intType), func(f file) any { return list[int32](f.Entry.EqualityIDs) }},
 		{"sort_order_id", intType, func(f file) any {
-			if id := f.Data.SortOrderID(); id != nil {
+			if id := f.Entry.SortOrderID; id != nil {
 				return int32(*id)
 			}
 			return nil
 		}},
-		{"first_row_id", longType, func(f file) any { return orNull(f.Data.FirstRowID()) }},
+		{"first_row_id", longType, func(f file) any { return orNull(f.Entry.FirstRowID) }},
 		{"referenced_data_file", stringType, func(f file) any {
 			if f.Target == "" {
 				return nil
 			}
 			return f.Target
 		}},
-		{"content_offset", longType, func(f file) any { return orNull(f.Data.ContentOffset()) }},
-		{"content_size_in_bytes", longType, func(f file) any { return orNull(f.Data.ContentSizeInBytes()) }},
+		{"content_offset", longType, func(f file) any { return orNull(f.Entry.ContentOffset) }},
+		{"content_size_in_bytes", longType, func(f file) any { return orNull(f.Entry.ContentSize) }},
 		readableMetrics(m.CurrentSchema()),
 	}), allFiles)
 }

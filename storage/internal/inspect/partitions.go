@@ -95,7 +95,7 @@ func groupFiles(m table.Metadata, files []file) []*group {
 			byKey[f.Partition.Key], groups = g, append(groups, g)
 		}
 		g.files = append(g.files, f)
-		if s := snapshots[f.AddedBy()]; s != nil && (g.updated == nil || s.TimestampMs > g.updated.TimestampMs) {
+		if s := snapshots[f.Entry.SnapshotID]; s != nil && (g.updated == nil || s.TimestampMs > g.updated.TimestampMs) {
 			g.updated = s
 		}
 	}

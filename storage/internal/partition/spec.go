@@ -4,10 +4,8 @@ package partition
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
@@ -90,43 +88,4 @@ func (s Specs) Union() []Field {
 // deletes under such a spec apply to the whole table.
 func (s *Spec) Unpartitioned() bool {
 	return !slices.ContainsFunc(s.Fields, func(f Field) bool { return !f.Void() })
-}
-
-// Iceberg returns the spec for iceberg-go's manifest code, which uses field
-// names as Avro names without making them legal.
-func (s *Spec) Iceberg() iceberg.PartitionSpec {
-	fields := make([]iceberg.PartitionField, len(s.Fields))
-	for i, f := range s.Fields {
-		fields[i] = iceberg.PartitionField{SourceIDs: f.SourceIDs, FieldID: f.FieldID, Name: avroName(f.Name), Transform: f.Transform}
-	}
-	return iceberg.NewPartitionSpecID(s.ID, fields...)
-}
-
-// avroName escapes a name as Java does. Readers go by field id.
-func avroName(name string) string {
-	var b strings.Builder
-	for i, c := range name {
-		switch digit := c >= '0' && c <= '9'; {
-		case digit && i == 0:
-			b.WriteString("_" + string(c))
-		case digit, c == '_', c >= 'a' && c <= 'z', c >= 'A' && c <= 'Z':
-			b.WriteRune(c)
-		default:
-			fmt.Fprintf(&b, "_x%X", c)
-		}
-	}
-	return b.String()
-}
-
-// WithSources returns schema plus the spec's dropped source columns. Without
-// them iceberg-go would write NULL for those partition values, and so part data
-// files from their deletes.
-func (s *Spec) WithSources(schema *iceberg.Schema) *iceberg.Schema {
-	for _, f := range s.Fields {
-		if _, ok := schema.FindFieldByID(f.Source.ID); !ok {
-			dropped := iceberg.NestedField{ID: f.Source.ID, Name: fmt.Sprintf("_dropped_%d", f.Source.ID), Type: f.Source.Type}
-			schema = iceberg.NewSchemaWithIdentifiers(schema.ID, schema.IdentifierFieldIDs, append(schema.Fields(), dropped)...)
-		}
-	}
-	return schema
 }

@@ -24,8 +24,12 @@ type Tuple struct {
 func (s *Spec) Tuple(byID map[int]any) (Tuple, error) {
 	values := make([]any, len(s.Fields))
 	for i, f := range s.Fields {
+		v, ok := byID[f.FieldID]
+		if !ok && !f.Void() {
+			return Tuple{}, fmt.Errorf("partition field %s has no value", f.Name)
+		}
 		var err error
-		if values[i], err = value.As(f.Type, byID[f.FieldID]); err != nil {
+		if values[i], err = value.As(f.Type, v); err != nil {
 			return Tuple{}, fmt.Errorf("partition field %s: %w", f.Name, err)
 		}
 	}

@@ -39,9 +39,7 @@ func fileOf(t require.TestingT, typ iceberg.Type, transform iceberg.Transform, w
 			out.Metrics.Lower, out.Metrics.Upper = bound(t, slices.MinFunc(present, value.Compare)), bound(t, slices.MaxFunc(present, value.Compare))
 		}
 	}
-	f, err := snapshot.Describe(iceberg.EntryContentData, "f", out, part, 1)
-	require.NoError(t, err)
-	return schema, f
+	return schema, snapshot.NewBase("f", out, part)
 }
 
 func literal(t require.TestingT, v any) iceberg.Literal {
@@ -51,9 +49,9 @@ func literal(t require.TestingT, v any) iceberg.Literal {
 }
 
 func bound(t require.TestingT, v any) map[int][]byte {
-	b, err := literal(t, v).MarshalBinary()
+	b, err := value.Encode(v)
 	require.NoError(t, err)
-	return map[int][]byte{1: append([]byte{}, b...)}
+	return map[int][]byte{1: b}
 }
 
 func mayMatch(t require.TestingT, schema *iceberg.Schema, f *snapshot.File, op iceberg.Operation, v any) bool {

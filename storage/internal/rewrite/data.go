@@ -135,11 +135,7 @@ func (w *dataWriter) write(ctx context.Context, st *stream) error {
 	w.paths.Reencoded += paths.Reencoded
 	w.paths.Fallback += paths.Fallback
 	for i, out := range outputs {
-		f, err := snapshot.Describe(iceberg.EntryContentData, locations[i], out, st.part, w.sequence)
-		if err != nil {
-			return err
-		}
-		st.outputs = append(st.outputs, f)
+		st.outputs = append(st.outputs, snapshot.NewBase(locations[i], out, st.part).At(w.sequence))
 	}
 	return nil
 }

@@ -67,7 +67,7 @@ func (r *replacement) checkOutputs(current *State) error {
 		if d.Kind != snapshot.Equality || d.Sequence <= r.planned.Sequence() || !scopes[d.Scope()] {
 			continue
 		}
-		if r.moved && d.Scope() != snapshot.Global || slices.ContainsFunc(d.Data.EqualityFieldIDs(), r.leftOut) {
+		if r.moved && d.Scope() != snapshot.Global || slices.ContainsFunc(d.Entry.EqualityIDs, r.leftOut) {
 			return fault.Errorf(fault.ErrConflict, "the equality deletes in %s arrived meanwhile, and would match the new files differently", d.Path)
 		}
 	}

@@ -6,11 +6,13 @@ import (
 	"bytes"
 	"fmt"
 	"reflect"
+	"strings"
 	"sync"
 
-	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/puffin"
 
 	"github.com/sinter/sinter/storage/internal/kernel"
+	"github.com/sinter/sinter/storage/internal/manifest"
 	"github.com/sinter/sinter/storage/internal/partition"
 )
 
@@ -29,7 +31,7 @@ const (
 const pathFieldID = 2147483546
 
 // Inherit, as the sequence number of a new file, takes that of its commit.
-const Inherit = -1
+const Inherit = manifest.Unset
 
 // An ID tells live files apart. A path does not: one Puffin file holds many
 // vectors, and a retried commit can add one delete file twice.
@@ -48,46 +50,30 @@ type File struct {
 	// Target is the one data file that a vector or position-delete file deletes
 	// from. It is empty if there may be several.
 	Target string
-	Data   iceberg.DataFile
+	Entry  *manifest.Entry
 	// Metrics decodes the column statistics on first use.
-	Metrics func() kernel.Metrics
-
-	entry iceberg.ManifestEntry // nil until the file has been committed
+	Metrics func() manifest.Metrics
 }
 
-// NewFile describes a file that has the given data sequence number.
-func NewFile(data iceberg.DataFile, part partition.Tuple, sequence int64) *File {
-	f := &File{
-		ID:        ID{Path: data.FilePath(), Sequence: sequence},
-		Partition: part,
-		Rows:      data.Count(),
-		Size:      data.FileSizeBytes(),
-		Data:      data,
-		Metrics: sync.OnceValue(func() kernel.Metrics {
-			return kernel.Metrics{
-				ColumnSizes: data.ColumnSizes(), ValueCounts: data.ValueCounts(),
-				NullCounts: data.NullValueCounts(), NaNCounts: data.NaNValueCounts(),
-				Lower: data.LowerBoundValues(), Upper: data.UpperBoundValues(),
-			}
-		}),
-	}
-	switch data.ContentType() {
-	case iceberg.EntryContentEqDeletes:
+func newFile(e *manifest.Entry, part partition.Tuple) *File {
+	f := &File{ID: ID{Path: e.Path, Sequence: e.Sequence}, Partition: part, Rows: e.Rows, Size: e.Size, Entry: e, Metrics: sync.OnceValue(e.Metrics)}
+	switch e.Content {
+	case manifest.EqualityDeletes:
 		f.Kind = Equality
-	case iceberg.EntryContentPosDeletes:
-		f.Kind, f.Target = Position, target(f)
-		if data.FileFormat() == iceberg.PuffinFile {
-			f.Kind, f.Offset, f.Size = Vector, orZero(data.ContentOffset()), orZero(data.ContentSizeInBytes())
+	case manifest.PositionDeletes:
+		f.Kind, f.Target = Position, target(e)
+		if strings.EqualFold(e.Format, manifest.Puffin) {
+			f.Kind, f.Offset, f.Size = Vector, orZero(e.ContentOffset), orZero(e.ContentSize)
 		}
 	}
 	return f
 }
 
-func target(f *File) string {
-	if path := f.Data.ReferencedDataFile(); path != nil {
-		return *path
+func target(e *manifest.Entry) string {
+	if e.ReferencedDataFile != nil {
+		return *e.ReferencedDataFile
 	}
-	if m := f.Metrics(); bytes.Equal(m.Lower[pathFieldID], m.Upper[pathFieldID]) {
+	if m := e.Metrics(); bytes.Equal(m.Lower[pathFieldID], m.Upper[pathFieldID]) {
 		return string(m.Lower[pathFieldID])
 	}
 	return ""
@@ -100,23 +86,35 @@ func orZero[T any](p *T) (v T) {
 	return v
 }
 
-// Describe turns a finished Parquet file into a File.
-func Describe(content iceberg.ManifestEntryContent, path string, out kernel.Output, part partition.Tuple, sequence int64, equalityIDs ...int) (*File, error) {
-	b, err := iceberg.NewDataFileBuilder(part.Spec.Iceberg(), content, path, iceberg.ParquetFile, part.ByID(), nil, nil, out.Rows, out.Size)
-	if err != nil {
-		return nil, fmt.Errorf("describe %s: %w", path, err)
+func newEntry(path string, out kernel.Output, part partition.Tuple) *manifest.Entry {
+	return &manifest.Entry{
+		Sequence: Inherit, FileSequence: Inherit, Path: path, Format: manifest.Parquet, Partition: part.ByID(),
+		Rows: out.Rows, Size: out.Size, SplitOffsets: out.SplitOffsets,
+		Metrics: func() manifest.Metrics { return manifest.Metrics(out.Metrics) },
 	}
-	m := out.Metrics
-	b.ColumnSizes(m.ColumnSizes).ValueCounts(m.ValueCounts).NullValueCounts(m.NullCounts).NaNValueCounts(m.NaNCounts).
-		LowerBoundValues(m.Lower).UpperBoundValues(m.Upper).SplitOffsets(out.SplitOffsets)
-	switch content {
-	case iceberg.EntryContentData:
-		const unsorted = 0
-		b.SortOrderID(unsorted)
-	case iceberg.EntryContentEqDeletes:
-		b.EqualityFieldIDs(equalityIDs)
-	}
-	return NewFile(b.Build(), part, sequence), nil
+}
+
+// NewBase describes a new data file.
+func NewBase(path string, out kernel.Output, part partition.Tuple) *File {
+	e := newEntry(path, out, part)
+	const unsorted = 0
+	e.SortOrderID = new(int64(unsorted))
+	return newFile(e, part)
+}
+
+// NewPositions describes a new position-delete file of one base.
+func NewPositions(path string, out kernel.Output, base *File) *File {
+	e := newEntry(path, out, base.Partition)
+	e.Content, e.ReferencedDataFile = manifest.PositionDeletes, &base.Path
+	return newFile(e, base.Partition)
+}
+
+// NewVector describes a base's new deletion vector, a blob of a Puffin file.
+func NewVector(path string, fileSize int64, blob puffin.BlobMetadata, rows int64, base *File) *File {
+	e := newEntry(path, kernel.Output{Rows: rows, Size: fileSize}, base.Partition)
+	e.Content, e.Format, e.ReferencedDataFile = manifest.PositionDeletes, manifest.Puffin, &base.Path
+	e.ContentOffset, e.ContentSize = &blob.Offset, &blob.Length
+	return newFile(e, base.Partition)
 }
 
 // At returns a new file with another data sequence number.
@@ -129,18 +127,15 @@ func (f *File) At(sequence int64) *File {
 // Same reports whether two snapshots list a base alike. Its row ids count, since
 // the first commit after an upgrade to version 3 hands them out.
 func Same(a, b *File) bool {
-	return a.ID == b.ID && a.Partition.Key == b.Partition.Key && reflect.DeepEqual(a.Data.FirstRowID(), b.Data.FirstRowID())
+	return a.ID == b.ID && a.Partition.Key == b.Partition.Key && reflect.DeepEqual(a.Entry.FirstRowID, b.Entry.FirstRowID)
 }
-
-// AddedBy returns the id of the snapshot that added a committed file.
-func (f *File) AddedBy() int64 { return f.entry.SnapshotID() }
 
 // Unreadable says why Sinter cannot read the file, or is empty if it can.
 func (f *File) Unreadable() string {
-	if format := f.Data.FileFormat(); format != iceberg.ParquetFile && f.Kind != Vector {
+	if format := strings.ToUpper(f.Entry.Format); format != manifest.Parquet && f.Kind != Vector {
 		return fmt.Sprintf("in %s format; Sinter reads only Parquet", format)
 	}
-	if len(f.Data.KeyMetadata()) > 0 {
+	if len(f.Entry.KeyMetadata) > 0 {
 		return "encrypted"
 	}
 	return ""

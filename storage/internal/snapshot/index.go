@@ -26,7 +26,7 @@ func (v *View) index() error {
 	v.byPath, v.deltas, v.users = map[string][]*File{}, map[*File][]*File{}, map[*File]int{}
 	byTarget, byScope := map[string][]*File{}, map[string][]*File{}
 	for _, m := range v.Manifests {
-		for _, f := range m.Files {
+		for _, f := range m.Live {
 			switch {
 			case f.Kind == Data:
 				v.Bases = append(v.Bases, f)
@@ -107,7 +107,7 @@ func (k *keyRanges) start(base *File) { k.base, k.ofBase = base, nil }
 func (k *keyRanges) mayMatch(d *File) bool {
 	ranges, ok := k.deletes[d]
 	if !ok {
-		for _, id := range d.Data.EqualityFieldIDs() {
+		for _, id := range d.Entry.EqualityIDs {
 			ranges = append(ranges, k.rangeOf(d, id))
 		}
 		k.deletes[d] = ranges

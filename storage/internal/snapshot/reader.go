@@ -1,30 +1,29 @@
 package snapshot
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"runtime"
 	"sync"
 
-	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/fileio"
+	"github.com/sinter/sinter/storage/internal/manifest"
 	"github.com/sinter/sinter/storage/internal/partition"
 )
 
 // A Manifest is a manifest with its live files.
 type Manifest struct {
-	iceberg.ManifestFile
-	Files []*File
+	manifest.Manifest
+	Live []*File
 }
 
 // List reads a snapshot's manifest list, and gives its size. A nil snapshot is empty.
-func List(ctx context.Context, fs fileio.FS, s *table.Snapshot) ([]iceberg.ManifestFile, int64, error) {
+func List(ctx context.Context, fs fileio.FS, s *table.Snapshot) ([]manifest.Manifest, int64, error) {
 	if s == nil {
 		return nil, 0, nil
 	}
@@ -42,72 +41,44 @@ func List(ctx context.Context, fs fileio.FS, s *table.Snapshot) ([]iceberg.Manif
 	return list, int64(len(data)), nil
 }
 
-func decodeList(data []byte, s *table.Snapshot) (list []iceberg.ManifestFile, err error) {
-	defer fault.Recover(&err)
-	if list, err = iceberg.ReadManifestList(bytes.NewReader(data)); err != nil {
-		return nil, err
+func decodeList(data []byte, s *table.Snapshot) ([]manifest.Manifest, error) {
+	list, err := manifest.ReadList(data)
+	// An Avro file has no end mark. Cut after its header, a list would pass for
+	// an empty one, and live files for garbage.
+	if err == nil && len(list) == 0 && totalOf(s, totalDataFiles) > 0 {
+		err = errors.New("it is empty, but its snapshot has data files")
 	}
-	// An Avro file has no end mark, so one cut short can look like a shorter
-	// list, which would make live files look like garbage.
-	if len(list) > 0 {
-		return list, checkLastBlock(data)
-	}
-	if s.Summary != nil && s.Summary.Properties.GetInt64(totalDataFiles, 0) > 0 {
-		return nil, errors.New("it is empty, but its snapshot has data files")
-	}
-	return nil, nil
-}
-
-// checkLastBlock requires an Avro file to end in the marker that follows its header.
-func checkLastBlock(data []byte) error {
-	const markerSize = 16
-	last := len(data) - markerSize
-	if last < 0 || bytes.Index(data, data[last:]) == last {
-		return errors.New("it ends in the middle of a block")
-	}
-	return nil
+	return list, err
 }
 
 // Read reads the live files of a manifest.
-func Read(ctx context.Context, fs fileio.FS, specs partition.Specs, m iceberg.ManifestFile) ([]*File, error) {
-	data, err := fileio.ReadFile(ctx, fs, m.FilePath())
+func Read(ctx context.Context, fs fileio.FS, specs partition.Specs, m manifest.Manifest) ([]*File, error) {
+	data, err := fileio.ReadFile(ctx, fs, m.Path)
 	if err != nil {
 		return nil, fmt.Errorf("read manifest: %w", err)
 	}
-	files, err := decodeManifest(data, specs[int(m.PartitionSpecID())], m)
+	files, err := decodeManifest(data, specs[m.Spec], m)
 	if err != nil {
-		return nil, fault.Errorf(fault.ErrDamaged, "manifest %s is damaged: %w", m.FilePath(), err)
+		return nil, fault.Errorf(fault.ErrDamaged, "manifest %s is damaged: %w", m.Path, err)
 	}
 	return files, nil
 }
 
-func decodeManifest(data []byte, spec *partition.Spec, m iceberg.ManifestFile) (files []*File, err error) {
-	defer fault.Recover(&err)
+func decodeManifest(data []byte, spec *partition.Spec, m manifest.Manifest) ([]*File, error) {
 	if spec == nil {
-		return nil, fmt.Errorf("the table has no partition spec %d", m.PartitionSpecID())
+		return nil, fmt.Errorf("the table has no partition spec %d", m.Spec)
 	}
-	entries, err := iceberg.ReadManifest(m, bytes.NewReader(data), true)
+	entries, err := manifest.Read(data, m)
 	if err != nil {
 		return nil, err
 	}
-	if added, existing := m.AddedDataFiles(), m.ExistingDataFiles(); added >= 0 && existing >= 0 && len(entries) < int(added+existing) {
-		return nil, fmt.Errorf("it has %d live files where the manifest list counts %d", len(entries), added+existing)
-	}
-	for _, e := range entries {
-		values := e.DataFile().Partition()
-		if len(values) < len(spec.Fields) {
-			return nil, fmt.Errorf("%s lacks values for the fields of partition spec %d", e.DataFile().FilePath(), spec.ID)
-		}
-		part, err := spec.Tuple(values)
+	files := make([]*File, len(entries))
+	for i, e := range entries {
+		part, err := spec.Tuple(e.Partition)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%s: %w", e.Path, err)
 		}
-		if e.SequenceNum() < 0 {
-			return nil, fmt.Errorf("%s has no sequence number", e.DataFile().FilePath())
-		}
-		f := NewFile(e.DataFile(), part, e.SequenceNum())
-		f.entry = e
-		files = append(files, f)
+		files[i] = newFile(e, part)
 	}
 	return files, nil
 }
@@ -151,8 +122,8 @@ func NewReader(fs fileio.FS) *Reader {
 	return &Reader{fs: fs, manifests: map[manifestKey][]*File{}, named: map[ID]map[string]bool{}}
 }
 
-func (r *Reader) read(ctx context.Context, specs partition.Specs, m iceberg.ManifestFile) ([]*File, error) {
-	key := manifestKey{path: m.FilePath(), hasRowIDs: m.FirstRowID() != nil, firstRowID: orZero(m.FirstRowID())}
+func (r *Reader) read(ctx context.Context, specs partition.Specs, m manifest.Manifest) ([]*File, error) {
+	key := manifestKey{path: m.Path, hasRowIDs: m.FirstRowID != nil, firstRowID: orZero(m.FirstRowID)}
 	r.mu.Lock()
 	files, ok := r.manifests[key]
 	r.mu.Unlock()
@@ -181,9 +152,9 @@ func (r *Reader) View(ctx context.Context, m table.Metadata) (*View, error) {
 		return nil, err
 	}
 	v.Manifests = make([]Manifest, len(list))
-	err = Each(ctx, list, func(ctx context.Context, i int, m iceberg.ManifestFile) (err error) {
-		v.Manifests[i].ManifestFile = m
-		v.Manifests[i].Files, err = r.read(ctx, v.Specs, m)
+	err = Each(ctx, list, func(ctx context.Context, i int, m manifest.Manifest) (err error) {
+		v.Manifests[i].Manifest = m
+		v.Manifests[i].Live, err = r.read(ctx, v.Specs, m)
 		return err
 	})
 	if err != nil {

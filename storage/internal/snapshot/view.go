@@ -64,11 +64,12 @@ func (v *View) Source(f *File) (kernel.Source, error) {
 		return kernel.Source{}, fault.Errorf(fault.ErrUnsupported, "%s is %s", f.Path, why)
 	}
 	src := kernel.Source{
-		Path: f.Path, Size: f.Size, Rows: f.Rows, Mapping: v.Mapping, Metrics: f.Metrics,
-		Open: func(ctx context.Context) (kernel.File, error) { return v.Open(ctx, f) },
+		Path: f.Path, Size: f.Size, Rows: f.Rows, Mapping: v.Mapping,
+		Metrics: func() kernel.Metrics { return kernel.Metrics(f.Entry.Metrics()) },
+		Open:    func(ctx context.Context) (kernel.File, error) { return v.Open(ctx, f) },
 	}
 	if f.Kind == Data {
-		src.Constants, src.FirstRowID, src.Sequence = f.Partition.Constants(), f.Data.FirstRowID(), f.Sequence
+		src.Constants, src.FirstRowID, src.Sequence = f.Partition.Constants(), f.Entry.FirstRowID, f.Sequence
 	}
 	return src, nil
 }
@@ -79,7 +80,7 @@ func (v *View) Open(ctx context.Context, f *File) (fileio.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if got, want := file.Size(), f.Data.FileSizeBytes(); got != want {
+	if got, want := file.Size(), f.Entry.Size; got != want {
 		_ = file.Close() // The damage is the error to report.
 		return nil, fault.Errorf(fault.ErrDamaged, "%s is damaged: it has %d bytes where its manifest records %d; restore it, or roll the table back", f.Path, got, want)
 	}
@@ -93,7 +94,7 @@ func (r *Reader) narrow(ctx context.Context, v *View) error {
 	doubtful := map[*File]bool{}
 	for base, deltas := range v.deltas {
 		for _, d := range deltas {
-			if d.Kind == Position && d.Target == "" && orZero(d.entry.FileSequenceNum()) < orZero(base.entry.FileSequenceNum()) {
+			if d.Kind == Position && d.Target == "" && d.Entry.FileSequence < base.Entry.FileSequence {
 				doubtful[d] = true
 			}
 		}

@@ -1,19 +1,19 @@
 package snapshot
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"time"
 
-	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
 
+	"github.com/sinter/sinter/internal/setting"
 	"github.com/sinter/sinter/storage/internal/catalog"
 	"github.com/sinter/sinter/storage/internal/fileio"
+	"github.com/sinter/sinter/storage/internal/manifest"
 	"github.com/sinter/sinter/storage/internal/partition"
 )
 
@@ -44,8 +44,8 @@ func Append(ctx context.Context, fs fileio.FS, m table.Metadata, add []*File) (P
 	if err != nil {
 		return Pending{}, err
 	}
-	for _, manifest := range list {
-		v.Manifests = append(v.Manifests, Manifest{ManifestFile: manifest})
+	for _, m := range list {
+		v.Manifests = append(v.Manifests, Manifest{Manifest: m})
 	}
 	return v.Write(ctx, fs, Edit{Operation: table.OpAppend, Add: add})
 }
@@ -57,7 +57,7 @@ func (v *View) Write(ctx context.Context, fs fileio.FS, edit Edit) (Pending, err
 	if err != nil {
 		return Pending{}, err
 	}
-	var manifests []iceberg.ManifestFile
+	var manifests []manifest.Manifest
 	for _, b := range w.buckets {
 		for len(b.entries) > 0 {
 			m, err := w.writeManifest(ctx, b)
@@ -68,7 +68,11 @@ func (v *View) Write(ctx context.Context, fs fileio.FS, edit Edit) (Pending, err
 		}
 	}
 	s := w.newSnapshot(summarize(v.Snapshot, edit, len(manifests), len(kept), replaced))
-	if err := w.writeList(ctx, s, append(manifests, kept...)); err != nil {
+	list, err := manifest.WriteList(v.Metadata.Version(), s, append(manifests, kept...))
+	if err != nil {
+		return Pending{}, err
+	}
+	if err := w.writeFile(ctx, s.ManifestList, list); err != nil {
 		return Pending{}, err
 	}
 	for _, f := range edit.Add {
@@ -101,21 +105,21 @@ type writer struct {
 
 // A bucket is entries that can share a manifest.
 type bucket struct {
-	spec    int
-	content iceberg.ManifestContent
-	entries []entry
+	bucketKey
+	entries []*manifest.Entry
 }
 
-type entry struct {
-	*File
-	status iceberg.ManifestEntryStatus
+type bucketKey struct {
+	spec    int
+	deletes bool
+	class   string
 }
 
 // sort puts the entries to be written into buckets, and returns the manifests
 // that stay as they are and the number that do not.
-func (w *writer) sort(edit Edit) (kept []iceberg.ManifestFile, replaced int, err error) {
+func (w *writer) sort(edit Edit) (kept []manifest.Manifest, replaced int, err error) {
 	for _, f := range edit.Add {
-		w.put(f, iceberg.EntryStatusADDED)
+		w.put(f, manifest.Added)
 	}
 	remove := map[*File]bool{}
 	for _, f := range edit.Remove {
@@ -123,20 +127,20 @@ func (w *writer) sort(edit Edit) (kept []iceberg.ManifestFile, replaced int, err
 	}
 	removed := 0
 	for _, m := range w.view.Manifests {
-		if !slices.ContainsFunc(m.Files, func(f *File) bool { return remove[f] }) {
-			if m.HasAddedFiles() || m.HasExistingFiles() {
-				kept = append(kept, m.ManifestFile)
+		if !slices.ContainsFunc(m.Live, func(f *File) bool { return remove[f] }) {
+			if len(m.Live) > 0 || m.Files[manifest.Added] != 0 || m.Files[manifest.Existing] != 0 {
+				kept = append(kept, m.Manifest)
 			}
 			continue
 		}
 		replaced++
-		for _, f := range m.Files {
+		for _, f := range m.Live {
 			if remove[f] {
 				// Java's writers find conflicts by these entries.
-				w.put(f, iceberg.EntryStatusDELETED)
+				w.put(f, manifest.Deleted)
 				removed++
 			} else {
-				w.put(f, iceberg.EntryStatusEXISTING)
+				w.put(f, manifest.Existing)
 			}
 		}
 	}
@@ -146,58 +150,44 @@ func (w *writer) sort(edit Edit) (kept []iceberg.ManifestFile, replaced int, err
 	return kept, replaced, nil
 }
 
-func (w *writer) put(f *File, status iceberg.ManifestEntryStatus) {
-	content := iceberg.ManifestContentDeletes
-	if f.Kind == Data {
-		content = iceberg.ManifestContentData
+func (w *writer) put(f *File, status manifest.Status) {
+	e := *f.Entry
+	e.Status, e.Sequence = status, f.Sequence
+	if status != manifest.Existing {
+		e.SnapshotID = w.id
 	}
-	i := slices.IndexFunc(w.buckets, func(b *bucket) bool { return b.spec == f.Partition.Spec.ID && b.content == content })
+	key := bucketKey{f.Partition.Spec.ID, f.Kind != Data, manifest.OrderClass(f.Partition.Values)}
+	i := slices.IndexFunc(w.buckets, func(b *bucket) bool { return b.bucketKey == key })
 	if i < 0 {
-		i, w.buckets = len(w.buckets), append(w.buckets, &bucket{spec: f.Partition.Spec.ID, content: content})
+		i, w.buckets = len(w.buckets), append(w.buckets, &bucket{bucketKey: key})
 	}
-	w.buckets[i].entries = append(w.buckets[i].entries, entry{f, status})
+	w.buckets[i].entries = append(w.buckets[i].entries, &e)
 }
 
 // writeManifest takes entries from b until the manifest has its target size.
-func (w *writer) writeManifest(ctx context.Context, b *bucket) (iceberg.ManifestFile, error) {
-	m := w.view.Metadata
+func (w *writer) writeManifest(ctx context.Context, b *bucket) (m manifest.Manifest, err error) {
 	spec := w.view.Specs[b.spec]
 	if spec == nil {
-		return nil, fmt.Errorf("partition spec %d was removed from the table", b.spec)
+		return m, fmt.Errorf("partition spec %d was removed from the table", b.spec)
 	}
-	var buf bytes.Buffer
-	out, err := iceberg.NewManifestWriter(m.Version(), &buf, spec.Iceberg(), spec.WithSources(w.view.Schema), w.id, iceberg.WithManifestWriterContent(b.content))
+	target, err := setting.Int(w.view.Metadata.Properties(), table.ManifestTargetSizeBytesKey, table.ManifestTargetSizeBytesDefault, 1)
 	if err != nil {
-		return nil, fmt.Errorf("start a manifest: %w", err)
+		return m, err
 	}
-	target := m.Properties().GetInt(table.ManifestTargetSizeBytesKey, table.ManifestTargetSizeBytesDefault)
-	for full := false; len(b.entries) > 0 && !full; b.entries, full = b.entries[1:], buf.Len() >= target {
-		if err := w.encode(out, b.entries[0]); err != nil {
-			return nil, fmt.Errorf("add %s to a manifest: %w", b.entries[0].Path, err)
+	out, err := manifest.NewWriter(w.view.Metadata.Version(), w.view.Schema, spec, b.deletes, w.id)
+	if err != nil {
+		return m, err
+	}
+	for full := false; len(b.entries) > 0 && !full; b.entries, full = b.entries[1:], out.Size() >= target {
+		if err := out.Add(b.entries[0]); err != nil {
+			return m, err
 		}
 	}
-	if err := out.Close(); err != nil {
-		return nil, fmt.Errorf("finish a manifest: %w", err)
+	data, m, err := out.Finish(fileio.Join(w.dir, fmt.Sprintf("%s-m%d.avro", w.name, len(w.files))))
+	if err != nil {
+		return m, err
 	}
-	location := fileio.Join(w.dir, fmt.Sprintf("%s-m%d.avro", w.name, len(w.files)))
-	if err := w.writeFile(ctx, location, buf.Bytes()); err != nil {
-		return nil, err
-	}
-	return out.ToManifestFile(location, int64(buf.Len()))
-}
-
-func (w *writer) encode(out *iceberg.ManifestWriter, e entry) error {
-	switch e.status {
-	case iceberg.EntryStatusDELETED:
-		return out.Delete(e.entry)
-	case iceberg.EntryStatusEXISTING:
-		return out.Existing(e.entry)
-	}
-	var sequence *int64
-	if e.Sequence != Inherit {
-		sequence = &e.Sequence
-	}
-	return out.Add(iceberg.NewManifestEntry(e.status, &w.id, sequence, nil, e.Data))
+	return m, w.writeFile(ctx, m.Path, data)
 }
 
 func (w *writer) writeFile(ctx context.Context, location string, data []byte) error {
@@ -220,36 +210,8 @@ func (w *writer) newSnapshot(summary *table.Summary) *table.Snapshot {
 	if m.Version() >= 2 {
 		s.SequenceNumber = m.LastSequenceNumber() + 1
 	}
+	if m.Version() >= 3 {
+		s.FirstRowID = new(m.NextRowID())
+	}
 	return s
-}
-
-// writeList writes the manifest list, which on version 3 also hands out row ids.
-func (w *writer) writeList(ctx context.Context, s *table.Snapshot, manifests []iceberg.ManifestFile) error {
-	m := w.view.Metadata
-	var (
-		buf bytes.Buffer
-		out *iceberg.ManifestListWriter
-		err error
-	)
-	switch m.Version() {
-	case 1:
-		out, err = iceberg.NewManifestListWriterV1(&buf, w.id, s.ParentSnapshotID)
-	case 2:
-		out, err = iceberg.NewManifestListWriterV2(&buf, w.id, s.SequenceNumber, s.ParentSnapshotID)
-	default:
-		out, err = iceberg.NewManifestListWriterV3(&buf, w.id, s.SequenceNumber, m.NextRowID(), s.ParentSnapshotID)
-	}
-	if err == nil {
-		err = out.AddManifests(manifests)
-	}
-	if err == nil {
-		err = out.Close()
-	}
-	if err != nil {
-		return fmt.Errorf("encode the manifest list: %w", err)
-	}
-	if next := out.NextRowID(); next != nil {
-		s.FirstRowID, s.AddedRows = new(m.NextRowID()), new(*next-m.NextRowID())
-	}
-	return w.writeFile(ctx, s.ManifestList, buf.Bytes())
 }

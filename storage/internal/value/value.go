@@ -97,15 +97,15 @@ func fromInt(typ iceberg.Type, n int64) any {
 }
 
 func fromOther(typ iceberg.Type, v any) any {
-	if lit, ok := v.(iceberg.Literal); ok {
-		v = lit.Any()
-	}
 	switch typ.(type) {
 	case iceberg.BooleanType:
 		return only[bool](v)
 	case iceberg.StringType:
 		return only[string](v)
 	case iceberg.DecimalType:
+		if b, ok := v.([]byte); ok && len(b) > 0 {
+			return Decode(typ, b)
+		}
 		return only[iceberg.Decimal](v)
 	case iceberg.Float32Type:
 		return only[float32](v)
@@ -187,6 +187,16 @@ func Decode(typ iceberg.Type, bound []byte) any {
 		return nil
 	}
 	return lit.Any()
+}
+
+// Encode returns a non-nil value as a bound. An empty one is not nil.
+func Encode(v any) ([]byte, error) {
+	lit, err := Literal(v)
+	if err != nil {
+		return nil, err
+	}
+	b, err := lit.MarshalBinary()
+	return append([]byte{}, b...), err
 }
 
 // Literal wraps a non-nil value.
