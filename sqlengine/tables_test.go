@@ -3,9 +3,12 @@ package sqlengine_test
 import (
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 )
 
 func TestDatabasesAndTables(t *testing.T) {
@@ -170,6 +173,24 @@ func TestUpdateRunsAgainAfterAConflict(t *testing.T) {
 		require.NoError(t, <-done)
 		fast.expect("SELECT n FROM t ORDER BY id", want, "0")
 	}
+}
+
+func TestConcurrentUpdatesAllCount(t *testing.T) {
+	const writers, rounds = 3, 5
+	s := start(t)
+	c := s.connect()
+	c.exec("CREATE TABLE t (n int)")
+	c.exec("INSERT INTO t VALUES (0)")
+	var group errgroup.Group
+	for range writers {
+		writer := s.connect("multiStatements=true")
+		group.Go(func() error {
+			_, err := writer.conn.ExecContext(t.Context(), strings.Repeat("UPDATE t SET n = n + 1;", rounds))
+			return err
+		})
+	}
+	require.NoError(t, group.Wait())
+	c.expect("SELECT n FROM t", strconv.Itoa(writers*rounds))
 }
 
 func TestWritesInATransactionAreRefused(t *testing.T) {

@@ -48,6 +48,25 @@ func TestTypesRoundTrip(t *testing.T) {
 	}
 }
 
+func TestNumbersCompareExactly(t *testing.T) {
+	c := start(t).connect()
+	c.exec("CREATE TABLE t (i int, l long, d decimal(8, 2))")
+	c.exec("INSERT INTO t VALUES (2, 9007199254740992, 5), (3, 9007199254740993, 5.01)")
+	for filter, want := range map[string]string{
+		"d = 5.004": "", "d > 5.006": "3", "d IN (5, 7)": "2", "i IN (1, 1.6)": "", "i IN (1, 2.5, 3.0)": "3",
+		"l = '9007199254740993'": "3", "l IN (NULL, 200, 9007199254740993)": "3", "l NOT IN (200, '9007199254740993')": "2",
+		"(i, l) IN ((3, 9007199254740993), (1, 1))": "3", "d IN (SELECT d FROM t WHERE i = 2)": "2",
+		"d BETWEEN 5.004 AND 9999999.5": "3", "d > 9999999.5": "", "5.010 = d": "3", "i IN (SELECT i FROM t WHERE d >= (5.004))": "3",
+	} {
+		require.Equal(t, want, c.text("SELECT i FROM t WHERE "+filter), filter)
+	}
+	c.expect("SELECT d, d * 2, d / 4, -d, COALESCE(d, 0) FROM t WHERE i = 2", "5.00|10.00|1.250000|-5.00|5.00")
+	c.expect("SELECT SUM(d), MIN(d) FROM t", "10.01|5.00")
+	c.expect("WITH w AS (SELECT i FROM t WHERE d >= 5.004) SELECT * FROM w UNION SELECT a.i FROM t a JOIN t b ON a.d = 5.004", "3")
+	require.Zero(t, c.exec("UPDATE t SET i = IF(d = 5.004, 0, i)"))
+	require.Zero(t, c.exec("DELETE FROM t WHERE d = 5.004"))
+}
+
 func TestValuesThatDoNotFit(t *testing.T) {
 	c := start(t).connect()
 	c.exec("CREATE TABLE t (s string, f float, b boolean, u uuid, x fixed(2), t time, r struct<a: int NOT NULL>, m map<int, int>)")

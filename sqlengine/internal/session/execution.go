@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/dolthub/go-mysql-server/sql"
+	"github.com/dolthub/go-mysql-server/sql/planbuilder"
 	"github.com/dolthub/vitess/go/mysql"
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
@@ -22,6 +23,7 @@ type execution struct {
 	ctx      *sql.Context
 	scope    *tables.Scope
 	bindings map[string]sql.Expression
+	scalars  *planbuilder.Builder // made on first use
 	out      Output
 	hasRows  bool
 }
@@ -30,7 +32,7 @@ func (x *execution) run(stmt grammar.Statement, params []any) (Outcome, error) {
 	if len(params) != stmt.Params {
 		return Outcome{}, fault.Errorf(fault.ErrInvalid, "the statement has %d parameters (?), but got %d values", stmt.Params, len(params))
 	}
-	x.bindings = bind(params)
+	x.bindings, x.scalars = bind(params), nil
 	if n, ok := stmt.Node.(*grammar.Ordinary); ok {
 		return x.ordinary(n)
 	}

@@ -21,7 +21,6 @@ import (
 	"github.com/dolthub/vitess/go/vt/vterrors"
 
 	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/sqlengine/internal/grammar"
 )
 
 func (x *execution) parse(text string) (ast.Statement, error) {
@@ -29,7 +28,27 @@ func (x *execution) parse(text string) (ast.Statement, error) {
 	if err != nil {
 		return nil, fault.Errorf(errSyntax, "%.200s", syntaxMessage(err))
 	}
-	return stmt, nil
+	return stmt, ast.Walk(x.shieldDecimals, stmt)
+}
+
+// shieldDecimals hides decimal constants from the binder, which would round one
+// to the scale of the column that it is compared with, and find 5.00 = 5.004.
+func (x *execution) shieldDecimals(node ast.SQLNode) (bool, error) {
+	switch n := node.(type) {
+	case *ast.ComparisonExpr:
+		n.Left, n.Right = x.shieldDecimal(n.Left), x.shieldDecimal(n.Right)
+	case *ast.SetOp: // Walk leaves these parts out.
+		return true, ast.Walk(x.shieldDecimals, n.With, n.OrderBy)
+	}
+	return true, nil
+}
+
+func (x *execution) shieldDecimal(e ast.Expr) ast.Expr {
+	v, _ := x.constant(e)
+	if _, ok := v.(*apd.Decimal); ok {
+		return &ast.FuncExpr{Name: ast.NewColIdent("coalesce"), Exprs: ast.SelectExprs{&ast.AliasedExpr{Expr: e}}}
+	}
+	return e
 }
 
 // syntaxMessage drops vitess's position, which is in text that the user did not write.
@@ -66,6 +85,12 @@ func literal(v any) *expression.Literal {
 	return expression.NewLiteral(v, types.ApproximateTypeFromValue(v))
 }
 
+func (x *execution) newBinder(ctx *sql.Context) *planbuilder.Builder {
+	binder := planbuilder.New(ctx, x.engine.queries.Analyzer.Catalog, nil)
+	binder.SetBindingsWithExpr(x.bindings)
+	return binder
+}
+
 // stream runs a statement in go-mysql-server. It returns nil only after the last row.
 func (x *execution) stream(stmt ast.Statement, start func(sql.Schema) error, each func(sql.Row) error) (err error) {
 	// The engine ends, and so cancels, the process whose rows it has delivered.
@@ -74,9 +99,7 @@ func (x *execution) stream(stmt ast.Statement, start func(sql.Schema) error, eac
 	sql.WithPid(0)(ctx)
 
 	a := x.engine.queries.Analyzer
-	binder := planbuilder.New(ctx, a.Catalog, nil)
-	binder.SetBindingsWithExpr(x.bindings)
-	node, flags, err := binder.BindOnly(stmt, ctx.Query(), nil)
+	node, flags, err := x.newBinder(ctx).BindOnly(stmt, ctx.Query(), nil)
 	if err != nil {
 		return err
 	}
@@ -150,88 +173,6 @@ func (x *execution) describeQuery(stmt ast.Statement) (sql.Schema, error) {
 	}
 }
 
-// evaluate returns the values of the expressions in one of our own statements.
-func (x *execution) evaluate(texts ...grammar.Expr) ([]any, error) {
-	exprs := make([]ast.Expr, len(texts))
-	for i, text := range texts {
-		stmt, err := x.parse("SELECT (" + string(text) + ")")
-		query, ok := stmt.(*ast.Select)
-		if err != nil || !ok || len(query.SelectExprs) != 1 {
-			return nil, fault.Errorf(errSyntax, "syntax error: %.80s is not a valid expression", text)
-		}
-		exprs[i] = query.SelectExprs[0].(*ast.AliasedExpr).Expr
-	}
-	return x.values(exprs)
-}
-
-// values evaluates expressions that refer to no table but in subqueries.
-func (x *execution) values(exprs []ast.Expr) ([]any, error) {
-	values := make([]any, len(exprs))
-	var hard []ast.Expr
-	var places []int
-	for i, e := range exprs {
-		var ok bool
-		if values[i], ok = x.constant(e); !ok {
-			hard, places = append(hard, e), append(places, i)
-		}
-	}
-	if hard == nil {
-		return values, nil
-	}
-	return values, x.streamAll(&ast.Select{SelectExprs: selectList(hard)}, anySchema, func(row sql.Row) error {
-		for i, place := range places {
-			values[place] = row[i]
-		}
-		return nil
-	})
-}
-
-// selectList names each column, so that the planner neither merges two nor
-// lets one hide a table's column from ORDER BY.
-func selectList(exprs []ast.Expr) ast.SelectExprs {
-	list := make(ast.SelectExprs, len(exprs))
-	for i, e := range exprs {
-		list[i] = &ast.AliasedExpr{Expr: e, As: ast.NewColIdent("(value " + strconv.Itoa(i+1) + ")")}
-	}
-	return list
-}
-
-// constant spares the literals of a long INSERT a query for each row.
-func (x *execution) constant(e ast.Expr) (any, bool) {
-	switch e := e.(type) {
-	case *ast.NullVal:
-		return nil, true
-	case ast.BoolVal:
-		return bool(e), true
-	case *ast.ParenExpr:
-		return x.constant(e.Expr)
-	case *ast.SQLVal:
-		switch e.Type {
-		case ast.StrVal:
-			return string(e.Val), true
-		case ast.IntVal, ast.FloatVal:
-			return parseNumber(string(e.Val))
-		case ast.ValArg:
-			if bound, ok := x.bindings[string(e.Val[1:])]; ok {
-				return bound.(*expression.Literal).Value(), true
-			}
-		}
-	}
-	return nil, false
-}
-
-func parseNumber(s string) (any, bool) {
-	if n, err := strconv.ParseInt(s, 10, 64); err == nil {
-		return n, true
-	}
-	if strings.ContainsAny(s, "eE") {
-		f, err := strconv.ParseFloat(s, 64)
-		return f, err == nil
-	}
-	d, _, err := apd.NewFromString(s)
-	return d, err == nil
-}
-
 func (x *execution) sendSchema(schema sql.Schema) error {
 	x.hasRows = true
 	return x.out.Fields(toFields(x.ctx, schema))
@@ -241,10 +182,7 @@ func (x *execution) sendRow(schema sql.Schema, row sql.Row) error {
 	values := make([]sqltypes.Value, len(schema))
 	for i, column := range schema {
 		var err error
-		if d, ok := row[i].(*apd.Decimal); ok && -d.Exponent > types.DecimalTypeMaxScale {
-			// Iceberg's scale goes to 38, which the engine's types would round.
-			values[i] = sqltypes.MakeTrusted(sqltypes.Decimal, d.Append(nil, 'f'))
-		} else if row[i] != nil {
+		if row[i] != nil {
 			if values[i], err = column.Type.SQL(x.ctx, nil, row[i]); err != nil {
 				return err
 			}

@@ -6,17 +6,13 @@ import (
 
 	"github.com/dolthub/go-mysql-server/sql"
 	"github.com/dolthub/go-mysql-server/sql/analyzer"
-	"github.com/dolthub/go-mysql-server/sql/expression"
 	"github.com/dolthub/go-mysql-server/sql/plan"
 	"github.com/dolthub/go-mysql-server/sql/transform"
-	"github.com/dolthub/go-mysql-server/sql/types"
-
-	"github.com/sinter/sinter/sqlengine/internal/value"
 )
 
 // Ids beyond those of the engine's own rules.
 const (
-	zonedLiteralsRule analyzer.RuleId = 10000 + iota
+	fitConstantsRule analyzer.RuleId = 10000 + iota
 	pushHintsRule
 )
 
@@ -24,7 +20,7 @@ const (
 // They must go into the global lists: the engine's fast paths skip the rules of
 // a single analyzer, and only an entry in AlwaysBeforeDefault turns them off.
 var InstallRules = sync.OnceFunc(func() {
-	analyzer.AlwaysBeforeDefault = append(analyzer.AlwaysBeforeDefault, rule(zonedLiteralsRule, moveZonedLiterals))
+	analyzer.AlwaysBeforeDefault = append(analyzer.AlwaysBeforeDefault, rule(fitConstantsRule, fitConstants))
 	analyzer.OnceAfterAll = slices.Insert(analyzer.OnceAfterAll, 0, rule(pushHintsRule, pushHint))
 })
 
@@ -68,48 +64,4 @@ func pushHint(ctx *sql.Context, n sql.Node) (sql.Node, transform.TreeIdentity, e
 		}
 		return n, transform.SameTree, nil
 	})
-}
-
-// moveZonedLiterals makes ts < '2024-01-01 00:00:00+02:00' mean what it says.
-// The engine would compare that instant's time in UTC with the session's time.
-func moveZonedLiterals(ctx *sql.Context, n sql.Node) (sql.Node, transform.TreeIdentity, error) {
-	return transform.OneNodeExpressions(ctx, n, func(ctx *sql.Context, e sql.Expression) (sql.Expression, transform.TreeIdentity, error) {
-		switch e := e.(type) {
-		case *plan.Subquery:
-			query, same, err := transform.NodeWithOpaque(ctx, e.Query, moveZonedLiterals)
-			return e.WithQuery(query), same, err
-		case expression.Comparer, *expression.Between:
-			if slices.ContainsFunc(e.Children(), func(c sql.Expression) bool { return c.Resolved() && types.IsTime(c.Type(ctx)) }) {
-				return moveOperands(ctx, e)
-			}
-		}
-		return e, transform.SameTree, nil
-	})
-}
-
-func moveOperands(ctx *sql.Context, e sql.Expression) (sql.Expression, transform.TreeIdentity, error) {
-	operands, same := slices.Clone(e.Children()), transform.SameTree
-	for i, operand := range operands {
-		switch operand := operand.(type) {
-		case expression.Tuple:
-			moved, tupleSame, err := moveOperands(ctx, operand)
-			if err != nil {
-				return nil, same, err
-			}
-			operands[i], same = moved, same && tupleSame
-		case *expression.Literal, *expression.UserVar:
-			v, err := operand.Eval(ctx, nil)
-			if err != nil {
-				return nil, same, err
-			}
-			if wall, zoned, _ := value.WallOf(v, ScopeOf(ctx).Zone); zoned {
-				operands[i], same = expression.NewLiteral(wall, types.DatetimeMaxPrecision), transform.NewTree
-			}
-		}
-	}
-	if same {
-		return e, same, nil
-	}
-	moved, err := e.WithChildren(ctx, operands...)
-	return moved, same, err
 }

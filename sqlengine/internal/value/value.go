@@ -47,7 +47,8 @@ func SQLType(t iceberg.Type) sql.Type {
 	case iceberg.Float64Type:
 		return types.Float64
 	case iceberg.DecimalType:
-		return types.MustCreateColumnDecimalType(uint8(t.Precision()), uint8(min(t.Scale(), types.DecimalTypeMaxScale)))
+		// The engine's type for columns would round what it is compared with.
+		return types.MustCreateDecimalType(uint8(t.Precision()), uint8(min(t.Scale(), types.DecimalTypeMaxScale)))
 	case iceberg.DateType:
 		return types.Date
 	case iceberg.TimeType:
