@@ -67,11 +67,10 @@ func (s *server) open(user, password, params string) *sql.DB {
 	return db
 }
 
-// files lists the warehouse's files with a suffix.
-func (s *server) files(suffix string) []string {
+func (s *server) parquetFiles() []string {
 	var names []string
 	require.NoError(s.t, filepath.WalkDir(s.warehouse, func(path string, _ fs.DirEntry, err error) error {
-		if strings.HasSuffix(path, suffix) {
+		if strings.HasSuffix(path, ".parquet") {
 			names = append(names, path)
 		}
 		return err

@@ -52,9 +52,9 @@ func TestProcedures(t *testing.T) {
 	require.Regexp(t, `^3\|1\|\d+\|0\|0$`,
 		c.text("CALL lake.system.rewrite_data_files(table => ?, options => map('min-input-files', ?), where => ?)", "db.t", "2", `p = "a"`))
 	require.NotEmpty(t, c.rows("EXPLAIN CALL expire_snapshots('t', NOW() + INTERVAL 1 DAY)"))
-	require.Len(t, s.files(".parquet"), 10)
+	require.Len(t, s.parquetFiles(), 10)
 	require.Regexp(t, `^3\|0\|0\|`, c.text("CALL system.expire_snapshots('t', NOW() + INTERVAL 1 DAY, 1)"))
-	require.Len(t, s.files(".parquet"), 7)
+	require.Len(t, s.parquetFiles(), 7)
 	c.expect("CALL remove_orphan_files(table => 't', older_than => NOW() - INTERVAL 7 DAY)")
 	require.Contains(t, c.text("SHOW WARNINGS"), "Note|")
 	c.expect("SELECT COUNT(*) FROM t", "9")

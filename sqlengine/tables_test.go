@@ -118,7 +118,7 @@ func TestFailedStatementLeavesNothing(t *testing.T) {
 	c := s.connect()
 	c.exec("CREATE TABLE t (id int NOT NULL, d decimal(4, 2), day date)")
 	c.exec("INSERT INTO t (id) VALUES (1), (2)")
-	files := s.files(".parquet")
+	files := s.parquetFiles()
 
 	c.fails("INSERT INTO t (id) VALUES (3), (NULL)", 1048, "row 2", "id")
 	c.fails("INSERT INTO t (d) VALUES (1)", 1048, "id")
@@ -136,7 +136,7 @@ func TestFailedStatementLeavesNothing(t *testing.T) {
 	c.exec("INSERT INTO t SELECT * FROM t WHERE FALSE")
 	c.expect("SELECT id FROM t ORDER BY id", "1", "2")
 	c.expect("SELECT COUNT(*) FROM db.t.snapshots", "1")
-	require.Equal(t, files, s.files(".parquet"))
+	require.Equal(t, files, s.parquetFiles())
 }
 
 func TestKilledStatementLeavesNothing(t *testing.T) {
@@ -154,7 +154,7 @@ func TestKilledStatementLeavesNothing(t *testing.T) {
 
 		victim.exec("INSERT INTO t VALUES (4)")
 		victim.expect("SELECT id FROM t ORDER BY id", "1", "2", "3", "4")
-		require.Len(t, s.files(".parquet"), 2)
+		require.Len(t, s.parquetFiles(), 2)
 	}
 }
 
@@ -246,7 +246,7 @@ func TestFiltersSkipFiles(t *testing.T) {
 	c := s.connect()
 	c.exec("CREATE TABLE t (id long, s string, at timestamp)")
 	c.exec("INSERT INTO t VALUES (1, 'a', '2024-01-01')")
-	damaged := s.files(".parquet")[0]
+	damaged := s.parquetFiles()[0]
 	c.exec("INSERT INTO t VALUES (2, 'b', '2024-01-02')")
 	require.NoError(t, os.Truncate(damaged, 20))
 

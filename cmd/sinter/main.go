@@ -65,17 +65,14 @@ func readEnvironment(flags *pflag.FlagSet) error {
 	return errors.Join(errs...)
 }
 
-// version is set by the linker for a release.
-var version string
-
 func versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
 		Short: "Print the version",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			v := version
-			if info, ok := debug.ReadBuildInfo(); ok && v == "" {
+			v := "(devel)"
+			if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 				v = info.Main.Version
 			}
 			_, err := fmt.Fprintf(cmd.OutOrStdout(), "sinter %s %s %s/%s\n", v, runtime.Version(), runtime.GOOS, runtime.GOARCH)

@@ -22,7 +22,7 @@ type format interface {
 
 var formats = map[string]func([]sqlengine.Column) (f format, header string){
 	"table": func(columns []sqlengine.Column) (format, string) { return &tableFormat{columns: columns}, "" },
-	"tsv":   newTSVFormat,
+	"tsv":   func(columns []sqlengine.Column) (format, string) { return tsvFormat{}, tsvHeader(columns) },
 	"json":  func(columns []sqlengine.Column) (format, string) { return jsonFormat(columns), "" },
 }
 
@@ -139,12 +139,12 @@ type tsvFormat struct{}
 
 var tsvEscaper = strings.NewReplacer("\\", `\\`, "\t", `\t`, "\n", `\n`, "\x00", `\0`)
 
-func newTSVFormat(columns []sqlengine.Column) (format, string) {
+func tsvHeader(columns []sqlengine.Column) string {
 	names := make([][]byte, len(columns))
 	for i, c := range columns {
 		names[i] = []byte(c.Name)
 	}
-	return tsvFormat{}, tsvFormat{}.row(names)
+	return tsvFormat{}.row(names)
 }
 
 func (tsvFormat) row(values [][]byte) string {
