@@ -16,21 +16,22 @@ import (
 
 // A format lays out one result. It may hold rows back until end.
 type format interface {
+	header() string
 	row(values [][]byte) string
 	end() string
 }
 
-var formats = map[string]func([]sqlengine.Column) (f format, header string){
-	"table": func(columns []sqlengine.Column) (format, string) { return &tableFormat{columns: columns}, "" },
-	"tsv":   func(columns []sqlengine.Column) (format, string) { return tsvFormat{}, tsvHeader(columns) },
-	"json":  func(columns []sqlengine.Column) (format, string) { return jsonFormat(columns), "" },
+var formats = map[string]func([]sqlengine.Column) format{
+	"table": func(columns []sqlengine.Column) format { return &tableFormat{columns: columns} },
+	"tsv":   func(columns []sqlengine.Column) format { return tsvFormat(columns) },
+	"json":  func(columns []sqlengine.Column) format { return jsonFormat(columns) },
 }
 
 // A printer writes results to one stream and messages to another.
 type printer struct {
 	results  *bufio.Writer
 	messages io.Writer
-	start    func([]sqlengine.Column) (format, string)
+	start    func([]sqlengine.Column) format
 	current  format
 }
 
@@ -43,9 +44,8 @@ func newPrinter(name string, results, messages io.Writer) (*printer, error) {
 }
 
 func (p *printer) Columns(columns []sqlengine.Column) error {
-	var header string
-	p.current, header = p.start(columns)
-	return p.write(header)
+	p.current = p.start(columns)
+	return p.write(p.current.header())
 }
 
 func (p *printer) Row(values [][]byte) error { return p.write(p.current.row(values)) }
@@ -86,6 +86,8 @@ type tableFormat struct {
 	columns []sqlengine.Column
 	rows    []table.Row
 }
+
+func (*tableFormat) header() string { return "" }
 
 func (t *tableFormat) row(values [][]byte) string {
 	row := make(table.Row, len(values))
@@ -135,16 +137,16 @@ func (t *tableFormat) grid() string {
 }
 
 // tsvFormat is that of mysql --batch.
-type tsvFormat struct{}
+type tsvFormat []sqlengine.Column
 
 var tsvEscaper = strings.NewReplacer("\\", `\\`, "\t", `\t`, "\n", `\n`, "\x00", `\0`)
 
-func tsvHeader(columns []sqlengine.Column) string {
+func (columns tsvFormat) header() string {
 	names := make([][]byte, len(columns))
 	for i, c := range columns {
 		names[i] = []byte(c.Name)
 	}
-	return tsvFormat{}.row(names)
+	return columns.row(names)
 }
 
 func (tsvFormat) row(values [][]byte) string {
@@ -161,6 +163,8 @@ func (tsvFormat) end() string { return "" }
 
 // jsonFormat is one object on a line for each row, its keys in the columns' order.
 type jsonFormat []sqlengine.Column
+
+func (jsonFormat) header() string { return "" }
 
 func (columns jsonFormat) row(values [][]byte) string {
 	members := make([]string, len(values))
