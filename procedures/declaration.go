@@ -109,7 +109,7 @@ type Registry []*Procedure
 
 // Builtin returns the procedures of this package.
 func Builtin() Registry {
-	r := Registry{rewriteDataFiles(), expireSnapshots(), removeOrphanFiles()}
+	r := Registry{rewriteDataFiles(), expireSnapshots(), removeOrphanFiles(), restoreFiles(), checkTable()}
 	for _, p := range r {
 		p.checkArgs()
 	}

@@ -11,12 +11,28 @@ import (
 	"github.com/sinter/sinter/procedures/internal/plan"
 )
 
+const (
+	verifyProperty = "sinter.compaction.verify"
+	trashDays      = "sinter.cleanup.trash-days"
+)
+
+// wantsChecksum reads how a rewrite is to be verified.
+func wantsChecksum(settings map[string]string, key string) (bool, error) {
+	mode, err := setting.Choice(settings, key, "count", "count", "checksum")
+	return mode == "checksum", err
+}
+
 // properties has a check for each table property that Sinter defines.
 var properties = map[string]func(props map[string]string, key string) error{
 	"sinter.compaction.minor.delta-count": checkCount,
 	"sinter.compaction.major.delta-ratio": checkRatio,
 	"sinter.compaction.full.file-count":   checkCount,
 	plan.SmallFileBytes:                   checkCount,
+	trashDays:                             checkCount,
+	verifyProperty: func(props map[string]string, key string) error {
+		_, err := wantsChecksum(props, key)
+		return err
+	},
 }
 
 func checkCount(props map[string]string, key string) error {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/setting"
 	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/storage"
 )
@@ -21,7 +22,7 @@ const (
 func removeOrphanFiles() *Procedure {
 	return &Procedure{
 		Name: "remove_orphan_files",
-		Help: "Deletes old files in the table's location that no version of the table refers to.",
+		Help: "Deletes old files in the table's location that no version of the table refers to. With `" + trashDays + "` set, it moves them to the trash instead.",
 		Params: []Param{
 			tableParam,
 			{Name: "older_than", Type: Timestamp, Default: "3 days ago", Help: "Only files last modified before this time. It must be at least 24 hours ago."},
@@ -42,13 +43,14 @@ func removeOrphanFiles() *Procedure {
 }
 
 type orphanPlan struct {
-	env      Env
-	table    storage.Name
-	cutoff   string
-	dryRun   bool
-	parallel int
-	warnings []string
-	orphans  *storage.Orphans
+	env       Env
+	table     storage.Name
+	cutoff    string
+	dryRun    bool
+	trashDays int64
+	parallel  int
+	warnings  []string
+	orphans   *storage.Orphans
 }
 
 func planOrphans(ctx context.Context, env Env, args Args) (Plan, error) {
@@ -67,7 +69,10 @@ func planOrphans(ctx context.Context, env Env, args Args) (Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.table = t.Name()
+	if p.trashDays, err = setting.Int(t.Metadata().Properties(), trashDays, 0, 1); err != nil {
+		return nil, err
+	}
+	p.table, opts.TrashDays, opts.Now = t.Name(), p.trashDays, env.now()
 	p.orphans, err = t.PlanOrphans(ctx, opts)
 	return p, err
 }
@@ -114,18 +119,33 @@ func flatten(m map[string]string) map[string]string {
 }
 
 func (p *orphanPlan) Explain() Result {
-	action, reason := "delete", "nothing refers to it, and it is older than "+p.cutoff
-	if p.dryRun {
-		action, reason = string(plan.Skip), reason+", but dry_run is set"
+	rows := func(garbage []storage.Garbage, action, reason string) [][]any {
+		if p.dryRun {
+			action, reason = string(plan.Skip), reason+", but dry_run is set"
+		}
+		return garbageRows(garbage, action, reason)
 	}
-	r := Result{Warnings: p.warnings, Rows: slices.Concat(
-		garbageRows(p.orphans.Garbage, action, reason),
+	action := "delete"
+	if p.trashDays > 0 {
+		action = "move to trash"
+	}
+	r := Result{Warnings: p.allWarnings(), Rows: slices.Concat(
+		rows(p.orphans.Garbage, action, "nothing refers to it, and it is older than "+p.cutoff),
+		rows(p.orphans.Purge, "delete", "it has had its time in the trash (see "+trashDays+")"),
 		garbageRows(p.orphans.Recent, string(plan.Skip), "nothing refers to it, but it is not older than "+p.cutoff),
 	)}
 	if len(r.Rows) == 0 {
-		r.Message = p.whyNothing()
+		r.Message = "Nothing to do: " + p.whyNothing()
 	}
 	return r
+}
+
+func (p *orphanPlan) allWarnings(more ...[]string) []string {
+	warnings := slices.Concat(p.warnings, slices.Concat(more...))
+	if wanted := p.orphans.Wanted; len(wanted) > 0 {
+		warnings = append(warnings, fmt.Sprintf("The table refers to %s in its trash, such as %s; CALL restore_files", plan.Count(len(wanted), "file"), wanted[0]))
+	}
+	return warnings
 }
 
 func (p *orphanPlan) Run(ctx context.Context) (Result, error) {
@@ -135,22 +155,35 @@ func (p *orphanPlan) Run(ctx context.Context) (Result, error) {
 			return Result{}, err
 		}
 	}
-	gone, warnings := disposed(p.orphans.Garbage)
-	r := Result{Message: "Deleted " + describeGarbage(gone, "orphan file"), Warnings: slices.Concat(p.warnings, warnings)}
+	gone, notGone := disposed(p.orphans.Garbage)
+	purged, notPurged := disposed(p.orphans.Purge)
+	r := Result{Message: p.summary(gone, purged), Warnings: p.allWarnings(notGone, notPurged)}
 	for _, g := range gone {
 		r.Rows = append(r.Rows, []any{g.Location})
-	}
-	if len(p.orphans.Garbage) == 0 {
-		r.Message = p.whyNothing()
-	} else if p.dryRun {
-		r.Message = "Found " + describeGarbage(gone, "orphan file") + "; dry_run is set, so none was deleted"
 	}
 	return r, nil
 }
 
+func (p *orphanPlan) summary(gone, purged []storage.Garbage) string {
+	orphans := describeGarbage(gone, "orphan file")
+	summary := "Deleted " + orphans
+	switch {
+	case len(p.orphans.Garbage) == 0 && (len(purged) == 0 || p.dryRun):
+		return "Nothing to do: " + p.whyNothing()
+	case p.dryRun:
+		return "Found " + orphans + "; dry_run is set, so none was removed"
+	case p.trashDays > 0:
+		summary = fmt.Sprintf("Moved %s to the trash for %s", orphans, plan.Count(p.trashDays, "day"))
+	}
+	if len(purged) > 0 {
+		summary += "; purged " + describeGarbage(purged, "file") + " from the trash"
+	}
+	return summary
+}
+
 func (p *orphanPlan) whyNothing() string {
 	if n := len(p.orphans.Recent); n > 0 {
-		return fmt.Sprintf("Nothing to do: found %s, but none older than %s", plan.Count(n, "unreferenced file"), p.cutoff)
+		return fmt.Sprintf("found %s, but none older than %s", plan.Count(n, "unreferenced file"), p.cutoff)
 	}
-	return fmt.Sprintf("Nothing to do: listed %s, and the table needs every one", plan.Count(p.orphans.Listed, "file"))
+	return fmt.Sprintf("listed %s, and the table needs every one", plan.Count(p.orphans.Listed, "file"))
 }

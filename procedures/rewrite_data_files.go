@@ -8,7 +8,6 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/procedures/internal/plan"
-	"github.com/sinter/sinter/storage"
 )
 
 func rewriteDataFiles() *Procedure {
@@ -22,6 +21,7 @@ func rewriteDataFiles() *Procedure {
 			{Name: "options", Type: StringMap, Help: "See [Options of rewrite_data_files](maintenance.md#options-of-rewrite_data_files)."},
 			{Name: "where", Type: String, Help: "A predicate. It picks whole files that may hold a match, and never filters rows."},
 			{Name: "branch", Type: String, Default: "'main'", Help: "Only `main` is supported."},
+			{Name: "verify", Type: String, Default: "`" + verifyProperty + "` ('count')", Help: "`count` checks the number of rows before the commit; `checksum` also checks their values."},
 		},
 		Columns: []Column{
 			{Name: "rewritten_data_files_count", Type: Int},
@@ -60,7 +60,12 @@ func planRewriteDataFiles(ctx context.Context, env Env, args Args) (Plan, error)
 		return nil, err
 	}
 	p.groups = plan.BinPack(p.bases, p.dangling, m.DefaultPartitionSpec(), o)
-	p.options = storage.RewriteOptions{Spec: &o.OutputSpec, NewSequence: !o.UseStartingSequence}
+	p.options.Spec, p.options.NewSequence = &o.OutputSpec, !o.UseStartingSequence
+	if mode, given := args["verify"].(string); given {
+		if p.options.Checksum, err = wantsChecksum(map[string]string{"verify": mode}, "verify"); err != nil {
+			return nil, err
+		}
+	}
 	p.concurrency = int(o.Concurrency)
 	if o.PartialProgress {
 		p.skipDamaged, p.commits, p.mayFail = true, o.MaxCommits, o.MaxFailedCommits

@@ -43,6 +43,9 @@ func newRewrite(ctx context.Context, env Env, t *storage.Table, where string, pa
 		}
 	}
 	p := &rewritePlan{env: env, table: t, filtered: where != "" || len(partition) > 0, commits: 1}
+	if p.options.Checksum, err = wantsChecksum(t.Metadata().Properties(), verifyProperty); err != nil {
+		return nil, err
+	}
 	if p.snapshot, err = t.Snapshot(ctx); err != nil {
 		return nil, err
 	}

@@ -58,7 +58,11 @@ func (p *rewritePlan) Run(ctx context.Context) (Result, error) {
 	if r.snapshots == 0 && r.failure != nil {
 		return Result{}, r.failure
 	}
-	return r.result(r.summary()), nil
+	message := r.summary()
+	if r.options.Checksum && r.snapshots > 0 {
+		message += "; verified by checksum"
+	}
+	return r.result(message), nil
 }
 
 // A run is a rewritePlan under way.
@@ -162,7 +166,7 @@ func (r *run) write(ctx context.Context, g plan.Group) (*storage.Change, error) 
 		return r.snapshot.DropDangling(g.Deltas), nil
 	case plan.MergeDeltas:
 		defer r.progress("write", g.Bytes())
-		return r.snapshot.MergeDeltas(ctx, g.Bases)
+		return r.snapshot.MergeDeltas(ctx, g.Bases, r.options.Checksum)
 	}
 	opts := r.options
 	opts.TargetSize, opts.MaxSize = g.TargetSize, g.MaxSize

@@ -39,13 +39,16 @@ type RewriteOptions struct {
 	// NewSequence gives the outputs the commit's sequence number. Equality
 	// deletes that land during the rewrite then conflict with it.
 	NewSequence bool
+	// Checksum reads inputs and outputs again, through another Parquet reader,
+	// and compares their rows. The number of rows is always checked.
+	Checksum bool
 	// Progress, if set, is told of input bytes as they are finished.
 	Progress func(bytes int64)
 }
 
 // Rewrite writes new bases that hold the live rows of the given ones.
 func (s *Snapshot) Rewrite(ctx context.Context, bases []*File, opts RewriteOptions) (*Change, error) {
-	inner := rewrite.Options{TargetSize: opts.TargetSize, MaxSize: opts.MaxSize, NewSequence: opts.NewSequence, Progress: opts.Progress}
+	inner := rewrite.Options{TargetSize: opts.TargetSize, MaxSize: opts.MaxSize, NewSequence: opts.NewSequence, Checksum: opts.Checksum, Progress: opts.Progress}
 	if opts.Spec != nil {
 		if inner.Spec = s.state.Specs[*opts.Spec]; inner.Spec == nil {
 			return nil, fault.Errorf(ErrInvalid, "%s has no partition spec %d", s.table.Name(), *opts.Spec)
@@ -58,10 +61,11 @@ func (s *Snapshot) Rewrite(ctx context.Context, bases []*File, opts RewriteOptio
 	})
 }
 
-// MergeDeltas writes, for each base, one delta that deletes what all of its deltas do.
-func (s *Snapshot) MergeDeltas(ctx context.Context, bases []*File) (*Change, error) {
+// MergeDeltas writes, for each base, one delta that deletes what all of its deltas
+// do. With checksum it reads their positions back, and not just their counts.
+func (s *Snapshot) MergeDeltas(ctx context.Context, bases []*File, checksum bool) (*Change, error) {
 	return s.newChange(ctx, func(c *Change) (err error) {
-		c.change, err = rewrite.MergeDeltas(ctx, s.state, c.staging, unwrap(bases))
+		c.change, err = rewrite.MergeDeltas(ctx, s.state, c.staging, unwrap(bases), checksum)
 		return err
 	})
 }

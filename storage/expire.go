@@ -26,6 +26,7 @@ const (
 	GarbageManifestList    = GarbageKind(cleanup.ManifestList)
 	GarbageStatistics      = GarbageKind(cleanup.Statistics)
 	GarbageOrphan          = GarbageKind(cleanup.Orphan)
+	GarbageTrashed         = GarbageKind(cleanup.InTrash)
 )
 
 // Garbage is a file that the table does not need.

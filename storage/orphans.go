@@ -29,6 +29,11 @@ type OrphanOptions struct {
 	// OlderThan spares files modified at or after it. It must leave time for the
 	// longest write, whose files no snapshot has yet.
 	OlderThan time.Time
+	// TrashDays, if above 0, moves orphans to the table's trash for that long.
+	// With 0 they are deleted, and the trash keeps the times that it was given.
+	TrashDays int64
+	// Now is when files enter the trash, and what their age is measured from.
+	Now time.Time
 	// EqualSchemes and EqualAuthorities map a name, in lower case, to its equal.
 	EqualSchemes, EqualAuthorities map[string]string
 	PrefixMismatch                 PrefixMismatch
@@ -39,11 +44,18 @@ type Orphans struct {
 	Garbage []Garbage
 	// Recent are unreferenced too, but not older than the limit.
 	Recent []Garbage
+	// Purge are the files that have had their time in the trash.
+	Purge []Garbage
+	// Wanted are the original locations of trashed files that the table refers to.
+	// They are never purged.
+	Wanted []string
 	Listed int
 
 	table   *Table
 	opts    OrphanOptions
 	walker  *cleanup.Walker
+	trash   *cleanup.Trash
+	trashed []cleanup.Trashed
 	files   []fileio.Info // those not yet known to be needed
 	checked string        // the metadata file that they were checked against
 }
@@ -56,11 +68,18 @@ func (t *Table) PlanOrphans(ctx context.Context, opts OrphanOptions) (_ *Orphans
 		return nil, err
 	}
 	opts.Location = cmp.Or(opts.Location, m.Location())
-	o := &Orphans{table: t, opts: opts, walker: cleanup.NewWalker(c.fs)}
+	opts.Now = cmp.Or(opts.Now, time.Now())
+	o := &Orphans{table: t, opts: opts, walker: cleanup.NewWalker(c.fs), trash: cleanup.NewTrash(c.fs, m)}
+	if err := cleanup.CheckNotTrash(opts.Location); err != nil {
+		return nil, err
+	}
 	if err := cleanup.CheckOverlap(ctx, c.tables, t.state.Name, opts.Location); err != nil {
 		return nil, err
 	}
 	if o.files, err = c.fs.List(ctx, opts.Location, cleanup.Hidden(m)); err != nil {
+		return nil, err
+	}
+	if o.trashed, err = o.trash.List(ctx); err != nil {
 		return nil, err
 	}
 	o.Listed = len(o.files)
@@ -97,15 +116,49 @@ func (o *Orphans) check(ctx context.Context) error {
 			o.Recent = append(o.Recent, g)
 		}
 	}
+	return o.checkTrash(ctx, state)
+}
+
+func (o *Orphans) checkTrash(ctx context.Context, state catalog.State) error {
+	if o.Purge, o.Wanted = nil, nil; len(o.trashed) == 0 {
+		return nil
+	}
+	origins := make([]fileio.Info, len(o.trashed))
+	for i, f := range o.trashed {
+		origins[i].Location = f.Origin
+	}
+	origins, err := o.walker.Unreferenced(ctx, state, origins, cleanup.Matching{Mismatch: cleanup.Keep})
+	if err != nil {
+		return err
+	}
+	unwanted := map[string]bool{}
+	for _, f := range origins {
+		unwanted[f.Location] = true
+	}
+	const day = 24 * time.Hour
+	for _, f := range o.trashed {
+		if !unwanted[f.Origin] {
+			o.Wanted = append(o.Wanted, f.Origin)
+		} else if int64(o.opts.Now.Sub(f.Removed)/day) >= cmp.Or(o.opts.TrashDays, f.Days) {
+			o.Purge = append(o.Purge, Garbage{Kind: GarbageTrashed, Location: f.Location, Size: f.Size})
+		}
+	}
 	return nil
 }
 
-// Run deletes the garbage, parallel files at a time (0 for the default). It
+// Run removes the garbage and purges the trash, parallel files at a time (0 for the default). It
 // first spares any file that the table has come to need.
 func (o *Orphans) Run(ctx context.Context, parallel int) error {
 	if err := o.check(ctx); err != nil {
 		return err
 	}
-	dispose(ctx, o.Garbage, parallel, o.table.catalog.fs.Remove)
+	remove := o.table.catalog.fs.Remove
+	if dispose(ctx, o.Purge, parallel, remove); len(o.Purge) > 0 {
+		o.trash.Tidy(o.trashed)
+	}
+	if o.opts.TrashDays > 0 {
+		remove = o.trash.Mover(o.opts.Now, o.opts.TrashDays)
+	}
+	dispose(ctx, o.Garbage, parallel, remove)
 	return nil
 }

@@ -66,7 +66,7 @@ func (t *Table) at(ctx context.Context, m table.Metadata) (*rewrite.State, error
 }
 
 func (t *Table) read(ctx context.Context, m table.Metadata) (*rewrite.State, error) {
-	view, err := t.reader.View(ctx, m)
+	view, err := t.reader.View(ctx, m, m.CurrentSnapshot())
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +128,7 @@ func (t *Table) Inspect(ctx context.Context, name string) (*iceberg.Schema, iter
 	}
 	return meta.Schema, func(yield func(Row, error) bool) {
 		rows, err := meta.Rows(ctx, func(ctx context.Context) (*snapshot.View, error) {
-			return t.reader.View(ctx, t.state.Metadata)
+			return t.reader.View(ctx, t.state.Metadata, t.state.Metadata.CurrentSnapshot())
 		})
 		if err != nil {
 			yield(nil, err)

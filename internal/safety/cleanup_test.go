@@ -39,7 +39,7 @@ func TestExpiryKeepsARefCreatedMeanwhile(t *testing.T) {
 			_, err := expire.run(testkit.Racing(func() { create(tbl, "late", old) }), tbl)
 			require.NoError(t, err)
 			require.Equal(t, []int64{old, tbl.Head()}, snapshotIDs(tbl))
-			rows, _ := tbl.Read(old)
+			rows := tbl.Read(old)
 			require.Equal(t, span(1, 10), testkit.IDs(rows))
 			require.Empty(t, tbl.Strays())
 		})
@@ -85,9 +85,9 @@ func TestKeepingZeroSnapshotsStillKeepsEveryRef(t *testing.T) {
 	tbl.Call("expire_snapshots", testkit.AllHistory())
 
 	require.Equal(t, []int64{ids[0], ids[2], tbl.Head()}, snapshotIDs(tbl))
-	tagged, _ := tbl.Read(ids[0])
+	tagged := tbl.Read(ids[0])
 	require.Equal(t, span(1, 5), testkit.IDs(tagged))
-	branched, _ := tbl.Read(ids[2])
+	branched := tbl.Read(ids[2])
 	require.Equal(t, []int64{2, 3, 4, 5, 7, 8, 9, 10}, testkit.IDs(branched))
 	tbl.RequireIDs(3, 4, 5, 8, 9, 10)
 }

@@ -70,17 +70,9 @@ func (t *Table) Repartition(fields ...iceberg.PartitionField) {
 // DataFile returns the manifest entry's description of a live file.
 func (t *Table) DataFile(path string) iceberg.DataFile {
 	t.T.Helper()
-	other := t.Other()
-	fs, err := other.FS(context.Background())
-	require.NoError(t.T, err)
-	manifests, err := other.CurrentSnapshot().Manifests(fs)
-	require.NoError(t.T, err)
-	for _, m := range manifests {
-		for entry, err := range m.Entries(fs, true) {
-			require.NoError(t.T, err)
-			if entry.DataFile().FilePath() == path {
-				return entry.DataFile()
-			}
+	for _, entry := range t.entries(t.Metadata().CurrentSnapshot()) {
+		if entry.DataFile().FilePath() == path {
+			return entry.DataFile()
 		}
 	}
 	require.FailNow(t.T, "no such live file", path)

@@ -8,20 +8,18 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 
 	"github.com/sinter/sinter/procedures"
 )
 
-// Read returns the rows of a snapshot in order of id, as iceberg-go reads them,
-// and the schema that it read them with. On version 3 they include the row
-// lineage columns.
-func (t *Table) Read(snapshot int64) (rows []Row, schema *iceberg.Schema) {
+// Rows returns the current rows in order of id, as iceberg-go reads them. On
+// version 3 they include the row lineage columns.
+func (t *Table) Rows() (rows []Row) {
 	t.T.Helper()
 	other := t.Other()
-	opts := []table.ScanOption{table.WithSnapshotID(snapshot), table.WithMaxConcurrency(1)}
+	opts := []table.ScanOption{table.WithMaxConcurrency(1)}
 	if other.Metadata().Version() >= 3 {
 		opts = append(opts, table.WithRowLineage())
 	}
@@ -46,13 +44,6 @@ func (t *Table) Read(snapshot int64) (rows []Row, schema *iceberg.Schema) {
 		batch.Release()
 	}
 	slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Compare(a.ID(), b.ID()) })
-	return rows, schema
-}
-
-// Rows returns the current rows as iceberg-go reads them.
-func (t *Table) Rows() []Row {
-	t.T.Helper()
-	rows, _ := t.Read(t.Head())
 	return rows
 }
 
@@ -84,4 +75,14 @@ func (t *Table) Strays() (strays []string) {
 		strays = append(strays, strings.TrimPrefix(row[1].(string), "file:"))
 	}
 	return strays
+}
+
+// RequireWhole checks that check_table finds no damage.
+func (t *Table) RequireWhole(deep bool) {
+	t.T.Helper()
+	for _, row := range t.Call("check_table", procedures.Args{"deep": deep}).Rows {
+		if row[3] != "dangling" {
+			require.Equal(t.T, "ok", row[0], "%v", row)
+		}
+	}
 }

@@ -39,7 +39,11 @@ type World struct {
 	// Catalog is the Sinter under test. Rival is another on the same warehouse.
 	Catalog, Rival *storage.Catalog
 
-	other *sqlcatalog.Catalog
+	// DB is a connection to the catalog's database.
+	DB *sql.DB
+
+	other   *sqlcatalog.Catalog
+	decoded map[[2]any]any
 }
 
 // New returns a world in a temporary directory.
@@ -56,7 +60,7 @@ func New(t T) *World {
 // In returns a world in a given directory.
 func In(t T, dir string) *World {
 	t.Helper()
-	w := &World{T: t, Dir: dir}
+	w := &World{T: t, Dir: dir, decoded: map[[2]any]any{}}
 	w.Catalog, w.Rival = w.Open(), w.Open()
 	if err := w.Rival.CreateNamespace(context.Background(), "db"); !errors.Is(err, storage.ErrNamespaceExists) {
 		require.NoError(t, err)
@@ -64,6 +68,7 @@ func In(t T, dir string) *World {
 	db, err := sql.Open("sqlite", filepath.Join(dir, "catalog.db")+"?_pragma=busy_timeout(30000)&_pragma=synchronous(OFF)&_txlock=immediate")
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	w.DB = db
 	w.other, err = sqlcatalog.NewCatalog(w.Catalog.Name(), db, sqlcatalog.SQLite, iceberg.Properties{"warehouse": dir})
 	require.NoError(t, err)
 	return w

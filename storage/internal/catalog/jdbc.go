@@ -9,11 +9,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/apache/iceberg-go/table"
 	lru "github.com/hashicorp/golang-lru/v2"
-	"modernc.org/sqlite"
-	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/fileio"
@@ -48,11 +47,12 @@ CREATE TABLE IF NOT EXISTS iceberg_namespace_properties (
 // URLs, applies updates to whatever version it finds rather than to the one
 // that we validated, and does not tell a rejected commit from an unknown one.
 type JDBC struct {
-	db     *sql.DB
-	fs     fileio.FS
-	file   string
-	name   string
-	parsed *lru.Cache[Name, State]
+	db       *sql.DB
+	fs       fileio.FS
+	file     string
+	name     string
+	parsed   *lru.Cache[Name, State]
+	upgraded atomic.Bool
 }
 
 // OpenSQLite opens or creates the catalog in an SQLite file. An empty name
@@ -64,7 +64,7 @@ func OpenSQLite(ctx context.Context, fs fileio.FS, file, name string) (*JDBC, er
 	}
 	// Files are deleted on the strength of a commit, so it must not roll back
 	// after a loss of power. With a rollback journal that takes EXTRA.
-	dsn := url.URL{Scheme: "file", Path: file, RawQuery: "_pragma=busy_timeout(30000)&_pragma=synchronous(EXTRA)"}
+	dsn := url.URL{Scheme: "file", Path: file, RawQuery: "_pragma=busy_timeout(200)&_pragma=synchronous(EXTRA)"}
 	db, err := sql.Open("sqlite", dsn.String())
 	if err != nil {
 		return nil, fmt.Errorf("open catalog %s: %w", file, err)
@@ -82,7 +82,7 @@ func (c *JDBC) init(ctx context.Context) (err error) {
 	if c.parsed, err = lru.New[Name, State](cachedTables); err != nil {
 		return err
 	}
-	if _, err := c.db.ExecContext(ctx, jdbcSchema); err != nil || c.name != "" {
+	if _, err := c.exec(ctx, jdbcSchema); err != nil || c.name != "" {
 		return err
 	}
 	names, err := c.strings(ctx, `SELECT catalog_name FROM iceberg_tables
@@ -103,57 +103,14 @@ func (c *JDBC) File() string { return c.file }
 // Close implements Catalog.
 func (c *JDBC) Close() error { return c.db.Close() }
 
-// strings returns the values of all rows, one after the other. NULL is "".
-func (c *JDBC) strings(ctx context.Context, query string, args ...any) (values []string, err error) {
-	rows, err := c.db.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, fmt.Errorf("read the catalog: %w", err)
-	}
-	defer func() { err = errors.Join(err, rows.Close()) }()
-	columns, err := rows.Columns()
-	if err != nil {
-		return nil, fmt.Errorf("read the catalog: %w", err)
-	}
-	row := make([]any, len(columns))
-	for i := range row {
-		row[i] = new(sql.NullString)
-	}
-	for rows.Next() {
-		if err := rows.Scan(row...); err != nil {
-			return nil, fmt.Errorf("read the catalog: %w", err)
-		}
-		for _, v := range row {
-			values = append(values, v.(*sql.NullString).String)
-		}
-	}
-	return values, rows.Err()
-}
-
-// exec runs a write to its end, since cancelling it would blur its outcome.
-func (c *JDBC) exec(ctx context.Context, query string, args ...any) (changed bool, err error) {
-	result, err := c.db.ExecContext(context.WithoutCancel(ctx), query, args...)
-	if err != nil {
-		return false, fmt.Errorf("write the catalog: %w", err)
-	}
-	n, err := result.RowsAffected()
-	return n > 0, err
-}
-
-// refused reports whether a write failed in a way that leaves no doubt that it
-// changed nothing.
-func refused(err error) bool {
-	var e *sqlite.Error
-	if !errors.As(err, &e) {
-		return false
-	}
-	const primaryCode = 0xff
-	return slices.Contains([]int{sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_FULL}, e.Code()&primaryCode)
-}
-
 // hasViews reports whether the catalog is at version 1, which Java may upgrade
 // it to at any time.
 func (c *JDBC) hasViews(ctx context.Context) (bool, error) {
+	if c.upgraded.Load() {
+		return true, nil
+	}
 	found, err := c.strings(ctx, `SELECT name FROM pragma_table_info('iceberg_tables') WHERE name = 'iceberg_type'`)
+	c.upgraded.Store(len(found) > 0)
 	return len(found) > 0, err
 }
 

@@ -83,9 +83,6 @@ func (c *JDBC) Commit(ctx context.Context, base State, updates []table.Update) (
 	if next.Location, err = writeMetadata(ctx, staging, metadata, base.Location); err != nil {
 		return State{}, err
 	}
-	if err := ctx.Err(); err != nil {
-		return State{}, err
-	}
 
 	swapped, err := c.swap(ctx, base, next)
 	if err == nil && !swapped {

@@ -59,7 +59,7 @@ func (w *Walker) needed(ctx context.Context, state catalog.State) ([]string, err
 	for entry := range m.PreviousFiles() {
 		locations = append(locations, entry.MetadataFile)
 	}
-	for _, f := range statistics(m) {
+	for _, f := range StatisticsFiles(m) {
 		locations = append(locations, f.Location)
 	}
 	return locations, nil

@@ -27,6 +27,7 @@ const (
 	ManifestList   Kind = "manifest list"
 	Statistics     Kind = "statistics file"
 	Orphan         Kind = "orphan file"
+	InTrash        Kind = "trashed file"
 )
 
 // A File is a file that some snapshot reaches, or that none does.
@@ -39,6 +40,9 @@ type File struct {
 var kinds = map[snapshot.Kind]Kind{
 	snapshot.Data: Data, snapshot.Position: PositionDelete, snapshot.Vector: PositionDelete, snapshot.Equality: EqualityDelete,
 }
+
+// KindOf returns the kind of a data or delete file.
+func KindOf(f *snapshot.File) Kind { return kinds[f.Kind] }
 
 // A Walker finds the files that snapshots reach. It remembers what it has read,
 // so a second walk after a commit costs only what is new.
@@ -94,7 +98,7 @@ func (w *Walker) Reach(ctx context.Context, m table.Metadata, snapshots []table.
 		ids[s.SnapshotID] = true
 		add(File{ManifestList, s.ManifestList, w.lists[s.ManifestList].size})
 	}
-	for id, f := range statistics(m) {
+	for id, f := range StatisticsFiles(m) {
 		if ids[id] {
 			add(f)
 		}
@@ -102,8 +106,8 @@ func (w *Walker) Reach(ctx context.Context, m table.Metadata, snapshots []table.
 	return files, nil
 }
 
-// statistics yields a table's statistics files with their snapshots' ids.
-func statistics(m table.Metadata) iter.Seq2[int64, File] {
+// StatisticsFiles yields a table's statistics files with their snapshots' ids.
+func StatisticsFiles(m table.Metadata) iter.Seq2[int64, File] {
 	return func(yield func(int64, File) bool) {
 		for s := range m.Statistics() {
 			if !yield(s.SnapshotID, File{Statistics, s.StatisticsPath, s.FileSizeInBytes}) {
@@ -142,7 +146,7 @@ func (w *Walker) read(ctx context.Context, m table.Metadata, snapshots []table.S
 	return all, snapshot.Each(ctx, unread, func(ctx context.Context, _ int, m *contents) error {
 		files, err := snapshot.Read(ctx, w.fs, specs, m.Manifest)
 		for _, f := range files {
-			m.files = append(m.files, File{kinds[f.Kind], f.Path, f.Entry.Size})
+			m.files = append(m.files, File{KindOf(f), f.Path, f.Entry.Size})
 		}
 		m.read, m.keyColumns = err == nil, keyColumns(files)
 		return err

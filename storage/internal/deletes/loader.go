@@ -64,6 +64,19 @@ func (l *Loader) Positions(ctx context.Context, base *snapshot.File, deltas []*s
 	return deleted, nil
 }
 
+// Check reads a delete file to its end.
+func (l *Loader) Check(ctx context.Context, d *snapshot.File) (err error) {
+	switch d.Kind {
+	case snapshot.Vector:
+		err = l.addVector(ctx, d, roaring64.New())
+	case snapshot.Position:
+		_, _, err = l.readPositions(ctx, d)
+	default:
+		_, _, err = l.readKeys(ctx, []*snapshot.File{d})
+	}
+	return err
+}
+
 // All returns every position of a base.
 func All(base *snapshot.File) *roaring64.Bitmap {
 	all := roaring64.New()

@@ -19,6 +19,12 @@ type FS interface {
 	Create(ctx context.Context, location string) (Writer, error)
 	// Remove deletes a file. One that is already gone is no error.
 	Remove(ctx context.Context, location string) error
+	// Move renames a file and sets its modification time to now. It fails with
+	// fs.ErrExist rather than replace a file.
+	Move(ctx context.Context, from, to string) error
+	// RemoveEmptyDirs removes dir and the directories below it that hold no
+	// file, as far as it can.
+	RemoveEmptyDirs(dir string)
 	// List returns the files below dir, leaving out each file or directory
 	// whose name skip accepts. A missing dir is empty.
 	List(ctx context.Context, dir string, skip func(name string) bool) ([]Info, error)

@@ -6,8 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/intercept"
@@ -166,6 +169,73 @@ func sidecar(name string) string {
 	return filepath.Join(filepath.Dir(name), "."+filepath.Base(name)+".crc")
 }
 
+// IsSidecar reports whether a file name is that of one of Hadoop's checksum files.
+func IsSidecar(name string) bool {
+	return strings.HasPrefix(name, ".") && strings.HasSuffix(name, ".crc")
+}
+
+// Move implements FS.
+func (Local) Move(ctx context.Context, from, to string) error {
+	source, err := localPath(from)
+	if err != nil {
+		return err
+	}
+	target, err := localPath(to)
+	if err != nil {
+		return err
+	}
+	if err := MakeDir(ctx, filepath.Dir(target)); err != nil {
+		return err
+	}
+	return call(ctx, intercept.Move, source, func() error {
+		if err := rename(ctx, source, target); err != nil {
+			return err
+		}
+		// A stale sidecar would make Hadoop reject the file; a missing one is harmless.
+		if os.Rename(sidecar(source), sidecar(target)) != nil {
+			_ = unlink(sidecar(target))
+		}
+		return nil
+	})
+}
+
+// rename links and then unlinks, since a plain rename replaces its target.
+func rename(ctx context.Context, source, target string) error {
+	if _, err := os.Lstat(target); err == nil {
+		return &fs.PathError{Op: "move", Path: target, Err: fs.ErrExist}
+	}
+	// First, so that no orphan removal sees the file in its new place and old.
+	if err := unix.Utimes(source, nil); err != nil {
+		return &fs.PathError{Op: "touch", Path: source, Err: err}
+	}
+	linked := os.Link(source, target)
+	if errors.Is(linked, fs.ErrExist) {
+		return linked
+	} else if linked != nil {
+		return os.Rename(source, target) // Not every file system has links.
+	}
+	// The new name must be durable before the old one goes.
+	if err := syncDir(ctx, filepath.Dir(target)); err != nil {
+		return errors.Join(err, os.Remove(target))
+	}
+	return os.Remove(source)
+}
+
+// RemoveEmptyDirs implements FS.
+func (l Local) RemoveEmptyDirs(dir string) {
+	name, err := localPath(dir)
+	if err != nil {
+		return
+	}
+	entries, _ := os.ReadDir(name)
+	for _, e := range entries {
+		if e.IsDir() {
+			l.RemoveEmptyDirs(filepath.Join(name, e.Name()))
+		}
+	}
+	_ = syscall.Rmdir(name)
+}
+
 // Remove implements FS.
 func (Local) Remove(ctx context.Context, location string) error {
 	name, err := localPath(location)
@@ -224,7 +294,7 @@ func (l Local) list(ctx context.Context, files []Info, dir string, skip func(str
 			} else if err != nil {
 				return nil, err
 			}
-			files = append(files, Info{Location: "file:" + name, Size: info.Size(), Modified: info.ModTime()})
+			files = append(files, Info{Location: URI{Path: name}.String(), Size: info.Size(), Modified: info.ModTime()})
 		}
 	}
 	return files, nil

@@ -36,6 +36,14 @@ func isScheme(s string) bool {
 	return s != ""
 }
 
+// String spells the URI as Hadoop does.
+func (u URI) String() string {
+	if u.Local() {
+		return "file:" + u.Path
+	}
+	return u.Scheme + "://" + u.Authority + u.Path
+}
+
 // Local reports whether u is on this machine's disk.
 func (u URI) Local() bool {
 	return (u.Scheme == "" || u.Scheme == "file") && (u.Authority == "" || u.Authority == "localhost")

@@ -67,16 +67,8 @@ func (p *Partitioner) Of(row []any) (Tuple, error) {
 		if f.Void() {
 			continue
 		}
-		var v any = row
-		for _, step := range p.paths[i] {
-			if fields, ok := v.([]any); ok && step < len(fields) {
-				v = fields[step]
-			} else {
-				v = nil
-			}
-		}
 		var err error
-		if values[i], err = f.Apply(v); err != nil {
+		if values[i], err = f.Apply(value.At(row, p.paths[i])); err != nil {
 			return Tuple{}, fault.Errorf(fault.ErrInvalid, "partition field %s: %w", f.Name, err)
 		}
 	}

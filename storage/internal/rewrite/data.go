@@ -3,7 +3,6 @@ package rewrite
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"slices"
 
@@ -30,7 +29,9 @@ type Options struct {
 	// NewSequence gives the outputs the commit's sequence number rather than
 	// the planned snapshot's.
 	NewSequence bool
-	Progress    func(bytes int64)
+	// Checksum also proves the values, not just the number of rows.
+	Checksum bool
+	Progress func(bytes int64)
 }
 
 // Data rewrites bases without their deleted rows.
@@ -60,22 +61,10 @@ func Data(ctx context.Context, s *State, fs fileio.FS, bases []*snapshot.File, o
 		order.add(stream)
 	}
 	r.mapping = &order
-	return r, w.paths, checkCounts(inputs, r.outputs)
-}
-
-// checkCounts requires rows out = rows in - rows deleted, by the written footers.
-func checkCounts(inputs []*input, outputs []*snapshot.File) error {
-	var in, deleted, out int64
-	for _, input := range inputs {
-		in, deleted = in+input.base.Rows, deleted+int64(input.deleted.GetCardinality())
+	if err = proveCounts(ctx, s, inputs, r.outputs); err == nil && opts.Checksum {
+		err = proveChecksum(ctx, s, w.job.Schema, inputs, r.outputs)
 	}
-	for _, f := range outputs {
-		out += f.Rows
-	}
-	if out != in-deleted {
-		return fmt.Errorf("verification failed, so nothing was committed: %d rows went in and %d were deleted, but %d came out", in, deleted, out)
-	}
-	return nil
+	return r, w.paths, err
 }
 
 type dataWriter struct {

@@ -19,17 +19,18 @@ type merge struct {
 }
 
 // MergeDeltas writes one delta for each base, and no data file.
-func MergeDeltas(ctx context.Context, s *State, fs fileio.FS, bases []*snapshot.File) (Change, error) {
+func MergeDeltas(ctx context.Context, s *State, fs fileio.FS, bases []*snapshot.File, checksum bool) (Change, error) {
 	inputs, err := readInputs(ctx, s, bases)
 	if err != nil {
 		return nil, err
 	}
 	m := &merge{inputs: inputs, writer: deletes.NewWriter(s.Metadata, layout.NewNamer(fs, s.Metadata, outputPrefix))}
 	// Writing now keeps the commit short: it then rewrites only what others change.
-	if _, err := m.reconcile(ctx, s); err != nil {
+	e, err := m.reconcile(ctx, s)
+	if err != nil {
 		return nil, err
 	}
-	return m, nil
+	return m, proveDeltas(ctx, s, inputs, e.add, checksum)
 }
 
 func (m *merge) reconcile(ctx context.Context, current *State) (e effect, err error) {

@@ -140,13 +140,13 @@ func (r *Reader) read(ctx context.Context, specs partition.Specs, m manifest.Man
 	return files, nil
 }
 
-// View loads the table's current snapshot.
-func (r *Reader) View(ctx context.Context, m table.Metadata) (*View, error) {
-	v := &View{Metadata: m, Snapshot: m.CurrentSnapshot(), Schema: m.CurrentSchema(), Mapping: m.NameMapping(), fs: r.fs}
-	var err error
-	if v.Specs, err = partition.Resolve(m); err != nil {
+// View loads one of a table's snapshots, under its current schema. A nil one is empty.
+func (r *Reader) View(ctx context.Context, m table.Metadata, s *table.Snapshot) (*View, error) {
+	v, err := NewView(r.fs, m)
+	if err != nil {
 		return nil, err
 	}
+	v.Snapshot = s
 	list, _, err := List(ctx, r.fs, v.Snapshot)
 	if err != nil {
 		return nil, err

@@ -35,6 +35,12 @@ type View struct {
 	users  map[*File]int
 }
 
+// NewView returns a view of a table that has no snapshot and no files yet.
+func NewView(fs fileio.FS, m table.Metadata) (*View, error) {
+	specs, err := partition.Resolve(m)
+	return &View{Metadata: m, Schema: m.CurrentSchema(), Mapping: m.NameMapping(), Specs: specs, fs: fs}, err
+}
+
 // Deltas returns the delete files that apply to a base.
 func (v *View) Deltas(base *File) []*File { return v.deltas[base] }
 

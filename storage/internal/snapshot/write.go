@@ -14,7 +14,6 @@ import (
 	"github.com/sinter/sinter/storage/internal/catalog"
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/manifest"
-	"github.com/sinter/sinter/storage/internal/partition"
 )
 
 // An Edit is the difference between a snapshot and the next.
@@ -35,11 +34,11 @@ type Pending struct {
 // Append writes the snapshot that adds files to the current one. Unlike
 // View.Write, it reads no manifests.
 func Append(ctx context.Context, fs fileio.FS, m table.Metadata, add []*File) (Pending, error) {
-	v := &View{Metadata: m, Snapshot: m.CurrentSnapshot(), Schema: m.CurrentSchema()}
-	var err error
-	if v.Specs, err = partition.Resolve(m); err != nil {
+	v, err := NewView(fs, m)
+	if err != nil {
 		return Pending{}, err
 	}
+	v.Snapshot = m.CurrentSnapshot()
 	list, _, err := List(ctx, fs, v.Snapshot)
 	if err != nil {
 		return Pending{}, err

@@ -38,6 +38,19 @@ func IsNaN(v any) bool {
 	return ok && math.IsNaN(f)
 }
 
+// At returns the value at a path of struct positions, or nil below a NULL struct.
+func At(row []any, path []int) (v any) {
+	v = row
+	for _, step := range path {
+		fields, ok := v.([]any)
+		if !ok || step >= len(fields) {
+			return nil
+		}
+		v = fields[step]
+	}
+	return v
+}
+
 // Compare orders two non-nil values of one type. The two zeros are equal.
 func Compare(a, b any) int {
 	switch a := a.(type) {

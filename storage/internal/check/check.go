@@ -1,0 +1,239 @@
+// Package check looks for damage in every snapshot of a table.
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"sync"
+
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/sinter/sinter/internal/budget"
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/storage/internal/cleanup"
+	"github.com/sinter/sinter/storage/internal/fileio"
+	"github.com/sinter/sinter/storage/internal/manifest"
+	"github.com/sinter/sinter/storage/internal/rewrite"
+	"github.com/sinter/sinter/storage/internal/snapshot"
+)
+
+// The problems that a file can have.
+const (
+	Missing     = "missing"
+	Truncated   = "truncated"
+	Unreadable  = "unreadable"
+	WrongCount  = "wrong count"
+	WrongBounds = "wrong bounds"
+	Dangling    = "dangling"
+	Unchecked   = "not checked"
+)
+
+// A Finding is one problem with one file.
+type Finding struct {
+	// Harmless says that rows still read rightly.
+	Harmless bool
+	Kind     string
+	Location string
+	Problem  string
+	Detail   string
+	// Snapshot is the newest that has the file.
+	Snapshot int64
+}
+
+// A Report is the state of a table.
+type Report struct {
+	Findings []Finding
+	// Whole is the newest snapshot with no harmful finding, preferring the
+	// current one and its ancestors. It is nil if there is none.
+	Whole            *int64
+	Snapshots, Files int
+}
+
+type checker struct {
+	fs     fileio.FS
+	state  *rewrite.State // has no files; it lends the schema and the readers
+	deep   bool
+	report Report
+	// Whether each manifest and file that has been looked at is whole.
+	manifests map[string]bool
+	files     map[snapshot.ID]bool
+
+	mu sync.Mutex // for report and files
+}
+
+// Table checks that each file of each snapshot is there, with the size and row
+// count that its manifest records. With deep it also reads every row.
+func Table(ctx context.Context, files fileio.FS, b *budget.Budget, m table.Metadata, deep bool) (Report, error) {
+	view, err := snapshot.NewView(files, m)
+	if err != nil {
+		return Report{}, err
+	}
+	c := &checker{fs: files, state: rewrite.NewState(view, b), deep: deep, manifests: map[string]bool{}, files: map[snapshot.ID]bool{}}
+	for _, s := range newestFirst(m) {
+		whole, err := c.snapshot(ctx, &s)
+		if err != nil {
+			return Report{}, err
+		}
+		if whole && c.report.Whole == nil {
+			// Deltas can contradict each other although every file is sound.
+			if whole, err = c.deltas(ctx, &s); err != nil {
+				return Report{}, err
+			} else if whole {
+				c.report.Whole = &s.SnapshotID
+			}
+		}
+		c.report.Snapshots++
+	}
+	for id, f := range cleanup.StatisticsFiles(m) {
+		if err := c.note(Finding{Harmless: true, Kind: string(f.Kind), Location: f.Location, Snapshot: id}, c.size(ctx, f.Location, f.Size)); err != nil {
+			return Report{}, err
+		}
+	}
+	c.report.Files = len(c.files)
+	return c.report, nil
+}
+
+// newestFirst returns the current snapshot's line, and then the others.
+func newestFirst(m table.Metadata) (ordered []table.Snapshot) {
+	taken := map[int64]bool{}
+	for s := m.CurrentSnapshot(); s != nil && !taken[s.SnapshotID]; s = m.SnapshotByID(*s.ParentSnapshotID) {
+		if taken[s.SnapshotID], ordered = true, append(ordered, *s); s.ParentSnapshotID == nil {
+			break
+		}
+	}
+	for _, s := range slices.Backward(m.Snapshots()) {
+		if !taken[s.SnapshotID] {
+			ordered = append(ordered, s)
+		}
+	}
+	return ordered
+}
+
+// A problem is an error that names its kind.
+type problem struct{ kind, detail string }
+
+func (p *problem) Error() string { return p.detail }
+
+func problemf(kind, format string, args ...any) error {
+	return &problem{kind, fmt.Sprintf(format, args...)}
+}
+
+// note records err, if it is a finding. It returns any error that says nothing
+// of the table, such as a cancelled context or a failing network.
+func (c *checker) note(f Finding, err error) error {
+	var p *problem
+	switch {
+	case err == nil:
+		return nil
+	case errors.As(err, &p):
+		f.Problem = p.kind
+	case errors.Is(err, fs.ErrNotExist):
+		f.Problem = Missing
+	case errors.Is(err, fault.ErrDamaged), errors.Is(err, fs.ErrPermission):
+		f.Problem = Unreadable
+	case errors.Is(err, fault.ErrUnsupported):
+		f.Problem = Unchecked
+	default:
+		return err
+	}
+	f.Detail, f.Harmless = err.Error(), f.Harmless || f.Problem == Unchecked
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.report.Findings = append(c.report.Findings, f)
+	return nil
+}
+
+func (c *checker) snapshot(ctx context.Context, s *table.Snapshot) (whole bool, _ error) {
+	finding := Finding{Kind: string(cleanup.ManifestList), Location: s.ManifestList, Snapshot: s.SnapshotID}
+	list, _, err := snapshot.List(ctx, c.fs, s)
+	if err != nil {
+		return false, c.note(finding, err)
+	}
+	whole = true
+	for _, m := range list {
+		if _, seen := c.manifests[m.Path]; !seen {
+			if c.manifests[m.Path], err = c.manifest(ctx, m, s.SnapshotID); err != nil {
+				return false, err
+			}
+		}
+		whole = whole && c.manifests[m.Path]
+	}
+	finding.Harmless = true
+	return whole, c.note(finding, checkTotals(s, list))
+}
+
+// checkTotals compares a snapshot's summary, which no reader relies on for rows,
+// with its manifest list.
+func checkTotals(s *table.Snapshot, list []manifest.Manifest) error {
+	if s.Summary == nil {
+		return nil
+	}
+	totals := map[string]int64{}
+	for _, m := range list {
+		if slices.Contains(m.Files[:], manifest.Unset) || slices.Contains(m.Rows[:], manifest.Unset) {
+			return nil
+		}
+		if files := m.Files[manifest.Added] + m.Files[manifest.Existing]; m.Deletes {
+			totals["total-delete-files"] += files
+		} else {
+			totals["total-data-files"] += files
+			totals["total-records"] += m.Rows[manifest.Added] + m.Rows[manifest.Existing]
+		}
+	}
+	for _, key := range []string{"total-data-files", "total-records", "total-delete-files"} {
+		if said := s.Summary.Properties.GetInt64(key, totals[key]); said != totals[key] {
+			return problemf(WrongCount, "the snapshot's summary has %s = %d, but its manifests count %d", key, said, totals[key])
+		}
+	}
+	return nil
+}
+
+func (c *checker) manifest(ctx context.Context, m manifest.Manifest, snapshotID int64) (whole bool, _ error) {
+	finding := Finding{Kind: string(cleanup.Manifest), Location: m.Path, Snapshot: snapshotID}
+	files, err := snapshot.Read(ctx, c.fs, c.state.Specs, m)
+	if err != nil {
+		return false, c.note(finding, err)
+	}
+	var rows int64
+	for _, f := range files {
+		rows += f.Rows
+	}
+	if said := m.Rows[manifest.Added] + m.Rows[manifest.Existing]; !slices.Contains(m.Rows[:], manifest.Unset) && said != rows {
+		finding.Harmless = true
+		if err := c.note(finding, problemf(WrongCount, "its files have %d rows, but the manifest list counts %d", rows, said)); err != nil {
+			return false, err
+		}
+	}
+	unseen := slices.DeleteFunc(slices.Clone(files), func(f *snapshot.File) bool {
+		_, seen := c.files[f.ID]
+		return seen
+	})
+	err = snapshot.Each(ctx, unseen, func(ctx context.Context, _ int, f *snapshot.File) error {
+		err := c.state.Budget.Compute(ctx, func() error { return c.file(ctx, f) })
+		c.mu.Lock()
+		c.files[f.ID] = err == nil || errors.Is(err, fault.ErrUnsupported)
+		c.mu.Unlock()
+		return c.note(Finding{Kind: string(cleanup.KindOf(f)), Location: f.Path, Snapshot: snapshotID}, err)
+	})
+	return !slices.ContainsFunc(files, func(f *snapshot.File) bool { return !c.files[f.ID] }), err
+}
+
+// deltas matches a snapshot's deletes to its bases.
+func (c *checker) deltas(ctx context.Context, s *table.Snapshot) (whole bool, _ error) {
+	view, err := snapshot.NewReader(c.fs).View(ctx, c.state.Metadata, s)
+	if err != nil {
+		return false, c.note(Finding{Kind: string(cleanup.ManifestList), Location: s.ManifestList, Snapshot: s.SnapshotID}, err)
+	}
+	for _, d := range view.Deletes {
+		if view.Users(d) == 0 {
+			c.report.Findings = append(c.report.Findings, Finding{
+				Harmless: true, Kind: string(cleanup.KindOf(d)), Location: d.Path, Snapshot: s.SnapshotID,
+				Problem: Dangling, Detail: "it applies to no data file; COMPACT 'full' drops it",
+			})
+		}
+	}
+	return true, nil
+}

@@ -1,0 +1,108 @@
+// Package verify reads Parquet files through Apache Arrow's reader, which shares
+// no code with the kernel, to prove that what the kernel wrote is right.
+package verify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/storage/internal/snapshot"
+)
+
+const batchRows = 4096
+
+func open(ctx context.Context, v *snapshot.View, f *snapshot.File, use func(*file.Reader) error) (err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("verify %s: %w", f.Path, err)
+		}
+	}()
+	defer fault.Recover(&err)
+	in, err := v.Open(ctx, f)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = in.Close() }() // It was only read.
+	props := parquet.NewReaderProperties(memory.DefaultAllocator)
+	props.BufferedStreamEnabled = true
+	r, err := file.NewParquetReader(io.NewSectionReader(in, 0, in.Size()), file.WithReadProps(props))
+	if err != nil {
+		return err
+	}
+	return use(r)
+}
+
+// Rows returns the number of rows by a file's footer.
+func Rows(ctx context.Context, v *snapshot.View, f *snapshot.File) (rows int64, err error) {
+	err = open(ctx, v, f, func(r *file.Reader) error {
+		for _, group := range r.MetaData().RowGroups {
+			rows += group.NumRows
+		}
+		return nil
+	})
+	return rows, err
+}
+
+// batches calls yield with a file's rows as schema, and the schema that it has.
+func batches(ctx context.Context, v *snapshot.View, f *snapshot.File, schema *iceberg.Schema, yield func(arrow.RecordBatch, *iceberg.Schema) error) error {
+	return open(ctx, v, f, func(r *file.Reader) error {
+		reader, err := pqarrow.NewFileReader(r, pqarrow.ArrowReadProperties{BatchSize: batchRows}, memory.DefaultAllocator)
+		if err != nil {
+			return err
+		}
+		records, err := reader.GetRecordReader(ctx, nil, nil)
+		if err != nil {
+			return err
+		}
+		defer records.Release()
+		stored, err := table.ArrowSchemaToIcebergWithOptions(records.Schema(), table.ArrowToIcebergOptions{
+			NameMapping: v.Mapping, DowncastNsTimestamp: v.Metadata.Version() < 3, TableSchema: schema,
+		})
+		if err != nil {
+			return err
+		}
+		opts := table.SchemaOptions{DowncastTimestamp: true, FormatVersion: v.Metadata.Version(), AllowMissingRequired: true}
+		for records.Next() && ctx.Err() == nil {
+			batch, err := table.ToRequestedSchema(ctx, schema, stored, records.RecordBatch(), opts)
+			if err != nil {
+				return err
+			}
+			err = yield(batch, stored)
+			batch.Release()
+			if err != nil {
+				return err
+			}
+		}
+		if err := records.Err(); err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		return ctx.Err()
+	})
+}
+
+// Positions returns what a position-delete file deletes from its one base.
+func Positions(ctx context.Context, v *snapshot.View, f *snapshot.File) (*roaring64.Bitmap, error) {
+	positions := roaring64.New()
+	return positions, batches(ctx, v, f, iceberg.PositionalDeleteSchema, func(batch arrow.RecordBatch, _ *iceberg.Schema) error {
+		paths := batch.Column(0).(*array.String)
+		for i, pos := range batch.Column(1).(*array.Int64).Int64Values() {
+			if paths.Value(i) == f.Target {
+				positions.Add(uint64(pos))
+			}
+		}
+		return nil
+	})
+}
