@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -159,8 +160,12 @@ func (x *pageIndex) check(stored meta.Statistics, entries int) (column.Stats, bo
 	}
 	s.Bounded, s.Min, s.Max = true, stored.Min.V, stored.Max.V
 	s.Inexact = t.Width == 0 && (!stored.MinExact.V || !stored.MaxExact.V)
-	// Writers leave the bounds of byte arrays empty when they are too long.
-	return s.SignZeros(t), len(s.Max) > 0 && t.Compare(s.Min, s.Max) <= 0
+	// For a long byte array, some writers leave the upper bound empty, and some
+	// cut it short although it is all 0xff and cannot be raised.
+	if t.Width == 0 && bytes.Count(s.Max, []byte{0xff}) == len(s.Max) {
+		return s, false
+	}
+	return s.SignZeros(t), t.Compare(s.Min, s.Max) <= 0
 }
 
 func validBound(t column.Type, v []byte) bool {
