@@ -12,6 +12,9 @@ import (
 )
 
 const (
+	minorTrigger   = "sinter.compaction.minor.delta-count"
+	majorTrigger   = "sinter.compaction.major.delta-ratio"
+	fullTrigger    = "sinter.compaction.full.file-count"
 	verifyProperty = "sinter.compaction.verify"
 	trashDays      = "sinter.cleanup.trash-days"
 )
@@ -24,11 +27,11 @@ func wantsChecksum(settings map[string]string, key string) (bool, error) {
 
 // properties has a check for each table property that Sinter defines.
 var properties = map[string]func(props map[string]string, key string) error{
-	"sinter.compaction.minor.delta-count": checkCount,
-	"sinter.compaction.major.delta-ratio": checkRatio,
-	"sinter.compaction.full.file-count":   checkCount,
-	plan.SmallFileBytes:                   checkCount,
-	trashDays:                             checkCount,
+	minorTrigger:        checkCount,
+	majorTrigger:        checkRatio,
+	fullTrigger:         checkCount,
+	plan.SmallFileBytes: checkCount,
+	trashDays:           checkCount,
 	verifyProperty: func(props map[string]string, key string) error {
 		_, err := wantsChecksum(props, key)
 		return err
@@ -48,15 +51,18 @@ func checkRatio(props map[string]string, key string) error {
 }
 
 // CheckProperties rejects table properties that maintenance reads and that are
-// out of range, and unknown ones under "sinter.".
-func CheckProperties(props map[string]string) error {
+// out of range, and unknown ones under "sinter.". It warns of any that nothing reads.
+func CheckProperties(props map[string]string) (warnings []string, _ error) {
 	_, err := plan.ParseRetention(props)
 	for _, key := range slices.Sorted(maps.Keys(props)) {
 		if check, known := properties[key]; known {
 			err = errors.Join(err, check(props, key))
 		} else if strings.HasPrefix(strings.ToLower(key), "sinter.") {
-			return fault.Errorf(fault.ErrInvalid, "there is no table property %q; Sinter's are %s", key, strings.Join(slices.Sorted(maps.Keys(properties)), ", "))
+			return nil, fault.Errorf(fault.ErrInvalid, "there is no table property %q; Sinter's are %s", key, strings.Join(slices.Sorted(maps.Keys(properties)), ", "))
+		}
+		if key == minorTrigger || key == majorTrigger || key == fullTrigger {
+			warnings = append(warnings, key+" is stored, but has no effect: it is a trigger for a scheduler, and a statement does all the work that there is")
 		}
 	}
-	return err
+	return warnings, err
 }

@@ -87,7 +87,7 @@ func (x *execution) createTable(n *grammar.CreateTable) error {
 	if err != nil {
 		return err
 	}
-	if err := procedures.CheckProperties(n.Properties); err != nil {
+	if err := x.checkProperties(n.Properties); err != nil {
 		return err
 	}
 	def := storage.Definition{Schema: iceberg.NewSchema(0, n.Columns...), Properties: maps.Clone(n.Properties)}
@@ -115,12 +115,20 @@ func (x *execution) dropTable(n *grammar.DropTable) error {
 	return x.engine.catalog.DropTable(x.ctx, name)
 }
 
+func (x *execution) checkProperties(props map[string]string) error {
+	warnings, err := procedures.CheckProperties(props)
+	for _, warning := range warnings {
+		x.warn(levelWarning, "%s", warning)
+	}
+	return err
+}
+
 func (x *execution) setProperties(n *grammar.SetProperties) error {
 	table, err := x.table(n.Table)
 	if err != nil {
 		return err
 	}
-	if err := procedures.CheckProperties(n.Properties); err != nil {
+	if err := x.checkProperties(n.Properties); err != nil {
 		return err
 	}
 	return table.SetProperties(x.ctx, maps.Clone(n.Properties), nil)

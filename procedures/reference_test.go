@@ -1,0 +1,31 @@
+package procedures
+
+import (
+	"flag"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+var update = flag.Bool("update", false, "write docs/procedures.md")
+
+func TestReferenceIsCurrent(t *testing.T) {
+	const path = "../docs/procedures.md"
+	page := `# Procedures
+
+<!-- Generated from the declarations: go test ./procedures -run Reference -update -->
+
+Parameters are in positional order. A procedure that Spark has keeps Spark's parameters and result columns, and ours
+come after them. [maintenance.md](maintenance.md) says more of what each one picks.
+`
+	for _, p := range Builtin() {
+		page += "\n" + p.Reference()
+	}
+	if *update {
+		require.NoError(t, os.WriteFile(path, []byte(page), 0o666))
+	}
+	written, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.Equal(t, page, string(written), "run this test with -update")
+}
