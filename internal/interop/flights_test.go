@@ -5,7 +5,9 @@ package interop
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -22,11 +24,11 @@ const (
 )
 
 var loadFlights = sync.OnceValue(func() error {
-	ctx, path := context.Background(), ""
-	if err := spark.Call(ctx, "flights", peers.Args{}, &path); err != nil {
+	ctx, file := context.Background(), ""
+	if err := spark.Call(ctx, "flights", peers.Args{}, &file); err != nil {
 		return err
 	}
-	_, err := spark.Query(ctx, "CACHE TABLE flights AS SELECT * FROM parquet.`"+path+"`")
+	_, err := spark.Query(ctx, "CACHE TABLE flights AS SELECT * FROM parquet.`"+file+"`")
 	return err
 })
 
@@ -97,7 +99,12 @@ func maintainFlights(tb *table) {
 	tb.age()
 	require.Contains(tb.t, tb.sinter(removeOrphans).Rows[0][0], "stray.parquet")
 	j.sameRowsAfter("cleaning up")
-	require.Len(tb.t, tb.dataOnDisk(), len(tb.bases()), "cleaning up left dead files")
+	var live []string
+	for _, b := range tb.bases() {
+		dir, name := path.Split(strings.TrimPrefix(b.Path, tb.dir()+"/"))
+		live = append(live, dir+name, dir+"."+name+".crc")
+	}
+	require.Empty(tb.t, without(tb.dataOnDisk(), live), "cleaning up left dead files")
 
 	require.Equal(tb.t, want, keepWriting(tb), "Spark's writes have another effect after maintenance")
 }
@@ -139,7 +146,7 @@ func explained(tb *table, sql string, run func() outcome) {
 	deltasRemoved := without(deltasBefore, deltasAfter)
 
 	if sql == minor {
-		require.Equal(t, len(deltasRemoved), total("delete_files"), "delete files in the plan of %s", sql)
+		require.Equal(t, len(deltasRemoved)+keptInMerges(o), total("delete_files"), "delete files in the plan of %s", sql)
 	} else {
 		require.Equal(t, len(removed), total("data_files"), "data files in the plan of %s", sql)
 		require.Equal(t, len(added)+emptied, total("output_files"), "output files in the plan of %s", sql)
@@ -150,4 +157,15 @@ func explained(tb *table, sql string, run func() outcome) {
 		require.Equal(t, len(removed), sum(t, o.Column("rewritten_data_files_count")))
 		require.Equal(t, len(added), sum(t, o.Column("added_data_files_count")))
 	}
+}
+
+// keptInMerges counts the deltas that a minor merged with others and then kept,
+// because the others deleted no further row. No plan can know that beforehand.
+func keptInMerges(o outcome) (kept int) {
+	for i, b := range o.before {
+		if after := o.after[i].Deltas; len(b.Deltas) > 1 && len(after) == 1 && slices.Contains(b.Deltas, after[0]) {
+			kept++
+		}
+	}
+	return kept
 }
