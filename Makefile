@@ -4,13 +4,18 @@ export CGO_ENABLED := 0
 TAGS := gms_pure_go
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sinter-peers
 
-.PHONY: build test demo lint interop bench peers linters clean
+.PHONY: build test soak demo lint interop bench peers linters clean
 
 build:
 	go build -tags $(TAGS) -o bin/sinter ./cmd/sinter
 
 test:
-	go test -tags $(TAGS) ./...
+	go test -tags $(TAGS) -timeout 30m ./...
+
+HISTORIES := 20000
+SEED := 1000
+soak:
+	GOGC=800 RAPID_CHECKS=$(HISTORIES) RAPID_SEED=$(SEED) go test -tags $(TAGS) -count=1 -timeout 0 -v -run TestModel ./internal/safety
 
 demo: build
 	@warehouse=$$(mktemp -d) && trap 'rm -rf "$$warehouse"' EXIT && \

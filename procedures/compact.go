@@ -30,8 +30,8 @@ type PartitionValue struct {
 
 // PlanCompaction plans a tier. Its result has no rows.
 func PlanCompaction(ctx context.Context, env Env, c Compaction) (Plan, error) {
-	tier, ok := tiers[strings.ToLower(cmp.Or(c.Tier, "full"))]
-	if !ok {
+	tier := strings.ToLower(cmp.Or(c.Tier, "full"))
+	if tier != "minor" && tier != "major" && tier != "full" {
 		return nil, fault.Errorf(fault.ErrInvalid, "there is no compaction tier %q; the tiers are 'minor', 'major' and 'full'", c.Tier)
 	}
 	t, err := env.Catalog.Table(ctx, c.Table)
@@ -44,23 +44,23 @@ func PlanCompaction(ctx context.Context, env Env, c Compaction) (Plan, error) {
 	}
 	// A group spends part of its time waiting for the disk.
 	p.concurrency, p.skipDamaged = 2*runtime.GOMAXPROCS(0), true
-	p.groups, err = tier(p)
+	p.groups, err = p.planTier(tier)
 	return p, err
 }
 
-var tiers = map[string]func(*rewritePlan) ([]plan.Group, error){
-	"minor": func(p *rewritePlan) ([]plan.Group, error) {
+func (p *rewritePlan) planTier(tier string) ([]plan.Group, error) {
+	switch tier {
+	case "minor":
 		all, _, err := p.snapshot.Select(storage.Selection{})
 		return plan.Minor(p.bases, all, p.table.Metadata().Version()), err
-	},
-	"major": func(p *rewritePlan) ([]plan.Group, error) { return plan.Major(p.bases), nil },
-	"full": func(p *rewritePlan) ([]plan.Group, error) {
-		sizes, err := plan.TierSizes(p.table.Metadata().Properties())
-		if err != nil {
-			return nil, err
-		}
-		return plan.Full(p.bases, p.dangling, sizes), nil
-	},
+	case "major":
+		return plan.Major(p.bases), nil
+	}
+	sizes, err := plan.TierSizes(p.table.Metadata().Properties())
+	if err != nil {
+		return nil, err
+	}
+	return plan.Full(p.bases, p.dangling, sizes), nil
 }
 
 // partitionCondition resolves one "name = value" to partition field ids.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/sinter/sinter/internal/history"
 	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/storage"
 )
@@ -56,6 +57,7 @@ type expiryPlan struct {
 	parallel int
 	warnings []string
 	verdicts []plan.Verdict
+	flink    *table.Snapshot
 	expiry   *storage.Expiry
 }
 
@@ -89,8 +91,9 @@ func planExpiry(ctx context.Context, env Env, args Args) (Plan, error) {
 }
 
 func (p *expiryPlan) retention(m table.Metadata) (snapshots []int64, refs []string, err error) {
-	history := plan.History{Snapshots: m.Snapshots(), Refs: maps.Collect(m.Refs()), Properties: m.Properties()}
-	p.verdicts, err = plan.Expiry(history, p.limits)
+	h := plan.History{Snapshots: m.Snapshots(), Refs: maps.Collect(m.Refs()), Properties: m.Properties()}
+	p.verdicts, err = plan.Expiry(h, p.limits)
+	p.flink = lastFlinkCommit(m)
 	for _, v := range p.verdicts {
 		if v.Ref != "" {
 			refs = append(refs, v.Ref)
@@ -101,8 +104,25 @@ func (p *expiryPlan) retention(m table.Metadata) (snapshots []int64, refs []stri
 	return snapshots, refs, err
 }
 
+func lastFlinkCommit(m table.Metadata) *table.Snapshot {
+	for s := range history.Ancestors(m, m.CurrentSnapshot()) {
+		if history.Summary(s, "flink.max-committed-checkpoint-id") != "" {
+			return s
+		}
+	}
+	return nil
+}
+
+func (p *expiryPlan) allWarnings() []string {
+	warnings := slices.Clone(p.warnings)
+	if p.flink != nil && slices.Contains(p.expiry.Snapshots, p.flink.SnapshotID) {
+		warnings = append(warnings, fmt.Sprintf("This expiry takes snapshot %d, Flink's last commit; a job that restores from an older checkpoint may then repeat rows", p.flink.SnapshotID))
+	}
+	return warnings
+}
+
 func (p *expiryPlan) Explain() Result {
-	r := Result{Warnings: p.warnings}
+	r := Result{Warnings: p.allWarnings()}
 	for _, v := range p.verdicts {
 		kind, name, action := "snapshot", strconv.FormatInt(v.Snapshot, 10), string(plan.Skip)
 		if v.Ref != "" {
@@ -141,7 +161,7 @@ func (p *expiryPlan) Run(ctx context.Context) (Result, error) {
 	for _, c := range expiryCounts {
 		row = append(row, counts[c.kind])
 	}
-	return Result{Rows: [][]any{row}, Message: p.summary(gone), Warnings: slices.Concat(p.warnings, warnings)}, nil
+	return Result{Rows: [][]any{row}, Message: p.summary(gone), Warnings: append(p.allWarnings(), warnings...)}, nil
 }
 
 func (p *expiryPlan) summary(gone []storage.Garbage) string {

@@ -144,7 +144,7 @@ func (r *run) writeAll(ctx context.Context, tasks []*task) error {
 			if t.err = ctx.Err(); t.err == nil {
 				t.change, t.err = r.write(ctx, t.Group)
 			}
-			if r.skipDamaged && badInput(t.err) {
+			if errors.Is(t.err, fault.ErrConflict) || r.skipDamaged && badInput(t.err) {
 				return nil
 			}
 			return t.err

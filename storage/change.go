@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/apache/iceberg-go/table"
@@ -54,11 +55,51 @@ func (s *Snapshot) Rewrite(ctx context.Context, bases []*File, opts RewriteOptio
 			return nil, fault.Errorf(ErrInvalid, "%s has no partition spec %d", s.table.Name(), *opts.Spec)
 		}
 	}
+	state, err := s.withRowIDs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	files := unwrap(bases)
+	for i, f := range files {
+		if state == s.state {
+			break
+		} else if files[i] = state.Base(f.Path); files[i] == nil {
+			return nil, fault.Errorf(ErrConflict, "another writer removed or replaced %s meanwhile", f.Path)
+		}
+	}
 	return s.newChange(ctx, func(c *Change) error {
-		change, paths, err := rewrite.Data(ctx, s.state, c.staging, unwrap(bases), inner)
+		change, paths, err := rewrite.Data(ctx, state, c.staging, files, inner)
 		c.change, c.Paths = change, Paths(paths)
 		return err
 	})
+}
+
+// withRowIDs returns the state to rewrite bases from. After an upgrade to version
+// 3 they have no row ids until the next commit, anyone's, hands those out, and
+// outputs written before that would lose them. So that commit is made first.
+func (s *Snapshot) withRowIDs(ctx context.Context) (_ *rewrite.State, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.numbered != nil || !s.state.LacksRowIDs() {
+		return cmp.Or(s.numbered, s.state), nil
+	}
+	t := s.table
+	_, err = t.catalog.committer.Snapshot(ctx, t.state, nil, func(ctx context.Context, m table.Metadata, fs fileio.FS) (snapshot.Pending, error) {
+		current, err := t.at(ctx, m)
+		if err != nil || !current.LacksRowIDs() {
+			return snapshot.Pending{}, err
+		}
+		return current.Write(ctx, fs, snapshot.Edit{Operation: table.OpReplace})
+	})
+	if err != nil {
+		return nil, err
+	}
+	now, err := t.catalog.tables.Load(ctx, t.state.Name)
+	if err != nil {
+		return nil, err
+	}
+	s.numbered, err = t.at(ctx, now.Metadata)
+	return s.numbered, err
 }
 
 // MergeDeltas writes, for each base, one delta that deletes what all of its deltas
@@ -112,7 +153,7 @@ type Outcome struct {
 	// deletes now point at the new bases.
 	CarriedRows int64
 	// Dropped has, for each change in order, nil if it was committed, or the
-	// ErrConflict that kept it out.
+	// error that kept it out: another writer's commit, or a damaged file of theirs.
 	Dropped []error
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/check"
 )
 
@@ -42,9 +43,12 @@ func (t *Table) Check(ctx context.Context, deep bool) (Checkup, error) {
 	if err != nil {
 		return Checkup{}, err
 	}
-	if slices.ContainsFunc(report.Findings, func(f check.Finding) bool { return now.Metadata().SnapshotByID(f.Snapshot) == nil }) {
-		// An expiry has deleted files under the check, which is no damage.
-		return now.Check(ctx, deep)
+	// An expiry may have deleted files under the check, which is no damage.
+	report.Findings = slices.DeleteFunc(report.Findings, func(f check.Finding) bool {
+		return t.Metadata().SnapshotByID(f.Snapshot) != nil && now.Metadata().SnapshotByID(f.Snapshot) == nil
+	})
+	if head := t.Metadata().CurrentSnapshot(); head != nil && now.Metadata().SnapshotByID(head.SnapshotID) == nil {
+		return Checkup{}, fault.Errorf(ErrConflict, "the snapshot under the check was expired meanwhile; run it again")
 	}
 	c := Checkup{Whole: report.Whole, Snapshots: report.Snapshots, Files: report.Files}
 	if current := t.state.Metadata.CurrentSnapshot(); c.Whole != nil {

@@ -3,6 +3,7 @@ package storage
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/apache/iceberg-go"
 
@@ -55,6 +56,9 @@ type Snapshot struct {
 	state   *rewrite.State
 	bases   []*File
 	deletes []*File
+
+	mu       sync.Mutex
+	numbered *rewrite.State // see withRowIDs
 }
 
 // Snapshot reads the files of the table's current snapshot.

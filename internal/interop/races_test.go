@@ -3,14 +3,12 @@
 package interop
 
 import (
-	"errors"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/peers"
 	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/storage"
@@ -91,8 +89,8 @@ func (tb *table) plan(tier string) procedures.Plan {
 	return plan
 }
 
-// Spark commits between our plan and our commit. Whether or not ours then
-// commits, the rows are as Spark left them.
+// Spark commits between our plan and our commit. Ours commits unless its inputs
+// are gone, and the rows are as Spark left them.
 func TestCompactionRacesSpark(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version int) {
 		tb := createTable(t, version, "(id bigint, p string) PARTITIONED BY (p)", sharedDeletes)
@@ -105,7 +103,7 @@ func TestCompactionRacesSpark(t *testing.T) {
 		for _, rival := range []struct {
 			name       string
 			commit     func()
-			mustCommit bool
+			mustCommit bool // unless it takes the inputs away
 		}{
 			{"an append", run("INSERT INTO $t VALUES (2, 'a')"), true},
 			{"an equality delete", func() { tb.deleteKeys("SELECT 5L AS id", 0, "a") }, true},
@@ -113,13 +111,13 @@ func TestCompactionRacesSpark(t *testing.T) {
 				tb.deleteKeys("SELECT 5L AS id", 0, "a")
 				tb.spark("ALTER TABLE $t DROP PARTITION FIELD p")
 			}, true},
-			{"a position delete", run("UPDATE $t SET id = 100 WHERE id = 5"), false},
+			{"a position delete", run("UPDATE $t SET id = 100 WHERE id = 5"), true},
 			{"a position delete that is then rewritten", run("DELETE FROM $t WHERE id = 5",
-				"CALL system.rewrite_position_delete_files('$t', map('rewrite-all', 'true'))"), false},
+				"CALL system.rewrite_position_delete_files('$t', map('rewrite-all', 'true'))"), true},
 			{"an equality delete that a minor then converts", func() {
 				tb.deleteKeys("SELECT 5L AS id", 0, "a")
 				tb.sinter(minor)
-			}, false},
+			}, true},
 			{"a rewrite", run(binpack), false},
 			{"a truncation", run("DELETE FROM $t", "INSERT INTO $t VALUES (1, 'a')"), false},
 		} {
@@ -134,10 +132,11 @@ func TestCompactionRacesSpark(t *testing.T) {
 			j, raced, files := tb.judge(), tb.checkpoint(), tb.liveFiles()
 			for i, plan := range plans {
 				what := tiers[i] + " against " + rival.name
-				if _, err := plan.Run(t.Context()); rival.mustCommit || !errors.Is(err, fault.ErrConflict) {
-					require.NoError(t, err, what)
-				}
-				if rival.mustCommit {
+				result, err := plan.Run(t.Context())
+				require.NoError(t, err, what)
+				require.Equal(t, rival.mustCommit, len(result.Warnings) == 0, "%s: %v", what, result.Warnings)
+				// A rival's minor may have left ours nothing to do.
+				if rival.mustCommit && (tiers[i] != "minor" || !strings.Contains(rival.name, "minor")) {
 					require.NotEqual(t, files, tb.liveFiles(), "%s did nothing", what)
 				}
 				j.sameRowsAfter(what)

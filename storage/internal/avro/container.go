@@ -29,16 +29,22 @@ const (
 	// maxBlock bounds what a damaged block can make us allocate.
 	maxBlock    = 256 << 20
 	targetBlock = 64 << 10
+	// leastFullBlock is the smallest size at which common writers end a block.
+	leastFullBlock = 16000
 )
 
 var errTooBig = errors.New("a block is too large")
 
 // Read calls record for each record of a file, which record must consume.
 // Slices that the decoder returns stay valid.
-func Read(file []byte, record func(*Decoder, *Schema)) error {
+//
+// A file has no end mark, so one cut between blocks looks like a shorter file.
+// Read reports whether that may have happened: a writer ends a block early only
+// at the end of the file.
+func Read(file []byte, record func(*Decoder, *Schema)) (mayBeCut bool, _ error) {
 	d := NewDecoder(file)
 	if string(d.take(len(magic))) != magic {
-		return errors.New("it is not an Avro file")
+		return false, errors.New("it is not an Avro file")
 	}
 	header := map[string][]byte{}
 	d.blocks(func() {
@@ -47,31 +53,32 @@ func Read(file []byte, record func(*Decoder, *Schema)) error {
 	})
 	marker := d.take(markerSize)
 	if d.err != nil {
-		return d.err
+		return false, d.err
 	}
 	schema, err := Parse(header["avro.schema"])
 	if err != nil {
-		return err
+		return false, err
 	}
-	for len(d.rest) > 0 {
+	for mayBeCut = true; len(d.rest) > 0; {
 		count, packed := d.varint(), d.bytes()
 		if !bytes.Equal(d.take(markerSize), marker) {
-			return errors.New("a block is cut short")
+			return false, errors.New("a block is cut short")
 		}
 		block, err := decompress(string(header["avro.codec"]), packed)
 		if err != nil {
-			return err
+			return false, err
 		}
+		mayBeCut = len(block) >= leastFullBlock
 		b := NewDecoder(block)
 		b.repeat(count, func() { record(b, schema) })
 		if len(b.rest) > 0 {
 			b.Fail("a block has bytes beyond its records")
 		}
 		if b.err != nil {
-			return b.err
+			return false, b.err
 		}
 	}
-	return nil
+	return mayBeCut, nil
 }
 
 var (

@@ -22,6 +22,8 @@ type State struct {
 	Name     Name
 	Location string // of the metadata file
 	Metadata table.Metadata
+
+	json []byte // the text of the metadata file
 }
 
 // A Catalog maps names to tables.

@@ -218,8 +218,8 @@ func (c *JDBC) Create(ctx context.Context, name Name, metadata table.Metadata) e
 	}
 	staging := fileio.NewStaging(c.fs)
 	defer staging.Sweep(ctx)
-	location, err := writeMetadata(ctx, staging, metadata, "")
-	if err != nil {
+	state := State{Metadata: metadata}
+	if err := state.write(ctx, staging, State{}); err != nil {
 		return err
 	}
 	column, value := "", ""
@@ -227,11 +227,11 @@ func (c *JDBC) Create(ctx context.Context, name Name, metadata table.Metadata) e
 		column, value = ", iceberg_type", ", 'TABLE'"
 	}
 	created, err := c.exec(ctx, `INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, metadata_location`+column+`)
-		VALUES ($1, $2, $3, $4`+value+`) ON CONFLICT DO NOTHING`, c.name, name.Namespace, name.Table, location)
+		VALUES ($1, $2, $3, $4`+value+`) ON CONFLICT DO NOTHING`, c.name, name.Namespace, name.Table, state.Location)
 	if err == nil && !created {
 		return fault.Errorf(fault.ErrTableExists, "table %s already exists", name)
 	}
-	staging.Keep(location)
+	staging.Keep(state.Location)
 	return err
 }
 

@@ -41,7 +41,7 @@ func (c *JDBC) read(ctx context.Context, name Name, location string) (state Stat
 		return state, nil
 	}
 	state = State{Name: name, Location: location}
-	if state.Metadata, err = readMetadata(ctx, c.fs, location); err != nil {
+	if err := state.read(ctx, c.fs); err != nil {
 		return state, fmt.Errorf("load table %s: %w", name, err)
 	}
 	c.parsed.Add(name, state)
@@ -80,7 +80,7 @@ func (c *JDBC) Commit(ctx context.Context, base State, updates []table.Update) (
 	staging := fileio.NewStaging(c.fs)
 	defer staging.Sweep(ctx)
 	next := State{Name: base.Name, Metadata: metadata}
-	if next.Location, err = writeMetadata(ctx, staging, metadata, base.Location); err != nil {
+	if err := next.write(ctx, staging, base); err != nil {
 		return State{}, err
 	}
 

@@ -40,25 +40,29 @@ func ReadJSON(ctx context.Context, fs fileio.FS, location string) ([]byte, error
 	return data, nil
 }
 
-func readMetadata(ctx context.Context, fs fileio.FS, location string) (m table.Metadata, err error) {
+// read fills in a state from the metadata file at its location.
+func (s *State) read(ctx context.Context, fs fileio.FS) (err error) {
 	defer fault.Recover(&err)
-	data, err := ReadJSON(ctx, fs, location)
-	if err != nil {
-		return nil, err
+	if s.json, err = ReadJSON(ctx, fs, s.Location); err != nil {
+		return err
 	}
-	if m, err = table.ParseMetadataBytes(data); err != nil {
-		return nil, fault.Errorf(fault.ErrDamaged, "metadata file %s cannot be parsed: %w", location, err)
+	if s.Metadata, err = table.ParseMetadataBytes(s.json); err != nil {
+		return fault.Errorf(fault.ErrDamaged, "metadata file %s cannot be parsed: %w", s.Location, err)
 	}
-	return m, nil
+	return nil
 }
 
-// writeMetadata writes the metadata file that follows previous, which is "" for
-// a new table.
-func writeMetadata(ctx context.Context, fs fileio.FS, m table.Metadata, previous string) (string, error) {
-	data, err := json.Marshal(m)
-	if err != nil {
-		return "", fmt.Errorf("encode metadata: %w", err)
+// write writes the metadata file of a state, and fills in its location. For a
+// new table, previous is the zero State.
+func (s *State) write(ctx context.Context, fs fileio.FS, previous State) (err error) {
+	m := s.Metadata
+	if s.json, err = json.Marshal(m); err == nil && previous.json != nil {
+		s.json, err = preserve(previous.json, s.json)
 	}
+	if err != nil {
+		return fmt.Errorf("encode metadata: %w", err)
+	}
+	data := s.json
 	extension := ".metadata.json"
 	switch codec := m.Properties().Get(table.MetadataCompressionKey, "none"); strings.ToLower(codec) {
 	case "none":
@@ -67,14 +71,14 @@ func writeMetadata(ctx context.Context, fs fileio.FS, m table.Metadata, previous
 		w := gzip.NewWriter(&packed)
 		_, err := w.Write(data)
 		if err = errors.Join(err, w.Close()); err != nil {
-			return "", fmt.Errorf("compress metadata: %w", err)
+			return fmt.Errorf("compress metadata: %w", err)
 		}
 		data, extension = packed.Bytes(), ".gz"+extension
 	default:
-		return "", fault.Errorf(fault.ErrInvalid, "%s is %q; it must be none or gzip", table.MetadataCompressionKey, codec)
+		return fault.Errorf(fault.ErrInvalid, "%s is %q; it must be none or gzip", table.MetadataCompressionKey, codec)
 	}
-	location := fileio.Join(MetadataDir(m), fmt.Sprintf("%05d-%s%s", nextVersion(previous), uuid.New(), extension))
-	return location, fileio.WriteFile(ctx, fs, location, data)
+	s.Location = fileio.Join(MetadataDir(m), fmt.Sprintf("%05d-%s%s", nextVersion(previous.Location), uuid.New(), extension))
+	return fileio.WriteFile(ctx, fs, s.Location, data)
 }
 
 // nextVersion counts on from a name such as 00007-UUID.metadata.json.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"sync"
 
@@ -171,19 +172,8 @@ func checkTotals(s *table.Snapshot, list []manifest.Manifest) error {
 	if s.Summary == nil {
 		return nil
 	}
-	totals := map[string]int64{}
-	for _, m := range list {
-		if slices.Contains(m.Files[:], manifest.Unset) || slices.Contains(m.Rows[:], manifest.Unset) {
-			return nil
-		}
-		if files := m.Files[manifest.Added] + m.Files[manifest.Existing]; m.Deletes {
-			totals["total-delete-files"] += files
-		} else {
-			totals["total-data-files"] += files
-			totals["total-records"] += m.Rows[manifest.Added] + m.Rows[manifest.Existing]
-		}
-	}
-	for _, key := range []string{"total-data-files", "total-records", "total-delete-files"} {
+	totals := manifest.Totals(list)
+	for _, key := range slices.Sorted(maps.Keys(totals)) {
 		if said := s.Summary.Properties.GetInt64(key, totals[key]); said != totals[key] {
 			return problemf(WrongCount, "the snapshot's summary has %s = %d, but its manifests count %d", key, said, totals[key])
 		}
@@ -201,7 +191,7 @@ func (c *checker) manifest(ctx context.Context, m manifest.Manifest, snapshotID 
 	for _, f := range files {
 		rows += f.Rows
 	}
-	if said := m.Rows[manifest.Added] + m.Rows[manifest.Existing]; !slices.Contains(m.Rows[:], manifest.Unset) && said != rows {
+	if said := m.Rows[manifest.Added] + m.Rows[manifest.Existing]; m.Counted() && said != rows {
 		finding.Harmless = true
 		if err := c.note(finding, problemf(WrongCount, "its files have %d rows, but the manifest list counts %d", rows, said)); err != nil {
 			return false, err
@@ -216,7 +206,7 @@ func (c *checker) manifest(ctx context.Context, m manifest.Manifest, snapshotID 
 		c.mu.Lock()
 		c.files[f.ID] = err == nil || errors.Is(err, fault.ErrUnsupported)
 		c.mu.Unlock()
-		return c.note(Finding{Kind: string(cleanup.KindOf(f)), Location: f.Path, Snapshot: snapshotID}, err)
+		return c.note(Finding{Kind: string(cleanup.KindOf(f.Entry)), Location: f.Path, Snapshot: snapshotID}, err)
 	})
 	return !slices.ContainsFunc(files, func(f *snapshot.File) bool { return !c.files[f.ID] }), err
 }
@@ -230,7 +220,7 @@ func (c *checker) deltas(ctx context.Context, s *table.Snapshot) (whole bool, _ 
 	for _, d := range view.Deletes {
 		if view.Users(d) == 0 {
 			c.report.Findings = append(c.report.Findings, Finding{
-				Harmless: true, Kind: string(cleanup.KindOf(d)), Location: d.Path, Snapshot: s.SnapshotID,
+				Harmless: true, Kind: string(cleanup.KindOf(d.Entry)), Location: d.Path, Snapshot: s.SnapshotID,
 				Problem: Dangling, Detail: "it applies to no data file; COMPACT 'full' drops it",
 			})
 		}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/manifest"
-	"github.com/sinter/sinter/storage/internal/partition"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
@@ -37,12 +36,10 @@ type File struct {
 	Size     int64
 }
 
-var kinds = map[snapshot.Kind]Kind{
-	snapshot.Data: Data, snapshot.Position: PositionDelete, snapshot.Vector: PositionDelete, snapshot.Equality: EqualityDelete,
-}
-
 // KindOf returns the kind of a data or delete file.
-func KindOf(f *snapshot.File) Kind { return kinds[f.Kind] }
+func KindOf(e *manifest.Entry) Kind {
+	return [...]Kind{manifest.Data: Data, manifest.PositionDeletes: PositionDelete, manifest.EqualityDeletes: EqualityDelete}[e.Content]
+}
 
 // A Walker finds the files that snapshots reach. It remembers what it has read,
 // so a second walk after a commit costs only what is new.
@@ -73,7 +70,7 @@ func NewWalker(fs fileio.FS) *Walker {
 
 // Reach returns the files of some of a table's snapshots, each location once.
 func (w *Walker) Reach(ctx context.Context, m table.Metadata, snapshots []table.Snapshot) ([]File, error) {
-	manifests, err := w.read(ctx, m, snapshots)
+	manifests, err := w.read(ctx, snapshots)
 	if err != nil {
 		return nil, err
 	}
@@ -123,11 +120,7 @@ func StatisticsFiles(m table.Metadata) iter.Seq2[int64, File] {
 }
 
 // read returns the distinct manifests of snapshots, with their files.
-func (w *Walker) read(ctx context.Context, m table.Metadata, snapshots []table.Snapshot) ([]*contents, error) {
-	specs, err := partition.Resolve(m)
-	if err != nil {
-		return nil, err
-	}
+func (w *Walker) read(ctx context.Context, snapshots []table.Snapshot) ([]*contents, error) {
 	if err := snapshot.Each(ctx, snapshots, w.readList); err != nil {
 		return nil, err
 	}
@@ -144,9 +137,9 @@ func (w *Walker) read(ctx context.Context, m table.Metadata, snapshots []table.S
 		}
 	}
 	return all, snapshot.Each(ctx, unread, func(ctx context.Context, _ int, m *contents) error {
-		files, err := snapshot.Read(ctx, w.fs, specs, m.Manifest)
+		files, err := snapshot.Entries(ctx, w.fs, m.Manifest)
 		for _, f := range files {
-			m.files = append(m.files, File{KindOf(f), f.Path, f.Entry.Size})
+			m.files = append(m.files, File{KindOf(f), f.Path, f.Size})
 		}
 		m.read, m.keyColumns = err == nil, keyColumns(files)
 		return err

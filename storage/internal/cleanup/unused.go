@@ -6,8 +6,8 @@ import (
 
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/sinter/sinter/storage/internal/manifest"
 	"github.com/sinter/sinter/storage/internal/partition"
-	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
 // Unused returns the ids of the schemas and specs that nothing needs once the
@@ -17,7 +17,7 @@ import (
 // to know a dropped column which a partition spec or an equality delete uses.
 func (w *Walker) Unused(ctx context.Context, m table.Metadata, expired []int64) (schemas, specs []int, err error) {
 	_, retained := split(m, expired)
-	manifests, err := w.read(ctx, m, retained)
+	manifests, err := w.read(ctx, retained)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -29,9 +29,9 @@ func (w *Walker) Unused(ctx context.Context, m table.Metadata, expired []int64) 
 			usedSchemas[*s.SchemaID] = true
 		}
 	}
-	for _, manifest := range manifests {
-		usedSpecs[manifest.Spec] = true
-		columns = append(columns, manifest.keyColumns...)
+	for _, c := range manifests {
+		usedSpecs[c.Spec] = true
+		columns = append(columns, c.keyColumns...)
 	}
 	for _, spec := range m.PartitionSpecs() {
 		if !usedSpecs[spec.ID()] {
@@ -57,9 +57,9 @@ func (w *Walker) Unused(ctx context.Context, m table.Metadata, expired []int64) 
 }
 
 // keyColumns returns the columns that the equality deletes among files use.
-func keyColumns(files []*snapshot.File) (ids []int) {
+func keyColumns(files []*manifest.Entry) (ids []int) {
 	for _, f := range files {
-		ids = append(ids, f.Entry.EqualityIDs...)
+		ids = append(ids, f.EqualityIDs...)
 	}
 	slices.Sort(ids)
 	return slices.Clone(slices.Compact(ids))

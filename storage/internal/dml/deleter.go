@@ -109,7 +109,7 @@ func (d *Deleter) Reconcile(ctx context.Context, current *rewrite.State) (edit s
 
 func (d *Deleter) validate(ctx context.Context, current *rewrite.State, want deletes.Want) (*snapshot.File, error) {
 	base := current.Base(want.Base.Path)
-	if base == nil || !snapshot.Same(base, want.Base) {
+	if base == nil || !snapshot.Same(base, want.Base) || !snapshot.SameRowIDs(base, want.Base) {
 		return nil, fault.Errorf(fault.ErrConflict, "another writer moved the rows of %s meanwhile", want.Base.Path)
 	}
 	if slices.EqualFunc(current.Deltas(base), d.scanned.Deltas(want.Base), func(a, b *snapshot.File) bool { return a.ID == b.ID }) {

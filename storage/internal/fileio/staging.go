@@ -58,7 +58,7 @@ func (s *Staging) Sweep(ctx context.Context) {
 			w.Abort()
 		}
 	}
-	RemoveAll(context.WithoutCancel(ctx), s.FS.Remove, slices.Collect(maps.Keys(s.created)), 0)
+	RemoveAll(context.WithoutCancel(ctx), s.Remove, slices.Collect(maps.Keys(s.created)), 0)
 	clear(s.created)
 }
 

@@ -30,7 +30,7 @@ func WriteList(version int, s *table.Snapshot, manifests []Manifest) ([]byte, er
 	fields, encode := layout(version, listColumns(&out.Encoder))
 	out.Start(record("manifest_file", fields...), metadata)
 	for _, m := range manifests {
-		if version >= 2 && (slices.Contains(m.Files[:], Unset) || slices.Contains(m.Rows[:], Unset)) {
+		if version >= 2 && !m.Counted() {
 			return nil, fmt.Errorf("manifest %s has no counts, which format version %d requires", m.Path, version)
 		}
 		if m.Sequence == Unset {

@@ -6,6 +6,8 @@
 // referenced_data_file on version 2.
 package manifest
 
+import "slices"
+
 // Unset stands for a number that is null: one to inherit, or an unknown count.
 const Unset = -1
 
@@ -22,6 +24,11 @@ type Manifest struct {
 	Partitions  []Summary // nil if unknown
 	KeyMetadata []byte
 	FirstRowID  *int64
+}
+
+// Counted reports whether the counts are known, as they need not be in version 1.
+func (m Manifest) Counted() bool {
+	return !slices.Contains(m.Files[:], Unset) && !slices.Contains(m.Rows[:], Unset)
 }
 
 // A Summary is the range of one partition field in a manifest.

@@ -79,7 +79,7 @@ func sample(t testing.TB, version int) (list, file []byte) {
 func TestBothReadersAgreeWithTheWriter(t *testing.T) {
 	for version := 1; version <= newest; version++ {
 		list, file := sample(t, version)
-		manifests, err := ReadList(list)
+		manifests, err := ReadList(list, nil)
 		require.NoError(t, err)
 		ours, err := Read(file, manifests[0])
 		require.NoError(t, err)
@@ -123,12 +123,35 @@ func TestBothReadersAgreeWithTheWriter(t *testing.T) {
 
 func TestEveryTruncationIsNoticed(t *testing.T) {
 	list, file := sample(t, newest)
-	manifests, err := ReadList(list)
+	manifests, err := ReadList(list, nil)
 	require.NoError(t, err)
-	for size := range len(file) {
+	for size := range file {
 		_, err := Read(file[:size], manifests[0])
 		require.Error(t, err, "cut to %d bytes", size)
 	}
+}
+
+func TestListCutBetweenBlocksIsNoticed(t *testing.T) {
+	manifests := make([]Manifest, 1000)
+	for i := range manifests {
+		manifests[i] = Manifest{Path: fmt.Sprintf("%0150d", i), Files: [3]int64{Added: 1}}
+	}
+	list, err := WriteList(2, &table.Snapshot{}, manifests)
+	require.NoError(t, err)
+	totals := iceberg.Properties{totalDataFiles: "1000"}
+	for size := range list {
+		if bytes.HasSuffix(list[:size], list[len(list)-16:]) || size%100 == 0 {
+			_, err := ReadList(list[:size], totals)
+			require.Error(t, err, "cut to %d bytes", size)
+		}
+	}
+	_, err = ReadList(list, totals)
+	require.NoError(t, err)
+
+	list, err = WriteList(2, &table.Snapshot{}, manifests[:10])
+	require.NoError(t, err)
+	_, err = ReadList(list, totals)
+	require.NoError(t, err, "a list that ends in a short block is whole, whatever the summary says")
 }
 
 func FuzzRead(f *testing.F) {
@@ -136,7 +159,7 @@ func FuzzRead(f *testing.F) {
 	f.Add(list)
 	f.Add(file)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if manifests, err := ReadList(data); err == nil {
+		if manifests, err := ReadList(data, nil); err == nil {
 			for _, m := range manifests {
 				require.NotEmpty(t, m.Path)
 			}

@@ -4,12 +4,15 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/apache/iceberg-go"
+
 	"github.com/sinter/sinter/storage/internal/avro"
 )
 
-// ReadList decodes a manifest list of any format version.
-func ReadList(data []byte) (list []Manifest, err error) {
-	err = avro.Read(data, func(d *avro.Decoder, s *avro.Schema) {
+// ReadList decodes a manifest list of any format version. totals is the summary
+// of its snapshot, by which a list that has lost its last blocks is told.
+func ReadList(data []byte, totals iceberg.Properties) (list []Manifest, _ error) {
+	mayBeCut, err := avro.Read(data, func(d *avro.Decoder, s *avro.Schema) {
 		m := Manifest{Spec: Unset, Files: [3]int64{Unset, Unset, Unset}, Rows: [3]int64{Unset, Unset, Unset}}
 		d.Record(s, func(id int, s *avro.Schema) { m.decode(d, id, s) })
 		if m.Path == "" || m.Spec == Unset {
@@ -17,7 +20,39 @@ func ReadList(data []byte) (list []Manifest, err error) {
 		}
 		list = append(list, m)
 	})
+	// Writers do get totals wrong, so a shortfall alone proves nothing.
+	if counted := Totals(list); err == nil && mayBeCut {
+		for _, key := range []string{totalDataFiles, totalDeleteFiles} {
+			if n, known := counted[key]; known && n < totals.GetInt64(key, 0) {
+				return nil, fmt.Errorf("it seems cut short: it has %d files where its snapshot has %s = %s", n, key, totals[key])
+			}
+		}
+	}
 	return list, err
+}
+
+const (
+	totalDataFiles   = "total-data-files"
+	totalDeleteFiles = "total-delete-files"
+	totalRecords     = "total-records"
+)
+
+// Totals returns what a snapshot's summary should say by its manifest list, or
+// nil if a manifest has no counts.
+func Totals(list []Manifest) map[string]int64 {
+	totals := map[string]int64{totalDataFiles: 0, totalDeleteFiles: 0, totalRecords: 0}
+	for _, m := range list {
+		if !m.Counted() {
+			return nil
+		}
+		if files := m.Files[Added] + m.Files[Existing]; m.Deletes {
+			totals[totalDeleteFiles] += files
+		} else {
+			totals[totalDataFiles] += files
+			totals[totalRecords] += m.Rows[Added] + m.Rows[Existing]
+		}
+	}
+	return totals
 }
 
 func (m *Manifest) decode(d *avro.Decoder, id int, s *avro.Schema) {
@@ -84,7 +119,7 @@ func Read(data []byte, m Manifest) (live []*Entry, err error) {
 	if len(m.KeyMetadata) > 0 {
 		return nil, errors.New("it is encrypted")
 	}
-	err = avro.Read(data, func(d *avro.Decoder, s *avro.Schema) {
+	_, err = avro.Read(data, func(d *avro.Decoder, s *avro.Schema) {
 		if e := decodeEntry(d, s); e.Status != Deleted {
 			live = append(live, e)
 		}
@@ -92,7 +127,9 @@ func Read(data []byte, m Manifest) (live []*Entry, err error) {
 	if err != nil {
 		return nil, err
 	}
-	// An Avro file has no end mark: one cut between blocks looks like a shorter file.
+	if !m.Counted() && int64(len(data)) < m.Length {
+		return nil, fmt.Errorf("it has %d bytes where the manifest list records %d", len(data), m.Length)
+	}
 	if want := max(m.Files[Added], 0) + max(m.Files[Existing], 0); int64(len(live)) < want {
 		return nil, fmt.Errorf("it has %d live files where the manifest list counts %d", len(live), want)
 	}

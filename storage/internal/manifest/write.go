@@ -59,7 +59,7 @@ func NewWriter(version int, schema *iceberg.Schema, spec *partition.Spec, delete
 		}
 		w.fields, specFields = append(w.fields, field), append(specFields, f.PartitionField)
 	}
-	schemaJSON, err := json.Marshal(schema)
+	schemaJSON, err := json.Marshal(iceberg.NewSchemaWithIdentifiers(schema.ID, schema.IdentifierFieldIDs, withoutDefaults(schema.Fields())...))
 	if err != nil {
 		return nil, fmt.Errorf("encode the schema: %w", err)
 	}
@@ -75,6 +75,26 @@ func NewWriter(version int, schema *iceberg.Schema, spec *partition.Spec, delete
 		"format-version": strconv.Itoa(version), "content": map[bool]string{false: "data", true: "deletes"}[deletes],
 	})
 	return w, nil
+}
+
+// withoutDefaults clears defaults, which iceberg-go does not always write in a
+// form that Java can parse, and which no reader takes from a manifest.
+func withoutDefaults(fields []iceberg.NestedField) []iceberg.NestedField {
+	fields = slices.Clone(fields)
+	for i, f := range fields {
+		fields[i].InitialDefault, fields[i].WriteDefault = nil, nil
+		switch t := f.Type.(type) {
+		case *iceberg.StructType:
+			fields[i].Type = &iceberg.StructType{FieldList: withoutDefaults(t.FieldList)}
+		case *iceberg.ListType:
+			list := *t
+			list.Element, fields[i].Type = withoutDefaults(t.Fields())[0].Type, &list
+		case *iceberg.MapType:
+			m, parts := *t, withoutDefaults(t.Fields())
+			m.KeyType, m.ValueType, fields[i].Type = parts[0].Type, parts[1].Type, &m
+		}
+	}
+	return fields
 }
 
 func (w *Writer) entryColumns(version int) []column[*Entry] {

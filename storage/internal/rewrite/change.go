@@ -62,10 +62,11 @@ func Reconcile(ctx context.Context, planned, current *State, changes []Change) (
 		return Result{}, fault.Errorf(fault.ErrConflict, "the table went from format version %d to %d meanwhile; run the statement again", from, to)
 	}
 	r := Result{Edit: snapshot.Edit{Operation: table.OpReplace}, Dropped: make([]error, len(changes))}
-	released := map[*snapshot.File]int{}
+	released, replaces := map[*snapshot.File]int{}, false
 	for i, change := range changes {
 		e, err := change.reconcile(ctx, current)
-		if errors.Is(err, fault.ErrConflict) {
+		// A delta that arrived meanwhile and cannot be read is a conflict too.
+		if errors.Is(err, fault.ErrConflict) || errors.Is(err, fault.ErrDamaged) || errors.Is(err, fault.ErrUnsupported) {
 			r.Dropped[i] = err
 			continue
 		} else if err != nil {
@@ -84,6 +85,11 @@ func Reconcile(ctx context.Context, planned, current *State, changes []Change) (
 			// new position deletes only in snapshots that say they delete.
 			r.Operation = table.OpDelete
 		}
+		replaces = replaces || len(e.replaced) > 0
+	}
+	if replaces && r.Operation == table.OpDelete {
+		// Java's deletes do not look for removed bases in such a snapshot.
+		return Result{}, fault.Errorf(fault.ErrInvalid, "a merge of equality deletes and a rewrite of data files cannot share a commit")
 	}
 	return r, nil
 }

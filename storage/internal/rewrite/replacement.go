@@ -36,6 +36,9 @@ func (r *replacement) reconcile(ctx context.Context, current *State) (e effect, 
 		if err != nil {
 			return effect{}, err
 		}
+		if !snapshot.SameRowIDs(base, in.base) {
+			return effect{}, fault.Errorf(fault.ErrConflict, "the row ids of %s changed meanwhile", base.Path)
+		}
 		e.replaced = append(e.replaced, base)
 		e.carried += int64(in.late.GetCardinality())
 		for _, d := range current.Deltas(base) {

@@ -124,11 +124,12 @@ func (f *File) At(sequence int64) *File {
 	return &moved
 }
 
-// Same reports whether two snapshots list a base alike. Its row ids count, since
-// the first commit after an upgrade to version 3 hands them out.
-func Same(a, b *File) bool {
-	return a.ID == b.ID && a.Partition.Key == b.Partition.Key && reflect.DeepEqual(a.Entry.FirstRowID, b.Entry.FirstRowID)
-}
+// Same reports whether two snapshots list a base alike.
+func Same(a, b *File) bool { return a.ID == b.ID && a.Partition.Key == b.Partition.Key }
+
+// SameRowIDs reports whether two snapshots give a base the same row ids. The
+// first commit after an upgrade to version 3 hands them out.
+func SameRowIDs(a, b *File) bool { return reflect.DeepEqual(a.Entry.FirstRowID, b.Entry.FirstRowID) }
 
 // Unreadable says why Sinter cannot read the file, or is empty if it can.
 func (f *File) Unreadable() string {

@@ -2,7 +2,6 @@ package snapshot
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"runtime"
 	"sync"
@@ -34,41 +33,37 @@ func List(ctx context.Context, fs fileio.FS, s *table.Snapshot) ([]manifest.Mani
 	if err != nil {
 		return nil, 0, fmt.Errorf("read the manifest list of snapshot %d: %w", s.SnapshotID, err)
 	}
-	list, err := decodeList(data, s)
+	var totals map[string]string
+	if s.Summary != nil {
+		totals = s.Summary.Properties
+	}
+	list, err := manifest.ReadList(data, totals)
 	if err != nil {
 		return nil, 0, fault.Errorf(fault.ErrDamaged, "manifest list %s is damaged: %w", s.ManifestList, err)
 	}
 	return list, int64(len(data)), nil
 }
 
-func decodeList(data []byte, s *table.Snapshot) ([]manifest.Manifest, error) {
-	list, err := manifest.ReadList(data)
-	// An Avro file has no end mark. Cut after its header, a list would pass for
-	// an empty one, and live files for garbage.
-	if err == nil && len(list) == 0 && totalOf(s, totalDataFiles) > 0 {
-		err = errors.New("it is empty, but its snapshot has data files")
-	}
-	return list, err
-}
-
-// Read reads the live files of a manifest.
-func Read(ctx context.Context, fs fileio.FS, specs partition.Specs, m manifest.Manifest) ([]*File, error) {
+// Entries reads the live entries of a manifest.
+func Entries(ctx context.Context, fs fileio.FS, m manifest.Manifest) ([]*manifest.Entry, error) {
 	data, err := fileio.ReadFile(ctx, fs, m.Path)
 	if err != nil {
 		return nil, fmt.Errorf("read manifest: %w", err)
 	}
-	files, err := decodeManifest(data, specs[m.Spec], m)
+	entries, err := manifest.Read(data, m)
 	if err != nil {
 		return nil, fault.Errorf(fault.ErrDamaged, "manifest %s is damaged: %w", m.Path, err)
 	}
-	return files, nil
+	return entries, nil
 }
 
-func decodeManifest(data []byte, spec *partition.Spec, m manifest.Manifest) ([]*File, error) {
+// Read reads the live files of a manifest, with their partitions.
+func Read(ctx context.Context, fs fileio.FS, specs partition.Specs, m manifest.Manifest) ([]*File, error) {
+	spec := specs[m.Spec]
 	if spec == nil {
-		return nil, fmt.Errorf("the table has no partition spec %d", m.Spec)
+		return nil, fault.Errorf(fault.ErrDamaged, "manifest %s has partition spec %d, which the table lacks", m.Path, m.Spec)
 	}
-	entries, err := manifest.Read(data, m)
+	entries, err := Entries(ctx, fs, m)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +71,8 @@ func decodeManifest(data []byte, spec *partition.Spec, m manifest.Manifest) ([]*
 	for i, e := range entries {
 		part, err := spec.Tuple(e.Partition)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", e.Path, err)
+			// Replacing a table can give an old partition field a new type.
+			return nil, fault.Errorf(fault.ErrUnsupported, "manifest %s does not fit the table's schema: %w", m.Path, err)
 		}
 		files[i] = newFile(e, part)
 	}

@@ -7,8 +7,6 @@ import (
 	"github.com/apache/iceberg-go/table"
 )
 
-const totalDataFiles = "total-data-files"
-
 // A counter is one figure of a snapshot summary, under Java's names for it.
 type counter struct {
 	added, removed, total string
@@ -35,7 +33,7 @@ func among(kinds []Kind, count func(*File) int64) func(*File) int64 {
 }
 
 var counters = []counter{
-	{"added-data-files", "deleted-data-files", totalDataFiles, files(Data)},
+	{"added-data-files", "deleted-data-files", "total-data-files", files(Data)},
 	{"added-records", "deleted-records", "total-records", rows(Data)},
 	{"added-files-size", "removed-files-size", "total-files-size", func(f *File) int64 { return f.Size }},
 	{"added-delete-files", "removed-delete-files", "total-delete-files", files(Position, Vector, Equality)},

@@ -64,6 +64,13 @@ func (v *View) Sequence() int64 {
 	return v.Snapshot.SequenceNumber
 }
 
+// LacksRowIDs reports whether a version 3 table has bases that await row ids.
+func (v *View) LacksRowIDs() bool {
+	return v.Metadata.Version() >= 3 && slices.ContainsFunc(v.Manifests, func(m Manifest) bool {
+		return !m.Deletes && m.FirstRowID == nil && len(m.Live) > 0
+	})
+}
+
 // Source describes a file to the kernel.
 func (v *View) Source(f *File) (kernel.Source, error) {
 	if why := f.Unreadable(); why != "" {
