@@ -41,6 +41,7 @@ func (p *Procedure) checkArgs() {
 var (
 	tableParam   = Param{Name: "table", Type: String, Required: true, Help: "The table, as `[[catalog.]db.]table`."}
 	deletesParam = Param{Name: "max_concurrent_deletes", Type: Int, Default: "8", Help: "How many files to delete at once."}
+	whereParam   = Param{Name: "where", Type: String, Help: "A predicate. It picks whole files that may hold a match, and never filters rows."}
 	streamParam  = Param{Name: "stream_results", Type: Bool, Default: "false", Help: sparkOnly}
 )
 

@@ -38,14 +38,23 @@ func PlanCompaction(ctx context.Context, env Env, c Compaction) (Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	p, err := newTier(ctx, env, t, c)
+	if err != nil {
+		return nil, err
+	}
+	p.groups, err = p.planTier(tier)
+	return p, err
+}
+
+// newTier is newRewrite for a tier.
+func newTier(ctx context.Context, env Env, t *storage.Table, c Compaction) (*rewritePlan, error) {
 	p, err := newRewrite(ctx, env, t, c.Where, c.Partition)
 	if err != nil {
 		return nil, err
 	}
 	// A group spends part of its time waiting for the disk.
 	p.concurrency, p.skipDamaged = 2*runtime.GOMAXPROCS(0), true
-	p.groups, err = p.planTier(tier)
-	return p, err
+	return p, nil
 }
 
 func (p *rewritePlan) planTier(tier string) ([]plan.Group, error) {
@@ -60,7 +69,7 @@ func (p *rewritePlan) planTier(tier string) ([]plan.Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	return plan.Full(p.bases, p.dangling, sizes), nil
+	return plan.Full(p.bases, p.deltas, sizes), nil
 }
 
 // partitionCondition resolves one "name = value" to partition field ids.

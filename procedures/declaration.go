@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/suggest"
 )
 
 // A Type is the type of a parameter or of a result column.
@@ -76,7 +77,7 @@ func (p *Procedure) Bind(names []string) ([]Param, error) {
 		case name != "":
 			at = slices.IndexFunc(p.Params, func(param Param) bool { return strings.EqualFold(param.Name, name) })
 			if at < 0 {
-				return nil, p.invalid("%s has no parameter %q", p.Name, name)
+				return nil, p.invalid("%s has no parameter %q%s", p.Name, name, suggest.Nearest(name, p.paramNames()))
 			}
 		case i > 0 && names[i-1] != "":
 			return nil, p.invalid("argument %d of %s is positional, but follows a named one", i+1, p.Name)
@@ -96,12 +97,16 @@ func (p *Procedure) Bind(names []string) ([]Param, error) {
 	return bound, nil
 }
 
-func (p *Procedure) invalid(format string, args ...any) error {
+func (p *Procedure) paramNames() []string {
 	names := make([]string, len(p.Params))
 	for i, param := range p.Params {
 		names[i] = param.Name
 	}
-	return fault.Errorf(fault.ErrInvalid, format+"; its parameters are %s", append(args, strings.Join(names, ", "))...)
+	return names
+}
+
+func (p *Procedure) invalid(format string, args ...any) error {
+	return fault.Errorf(fault.ErrInvalid, format+"; its parameters are %s", append(args, strings.Join(p.paramNames(), ", "))...)
 }
 
 // A Registry is a set of procedures.
@@ -109,11 +114,37 @@ type Registry []*Procedure
 
 // Builtin returns the procedures of this package.
 func Builtin() Registry {
-	r := Registry{rewriteDataFiles(), expireSnapshots(), removeOrphanFiles(), restoreFiles(), checkTable()}
+	r := Registry{
+		rewriteDataFiles(),
+		expireSnapshots(),
+		removeOrphanFiles(),
+		rewritePositionDeleteFiles(),
+		rewriteManifests(),
+		maintain(),
+		checkTable(),
+		restoreFiles(),
+		rollbackToSnapshot(),
+		rollbackToTimestamp(),
+		setCurrentSnapshot(),
+		cherrypickSnapshot(),
+		publishChanges(),
+		fastForward(),
+		ancestorsOf(),
+	}
 	for _, p := range r {
 		p.checkArgs()
 	}
 	return r
+}
+
+// unsupported says what to use in place of Spark's other procedures.
+var unsupported = map[string]string{
+	"snapshot":                "create an Iceberg table, and import the Parquet files with add_files",
+	"migrate":                 "create an Iceberg table, and import the Parquet files with add_files",
+	"compute_table_stats":     "run it in Spark; Sinter keeps the statistics files that it writes",
+	"compute_partition_stats": "run it in Spark, or query the table's partitions metadata table",
+	"create_changelog_view":   "run it in Spark; the table's snapshots metadata table has each commit's counts",
+	"rewrite_table_path":      "run it in Spark, and then use register_table on the copy",
 }
 
 // Lookup finds a procedure in any letter case. Its error lists the valid names.
@@ -125,5 +156,8 @@ func (r Registry) Lookup(name string) (*Procedure, error) {
 		}
 		names[i] = p.Name
 	}
-	return nil, fault.Errorf(fault.ErrNoProcedure, "there is no procedure %q; the procedures are %s", name, strings.Join(names, ", "))
+	if instead, ok := unsupported[strings.ToLower(name)]; ok {
+		return nil, fault.Errorf(fault.ErrUnsupported, "Spark's procedure %s is not supported; %s", name, instead)
+	}
+	return nil, fault.Errorf(fault.ErrNoProcedure, "there is no procedure %q%s; the procedures are %s", name, suggest.Nearest(name, names), strings.Join(names, ", "))
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/history"
 	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/storage"
@@ -40,6 +41,7 @@ func expireSnapshots() *Procedure {
 			streamParam,
 			{Name: "snapshot_ids", Type: LongArray, Help: "Snapshots to expire whatever their age, besides those that expire by age."},
 			{Name: "clean_expired_metadata", Type: Bool, Default: "false", Help: "Also remove the schemas and partition specs that nothing retained uses."},
+			{Name: "only_ids", Type: Bool, Default: "false", Help: "Expire nothing but `snapshot_ids`."},
 		},
 		Explain: cleanupColumns(),
 		Plan:    planExpiry,
@@ -72,6 +74,9 @@ func planExpiry(ctx context.Context, env Env, args Args) (Plan, error) {
 	}
 	if olderThan, ok := args["older_than"].(time.Time); ok {
 		p.limits.OlderThan = &olderThan
+	}
+	if p.limits.OnlyIDs = arg[bool](args, "only_ids"); p.limits.OnlyIDs && (len(p.limits.IDs) == 0 || p.limits.OlderThan != nil || retainLast > 0) {
+		return nil, fault.Errorf(fault.ErrInvalid, "only_ids needs snapshot_ids, and takes neither older_than nor retain_last")
 	}
 	if p.parallel, err = positive(args, deletesParam.Name); err != nil {
 		return nil, err
@@ -117,6 +122,10 @@ func (p *expiryPlan) allWarnings() []string {
 	warnings := slices.Clone(p.warnings)
 	if p.flink != nil && slices.Contains(p.expiry.Snapshots, p.flink.SnapshotID) {
 		warnings = append(warnings, fmt.Sprintf("This expiry takes snapshot %d, Flink's last commit; a job that restores from an older checkpoint may then repeat rows", p.flink.SnapshotID))
+	}
+	byAge := slices.DeleteFunc(slices.Clone(p.expiry.Snapshots), func(id int64) bool { return slices.Contains(p.limits.IDs, id) })
+	if len(p.limits.IDs) > 0 && len(byAge) > 0 {
+		warnings = append(warnings, fmt.Sprintf("Besides snapshot_ids, the age limit takes %s; only_ids => true takes just the named ones", plan.Count(len(byAge), "more snapshot")))
 	}
 	return warnings
 }
@@ -164,15 +173,24 @@ func (p *expiryPlan) Run(ctx context.Context) (Result, error) {
 	return Result{Rows: [][]any{row}, Message: p.summary(gone), Warnings: append(p.allWarnings(), warnings...)}, nil
 }
 
-func (p *expiryPlan) summary(gone []storage.Garbage) string {
+func (p *expiryPlan) idle() bool {
 	e := p.expiry
-	if len(e.Snapshots)+len(e.Refs)+len(e.Schemas)+len(e.Specs) == 0 {
-		if len(p.verdicts) == 0 {
-			return "Nothing to do: the table has no snapshots"
-		}
-		// The oldest is the first that another setting would let go.
-		return fmt.Sprintf("Nothing to do: the oldest of %s stays because %s", plan.Count(len(p.verdicts), "snapshot"), p.verdicts[0].Reason)
+	return len(e.Snapshots)+len(e.Refs)+len(e.Schemas)+len(e.Specs) == 0
+}
+
+func (p *expiryPlan) whyNothing() string {
+	if len(p.verdicts) == 0 {
+		return "the table has no snapshots"
 	}
+	// The oldest is the first that another setting would let go.
+	return fmt.Sprintf("the oldest of %s stays because %s", plan.Count(len(p.verdicts), "snapshot"), p.verdicts[0].Reason)
+}
+
+func (p *expiryPlan) summary(gone []storage.Garbage) string {
+	if p.idle() {
+		return "Nothing to do: " + p.whyNothing()
+	}
+	e := p.expiry
 	summary := "Expired " + plan.Count(len(e.Snapshots), "snapshot")
 	for _, more := range []struct {
 		n    int

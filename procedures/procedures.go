@@ -3,7 +3,9 @@
 package procedures
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -59,21 +61,54 @@ func (e Env) observe(event Event) {
 
 // table loads the table that a "table" argument names.
 func (e Env) table(ctx context.Context, args Args) (*storage.Table, error) {
-	text := arg[string](args, tableParam.Name)
-	parts, err := predicate.TableName(text)
+	name, err := e.tableName(arg[string](args, tableParam.Name))
 	if err != nil {
 		return nil, err
 	}
+	return e.Catalog.Table(ctx, name)
+}
+
+func (e Env) tableName(text string) (storage.Name, error) {
+	parts, err := predicate.TableName(text)
+	if err != nil {
+		return storage.Name{}, err
+	}
+	return e.resolve(parts)
+}
+
+func (e Env) resolve(parts []string) (storage.Name, error) {
 	namespace := parts[:len(parts)-1]
 	if len(namespace) > 1 && strings.EqualFold(namespace[0], e.Catalog.Name()) {
 		namespace = namespace[1:]
 	}
-	name := storage.Name{Namespace: strings.Join(namespace, "."), Table: parts[len(parts)-1]}
+	name := storage.Name{Namespace: cmp.Or(strings.Join(namespace, "."), e.Database), Table: parts[len(parts)-1]}
 	if name.Namespace == "" {
-		name.Namespace = e.Database
+		return name, fault.Errorf(fault.ErrNoNamespace, "no database is selected for table %q; write it as db.table, or USE one", name.Table)
 	}
-	if name.Namespace == "" {
-		return nil, fault.Errorf(fault.ErrNoNamespace, "no database is selected for table %q; write it as db.table, or USE one", text)
+	return name, nil
+}
+
+// branch loads the table on the branch that a "branch" argument names, or that
+// the table's name ends in, as in db.t.branch_audit.
+func (e Env) branch(ctx context.Context, args Args) (*storage.Table, error) {
+	branch, given := args["branch"].(string)
+	t, err := e.table(ctx, args)
+	if errors.Is(err, fault.ErrNoNamespace) || errors.Is(err, fault.ErrNoTable) {
+		parts, _ := predicate.TableName(arg[string](args, tableParam.Name))
+		last := len(parts) - 1
+		if suffix, ok := strings.CutPrefix(parts[last], "branch_"); ok && last > 0 {
+			if given && branch != suffix {
+				return nil, fault.Errorf(fault.ErrInvalid, "the table's name has the branch %q, but branch is %q; give only one", suffix, branch)
+			}
+			var name storage.Name
+			if name, err = e.resolve(parts[:last]); err == nil {
+				t, err = e.Catalog.Table(ctx, name)
+			}
+			branch, given = suffix, true
+		}
 	}
-	return e.Catalog.Table(ctx, name)
+	if err != nil || !given {
+		return t, err
+	}
+	return t.OnBranch(branch)
 }

@@ -8,12 +8,13 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/setting"
+	"github.com/sinter/sinter/internal/suggest"
 	"github.com/sinter/sinter/procedures/internal/plan"
 )
 
 const (
 	minorTrigger   = "sinter.compaction.minor.delta-count"
-	majorTrigger   = "sinter.compaction.major.delta-ratio"
+	majorTrigger   = plan.DeltaRatio
 	fullTrigger    = "sinter.compaction.full.file-count"
 	verifyProperty = "sinter.compaction.verify"
 	trashDays      = "sinter.cleanup.trash-days"
@@ -43,11 +44,9 @@ func checkCount(props map[string]string, key string) error {
 	return err
 }
 
-func checkRatio(props map[string]string, key string) error {
-	if ratio, err := setting.Ratio(props, key, 0); err != nil || ratio == 1 {
-		return fault.Errorf(fault.ErrInvalid, "%s is %q; it must lie strictly between 0 and 1", key, props[key])
-	}
-	return nil
+func checkRatio(props map[string]string, _ string) error {
+	_, err := plan.MajorRatio(props)
+	return err
 }
 
 // CheckProperties rejects table properties that maintenance reads and that are
@@ -58,9 +57,10 @@ func CheckProperties(props map[string]string) (warnings []string, _ error) {
 		if check, known := properties[key]; known {
 			err = errors.Join(err, check(props, key))
 		} else if strings.HasPrefix(strings.ToLower(key), "sinter.") {
-			return nil, fault.Errorf(fault.ErrInvalid, "there is no table property %q; Sinter's are %s", key, strings.Join(slices.Sorted(maps.Keys(properties)), ", "))
+			names := slices.Sorted(maps.Keys(properties))
+			return nil, fault.Errorf(fault.ErrInvalid, "there is no table property %q%s; Sinter's are %s", key, suggest.Nearest(key, names), strings.Join(names, ", "))
 		}
-		if key == minorTrigger || key == majorTrigger || key == fullTrigger {
+		if key == minorTrigger || key == fullTrigger {
 			warnings = append(warnings, key+" is stored, but has no effect: it is a trigger for a scheduler, and a statement does all the work that there is")
 		}
 	}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"strings"
 
-	"github.com/apache/iceberg-go/table"
-
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/procedures/internal/plan"
 )
@@ -19,8 +17,8 @@ func rewriteDataFiles() *Procedure {
 			{Name: "strategy", Type: String, Default: "'binpack'", Help: "Only `binpack` is supported."},
 			{Name: "sort_order", Type: String, Help: "Not supported."},
 			{Name: "options", Type: StringMap, Help: "See [Options of rewrite_data_files](maintenance.md#options-of-rewrite_data_files)."},
-			{Name: "where", Type: String, Help: "A predicate. It picks whole files that may hold a match, and never filters rows."},
-			{Name: "branch", Type: String, Default: "'main'", Help: "Only `main` is supported."},
+			whereParam,
+			{Name: "branch", Type: String, Default: "'main'", Help: "The branch to rewrite. The table may also be written `db.t.branch_NAME`."},
 			{Name: "verify", Type: String, Default: "`" + verifyProperty + "` ('count')", Help: "`count` checks the number of rows before the commit; `checksum` also checks their values."},
 		},
 		Columns: []Column{
@@ -39,7 +37,7 @@ func planRewriteDataFiles(ctx context.Context, env Env, args Args) (Plan, error)
 	if err := checkStrategy(args); err != nil {
 		return nil, err
 	}
-	t, err := env.table(ctx, args)
+	t, err := env.branch(ctx, args)
 	if err != nil {
 		return nil, err
 	}
@@ -51,24 +49,16 @@ func planRewriteDataFiles(ctx context.Context, env Env, args Args) (Plan, error)
 	if m.PartitionSpecByID(o.OutputSpec) == nil {
 		return nil, fault.Errorf(fault.ErrInvalid, "output-spec-id is %d, but %s has no such partition spec", o.OutputSpec, t.Name())
 	}
-	where, given := args["where"].(string)
-	if given && strings.TrimSpace(where) == "" {
-		return nil, fault.Errorf(fault.ErrInvalid, "where is empty; leave it out to take the whole table")
-	}
-	p, err := newRewrite(ctx, env, t, where, nil)
+	p, err := newCalledRewrite(ctx, env, t, args, o.Packing)
 	if err != nil {
 		return nil, err
 	}
-	p.groups = plan.BinPack(p.bases, p.dangling, m.DefaultPartitionSpec(), o)
+	p.groups = plan.BinPack(p.bases, p.deltas, m.DefaultPartitionSpec(), o)
 	p.options.Spec, p.options.NewSequence = &o.OutputSpec, !o.UseStartingSequence
 	if mode, given := args["verify"].(string); given {
 		if p.options.Checksum, err = wantsChecksum(map[string]string{"verify": mode}, "verify"); err != nil {
 			return nil, err
 		}
-	}
-	p.concurrency = int(o.Concurrency)
-	if o.PartialProgress {
-		p.skipDamaged, p.commits, p.mayFail = true, o.MaxCommits, o.MaxFailedCommits
 	}
 	p.row = func(r *report) []any {
 		return []any{int32(r.removedBases.Files), int32(r.addedBases.Files), r.removedBases.Bytes, int32(r.failedBases), int32(r.removedDeltas.Files)}
@@ -79,7 +69,6 @@ func planRewriteDataFiles(ctx context.Context, env Env, args Args) (Plan, error)
 func checkStrategy(args Args) error {
 	strategy, hasStrategy := args["strategy"].(string)
 	_, hasOrder := args["sort_order"]
-	branch, hasBranch := args["branch"].(string)
 	binpack := strings.EqualFold(strategy, "binpack")
 	switch {
 	case hasStrategy && !binpack && !strings.EqualFold(strategy, "sort"):
@@ -88,8 +77,6 @@ func checkStrategy(args Args) error {
 		return fault.Errorf(fault.ErrInvalid, "binpack does not sort; leave sort_order out")
 	case hasOrder || hasStrategy && !binpack:
 		return fault.Errorf(fault.ErrUnsupported, "sorting is not supported; use strategy => 'binpack' without sort_order")
-	case hasBranch && branch != table.MainBranch:
-		return fault.Errorf(fault.ErrUnsupported, "rewriting the branch %q is not supported; only 'main' is", branch)
 	}
 	return nil
 }

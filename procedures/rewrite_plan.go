@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/procedures/internal/predicate"
 	"github.com/sinter/sinter/storage"
@@ -17,12 +18,12 @@ import (
 
 // A rewritePlan is the plan of every tier and of rewrite_data_files.
 type rewritePlan struct {
-	env             Env
-	table           *storage.Table
-	snapshot        *storage.Snapshot
-	filtered        bool
-	bases, dangling []*storage.File
-	groups          []plan.Group
+	env           Env
+	table         *storage.Table
+	snapshot      *storage.Snapshot
+	filtered      bool
+	bases, deltas []*storage.File
+	groups        []plan.Group
 
 	options     storage.RewriteOptions
 	concurrency int
@@ -30,6 +31,8 @@ type rewritePlan struct {
 	skipDamaged bool
 	// commits is the most snapshots to make, of which mayFail may be rejected.
 	commits, mayFail int64
+	// nothing is why a plan without groups does nothing, if not for want of data files.
+	nothing string
 	// row, if set, makes the one row of the result.
 	row func(*report) []any
 }
@@ -56,8 +59,24 @@ func newRewrite(ctx context.Context, env Env, t *storage.Table, where string, pa
 		}
 		sel.Partition = append(sel.Partition, condition)
 	}
-	p.bases, p.dangling, err = p.snapshot.Select(sel)
+	p.bases, p.deltas, err = p.snapshot.Select(sel)
 	return p, err
+}
+
+// newCalledRewrite is newRewrite for a procedure with a where argument and Spark's options.
+func newCalledRewrite(ctx context.Context, env Env, t *storage.Table, args Args, o plan.Packing) (*rewritePlan, error) {
+	where, given := args[whereParam.Name].(string)
+	if given && strings.TrimSpace(where) == "" {
+		return nil, fault.Errorf(fault.ErrInvalid, "where is empty; leave it out to take the whole table")
+	}
+	p, err := newRewrite(ctx, env, t, where, nil)
+	if err != nil {
+		return nil, err
+	}
+	if p.concurrency = int(o.Concurrency); o.PartialProgress {
+		p.skipDamaged, p.commits, p.mayFail = true, o.MaxCommits, o.MaxFailedCommits
+	}
+	return p, nil
 }
 
 // RewriteColumns are the columns of a rewrite's plan.
@@ -92,6 +111,8 @@ func (p *rewritePlan) whyNothing() string {
 			reasons = append(reasons, g.Reason)
 		}
 		return commonest(reasons)
+	case p.nothing != "":
+		return p.nothing
 	case p.filtered:
 		return "no data file matches the selection"
 	}

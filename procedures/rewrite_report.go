@@ -44,7 +44,11 @@ func (r *report) add(o storage.Outcome, tasks []*task) {
 func (r *report) drop(t *task, why error) {
 	r.failedGroups++
 	r.failedBases += len(t.Bases)
-	r.warnings = append(r.warnings, fmt.Sprintf("Did not compact %s of %s: %v", plan.Count(len(t.Bases), "data file"), t.Partition, why))
+	files := plan.Count(len(t.Bases), "data file")
+	if len(t.Bases) == 0 {
+		files = plan.Count(len(t.Deltas), "delete file")
+	}
+	r.warnings = append(r.warnings, fmt.Sprintf("Did not compact %s of %s: %v", files, t.Partition, why))
 }
 
 // summary says in one line what was done.

@@ -164,6 +164,9 @@ func (r *run) write(ctx context.Context, g plan.Group) (*storage.Change, error) 
 	case plan.DropDeltas:
 		defer r.progress("write", g.Bytes())
 		return r.snapshot.DropDangling(g.Deltas), nil
+	case plan.RewriteDeltas:
+		defer r.progress("write", g.Bytes())
+		return r.snapshot.RewritePositions(ctx, g.Deltas, g.TargetSize)
 	case plan.MergeDeltas:
 		defer r.progress("write", g.Bytes())
 		return r.snapshot.MergeDeltas(ctx, g.Bases, r.options.Checksum)

@@ -148,7 +148,7 @@ func (b *Batch) finish() (added []*snapshot.File, err error) {
 
 func (b *Batch) produce(ctx context.Context, m table.Metadata, fs fileio.FS, added []*snapshot.File) (snapshot.Pending, error) {
 	if b.deleter == nil {
-		return snapshot.Append(ctx, fs, m, added)
+		return snapshot.Append(ctx, fs, m, b.table.branch, added)
 	}
 	current, err := b.table.at(ctx, m)
 	if err != nil {

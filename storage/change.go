@@ -111,6 +111,16 @@ func (s *Snapshot) MergeDeltas(ctx context.Context, bases []*File, checksum bool
 	})
 }
 
+// RewritePositions replaces position-delete files of one partition with ones that
+// hold just the positions of live bases: a file for each base, or, with a
+// sharedSize, files of that size. On version 3 each base gets a vector.
+func (s *Snapshot) RewritePositions(ctx context.Context, files []*File, sharedSize int64) (*Change, error) {
+	return s.newChange(ctx, func(c *Change) (err error) {
+		c.change, err = rewrite.Positions(ctx, s.state, c.staging, unwrap(files), sharedSize)
+		return err
+	})
+}
+
 // DropDangling removes delete files that, at the commit, still apply to no base.
 func (s *Snapshot) DropDangling(files []*File) *Change {
 	return &Change{change: rewrite.DropDangling(unwrap(files)), staging: fileio.NewStaging(s.table.catalog.fs)}

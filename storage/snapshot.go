@@ -110,9 +110,8 @@ type Selection struct {
 	Partition []map[int]any
 }
 
-// Select returns the selected bases, and the delete files in the selected
-// partitions that apply to no base.
-func (s *Snapshot) Select(sel Selection) (bases, dangling []*File, err error) {
+// Select returns the selected bases, and the delete files of the selected partitions.
+func (s *Snapshot) Select(sel Selection) (bases, deltas []*File, err error) {
 	mayMatch, err := prune.New(s.state.Schema, sel.Where)
 	if err != nil {
 		return nil, nil, err
@@ -126,11 +125,11 @@ func (s *Snapshot) Select(sel Selection) (bases, dangling []*File, err error) {
 		}
 	}
 	for _, f := range s.deletes {
-		if f.Bases == 0 && selected(f) {
-			dangling = append(dangling, f)
+		if selected(f) {
+			deltas = append(deltas, f)
 		}
 	}
-	return bases, dangling, nil
+	return bases, deltas, nil
 }
 
 // has reports whether a partition has one of the wanted fields with its value.

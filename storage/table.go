@@ -29,13 +29,14 @@ type Table struct {
 	state   catalog.State
 	schema  *iceberg.Schema
 	reader  *snapshot.Reader
+	branch  string
 
 	mu    sync.Mutex
 	files *rewrite.State // read on first use
 }
 
 func newTable(c *Catalog, state catalog.State) *Table {
-	return &Table{catalog: c, state: state, schema: state.Metadata.CurrentSchema(), reader: snapshot.NewReader(c.fs)}
+	return &Table{catalog: c, state: state, schema: state.Metadata.CurrentSchema(), reader: snapshot.NewReader(c.fs), branch: table.MainBranch}
 }
 
 // Name returns the table's name.
@@ -66,7 +67,7 @@ func (t *Table) at(ctx context.Context, m table.Metadata) (*rewrite.State, error
 }
 
 func (t *Table) read(ctx context.Context, m table.Metadata) (*rewrite.State, error) {
-	view, err := t.reader.View(ctx, m, m.CurrentSnapshot())
+	view, err := t.reader.Branch(ctx, m, t.branch)
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +117,8 @@ func checkProperties(m table.Metadata) error {
 	_, sizeErr := dml.TargetSize(props)
 	_, retryErr := commit.RetryPolicy(props)
 	_, gcErr := setting.Bool(props, gcEnabled, true)
-	return errors.Join(deleteErr, sizeErr, retryErr, gcErr)
+	_, manifestErr := snapshot.ManifestPolicy(props)
+	return errors.Join(manifestErr, deleteErr, sizeErr, retryErr, gcErr)
 }
 
 // Inspect returns the metadata table "snapshots", "files" or "partitions".
@@ -128,7 +130,7 @@ func (t *Table) Inspect(ctx context.Context, name string) (*iceberg.Schema, iter
 	}
 	return meta.Schema, func(yield func(Row, error) bool) {
 		rows, err := meta.Rows(ctx, func(ctx context.Context) (*snapshot.View, error) {
-			return t.reader.View(ctx, t.state.Metadata, t.state.Metadata.CurrentSnapshot())
+			return t.reader.Branch(ctx, t.state.Metadata, t.branch)
 		})
 		if err != nil {
 			yield(nil, err)

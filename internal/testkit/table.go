@@ -176,13 +176,6 @@ func (t *Table) files(loaded *storage.Table) (bases, deltas []*storage.File) {
 	require.NoError(t.T, err)
 	bases, deltas, err = s.Select(storage.Selection{})
 	require.NoError(t.T, err)
-	for _, base := range bases {
-		for _, d := range base.Deltas {
-			if !slices.Contains(deltas, d) {
-				deltas = append(deltas, d)
-			}
-		}
-	}
 	return bases, deltas
 }
 

@@ -34,6 +34,8 @@ type Limits struct {
 	OlderThan  *time.Time
 	RetainLast int64
 	IDs        []int64
+	// OnlyIDs keeps every ref, and every snapshot that IDs does not name.
+	OnlyIDs bool
 }
 
 // A Verdict is the fate of one snapshot or ref.
@@ -112,7 +114,7 @@ func (e *expiry) refExpires(name string, ref table.SnapshotRef, maxAge int64) st
 		age = limit{*ref.MaxRefAgeMs, "its max-ref-age-ms"}
 	}
 	switch {
-	case name == table.MainBranch:
+	case name == table.MainBranch, e.OnlyIDs:
 		return ""
 	case !exists:
 		return "its snapshot does not exist"
@@ -168,6 +170,8 @@ func (e *expiry) judge(s table.Snapshot) Verdict {
 	switch {
 	case slices.Contains(e.IDs, s.SnapshotID):
 		v.Expires, v.Reason = true, "snapshot_ids names it"
+	case e.OnlyIDs:
+		v.Reason = "only_ids is set"
 	case v.Reason != "":
 	case s.TimestampMs < e.cutoff.value:
 		v.Expires, v.Reason = true, "it is older than "+e.format(e.cutoff)

@@ -16,11 +16,12 @@ type Action string
 
 // The actions.
 const (
-	Skip        Action = "skip"
-	MergeDeltas Action = "merge deltas"
-	RewriteEach Action = "rewrite each"
-	Rewrite     Action = "rewrite"
-	DropDeltas  Action = "drop deltas"
+	Skip          Action = "skip"
+	MergeDeltas   Action = "merge deltas"
+	RewriteEach   Action = "rewrite each"
+	Rewrite       Action = "rewrite"
+	RewriteDeltas Action = "rewrite deltas"
+	DropDeltas    Action = "drop deltas"
 )
 
 // A Group is files that share a fate.
@@ -42,7 +43,7 @@ type Group struct {
 
 // Bytes returns the size of the files that the group's action is about.
 func (g Group) Bytes() int64 {
-	if g.Action == MergeDeltas || g.Action == DropDeltas {
+	if g.Action == MergeDeltas || len(g.Bases) == 0 {
 		return size(g.Deltas)
 	}
 	return size(g.Bases)
@@ -116,7 +117,8 @@ func (b *builder) skip(bases []*storage.File, format string, args ...any) {
 	b.add(Group{Action: Skip, Bases: bases, Reason: fmt.Sprintf(format, args...)})
 }
 
-func (b *builder) dropDangling(dangling []*storage.File) {
+func (b *builder) dropDangling(deltas []*storage.File) {
+	dangling, _ := split(deltas, func(d *storage.File) bool { return d.Bases == 0 })
 	for _, files := range byPartition(dangling) {
 		b.partition = label(files[0].Partition)
 		b.add(Group{Action: DropDeltas, Deltas: files, Reason: "these deltas apply to no data file"})

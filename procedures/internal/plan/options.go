@@ -9,23 +9,15 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/setting"
+	"github.com/sinter/sinter/internal/suggest"
 )
 
 // Options are those of rewrite_data_files, with Spark's names and defaults.
 type Options struct {
-	Target, Min, Max    int64
-	MinInputFiles       int64
-	RewriteAll          bool
-	GroupBytes          int64
-	GroupFiles          int64
+	Packing
 	DeleteFiles         int64
 	DeleteRatio         float64
 	MaxFiles            int64
-	JobOrder            string
-	Concurrency         int64
-	PartialProgress     bool
-	MaxCommits          int64
-	MaxFailedCommits    int64
 	UseStartingSequence bool
 	OutputSpec          int
 	RemoveDangling      bool
@@ -69,40 +61,48 @@ func (r *optionReader) choice(key string, choices ...string) string {
 func ParseOptions(values, props map[string]string, currentSpec int) (Options, error) {
 	target, err := targetSize(props)
 	r := &optionReader{values: values, err: err}
-	var o Options
-	o.Target = r.int("target-file-size-bytes", target, 1)
-	o.Min = r.int("min-file-size-bytes", scale(o.Target, 0.75), 0)
-	o.Max = r.int("max-file-size-bytes", scale(o.Target, 1.8), 1)
-	o.MinInputFiles = r.int("min-input-files", 5, 1)
-	o.RewriteAll = r.bool("rewrite-all", false)
-	o.GroupBytes = r.int("max-file-group-size-bytes", 100<<30, 1)
-	o.GroupFiles = r.int("max-file-group-input-files", math.MaxInt64, 1)
+	o := Options{Packing: r.packing(target)}
+	o.MaxFailedCommits = r.int("partial-progress.max-failed-commits", o.MaxCommits, 0)
 	o.DeleteFiles = r.int("delete-file-threshold", math.MaxInt32, 0)
 	o.DeleteRatio = r.ratio("delete-ratio-threshold", 0.3)
 	o.MaxFiles = r.int("max-files-to-rewrite", math.MaxInt64, 1)
-	o.JobOrder = r.choice("rewrite-job-order", "none", "bytes-asc", "bytes-desc", "files-asc", "files-desc")
-	o.Concurrency = r.int("max-concurrent-file-group-rewrites", 5, 1)
-	o.PartialProgress = r.bool("partial-progress.enabled", false)
-	o.MaxCommits = r.int("partial-progress.max-commits", 10, 1)
-	o.MaxFailedCommits = r.int("partial-progress.max-failed-commits", o.MaxCommits, 0)
 	o.UseStartingSequence = r.bool("use-starting-sequence-number", true)
 	o.OutputSpec = int(r.int("output-spec-id", int64(currentSpec), 0))
 	o.RemoveDangling = r.bool("remove-dangling-deletes", false)
+	return o, r.finish("binpack")
+}
 
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		if !slices.Contains(r.known, key) {
-			return o, fault.Errorf(fault.ErrInvalid, "%q is not an option of binpack; the options are %s", key, strings.Join(r.known, ", "))
-		}
-	}
+func (r *optionReader) packing(target int64) (p Packing) {
+	p.Target = r.int("target-file-size-bytes", target, 1)
+	p.Min = r.int("min-file-size-bytes", scale(p.Target, 0.75), 0)
+	p.Max = r.int("max-file-size-bytes", scale(p.Target, 1.8), 1)
+	p.MinInputFiles = r.int("min-input-files", 5, 1)
+	p.RewriteAll = r.bool("rewrite-all", false)
+	p.GroupBytes = r.int("max-file-group-size-bytes", 100<<30, 1)
+	p.GroupFiles = r.int("max-file-group-input-files", math.MaxInt64, 1)
+	p.JobOrder = r.choice("rewrite-job-order", "none", "bytes-asc", "bytes-desc", "files-asc", "files-desc")
+	p.Concurrency = r.int("max-concurrent-file-group-rewrites", 5, 1)
+	p.PartialProgress = r.bool("partial-progress.enabled", false)
+	p.MaxCommits = r.int("partial-progress.max-commits", 10, 1)
+	p.MaxFailedCommits = p.MaxCommits
 	switch {
 	case r.err != nil:
-		return o, r.err
-	case o.Target <= o.Min:
-		return o, fault.Errorf(fault.ErrInvalid, "target-file-size-bytes (%d) must be above min-file-size-bytes (%d)", o.Target, o.Min)
-	case o.Target >= o.Max:
-		return o, fault.Errorf(fault.ErrInvalid, "target-file-size-bytes (%d) must be below max-file-size-bytes (%d)", o.Target, o.Max)
+	case p.Target <= p.Min:
+		r.err = fault.Errorf(fault.ErrInvalid, "target-file-size-bytes (%d) must be above min-file-size-bytes (%d)", p.Target, p.Min)
+	case p.Target >= p.Max:
+		r.err = fault.Errorf(fault.ErrInvalid, "target-file-size-bytes (%d) must be below max-file-size-bytes (%d)", p.Target, p.Max)
 	}
-	return o, nil
+	return p
+}
+
+// finish returns the first unknown option, or else what was wrong with the values.
+func (r *optionReader) finish(of string) error {
+	for _, key := range slices.Sorted(maps.Keys(r.values)) {
+		if !slices.Contains(r.known, key) {
+			return fault.Errorf(fault.ErrInvalid, "%q is not an option of %s%s; the options are %s", key, of, suggest.Nearest(key, r.known), strings.Join(r.known, ", "))
+		}
+	}
+	return r.err
 }
 
 func scale(n int64, factor float64) int64 {

@@ -62,7 +62,7 @@ func Major(bases []*storage.File) []Group {
 // A partition is one group whose outputs end at the target size. Packing by
 // input size instead would leave outputs that are small again, since tiny files
 // shrink a lot when merged, and a second run would find work.
-func Full(bases, dangling []*storage.File, sizes Sizes) []Group {
+func Full(bases, deltas []*storage.File, sizes Sizes) []Group {
 	var b builder
 	for _, files := range byPartition(bases) {
 		small, big := split(b.start(label(files[0].Partition), files), func(f *storage.File) bool { return f.Size <= sizes.Small })
@@ -85,6 +85,6 @@ func Full(bases, dangling []*storage.File, sizes Sizes) []Group {
 		b.add(Group{Action: Skip, Bases: with, Reason: notSmall + "; COMPACT 'major' applies their deltas", Notable: true})
 		b.skip(without, "%s", notSmall)
 	}
-	b.dropDangling(dangling)
+	b.dropDangling(deltas)
 	return b.finish()
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sinter/sinter/internal/budget"
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/history"
 	"github.com/sinter/sinter/storage/internal/cleanup"
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/manifest"
@@ -100,10 +101,8 @@ func Table(ctx context.Context, files fileio.FS, b *budget.Budget, m table.Metad
 // newestFirst returns the current snapshot's line, and then the others.
 func newestFirst(m table.Metadata) (ordered []table.Snapshot) {
 	taken := map[int64]bool{}
-	for s := m.CurrentSnapshot(); s != nil && !taken[s.SnapshotID]; s = m.SnapshotByID(*s.ParentSnapshotID) {
-		if taken[s.SnapshotID], ordered = true, append(ordered, *s); s.ParentSnapshotID == nil {
-			break
-		}
+	for s := range history.Ancestors(m, m.CurrentSnapshot()) {
+		taken[s.SnapshotID], ordered = true, append(ordered, *s)
 	}
 	for _, s := range slices.Backward(m.Snapshots()) {
 		if !taken[s.SnapshotID] {

@@ -7,12 +7,10 @@ import (
 	"strconv"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
-	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/puffin"
 	"github.com/apache/iceberg-go/table"
 	"github.com/apache/iceberg-go/table/dv"
 
-	"github.com/sinter/sinter/storage/internal/kernel"
 	"github.com/sinter/sinter/storage/internal/layout"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
@@ -33,6 +31,9 @@ type Writer struct {
 	metadata table.Metadata
 	namer    *layout.Namer
 	written  map[string]written
+	// What the last WriteShared was asked for, and wrote.
+	sharedWants []Want
+	shared      []*snapshot.File
 }
 
 type written struct {
@@ -74,44 +75,6 @@ func (w *Writer) Write(ctx context.Context, wants []Want) ([]*snapshot.File, err
 		w.written[want.Base.Path] = written{want.Positions, fresh[i]}
 	}
 	return append(files, fresh...), nil
-}
-
-func (w *Writer) writePositionFiles(ctx context.Context, wants []Want) ([]*snapshot.File, error) {
-	opts, err := kernel.DeleteOptions(w.metadata.Properties())
-	if err != nil {
-		return nil, err
-	}
-	files := make([]*snapshot.File, len(wants))
-	return files, snapshot.Each(ctx, wants, func(ctx context.Context, i int, want Want) (err error) {
-		files[i], err = w.writePositionFile(ctx, opts, want)
-		return err
-	})
-}
-
-func (w *Writer) writePositionFile(ctx context.Context, opts kernel.Options, want Want) (*snapshot.File, error) {
-	location, f, err := w.namer.Create(ctx, want.Base.Partition, "-deletes.parquet")
-	if err != nil {
-		return nil, err
-	}
-	defer f.Abort()
-	rows, err := kernel.NewWriter(f, iceberg.PositionalDeleteSchema, opts)
-	if err != nil {
-		return nil, err
-	}
-	var path any = want.Base.Path
-	for it := want.Positions.Iterator(); it.HasNext(); {
-		if err := rows.Write([]any{path, int64(it.Next())}); err != nil {
-			return nil, err
-		}
-	}
-	out, err := rows.Close()
-	if err != nil {
-		return nil, err
-	}
-	if err := f.Close(); err != nil {
-		return nil, err
-	}
-	return snapshot.NewPositions(location, out, want.Base), nil
 }
 
 // writeVectors puts all vectors into one Puffin file.

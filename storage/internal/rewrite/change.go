@@ -40,7 +40,8 @@ type effect struct {
 	replaced []*snapshot.File // bases
 	// released has a delta once for each base that stops needing it.
 	released []*snapshot.File
-	dangling []*snapshot.File
+	// removed are deltas that go whatever their bases need.
+	removed []*snapshot.File
 	// converts says that equality deletes have become position deletes.
 	converts bool
 	carried  int64
@@ -72,7 +73,7 @@ func Reconcile(ctx context.Context, planned, current *State, changes []Change) (
 		} else if err != nil {
 			return Result{}, err
 		}
-		r.Add, r.Remove = append(r.Add, e.add...), append(append(r.Remove, e.replaced...), e.dangling...)
+		r.Add, r.Remove = append(r.Add, e.add...), append(append(r.Remove, e.replaced...), e.removed...)
 		r.Carried += e.carried
 		for _, d := range e.released {
 			// Deltas are shared: one goes only with the last base that needs it.
@@ -109,7 +110,7 @@ type dangling map[snapshot.ID]bool
 func (ids dangling) reconcile(_ context.Context, current *State) (e effect, _ error) {
 	for _, d := range current.Deletes {
 		if ids[d.ID] && current.Users(d) == 0 {
-			e.dangling = append(e.dangling, d)
+			e.removed = append(e.removed, d)
 		}
 	}
 	return e, nil

@@ -28,7 +28,7 @@ func readInputs(ctx context.Context, s *State, bases []*snapshot.File) ([]*input
 	inputs := make([]*input, len(bases))
 	return inputs, snapshot.Each(ctx, bases, func(ctx context.Context, i int, base *snapshot.File) error {
 		if s.Base(base.Path) != base {
-			return fault.Errorf(fault.ErrDamaged, "the snapshot lists %s more than once", base.Path)
+			return listedTwice(base)
 		}
 		ids := idsOf(s.Deltas(base))
 		inputs[i] = &input{base: base, planned: ids, seen: ids, late: roaring64.New()}
@@ -37,6 +37,10 @@ func readInputs(ctx context.Context, s *State, bases []*snapshot.File) ([]*input
 			return err
 		})
 	})
+}
+
+func listedTwice(base *snapshot.File) error {
+	return fault.Errorf(fault.ErrDamaged, "the snapshot lists %s more than once", base.Path)
 }
 
 func idsOf(files []*snapshot.File) map[snapshot.ID]bool {

@@ -102,10 +102,13 @@ func NewBase(path string, out kernel.Output, part partition.Tuple) *File {
 	return newFile(e, part)
 }
 
-// NewPositions describes a new position-delete file of one base.
-func NewPositions(path string, out kernel.Output, base *File) *File {
+// NewPositions describes a new position-delete file in the partition of a base,
+// which may be the only one that it names.
+func NewPositions(path string, out kernel.Output, base *File, only bool) *File {
 	e := newEntry(path, out, base.Partition)
-	e.Content, e.ReferencedDataFile = manifest.PositionDeletes, &base.Path
+	if e.Content = manifest.PositionDeletes; only {
+		e.ReferencedDataFile = &base.Path
+	}
 	return newFile(e, base.Partition)
 }
 

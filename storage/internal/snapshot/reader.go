@@ -18,7 +18,7 @@ import (
 // A Manifest is a manifest with its live files.
 type Manifest struct {
 	manifest.Manifest
-	Live []*File
+	Live []*File // nil if it has not been read
 }
 
 // List reads a snapshot's manifest list, and gives its size. A nil snapshot is empty.
@@ -113,13 +113,17 @@ type manifestKey struct {
 	firstRowID int64
 }
 
+func keyOf(m manifest.Manifest) manifestKey {
+	return manifestKey{path: m.Path, hasRowIDs: m.FirstRowID != nil, firstRowID: orZero(m.FirstRowID)}
+}
+
 // NewReader returns a reader with nothing cached.
 func NewReader(fs fileio.FS) *Reader {
 	return &Reader{fs: fs, manifests: map[manifestKey][]*File{}, named: map[ID]map[string]bool{}}
 }
 
 func (r *Reader) read(ctx context.Context, specs partition.Specs, m manifest.Manifest) ([]*File, error) {
-	key := manifestKey{path: m.Path, hasRowIDs: m.FirstRowID != nil, firstRowID: orZero(m.FirstRowID)}
+	key := keyOf(m)
 	r.mu.Lock()
 	files, ok := r.manifests[key]
 	r.mu.Unlock()
@@ -134,6 +138,20 @@ func (r *Reader) read(ctx context.Context, specs partition.Specs, m manifest.Man
 	defer r.mu.Unlock()
 	r.manifests[key] = files
 	return files, nil
+}
+
+// Branch loads the head of a branch.
+func (r *Reader) Branch(ctx context.Context, m table.Metadata, branch string) (*View, error) {
+	head, err := Head(m, branch)
+	if err != nil {
+		return nil, err
+	}
+	v, err := r.View(ctx, m, head)
+	if err != nil {
+		return nil, err
+	}
+	v.Branch = branch
+	return v, nil
 }
 
 // View loads one of a table's snapshots, under its current schema. A nil one is empty.

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"maps"
 	"strconv"
 
 	"github.com/apache/iceberg-go"
@@ -72,6 +73,7 @@ func summarize(parent *table.Snapshot, edit Edit, created, kept, replaced int) *
 			props[c.total] = strconv.FormatInt(before+added-removed, 10)
 		}
 	}
+	maps.Copy(props, edit.Summary)
 	props["changed-partition-count"] = strconv.Itoa(len(partitions))
 	return &table.Summary{Operation: edit.Operation, Properties: props}
 }

@@ -20,8 +20,10 @@ import (
 // A View is the live files of one snapshot. A base is a data file, and its
 // deltas are the delete files that apply to it.
 type View struct {
-	Metadata  table.Metadata
-	Snapshot  *table.Snapshot // nil if the table has none
+	Metadata table.Metadata
+	Snapshot *table.Snapshot // nil if the table has none
+	// Branch is the branch that Write commits to.
+	Branch    string
 	Schema    *iceberg.Schema
 	Mapping   iceberg.NameMapping
 	Specs     partition.Specs

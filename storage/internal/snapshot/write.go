@@ -10,7 +10,6 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
 
-	"github.com/sinter/sinter/internal/setting"
 	"github.com/sinter/sinter/storage/internal/catalog"
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/manifest"
@@ -21,6 +20,11 @@ type Edit struct {
 	Operation table.Operation
 	Add       []*File
 	Remove    []*File // of the view that the edit applies to
+	// AddManifests, of existing files, stand in for those at the paths RemoveManifests.
+	AddManifests    []manifest.Manifest
+	RemoveManifests []string
+	// Summary has more entries for the snapshot's summary.
+	Summary map[string]string
 }
 
 // A Pending is a snapshot that is written but not committed.
@@ -31,14 +35,17 @@ type Pending struct {
 	Files []string
 }
 
-// Append writes the snapshot that adds files to the current one. Unlike
-// View.Write, it reads no manifests.
-func Append(ctx context.Context, fs fileio.FS, m table.Metadata, add []*File) (Pending, error) {
+// Append writes the snapshot that adds files to a branch. It reads only the
+// manifests that it merges.
+func Append(ctx context.Context, fs fileio.FS, m table.Metadata, branch string, add []*File) (Pending, error) {
 	v, err := NewView(fs, m)
 	if err != nil {
 		return Pending{}, err
 	}
-	v.Snapshot = m.CurrentSnapshot()
+	v.Branch = branch
+	if v.Snapshot, err = Head(m, branch); err != nil {
+		return Pending{}, err
+	}
 	list, _, err := List(ctx, fs, v.Snapshot)
 	if err != nil {
 		return Pending{}, err
@@ -51,20 +58,21 @@ func Append(ctx context.Context, fs fileio.FS, m table.Metadata, add []*File) (P
 
 // Write writes the manifests and manifest list of the snapshot that follows v.
 func (v *View) Write(ctx context.Context, fs fileio.FS, edit Edit) (Pending, error) {
-	w := &writer{view: v, fs: fs, id: rand.Int64(), name: uuid.NewString(), dir: catalog.MetadataDir(v.Metadata)}
-	kept, replaced, err := w.sort(edit)
+	w, err := newWriter(v, fs)
 	if err != nil {
 		return Pending{}, err
 	}
-	var manifests []manifest.Manifest
-	for _, b := range w.buckets {
-		for len(b.entries) > 0 {
-			m, err := w.writeManifest(ctx, b)
-			if err != nil {
-				return Pending{}, err
-			}
-			manifests = append(manifests, m)
-		}
+	kept, replaced, err := w.sort(ctx, edit)
+	if err != nil {
+		return Pending{}, err
+	}
+	manifests, err := w.flush(ctx)
+	if err != nil {
+		return Pending{}, err
+	}
+	for _, m := range edit.AddManifests {
+		m.SnapshotID = w.id
+		manifests, w.files = append(manifests, m), append(w.files, m.Path)
 	}
 	s := w.newSnapshot(summarize(v.Snapshot, edit, len(manifests), len(kept), replaced))
 	list, err := manifest.WriteList(v.Metadata.Version(), s, append(manifests, kept...))
@@ -77,19 +85,7 @@ func (v *View) Write(ctx context.Context, fs fileio.FS, edit Edit) (Pending, err
 	for _, f := range edit.Add {
 		w.files = append(w.files, f.Path)
 	}
-	return Pending{ID: w.id, Files: w.files, Updates: []table.Update{table.NewAddSnapshotUpdate(s), moveMain(v.Metadata, w.id)}}, nil
-}
-
-// moveMain points main at a snapshot and keeps the branch's retention settings.
-func moveMain(m table.Metadata, id int64) table.Update {
-	var main table.SnapshotRef
-	for name, ref := range m.Refs() {
-		if name == table.MainBranch {
-			main = ref
-		}
-	}
-	return table.NewSetSnapshotRefUpdate(table.MainBranch, id, table.BranchRef,
-		orZero(main.MaxRefAgeMs), orZero(main.MaxSnapshotAgeMs), orZero(main.MinSnapshotsToKeep))
+	return Pending{ID: w.id, Files: w.files, Updates: []table.Update{table.NewAddSnapshotUpdate(s), MoveBranch(v.Metadata, v.Branch, w.id)}}, nil
 }
 
 type writer struct {
@@ -100,6 +96,12 @@ type writer struct {
 	dir     string
 	buckets []*bucket
 	files   []string
+	policy  Policy
+}
+
+func newWriter(v *View, fs fileio.FS) (*writer, error) {
+	policy, err := ManifestPolicy(v.Metadata.Properties())
+	return &writer{view: v, fs: fs, id: rand.Int64(), name: uuid.NewString(), dir: catalog.MetadataDir(v.Metadata), policy: policy}, err
 }
 
 // A bucket is entries that can share a manifest.
@@ -116,7 +118,7 @@ type bucketKey struct {
 
 // sort puts the entries to be written into buckets, and returns the manifests
 // that stay as they are and the number that do not.
-func (w *writer) sort(edit Edit) (kept []manifest.Manifest, replaced int, err error) {
+func (w *writer) sort(ctx context.Context, edit Edit) (kept []manifest.Manifest, replaced int, err error) {
 	for _, f := range edit.Add {
 		w.put(f, manifest.Added)
 	}
@@ -124,15 +126,24 @@ func (w *writer) sort(edit Edit) (kept []manifest.Manifest, replaced int, err er
 	for _, f := range edit.Remove {
 		remove[f] = true
 	}
-	removed := 0
-	for _, m := range w.view.Manifests {
-		if !slices.ContainsFunc(m.Live, func(f *File) bool { return remove[f] }) {
-			if len(m.Live) > 0 || m.Files[manifest.Added] != 0 || m.Files[manifest.Existing] != 0 {
-				kept = append(kept, m.Manifest)
-			}
+	swapped := map[string]bool{}
+	for _, path := range edit.RemoveManifests {
+		swapped[path] = true
+	}
+	manifests := slices.DeleteFunc(slices.Clone(w.view.Manifests), func(m Manifest) bool {
+		return swapped[m.Path] || len(m.Live) == 0 && m.Files[manifest.Added] == 0 && m.Files[manifest.Existing] == 0
+	})
+	merge, removed := w.policy.toMerge(manifests), 0
+	for _, m := range manifests {
+		if !merge[m.Path] && !slices.ContainsFunc(m.Live, func(f *File) bool { return remove[f] }) {
+			kept = append(kept, m.Manifest)
 			continue
 		}
-		replaced++
+		if m.Live == nil {
+			if m.Live, err = Read(ctx, w.fs, w.view.Specs, m.Manifest); err != nil {
+				return nil, 0, err
+			}
+		}
 		for _, f := range m.Live {
 			if remove[f] {
 				// Java's writers find conflicts by these entries.
@@ -146,7 +157,21 @@ func (w *writer) sort(edit Edit) (kept []manifest.Manifest, replaced int, err er
 	if removed != len(edit.Remove) {
 		return nil, 0, fmt.Errorf("the snapshot has %d entries for the %d files to remove", removed, len(edit.Remove))
 	}
-	return kept, replaced, nil
+	return kept, len(manifests) - len(kept) + len(swapped), nil
+}
+
+// flush writes the entries that have been put.
+func (w *writer) flush(ctx context.Context) (manifests []manifest.Manifest, _ error) {
+	for _, b := range w.buckets {
+		for len(b.entries) > 0 {
+			m, err := w.writeManifest(ctx, b)
+			if err != nil {
+				return nil, err
+			}
+			manifests = append(manifests, m)
+		}
+	}
+	return manifests, nil
 }
 
 func (w *writer) put(f *File, status manifest.Status) {
@@ -169,15 +194,11 @@ func (w *writer) writeManifest(ctx context.Context, b *bucket) (m manifest.Manif
 	if spec == nil {
 		return m, fmt.Errorf("partition spec %d was removed from the table", b.spec)
 	}
-	target, err := setting.Int(w.view.Metadata.Properties(), table.ManifestTargetSizeBytesKey, table.ManifestTargetSizeBytesDefault, 1)
-	if err != nil {
-		return m, err
-	}
 	out, err := manifest.NewWriter(w.view.Metadata.Version(), w.view.Schema, spec, b.deletes, w.id)
 	if err != nil {
 		return m, err
 	}
-	for full := false; len(b.entries) > 0 && !full; b.entries, full = b.entries[1:], out.Size() >= target {
+	for full := false; len(b.entries) > 0 && !full; b.entries, full = b.entries[1:], out.Size() >= w.policy.target {
 		if err := out.Add(b.entries[0]); err != nil {
 			return m, err
 		}

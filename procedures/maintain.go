@@ -1,0 +1,191 @@
+package procedures
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/sinter/sinter/procedures/internal/plan"
+	"github.com/sinter/sinter/storage"
+)
+
+func maintain() *Procedure {
+	columns := []Column{
+		{Name: "step", Type: String},
+		{Name: "action", Type: String},
+		{Name: "files", Type: Int},
+		{Name: "bytes", Type: Long},
+		{Name: "reason", Type: String},
+	}
+	return &Procedure{
+		Name: "maintain",
+		Help: "Does what the table needs: full for its small data files, major for large ones with heavy deltas, minor for the rest, " +
+			"then manifests if they have piled up, and expiry by the table's own retention. Each step commits by itself.",
+		Params:  []Param{tableParam},
+		Columns: append(slices.Clip(columns), Column{Name: "result", Type: String, Nullable: true}),
+		Explain: columns,
+		Plan:    planMaintenance,
+	}
+}
+
+// A step is one row of the plan. Without run it is skipped.
+type step struct {
+	name   string
+	inputs storage.Tally
+	reason string
+	run    func(context.Context) (Result, error)
+}
+
+func (s step) row() []any {
+	action := "run"
+	if s.run == nil {
+		action = string(plan.Skip)
+	}
+	return []any{s.name, action, int32(s.inputs.Files), s.inputs.Bytes, s.reason}
+}
+
+type maintenancePlan struct {
+	steps    []step
+	warnings []string
+	// replaced are the files that the tiers will take out of the table.
+	replaced []*storage.File
+}
+
+func planMaintenance(ctx context.Context, env Env, args Args) (Plan, error) {
+	t, err := env.table(ctx, args)
+	if err != nil {
+		return nil, err
+	}
+	p := &maintenancePlan{}
+	if err := p.planTiers(ctx, env, t); err != nil {
+		return nil, err
+	}
+	if err := p.planManifests(ctx, t); err != nil {
+		return nil, err
+	}
+	return p, p.planExpiry(ctx, env, t)
+}
+
+// planTiers plans all three on one snapshot. They share no base, so each can
+// commit on top of the one before as on any other writer's.
+func (p *maintenancePlan) planTiers(ctx context.Context, env Env, t *storage.Table) error {
+	all, err := newTier(ctx, env, t, Compaction{})
+	if err != nil {
+		return err
+	}
+	sizes, err := plan.TierSizes(t.Metadata().Properties())
+	if err != nil {
+		return err
+	}
+	ratio, err := plan.MajorRatio(t.Metadata().Properties())
+	if err != nil {
+		return err
+	}
+	add := func(name string, groups []plan.Group, nothing string) {
+		tier := *all
+		tier.groups, tier.nothing = groups, nothing
+		p.addTier(name, &tier)
+	}
+	full, major, minor := plan.Needs(all.bases, all.deltas, sizes, ratio, t.Metadata().Version())
+	add("full", full, fmt.Sprintf("no data file is small (see %s)", sizes.SmallBy))
+	add("major", major, fmt.Sprintf("no large data file has deltas above %s (%g)", plan.DeltaRatio, ratio))
+	add("minor", minor, "no other data file has deltas")
+	return nil
+}
+
+func (p *maintenancePlan) addTier(name string, tier *rewritePlan) {
+	s := step{name: name, reason: tier.whyNothing()}
+	var reasons []string
+	for _, g := range tier.groups {
+		if g.Action == plan.Skip {
+			continue
+		}
+		replaced := g.Deltas
+		if g.Action != plan.MergeDeltas {
+			replaced = slices.Concat(g.Bases, g.Deltas)
+		}
+		for _, f := range replaced {
+			s.inputs.Files, s.inputs.Bytes = s.inputs.Files+1, s.inputs.Bytes+f.Size
+		}
+		reasons, p.replaced = append(reasons, g.Reason), append(p.replaced, replaced...)
+	}
+	if len(reasons) > 0 {
+		s.reason, s.run = commonest(reasons), tier.Run
+	}
+	p.steps, p.warnings = append(p.steps, s), append(p.warnings, tier.leftAlone()...)
+}
+
+// planManifests leaves out the manifests that the tiers will rewrite anyway.
+func (p *maintenancePlan) planManifests(ctx context.Context, t *storage.Table) (err error) {
+	const worthSaving = 8
+	manifests := &manifestPlan{spec: t.Metadata().DefaultPartitionSpec()}
+	if manifests.rewrite, err = t.PlanManifests(ctx, manifests.spec, nil); err != nil {
+		return err
+	}
+	manifests.rewrite.Without(p.replaced)
+	s := step{name: "manifests", reason: fmt.Sprintf("a rewrite would save fewer than %d manifests", worthSaving)}
+	if inputs, outputs := manifests.planned(); inputs.Files-outputs >= worthSaving {
+		s.inputs, s.reason, s.run = inputs, fmt.Sprintf("%d manifests fit into %d", inputs.Files, outputs), manifests.Run
+	}
+	p.steps = append(p.steps, s)
+	return nil
+}
+
+func (p *maintenancePlan) planExpiry(ctx context.Context, env Env, t *storage.Table) (err error) {
+	s := step{name: "expire"}
+	expiry := &expiryPlan{env: env, table: t.Name(), limits: plan.Limits{Now: env.now()}}
+	// The steps before push snapshots out of the last N. Queries may be reading
+	// those, so only what has expired already goes.
+	var planned []int64
+	retention := func(m table.Metadata) ([]int64, []string, error) {
+		ids, refs, err := expiry.retention(m)
+		if m == t.Metadata() {
+			planned = slices.Clone(ids)
+		}
+		return slices.DeleteFunc(ids, func(id int64) bool { return !slices.Contains(planned, id) }), refs, err
+	}
+	switch expiry.expiry, err = t.PlanExpiry(ctx, retention, false); {
+	case errors.Is(err, storage.ErrRefused):
+		s.reason = err.Error()
+	case err != nil:
+		return err
+	case expiry.idle():
+		s.reason = expiry.whyNothing()
+	default:
+		s.reason, s.run = plan.Count(len(expiry.expiry.Snapshots), "snapshot")+" beyond the table's retention", expiry.Run
+		for _, g := range expiry.expiry.Garbage {
+			s.inputs.Files, s.inputs.Bytes = s.inputs.Files+1, s.inputs.Bytes+g.Size
+		}
+	}
+	p.steps = append(p.steps, s)
+	return nil
+}
+
+func (p *maintenancePlan) Explain() Result {
+	r := Result{Warnings: p.warnings}
+	for _, s := range p.steps {
+		r.Rows = append(r.Rows, s.row())
+	}
+	return r
+}
+
+func (p *maintenancePlan) Run(ctx context.Context) (Result, error) {
+	r, ran := Result{Warnings: p.warnings}, 0
+	for _, s := range p.steps {
+		var message any
+		if s.run != nil {
+			result, err := s.run(ctx)
+			if err != nil {
+				return Result{}, fmt.Errorf("step %s, after %s: %w", s.name, plan.Count(ran, "finished step"), err)
+			}
+			ran, message, r.Replaced = ran+1, result.Message, r.Replaced+result.Replaced
+			r.Warnings = append(r.Warnings, slices.DeleteFunc(result.Warnings, func(w string) bool { return slices.Contains(p.warnings, w) })...)
+		}
+		r.Rows = append(r.Rows, append(s.row(), message))
+	}
+	r.Message = fmt.Sprintf("Ran %d of %d steps", ran, len(p.steps))
+	return r, nil
+}

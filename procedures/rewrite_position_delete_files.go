@@ -1,0 +1,50 @@
+package procedures
+
+import (
+	"context"
+
+	"github.com/sinter/sinter/procedures/internal/plan"
+	"github.com/sinter/sinter/storage"
+)
+
+func rewritePositionDeleteFiles() *Procedure {
+	return &Procedure{
+		Name: "rewrite_position_delete_files",
+		Help: "Merges small position-delete files, and drops their rows for data files that are gone. On version 3 it turns them into deletion vectors.",
+		Params: []Param{
+			tableParam,
+			{Name: "options", Type: StringMap, Help: "See [Position deletes](maintenance.md#position-deletes)."},
+			{Name: whereParam.Name, Type: String, Help: "A predicate. It picks the partitions that may hold a match."},
+		},
+		Columns: []Column{
+			{Name: "rewritten_delete_files_count", Type: Int},
+			{Name: "added_delete_files_count", Type: Int},
+			{Name: "rewritten_bytes_count", Type: Long},
+			{Name: "added_bytes_count", Type: Long},
+		},
+		Explain: RewriteColumns(),
+		Plan:    planPositions,
+	}
+}
+
+func planPositions(ctx context.Context, env Env, args Args) (Plan, error) {
+	t, err := env.table(ctx, args)
+	if err != nil {
+		return nil, err
+	}
+	o, err := plan.ParsePositionOptions(arg[map[string]string](args, "options"), t.Metadata().Properties(), t.Metadata().Version())
+	if err != nil {
+		return nil, err
+	}
+	p, err := newCalledRewrite(ctx, env, t, args, o.Packing)
+	if err != nil {
+		return nil, err
+	}
+	all, _, err := p.snapshot.Select(storage.Selection{})
+	p.groups, p.options.Checksum = plan.Positions(all, p.deltas, o), false
+	p.nothing = "the selected partitions have no position-delete files; deletion vectors need no rewriting, and COMPACT 'minor' converts equality deletes"
+	p.row = func(r *report) []any {
+		return []any{int32(r.removedDeltas.Files), int32(r.addedDeltas.Files), r.removedDeltas.Bytes, r.addedDeltas.Bytes}
+	}
+	return p, err
+}

@@ -1,0 +1,72 @@
+package deletes
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/apache/iceberg-go"
+
+	"github.com/sinter/sinter/storage/internal/kernel"
+	"github.com/sinter/sinter/storage/internal/snapshot"
+)
+
+// WriteShared is Write for version 2 and bases of one partition, whose positions
+// share files of about a given size.
+func (w *Writer) WriteShared(ctx context.Context, wants []Want, size int64) ([]*snapshot.File, error) {
+	wants = slices.DeleteFunc(slices.Clone(wants), func(want Want) bool { return want.Positions.IsEmpty() })
+	slices.SortFunc(wants, func(a, b Want) int { return cmp.Compare(a.Base.Path, b.Base.Path) })
+	if slices.EqualFunc(wants, w.sharedWants, func(a, b Want) bool { return a.Base.Path == b.Base.Path && a.Positions.Equals(b.Positions) }) {
+		return slices.Clone(w.shared), nil
+	}
+	var files []*snapshot.File
+	for rest := wants; len(rest) > 0; {
+		f, taken, err := w.writePositionFile(ctx, rest, size)
+		if err != nil {
+			return nil, err
+		}
+		files, rest = append(files, f), rest[taken:]
+	}
+	w.sharedWants, w.shared = wants, files
+	return slices.Clone(files), nil
+}
+
+func (w *Writer) writePositionFiles(ctx context.Context, wants []Want) ([]*snapshot.File, error) {
+	files := make([]*snapshot.File, len(wants))
+	return files, snapshot.Each(ctx, wants, func(ctx context.Context, i int, _ Want) (err error) {
+		files[i], _, err = w.writePositionFile(ctx, wants[i:i+1], math.MaxInt64)
+		return err
+	})
+}
+
+// writePositionFile takes wants, at least one, until the file has reached a size.
+func (w *Writer) writePositionFile(ctx context.Context, wants []Want, size int64) (_ *snapshot.File, taken int, _ error) {
+	opts, err := kernel.DeleteOptions(w.metadata.Properties())
+	if err != nil {
+		return nil, 0, err
+	}
+	base := wants[0].Base
+	location, f, err := w.namer.Create(ctx, base.Partition, "-deletes.parquet")
+	if err != nil {
+		return nil, 0, err
+	}
+	defer f.Abort()
+	rows, err := kernel.NewWriter(f, iceberg.PositionalDeleteSchema, opts)
+	if err != nil {
+		return nil, 0, err
+	}
+	for ; taken == 0 || taken < len(wants) && rows.Size() < size; taken++ {
+		var path any = wants[taken].Base.Path
+		for it := wants[taken].Positions.Iterator(); it.HasNext(); {
+			if err := rows.Write([]any{path, int64(it.Next())}); err != nil {
+				return nil, 0, err
+			}
+		}
+	}
+	out, err := rows.Close()
+	if err != nil {
+		return nil, 0, err
+	}
+	return snapshot.NewPositions(location, out, base, taken == 1), taken, f.Close()
+}

@@ -1,0 +1,112 @@
+package rewrite
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sinter/sinter/storage/internal/deletes"
+	"github.com/sinter/sinter/storage/internal/fileio"
+	"github.com/sinter/sinter/storage/internal/layout"
+	"github.com/sinter/sinter/storage/internal/snapshot"
+)
+
+// A positionRewrite replaces position-delete files of one partition with new
+// ones that hold just the positions of live bases.
+//
+// It relies on nothing from the planned snapshot but the files' ids, so no other
+// writer can conflict with it: whichever of them are still live get replaced.
+type positionRewrite struct {
+	files map[snapshot.ID]bool
+	// sharedSize, if above 0, is the size of outputs that serve several bases.
+	sharedSize int64
+	writer     *deletes.Writer
+	read       map[string]readPositions
+}
+
+// readPositions spares a retry from reading the same deltas again.
+type readPositions struct {
+	deltas []snapshot.ID
+	want   deletes.Want
+}
+
+// Positions rewrites position-delete files: into one for each base, or, with a
+// sharedSize on version 2, into files of that size. On version 3 they become vectors.
+func Positions(ctx context.Context, s *State, fs fileio.FS, files []*snapshot.File, sharedSize int64) (Change, error) {
+	r := &positionRewrite{
+		files: idsOf(files), read: map[string]readPositions{},
+		writer: deletes.NewWriter(s.Metadata, layout.NewNamer(fs, s.Metadata, outputPrefix)),
+	}
+	if s.Metadata.Version() < 3 {
+		r.sharedSize = sharedSize
+	}
+	e, err := r.reconcile(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	var want, got int64
+	for _, read := range r.read {
+		want += int64(read.want.Positions.GetCardinality())
+	}
+	for _, f := range e.add {
+		got += f.Rows
+	}
+	if got != want {
+		return nil, mismatch("%d positions were read, but %d written", want, got)
+	}
+	return r, readBack(ctx, e.add, func(ctx context.Context, f *snapshot.File) error {
+		if f.Kind == snapshot.Vector {
+			return s.Loader.Check(ctx, f)
+		}
+		return checkFooter(ctx, s, f, f.Rows)
+	})
+}
+
+func (r *positionRewrite) reconcile(ctx context.Context, current *State) (e effect, err error) {
+	var newest int64
+	for _, d := range current.Deletes {
+		if r.files[d.ID] {
+			e.removed, newest = append(e.removed, d), max(newest, d.Sequence)
+		}
+	}
+	var wants []deletes.Want
+	for _, base := range current.Bases {
+		deltas := slices.DeleteFunc(slices.Clone(current.Deltas(base)), func(d *snapshot.File) bool { return !r.files[d.ID] })
+		if len(deltas) == 0 {
+			continue
+		}
+		if current.Base(base.Path) == nil {
+			return effect{}, listedTwice(base)
+		}
+		if current.Metadata.Version() >= 3 {
+			deltas = current.Deltas(base) // A vector must hold all of a base's positions.
+		}
+		want, err := r.positions(ctx, current, base, deltas)
+		if err != nil {
+			return effect{}, err
+		}
+		wants = append(wants, want)
+	}
+	if r.sharedSize > 0 {
+		e.add, err = r.writer.WriteShared(ctx, wants, r.sharedSize)
+	} else {
+		e.add, err = r.writer.Write(ctx, wants)
+	}
+	for i, f := range e.add {
+		e.add[i] = f.At(newest)
+	}
+	return e, err
+}
+
+func (r *positionRewrite) positions(ctx context.Context, s *State, base *snapshot.File, deltas []*snapshot.File) (_ deletes.Want, err error) {
+	now := readPositions{want: deletes.Want{Base: base}}
+	for _, d := range deltas {
+		now.deltas = append(now.deltas, d.ID)
+	}
+	if before := r.read[base.Path]; slices.Equal(before.deltas, now.deltas) {
+		return before.want, nil
+	}
+	if now.want.Positions, err = s.Loader.Positions(ctx, base, deltas); err == nil {
+		r.read[base.Path] = now
+	}
+	return now.want, err
+}
