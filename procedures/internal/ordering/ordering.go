@@ -1,0 +1,201 @@
+// Package ordering reads sort orders as Spark spells them.
+package ordering
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/suggest"
+	"github.com/sinter/sinter/storage"
+)
+
+// Parse reads an order such as "days(ts) DESC NULLS FIRST, a.b" or "zorder(a, b)".
+func Parse(text string, schema *iceberg.Schema) (storage.Order, error) {
+	order, err := parse(text, schema)
+	switch {
+	case errors.Is(err, fault.ErrNoColumn):
+		return storage.Order{}, fmt.Errorf("sort order %.200q: %w", text, err)
+	case err != nil:
+		return storage.Order{}, fault.Errorf(fault.ErrInvalid, "sort order %.200q: %w", text, err)
+	}
+	return order, nil
+}
+
+func parse(text string, schema *iceberg.Schema) (order storage.Order, _ error) {
+	terms, err := parseTerms(text)
+	if err != nil {
+		return order, err
+	}
+	for _, t := range terms {
+		if curve := storage.Curve(t.function); curve == storage.ZOrder || curve == storage.Hilbert {
+			if order.Curve != "" && order.Curve != curve || len(order.Fields) > 0 && order.Curve == "" {
+				return order, errMixed
+			}
+			order.Curve = curve
+			if order.Fields, err = t.appendAxes(order.Fields, schema); err != nil {
+				return order, err
+			}
+			continue
+		}
+		if order.Curve != "" {
+			return order, errMixed
+		}
+		f, err := t.field(schema)
+		if err != nil {
+			return order, err
+		}
+		order.Fields = append(order.Fields, f)
+	}
+	return order, nil
+}
+
+var errMixed = errors.New("zorder and hilbert cannot be mixed with each other or with plain columns; put all columns inside one of them")
+
+// appendAxes adds the columns of a curve that are not yet among fields.
+func (t term) appendAxes(fields []table.SortField, schema *iceberg.Schema) ([]table.SortField, error) {
+	if len(t.numbers) > 0 {
+		return nil, fmt.Errorf("%s takes only columns", t.function)
+	}
+	if t.direction != table.SortASC || t.nulls != table.NullsFirst {
+		return nil, fmt.Errorf("%s has no direction; leave DESC and NULLS LAST out", t.function)
+	}
+	for _, path := range t.columns {
+		column, err := find(schema, path)
+		if err != nil {
+			return nil, err
+		}
+		if f := t.sortField(column, iceberg.IdentityTransform{}); !slices.ContainsFunc(fields, f.Equals) {
+			fields = append(fields, f)
+		}
+	}
+	return fields, nil
+}
+
+func (t term) sortField(column iceberg.NestedField, transform iceberg.Transform) table.SortField {
+	return table.SortField{SourceIDs: []int{column.ID}, Transform: transform, Direction: t.direction, NullOrder: t.nulls}
+}
+
+func (t term) field(schema *iceberg.Schema) (table.SortField, error) {
+	transform, err := t.transform()
+	if err != nil {
+		return table.SortField{}, err
+	}
+	column, err := find(schema, t.columns[0])
+	if err != nil {
+		return table.SortField{}, err
+	}
+	if !transform.CanTransform(column.Type) {
+		return table.SortField{}, fmt.Errorf("%s does not apply to column %s of type %s", t.function, column.Name, column.Type)
+	}
+	return t.sortField(column, transform), nil
+}
+
+var plainTransforms = map[string]iceberg.Transform{
+	"": iceberg.IdentityTransform{}, "identity": iceberg.IdentityTransform{},
+	"year": iceberg.YearTransform{}, "years": iceberg.YearTransform{},
+	"month": iceberg.MonthTransform{}, "months": iceberg.MonthTransform{},
+	"day": iceberg.DayTransform{}, "days": iceberg.DayTransform{}, "date": iceberg.DayTransform{},
+	"hour": iceberg.HourTransform{}, "hours": iceberg.HourTransform{}, "date_hour": iceberg.HourTransform{},
+}
+
+func (t term) transform() (iceberg.Transform, error) {
+	if transform, ok := plainTransforms[t.function]; ok {
+		if len(t.columns) != 1 || len(t.numbers) > 0 {
+			return nil, fmt.Errorf("%s takes one column", t.function)
+		}
+		return transform, nil
+	}
+	if t.function != "bucket" && t.function != "truncate" {
+		known := []string{"years", "months", "days", "hours", "bucket", "truncate", "zorder", "hilbert"}
+		return nil, fmt.Errorf("there is no transform %q%s; the choices are %s", t.function, suggest.Nearest(t.function, known), strings.Join(known, ", "))
+	}
+	if len(t.columns) != 1 || len(t.numbers) != 1 {
+		return nil, fmt.Errorf("%s takes a number and a column, as in %[1]s(16, id)", t.function)
+	}
+	n, err := strconv.ParseInt(t.numbers[0], 10, 32)
+	if err != nil || n < 1 {
+		return nil, fmt.Errorf("the number of %s is %s; it must be an int, 1 or more", t.function, t.numbers[0])
+	}
+	if t.function == "bucket" {
+		return iceberg.BucketTransform{NumBuckets: int(n)}, nil
+	}
+	return iceberg.TruncateTransform{Width: int(n)}, nil
+}
+
+// find returns a primitive column, or a primitive field of structs.
+func find(schema *iceberg.Schema, path []string) (found iceberg.NestedField, err error) {
+	fields := schema.Fields()
+	for i, name := range path {
+		if found, err = named(fields, name); err != nil {
+			return found, err
+		}
+		s, isStruct := found.Type.(*iceberg.StructType)
+		if i < len(path)-1 && !isStruct {
+			return found, fmt.Errorf("column %s is not a struct, so it has no field %s to sort by", found.Name, path[i+1])
+		} else if isStruct {
+			fields = s.FieldList
+		}
+	}
+	switch found.Type.(type) {
+	case iceberg.NestedType, iceberg.UnknownType, iceberg.VariantType, iceberg.GeometryType, iceberg.GeographyType:
+		return found, fmt.Errorf("column %s has the type %s, which has no order; use a primitive column or a field of a struct", found.Name, found.Type.Type())
+	}
+	return found, nil
+}
+
+// named returns the field of that exact name, else the one of that name in any letter case.
+func named(fields []iceberg.NestedField, name string) (iceberg.NestedField, error) {
+	var (
+		names   []string
+		matches []iceberg.NestedField
+	)
+	for _, f := range fields {
+		if names = append(names, f.Name); f.Name == name {
+			return f, nil
+		} else if strings.EqualFold(f.Name, name) {
+			matches = append(matches, f)
+		}
+	}
+	switch len(matches) {
+	case 0:
+		return iceberg.NestedField{}, fault.Errorf(fault.ErrNoColumn, "unknown column %.200q%s; the choices are %s", name, suggest.Nearest(name, names), strings.Join(names, ", "))
+	case 1:
+		return matches[0], nil
+	}
+	return iceberg.NestedField{}, fmt.Errorf("column %q is ambiguous; spell it as %s or %s", name, matches[0].Name, matches[1].Name)
+}
+
+// Describe spells an order so that Parse reads it back, but for backquotes.
+func Describe(order storage.Order, schema *iceberg.Schema) string {
+	var terms []string
+	for _, f := range order.Fields {
+		text, _ := schema.FindColumnName(f.SourceID())
+		switch t := f.Transform.(type) {
+		case iceberg.IdentityTransform:
+		case iceberg.BucketTransform:
+			text = fmt.Sprintf("bucket(%d, %s)", t.NumBuckets, text)
+		case iceberg.TruncateTransform:
+			text = fmt.Sprintf("truncate(%d, %s)", t.Width, text)
+		default:
+			text = fmt.Sprintf("%s(%s)", t, text)
+		}
+		if f.Direction == table.SortDESC {
+			text += " DESC"
+		}
+		if f.NullOrder != defaultNulls(f.Direction) {
+			text += " " + strings.ToUpper(strings.ReplaceAll(string(f.NullOrder), "-", " "))
+		}
+		terms = append(terms, text)
+	}
+	if order.Curve != "" {
+		return fmt.Sprintf("%s(%s)", order.Curve, strings.Join(terms, ", "))
+	}
+	return strings.Join(terms, ", ")
+}

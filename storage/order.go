@@ -1,0 +1,52 @@
+package storage
+
+import (
+	"context"
+	"maps"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/sinter/sinter/internal/fault"
+)
+
+// A Curve weaves several columns into one order, in which none comes first.
+type Curve string
+
+// The curves.
+const (
+	ZOrder  Curve = "zorder"
+	Hilbert Curve = "hilbert"
+)
+
+// An Order is an order of rows: by each field in turn, or along a curve through
+// the fields' columns. The zero value is no order.
+type Order struct {
+	Fields []table.SortField
+	Curve  Curve
+}
+
+// SetSortOrder makes fields the table's sort order, and sets properties in the
+// same commit. With no fields the table is unsorted.
+func (t *Table) SetSortOrder(ctx context.Context, fields []table.SortField, set map[string]string) error {
+	return t.catalog.committer.Do(ctx, t.state, func(_ context.Context, m table.Metadata) (_ []table.Update, err error) {
+		order := table.UnsortedSortOrder
+		if len(fields) > 0 {
+			if order, err = table.NewSortOrder(table.InitialSortOrderID, fields); err != nil {
+				return nil, fault.Errorf(ErrInvalid, "cannot set the sort order of %s: %w", t.Name(), err)
+			}
+		}
+		const lastAdded = -1
+		updates := []table.Update{
+			table.NewAddSortOrderUpdate(&order), table.NewSetDefaultSortOrderUpdate(lastAdded), table.NewSetPropertiesUpdate(iceberg.Properties(set)),
+		}
+		next, err := table.UpdateTableMetadata(m, updates, "")
+		if err != nil {
+			return nil, fault.Errorf(ErrInvalid, "cannot set the sort order of %s: %w", t.Name(), err)
+		}
+		if next.DefaultSortOrder() == m.DefaultSortOrder() && maps.Equal(next.Properties(), m.Properties()) {
+			return nil, nil
+		}
+		return updates, nil
+	})
+}
