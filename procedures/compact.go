@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/suggest"
 	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/procedures/internal/predicate"
 	"github.com/sinter/sinter/storage"
@@ -32,7 +33,8 @@ type PartitionValue struct {
 func PlanCompaction(ctx context.Context, env Env, c Compaction) (Plan, error) {
 	tier := strings.ToLower(cmp.Or(c.Tier, "full"))
 	if tier != "minor" && tier != "major" && tier != "full" {
-		return nil, fault.Errorf(fault.ErrInvalid, "there is no compaction tier %q; the tiers are 'minor', 'major' and 'full'", c.Tier)
+		return nil, fault.Errorf(fault.ErrInvalid, "there is no compaction tier %q%s; the tiers are 'minor', 'major' and 'full'",
+			c.Tier, suggest.Nearest(tier, []string{"minor", "major", "full"}))
 	}
 	t, err := env.Catalog.Table(ctx, c.Table)
 	if err != nil {

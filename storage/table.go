@@ -121,8 +121,8 @@ func checkProperties(m table.Metadata) error {
 	return errors.Join(manifestErr, deleteErr, sizeErr, retryErr, gcErr)
 }
 
-// Inspect returns the metadata table "snapshots", "files" or "partitions".
-// An unknown name is ErrNoTable. The rows are read only when iterated.
+// Inspect returns the metadata table "snapshots", "history", "refs", "manifests",
+// "files" or "partitions". An unknown name is ErrNoTable. The rows are read only when iterated.
 func (t *Table) Inspect(ctx context.Context, name string) (*iceberg.Schema, iter.Seq2[Row, error], error) {
 	meta, err := inspect.Open(t.state.Metadata, name)
 	if err != nil {

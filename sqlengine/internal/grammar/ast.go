@@ -30,7 +30,7 @@ type Ordinary struct {
 	Verb string // its first word, in upper case
 }
 
-// Compact is ALTER TABLE ... COMPACT or OPTIMIZE TABLE.
+// Compact is ALTER TABLE ... COMPACT or OPTIMIZE.
 type Compact struct {
 	Explain   bool
 	Table     TableName
@@ -54,6 +54,18 @@ type Call struct {
 	Procedure string
 	Args      []Argument
 }
+
+// Command is ALTER TABLE ... EXECUTE.
+type Command struct {
+	Explain bool
+	Table   TableName
+	Name    string
+	Args    []Argument
+	Where   Template
+}
+
+// Help is HELP. Topic is empty for the list of topics.
+type Help struct{ Topic string }
 
 // An Argument is a value with a name, which is empty for a positional one.
 type Argument struct {
@@ -95,6 +107,26 @@ type DropTable struct {
 	IfExists bool
 }
 
+// Ref is ALTER TABLE ... CREATE, REPLACE or DROP of a BRANCH or TAG.
+type Ref struct {
+	Table                 TableName
+	Name                  string
+	Tag                   bool
+	Create, Replace, Drop bool
+	Optional              bool // IF EXISTS or IF NOT EXISTS
+	Snapshot              Expr // empty for the current one
+
+	// These are 0 if they are not given.
+	MaxRefAgeMs, MaxSnapshotAgeMs int64
+	MinSnapshotsToKeep            int
+}
+
+// WriteOrder is ALTER TABLE ... WRITE ORDERED BY, or, without an Order, WRITE UNORDERED.
+type WriteOrder struct {
+	Table TableName
+	Order string
+}
+
 // SetProperties is ALTER TABLE ... SET TBLPROPERTIES.
 type SetProperties struct {
 	Table      TableName
@@ -132,6 +164,10 @@ type Deallocate struct{ Name string }
 func (*Ordinary) node()        {}
 func (*Compact) node()         {}
 func (*Call) node()            {}
+func (*Command) node()         {}
+func (*Help) node()            {}
+func (*Ref) node()             {}
+func (*WriteOrder) node()      {}
 func (*CreateDatabase) node()  {}
 func (*DropDatabase) node()    {}
 func (*CreateTable) node()     {}

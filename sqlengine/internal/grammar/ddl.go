@@ -59,6 +59,12 @@ func (p *parser) alterTable() Node {
 	switch {
 	case p.peek(0).is("COMPACT", "PARTITION"):
 		return p.compact(table)
+	case p.accept("WRITE"):
+		return p.writeOrder(table)
+	case p.accept("EXECUTE"):
+		return p.command(table)
+	case p.peek(0).is("CREATE", "REPLACE", "DROP"):
+		return p.ref(table)
 	case p.accept("SET", "TBLPROPERTIES"):
 		n := &SetProperties{Table: table, Properties: map[string]string{}}
 		p.properties(n.Properties)
@@ -68,9 +74,28 @@ func (p *parser) alterTable() Node {
 		p.list(func() { n.Keys = append(n.Keys, p.propertyKey()) })
 		return n
 	default:
-		p.refuse("ALTER TABLE ...", "COMPACT, SET TBLPROPERTIES or UNSET TBLPROPERTIES")
+		p.refuse("ALTER TABLE ...", "COMPACT, EXECUTE, WRITE, SET or UNSET TBLPROPERTIES, or CREATE, REPLACE or DROP of a BRANCH or TAG")
 		return nil
 	}
+}
+
+func (p *parser) writeOrder(table TableName) Node {
+	for i := range p.tokens {
+		if p.peek(i).is("LOCALLY") && p.peek(i+1).is("ORDERED") || p.peek(i).is("DISTRIBUTED") && p.peek(i+1).is("BY") {
+			p.unsupported("WRITE LOCALLY ORDERED BY and WRITE DISTRIBUTED BY PARTITION are not supported; " +
+				"use WRITE ORDERED BY, and then set the table property write.distribution-mode for other writers")
+		}
+	}
+	if p.accept("UNORDERED") {
+		return &WriteOrder{Table: table}
+	}
+	if !p.accept("ORDERED", "BY") {
+		p.expected("ORDERED BY or UNORDERED")
+	}
+	if !p.more() {
+		p.expected("the columns to sort by")
+	}
+	return &WriteOrder{Table: table, Order: render(p.take(len(p.tokens)))}
 }
 
 func (p *parser) showProperties() Node {

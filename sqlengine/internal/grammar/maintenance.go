@@ -7,6 +7,10 @@ import (
 	"github.com/sinter/sinter/internal/fault"
 )
 
+// ErrNoPlan refuses EXPLAIN of a statement that has no plan.
+var ErrNoPlan = fault.Errorf(fault.ErrUnsupported,
+	"EXPLAIN is not supported for this statement; it takes SELECT, CALL, OPTIMIZE, and ALTER TABLE with COMPACT or EXECUTE")
+
 func (p *parser) explain() Node {
 	node := p.statement()
 	switch n := node.(type) {
@@ -14,15 +18,46 @@ func (p *parser) explain() Node {
 		n.Explain = true
 	case *Call:
 		n.Explain = true
+	case *Command:
+		n.Explain = true
 	default:
-		p.unsupported("EXPLAIN is not supported for this statement; it takes SELECT, CALL, OPTIMIZE TABLE and ALTER TABLE ... COMPACT")
+		p.fail(ErrNoPlan)
 	}
 	return node
 }
 
+// optimize parses MySQL's OPTIMIZE TABLE and Athena's OPTIMIZE.
 func (p *parser) optimize() Node {
-	p.expect("TABLE")
-	return &Compact{Table: p.tableName()}
+	if p.accept("TABLE") {
+		return &Compact{Table: p.tableName()}
+	}
+	n := &Compact{Table: p.tableName()}
+	if !p.accept("REWRITE", "DATA", "USING", "BIN_PACK") {
+		p.expected("REWRITE DATA USING BIN_PACK, or TABLE before the name")
+	}
+	if p.accept("WHERE") {
+		n.Where = p.predicate()
+	}
+	return n
+}
+
+// command parses what follows ALTER TABLE t EXECUTE.
+func (p *parser) command(table TableName) Node {
+	n := &Command{Table: table, Name: p.name("a procedure's name")}
+	if p.peek(0).is("(") && !p.accept("(", ")") {
+		p.list(func() { n.Args = append(n.Args, p.argument()) })
+	}
+	if p.accept("WHERE") {
+		n.Where = p.predicate()
+	}
+	return n
+}
+
+func (p *parser) help() Node {
+	if !p.more() || p.peek(0).kind == text {
+		return &Help{Topic: p.next().value()}
+	}
+	return &Help{Topic: p.name("a procedure's name")}
 }
 
 // compact parses what follows ALTER TABLE t.

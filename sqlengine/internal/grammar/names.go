@@ -75,7 +75,7 @@ func dottedName(tokens []token) []string {
 }
 
 // metadataTables tell db.t.files from catalog.db.t where db and catalog share a name.
-var metadataTables = []string{"snapshots", "files", "partitions"}
+var metadataTables = []string{"snapshots", "history", "refs", "manifests", "files", "partitions"}
 
 func shorten(parts []string, catalog string) (TableName, error) {
 	last := strings.ToLower(parts[len(parts)-1])

@@ -63,6 +63,8 @@ func (p *parser) statement() Node {
 		return p.optimize()
 	case p.accept("CALL"):
 		return p.call()
+	case p.accept("HELP"):
+		return p.help()
 	case p.peek(0).is("EXPLAIN", "DESCRIBE", "DESC") && p.peek(1).is("ALTER", "OPTIMIZE", "CALL"):
 		p.next()
 		return p.explain()

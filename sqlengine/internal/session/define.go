@@ -33,6 +33,10 @@ func (x *execution) define(node grammar.Node) (Outcome, error) {
 		err = x.tolerate(n.IfNotExists, x.createTable(n), fault.ErrTableExists)
 	case *grammar.DropTable:
 		err = x.tolerate(n.IfExists, x.dropTable(n), fault.ErrNoTable, fault.ErrNoNamespace)
+	case *grammar.Ref:
+		return x.changeRef(n)
+	case *grammar.WriteOrder:
+		err = x.setWriteOrder(n)
 	case *grammar.SetProperties:
 		err = x.setProperties(n)
 	case *grammar.UnsetProperties:

@@ -44,6 +44,10 @@ func (x *execution) run(stmt grammar.Statement, params []any) (Outcome, error) {
 		return x.compact(n)
 	case *grammar.Call:
 		return Outcome{}, x.call(n)
+	case *grammar.Command:
+		return x.command(n)
+	case *grammar.Help:
+		return Outcome{}, x.help(n)
 	case *grammar.ShowProperties:
 		return Outcome{}, x.showProperties(n)
 	case *grammar.Prepare:
@@ -110,7 +114,7 @@ func checkQuery(stmt ast.Statement, verb string) error {
 		}
 	case *ast.Explain:
 		if _, ok := stmt.Statement.(ast.SelectStatement); !ok {
-			return unsupported("EXPLAIN is not supported for this statement; it takes SELECT, CALL, OPTIMIZE TABLE and ALTER TABLE ... COMPACT")
+			return grammar.ErrNoPlan
 		}
 		stmt.Plan = true // The engine's other format is a row of NULLs.
 		return checkQuery(stmt.Statement, verb)
@@ -175,6 +179,14 @@ func (x *execution) describe(node grammar.Node) (sql.Schema, error) {
 			return nil, err
 		}
 		return callSchema(proc, n), nil
+	case *grammar.Command:
+		proc, _, err := x.bindCommand(n)
+		if err != nil || !n.Explain {
+			return nil, err
+		}
+		return resultSchema(proc.Explain), nil
+	case *grammar.Help:
+		return helpSchema, nil
 	case *grammar.ShowProperties:
 		return propertiesSchema, nil
 	case *grammar.Ordinary:

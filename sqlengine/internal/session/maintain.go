@@ -29,11 +29,17 @@ func (x *execution) compact(n *grammar.Compact) (Outcome, error) {
 		return Outcome{}, err
 	case n.Explain:
 		return Outcome{}, x.sendResult(compactSchema(n), result)
-	case result.Replaced == 0:
+	}
+	return x.answer(result), nil
+}
+
+// answer makes an OK packet of a result.
+func (x *execution) answer(result procedures.Result) Outcome {
+	if result.Replaced == 0 {
 		// Most drivers hide an OK packet's text, and this is when a user looks for it.
 		x.warn(levelNote, "%s", result.Message)
 	}
-	return Outcome{Affected: uint64(result.Replaced), Info: result.Message}, nil
+	return Outcome{Affected: uint64(result.Replaced), Info: result.Message}
 }
 
 func (x *execution) compaction(n *grammar.Compact) (c procedures.Compaction, err error) {
@@ -66,12 +72,16 @@ func (x *execution) bindCall(n *grammar.Call) (*procedures.Procedure, []procedur
 	if err != nil {
 		return nil, nil, err
 	}
-	names := make([]string, len(n.Args))
-	for i, arg := range n.Args {
+	params, err := proc.Bind(argumentNames(n.Args))
+	return proc, params, err
+}
+
+func argumentNames(args []grammar.Argument) []string {
+	names := make([]string, len(args))
+	for i, arg := range args {
 		names[i] = arg.Name
 	}
-	params, err := proc.Bind(names)
-	return proc, params, err
+	return names
 }
 
 func (x *execution) call(n *grammar.Call) error {
@@ -93,6 +103,15 @@ func (x *execution) call(n *grammar.Call) error {
 	return x.sendResult(callSchema(proc, n), result)
 }
 
+func (x *execution) env() procedures.Env {
+	return procedures.Env{
+		Catalog:  x.engine.catalog,
+		Database: x.state.GetCurrentDatabase(),
+		Now:      x.ctx.QueryTime().In(x.zone),
+		Observe:  (&progress{ctx: x.ctx}).observe,
+	}
+}
+
 // maintain makes a plan, and explains or runs it.
 func (x *execution) maintain(operation, table string, explain bool, makePlan func(procedures.Env) (procedures.Plan, error),
 ) (result procedures.Result, err error) {
@@ -101,12 +120,7 @@ func (x *execution) maintain(operation, table string, explain bool, makePlan fun
 			return result, err
 		}
 	}
-	plan, err := makePlan(procedures.Env{
-		Catalog:  x.engine.catalog,
-		Database: x.state.GetCurrentDatabase(),
-		Now:      x.ctx.QueryTime().In(x.zone),
-		Observe:  (&progress{ctx: x.ctx}).observe,
-	})
+	plan, err := makePlan(x.env())
 	switch {
 	case err != nil:
 	case explain:

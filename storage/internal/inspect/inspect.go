@@ -26,6 +26,7 @@ type Viewer func(context.Context) (*snapshot.View, error)
 
 var tables = map[string]func(table.Metadata) (Table, error){
 	"snapshots": snapshots, "files": files, "partitions": partitions,
+	"refs": refs, "history": snapshotLog, "manifests": manifests,
 }
 
 // Open returns a metadata table by name.
@@ -45,6 +46,7 @@ type column[T any] struct {
 }
 
 var (
+	boolType      = iceberg.PrimitiveTypes.Bool
 	intType       = iceberg.PrimitiveTypes.Int32
 	longType      = iceberg.PrimitiveTypes.Int64
 	stringType    = iceberg.PrimitiveTypes.String

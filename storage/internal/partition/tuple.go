@@ -101,12 +101,13 @@ func (t Tuple) join(escape func(string) string) string {
 	}
 	parts := make([]string, len(t.Values))
 	for i, f := range t.Spec.Fields {
-		parts[i] = escape(f.Name) + "=" + escape(f.text(t.Values[i]))
+		parts[i] = escape(f.Name) + "=" + escape(f.Text(t.Values[i]))
 	}
 	return strings.Join(parts, "/")
 }
 
-func (f Field) text(v any) string {
+// Text spells a value of the field for people.
+func (f Field) Text(v any) string {
 	if x, ok := value.Float(v); ok && (math.IsNaN(x) || math.IsInf(x, 0)) {
 		return fmt.Sprint(x)
 	}

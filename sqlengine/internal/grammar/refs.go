@@ -1,0 +1,75 @@
+package grammar
+
+import (
+	"math"
+	"strings"
+	"time"
+)
+
+// ref parses what follows ALTER TABLE t, from CREATE, REPLACE or DROP on.
+func (p *parser) ref(table TableName) Node {
+	n := &Ref{Table: table}
+	verb := strings.ToUpper(p.next().src)
+	n.Create, n.Drop = verb == "CREATE", verb == "DROP"
+	n.Replace = verb == "REPLACE" || n.Create && p.accept("OR", "REPLACE")
+	if n.Tag = p.accept("TAG"); !n.Tag && !p.accept("BRANCH") {
+		p.refuse("ALTER TABLE ... "+verb, "BRANCH or TAG")
+	}
+	switch {
+	case n.Drop:
+		n.Optional = p.accept("IF", "EXISTS")
+	case !n.Replace:
+		n.Optional = p.accept("IF", "NOT", "EXISTS")
+	case p.peek(0).is("IF") && p.peek(1).is("NOT"):
+		p.expected("a name; IF NOT EXISTS does not go with REPLACE")
+	}
+	if n.Name = p.name("the name of the branch or tag"); !n.Drop {
+		p.refOptions(n)
+	}
+	return n
+}
+
+func (p *parser) refOptions(n *Ref) {
+	if p.accept("AS") {
+		p.expect("OF", "VERSION")
+		n.Snapshot = p.snapshotID()
+	}
+	if p.accept("RETAIN") {
+		n.MaxRefAgeMs = p.milliseconds()
+	}
+	if n.Tag || !p.accept("WITH") {
+		return
+	}
+	p.expect("SNAPSHOT", "RETENTION")
+	if p.peek(1).is("SNAPSHOTS") {
+		n.MinSnapshotsToKeep = p.integer("the number of snapshots", 1, math.MaxInt32)
+		if p.skip(1); !p.more() {
+			return
+		}
+	}
+	n.MaxSnapshotAgeMs = p.milliseconds()
+}
+
+func (p *parser) snapshotID() Expr {
+	sign := ""
+	if p.accept("-") {
+		sign = "-"
+	}
+	if t := p.peek(0); t.kind != param && t.kind != variable && (t.kind != number || !isDigits(t.src)) {
+		p.expected("a snapshot's id")
+	}
+	return Expr(sign + p.next().src)
+}
+
+var timeUnits = map[string]time.Duration{"DAYS": 24 * time.Hour, "HOURS": time.Hour, "MINUTES": time.Minute}
+
+// milliseconds parses a time such as 7 DAYS.
+func (p *parser) milliseconds() int64 {
+	n := p.integer("the time to retain", 1, math.MaxInt32)
+	unit, ok := timeUnits[strings.ToUpper(p.peek(0).src)]
+	if !ok {
+		p.expected("DAYS, HOURS or MINUTES")
+	}
+	p.skip(1)
+	return int64(n) * unit.Milliseconds()
+}
