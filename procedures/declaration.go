@@ -130,6 +130,8 @@ func Builtin() Registry {
 		publishChanges(),
 		fastForward(),
 		ancestorsOf(),
+		registerTable(),
+		addFiles(),
 	}
 	for _, p := range r {
 		p.checkArgs()

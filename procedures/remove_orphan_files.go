@@ -91,8 +91,8 @@ func orphanOptions(now time.Time, args Args) (o storage.OrphanOptions, _ error) 
 		return o, fault.Errorf(fault.ErrRefused, "older_than must be at least 24 hours ago, so %s or earlier: newer files may belong to a write that has not committed yet", plan.Time(latest))
 	}
 	location, given := args["location"].(string)
-	if given && !strings.HasPrefix(location, "/") && !strings.Contains(location, ":/") {
-		return o, fault.Errorf(fault.ErrInvalid, "location is %q; it must be an absolute path or a URI", location)
+	if err := checkAbsolute("location", location); given && err != nil {
+		return o, err
 	}
 	o.Location = location
 	o.EqualSchemes = flatten(arg[map[string]string](args, "equal_schemes"))

@@ -73,7 +73,7 @@ func (t *Table) PlanOrphans(ctx context.Context, opts OrphanOptions) (_ *Orphans
 	if err := cleanup.CheckNotTrash(opts.Location); err != nil {
 		return nil, err
 	}
-	if err := cleanup.CheckOverlap(ctx, c.tables, t.state.Name, opts.Location); err != nil {
+	if err := cleanup.CheckOverlap(ctx, c.tables, t.state.Name, opts.Location, "removed"); err != nil {
 		return nil, err
 	}
 	if o.files, err = c.fs.List(ctx, opts.Location, cleanup.Hidden(m)); err != nil {

@@ -41,6 +41,8 @@ type Catalog interface {
 
 	Tables(ctx context.Context, namespace string) ([]string, error)
 	Create(ctx context.Context, name Name, metadata table.Metadata) error
+	// Register enters a table whose metadata file exists.
+	Register(ctx context.Context, state State) error
 	Drop(ctx context.Context, name Name) error
 	Load(ctx context.Context, name Name) (State, error)
 	// Others loads every table but one that the catalog's store knows. With an

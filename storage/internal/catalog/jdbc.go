@@ -212,14 +212,31 @@ func (c *JDBC) Create(ctx context.Context, name Name, metadata table.Metadata) e
 	if err := c.checkNamespace(ctx, name.Namespace); err != nil {
 		return err
 	}
-	views, err := c.hasViews(ctx)
-	if err != nil {
-		return err
-	}
 	staging := fileio.NewStaging(c.fs)
 	defer staging.Sweep(ctx)
-	state := State{Metadata: metadata}
+	state := State{Name: name, Metadata: metadata}
 	if err := state.write(ctx, staging, State{}); err != nil {
+		return err
+	}
+	err := c.insert(ctx, state)
+	if !errors.Is(err, fault.ErrTableExists) {
+		staging.Keep(state.Location)
+	}
+	return err
+}
+
+// Register implements Catalog.
+func (c *JDBC) Register(ctx context.Context, state State) error {
+	if err := c.checkNamespace(ctx, state.Name.Namespace); err != nil {
+		return err
+	}
+	return c.insert(ctx, state)
+}
+
+func (c *JDBC) insert(ctx context.Context, state State) error {
+	name := state.Name
+	views, err := c.hasViews(ctx)
+	if err != nil {
 		return err
 	}
 	column, value := "", ""
@@ -231,7 +248,6 @@ func (c *JDBC) Create(ctx context.Context, name Name, metadata table.Metadata) e
 	if err == nil && !created {
 		return fault.Errorf(fault.ErrTableExists, "table %s already exists", name)
 	}
-	staging.Keep(state.Location)
 	return err
 }
 

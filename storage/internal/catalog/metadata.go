@@ -40,6 +40,13 @@ func ReadJSON(ctx context.Context, fs fileio.FS, location string) ([]byte, error
 	return data, nil
 }
 
+// Read returns the state that a metadata file holds, under a name.
+func Read(ctx context.Context, fs fileio.FS, name Name, location string) (State, error) {
+	s := State{Name: name, Location: location}
+	err := s.read(ctx, fs)
+	return s, err
+}
+
 // read fills in a state from the metadata file at its location.
 func (s *State) read(ctx context.Context, fs fileio.FS) (err error) {
 	defer fault.Recover(&err)

@@ -18,12 +18,13 @@ import (
 )
 
 // CheckOverlap refuses a directory that holds, or lies in, the files of another
-// table of the catalog, or that holds the catalog itself.
-func CheckOverlap(ctx context.Context, cat catalog.Catalog, own catalog.Name, dir string) error {
+// table of the catalog, or that holds the catalog itself. Its error says that
+// nothing was done, such as "removed".
+func CheckOverlap(ctx context.Context, cat catalog.Catalog, own catalog.Name, dir, done string) error {
 	var paths fileio.Resolver
 	root := paths.Dir(dir)
 	if file := cat.File(); file != "" && root.Contains(paths.Dir(file)) {
-		return fault.Errorf(fault.ErrRefused, "%s holds the catalog, %s, so nothing was removed; give a location inside the table", dir, file)
+		return fault.Errorf(fault.ErrRefused, "%s holds the catalog, %s, so nothing was %s; give a location that only %s uses", dir, file, done, own)
 	}
 	for other, err := range cat.Others(ctx, own) {
 		var dirs []string
@@ -36,12 +37,12 @@ func CheckOverlap(ctx context.Context, cat catalog.Catalog, own catalog.Name, di
 		case other.Location != "" && errors.Is(err, fault.ErrUnsupported):
 			continue // It is on a store that dir is not.
 		default:
-			return fault.Errorf(fault.ErrRefused, "cannot tell whether another table has files in %s, so nothing was removed; repair or drop that table: %w", dir, err)
+			return fault.Errorf(fault.ErrRefused, "cannot tell whether another table has files in %s, so nothing was %s; repair or drop that table: %w", dir, done, err)
 		}
 		for _, theirs := range dirs {
 			if u := paths.Dir(theirs); root.Contains(u) || u.Contains(root) {
-				return fault.Errorf(fault.ErrRefused, "%s overlaps %s, where table %s keeps files, so nothing was removed; give a location that only %s uses",
-					dir, theirs, other.Name, own)
+				return fault.Errorf(fault.ErrRefused, "%s overlaps %s, where table %s keeps files, so nothing was %s; give a location that only %s uses",
+					dir, theirs, other.Name, done, own)
 			}
 		}
 	}
