@@ -75,6 +75,12 @@ func newModel(t *rapid.T) *model {
 	if rapid.Bool().Draw(t, "checksum") {
 		m.tbl.Set("sinter.compaction.verify", "checksum")
 	}
+	if rapid.Bool().Draw(t, "tuned") {
+		// Some bases then count as large, and most commits merge manifests.
+		require.NoError(t, m.tbl.Load().SetProperties(testkit.Quick(), map[string]string{
+			"commit.manifest.min-count-to-merge": "3", "write.delete.granularity": "partition", "sinter.compaction.full.small-file-bytes": "900",
+		}, nil))
+	}
 	m.insert()
 	m.insert()
 	return m
@@ -90,7 +96,25 @@ func (m *model) committed(next rows) {
 	require.Equal(m, m.current(), next, "the rows changed without a commit")
 }
 
+// maintained records the commits that maintenance has made since the last write,
+// none of which may change a row or its lineage.
+func (m *model) maintained() {
+	var made []int64
+	for _, id := range snapshotIDs(m.tbl) {
+		if m.snapshots[id] == nil {
+			made = append(made, id)
+		}
+	}
+	for _, id := range made {
+		parent := m.head
+		m.head, m.snapshots[id] = id, m.current()
+		m.checkLineageKept(parent)
+	}
+	require.Equal(m, m.head, m.tbl.Head())
+}
+
 func (m *model) writes(least, most int) {
+	m.maintained()
 	steps := map[string]func(){
 		"insert": m.insert, "update": m.update, "delete": m.delete, "shared delete": m.deleteShared,
 		"delete by key": m.deleteKeys, "delete by value": m.deleteVal, "schema": m.changeSchema, "spec": m.changeSpec,
@@ -273,7 +297,7 @@ func (m *model) rollback() {
 
 func (m *model) drawPlanner() (name string, p planner) {
 	where := rapid.SampledFrom([]string{"", "part = 'a'", "id <= 4", "id > 4"}).Draw(m.T, "where")
-	switch name = rapid.SampledFrom([]string{"full", "minor", "major", "binpack", "expire", "minor", "orphans"}).Draw(m.T, "maintenance"); name {
+	switch name = rapid.SampledFrom([]string{"full", "minor", "major", "binpack", "expire", "minor", "positions", "manifests", "maintain", "orphans"}).Draw(m.T, "maintenance"); name {
 	case "binpack":
 		flag := func(label string) string { return strconv.FormatBool(rapid.Bool().Draw(m.T, label)) }
 		args := testkit.Options("min-input-files", "1", "rewrite-all", flag("all"), "remove-dangling-deletes", flag("dangling"),
@@ -283,6 +307,13 @@ func (m *model) drawPlanner() (name string, p planner) {
 			args["where"] = where
 		}
 		return name, call("rewrite_data_files", args)
+	case "positions":
+		return name, call("rewrite_position_delete_files", testkit.Options("rewrite-all", "true",
+			"max-file-group-input-files", strconv.Itoa(rapid.IntRange(1, 4).Draw(m.T, "group"))))
+	case "manifests":
+		return name, call("rewrite_manifests", nil)
+	case "maintain":
+		return name, call("maintain", nil)
 	case "expire":
 		args := testkit.AllHistory()
 		args["retain_last"] = rapid.Int32Range(1, 3).Draw(m.T, "retain")
@@ -303,9 +334,7 @@ func (m *model) maintain(raced bool) {
 	if raced {
 		tbl.Age() // Only now is no write under way.
 	} else {
-		rival := *m.tbl.World
-		rival.Catalog = rival.Rival
-		tbl = rival.Table("t")
+		tbl = tbl.AsRival()
 	}
 	plan, err := p(ctx, tbl)
 	require.NoError(m, err)
@@ -330,10 +359,7 @@ func (m *model) maintain(raced bool) {
 			require.ErrorContains(m, err, "format version")
 		}
 	}
-	parent := m.head
-	if m.committed(m.current()); m.head != parent {
-		m.checkLineageKept(parent)
-	}
+	m.maintained()
 }
 
 // check compares a snapshot with the model.
@@ -367,7 +393,7 @@ func project(all []testkit.Row, schema *iceberg.Schema) (projected []testkit.Row
 }
 
 func (m *model) checkLineageKept(parent int64) {
-	if m.check(m.head); m.tbl.Metadata().Version() < 3 {
+	if m.check(m.head); m.tbl.Metadata().Version() < 3 || m.tbl.Metadata().SnapshotByID(parent) == nil {
 		return
 	}
 	m.check(parent)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sinter/sinter/internal/intercept"
 	"github.com/sinter/sinter/internal/testkit"
+	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/storage"
 )
 
@@ -137,7 +138,14 @@ func TestGroupWhoseInputsAreGoneIsDropped(t *testing.T) {
 	}
 }
 
-// H8, as far as it concerns maintenance: nothing is replayed over a rollback.
+// H8
+func TestRollbackDiscardsNoCommitThatItDidNotSee(t *testing.T) {
+	tbl := fragmented(t, 2)
+	_, err := tbl.TryCall(testkit.Racing(func() { tbl.Insert("a", 11) }), "rollback_to_snapshot", procedures.Args{"snapshot_id": snapshotIDs(tbl)[0]})
+	require.ErrorIs(t, err, storage.ErrConflict)
+	tbl.RequireIDs(3, 4, 5, 8, 9, 10, 11)
+}
+
 func TestRolledBackDeleteIsNotBakedIn(t *testing.T) {
 	eachRewrite(t, func(t *testing.T, version int, rewrite planner) {
 		tbl := fragmented(t, version)

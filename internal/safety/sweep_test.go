@@ -117,6 +117,8 @@ type operation struct {
 	run     func(context.Context, *testkit.Table) error
 	// deletes says that it may stop with garbage left, having done no wrong.
 	deletes bool
+	// idleFrom is the format version from which the table gives it nothing to do.
+	idleFrom int
 }
 
 func planned(p planner) func(context.Context, *testkit.Table) error {
@@ -147,10 +149,19 @@ func litterForTrash(tbl *testkit.Table) {
 }
 
 var operations = map[string]operation{
-	"minor":   {run: planned(tier("minor"))},
-	"major":   {run: planned(tier("major"))},
-	"full":    {run: planned(tier("full"))},
-	"binpack": {run: planned(binpack)},
+	"minor":     {run: planned(tier("minor"))},
+	"major":     {run: planned(tier("major"))},
+	"full":      {run: planned(tier("full"))},
+	"binpack":   {run: planned(binpack)},
+	"positions": {run: planned(call("rewrite_position_delete_files", testkit.Options("rewrite-all", "true"))), idleFrom: 3},
+	"manifests": {run: planned(call("rewrite_manifests", nil))},
+	"rollback": {run: func(ctx context.Context, tbl *testkit.Table) error {
+		return planned(call("rollback_to_snapshot", procedures.Args{"snapshot_id": snapshotIDs(tbl)[1]}))(ctx, tbl)
+	}},
+	"cherrypick": {prepare: func(tbl *testkit.Table) { tbl.Branch("main", snapshotIDs(tbl)[0]); tbl.Insert("b", 7) },
+		run: func(ctx context.Context, tbl *testkit.Table) error {
+			return planned(call("cherrypick_snapshot", procedures.Args{"snapshot_id": snapshotIDs(tbl)[1]}))(ctx, tbl)
+		}},
 	"expire":  {run: planned(expire), prepare: func(tbl *testkit.Table) { tbl.Compact("major", "id < 3") }, deletes: true},
 	"orphans": {run: planned(orphans), prepare: litter, deletes: true},
 	"trash":   {run: planned(orphans), prepare: litterForTrash, deletes: true},
@@ -166,6 +177,9 @@ var operations = map[string]operation{
 func TestFaultSweep(t *testing.T) {
 	for name, op := range operations {
 		for _, version := range []int{2, 3} {
+			if version == op.idleFrom {
+				continue
+			}
 			t.Run(fmt.Sprintf("%s/v%d", name, version), func(t *testing.T) {
 				t.Parallel()
 				s := newSweep(t, version, op)

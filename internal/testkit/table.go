@@ -186,6 +186,14 @@ func (t *Table) RequireFiles(bases, deltas int) {
 	require.Equal(t.T, [2]int{bases, deltas}, [2]int{len(b), len(d)}, "bases and deltas")
 }
 
+// AsRival returns the table with its maintenance going through the rival. A race
+// inside Racing needs that: a Sinter commits to a table one attempt at a time.
+func (t *Table) AsRival() *Table {
+	w := *t.World
+	w.Catalog = w.Rival
+	return w.Table(t.Name.Table)
+}
+
 // Env is the environment of the Sinter under test.
 func (t *Table) Env() procedures.Env {
 	return procedures.Env{Catalog: t.Catalog, Database: "db"}

@@ -3,6 +3,7 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/sinter/sinter/internal/setting"
@@ -34,6 +35,10 @@ func Positions(all, deltas []*storage.File, o PositionOptions) []Group {
 		for _, d := range base.Deltas {
 			users[d] = append(users[d], base)
 		}
+	}
+	if o.Vectors {
+		// Two groups could each write a vector for the same base.
+		o.GroupBytes, o.GroupFiles = math.MaxInt64, math.MaxInt64
 	}
 	positions, _ := split(deltas, func(d *storage.File) bool { return d.Kind == storage.PositionDeletes })
 	var b builder

@@ -12,8 +12,8 @@ import (
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// WriteShared is Write for version 2 and bases of one partition, whose positions
-// share files of about a given size.
+// WriteShared is Write for version 2 and files of about a given size, each of
+// which serves several bases of a partition.
 func (w *Writer) WriteShared(ctx context.Context, wants []Want, size int64) ([]*snapshot.File, error) {
 	wants = slices.DeleteFunc(slices.Clone(wants), func(want Want) bool { return want.Positions.IsEmpty() })
 	slices.SortFunc(wants, func(a, b Want) int { return cmp.Compare(a.Base.Path, b.Base.Path) })
@@ -56,7 +56,10 @@ func (w *Writer) writePositionFile(ctx context.Context, wants []Want, size int64
 	if err != nil {
 		return nil, 0, err
 	}
-	for ; taken == 0 || taken < len(wants) && rows.Size() < size; taken++ {
+	for ; taken < len(wants); taken++ {
+		if taken > 0 && (rows.Size() >= size || wants[taken].Base.Partition.Key != base.Partition.Key) {
+			break
+		}
 		var path any = wants[taken].Base.Path
 		for it := wants[taken].Positions.Iterator(); it.HasNext(); {
 			if err := rows.Write([]any{path, int64(it.Next())}); err != nil {

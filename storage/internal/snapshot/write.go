@@ -58,6 +58,9 @@ func Append(ctx context.Context, fs fileio.FS, m table.Metadata, branch string, 
 
 // Write writes the manifests and manifest list of the snapshot that follows v.
 func (v *View) Write(ctx context.Context, fs fileio.FS, edit Edit) (Pending, error) {
+	if err := v.checkVectors(edit); err != nil {
+		return Pending{}, err
+	}
 	w, err := newWriter(v, fs)
 	if err != nil {
 		return Pending{}, err
@@ -86,6 +89,25 @@ func (v *View) Write(ctx context.Context, fs fileio.FS, edit Edit) (Pending, err
 		w.files = append(w.files, f.Path)
 	}
 	return Pending{ID: w.id, Files: w.files, Updates: []table.Update{table.NewAddSnapshotUpdate(s), MoveBranch(v.Metadata, v.Branch, w.id)}}, nil
+}
+
+// checkVectors is the last guard against a second vector on a base, which would
+// make the table unreadable.
+func (v *View) checkVectors(edit Edit) error {
+	vectors := map[string]int{}
+	for sign, files := range map[int][]*File{1: slices.Concat(v.Deletes, edit.Add), -1: edit.Remove} {
+		for _, f := range files {
+			if f.Kind == Vector {
+				vectors[f.Target] += sign
+			}
+		}
+	}
+	for _, f := range edit.Add {
+		if f.Kind == Vector && vectors[f.Target] > 1 {
+			return fmt.Errorf("the commit would give %s two deletion vectors, so it was not made", f.Target)
+		}
+	}
+	return nil
 }
 
 type writer struct {
