@@ -56,6 +56,7 @@ func newTier(ctx context.Context, env Env, t *storage.Table, c Compaction) (*rew
 	}
 	// A group spends part of its time waiting for the disk.
 	p.concurrency, p.skipDamaged = 2*runtime.GOMAXPROCS(0), true
+	p.options.Order = t.SortOrder()
 	return p, nil
 }
 

@@ -2,20 +2,26 @@ package procedures
 
 import (
 	"context"
+	"slices"
 	"strings"
 
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/procedures/internal/ordering"
 	"github.com/sinter/sinter/procedures/internal/plan"
+	"github.com/sinter/sinter/storage"
 )
 
 func rewriteDataFiles() *Procedure {
 	return &Procedure{
 		Name: "rewrite_data_files",
-		Help: "Merges small data files, splits large ones and applies their deletes. It picks the files that Spark's procedure would.",
+		Help: "Merges small data files, splits large ones and applies their deletes, and can sort their rows.",
 		Params: []Param{
 			tableParam,
-			{Name: "strategy", Type: String, Default: "'binpack'", Help: "Only `binpack` is supported."},
-			{Name: "sort_order", Type: String, Help: "Not supported."},
+			{Name: "strategy", Type: String, Default: "'binpack'", Help: "`binpack` keeps the order of rows. `sort` sorts them, by `sort_order` or else by the table's own order."},
+			{Name: "sort_order", Type: String, Help: "Such as `days(ts) DESC, id NULLS LAST`, `zorder(a, b)` or `hilbert(a, b)`. It implies `sort`. See [Sorting](maintenance.md#sorting)."},
 			{Name: "options", Type: StringMap, Help: "See [Options of rewrite_data_files](maintenance.md#options-of-rewrite_data_files)."},
 			whereParam,
 			{Name: "branch", Type: String, Default: "'main'", Help: "The branch to rewrite. The table may also be written `db.t.branch_NAME`."},
@@ -34,15 +40,16 @@ func rewriteDataFiles() *Procedure {
 }
 
 func planRewriteDataFiles(ctx context.Context, env Env, args Args) (Plan, error) {
-	if err := checkStrategy(args); err != nil {
-		return nil, err
-	}
 	t, err := env.branch(ctx, args)
 	if err != nil {
 		return nil, err
 	}
+	order, err := chooseOrder(t, args)
+	if err != nil {
+		return nil, err
+	}
 	m := t.Metadata()
-	o, err := plan.ParseOptions(arg[map[string]string](args, "options"), m.Properties(), m.DefaultPartitionSpec())
+	o, err := plan.ParseOptions(arg[map[string]string](args, "options"), m.Properties(), m.DefaultPartitionSpec(), order)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +60,17 @@ func planRewriteDataFiles(ctx context.Context, env Env, args Args) (Plan, error)
 	if err != nil {
 		return nil, err
 	}
-	p.groups = plan.BinPack(p.bases, p.deltas, m.DefaultPartitionSpec(), o)
+	if len(order.Fields) > 0 {
+		o.Sorting = plan.Sorting{
+			Key:      ordering.Key(order),
+			Overlaps: func(bases []*storage.File) [][]*storage.File { return p.snapshot.Overlaps(bases, order) },
+		}
+	}
+	for _, option := range o.Ineffective {
+		p.notes = append(p.notes, option+" only tunes Spark, and has no effect here")
+	}
+	p.options.Order, p.options.Growth, p.options.Label = order, o.Growth, o.Label()
+	p.groups = plan.DataFiles(p.bases, p.deltas, m.DefaultPartitionSpec(), o)
 	p.options.Spec, p.options.NewSequence = &o.OutputSpec, !o.UseStartingSequence
 	if mode, given := args["verify"].(string); given {
 		if p.options.Checksum, err = wantsChecksum(map[string]string{"verify": mode}, "verify"); err != nil {
@@ -66,17 +83,41 @@ func planRewriteDataFiles(ctx context.Context, env Env, args Args) (Plan, error)
 	return p, nil
 }
 
-func checkStrategy(args Args) error {
+// chooseOrder returns the order that the strategy calls for, which for binpack is none.
+func chooseOrder(t *storage.Table, args Args) (none storage.Order, _ error) {
 	strategy, hasStrategy := args["strategy"].(string)
-	_, hasOrder := args["sort_order"]
-	binpack := strings.EqualFold(strategy, "binpack")
+	text, hasOrder := args["sort_order"].(string)
+	binpack, sorts := strings.EqualFold(strategy, "binpack"), strings.EqualFold(strategy, "sort")
 	switch {
-	case hasStrategy && !binpack && !strings.EqualFold(strategy, "sort"):
-		return fault.Errorf(fault.ErrInvalid, "there is no strategy %q; use 'binpack'", strategy)
+	case hasStrategy && !binpack && !sorts:
+		return none, fault.Errorf(fault.ErrInvalid, "there is no strategy %q; use 'binpack' or 'sort', and for a z-order sort_order => 'zorder(a, b)'", strategy)
 	case binpack && hasOrder:
-		return fault.Errorf(fault.ErrInvalid, "binpack does not sort; leave sort_order out")
-	case hasOrder || hasStrategy && !binpack:
-		return fault.Errorf(fault.ErrUnsupported, "sorting is not supported; use strategy => 'binpack' without sort_order")
+		return none, fault.Errorf(fault.ErrInvalid, "binpack does not sort; leave sort_order out")
+	case hasOrder:
+		return parseOrder(t, text)
+	case !sorts:
+		return none, nil
+	case len(t.SortOrder().Fields) == 0:
+		return none, fault.Errorf(fault.ErrInvalid, "%s has no sort order; give sort_order, or set one with ALTER TABLE ... WRITE ORDERED BY", t.Name())
 	}
-	return nil
+	return t.SortOrder(), nil
+}
+
+// parseOrder leaves the identity partition columns out of a curve, since each
+// file has only one value of them.
+func parseOrder(t *storage.Table, text string) (storage.Order, error) {
+	order, err := ordering.Parse(text, t.Schema())
+	if err != nil || order.Curve == "" {
+		return order, err
+	}
+	spec := t.Metadata().PartitionSpec()
+	order.Fields = slices.DeleteFunc(order.Fields, func(f table.SortField) bool {
+		return slices.ContainsFunc(spec.FieldsBySourceID(f.SourceID()), func(p iceberg.PartitionField) bool {
+			return p.Transform.Equals(iceberg.IdentityTransform{})
+		})
+	})
+	if len(order.Fields) == 0 {
+		return order, fault.Errorf(fault.ErrInvalid, "every column of %s is an identity partition column, so there is nothing to order by; name another", text)
+	}
+	return order, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/procedures/internal/ordering"
 	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/procedures/internal/predicate"
 	"github.com/sinter/sinter/storage"
@@ -29,8 +30,12 @@ type rewritePlan struct {
 	concurrency int
 	// skipDamaged lets the other groups commit when one's inputs cannot be read.
 	skipDamaged bool
-	// commits is the most snapshots to make, of which mayFail may be rejected.
+	// partial goes on after a rejected commit. Of the most that it makes, commits,
+	// mayFail may be rejected without the call ending in an error.
+	partial          bool
 	commits, mayFail int64
+	// notes are warnings about the arguments.
+	notes []string
 	// nothing is why a plan without groups does nothing, if not for want of data files.
 	nothing string
 	// row, if set, makes the one row of the result.
@@ -74,7 +79,7 @@ func newCalledRewrite(ctx context.Context, env Env, t *storage.Table, args Args,
 		return nil, err
 	}
 	if p.concurrency = int(o.Concurrency); o.PartialProgress {
-		p.skipDamaged, p.commits, p.mayFail = true, o.MaxCommits, o.MaxFailedCommits
+		p.skipDamaged, p.partial, p.commits, p.mayFail = true, true, o.MaxCommits, o.MaxFailedCommits
 	}
 	return p, nil
 }
@@ -93,13 +98,26 @@ func RewriteColumns() []Column {
 }
 
 func (p *rewritePlan) Explain() (r Result) {
+	r.Warnings = p.notes
 	for _, g := range p.groups {
+		if order := p.orderOf(g); len(order.Fields) > 0 {
+			g.Reason += "; sorted by " + ordering.Describe(order, p.table.Schema())
+		}
 		r.Rows = append(r.Rows, []any{g.Partition, string(g.Action), int32(len(g.Bases)), int32(len(g.Deltas)), g.Bytes(), int32(g.Outputs), g.Reason})
 	}
 	if len(p.groups) == 0 {
 		r.Rows = [][]any{{nil, string(plan.Skip), int32(0), int32(0), int64(0), int32(0), p.whyNothing()}}
 	}
 	return r
+}
+
+// orderOf returns the order that a group is sorted in. A base that is rewritten
+// by itself keeps the order that it has.
+func (p *rewritePlan) orderOf(g plan.Group) storage.Order {
+	if g.Action != plan.Rewrite {
+		return storage.Order{}
+	}
+	return p.options.Order
 }
 
 // whyNothing gives the commonest reasons of a plan that skips everything.

@@ -1,11 +1,13 @@
 package procedures
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -39,7 +41,7 @@ func (p *rewritePlan) tasks() (tasks []*task) {
 }
 
 func (p *rewritePlan) Run(ctx context.Context) (Result, error) {
-	r := &run{rewritePlan: p, report: report{warnings: p.leftAlone()}}
+	r := &run{rewritePlan: p, report: report{warnings: slices.Concat(p.notes, p.leftAlone())}}
 	tasks := p.tasks()
 	if len(tasks) == 0 {
 		return r.result("Nothing to do: " + p.whyNothing()), nil
@@ -54,6 +56,9 @@ func (p *rewritePlan) Run(ctx context.Context) (Result, error) {
 			}
 			return Result{}, err
 		}
+	}
+	if int64(len(r.rejected)) > r.mayFail {
+		return Result{}, r.incomplete()
 	}
 	if r.snapshots == 0 && r.failure != nil {
 		return Result{}, r.failure
@@ -71,8 +76,33 @@ type run struct {
 	report
 	done     atomic.Int64
 	total    int64
-	rejected int64
-	failure  error // the first damaged input or rejected commit
+	rejected []rejection
+	failure  error // of the first group that could not be written
+}
+
+// A rejection is a step of partial progress that could not commit.
+type rejection struct {
+	tasks []*task
+	err   error
+}
+
+// incomplete is the error of a run that committed only some of its steps.
+func (r *run) incomplete() error {
+	const named = 10
+	var partitions []string
+	files := 0
+	for _, step := range r.rejected {
+		for _, t := range step.tasks {
+			partitions, files = append(partitions, t.Partition), files+len(t.Bases)+len(t.Deltas)
+		}
+	}
+	slices.Sort(partitions)
+	if partitions = slices.Compact(partitions); len(partitions) > named {
+		partitions = append(partitions[:named], "others")
+	}
+	return fmt.Errorf("%s failed, and partial-progress.max-failed-commits is %d. Committed: %s in place of %s. Not committed: %s of %s; run the call again. The first cause: %w",
+		plan.Count(len(r.rejected), "commit"), r.mayFail, describe(r.addedBases, r.addedDeltas), describe(r.removedBases, r.removedDeltas),
+		plan.Count(files, "file"), strings.Join(partitions, ", "), r.rejected[0].err)
 }
 
 func (r *run) result(message string) Result {
@@ -108,7 +138,8 @@ func (r *run) batch(ctx context.Context, tasks []*task) error {
 		if t.err == nil {
 			written, changes = append(written, t), append(changes, t.change)
 		} else {
-			r.fail(t.err, t)
+			r.failure = cmp.Or(r.failure, t.err)
+			r.drop(t, t.err)
 		}
 	}
 	if len(changes) == 0 {
@@ -116,24 +147,17 @@ func (r *run) batch(ctx context.Context, tasks []*task) error {
 	}
 	r.progress("commit", 0)
 	outcome, err := r.snapshot.Commit(ctx, changes...)
-	if errors.Is(err, fault.ErrConflict) && r.rejected < r.mayFail {
-		r.rejected++
-		r.fail(err, written...)
+	if errors.Is(err, fault.ErrConflict) && r.partial {
+		r.rejected = append(r.rejected, rejection{written, err})
+		for _, t := range written {
+			r.drop(t, err)
+		}
 		return nil
 	} else if err != nil {
 		return err
 	}
 	r.add(outcome, written)
 	return nil
-}
-
-func (r *run) fail(err error, tasks ...*task) {
-	if r.failure == nil {
-		r.failure = err
-	}
-	for _, t := range tasks {
-		r.drop(t, err)
-	}
 }
 
 func (r *run) writeAll(ctx context.Context, tasks []*task) error {
@@ -172,7 +196,7 @@ func (r *run) write(ctx context.Context, g plan.Group) (*storage.Change, error) 
 		return r.snapshot.MergeDeltas(ctx, g.Bases, r.options.Checksum)
 	}
 	opts := r.options
-	opts.TargetSize, opts.MaxSize = g.TargetSize, g.MaxSize
+	opts.TargetSize, opts.MaxSize, opts.Order = g.TargetSize, g.MaxSize, r.orderOf(g)
 	opts.Progress = func(bytes int64) { r.progress("write", bytes) }
 	return r.snapshot.Rewrite(ctx, g.Bases, opts)
 }

@@ -3,6 +3,8 @@ package storage
 import (
 	"cmp"
 	"context"
+	"strings"
+	"unicode"
 
 	"github.com/apache/iceberg-go/table"
 
@@ -27,7 +29,10 @@ type Change struct {
 type Paths struct{ Spliced, Copied, Reencoded, Fallback int64 }
 
 // Discard removes the change's files. After Commit it does nothing.
-func (c *Change) Discard(ctx context.Context) { c.staging.Sweep(ctx) }
+func (c *Change) Discard(ctx context.Context) {
+	rewrite.Release(c.change)
+	c.staging.Sweep(ctx)
+}
 
 // RewriteOptions shape the outputs of Rewrite.
 type RewriteOptions struct {
@@ -45,11 +50,37 @@ type RewriteOptions struct {
 	Checksum bool
 	// Progress, if set, is told of input bytes as they are finished.
 	Progress func(bytes int64)
+	// Order sorts the rows of each output partition. Without it they stay in the
+	// order of the bases, oldest first.
+	Order Order
+	// Growth is the expected ratio of a sort's output to its input bytes, by which
+	// it sizes its first row group; default 1.
+	Growth float64
+	// Label, of letters and digits, becomes the outputs' File.Label.
+	Label string
+}
+
+func (o RewriteOptions) check() error {
+	switch curve := o.Order.Curve; {
+	case curve != "" && curve != ZOrder && curve != Hilbert:
+		return fault.Errorf(ErrInvalid, "there is no curve %q; use ZOrder or Hilbert", curve)
+	case o.Growth < 0:
+		return fault.Errorf(ErrInvalid, "the growth is %g; it must be above 0", o.Growth)
+	case strings.ContainsFunc(o.Label, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }):
+		return fault.Errorf(ErrInvalid, "the label %q must have only letters and digits", o.Label)
+	}
+	return nil
 }
 
 // Rewrite writes new bases that hold the live rows of the given ones.
 func (s *Snapshot) Rewrite(ctx context.Context, bases []*File, opts RewriteOptions) (*Change, error) {
 	inner := rewrite.Options{TargetSize: opts.TargetSize, MaxSize: opts.MaxSize, NewSequence: opts.NewSequence, Checksum: opts.Checksum, Progress: opts.Progress}
+	inner.Label, inner.Order = opts.Label, rewrite.Order{
+		Fields: opts.Order.Fields, Curve: opts.Order.Curve != "", Hilbert: opts.Order.Curve == Hilbert, Growth: cmp.Or(opts.Growth, 1),
+	}
+	if err := opts.check(); err != nil {
+		return nil, err
+	}
 	if opts.Spec != nil {
 		if inner.Spec = s.state.Specs[*opts.Spec]; inner.Spec == nil {
 			return nil, fault.Errorf(ErrInvalid, "%s has no partition spec %d", s.table.Name(), *opts.Spec)
@@ -177,6 +208,7 @@ func (s *Snapshot) Commit(ctx context.Context, changes ...*Change) (Outcome, err
 	)
 	for _, c := range changes {
 		inner, staged = append(inner, c.change), append(staged, c.staging)
+		defer rewrite.Release(c.change)
 	}
 	id, err := s.table.catalog.committer.Snapshot(ctx, s.table.state, staged, func(ctx context.Context, m table.Metadata, fs fileio.FS) (snapshot.Pending, error) {
 		current, err := s.table.at(ctx, m)

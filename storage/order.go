@@ -4,10 +4,10 @@ import (
 	"context"
 	"maps"
 
-	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/storage/internal/rewrite"
 )
 
 // A Curve weaves several columns into one order, in which none comes first.
@@ -26,6 +26,31 @@ type Order struct {
 	Curve  Curve
 }
 
+// SortOrder returns the table's own order.
+func (t *Table) SortOrder() (order Order) {
+	for _, f := range t.state.Metadata.SortOrder().Fields() {
+		order.Fields = append(order.Fields, f)
+	}
+	return order
+}
+
+// Overlaps groups bases into clusters whose ranges in an order at most touch
+// those of other clusters, from the least values up. It returns nil if their
+// bounds cannot tell, as they never can for a curve.
+func (s *Snapshot) Overlaps(bases []*File, order Order) (clusters [][]*File) {
+	if order.Curve != "" {
+		return nil
+	}
+	for _, indexes := range rewrite.Overlaps(s.state.Schema, unwrap(bases), order.Fields) {
+		var files []*File
+		for _, i := range indexes {
+			files = append(files, bases[i])
+		}
+		clusters = append(clusters, files)
+	}
+	return clusters
+}
+
 // SetSortOrder makes fields the table's sort order, and sets properties in the
 // same commit. With no fields the table is unsorted.
 func (t *Table) SetSortOrder(ctx context.Context, fields []table.SortField, set map[string]string) error {
@@ -38,7 +63,7 @@ func (t *Table) SetSortOrder(ctx context.Context, fields []table.SortField, set 
 		}
 		const lastAdded = -1
 		updates := []table.Update{
-			table.NewAddSortOrderUpdate(&order), table.NewSetDefaultSortOrderUpdate(lastAdded), table.NewSetPropertiesUpdate(iceberg.Properties(set)),
+			table.NewAddSortOrderUpdate(&order), table.NewSetDefaultSortOrderUpdate(lastAdded), table.NewSetPropertiesUpdate(set),
 		}
 		next, err := table.UpdateTableMetadata(m, updates, "")
 		if err != nil {

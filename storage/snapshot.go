@@ -39,6 +39,9 @@ type File struct {
 	FileScoped bool
 	// Obstacle completes "the file is …" with why it cannot be rewritten, or is empty.
 	Obstacle string
+	// Label is the RewriteOptions.Label that a base was written with, if any. Job
+	// is then the same for all outputs of that Rewrite.
+	Label, Job string
 
 	file *snapshot.File
 }
@@ -86,6 +89,7 @@ func (t *Table) Snapshot(ctx context.Context) (*Snapshot, error) {
 	}
 	for _, b := range state.Bases {
 		base := describe(b)
+		base.Label, base.Job = rewrite.Provenance(b.Path)
 		for _, d := range state.Deltas(b) {
 			base.Deltas = append(base.Deltas, deltas[d])
 			if why := d.Unreadable(); why != "" && base.Obstacle == "" {

@@ -172,6 +172,15 @@ func named(fields []iceberg.NestedField, name string) (iceberg.NestedField, erro
 	return iceberg.NestedField{}, fmt.Errorf("column %q is ambiguous; spell it as %s or %s", name, matches[0].Name, matches[1].Name)
 }
 
+// Key identifies an order, whatever its columns are called.
+func Key(order storage.Order) string {
+	key := string(order.Curve)
+	for _, f := range order.Fields {
+		key += fmt.Sprintf(" %s(%d) %s %s", f.Transform, f.SourceID(), f.Direction, f.NullOrder)
+	}
+	return key
+}
+
 // Describe spells an order so that Parse reads it back, but for backquotes.
 func Describe(order storage.Order, schema *iceberg.Schema) string {
 	var terms []string

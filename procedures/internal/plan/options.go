@@ -1,15 +1,18 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/setting"
 	"github.com/sinter/sinter/internal/suggest"
+	"github.com/sinter/sinter/storage"
 )
 
 // Options are those of rewrite_data_files, with Spark's names and defaults.
@@ -21,6 +24,12 @@ type Options struct {
 	UseStartingSequence bool
 	OutputSpec          int
 	RemoveDangling      bool
+	// Growth is compression-factor.
+	Growth float64
+	// Ineffective are the given options that only tune Spark.
+	Ineffective []string
+	// Sorting is not an option. The caller of a sort sets it.
+	Sorting Sorting
 }
 
 // optionReader notes which keys were asked for, so that the list of valid
@@ -56,20 +65,49 @@ func (r *optionReader) choice(key string, choices ...string) string {
 	return read(r, key, v, err)
 }
 
-// ParseOptions reads the options of a call on a table with the given properties
-// and current spec.
-func ParseOptions(values, props map[string]string, currentSpec int) (Options, error) {
+func (r *optionReader) factor(key string) float64 {
+	text, given := r.values[key]
+	f, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	switch {
+	case !given:
+		f, err = 1, nil
+	case err != nil || math.IsNaN(f) || math.IsInf(f, 0) || f <= 0:
+		f, err = 1, fault.Errorf(fault.ErrInvalid, "%s is %q; it must be a number above 0", key, text)
+	}
+	return read(r, key, f, err)
+}
+
+// ineffective checks options that only tune Spark, and returns those that are given.
+func (r *optionReader) ineffective(keys ...string) (given []string) {
+	for _, key := range keys {
+		if r.int(key, 0, 1) > 0 {
+			given = append(given, key)
+		}
+	}
+	return given
+}
+
+// ParseOptions reads the options of a call that sorts in an order, or with none
+// packs, on a table with the given properties and current spec.
+func ParseOptions(values, props map[string]string, currentSpec int, order storage.Order) (Options, error) {
 	target, err := targetSize(props)
 	r := &optionReader{values: values, err: err}
-	o := Options{Packing: r.packing(target)}
-	o.MaxFailedCommits = r.int("partial-progress.max-failed-commits", o.MaxCommits, 0)
+	o := Options{Packing: r.packing(target), Growth: 1}
+	o.MaxFailedCommits = r.int("partial-progress.max-failed-commits", 0, 0)
 	o.DeleteFiles = r.int("delete-file-threshold", math.MaxInt32, 0)
 	o.DeleteRatio = r.ratio("delete-ratio-threshold", 0.3)
 	o.MaxFiles = r.int("max-files-to-rewrite", math.MaxInt64, 1)
 	o.UseStartingSequence = r.bool("use-starting-sequence-number", true)
 	o.OutputSpec = int(r.int("output-spec-id", int64(currentSpec), 0))
 	o.RemoveDangling = r.bool("remove-dangling-deletes", false)
-	return o, r.finish("binpack")
+	if len(order.Fields) == 0 {
+		return o, r.finish("binpack")
+	}
+	o.Growth, o.Ineffective = r.factor("compression-factor"), r.ineffective("shuffle-partitions-per-file")
+	if order.Curve != "" {
+		o.Ineffective = append(o.Ineffective, r.ineffective("var-length-contribution", "max-output-size")...)
+	}
+	return o, r.finish(cmp.Or(string(order.Curve), "sort"))
 }
 
 func (r *optionReader) packing(target int64) (p Packing) {
@@ -84,7 +122,6 @@ func (r *optionReader) packing(target int64) (p Packing) {
 	p.Concurrency = r.int("max-concurrent-file-group-rewrites", 5, 1)
 	p.PartialProgress = r.bool("partial-progress.enabled", false)
 	p.MaxCommits = r.int("partial-progress.max-commits", 10, 1)
-	p.MaxFailedCommits = p.MaxCommits
 	switch {
 	case r.err != nil:
 	case p.Target <= p.Min:

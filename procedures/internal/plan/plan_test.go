@@ -90,10 +90,18 @@ func names(files []*storage.File) (names []string) {
 func rewrite(t *testing.T, command string, args map[string]string, input []line) ([]Group, error) {
 	kinds := map[string]storage.FileKind{"base": storage.DataFile, "pos": storage.PositionDeletes, "dv": storage.DeletionVector, "eq": storage.EqualityDeletes}
 	var all, selected, dangling []*storage.File
+	var clusters [][]*storage.File
 	for _, l := range input {
 		f := &storage.File{
 			Path: l.name, Kind: kinds[l.kind], Size: or(number(t, l.values, "size"), 10), Rows: or(number(t, l.values, "rows"), 100),
 			Partition: storage.Partition{Name: l.values["in"], Spec: int(or(number(t, l.values, "spec"), 0))}, Obstacle: l.values["obstacle"],
+			Job: l.values["job"],
+		}
+		if i := number(t, l.values, "cluster"); i != nil {
+			if int(*i) == len(clusters) {
+				clusters = append(clusters, nil)
+			}
+			clusters[*i] = append(clusters[*i], f)
 		}
 		if f.Kind == storage.DataFile {
 			all = append(all, f)
@@ -123,12 +131,22 @@ func rewrite(t *testing.T, command string, args map[string]string, input []line)
 		}
 		return Full(selected, dangling, sizes), nil
 	}
-	require.Equal(t, "binpack", command)
-	o, err := ParseOptions(args, map[string]string{table.WriteTargetFileSizeBytesKey: "1000"}, 0)
+	order := map[string]storage.Order{
+		"sort": {Fields: make([]table.SortField, 1)}, "zorder": {Fields: make([]table.SortField, 2), Curve: storage.ZOrder},
+	}[command]
+	o, err := ParseOptions(args, map[string]string{table.WriteTargetFileSizeBytesKey: "1000"}, 0, order)
 	if err != nil {
 		return nil, err
 	}
-	return BinPack(selected, dangling, 0, o), nil
+	if command != "binpack" {
+		o.Sorting = Sorting{Key: command, Overlaps: func([]*storage.File) [][]*storage.File { return clusters }}
+	}
+	for _, f := range all {
+		if f.Job != "" {
+			f.Label = o.Label()
+		}
+	}
+	return DataFiles(selected, dangling, 0, o), nil
 }
 
 func expire(t *testing.T, args map[string]string, input []line) string {

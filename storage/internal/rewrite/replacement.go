@@ -14,8 +14,18 @@ import (
 
 // A mapping knows where a rewrite put each row. Every order of rows brings its own.
 type mapping interface {
-	// locate returns a nil file for a row that was not written.
-	locate(in *input, pos uint64) (*snapshot.File, uint64)
+	// add takes the next stream, once that is written.
+	add(*stream)
+	// locate finds the rows that were deleted from the streams' inputs since.
+	locate(ctx context.Context, found func(out *snapshot.File, pos uint64)) error
+	release()
+}
+
+// Release frees what a change holds beside its files. It must not be committed after.
+func Release(c Change) {
+	if r, ok := c.(*replacement); ok {
+		r.mapping.release()
+	}
 }
 
 // A replacement swaps bases for new ones that hold their surviving rows.
@@ -52,7 +62,7 @@ func (r *replacement) reconcile(ctx context.Context, current *State) (e effect, 
 	if err := r.checkOutputs(current); err != nil {
 		return effect{}, err
 	}
-	carried, err := r.carryOver(ctx)
+	carried, err := r.carryOver(ctx, e.carried)
 	e.add = slices.Concat(r.outputs, carried)
 	return e, err
 }
@@ -83,24 +93,27 @@ func (r *replacement) leftOut(id int) bool {
 	return !written && id <= r.planned.Metadata.LastColumnID()
 }
 
-// carryOver writes the position deletes that landed on the inputs as deltas of
-// the outputs.
-func (r *replacement) carryOver(ctx context.Context) ([]*snapshot.File, error) {
-	var wants []deletes.Want
+// carryOver writes the late position deletes, which landed on the inputs, as
+// deltas of the outputs.
+func (r *replacement) carryOver(ctx context.Context, late int64) ([]*snapshot.File, error) {
+	var (
+		wants []deletes.Want
+		found int64
+	)
 	positions := map[*snapshot.File]*roaring64.Bitmap{}
-	for _, in := range r.inputs {
-		for it := in.late.Iterator(); it.HasNext(); {
-			old := it.Next()
-			out, pos := r.mapping.locate(in, old)
-			if out == nil {
-				return nil, fmt.Errorf("row %d of %s is in no output", old, in.base.Path)
-			}
-			if positions[out] == nil {
-				positions[out] = roaring64.New()
-				wants = append(wants, deletes.Want{Base: out, Positions: positions[out]})
-			}
-			positions[out].Add(pos)
+	err := r.mapping.locate(ctx, func(out *snapshot.File, pos uint64) {
+		if positions[out] == nil {
+			positions[out] = roaring64.New()
+			wants = append(wants, deletes.Want{Base: out, Positions: positions[out]})
 		}
+		positions[out].Add(pos)
+		found++
+	})
+	if err != nil {
+		return nil, err
+	}
+	if found != late {
+		return nil, fmt.Errorf("%d rows were deleted meanwhile, but the outputs hold %d of them", late, found)
 	}
 	return r.writer.Write(ctx, wants)
 }

@@ -22,11 +22,10 @@ type stream struct {
 
 // A piece is the rows that one input gives to a stream.
 type piece struct {
-	in     *input
-	part   partition.Tuple
-	kept   *roaring64.Bitmap
-	stream *stream
-	start  int64 // the rows of the stream before it
+	in    *input
+	part  partition.Tuple
+	kept  *roaring64.Bitmap
+	start int64 // the rows of the stream before it
 }
 
 // split assigns the surviving rows of inputs to the partitions of spec.
@@ -52,12 +51,12 @@ func split(ctx context.Context, s *State, inputs []*input, spec *partition.Spec)
 			byKey[p.part.Key] = &stream{part: p.part}
 			streams = append(streams, byKey[p.part.Key])
 		}
-		p.stream = byKey[p.part.Key]
-		if n := len(p.stream.pieces); n > 0 {
-			last := p.stream.pieces[n-1]
+		st := byKey[p.part.Key]
+		if n := len(st.pieces); n > 0 {
+			last := st.pieces[n-1]
 			p.start = last.start + int64(last.kept.GetCardinality())
 		}
-		p.stream.pieces = append(p.stream.pieces, p)
+		st.pieces = append(st.pieces, p)
 	}
 	if spec == nil && len(streams) > 1 {
 		return nil, fmt.Errorf("a group that is to keep its partition spans %d", len(streams))
@@ -94,29 +93,25 @@ func repartition(ctx context.Context, s *State, in *input, spec *partition.Spec)
 }
 
 // A concatenation is the mapping of a rewrite that keeps rows in input order.
-type concatenation struct{ pieces map[*input][]*piece }
+type concatenation struct{ streams []*stream }
 
-func (c *concatenation) add(s *stream) {
-	if c.pieces == nil {
-		c.pieces = map[*input][]*piece{}
-	}
-	for _, p := range s.pieces {
-		c.pieces[p.in] = append(c.pieces[p.in], p)
-	}
-}
+func (c *concatenation) add(s *stream) { c.streams = append(c.streams, s) }
 
-func (c *concatenation) locate(in *input, pos uint64) (*snapshot.File, uint64) {
-	for _, p := range c.pieces[in] {
-		if !p.kept.Contains(pos) {
-			continue
-		}
-		row := uint64(p.start) + p.kept.Rank(pos) - 1
-		for _, out := range p.stream.outputs {
-			if row < uint64(out.Rows) {
-				return out, row
+func (c *concatenation) release() {}
+
+func (c *concatenation) locate(_ context.Context, found func(out *snapshot.File, pos uint64)) error {
+	for _, s := range c.streams {
+		// first counts the rows of the stream that lie before outputs[0].
+		outputs, first := s.outputs, uint64(0)
+		for _, p := range s.pieces {
+			for it := roaring64.And(p.in.late, p.kept).Iterator(); it.HasNext(); {
+				row := uint64(p.start) + p.kept.Rank(it.Next()) - 1
+				for row-first >= uint64(outputs[0].Rows) {
+					outputs, first = outputs[1:], first+uint64(outputs[0].Rows)
+				}
+				found(outputs[0], row-first)
 			}
-			row -= uint64(out.Rows)
 		}
 	}
-	return nil, 0
+	return nil
 }
