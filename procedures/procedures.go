@@ -20,6 +20,9 @@ type Env struct {
 	Database string      // resolves bare table names; may be empty
 	Now      time.Time   // the statement's start, in the session's time zone; default now
 	Observe  func(Event) // may be nil; may be called from several goroutines
+	// ReadView calls each with some columns of every row of the caller's table or
+	// view, whose name is in parts. It may be nil.
+	ReadView func(name []string, columns []Column, each func(row []any) error) error
 }
 
 // An Event reports how far a running plan has come.

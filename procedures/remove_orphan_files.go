@@ -10,6 +10,7 @@ import (
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/setting"
 	"github.com/sinter/sinter/procedures/internal/plan"
+	"github.com/sinter/sinter/procedures/internal/predicate"
 	"github.com/sinter/sinter/storage"
 )
 
@@ -25,11 +26,11 @@ func removeOrphanFiles() *Procedure {
 		Help: "Deletes old files in the table's location that no version of the table refers to. With `" + trashDays + "` set, it moves them to the trash instead.",
 		Params: []Param{
 			tableParam,
-			{Name: "older_than", Type: Timestamp, Default: "3 days ago", Help: "Only files last modified before this time. It must be at least 24 hours ago."},
+			{Name: "older_than", Type: Timestamp, Default: "3 days ago", Help: "Only files last modified before this time. Except under `EXPLAIN`, it must be at least 24 hours ago."},
 			{Name: "location", Type: String, Default: "the table's", Help: "The directory to look in."},
 			{Name: "dry_run", Type: Bool, Default: "false", Help: "List the orphans and delete nothing."},
 			deletesParam,
-			{Name: "file_list_view", Type: String, Help: "Not supported."},
+			{Name: "file_list_view", Type: String, Help: "A table or temporary view with `file_path` and `last_modified`. Only its files may be removed, and its times count."},
 			{Name: "equal_schemes", Type: StringMap, Default: "`s3a,s3n` to `s3`", Help: "Maps comma-separated schemes to the one that they equal."},
 			{Name: "equal_authorities", Type: StringMap, Help: "The same for authorities."},
 			{Name: "prefix_mismatch_mode", Type: String, Default: "'ERROR'", Help: "`ERROR`, `IGNORE` or `DELETE`: what to do with a file that the table knows by the same path under another scheme or authority."},
@@ -51,6 +52,7 @@ type orphanPlan struct {
 	parallel  int
 	warnings  []string
 	orphans   *storage.Orphans
+	refusal   error // lets the plan be shown, but not run
 }
 
 func planOrphans(ctx context.Context, env Env, args Args) (Plan, error) {
@@ -62,6 +64,9 @@ func planOrphans(ctx context.Context, env Env, args Args) (Plan, error) {
 		env: env, dryRun: arg[bool](args, "dry_run"), warnings: noEffect(args, "prefix_listing", streamParam.Name),
 		cutoff: plan.Time(opts.OlderThan.In(env.now().Location())) + " (see older_than)",
 	}
+	if latest := env.now().Add(-leastOrphanAge); opts.OlderThan.After(latest) {
+		p.refusal = fault.Errorf(fault.ErrRefused, "older_than must be at least 24 hours ago, so %s or earlier: newer files may belong to a write that has not committed yet", plan.Time(latest))
+	}
 	if p.parallel, err = positive(args, deletesParam.Name); err != nil {
 		return nil, err
 	}
@@ -72,23 +77,42 @@ func planOrphans(ctx context.Context, env Env, args Args) (Plan, error) {
 	if p.trashDays, err = setting.Int(t.Metadata().Properties(), trashDays, 0, 1); err != nil {
 		return nil, err
 	}
+	if view, given := args["file_list_view"].(string); given {
+		if opts.Only, err = readFileList(env, view); err != nil {
+			return nil, fmt.Errorf("file_list_view: %w", err)
+		}
+	}
 	p.table, opts.TrashDays, opts.Now = t.Name(), p.trashDays, env.now()
 	p.orphans, err = t.PlanOrphans(ctx, opts)
 	return p, err
 }
 
+// readFileList returns when each file of a view was last modified.
+func readFileList(env Env, view string) (map[string]time.Time, error) {
+	if env.ReadView == nil {
+		return nil, fault.Errorf(fault.ErrUnsupported, "this caller has no views; leave it out, and the location is listed")
+	}
+	name, err := predicate.TableName(view)
+	if err != nil {
+		return nil, err
+	}
+	files := map[string]time.Time{}
+	return files, env.ReadView(name, []Column{{Name: "file_path", Type: String}, {Name: "last_modified", Type: Timestamp}}, func(row []any) error {
+		path, hasPath := row[0].(string)
+		modified, hasTime := row[1].(time.Time)
+		if earlier, seen := files[path]; hasPath && hasTime && (!seen || modified.After(earlier)) {
+			files[path] = modified
+		}
+		return nil
+	})
+}
+
 var mismatchModes = map[string]storage.PrefixMismatch{"ERROR": storage.MismatchError, "IGNORE": storage.MismatchIgnore, "DELETE": storage.MismatchDelete}
 
 func orphanOptions(now time.Time, args Args) (o storage.OrphanOptions, _ error) {
-	if _, given := args["file_list_view"]; given {
-		return o, fault.Errorf(fault.ErrUnsupported, "file_list_view is not supported; leave it out, and the location is listed")
-	}
 	o.OlderThan = now.Add(-defaultOrphanAge)
 	if olderThan, given := args["older_than"].(time.Time); given {
 		o.OlderThan = olderThan
-	}
-	if latest := now.Add(-leastOrphanAge); o.OlderThan.After(latest) {
-		return o, fault.Errorf(fault.ErrRefused, "older_than must be at least 24 hours ago, so %s or earlier: newer files may belong to a write that has not committed yet", plan.Time(latest))
 	}
 	location, given := args["location"].(string)
 	if err := checkAbsolute("location", location); given && err != nil {
@@ -134,6 +158,9 @@ func (p *orphanPlan) Explain() Result {
 		rows(p.orphans.Purge, "delete", "it has had its time in the trash (see "+trashDays+")"),
 		garbageRows(p.orphans.Recent, string(plan.Skip), "nothing refers to it, but it is not older than "+p.cutoff),
 	)}
+	if p.refusal != nil {
+		r.Warnings = append(r.Warnings, "Without EXPLAIN this is refused: "+p.refusal.Error())
+	}
 	if len(r.Rows) == 0 {
 		r.Message = "Nothing to do: " + p.whyNothing()
 	}
@@ -145,10 +172,16 @@ func (p *orphanPlan) allWarnings(more ...[]string) []string {
 	if wanted := p.orphans.Wanted; len(wanted) > 0 {
 		warnings = append(warnings, fmt.Sprintf("The table refers to %s in its trash, such as %s; CALL restore_files", plan.Count(len(wanted), "file"), wanted[0]))
 	}
+	if ignored := p.orphans.Ignored; len(ignored) > 0 {
+		warnings = append(warnings, fmt.Sprintf("Ignored %s of file_list_view for which the location has no file, such as %s", plan.Count(len(ignored), "path"), ignored[0]))
+	}
 	return warnings
 }
 
 func (p *orphanPlan) Run(ctx context.Context) (Result, error) {
+	if p.refusal != nil {
+		return Result{}, p.refusal
+	}
 	if !p.dryRun {
 		p.env.observe(Event{Table: p.table, Phase: "clean up", Total: int64(len(p.orphans.Garbage))})
 		if err := p.orphans.Run(ctx, p.parallel); err != nil {

@@ -3,9 +3,11 @@ package sqlengine_test
 import (
 	"context"
 	"fmt"
+	"os"
 	"testing"
 	"time"
 
+	"github.com/parquet-go/parquet-go"
 	"github.com/stretchr/testify/require"
 
 	"github.com/sinter/sinter/procedures"
@@ -188,4 +190,37 @@ func TestArgumentsAreInTheSessionZone(t *testing.T) {
 		c.expect("SELECT CURRENT_DATE = DATE(NOW())", "1")
 	}
 	c.fails("SET time_zone = 'Mars/Olympus'", 1210)
+}
+
+func TestAddedFilesCanBeQueriedAndCompacted(t *testing.T) {
+	type point struct {
+		X float32 `parquet:"x"`
+	}
+	type row struct {
+		ID    int32            `parquet:"id"`
+		At    time.Time        `parquet:"at,timestamp(millisecond)"`
+		Tags  []string         `parquet:"tags,list"`
+		Point point            `parquet:"point"`
+		Sums  map[string]int64 `parquet:"sums"`
+		Extra string           `parquet:"extra"`
+	}
+	dir := t.TempDir()
+	require.NoError(t, os.Mkdir(dir+"/day=2024-05-01", 0o777))
+	for i := range int32(2) {
+		r := row{i, time.Unix(int64(i), 0), []string{"a"}, point{0.5}, map[string]int64{"k": 7}, "x"}
+		require.NoError(t, parquet.WriteFile(fmt.Sprintf("%s/day=2024-05-01/%d.parquet", dir, i), []row{r}))
+	}
+	call := "CALL add_files('%s', '`parquet`.`file:" + dir + "/`')"
+	c := start(t).connect()
+	c.exec("CREATE TABLE strict (id long, name string NOT NULL, day date) PARTITIONED BY (day)")
+	c.fails("EXPLAIN "+fmt.Sprintf(call, "strict"), 1210, "required column name")
+
+	c.exec("CREATE TABLE t (id long, at timestamp, tags array<string>, point struct<x: double>, sums map<string, long>, day date) PARTITIONED BY (day)")
+	c.expect(fmt.Sprintf(call, "t"), "2|1")
+	require.Contains(t, c.text("SHOW WARNINGS"), "will drop: extra")
+	const query = "SELECT * FROM t WHERE at > '1970-01-01 00:00:00'"
+	const want = `1|1970-01-01 00:00:01.000000|["a"]|{"x": 0.5}|{"k": 7}|2024-05-01`
+	c.expect(query, want)
+	require.Equal(t, 2, c.exec("OPTIMIZE TABLE t"))
+	c.expect(query, want)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/iceberg-go"
 	"github.com/google/uuid"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/sinter/sinter/storage"
@@ -136,4 +137,30 @@ func TestCopiedValuesStayExact(t *testing.T) {
 	}
 	want := fmt.Sprintf("%#v", row)
 	require.Equal(t, []string{want, want}, got)
+}
+
+func TestNullsInSubqueriesAndNumbersAsDates(t *testing.T) {
+	c := start(t).connect()
+	c.exec("CREATE TABLE t (id int, d date, at timestamp, n int)")
+	c.exec("INSERT INTO t VALUES (1, '2024-01-01', '2024-01-01 12:00:00', NULL)")
+	c.exec("INSERT INTO t VALUES (2, '2024-01-02', '2024-01-02 00:00:00', 1)")
+	for where, want := range map[string]string{
+		"id NOT IN (SELECT NULL)":                     "",
+		"id NOT IN (SELECT NULL FROM t)":              "",
+		"id NOT IN (SELECT n FROM t)":                 "",
+		"id NOT IN (SELECT NULL UNION SELECT 1)":      "",
+		"n NOT IN (SELECT 5)":                         "2",
+		"id NOT IN (SELECT NULL FROM t WHERE id > 5)": "1\n2",
+		"(id IN (SELECT NULL)) IS NULL":               "1\n2",
+		"id IN (SELECT NULL)":                         "",
+		"d = 20240101":                                "1",
+		"d <> 20240101":                               "2",
+		"d IN (20240102, 20240103)":                   "2",
+		"d BETWEEN 20231231 AND 20240101":             "1",
+		"d = '20240102'":                              "2",
+		"at = 20240101120000":                         "1",
+		"20240101120000 < at":                         "2",
+	} {
+		assert.Equal(t, want, c.text("SELECT id FROM t WHERE "+where+" ORDER BY id"), where)
+	}
 }

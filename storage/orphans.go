@@ -3,6 +3,7 @@ package storage
 import (
 	"cmp"
 	"context"
+	"path"
 	"slices"
 	"time"
 
@@ -29,6 +30,9 @@ type OrphanOptions struct {
 	// OlderThan spares files modified at or after it. It must leave time for the
 	// longest write, whose files no snapshot has yet.
 	OlderThan time.Time
+	// Only, if not nil, has the only files that may be removed, hidden ones too,
+	// each with the time to take for its last modification.
+	Only map[string]time.Time
 	// TrashDays, if above 0, moves orphans to the table's trash for that long.
 	// With 0 they are deleted, and the trash keeps the times that it was given.
 	TrashDays int64
@@ -49,15 +53,18 @@ type Orphans struct {
 	// Wanted are the original locations of trashed files that the table refers to.
 	// They are never purged.
 	Wanted []string
-	Listed int
+	// Ignored are the paths of Only that are not files in the location.
+	Ignored []string
+	Listed  int
 
 	table   *Table
 	opts    OrphanOptions
 	walker  *cleanup.Walker
 	trash   *cleanup.Trash
 	trashed []cleanup.Trashed
-	files   []fileio.Info // those not yet known to be needed
-	checked string        // the metadata file that they were checked against
+	files   []fileio.Info   // those not yet known to be needed
+	spared  map[string]bool // those that opts.Only leaves out
+	checked string          // the metadata file that they were checked against
 }
 
 // PlanOrphans lists a location and finds the files in it that are not needed. It
@@ -76,17 +83,50 @@ func (t *Table) PlanOrphans(ctx context.Context, opts OrphanOptions) (_ *Orphans
 	if err := cleanup.CheckOverlap(ctx, c.tables, t.state.Name, opts.Location, "removed"); err != nil {
 		return nil, err
 	}
-	if o.files, err = c.fs.List(ctx, opts.Location, cleanup.Hidden(m)); err != nil {
+	if err := o.list(ctx); err != nil {
 		return nil, err
 	}
 	if o.trashed, err = o.trash.List(ctx); err != nil {
 		return nil, err
 	}
-	o.Listed = len(o.files)
 	if err := o.check(ctx); err != nil {
 		return nil, err
 	}
 	return o, cleanup.CheckForeign(ctx, c.fs, m, o.files)
+}
+
+// list lists the location even with opts.Only. What the listing lacks may lie
+// outside or behind a link, and what Only lacks may be another table's metadata.
+func (o *Orphans) list(ctx context.Context) (err error) {
+	skip := cleanup.Hidden(o.table.state.Metadata)
+	if o.opts.Only != nil {
+		skip = cleanup.IsTrash
+	}
+	if o.files, err = o.table.catalog.fs.List(ctx, o.opts.Location, skip); err == nil && o.opts.Only != nil {
+		o.restrict()
+	}
+	o.Listed = len(o.files) - len(o.spared)
+	return err
+}
+
+// restrict gives the files their times from opts.Only, and spares the others.
+func (o *Orphans) restrict() {
+	var paths fileio.Resolver
+	listed := make(map[fileio.URI]*fileio.Info, len(o.files))
+	o.spared = make(map[string]bool, len(o.files))
+	for i, f := range o.files {
+		listed[paths.File(f.Location)], o.spared[f.Location] = &o.files[i], true
+	}
+	for location, modified := range o.opts.Only {
+		switch f := listed[paths.File(location)]; {
+		case f == nil || !path.IsAbs(fileio.Parse(location).Path):
+			o.Ignored = append(o.Ignored, location)
+		case o.spared[f.Location] || modified.After(f.Modified):
+			f.Modified = modified
+			delete(o.spared, f.Location)
+		}
+	}
+	slices.Sort(o.Ignored)
 }
 
 // check narrows the files to those that the table does not need now.
@@ -110,9 +150,11 @@ func (o *Orphans) check(ctx context.Context) error {
 	slices.SortFunc(o.files, func(a, b fileio.Info) int { return cmp.Compare(a.Location, b.Location) })
 	for _, f := range o.files {
 		g := Garbage{Kind: GarbageOrphan, Location: f.Location, Size: f.Size}
-		if f.Modified.Before(o.opts.OlderThan) {
+		switch {
+		case o.spared[f.Location]:
+		case f.Modified.Before(o.opts.OlderThan):
 			o.Garbage = append(o.Garbage, g)
-		} else {
+		default:
 			o.Recent = append(o.Recent, g)
 		}
 	}

@@ -107,6 +107,18 @@ type DropTable struct {
 	IfExists bool
 }
 
+// CreateView is CREATE TEMPORARY VIEW. Query is like the SQL of an Ordinary.
+type CreateView struct {
+	Name, Query string
+	Replace     bool
+}
+
+// DropView is DROP VIEW.
+type DropView struct {
+	Name     string
+	IfExists bool
+}
+
 // Ref is ALTER TABLE ... CREATE, REPLACE or DROP of a BRANCH or TAG.
 type Ref struct {
 	Table                 TableName
@@ -168,6 +180,8 @@ func (*Command) node()         {}
 func (*Help) node()            {}
 func (*Ref) node()             {}
 func (*WriteOrder) node()      {}
+func (*CreateView) node()      {}
+func (*DropView) node()        {}
 func (*CreateDatabase) node()  {}
 func (*DropDatabase) node()    {}
 func (*CreateTable) node()     {}

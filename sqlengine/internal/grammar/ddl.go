@@ -28,10 +28,29 @@ func (p *parser) create() Node {
 		return n
 	case p.accept("TABLE"):
 		return p.createTable()
-	default:
-		p.refuse("CREATE", "DATABASE or TABLE")
-		return nil
 	}
+	replace := p.accept("OR", "REPLACE")
+	switch {
+	case p.accept("TEMPORARY", "VIEW"), p.accept("TEMP", "VIEW"):
+		return p.createView(replace)
+	case replace:
+		p.refuse("CREATE OR REPLACE", "TEMPORARY VIEW")
+	default:
+		p.refuse("CREATE", "DATABASE, TABLE or TEMPORARY VIEW")
+	}
+	return nil
+}
+
+func (p *parser) createView(replace bool) Node {
+	n := &CreateView{Name: p.name("a view's name"), Replace: replace}
+	if p.expect("AS"); !p.more() {
+		p.expected("a query")
+	}
+	if p.lex.params > 0 {
+		p.unsupported("a view's query cannot have parameters (?); use a @variable")
+	}
+	n.Query = render(p.take(len(p.tokens)))
+	return n
 }
 
 func (p *parser) drop() Node {
@@ -48,8 +67,12 @@ func (p *parser) drop() Node {
 			p.unsupported("DROP TABLE ... PURGE is not supported; without PURGE the table's files stay")
 		}
 		return n
+	case p.accept("VIEW"):
+		n := &DropView{IfExists: p.accept("IF", "EXISTS")}
+		n.Name = p.name("a view's name")
+		return n
 	default:
-		p.refuse("DROP", "DATABASE or TABLE")
+		p.refuse("DROP", "DATABASE, TABLE or VIEW")
 		return nil
 	}
 }

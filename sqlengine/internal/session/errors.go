@@ -126,8 +126,11 @@ func codeOf(err error) code {
 		return code{1046, "3D000"}
 	}
 	for _, e := range engineKinds {
-		if e.is(err) {
-			err = e.kind
+		// The engine's kinds do not look through Go's wrapping.
+		for cause := err; cause != nil; cause = errors.Unwrap(cause) {
+			if e.is(cause) {
+				err = e.kind
+			}
 		}
 	}
 	for _, c := range codes {

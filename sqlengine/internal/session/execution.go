@@ -50,6 +50,10 @@ func (x *execution) run(stmt grammar.Statement, params []any) (Outcome, error) {
 		return Outcome{}, x.help(n)
 	case *grammar.ShowProperties:
 		return Outcome{}, x.showProperties(n)
+	case *grammar.CreateView:
+		return Outcome{}, x.createView(n)
+	case *grammar.DropView:
+		return Outcome{}, x.tolerate(n.IfExists, x.dropView(n), fault.ErrNoTable)
 	case *grammar.Prepare:
 		return Outcome{}, x.prepare(n)
 	case *grammar.Execute:

@@ -109,6 +109,7 @@ func (x *execution) env() procedures.Env {
 		Database: x.state.GetCurrentDatabase(),
 		Now:      x.ctx.QueryTime().In(x.zone),
 		Observe:  (&progress{ctx: x.ctx}).observe,
+		ReadView: x.readView,
 	}
 }
 

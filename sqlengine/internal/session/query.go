@@ -24,6 +24,18 @@ import (
 )
 
 func (x *execution) parse(text string) (ast.Statement, error) {
+	stmt, err := x.parseText(text)
+	if err != nil || len(x.views) == 0 {
+		return stmt, err
+	}
+	if err := x.views.checkTarget(stmt); err != nil {
+		return nil, err
+	}
+	return stmt, x.expandViews(stmt, view{views: x.views}, new(int))
+}
+
+// parseText is parse without the session's views.
+func (x *execution) parseText(text string) (ast.Statement, error) {
 	stmt, err := ast.ParseWithOptions(x.ctx, text, sql.LoadSqlMode(x.ctx).ParserOptions())
 	if err != nil {
 		return nil, fault.Errorf(errSyntax, "%.200s", syntaxMessage(err))

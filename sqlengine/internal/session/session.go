@@ -32,6 +32,7 @@ type Session struct {
 	client        Client
 	state         *sql.BaseSession // variables, warnings and the current database
 	prepared      map[string]grammar.Statement
+	views         views
 	inTransaction bool
 	zoneName      string
 	zone          *time.Location
@@ -50,6 +51,7 @@ func (e *Engine) NewSession(client Client) *Session {
 func (s *Session) begin(id uint32) {
 	s.state = sql.NewBaseSessionWithClientServer("", sql.Client{Address: s.client.Address}, id)
 	s.prepared = map[string]grammar.Statement{}
+	s.views = views{}
 	s.inTransaction = false
 }
 

@@ -3,6 +3,8 @@ package tables
 import (
 	"cmp"
 	"slices"
+	"strconv"
+	"time"
 
 	"github.com/dolthub/go-mysql-server/sql"
 	"github.com/dolthub/go-mysql-server/sql/expression"
@@ -21,6 +23,11 @@ func fitConstants(ctx *sql.Context, n sql.Node) (sql.Node, transform.TreeIdentit
 		case *plan.Subquery:
 			query, same, err := transform.NodeWithOpaque(ctx, e.Query, fitConstants)
 			return e.WithQuery(query), same, err
+		case *plan.InSubquery:
+			// The engine finds nothing in a column that is NULL by type, where the answer is NULL.
+			if e.Resolved() && e.RightChild.Type(ctx) == types.Null && !types.IsTuple(e.LeftChild.Type(ctx)) {
+				return plan.NewInSubquery(ctx, expression.NewLiteral(nil, types.Null), e.RightChild), transform.NewTree, nil
+			}
 		case expression.Comparer, *expression.Between:
 			if fit := fitterFor(ctx, e.Children()); fit != nil {
 				return fitOperands(ctx, e, fit)
@@ -56,7 +63,15 @@ func isConstant(e sql.Expression) bool {
 }
 
 // fitTime moves '2024-01-01 00:00:00+02:00' to the session's zone. The engine would move it to UTC.
+// It also reads 20240101 and 20240101120000 as MySQL does, where the engine would match nothing.
 func fitTime(ctx *sql.Context, v any) sql.Expression {
+	if n, err := value.Integer(v); err == nil {
+		for _, layout := range []string{"20060102", "20060102150405"} {
+			if t, err := time.Parse(layout, strconv.FormatInt(n, 10)); err == nil {
+				return expression.NewLiteral(t, types.DatetimeMaxPrecision)
+			}
+		}
+	}
 	if wall, zoned, _ := value.WallOf(v, ScopeOf(ctx).Zone); zoned {
 		return expression.NewLiteral(wall, types.DatetimeMaxPrecision)
 	}

@@ -52,6 +52,9 @@ func NewTrash(fs fileio.FS, m table.Metadata) *Trash {
 
 func (t *Trash) dir() string { return fileio.Join(t.root.String(), trashDir) }
 
+// IsTrash reports whether a directory's name is that of a trash.
+func IsTrash(name string) bool { return name == trashDir }
+
 // CheckNotTrash refuses a location in a trash, which listings otherwise skip.
 func CheckNotTrash(location string) error {
 	if slices.Contains(strings.Split(new(fileio.Resolver).Dir(location).Path, "/"), trashDir) {

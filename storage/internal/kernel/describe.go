@@ -75,9 +75,12 @@ func (in *input) checkNames(chunks []meta.Chunk) (unused []string, _ error) {
 	for _, b := range in.bindings {
 		namesake := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, b.Leaf.Name) })
 		_, constant := in.src.Constants[b.Leaf.Field.ID]
+		field := b.Leaf.Field
 		switch {
 		case !b.Absent && (namesake < 0 || strings.EqualFold(names[b.Column], b.Leaf.Name)):
 			unused[b.Column] = ""
+		case namesake < 0 && field.Required && field.Name == b.Leaf.Name && !constant && field.InitialDefault == nil:
+			return nil, fault.Errorf(fault.ErrInvalid, "it lacks the required column %s", field.Name)
 		case namesake < 0:
 		case b.Absent && constant:
 			unused[namesake] = ""
