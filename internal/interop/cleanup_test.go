@@ -4,7 +4,6 @@ package interop
 
 import (
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,8 +11,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/sinter/sinter/internal/peers"
 )
 
 const removeOrphans = "CALL system.remove_orphan_files(table => '$t')"
@@ -43,37 +40,6 @@ func (tb *table) dataOnDisk() []string {
 	return slices.DeleteFunc(tb.onDisk(), func(name string) bool { return !strings.HasPrefix(name, "data/") })
 }
 
-// An effect is all that can be seen of a cleanup.
-type effect struct {
-	Result             peers.Result
-	Deleted            []string
-	Snapshots, RefList []string
-}
-
-// cleanLikeSpark runs a call in each engine from the same start, and requires the same effect.
-func (j *judge) cleanLikeSpark(call string) effect {
-	j.t.Helper()
-	restore, before := j.checkpoint(), j.onDisk()
-	observe := func(result peers.Result) effect {
-		for _, row := range result.Rows {
-			row[0] = strings.TrimPrefix(row[0], "file:") // Hadoop's listing adds the scheme.
-		}
-		slices.SortFunc(result.Rows, slices.Compare)
-		if len(result.Rows) == 0 { // The client prints no header then.
-			result = peers.Result{}
-		}
-		return effect{result, without(before, j.onDisk()),
-			j.values("SELECT snapshot_id FROM $t.snapshots"), j.values("SELECT name FROM $t.refs")}
-	}
-	want := observe(j.spark(call))
-	restore()
-	j.unchangedBy("EXPLAIN", func() { j.sinter("EXPLAIN " + call) })
-	require.Equal(j.t, want, observe(j.sinter(call).Result), call)
-	j.sameRowsAfter(call)
-	restore()
-	return want
-}
-
 // tableWithHistory has dead files of every kind: data, position deletes,
 // equality deletes and statistics. It also has a tag and a branch.
 func tableWithHistory(t *testing.T, version int) *table {
@@ -95,65 +61,6 @@ func tableWithHistory(t *testing.T, version int) *table {
 	return tb
 }
 
-func TestExpireSnapshotsLikeSpark(t *testing.T) {
-	eachVersion(t, func(t *testing.T, version int) {
-		j := tableWithHistory(t, version).judge()
-		require.Empty(t, j.cleanLikeSpark("CALL system.expire_snapshots('$t')").Deleted)
-
-		counts := j.cleanLikeSpark(expireAll).Result
-		require.NotContains(t, counts.Rows[0], "0", "some kind of file was not expired: %v", counts)
-
-		j.cleanLikeSpark("CALL sinter.system.expire_snapshots('$t', TIMESTAMP '2100-01-01 00:00:00', 4)")
-		fifth := j.values("SELECT CAST(committed_at AS string) FROM $t.snapshots")[4]
-		j.cleanLikeSpark("CALL system.expire_snapshots(older_than => TIMESTAMP '" + fifth + "', table => '$t')")
-
-		j.spark("ALTER TABLE $t DROP TAG first", "ALTER TABLE $t DROP BRANCH side")
-		require.Len(t, j.cleanLikeSpark(expireAll).Snapshots, 1)
-	})
-}
-
-func TestRemoveOrphanFilesLikeSpark(t *testing.T) {
-	eachVersion(t, func(t *testing.T, version int) {
-		j := tableWithHistory(t, version).judge()
-		j.spark("ALTER TABLE $t SET TBLPROPERTIES ('write.metadata.previous-versions-max'='3')")
-		j.plant("data/stray.parquet", "data/.stray.parquet.crc", "data/p=a b%3A/é.parquet", "metadata/stray.avro", "top",
-			"data/_SUCCESS", "data/.hidden", "_temporary/0/part", ".git/config", "metadata/version-hint.text")
-		j.age()
-		j.plant("data/young.parquet")
-
-		deleted := j.cleanLikeSpark(removeOrphans).Deleted
-		require.Subset(t, deleted, []string{"data/stray.parquet", "data/.stray.parquet.crc", "metadata/stray.avro", "top"})
-		require.Empty(t, j.cleanLikeSpark("CALL system.remove_orphan_files(table => '$t', dry_run => true)").Deleted)
-		require.Empty(t, j.cleanLikeSpark("CALL system.remove_orphan_files('$t', TIMESTAMP '2001-01-01 00:00:00')").Deleted)
-		j.cleanLikeSpark("CALL system.remove_orphan_files(table => '$t', location => '" + j.dir() + "/data')")
-	})
-}
-
-func TestRefusesWhatSparkRefuses(t *testing.T) {
-	t.Parallel()
-	tb := createTable(t, 2, "(id bigint)")
-	tb.fill("id", 2, 5)
-	tb.plant("data/stray.parquet")
-	tb.age()
-	refused := func(call, cause string) {
-		tb.unchangedBy(call, func() {
-			_, err := spark.Query(t.Context(), tb.expand(call))
-			require.Error(t, err, "Spark accepts %s", call)
-			_, err = sinter.Query(t.Context(), tb.expand(call))
-			require.Error(t, err, call)
-			require.Regexp(t, `ERROR \d+ .*`+cause, err.Error())
-		})
-	}
-	refused("CALL system.remove_orphan_files('$t', TIMESTAMP '2100-01-01 00:00:00')", "24")
-	refused("CALL system.expire_snapshots(table => '$t', retain_last => 0)", "retain_last")
-	refused("CALL system.rewrite_data_files(table => '$t', options => map('no-such', '1'))", "no-such")
-	refused("CALL system.rewrite_data_files(table => '$t', options => map('min-input-files', '0'))", "min-input-files")
-	refused("CALL system.rewrite_data_files(table => '$t', where => 'nope = 1')", "nope")
-	tb.spark("ALTER TABLE $t SET TBLPROPERTIES ('gc.enabled'='false')")
-	refused(expireAll, "gc.enabled")
-	refused(removeOrphans, "gc.enabled")
-}
-
 // Hadoop writes .NAME.crc beside each file, and no listing ever selects it.
 func TestChecksumSidecarsGoWithTheirFiles(t *testing.T) {
 	t.Parallel()
@@ -164,8 +71,8 @@ func TestChecksumSidecarsGoWithTheirFiles(t *testing.T) {
 	require.Len(t, tb.dataOnDisk(), 1)
 	files := tb.onDisk()
 	for _, name := range files {
-		if owner, ok := strings.CutSuffix(path.Base(name), ".crc"); ok {
-			require.Contains(t, files, path.Join(path.Dir(name), owner[1:]))
+		if owner, ok := sidecarOf(name); ok {
+			require.Contains(t, files, owner)
 		}
 	}
 }

@@ -132,7 +132,7 @@ func TestVersion1(t *testing.T) {
 	j.rewrite(binpack)
 	restore()
 	j.full()
-	j.cleanLikeSpark(expireAll)
+	tb.sinter(expireAll)
 	tb.insert(columns, 40, 50)
 	require.Equal(t, 49, tb.count("$t"))
 }

@@ -180,3 +180,17 @@ func (j *judge) everyRewrite() {
 	restore()
 	j.full()
 }
+
+// noFalseAlarms requires that Sinter's strictest checks pass a healthy table, before a rewrite and after.
+func (j *judge) noFalseAlarms() {
+	j.t.Helper()
+	defer j.checkpoint()()
+	healthy := func() {
+		answer := j.sinter(call("check_table", "deep => true"))
+		require.Equal(j.t, []string{"ok"}, answer.Column("status"), "%v", answer)
+	}
+	healthy()
+	j.sinter(set("sinter.compaction.verify=checksum"))
+	j.rewrite(full)
+	healthy()
+}

@@ -37,7 +37,9 @@ func TestEveryType(t *testing.T) {
 		tb.fill(expressions, 3, 200)
 		tb.spark("DELETE FROM $t WHERE id % 7 = 0 AND id < 400", "UPDATE $t SET text = NULL WHERE id % 11 = 0 AND id < 400")
 		tb.deleteKeys("SELECT 1L AS id", 0)
-		tb.judge("st.b.c = '599'", "isnan(d)", "big < 0", "s > 'z'").everyRewrite()
+		j := tb.judge("st.b.c = '599'", "isnan(d)", "big < 0", "s > 'z'")
+		j.noFalseAlarms()
+		j.everyRewrite()
 	})
 }
 
@@ -62,7 +64,9 @@ func TestEvolvedSchema(t *testing.T) {
 			array(named_struct('x', 1, 'y', array(2))), map('k', named_struct('x', 0.1, 'y', 1)), 'new', named_struct('n', array(1))`, 20, 30)
 		tb.spark("DELETE FROM $t WHERE id IN (1, 5000000021)")
 		tb.deleteKeys("SELECT 'a2' AS b", 0)
-		tb.judge("id < 5", "id IS NULL", "price < -1", "f < 0.5", "gone IS NULL", "b = 'a3'", "st.w = 2").everyRewrite()
+		j := tb.judge("id < 5", "id IS NULL", "price < -1", "f < 0.5", "gone IS NULL", "b = 'a3'", "st.w = 2")
+		j.noFalseAlarms()
+		j.everyRewrite()
 	})
 }
 
@@ -107,7 +111,9 @@ func TestImportedFiles(t *testing.T) {
 		tb.deleteKeys("SELECT 2L AS id, 1 AS p", 0, 1)
 		require.Equal(t, 22, tb.count("$t"))
 		restore := tb.checkpoint()
-		tb.judge("p = 2", "label = '3'").everyRewrite()
+		j := tb.judge("p = 2", "label = '3'")
+		j.noFalseAlarms()
+		j.everyRewrite()
 
 		restore()
 		tb.spark("ALTER TABLE $t UNSET TBLPROPERTIES ('schema.name-mapping.default')")

@@ -191,8 +191,8 @@ func (tb *table) onDisk() []string {
 }
 
 // without returns the elements of a that are not in b.
-func without(a, b []string) []string {
-	var rest []string
+func without[T comparable](a, b []T) []T {
+	var rest []T
 	for _, s := range a {
 		if !slices.Contains(b, s) {
 			rest = append(rest, s)
@@ -215,12 +215,7 @@ func (tb *table) checkpoint() (restore func()) {
 // unchangedBy requires that do commits nothing, and adds and removes no file.
 func (tb *table) unchangedBy(what string, do func()) {
 	tb.t.Helper()
-	state := func() []string {
-		location, err := warehouse.MetadataLocation(tb.t.Context(), tb.name)
-		require.NoError(tb.t, err)
-		return append(tb.onDisk(), location)
-	}
-	before := state()
+	before := tb.footprint()
 	do()
-	require.Equal(tb.t, before, state(), "%s changed the table", what)
+	require.Equal(tb.t, before, tb.footprint(), "%s changed the table", what)
 }

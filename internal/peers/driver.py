@@ -42,6 +42,7 @@ class Peers:
         self._spark.sparkContext.setLogLevel("ERROR")
         self._iceberg: Java = self._spark._jvm.org.apache.iceberg
         self._staged: dict[str, Java] = {}
+        self._entries: dict[str, list[dict[str, object]]] = {}
 
     def pid(self) -> int:
         """Returns the JVM's process id."""
@@ -60,6 +61,18 @@ class Peers:
         rows = [["NULL" if value is None else str(value) for value in row] for row in frame.collect()]
         return {"Columns": frame.columns, "Rows": rows}
 
+    def sql_with(self, text: str, settings: dict[str, str]) -> None:
+        """Runs a statement in a session of its own, so that its settings reach no other."""
+        session = self._spark.newSession()
+        for key, value in settings.items():
+            session.conf.set(key, value)
+        sessions = self._spark._jvm.org.apache.spark.sql.classic.SparkSession
+        sessions.setActiveSession(session._jsparkSession)
+        try:
+            session.sql(text)
+        finally:
+            sessions.setActiveSession(self._spark._jsparkSession)
+
     def plan(self, table: str) -> list[dict[str, object]]:
         """Lists the live data files, each with the delete files that Java's scan applies to it."""
         return [
@@ -72,11 +85,29 @@ class Peers:
             for task in self._tasks(self._load(table))
         ]
 
-    def add_column(self, table: str, name: str, default: str) -> None:
-        """Adds a string column with an initial default, which Spark's SQL cannot."""
-        string = self._iceberg.types.Types.StringType.get()
-        literal = self._iceberg.expressions.Expressions.lit(default)
-        self._load(table).updateSchema().addColumn(name, string, literal).commit()
+    def manifests(self, table: str) -> dict[str, list[dict[str, object]]]:
+        """Lists the manifests of each branch with their live files, as Java reads them. It runs no Spark job."""
+        loaded = self._load(table)
+        return {
+            name: [
+                {"Path": manifest.path(), "Bytes": manifest.length(), "Files": self._live_files(loaded, manifest)}
+                for manifest in loaded.snapshot(name).allManifests(loaded.io()).toArray()
+            ]
+            for name, ref in loaded.refs().items()
+            if ref.isBranch()
+        }
+
+    def add_column(self, table: str, name: str, default: str | float) -> None:
+        """Adds a string or double column with an initial default, which Spark's SQL cannot."""
+        kind = self._iceberg.types.Types.fromPrimitiveString("string" if isinstance(default, str) else "double")
+        literal = self._iceberg.expressions.Expressions.lit(default if isinstance(default, str) else float(default))
+        self._load(table).updateSchema().addColumn(name, kind, literal).commit()
+
+    def mention_file(self, table: str, location: str) -> None:
+        """Names a data file in a snapshot of an unpartitioned table that is on no branch, so nothing opens it."""
+        loaded = self._load(table)
+        file = self._iceberg.DataFiles.builder(loaded.spec()).withPath(location).withFileSizeInBytes(1)
+        loaded.newAppend().appendFile(file.withRecordCount(1).build()).stageOnly().commit()
 
     def delete_keys(self, table: str, query: str, spec: int, partition: list[object] | None) -> None:
         """Commits the query's rows as one equality-delete file, as Flink would."""
@@ -159,6 +190,22 @@ class Peers:
     def _tasks(self, table: Java) -> list[Java]:
         lists = self._iceberg.relocated.com.google.common.collect.Lists
         return list(lists.newArrayList(table.newScan().planFiles().iterator()).toArray())
+
+    def _live_files(self, table: Java, manifest: Java) -> list[dict[str, object]]:
+        path = manifest.path()
+        if path not in self._entries:  # A manifest never changes.
+            manifests, spec = self._iceberg.ManifestFiles, table.specs().get(manifest.partitionSpecId())
+            read = manifests.read if manifest.content().id() == 0 else manifests.readDeleteManifest
+            reader = read(manifest, table.io(), table.specs())
+            files = self._iceberg.relocated.com.google.common.collect.Lists.newArrayList(reader.iterator()).toArray()
+            reader.close()
+            to_json = self._iceberg.ContentFileParser.toJson
+            self._entries[path] = [
+                json.loads(to_json(file, spec))
+                | {"partition": spec.partitionToPath(file.partition()), "sequence": file.dataSequenceNumber()}
+                for file in files
+            ]
+        return self._entries[path]
 
     def _field_ids(self, table: Java, rows: DataFrame) -> dict[str, int]:
         return {name: table.schema().findField(name).fieldId() for name in rows.columns}
