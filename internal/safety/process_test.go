@@ -153,7 +153,8 @@ func killAtRandom(t *testing.T, binary string, version, kills int) {
 		require.Contains(t, []vals{rows, pending}, got, "killed during %s", statement)
 		rows = got
 		tbl.RequireWhole(false)
-		if len(tbl.Strays()) > 0 {
+		// Metadata files also become strays by leaving the log.
+		if slices.ContainsFunc(tbl.Strays(), func(f string) bool { return !strings.HasSuffix(f, ".json") }) {
 			midflight++
 		}
 	}

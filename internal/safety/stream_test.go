@@ -18,8 +18,9 @@ import (
 // A stream deletes one row by position every 100 ms, through the rival.
 type stream struct {
 	tbl *testkit.Table
-	// landed takes a value after each commit, if someone is waiting.
-	landed  chan struct{}
+	// landed takes the time at which a delete began, once it has committed, if
+	// someone is waiting.
+	landed  chan time.Time
 	deleted map[int64]bool
 }
 
@@ -34,7 +35,7 @@ func (s *stream) run(ctx context.Context, rows int64) error {
 			return nil
 		case <-tick.C:
 		}
-		err := storage.ErrConflict
+		began, err := time.Now(), storage.ErrConflict
 		for errors.Is(err, storage.ErrConflict) {
 			var loaded *storage.Table
 			if loaded, err = s.tbl.Rival.Table(testkit.Quick(), s.tbl.Name); err == nil {
@@ -46,8 +47,18 @@ func (s *stream) run(ctx context.Context, rows int64) error {
 		}
 		s.deleted[id] = true
 		select {
-		case s.landed <- struct{}{}:
+		case s.landed <- began:
 		default:
+		}
+	}
+}
+
+// awaitDelete returns when a delete has both begun and committed since the call.
+func (s *stream) awaitDelete() {
+	now := time.Now()
+	for began := range s.landed {
+		if began.After(now) {
+			return
 		}
 	}
 }
@@ -61,7 +72,7 @@ func TestFiftyCompactionsBeatAStreamOfDeletes(t *testing.T) {
 		for from := int64(0); from < rows; from += rows / 4 {
 			tbl.Insert("a", span(from, from+rows/4-1)...)
 		}
-		s := &stream{tbl: tbl, landed: make(chan struct{}), deleted: map[int64]bool{}}
+		s := &stream{tbl: tbl, landed: make(chan time.Time), deleted: map[int64]bool{}}
 		ctx, stop := context.WithCancel(t.Context())
 		var (
 			wg        sync.WaitGroup
@@ -71,12 +82,12 @@ func TestFiftyCompactionsBeatAStreamOfDeletes(t *testing.T) {
 		defer wg.Wait()
 		defer stop()
 
-		<-s.landed
+		s.awaitDelete()
 		for i := range 50 {
 			// A small rewrite would slip between two deletes, so its first output waits for one.
 			var wait sync.Once
 			slow := testkit.Before(intercept.Create, func(string) error {
-				wait.Do(func() { <-s.landed })
+				wait.Do(s.awaitDelete)
 				return nil
 			})
 			r, err := []planner{binpack, tier("major"), tier("full")}[i%3].run(slow, tbl)
