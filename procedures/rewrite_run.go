@@ -137,9 +137,11 @@ func (r *run) batch(ctx context.Context, tasks []*task) error {
 	for _, t := range tasks {
 		if t.err == nil {
 			written, changes = append(written, t), append(changes, t.change)
-		} else {
+			continue
+		}
+		// Losing a group to another writer is an outcome, not a failure.
+		if r.drop(t, t.err); badInput(t.err) {
 			r.failure = cmp.Or(r.failure, t.err)
-			r.drop(t, t.err)
 		}
 	}
 	if len(changes) == 0 {
@@ -164,7 +166,8 @@ func (r *run) writeAll(ctx context.Context, tasks []*task) error {
 	g, ctx := errgroup.WithContext(ctx)
 	g.SetLimit(r.concurrency)
 	for _, t := range tasks {
-		g.Go(func() error {
+		g.Go(func() (err error) {
+			defer fault.Recover(&err)
 			if t.err = ctx.Err(); t.err == nil {
 				t.change, t.err = r.write(ctx, t.Group)
 			}

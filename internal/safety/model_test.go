@@ -297,12 +297,15 @@ func (m *model) rollback() {
 
 func (m *model) drawPlanner() (name string, p planner) {
 	where := rapid.SampledFrom([]string{"", "part = 'a'", "id <= 4", "id > 4"}).Draw(m.T, "where")
-	switch name = rapid.SampledFrom([]string{"full", "minor", "major", "binpack", "expire", "minor", "positions", "manifests", "maintain", "orphans"}).Draw(m.T, "maintenance"); name {
-	case "binpack":
+	switch name = rapid.SampledFrom([]string{"full", "minor", "major", "binpack", "sort", "expire", "minor", "positions", "manifests", "maintain", "orphans"}).Draw(m.T, "maintenance"); name {
+	case "binpack", "sort":
 		flag := func(label string) string { return strconv.FormatBool(rapid.Bool().Draw(m.T, label)) }
 		args := testkit.Options("min-input-files", "1", "rewrite-all", flag("all"), "remove-dangling-deletes", flag("dangling"),
 			"max-file-group-input-files", strconv.Itoa(rapid.IntRange(2, 9).Draw(m.T, "group")),
 			"use-starting-sequence-number", strconv.FormatBool(rapid.IntRange(0, 3).Draw(m.T, "sequence") < 3))
+		if name == "sort" {
+			args["sort_order"] = rapid.SampledFrom([]string{"id DESC", "part, id", "zorder(id, part)", "hilbert(part, id)"}).Draw(m.T, "order")
+		}
 		if where != "" {
 			args["where"] = where
 		}
@@ -338,13 +341,16 @@ func (m *model) maintain(raced bool) {
 	}
 	plan, err := p(ctx, tbl)
 	require.NoError(m, err)
-	var planned []int64
+	var (
+		planned []int64
+		races   []func()
+	)
 	if raced {
 		planned = snapshotIDs(tbl)
 		m.writes(0, 2)
-		ctx = testkit.Racing(func() { m.writes(0, 2) }, func() { m.writes(0, 1) })
+		races = []func(){func() { m.writes(0, 2) }, func() { m.writes(0, 1) }}
 	}
-	r, err := plan.Run(ctx)
+	r, err := runRacing(plan, races)
 	m.Logf("%s: %s %v %v", name, r.Message, r.Warnings, err)
 	for outcome := range m.reached {
 		if strings.Contains(r.Message, outcome) {
@@ -360,6 +366,37 @@ func (m *model) maintain(raced bool) {
 		}
 	}
 	m.maintained()
+}
+
+// runRacing runs the races on the caller's goroutine, where rapid needs them,
+// whichever goroutine commits.
+func runRacing(plan procedures.Plan, races []func()) (r procedures.Result, err error) {
+	arrived, resume, done := make(chan struct{}), make(chan struct{}), make(chan struct{})
+	pause := func() {
+		select {
+		case arrived <- struct{}{}:
+			<-resume
+		case <-resume:
+		}
+	}
+	go func() {
+		defer close(done)
+		r, err = plan.Run(testkit.Racing(slices.Repeat([]func(){pause}, len(races))...))
+	}()
+	defer func() {
+		close(resume)
+		<-done
+	}()
+	for _, race := range races {
+		select {
+		case <-arrived:
+			race()
+			resume <- struct{}{}
+		case <-done:
+		}
+	}
+	<-done
+	return r, err
 }
 
 // check compares a snapshot with the model.

@@ -153,6 +153,7 @@ var operations = map[string]operation{
 	"major":     {run: planned(tier("major"))},
 	"full":      {run: planned(tier("full"))},
 	"binpack":   {run: planned(binpack)},
+	"sort":      {run: planned(call("rewrite_data_files", procedures.Args{"sort_order": "id DESC", "options": map[string]string{"rewrite-all": "true"}}))},
 	"positions": {run: planned(call("rewrite_position_delete_files", testkit.Options("rewrite-all", "true"))), idleFrom: 3},
 	"manifests": {run: planned(call("rewrite_manifests", nil))},
 	"rollback": {run: func(ctx context.Context, tbl *testkit.Table) error {
