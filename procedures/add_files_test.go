@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
 	"github.com/parquet-go/parquet-go"
 	"github.com/stretchr/testify/require"
 
@@ -199,4 +200,48 @@ func TestReplacingABranchKeepsARivalsCommit(t *testing.T) {
 	_, err := procedures.ChangeRef(testkit.Racing(func() { tbl.Insert("a", 2) }), tbl.Env(), change)
 	require.ErrorIs(t, err, fault.ErrConflict)
 	tbl.RequireIDs(1, 2)
+}
+
+func TestAddFilesKnowsFilesThatACompactionReplaced(t *testing.T) {
+	tbl, dir := testkit.New(t).Create("t", 2), t.TempDir()
+	writeParquet(t, dir+"/1", plainRow{1})
+	writeParquet(t, dir+"/2", plainRow{2})
+	tbl.Call("add_files", from(dir))
+	tbl.Compact("full", "")
+	refuses(t, tbl, "add_files", from(dir), "in a retained snapshot")
+
+	args := from(dir)
+	args["check_duplicate_files"] = false
+	_, err := tbl.TryCall(testkit.Racing(func() { tbl.AsRival().Call("expire_snapshots", testkit.AllHistory()) }), "add_files", args)
+	require.ErrorIs(t, err, os.ErrNotExist)
+	tbl.RequireIDs(1, 2)
+}
+
+func TestAddFilesRefusesAFileThatAVectorNames(t *testing.T) {
+	tbl, dir := testkit.New(t).Create("t", 3), t.TempDir()
+	writeParquet(t, dir+"/1", plainRow{1}, plainRow{2})
+	args := from(dir)
+	args["check_duplicate_files"] = false
+	tbl.Call("add_files", args)
+	tbl.Delete(1)
+	refuses(t, tbl, "add_files", args, "a deletion vector still names")
+}
+
+func TestAddFilesRefusesNanosecondsForMicroseconds(t *testing.T) {
+	type row struct {
+		At int64 `parquet:"at,timestamp(nanosecond)"`
+	}
+	tbl, dir := testkit.New(t).Create("t", 2), t.TempDir()
+	tbl.Transact(func(tx *table.Transaction) error {
+		return tx.UpdateSchema(true, false).AddColumn([]string{"at"}, iceberg.PrimitiveTypes.TimestampTz, "", false, nil).Commit()
+	})
+	writeParquet(t, dir+"/1", row{1500})
+	refuses(t, tbl, "add_files", from(dir), "in nanoseconds")
+}
+
+func TestRegisterTableKnowsATableThatMoved(t *testing.T) {
+	tbl, _ := threeCommits(t, 2)
+	old := tbl.Other().MetadataLocation()
+	tbl.Update(table.NewSetLocationUpdate(tbl.Dir + "/moved"))
+	refuses(t, tbl, "register_table", procedures.Args{"table": "again", "metadata_file": old}, "already has this table")
 }

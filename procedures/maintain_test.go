@@ -138,3 +138,12 @@ func TestMaintain(t *testing.T) {
 	require.Equal(t, "Ran 0 of 5 steps", r.Message)
 	require.Contains(t, r.Rows[4][4], "gc.enabled")
 }
+
+func TestRewriteManifestsOvertakenByAnUpgrade(t *testing.T) {
+	tbl := messy(t, 1)
+	rows := tbl.Rows()
+	_, err := tbl.TryCall(testkit.Racing(func() { tbl.Set("format-version", "2") }), "rewrite_manifests", nil)
+	require.NoError(t, err)
+	require.Equal(t, rows, tbl.Rows())
+	tbl.RequireWhole(true)
+}

@@ -48,9 +48,10 @@ type Import struct {
 	// Unused are the files' columns that the table lacks.
 	Unused []string
 
-	table *Table
-	opts  ImportOptions
-	view  *snapshot.View // has no files, and has the name mapping that the commit leaves
+	table  *Table
+	opts   ImportOptions
+	walker *cleanup.Walker
+	view   *snapshot.View // has no files, and has the name mapping that the commit leaves
 }
 
 // An ImportFile is one file of an Import.
@@ -66,7 +67,7 @@ type ImportFile struct {
 // PlanImport finds the files, and checks from their footers that they fit the table.
 func (t *Table) PlanImport(ctx context.Context, opts ImportOptions) (_ *Import, err error) {
 	c, m := t.catalog, t.state.Metadata
-	im := &Import{table: t, opts: opts}
+	im := &Import{table: t, opts: opts, walker: cleanup.NewWalker(c.fs)}
 	if im.view, err = snapshot.NewView(c.fs, m); err != nil {
 		return nil, err
 	}
@@ -171,22 +172,30 @@ func (im *Import) parse(f partition.Field, text string) (any, error) {
 	return literal.Any(), nil
 }
 
+// checkDuplicates looks at all retained snapshots: a compaction takes a file out
+// of the current one but keeps its rows, and an expiry then deletes it.
 func (im *Import) checkDuplicates(ctx context.Context, m table.Metadata) error {
-	if im.opts.AllowDuplicates {
-		return nil
-	}
 	state, err := im.table.at(ctx, m)
 	if err != nil {
 		return err
 	}
 	var paths fileio.Resolver
-	live := map[fileio.URI]bool{}
-	for _, base := range state.Bases {
-		live[paths.File(base.Path)] = true
+	known := map[fileio.URI]bool{}
+	if !im.opts.AllowDuplicates {
+		files, err := im.walker.Reach(ctx, m, m.Snapshots())
+		if err != nil {
+			return err
+		}
+		for _, f := range files {
+			known[paths.File(f.Location)] = true
+		}
 	}
 	for _, f := range im.Files {
-		if live[paths.File(f.Location)] {
-			return fault.Errorf(ErrRefused, "%s already has %s, so nothing was added; set check_duplicate_files to false to have its rows twice", im.table.Name(), f.Location)
+		if known[paths.File(f.Location)] {
+			return fault.Errorf(ErrRefused, "%s already has %s, now or in a retained snapshot, so nothing was added; set check_duplicate_files to false to add it all the same", im.table.Name(), f.Location)
+		}
+		if err := state.CheckAddable(f.Location); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -263,6 +272,12 @@ func (im *Import) produce(ctx context.Context, m table.Metadata, fs fileio.FS) (
 	bases := make([]*snapshot.File, len(im.Files))
 	for i, f := range im.Files {
 		bases[i] = snapshot.NewBase(f.Location, f.foreign.Output, f.tuple)
+		// An expiry may have deleted a file that the table once had.
+		file, err := im.view.Open(ctx, bases[i])
+		if err != nil {
+			return snapshot.Pending{}, fmt.Errorf("nothing was added: %w", err)
+		}
+		_ = file.Close() // It was only opened.
 	}
 	pending, err := snapshot.Append(ctx, fs, m, im.table.branch, bases)
 	if err != nil || mapped {

@@ -50,17 +50,36 @@ func (c *Catalog) PlanRegistration(ctx context.Context, name Name, metadataFile 
 }
 
 func (r *Registration) checkUnique(ctx context.Context) error {
-	var paths fileio.Resolver
 	for other, err := range r.catalog.tables.Others(ctx, r.state.Name) {
 		switch {
 		case err != nil && other.Location == "":
 			return err
 		case err != nil: // A table that cannot be loaded cannot be cleaned up either.
-		case other.Metadata.TableUUID() == r.Metadata.TableUUID() && paths.Dir(other.Metadata.Location()) == paths.Dir(r.Metadata.Location()):
+		case other.Metadata.TableUUID() == r.Metadata.TableUUID() && sharesFiles(other.Metadata, r.Metadata):
 			return fault.Errorf(ErrRefused, "the catalog already has this table as %s, and cleaning up under one name would delete files that the other needs; drop %[1]s first", other.Name)
 		}
 	}
 	return ctx.Err()
+}
+
+// sharesFiles tells two versions of one table, which may have moved between them,
+// from a table and its copy.
+func sharesFiles(a, b table.Metadata) bool {
+	var paths fileio.Resolver
+	shared := map[fileio.URI]bool{}
+	for _, s := range a.Snapshots() {
+		shared[paths.File(s.ManifestList)] = true
+	}
+	for entry := range a.PreviousFiles() {
+		shared[paths.File(entry.MetadataFile)] = true
+	}
+	for entry := range b.PreviousFiles() {
+		if shared[paths.File(entry.MetadataFile)] {
+			return true
+		}
+	}
+	return paths.Dir(a.Location()) == paths.Dir(b.Location()) ||
+		slices.ContainsFunc(b.Snapshots(), func(s table.Snapshot) bool { return shared[paths.File(s.ManifestList)] })
 }
 
 // Run enters the table. It writes no file.

@@ -223,6 +223,10 @@ func checkChunk(t *testing.T, c *parquet.FileColumnChunk) {
 	_, err = pages.ReadPage()
 	require.ErrorIs(t, err, io.EOF)
 	require.NoError(t, pages.Close())
+	if c.Type().String() == "UUID" {
+		require.False(t, bounded || indexErr == nil, "readers disagree on the order of UUIDs")
+		return
+	}
 	require.Equal(t, nulls, c.NullCount())
 	require.Equal(t, nan, indexErr != nil, "only a chunk with NaN lacks a column index")
 }
@@ -263,7 +267,7 @@ func checkColumnMetrics(t *testing.T, m Metrics, f iceberg.NestedField, all []an
 	require.Positive(t, m.ColumnSizes[f.ID])
 	require.Equal(t, fmt.Sprint(len(all), len(all)-len(present), len(present)-len(values)),
 		fmt.Sprint(m.ValueCounts[f.ID], m.NullCounts[f.ID], m.NaNCounts[f.ID]), "counts of %v", f)
-	if len(values) == 0 {
+	if len(values) == 0 || f.Type.Equals(types.UUID) {
 		require.NotContains(t, m.Lower, f.ID)
 		require.NotContains(t, m.Upper, f.ID)
 		return

@@ -114,10 +114,10 @@ func TestDoubtfulStatisticsAreNotCopied(t *testing.T) {
 		"empty bounds":    func(_ *meta.Footer, _ int, s *meta.Statistics) { s.Min.Set([]byte{}); s.Max.Set([]byte{}) },
 		"swapped bounds":  func(_ *meta.Footer, _ int, s *meta.Statistics) { s.Min, s.Max = s.Max, s.Min },
 		"no column order": func(f *meta.Footer, _ int, s *meta.Statistics) { f.ColumnOrders = nil; narrow(s) },
-		"another writer's decimals": func(f *meta.Footer, i int, s *meta.Statistics) {
-			if f.CreatedBy = "other"; i == 2 {
-				narrow(s)
-			}
+		"another writer": func(f *meta.Footer, _ int, s *meta.Statistics) {
+			f.CreatedBy = "other"
+			s.Nulls.Set(0)
+			narrow(s)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

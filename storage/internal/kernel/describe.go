@@ -45,6 +45,11 @@ func Describe(ctx context.Context, src Source, schema *iceberg.Schema) (f Foreig
 	if err := in.bind(l); err != nil {
 		return f, err
 	}
+	for _, b := range in.bindings {
+		if b.Rounded {
+			return f, in.wrap(fault.Errorf(fault.ErrInvalid, "its column %s is in nanoseconds, which Spark would misread as the table's %s; write it in microseconds", b.Leaf.Name, b.Leaf.Field.Type))
+		}
+	}
 	f.Output = Output{Size: src.Size, Rows: src.Rows, Metrics: Metrics{ColumnSizes: map[int]int64{}}}
 	groups := slices.DeleteFunc(footer.Groups, func(g meta.RowGroup) bool { return g.Rows == 0 || len(g.Chunks) == 0 })
 	for _, g := range groups {

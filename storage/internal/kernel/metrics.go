@@ -120,12 +120,16 @@ func newMetrics(l *layout.Layout, modes metricsModes, totals []columnTotals) Met
 		if leaf.Type.Float() {
 			m.NaNCounts[id] = t.stats.NaNs
 		}
-		if mode > countMetrics && t.stats.Bounded {
+		if mode > countMetrics && t.stats.Bounded && hasOneOrder(leaf) {
 			m.setBounds(leaf, t.stats, int(mode))
 		}
 	}
 	return m
 }
+
+// hasOneOrder reports whether all readers order a column's values alike. Java
+// compares UUIDs as signed numbers, and by the spec's bounds would skip live rows.
+func hasOneOrder(leaf *layout.Leaf) bool { return !leaf.Field.Type.Equals(iceberg.PrimitiveTypes.UUID) }
 
 func (m Metrics) setBounds(leaf *layout.Leaf, s column.Stats, length int) {
 	lower, upper, hasUpper := s.Min, s.Max, true

@@ -80,7 +80,7 @@ func (o *Options) settings(leaf *layout.Leaf) column.Settings {
 		PageBytes:      o.pageBytes.n,
 		PageRows:       o.pageRows.n,
 		V2:             o.pageVersion == "v2",
-		Statistics:     !o.noStatistics[leaf.Name],
+		Statistics:     !o.noStatistics[leaf.Name] && hasOneOrder(leaf),
 	}
 	if !o.noDictionary[leaf.Name] {
 		s.DictionaryBytes = o.dictionaryBytes.n

@@ -113,13 +113,13 @@ func (x *pageIndex) trusted() bool {
 	switch {
 	case !b.SameOrder || b.Column >= len(orders) || !orders[b.Column].TypeDefined.Valid:
 		return false
+	case !strings.HasPrefix(in.footer.CreatedBy, "parquet-mr") && in.footer.CreatedBy != createdBy:
+		// Other writers have miscounted NULLs, and compared decimals as unsigned bytes.
+		return false
 	case t.Float():
 		// Parquet has no count of NaNs, and its writers differ over them.
 		nans, known := in.metrics().NaNCounts[b.Leaf.Field.ID]
 		return known && nans == 0
-	case t.Decimal:
-		// Several other writers have compared these as unsigned bytes.
-		return strings.HasPrefix(in.footer.CreatedBy, "parquet-mr") || in.footer.CreatedBy == createdBy
 	default:
 		return t.Width > 0 || !x.exact
 	}
@@ -158,6 +158,10 @@ func (x *pageIndex) check(stored meta.Statistics, entries int) (column.Stats, bo
 	case !stored.Min.Valid || !stored.Max.Valid || !validBound(t, stored.Min.V) || !validBound(t, stored.Max.V):
 		return s, false
 	}
+	// Writers widen a zero to both signs, and some engines answer MIN and MAX from bounds.
+	if t.Float() && (isZero(stored.Min.V) || isZero(stored.Max.V)) {
+		return s, false
+	}
 	s.Bounded, s.Min, s.Max = true, stored.Min.V, stored.Max.V
 	s.Inexact = t.Width == 0 && (!stored.MinExact.V || !stored.MaxExact.V)
 	// For a long byte array, some writers leave the upper bound empty, and some
@@ -165,7 +169,12 @@ func (x *pageIndex) check(stored meta.Statistics, entries int) (column.Stats, bo
 	if t.Width == 0 && bytes.Count(s.Max, []byte{0xff}) == len(s.Max) {
 		return s, false
 	}
-	return s.SignZeros(t), t.Compare(s.Min, s.Max) <= 0
+	return s, t.Compare(s.Min, s.Max) <= 0
+}
+
+func isZero(float []byte) bool {
+	last := len(float) - 1
+	return float[last]&0x7f == 0 && bytes.Count(float[:last], []byte{0}) == last
 }
 
 func validBound(t column.Type, v []byte) bool {

@@ -24,6 +24,7 @@ func (f *File) Scope() string {
 // index matches deletes to bases by the rules of the Iceberg spec.
 func (v *View) index() error {
 	v.byPath, v.deltas, v.users = map[string][]*File{}, map[*File][]*File{}, map[*File]int{}
+	v.vectors = map[string]bool{}
 	byTarget, byScope := map[string][]*File{}, map[string][]*File{}
 	for _, m := range v.Manifests {
 		for _, f := range m.Live {
@@ -34,6 +35,7 @@ func (v *View) index() error {
 				continue
 			case f.Target != "":
 				byTarget[f.Target] = append(byTarget[f.Target], f)
+				v.vectors[f.Target] = v.vectors[f.Target] || f.Kind == Vector
 			case f.Kind == Vector:
 				return fault.Errorf(fault.ErrDamaged, "the deletion vector in %s names no data file", f.Path)
 			default:

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"context"
 	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/apache/iceberg-go/table"
@@ -78,6 +79,9 @@ func addedBy(picked, current *View) (added []*File, _ error) {
 		if len(current.byPath[f.Path]) > 0 {
 			return nil, fault.Errorf(fault.ErrRefused, "the table already has %s, so picking its snapshot would repeat its rows", f.Path)
 		}
+		if err := current.CheckAddable(f.Path); err != nil {
+			return nil, err
+		}
 		e := *f.Entry
 		e.Sequence, e.FileSequence, e.FirstRowID = Inherit, Inherit, nil
 		added = append(added, newFile(&e, f.Partition))
@@ -85,7 +89,7 @@ func addedBy(picked, current *View) (added []*File, _ error) {
 	return added, nil
 }
 
-// overwritten returns the current bases that a dynamic overwrite replaces.
+// overwritten returns the current files that a dynamic overwrite replaces.
 func (r *Reader) overwritten(ctx context.Context, picked, current *View, added []*File) (removed []*File, _ error) {
 	m, id := current.Metadata, picked.Snapshot.SnapshotID
 	var parent *table.Snapshot
@@ -117,8 +121,13 @@ func (r *Reader) overwritten(ctx context.Context, picked, current *View, added [
 		return nil, fault.Errorf(fault.ErrRefused, "the partitions that snapshot %d overwrites have changed since, so it cannot be cherry-picked", id)
 	}
 	for path, f := range now {
+		if current.Base(path) == nil {
+			return nil, fault.Errorf(fault.ErrRefused, "the table lists %s more than once, so an overwrite of it cannot be cherry-picked", path)
+		}
 		if picked.Base(path) == nil {
 			removed = append(removed, f)
+			// A vector must leave with its base.
+			removed = append(removed, slices.DeleteFunc(slices.Clone(current.Deltas(f)), func(d *File) bool { return d.Kind != Vector })...)
 		}
 	}
 	return removed, nil

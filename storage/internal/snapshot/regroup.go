@@ -27,9 +27,10 @@ type Group struct {
 	Manifests []Manifest
 	target    int64
 
-	// What an earlier attempt wrote, and from which manifests.
+	// What an earlier attempt wrote, from which manifests, and in which format version.
 	written []manifest.Manifest
 	from    []manifestKey
+	version int
 }
 
 // Bytes returns the size of the manifests.
@@ -117,12 +118,12 @@ func (r *Regroup) Edit(ctx context.Context, fs fileio.FS, current *View) (Edit, 
 				edit.RemoveManifests = append(edit.RemoveManifests, m.Path)
 			}
 		}
-		if !slices.Equal(from, g.from) {
+		if !slices.Equal(from, g.from) || g.version != current.Metadata.Version() {
 			written, err := r.write(ctx, fs, current, files, g.Outputs())
 			if err != nil {
 				return Edit{}, fmt.Errorf("rewrite manifests: %w", err)
 			}
-			g.written, g.from = written, from
+			g.written, g.from, g.version = written, from, current.Metadata.Version()
 		}
 		edit.AddManifests = append(edit.AddManifests, g.written...)
 	}

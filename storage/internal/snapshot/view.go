@@ -31,10 +31,11 @@ type View struct {
 	Bases     []*File
 	Deletes   []*File
 
-	fs     fileio.FS
-	byPath map[string][]*File
-	deltas map[*File][]*File
-	users  map[*File]int
+	fs      fileio.FS
+	vectors map[string]bool // the paths that they name
+	byPath  map[string][]*File
+	deltas  map[*File][]*File
+	users   map[*File]int
 }
 
 // NewView returns a view of a table that has no snapshot and no files yet.
@@ -64,6 +65,15 @@ func (v *View) Sequence() int64 {
 		return 0
 	}
 	return v.Snapshot.SequenceNumber
+}
+
+// CheckAddable refuses a path that a live deletion vector names. A vector older
+// than its base makes a table unreadable.
+func (v *View) CheckAddable(path string) error {
+	if v.vectors[path] {
+		return fault.Errorf(fault.ErrRefused, "a deletion vector still names %s, so it cannot be added again; COMPACT 'full' drops the vector", path)
+	}
+	return nil
 }
 
 // LacksRowIDs reports whether a version 3 table has bases that await row ids.

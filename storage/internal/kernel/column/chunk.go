@@ -118,7 +118,7 @@ func (c *Chunk) Metadata(path []string, offset int64) meta.Column {
 	m.Statistics.Set(meta.Statistics{Nulls: thrift.New(c.Stats.Nulls)})
 	// Engines that sort NaN last would skip it under bounds that leave it out.
 	if c.Stats.Bounded && c.Stats.NaNs == 0 {
-		s, out := c.Stats.Shorten(c.typ, chunkBoundLength).SignZeros(c.typ), &m.Statistics.V
+		s, out := c.Stats.Shorten(c.typ, chunkBoundLength).signZeros(c.typ), &m.Statistics.V
 		out.Min, out.Max = thrift.New(s.Min), thrift.New(s.Max)
 		out.MinExact, out.MaxExact = thrift.New(!s.Inexact), thrift.New(!s.Inexact)
 	}
@@ -148,7 +148,7 @@ func (c *Chunk) ColumnIndex() ([]byte, error) {
 	var last Stats
 	ascending, descending := true, true
 	for _, p := range c.pages {
-		s := p.stats.SignZeros(c.typ)
+		s := p.stats.signZeros(c.typ)
 		index.NullPages = append(index.NullPages, !s.Bounded)
 		index.NullCounts = append(index.NullCounts, s.Nulls)
 		index.MinValues = append(index.MinValues, s.Min)

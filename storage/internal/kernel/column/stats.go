@@ -71,9 +71,9 @@ func IsNaN(v []byte) bool {
 	return le.Uint64(v)&math.MaxInt64 > 0x7ff0000000000000
 }
 
-// SignZeros returns s with a float bound of zero widened to both zeros, since
+// signZeros returns s with a float bound of zero widened to both zeros, since
 // Parquet does not tell them apart.
-func (s Stats) SignZeros(t Type) Stats {
+func (s Stats) signZeros(t Type) Stats {
 	if !t.Float() || !s.Bounded {
 		return s
 	}

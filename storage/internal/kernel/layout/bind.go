@@ -27,6 +27,8 @@ type Binding struct {
 	Convert *column.Conversion
 	// Legacy marks a representation that Iceberg's own writers do not use.
 	Legacy bool
+	// Rounded says that the file counts time more finely than the leaf can.
+	Rounded bool
 	// Verbatim says that the column's pages are valid pages of the leaf, and
 	// SameOrder that its bounds were compared as the leaf's are.
 	Verbatim, SameOrder bool

@@ -105,7 +105,7 @@ func (b *Binding) chooseTime(e *meta.Element, want time.Duration) bool {
 	case physical != format.Int64 && physical != format.Int32, unit == 0:
 		return false
 	default:
-		b.Legacy = unit != day
+		b.Legacy, b.Rounded = unit != day, unit < want
 		b.convert(func(dst, v []byte) ([]byte, error) { return appendTime(dst, signed(v), unit, want, 0) })
 	}
 	return true
