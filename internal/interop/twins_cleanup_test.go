@@ -81,6 +81,29 @@ var orphanCases = []twinCase{
 		sql: orphans("dry_run => true"), refused: "overlaps", differs: onlySparkAccepts("Overlapping tables")},
 }
 
+func TestTwinsFileListView(t *testing.T) {
+	t.Parallel()
+	tb := createTable(t, 2, "(id bigint)")
+	tb.insert("id", 0, 3)
+	tb.plant("data/old.parquet", "data/young.parquet", "data/unlisted.parquet", "data/_hidden")
+	// The view's times count, and not those on the disk.
+	list := func(rows string) []string {
+		return []string{"CREATE OR REPLACE TABLE $t_list AS SELECT concat('file:', path) AS file_path, now() - make_dt_interval(days) AS last_modified " +
+			"FROM (SELECT file_path AS path, 9 AS days FROM $t.files UNION ALL VALUES " + rows + ")"}
+	}
+	const view = "file_list_view => '$t_list'"
+	fromList := orphans(view, "location => 'file:$dir'")
+	twins(t, tb, []twinCase{
+		{name: "listed files", setup: list("('$dir/data/old.parquet', 9), ('$dir/data/young.parquet', 1), ('$dir/data/_hidden', 9)"), sql: fromList},
+		{name: "a neighbour's file", setup: list("('$dir_2/data/f.parquet', 9)"), sql: orphans(view, "location => 'file:$dir'", "dry_run => true"),
+			idle: true, differs: differ("`file_list_view`", facets{
+				"columns": {"orphan_file_location", ""}, "orphan_file_location": {"file:" + tb.dir() + "_2/data/f.parquet", ""},
+			})},
+		{name: "wrong columns", sql: orphans("file_list_view => '$t'"), refused: "file_path"},
+		{name: "unknown view", sql: orphans("file_list_view => 'db.nope'"), refused: "nope"},
+	})
+}
+
 // The table knows data/known.parquet under another scheme and authority than the listing does.
 func TestTwinsOrphanPrefixes(t *testing.T) {
 	t.Parallel()
