@@ -28,8 +28,8 @@ type Order struct {
 	Placed func(origins []uint64) error
 }
 
-// A sortJob shares its reservation out: three quarters to the sorter, and the
-// rest first to reading and then to writing.
+// A sortJob gives half of its reservation to the sorter, and a quarter first to
+// reading and then to writing. The rest is for spilled rows that await collection.
 type sortJob struct {
 	Job
 	Order
@@ -63,7 +63,7 @@ func Sort(ctx context.Context, job Job, order Order) (_ []Output, _ Paths, err e
 	for i, leaf := range j.layout.Leaves {
 		types[i] = leaf.Type
 	}
-	sorter := sorting.New(types, keyer, j.memory/4*3, j.readers)
+	sorter := sorting.New(types, keyer, j.memory/2, j.readers)
 	defer sorter.Close()
 	paths, err := j.load(ctx, sorter)
 	if err != nil {

@@ -18,7 +18,7 @@ import (
 )
 
 // fanIn is the most spilled runs that are merged at once.
-const fanIn = 128
+const fanIn = 256
 
 // A Sorter sorts the rows that its feeds are given. It must be closed.
 type Sorter struct {
@@ -36,7 +36,7 @@ type Sorter struct {
 // New returns a sorter that holds about memory bytes: two thirds for the rows of
 // its feeds, and the rest for a block of each spilled run that is being merged.
 func New(types []column.Type, keyer Keyer, memory int64, feeds int) *Sorter {
-	const minBlock, maxBlock = 4 << 10, 1 << 20
+	const minBlock, maxBlock = 2 << 10, 1 << 20
 	return &Sorter{
 		types: append(slices.Clip(types), keyType), keyer: keyer, spill: new(Spill),
 		runBytes: memory / 3 * 2 / int64(feeds), blockBytes: min(max(memory/3/fanIn, minBlock), maxBlock),
