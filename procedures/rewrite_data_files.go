@@ -20,7 +20,7 @@ func rewriteDataFiles() *Procedure {
 		Help: "Merges small data files, splits large ones and applies their deletes, and can sort their rows.",
 		Params: []Param{
 			tableParam,
-			{Name: "strategy", Type: String, Default: "'binpack'", Help: "`binpack` keeps the order of rows. `sort` sorts them, by `sort_order` or else by the table's own order."},
+			{Name: "strategy", Type: String, Default: "'binpack'", Help: "`binpack` picks files by size, and writes in the table's order if it has one. `sort` also picks files that are out of order, which is `sort_order` or else the table's."},
 			{Name: "sort_order", Type: String, Help: "Such as `days(ts) DESC, id NULLS LAST`, `zorder(a, b)` or `hilbert(a, b)`. It implies `sort`. See [Sorting](maintenance.md#sorting)."},
 			{Name: "options", Type: StringMap, Help: "See [Options of rewrite_data_files](maintenance.md#options-of-rewrite_data_files)."},
 			whereParam,
@@ -65,6 +65,8 @@ func planRewriteDataFiles(ctx context.Context, env Env, args Args) (Plan, error)
 			Key:      ordering.Key(order),
 			Overlaps: func(bases []*storage.File) [][]*storage.File { return p.snapshot.Overlaps(bases, order) },
 		}
+	} else {
+		order = t.SortOrder() // Binpack picks by size alone, but writes in the table's order.
 	}
 	for _, option := range o.Ineffective {
 		p.notes = append(p.notes, option+" only tunes Spark, and has no effect here")
@@ -92,7 +94,7 @@ func chooseOrder(t *storage.Table, args Args) (none storage.Order, _ error) {
 	case hasStrategy && !binpack && !sorts:
 		return none, fault.Errorf(fault.ErrInvalid, "there is no strategy %q; use 'binpack' or 'sort', and for a z-order sort_order => 'zorder(a, b)'", strategy)
 	case binpack && hasOrder:
-		return none, fault.Errorf(fault.ErrInvalid, "binpack does not sort; leave sort_order out")
+		return none, fault.Errorf(fault.ErrInvalid, "binpack does not sort by sort_order; leave that out, or use strategy => 'sort'")
 	case hasOrder:
 		return parseOrder(t, text)
 	case !sorts:

@@ -169,6 +169,7 @@ func TestTiersKeepATableSorted(t *testing.T) {
 	for i, sort := range []func(){
 		func() { tbl.Compact("full", "") },
 		func() { tbl.Call("maintain", nil) },
+		func() { tbl.Call("rewrite_data_files", all) },
 		func() { tbl.Call("rewrite_data_files", procedures.Args{"strategy": "SORT", "options": all["options"]}) },
 		func() { tbl.Call("rewrite_data_files", sortedBy("val desc nulls first", "rewrite-all", "true")) },
 	} {
@@ -181,14 +182,13 @@ func TestTiersKeepATableSorted(t *testing.T) {
 		requireOrderID(tbl, 1)
 	}
 
-	tbl.Insert("a", 1e7)
-	tbl.Call("rewrite_data_files", all)
-	requireOrderID(tbl, 0)
-	require.Equal(t, int64(1e7), tbl.Places()[len(tbl.Places())-1].Row.ID(), "binpack does not sort")
-
 	require.NoError(t, procedures.SetWriteOrder(testkit.Quick(), tbl.Env(), tbl.Name, ""))
 	require.Equal(t, "none", tbl.Metadata().Properties()["write.distribution-mode"])
 	require.True(t, tbl.Metadata().SortOrder().IsUnsorted())
+	tbl.Insert("a", 1e7)
+	tbl.Call("rewrite_data_files", all)
+	requireOrderID(tbl, 0)
+	require.Equal(t, int64(1e7), tbl.Places()[len(tbl.Places())-1].Row.ID(), "without an order, binpack does not sort")
 	require.ErrorContains(t, procedures.SetWriteOrder(testkit.Quick(), tbl.Env(), tbl.Name, "zorder(id, val)"), "cannot store zorder")
 }
 

@@ -28,10 +28,7 @@ func TestTwinsSort(t *testing.T) {
 				{name: "same as the table's", setup: ordered, sql: by("s DESC, id"), probe: inOrder},
 				{name: "other than the table's", setup: ordered, sql: by("id DESC"), probe: inOrder},
 				{name: "binpack of an ordered table", setup: ordered, sql: rewriteData(),
-					probe: "SELECT id FROM $t WHERE p = 1 ORDER BY _pos", differs: differ("Binpack of an ordered table", facets{
-						"added data": {"data 0/p=0@5 in order 1 of 30, data 0/p=1@5 in order 1 of 10", "data 0/p=0@5 of 30, data 0/p=1@5 of 10"},
-						"probe":      {"16, 36, 0, 20, 4, 24, 12, 32, 8, 28", "0, 4, 8, 12, 16, 20, 24, 28, 32, 36"},
-					})},
+					probe: "SELECT id FROM $t WHERE p = 1 ORDER BY _pos"},
 				{name: "where", sql: rewriteData("sort_order => 'id DESC'", "where => 'p = 1 AND id < 24'", options("min-input-files=2"))},
 				{name: "sort options", sql: rewriteData("sort_order => 'id DESC'", options("compression-factor=1.5", "shuffle-partitions-per-file=1")), probe: inOrder},
 				{name: "z-order options", sql: rewriteData("sort_order => 'zorder(p, s, d)'", options("var-length-contribution=4", "max-output-size=64"))},
