@@ -82,7 +82,8 @@ func (j *sortJob) measure() {
 	const expansion, valueBytes, keyBytes = 16, 32, 128
 	columns := int64(len(j.layout.Leaves))
 	need := scratchBytes + expansion*float64(j.bytes) + float64(j.rows)*float64(columns*valueBytes+keyBytes)
-	j.memory = int64(min(need, float64(max(j.Budget.Bytes()/2, 64<<10))))
+	// The heap grows to twice what is live, and the process needs the rest.
+	j.memory = int64(min(need, float64(max(j.Budget.Bytes()/4, 64<<10))))
 	// A reader holds a decoded page of every column.
 	const pageBytes = 256 << 10
 	j.readers = max(min(j.Budget.Threads(), len(j.Inputs), int(j.memory/4/(columns*pageBytes))), 1)
