@@ -86,23 +86,30 @@ func (s *Snapshot) Rewrite(ctx context.Context, bases []*File, opts RewriteOptio
 			return nil, fault.Errorf(ErrInvalid, "%s has no partition spec %d", s.table.Name(), *opts.Spec)
 		}
 	}
-	state, err := s.withRowIDs(ctx)
+	state, files, err := s.inputs(ctx, bases)
 	if err != nil {
 		return nil, err
-	}
-	files := unwrap(bases)
-	for i, f := range files {
-		if state == s.state {
-			break
-		} else if files[i] = state.Base(f.Path); files[i] == nil {
-			return nil, fault.Errorf(ErrConflict, "another writer removed or replaced %s meanwhile", f.Path)
-		}
 	}
 	return s.newChange(ctx, func(c *Change) error {
 		change, paths, err := rewrite.Data(ctx, state, c.staging, files, inner)
 		c.change, c.Paths = change, Paths(paths)
 		return err
 	})
+}
+
+// inputs returns bases as the state that they are to be rewritten from has them.
+func (s *Snapshot) inputs(ctx context.Context, bases []*File) (*rewrite.State, []*snapshot.File, error) {
+	files := unwrap(bases)
+	state, err := s.withRowIDs(ctx)
+	if err != nil || state == s.state {
+		return state, files, err
+	}
+	for i, f := range files {
+		if files[i] = state.Base(f.Path); files[i] == nil {
+			return nil, nil, fault.Errorf(ErrConflict, "another writer removed or replaced %s meanwhile", f.Path)
+		}
+	}
+	return state, files, nil
 }
 
 // withRowIDs returns the state to rewrite bases from. After an upgrade to version
