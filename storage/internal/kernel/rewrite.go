@@ -41,7 +41,8 @@ type Paths struct {
 	Spliced, Copied, Reencoded, Fallback int64
 }
 
-func (p *Paths) add(o Paths) {
+// Add adds the bytes of another count.
+func (p *Paths) Add(o Paths) {
 	p.Spliced += o.Spliced
 	p.Copied += o.Copied
 	p.Reencoded += o.Reencoded

@@ -47,7 +47,7 @@ func (s *sink) write(ctx context.Context, u *unit) (err error) {
 	size := int64(len(u.chunks) * footerBytesPerChunk)
 	for i, c := range u.chunks {
 		size += c.Size + int64(len(c.Bloom))
-		s.paths.add(u.paths[i])
+		s.paths.Add(u.paths[i])
 	}
 	s.produced += size
 	if s.out != nil && s.full(size) {

@@ -128,7 +128,7 @@ func (j *sortJob) load(ctx context.Context, sorter *sorting.Sorter) (paths Paths
 			return err
 		}
 		mu.Lock()
-		paths.add(r.paths)
+		paths.Add(r.paths)
 		mu.Unlock()
 		return j.Budget.Compute(ctx, func() error { feed.Close(); return nil })
 	})

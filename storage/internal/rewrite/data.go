@@ -142,10 +142,7 @@ func (w *dataWriter) write(ctx context.Context, st *stream) error {
 	if err != nil {
 		return err
 	}
-	w.paths.Spliced += paths.Spliced
-	w.paths.Copied += paths.Copied
-	w.paths.Reencoded += paths.Reencoded
-	w.paths.Fallback += paths.Fallback
+	w.paths.Add(paths)
 	orderID := w.orderID
 	if orderID == nil && len(st.pieces) == 1 {
 		orderID = st.pieces[0].in.base.Entry.SortOrderID // The rows of one file stay in its order.
