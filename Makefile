@@ -1,5 +1,5 @@
 # One set of build flags everywhere, so that every target shares the build cache.
-# The tag keeps go-mysql-server off ICU, and so off cgo. Vet runs once, in lint.
+# The tag keeps go-mysql-server off ICU, and so off cgo. Vet runs once, as a part of golangci-lint.
 export CGO_ENABLED := 0
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath -vet=off
 TAGS := gms_pure_go
@@ -7,7 +7,7 @@ TAGS := gms_pure_go
 export AWS_EC2_METADATA_DISABLED := true
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sinter-peers
 
-.PHONY: build dist test race soak demo lint interop bench peers linters clean
+.PHONY: build dist test judge verify race soak demo lint interop bench spark peers linters clean
 
 build:
 	go build -tags $(TAGS) -o bin/sinter ./cmd/sinter
@@ -20,6 +20,13 @@ dist:
 
 test:
 	go test -tags $(TAGS) -timeout 30m ./...
+
+# Spark judges the main paths in a few minutes. The interop target has all its tests.
+judge: build spark
+	go test -tags $(TAGS),interop -count=1 -timeout 10m -run '^TestJudge$$' ./internal/interop
+
+# Every check that there is. It takes most of an hour, so CI runs only test, lint, demo and judge.
+verify: test lint demo race interop
 
 # The race detector needs cgo, and so a build of its own. That one also covers ICU.
 # Without inlining and debugging data it compiles in under half the time.
@@ -41,7 +48,6 @@ demo: build
 # The linter's cache holds absolute paths, so checkouts cannot share one.
 lint: export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache$(CURDIR)
 lint: linters
-	go vet -tags $(TAGS),interop ./...
 	$(TOOLS)/golangci/bin/golangci-lint run
 	$(TOOLS)/pylinters/bin/ruff check
 	$(TOOLS)/pylinters/bin/ruff format --check
@@ -56,7 +62,7 @@ interop: build peers
 bench: build peers
 	go run -tags $(TAGS) ./internal/benchmark $(ARGS)
 
-peers linters:
+spark peers linters:
 	@scripts/install.sh $@
 
 clean:
