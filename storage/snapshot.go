@@ -37,6 +37,9 @@ type File struct {
 	Bases int
 	// FileScoped says that a delta names a single base.
 	FileScoped bool
+	// Packed says that an earlier release of Sinter wrote a deletion vector into one
+	// file with others, which Java's expiry can delete too soon. MergeDeltas replaces it.
+	Packed bool
 	// Obstacle completes "the file is …" with why it cannot be rewritten, or is empty.
 	Obstacle string
 	// Label is the RewriteOptions.Label that a base was written with, if any. Job
@@ -94,7 +97,7 @@ func (t *Table) Snapshot(ctx context.Context) (*Snapshot, error) {
 		}
 		return &File{
 			Path: f.Path, Kind: FileKind(f.Kind), Size: f.Size, Rows: f.Rows, Partition: partitions[key],
-			Bases: state.Users(f), FileScoped: f.Target != "", Obstacle: f.Unreadable(), file: f,
+			Bases: state.Users(f), FileScoped: f.Target != "", Packed: f.Packed(), Obstacle: f.Unreadable(), file: f,
 		}
 	}
 	deltas := map[*snapshot.File]*File{}

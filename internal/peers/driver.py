@@ -172,19 +172,28 @@ class Peers:
 
     def delete_keys(self, table: str, query: str, spec: int, partition: list[object] | None) -> None:
         """Commits the query's rows as one equality-delete file, as Flink would."""
-        loaded, keys = self._load(table), self._spark.sql(query)
-        ids = self._field_ids(loaded, keys)
-        java_ids = self._spark.sparkContext._gateway.new_array(self._spark._jvm.int, len(ids))
-        for i, field_id in enumerate(ids.values()):
-            java_ids[i] = field_id
-        java_spec = loaded.specs().get(spec)
-        builder = self._iceberg.FileMetadata.deleteFileBuilder(java_spec).ofEqualityDeletes(java_ids)
-        if partition:
-            values = self._iceberg.data.GenericRecord.create(java_spec.partitionType())
-            for i, value in enumerate(partition):
-                values.set(i, value)
-            builder.withPartition(values)
-        loaded.newRowDelta().addDeletes(self._write(loaded, builder, keys, ids)).commit()
+        loaded = self._load(table)
+        keys = self._equality_deletes(loaded, self._spark.sql(query), spec, partition)
+        loaded.newRowDelta().addDeletes(keys).commit()
+
+    def upsert(self, table: str, query: str) -> None:
+        """Commits the query's rows to an unpartitioned table, in place of those with the same id, as Flink would."""
+        loaded, rows = self._load(table), self._spark.sql(query)
+        keys = self._equality_deletes(loaded, rows.select("id"), loaded.spec().specId(), None)
+        builder = self._iceberg.DataFiles.builder(loaded.spec())
+        file = self._write(loaded, builder, rows, self._field_ids(loaded, rows))
+        loaded.newRowDelta().addDeletes(keys).addRows(file).commit()
+
+    def expire_with_java(self, table: str) -> None:
+        """Expires all but the current snapshot through Java's table API, which cleans up unlike Spark's procedure."""
+        loaded = self._load(table)
+        loaded.expireSnapshots().expireOlderThan(loaded.currentSnapshot().timestampMillis() + 1).commit()
+
+    def stream_into(self, table: str, folder: str, options: dict[str, str]) -> None:
+        """Streams a table into Parquet files in a folder, from where the last such call ended up to now."""
+        rows = self._spark.readStream.options(**options).table(table)
+        sink = rows.writeStream.option("checkpointLocation", f"{folder}/_checkpoint").trigger(availableNow=True)
+        sink.start(folder, format="parquet").awaitTermination()
 
     def stage_rewrite(self, table: str) -> None:
         """Does all that rewrite_data_files does to an unpartitioned table, short of committing."""
@@ -286,6 +295,20 @@ class Peers:
                 for file in files
             ]
         return self._entries[path]
+
+    def _equality_deletes(self, table: Java, keys: DataFrame, spec: int, partition: list[object] | None) -> Java:
+        ids = self._field_ids(table, keys)
+        java_ids = self._spark.sparkContext._gateway.new_array(self._spark._jvm.int, len(ids))
+        for i, field_id in enumerate(ids.values()):
+            java_ids[i] = field_id
+        java_spec = table.specs().get(spec)
+        builder = self._iceberg.FileMetadata.deleteFileBuilder(java_spec).ofEqualityDeletes(java_ids)
+        if partition:
+            values = self._iceberg.data.GenericRecord.create(java_spec.partitionType())
+            for i, value in enumerate(partition):
+                values.set(i, value)
+            builder.withPartition(values)
+        return self._write(table, builder, keys, ids)
 
     def _field_ids(self, table: Java, rows: DataFrame) -> dict[str, int]:
         return {name: table.schema().findField(name).fieldId() for name in rows.columns}

@@ -71,7 +71,7 @@ func (m *minor) removable(base *storage.File) []*storage.File {
 func (m *minor) needsMerge(base *storage.File) bool { return !m.isMerged(m.removable(base)) }
 
 func (m *minor) isMerged(deltas []*storage.File) bool {
-	return len(deltas) == 0 || len(deltas) == 1 && deltas[0].Kind == m.final
+	return len(deltas) == 0 || len(deltas) == 1 && deltas[0].Kind == m.final && !deltas[0].Packed
 }
 
 // include adds a base, and all that share a removable delta with it.

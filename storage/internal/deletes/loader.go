@@ -4,8 +4,6 @@ package deletes
 
 import (
 	"context"
-	"fmt"
-	"io"
 	"sync"
 	"sync/atomic"
 
@@ -97,21 +95,10 @@ func ReadVector(ctx context.Context, view *snapshot.View, d *snapshot.File) (*ro
 	return deleted, (&Loader{view: view}).addVector(ctx, d, deleted)
 }
 
-func (l *Loader) addVector(ctx context.Context, d *snapshot.File, deleted *roaring64.Bitmap) (err error) {
-	if why := d.Unreadable(); why != "" {
-		return fault.Errorf(fault.ErrUnsupported, "%s is %s", d.Path, why)
-	}
-	f, err := l.view.Open(ctx, d)
+func (l *Loader) addVector(ctx context.Context, d *snapshot.File, deleted *roaring64.Bitmap) error {
+	blob, err := l.view.ReadVector(ctx, d)
 	if err != nil {
 		return err
-	}
-	defer func() { _ = f.Close() }() // It was only read.
-	if d.Offset < 0 || d.Size < 0 || d.Size > f.Size()-d.Offset {
-		return fault.Errorf(fault.ErrDamaged, "%s is damaged: the deletion vector of %s lies outside it", d.Path, d.Target)
-	}
-	blob := make([]byte, d.Size)
-	if _, err := io.ReadFull(io.NewSectionReader(f, d.Offset, d.Size), blob); err != nil {
-		return fmt.Errorf("read %s: %w", d.Path, err)
 	}
 	vector, err := dv.DeserializeDV(blob, d.Rows)
 	if err != nil {

@@ -3,13 +3,11 @@ package deletes
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 
 	"github.com/apache/iceberg-go"
 
 	"github.com/sinter/sinter/storage/internal/kernel"
-	"github.com/sinter/sinter/storage/internal/layout"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
@@ -31,15 +29,6 @@ func (w *Writer) WriteShared(ctx context.Context, wants []Want, size int64) ([]*
 	}
 	w.sharedWants, w.shared = wants, files
 	return slices.Clone(files), nil
-}
-
-func (w *Writer) writePositionFiles(ctx context.Context, wants []Want) ([]*snapshot.File, error) {
-	files := make([]*snapshot.File, len(wants))
-	return files, snapshot.Each(ctx, wants, func(ctx context.Context, i int, _ Want) (err error) {
-		snapshot.Await(ctx, layout.DataDir(w.metadata), 8*int64(wants[i].Positions.GetCardinality()))
-		files[i], _, err = w.writePositionFile(ctx, wants[i:i+1], math.MaxInt64)
-		return err
-	})
 }
 
 // writePositionFile takes wants, at least one, until the file has reached a size.

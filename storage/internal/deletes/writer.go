@@ -1,22 +1,17 @@
 package deletes
 
 import (
-	"bufio"
 	"context"
 	"fmt"
-	"strconv"
+	"math"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
-	"github.com/apache/iceberg-go/puffin"
 	"github.com/apache/iceberg-go/table"
 	"github.com/apache/iceberg-go/table/dv"
 
 	"github.com/sinter/sinter/storage/internal/layout"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
-
-// rowPositionID is the id of the _pos column, which a deletion vector describes.
-const rowPositionID = 2147483645
 
 // A Want is positions to delete from a base.
 type Want struct {
@@ -63,11 +58,11 @@ func (w *Writer) Write(ctx context.Context, wants []Want) ([]*snapshot.File, err
 	if len(missing) == 0 {
 		return files, nil
 	}
-	write := w.writePositionFiles
-	if w.metadata.Version() >= 3 {
-		write = w.writeVectors
-	}
-	fresh, err := write(ctx, missing)
+	fresh := make([]*snapshot.File, len(missing))
+	err := snapshot.Each(ctx, missing, func(ctx context.Context, i int, want Want) (err error) {
+		fresh[i], err = w.writeOne(ctx, want)
+		return err
+	})
 	if err != nil {
 		return nil, fmt.Errorf("write deletes: %w", err)
 	}
@@ -77,67 +72,23 @@ func (w *Writer) Write(ctx context.Context, wants []Want) ([]*snapshot.File, err
 	return append(files, fresh...), nil
 }
 
-// writeVectors puts all vectors into one Puffin file.
-func (w *Writer) writeVectors(ctx context.Context, wants []Want) ([]*snapshot.File, error) {
-	location, f, err := w.namer.Create(ctx, wants[0].Base.Partition, "-deletes.puffin")
+func (w *Writer) writeOne(ctx context.Context, want Want) (*snapshot.File, error) {
+	snapshot.Await(ctx, layout.DataDir(w.metadata), 8*int64(want.Positions.GetCardinality()))
+	if w.metadata.Version() >= 3 {
+		return w.writeVector(ctx, want)
+	}
+	file, _, err := w.writePositionFile(ctx, []Want{want}, math.MaxInt64)
+	return file, err
+}
+
+func (w *Writer) writeVector(ctx context.Context, want Want) (*snapshot.File, error) {
+	vector := dv.NewRoaringPositionBitmap()
+	for it := want.Positions.Iterator(); it.HasNext(); {
+		vector.Set(it.Next())
+	}
+	data, err := dv.SerializeDV(vector)
 	if err != nil {
 		return nil, err
 	}
-	defer f.Abort()
-	out := &countingWriter{Writer: bufio.NewWriter(f)}
-	blobs, err := encodeVectors(out, wants)
-	if err == nil {
-		err = out.Flush()
-	}
-	if err == nil {
-		err = f.Close()
-	}
-	if err != nil {
-		return nil, err
-	}
-	files := make([]*snapshot.File, len(wants))
-	for i, want := range wants {
-		files[i] = snapshot.NewVector(location, out.n, blobs[i], int64(want.Positions.GetCardinality()), want.Base)
-	}
-	return files, nil
-}
-
-func encodeVectors(out *countingWriter, wants []Want) ([]puffin.BlobMetadata, error) {
-	p, err := puffin.NewWriter(out)
-	if err != nil {
-		return nil, err
-	}
-	blobs := make([]puffin.BlobMetadata, len(wants))
-	for i, want := range wants {
-		vector := dv.NewRoaringPositionBitmap()
-		for it := want.Positions.Iterator(); it.HasNext(); {
-			vector.Set(it.Next())
-		}
-		data, err := dv.SerializeDV(vector)
-		if err != nil {
-			return nil, err
-		}
-		blobs[i], err = p.AddBlob(puffin.BlobMetadataInput{
-			Type: puffin.BlobTypeDeletionVector, SnapshotID: -1, SequenceNumber: -1, Fields: []int32{rowPositionID},
-			Properties: map[string]string{
-				"cardinality":          strconv.FormatInt(vector.Cardinality(), 10),
-				"referenced-data-file": want.Base.Path,
-			},
-		}, data)
-		if err != nil {
-			return nil, err
-		}
-	}
-	return blobs, p.Finish()
-}
-
-type countingWriter struct {
-	*bufio.Writer
-	n int64
-}
-
-func (w *countingWriter) Write(p []byte) (int, error) {
-	n, err := w.Writer.Write(p)
-	w.n += int64(n)
-	return n, err
+	return snapshot.WriteVector(ctx, w.namer, want.Base, data, vector.Cardinality())
 }

@@ -78,7 +78,7 @@ func alreadyMerged(ctx context.Context, s *State, base *snapshot.File, deltas []
 		kind = snapshot.Vector
 	}
 	i := slices.IndexFunc(deltas, func(d *snapshot.File) bool {
-		return d.Kind == kind && d.Target != "" && uint64(d.Rows) == positions.GetCardinality()
+		return d.Kind == kind && d.Target != "" && !d.Packed() && uint64(d.Rows) == positions.GetCardinality()
 	})
 	if i < 0 {
 		return -1, nil

@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
-	"github.com/apache/iceberg-go/puffin"
 
 	"github.com/sinter/sinter/storage/internal/kernel"
 	"github.com/sinter/sinter/storage/internal/manifest"
@@ -112,14 +111,6 @@ func NewPositions(path string, out kernel.Output, base *File, only bool) *File {
 	if e.Content = manifest.PositionDeletes; only {
 		e.ReferencedDataFile = &base.Path
 	}
-	return newFile(e, base.Partition)
-}
-
-// NewVector describes a base's new deletion vector, a blob of a Puffin file.
-func NewVector(path string, fileSize int64, blob puffin.BlobMetadata, rows int64, base *File) *File {
-	e := newEntry(path, kernel.Output{Rows: rows, Size: fileSize}, base.Partition)
-	e.Content, e.Format, e.ReferencedDataFile = manifest.PositionDeletes, manifest.Puffin, &base.Path
-	e.ContentOffset, e.ContentSize = &blob.Offset, &blob.Length
 	return newFile(e, base.Partition)
 }
 

@@ -125,6 +125,8 @@ func Each[T any](ctx context.Context, items []T, f func(ctx context.Context, i i
 // never change, so each retry of a commit reads only the new ones.
 type Reader struct {
 	fs fileio.FS
+	// copies has, by copyKey, each vector that a commit has moved out of a shared file.
+	copies sync.Map
 
 	mu        sync.Mutex
 	manifests map[manifestKey][]*File
@@ -187,6 +189,7 @@ func (r *Reader) View(ctx context.Context, m table.Metadata, s *table.Snapshot) 
 		return nil, err
 	}
 	v.Snapshot = s
+	v.copies = &r.copies
 	list, _, err := List(ctx, r.fs, v.Snapshot)
 	if err != nil {
 		return nil, err

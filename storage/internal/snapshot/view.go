@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/iceberg-go"
@@ -36,6 +37,7 @@ type View struct {
 	byPath  map[string][]*File
 	deltas  map[*File][]*File
 	users   map[*File]int
+	copies  *sync.Map // of the Reader
 }
 
 // NewView returns a view of a table that has no snapshot and no files yet.

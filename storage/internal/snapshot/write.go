@@ -61,6 +61,10 @@ func (v *View) Write(ctx context.Context, fs fileio.FS, edit Edit) (Pending, err
 	if err := v.checkVectors(edit); err != nil {
 		return Pending{}, err
 	}
+	edit, err := v.vacatePuffinFiles(ctx, fs, edit)
+	if err != nil {
+		return Pending{}, err
+	}
 	w, err := newWriter(v, fs)
 	if err != nil {
 		return Pending{}, err

@@ -1,0 +1,178 @@
+package snapshot
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/apache/iceberg-go/puffin"
+
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/storage/internal/fileio"
+	"github.com/sinter/sinter/storage/internal/kernel"
+	"github.com/sinter/sinter/storage/internal/layout"
+	"github.com/sinter/sinter/storage/internal/manifest"
+)
+
+// Java's expireSnapshots deletes the file of every entry that an expired snapshot
+// removed, even a Puffin file in which other vectors are still live. So each
+// vector that Sinter writes has a file of its own, and no commit removes only
+// some of the vectors of a file.
+
+// rowPositionID is the id of the _pos column, which a deletion vector describes.
+const rowPositionID = 2147483645
+
+// WriteVector writes the serialized deletion vector of a data file, which deletes
+// so many rows, as a new Puffin file.
+func WriteVector(ctx context.Context, namer *layout.Namer, base *File, vector []byte, rows int64) (*File, error) {
+	data, blob, err := encodePuffin(base.Path, vector, rows)
+	if err != nil {
+		return nil, err
+	}
+	location, out, err := namer.Create(ctx, base.Partition, "-vector.puffin")
+	if err != nil {
+		return nil, err
+	}
+	defer out.Abort()
+	if _, err := out.Write(data); err != nil {
+		return nil, err
+	}
+	if err := out.Close(); err != nil {
+		return nil, err
+	}
+	e := newEntry(location, kernel.Output{Rows: rows, Size: int64(len(data))}, base.Partition)
+	e.Content = manifest.PositionDeletes
+	e.Format = manifest.Puffin
+	e.ReferencedDataFile = &base.Path
+	e.ContentOffset = &blob.Offset
+	e.ContentSize = &blob.Length
+	return newFile(e, base.Partition), nil
+}
+
+func encodePuffin(dataFile string, vector []byte, rows int64) ([]byte, puffin.BlobMetadata, error) {
+	var out bytes.Buffer
+	w, err := puffin.NewWriter(&out)
+	if err != nil {
+		return nil, puffin.BlobMetadata{}, err
+	}
+	blob, err := w.AddBlob(puffin.BlobMetadataInput{
+		Type:           puffin.BlobTypeDeletionVector,
+		SnapshotID:     -1,
+		SequenceNumber: -1,
+		Fields:         []int32{rowPositionID},
+		Properties:     map[string]string{"cardinality": strconv.FormatInt(rows, 10), "referenced-data-file": dataFile},
+	}, vector)
+	if err != nil {
+		return nil, puffin.BlobMetadata{}, err
+	}
+	err = w.Finish()
+	return out.Bytes(), blob, err
+}
+
+// ReadVector returns a deletion vector as it is serialized.
+func (v *View) ReadVector(ctx context.Context, d *File) ([]byte, error) {
+	if why := d.Unreadable(); why != "" {
+		return nil, fault.Errorf(fault.ErrUnsupported, "%s is %s", d.Path, why)
+	}
+	f, err := v.Open(ctx, d)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }() // It was only read.
+	if d.Offset < 0 || d.Size < 0 || d.Size > f.Size()-d.Offset {
+		return nil, fault.Errorf(fault.ErrDamaged, "%s is damaged: the deletion vector of %s lies outside it", d.Path, d.Target)
+	}
+	// An object's size is the manifest's word until the first read, so a large
+	// vector must prove to have a last byte before it gets memory.
+	const trustedBytes = 1 << 20
+	if d.Size > trustedBytes {
+		if _, err := io.ReadFull(io.NewSectionReader(f, d.Offset+d.Size-1, 1), make([]byte, 1)); err != nil {
+			return nil, fmt.Errorf("read %s: %w", d.Path, err)
+		}
+	}
+	vector := make([]byte, d.Size)
+	if _, err := io.ReadFull(io.NewSectionReader(f, d.Offset, d.Size), vector); err != nil {
+		return nil, fmt.Errorf("read %s: %w", d.Path, err)
+	}
+	return vector, nil
+}
+
+// Packed reports whether f is a deletion vector from a release of Sinter that put
+// many into one file. Only the name tells, since the others may no longer be live.
+func (f *File) Packed() bool {
+	name := layout.Name(f.Path)
+	ours := strings.HasPrefix(name, "compacted-") || strings.HasPrefix(name, "part-")
+	return ours && strings.HasSuffix(name, "-deletes.puffin")
+}
+
+// vacatePuffinFiles extends an edit that removes some vectors of a Puffin file, so
+// that it removes them all. Those that are still needed move to files of their own.
+func (v *View) vacatePuffinFiles(ctx context.Context, fs fileio.FS, edit Edit) (Edit, error) {
+	others := v.sharingWith(edit.Remove)
+	if len(others) == 0 {
+		return edit, nil
+	}
+	needed := slices.DeleteFunc(slices.Clone(others), func(d *File) bool { return v.Users(d) == 0 })
+	namer := layout.NewNamer(fs, v.Metadata, "moved")
+	copies := make([]*File, len(needed))
+	err := Each(ctx, needed, func(ctx context.Context, i int, d *File) (err error) {
+		copies[i], err = v.copyVector(ctx, fs, namer, d)
+		return err
+	})
+	if err != nil {
+		return Edit{}, fmt.Errorf("move deletion vectors out of a shared file: %w", err)
+	}
+	edit.Add = slices.Concat(edit.Add, copies)
+	edit.Remove = slices.Concat(edit.Remove, others)
+	return edit, nil
+}
+
+// sharingWith returns the other live vectors of the Puffin files among files.
+func (v *View) sharingWith(files []*File) []*File {
+	given := map[*File]bool{}
+	paths := map[string]bool{}
+	for _, f := range files {
+		if f.Kind == Vector {
+			given[f] = true
+			paths[f.Path] = true
+		}
+	}
+	var others []*File
+	for _, d := range v.Deletes {
+		if paths[d.Path] && !given[d] {
+			others = append(others, d)
+		}
+	}
+	return others
+}
+
+// A copyKey names the copy of a vector among the files of one commit.
+type copyKey struct {
+	staging fileio.FS
+	vector  ID
+}
+
+// copyVector writes d to a file of its own, unless an earlier attempt at the same
+// commit has. The copy keeps the sequence number, since it deletes nothing new.
+func (v *View) copyVector(ctx context.Context, fs fileio.FS, namer *layout.Namer, d *File) (*File, error) {
+	key := copyKey{fs, d.ID}
+	if copied, ok := v.copies.Load(key); ok {
+		return copied.(*File), nil
+	}
+	Await(ctx, d.Path, d.Size)
+	vector, err := v.ReadVector(ctx, d)
+	if err != nil {
+		return nil, err
+	}
+	written, err := WriteVector(ctx, namer, v.byPath[d.Target][0], vector, d.Rows)
+	if err != nil {
+		return nil, err
+	}
+	copied := written.At(d.Sequence)
+	v.copies.Store(key, copied)
+	return copied, nil
+}
