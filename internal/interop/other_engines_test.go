@@ -40,3 +40,16 @@ func TestJavaExpiryAfterOneVectorIsReplaced(t *testing.T) {
 		restore()
 	}
 }
+
+// A stream that skips upserts, and no more than those, must outlive a minor.
+func TestSparkStreamOutlivesAMinor(t *testing.T) {
+	t.Parallel()
+	tb := createTable(t, 2, "(id bigint)")
+	tb.insert("id", 0, 3)
+	tb.call("upsert", peers.Args{"query": "SELECT 1L AS id"}, nil)
+	tb.sinter(minor, "INSERT INTO $t VALUES (9)")
+
+	folder := t.TempDir()
+	tb.call("stream_into", peers.Args{"folder": folder, "options": map[string]string{"streaming-skip-overwrite-snapshots": "true"}}, nil)
+	require.Equal(t, []string{"0", "1", "2", "9"}, tb.values("SELECT id FROM parquet.`"+folder+"`"))
+}

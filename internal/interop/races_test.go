@@ -46,6 +46,14 @@ func TestSparkRewriteRacesAMinor(t *testing.T) {
 			tb.sinter(minor)
 			require.Equal(t, "delete", tb.lastOperation())
 		}), "ValidationException")
+
+		restore()
+		tb.call("stage_rewrite", peers.Args{}, nil)
+		tb.call("upsert", peers.Args{"query": "SELECT 3L AS id"}, nil)
+		tb.sinter(minor)
+		require.Equal(t, "overwrite", tb.lastOperation())
+		require.ErrorContains(t, tb.commitStaged(), "ValidationException")
+		require.Equal(t, 1, tb.count("$t WHERE id = 3"), "the replaced row is back")
 	})
 }
 

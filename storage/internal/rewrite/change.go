@@ -41,9 +41,9 @@ type effect struct {
 	released []*snapshot.File
 	// removed are deltas that go whatever their bases need.
 	removed []*snapshot.File
-	// converts says that equality deletes have become position deletes.
-	converts bool
-	carried  int64
+	// converted are the equality deletes that have become position deletes.
+	converted []*snapshot.File
+	carried   int64
 }
 
 // A Result is the edit that a set of changes makes.
@@ -63,6 +63,7 @@ func Reconcile(ctx context.Context, planned, current *State, changes []Change) (
 	}
 	r := Result{Edit: snapshot.Edit{Operation: table.OpReplace}, Dropped: make([]error, len(changes))}
 	released, replaces := map[*snapshot.File]int{}, false
+	var converted []*snapshot.File
 	for i, change := range changes {
 		e, err := change.reconcile(ctx, current)
 		// A delta that arrived meanwhile and cannot be read is a conflict too.
@@ -80,17 +81,17 @@ func Reconcile(ctx context.Context, planned, current *State, changes []Change) (
 				r.Remove = append(r.Remove, d)
 			}
 		}
-		if e.converts {
-			// Java's rewrite relies on equality deletes to stay, and looks for
-			// new position deletes only in snapshots that say they delete.
-			r.Operation = table.OpDelete
-		}
+		converted = append(converted, e.converted...)
 		replaces = replaces || len(e.replaced) > 0
 	}
-	if replaces && r.Operation == table.OpDelete {
-		// Java's deletes do not look for removed bases in such a snapshot.
+	if len(converted) == 0 {
+		return r, nil
+	}
+	if replaces {
+		// Java's deletes do not look for removed bases in a snapshot that says delete.
 		return Result{}, fault.Errorf(fault.ErrInvalid, "a merge of equality deletes and a rewrite of data files cannot share a commit")
 	}
+	r.Operation = conversionOperation(current.View, converted)
 	return r, nil
 }
 

@@ -55,14 +55,16 @@ func (m *merge) reconcile(ctx context.Context, current *State) (e effect, err er
 		newest[base.Path] = base.Sequence
 		for _, d := range merged {
 			newest[base.Path] = max(newest[base.Path], d.Sequence)
-			e.converts = e.converts || d.Kind == snapshot.Equality
+			if d.Kind == snapshot.Equality {
+				e.converted = append(e.converted, d)
+			}
 		}
 		e.released = append(e.released, merged...)
 	}
 	if e.add, err = m.writer.Write(ctx, wants); err != nil {
 		return effect{}, err
 	}
-	if !e.converts {
+	if len(e.converted) == 0 {
 		for i, f := range e.add {
 			e.add[i] = f.At(newest[f.Target])
 		}
