@@ -53,3 +53,23 @@ func TestSparkStreamOutlivesAMinor(t *testing.T) {
 	tb.call("stream_into", peers.Args{"folder": folder, "options": map[string]string{"streaming-skip-overwrite-snapshots": "true"}}, nil)
 	require.Equal(t, []string{"0", "1", "2", "9"}, tb.values("SELECT id FROM parquet.`"+folder+"`"))
 }
+
+// Spark's add_files takes a partition value from a folder's name without decoding it
+// as Iceberg encoded it. Spark then reads that value, and not the one in the file.
+func TestPartitionValueThatDiffersFromTheFile(t *testing.T) {
+	t.Parallel()
+	const definition = "(id bigint, town string) PARTITIONED BY (town)"
+	source := createTable(t, 2, definition)
+	source.fill("id, 'Old Town'", 2, 2)
+	tb := createTable(t, 2, definition)
+	tb.spark("CALL system.add_files('$t', '`parquet`.`" + source.dir() + "/data`')")
+	require.Equal(t, []string{"Old+Town"}, tb.values("SELECT DISTINCT town FROM $t"))
+	const query = "SELECT id, town FROM $t ORDER BY id"
+	require.Equal(t, tb.spark(query).Rows, tb.sinter(query).Rows)
+
+	j := tb.judge()
+	tb.spark("ALTER TABLE $t DROP PARTITION FIELD town")
+	tb.sinter(set("sinter.compaction.verify=checksum"))
+	j.rewrite(binpack)
+	require.Equal(t, 4, tb.count("$t WHERE town = 'Old+Town'"))
+}

@@ -93,7 +93,7 @@ func (c *checker) rows(ctx context.Context, f *snapshot.File) error {
 	columns := claims(f, schema.Fields(), "", nil)
 	// There is no partitioner if a source column has been dropped.
 	partitioner, _ := f.Partition.Spec.Partitioner(schema)
-	err := c.state.Rows(ctx, f, schema, nil, func(pos int64, row []any) error {
+	err := c.state.StoredRows(ctx, f, schema, func(pos int64, row []any) error {
 		for _, column := range columns {
 			if !column.holds(value.At(row, column.path)) {
 				return problemf(wrongBounds, "%s of row %d lies outside the bounds in the manifest, so filters can miss it", column.name, pos)

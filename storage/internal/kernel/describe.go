@@ -28,6 +28,7 @@ type Foreign struct {
 // and checks that its columns are the schema's.
 func Describe(ctx context.Context, src Source, schema *iceberg.Schema) (f Foreign, err error) {
 	defer fault.Recover(&err)
+	src.PreferStored = true
 	l, err := layout.New(schema)
 	if err != nil {
 		return f, err
@@ -104,6 +105,7 @@ func (in *input) checkNames(chunks []meta.Chunk) (unused []string, _ error) {
 // statistics would be quicker, but some writers have got them wrong.
 func (f *Foreign) Measure(ctx context.Context, src Source, schema *iceberg.Schema, opts Options) (err error) {
 	src.Rows = f.Rows
+	src.PreferStored = true
 	// Only the writer's statistics are wanted, so it may as well be quick and small.
 	plain, err := DataOptions(iceberg.Properties{dataPrefix + "compression-codec": "uncompressed", dataPrefix + "row-group-size-bytes": "1048576"}, schema, nil)
 	if err != nil {

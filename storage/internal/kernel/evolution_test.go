@@ -68,12 +68,24 @@ func TestAbsentFieldsResolveInOrder(t *testing.T) {
 		[]any{"constant", nil, "default", nil, nil, nil, []any{iceberg.Date(3), nil}})
 }
 
-func TestStoredColumnsWinOverConstantsAndMapping(t *testing.T) {
+func TestConstantsWinOverStoredColumnsAndThoseOverTheMapping(t *testing.T) {
 	file, _ := write(t, []iceberg.NestedField{field(1, "a", types.String)}, nil, [][]any{{"stored"}})
 	var d disk
 	src := d.source(file, 1)
 	src.Constants, src.Mapping = map[int]any{1: "constant"}, iceberg.NameMapping{mapped(2, "a")}
-	requireReads(t, &d, src, []iceberg.NestedField{field(1, "old", types.String), field(2, "a", types.String)}, []any{"stored", nil})
+	fields := []iceberg.NestedField{field(1, "old", types.String), field(2, "a", types.String)}
+	requireReads(t, &d, src, fields, []any{"constant", nil})
+	src.PreferStored = true
+	requireReads(t, &d, src, fields, []any{"stored", nil})
+}
+
+func TestConstantsInsideAStructAndOfAWiderType(t *testing.T) {
+	fields := []iceberg.NestedField{field(1, "s", structOf(field(2, "n", types.Int32))), field(3, "f", types.Float32)}
+	file, _ := write(t, fields, nil, [][]any{{[]any{int32(1)}, float32(1)}, {nil, nil}})
+	var d disk
+	src := d.source(file, 2)
+	src.Constants = map[int]any{2: int64(7), 3: 0.5}
+	requireReads(t, &d, src, fields, []any{[]any{int32(7)}, float32(0.5)}, []any{nil, float32(0.5)})
 }
 
 func TestInitialDefaultsFromMetadata(t *testing.T) {

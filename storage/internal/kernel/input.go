@@ -153,7 +153,7 @@ func (in *input) bind(l *layout.Layout) error {
 	if err := in.checkGroups(schema); err != nil {
 		return in.wrap(err)
 	}
-	in.bindings, err = l.Bind(schema, in.src.Constants, in.src.Mapping)
+	in.bindings, err = l.Bind(schema, in.src.Constants, in.src.PreferStored, in.src.Mapping)
 	return in.wrap(err)
 }
 

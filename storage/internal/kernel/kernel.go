@@ -28,11 +28,14 @@ type Source struct {
 	// Remote says that a request costs far more than its bytes.
 	Remote bool
 
-	// A field id that the file lacks resolves to Constants (identity partition
-	// values by source field id), then through Mapping, then to the field's
-	// initial default, then to NULL.
-	Constants map[int]any
-	Mapping   iceberg.NameMapping
+	// Constants are the identity partition values by source field id. As in Java,
+	// they override the file's own columns. PreferStored turns that around, for a
+	// caller that holds the file to its partition.
+	Constants    map[int]any
+	PreferStored bool
+	// Any other field id that the file lacks resolves through Mapping, then to the
+	// field's initial default, then to NULL.
+	Mapping iceberg.NameMapping
 
 	// FirstRowID and Sequence stand in for NULL or absent _row_id and
 	// _last_updated_sequence_number. With a nil FirstRowID both stay NULL.

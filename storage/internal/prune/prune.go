@@ -9,6 +9,7 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/storage/internal/partition"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 	"github.com/sinter/sinter/storage/internal/value"
 )
@@ -68,8 +69,16 @@ func (compiler) VisitBound(bound iceberg.BoundPredicate) Filter {
 		return all
 	}
 	return func(f *snapshot.File) bool {
-		return p.mayMatchPartition(f.Partition, field.ID) && (f.Kind != snapshot.Data || p.mayMatch(columnOf(f, field)))
+		if !p.mayMatchPartition(f.Partition, field.ID) {
+			return false
+		}
+		// Metrics describe the stored column, which an identity partition overrides.
+		return f.Kind != snapshot.Data || hasIdentity(f.Partition, field.ID) || p.mayMatch(columnOf(f, field))
 	}
+}
+
+func hasIdentity(t partition.Tuple, columnID int) bool {
+	return slices.ContainsFunc(t.Spec.Fields, func(f partition.Field) bool { return f.Identity() && f.Source.ID == columnID })
 }
 
 type predicate struct {

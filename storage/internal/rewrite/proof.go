@@ -64,9 +64,9 @@ func proveChecksum(ctx context.Context, s *State, schema *iceberg.Schema, inputs
 		mu            sync.Mutex
 		before, after verify.Sum
 	)
-	add := func(ctx context.Context, total *verify.Sum, f *snapshot.File, deleted *roaring64.Bitmap) error {
+	add := func(ctx context.Context, total *verify.Sum, f *snapshot.File, constants map[int]any, deleted *roaring64.Bitmap) error {
 		return s.Budget.Compute(ctx, func() error {
-			sum, err := verify.Checksum(ctx, s.View, f, schema, deleted)
+			sum, err := verify.Checksum(ctx, s.View, f, schema, constants, deleted)
 			mu.Lock()
 			defer mu.Unlock()
 			total.Add(sum)
@@ -79,14 +79,15 @@ func proveChecksum(ctx context.Context, s *State, schema *iceberg.Schema, inputs
 	defer stop()
 	err := snapshot.Each(ctx, inputs, func(ctx context.Context, _ int, in *input) error {
 		defer advance()
-		return add(ctx, &before, in.base, in.deleted)
+		return add(ctx, &before, in.base, in.base.Partition.Constants(), in.deleted)
 	})
 	if err != nil {
 		return err
 	}
 	err = readBack(ctx, outputs, func(ctx context.Context, f *snapshot.File) error {
 		defer advance()
-		return add(ctx, &after, f, roaring64.New())
+		// An output must hold its partition's values itself, for readers that go by the file.
+		return add(ctx, &after, f, nil, roaring64.New())
 	})
 	if err == nil && before != after {
 		err = mismatch("the checksum of the rows written differs from that of the rows read")

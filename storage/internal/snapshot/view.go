@@ -176,6 +176,21 @@ func (v *View) Rows(ctx context.Context, base *File, schema *iceberg.Schema, del
 		return err
 	}
 	src.Deleted = func(context.Context) (*roaring64.Bitmap, error) { return deleted, nil }
+	return readRows(ctx, src, schema, yield)
+}
+
+// StoredRows calls yield for each row of a data file, with the values that the file
+// holds even where its identity partition has others.
+func (v *View) StoredRows(ctx context.Context, base *File, schema *iceberg.Schema, yield func(pos int64, row []any) error) error {
+	src, err := v.Source(base)
+	if err != nil {
+		return err
+	}
+	src.PreferStored = true
+	return readRows(ctx, src, schema, yield)
+}
+
+func readRows(ctx context.Context, src kernel.Source, schema *iceberg.Schema, yield func(pos int64, row []any) error) error {
 	rows, err := kernel.NewReader(ctx, src, schema)
 	if err != nil {
 		return err

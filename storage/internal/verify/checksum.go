@@ -23,14 +23,15 @@ type Sum struct{ High, Low uint64 }
 // Add adds the rows of another sum.
 func (s *Sum) Add(other Sum) { s.High, s.Low = s.High+other.High, s.Low+other.Low }
 
-// Checksum sums the rows of a base, as schema, but for those in deleted.
-func Checksum(ctx context.Context, v *snapshot.View, f *snapshot.File, schema *iceberg.Schema, deleted *roaring64.Bitmap) (sum Sum, err error) {
+// Checksum sums the rows of a base, as schema, but for those in deleted. Constants,
+// by field id, override what the file holds.
+func Checksum(ctx context.Context, v *snapshot.View, f *snapshot.File, schema *iceberg.Schema, constants map[int]any, deleted *roaring64.Bitmap) (sum Sum, err error) {
 	var (
 		row []byte
 		pos int64
 	)
-	err = batches(ctx, v, f, schema, func(batch arrow.RecordBatch, stored *iceberg.Schema) error {
-		c := compiler{file: f, stored: stored, constants: f.Partition.Constants(), start: pos}
+	err = batches(ctx, v, f, schema, func(batch arrow.RecordBatch) error {
+		c := compiler{file: f, constants: constants, start: pos}
 		encode := c.fields(schema.Fields(), batch.Column)
 		if c.err != nil {
 			return c.err
@@ -59,7 +60,6 @@ const (
 
 type compiler struct {
 	file      *snapshot.File
-	stored    *iceberg.Schema
 	constants map[int]any
 	start     int64 // the position of the batch
 	err       error
@@ -80,9 +80,7 @@ func (c *compiler) fields(fields []iceberg.NestedField, column func(int) arrow.A
 
 func (c *compiler) field(f iceberg.NestedField, a arrow.Array) encoder {
 	if v, constant := c.constants[f.ID]; constant {
-		if _, stored := c.stored.FindFieldByID(f.ID); !stored {
-			return c.constant(v)
-		}
+		return c.constant(v)
 	}
 	encode, orElse := c.value(f.Type, a), c.constant(nil)
 	if first := c.file.Entry.FirstRowID; first != nil {

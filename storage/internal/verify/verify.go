@@ -63,8 +63,8 @@ func Rows(ctx context.Context, v *snapshot.View, f *snapshot.File) (rows int64, 
 	return rows, err
 }
 
-// batches calls yield with a file's rows as schema, and the schema that it has.
-func batches(ctx context.Context, v *snapshot.View, f *snapshot.File, schema *iceberg.Schema, yield func(arrow.RecordBatch, *iceberg.Schema) error) error {
+// batches calls yield with a file's rows as schema.
+func batches(ctx context.Context, v *snapshot.View, f *snapshot.File, schema *iceberg.Schema, yield func(arrow.RecordBatch) error) error {
 	return open(ctx, v, f, func(r *file.Reader) error {
 		reader, err := pqarrow.NewFileReader(r, pqarrow.ArrowReadProperties{BatchSize: batchRows}, memory.DefaultAllocator)
 		if err != nil {
@@ -87,7 +87,7 @@ func batches(ctx context.Context, v *snapshot.View, f *snapshot.File, schema *ic
 			if err != nil {
 				return err
 			}
-			err = yield(batch, stored)
+			err = yield(batch)
 			batch.Release()
 			if err != nil {
 				return err
@@ -103,7 +103,7 @@ func batches(ctx context.Context, v *snapshot.View, f *snapshot.File, schema *ic
 // Positions returns what a position-delete file deletes from its one base.
 func Positions(ctx context.Context, v *snapshot.View, f *snapshot.File) (*roaring64.Bitmap, error) {
 	positions := roaring64.New()
-	return positions, batches(ctx, v, f, iceberg.PositionalDeleteSchema, func(batch arrow.RecordBatch, _ *iceberg.Schema) error {
+	return positions, batches(ctx, v, f, iceberg.PositionalDeleteSchema, func(batch arrow.RecordBatch) error {
 		paths := batch.Column(0).(*array.String)
 		for i, pos := range batch.Column(1).(*array.Int64).Int64Values() {
 			if paths.Value(i) == f.Target {

@@ -32,8 +32,9 @@ type Binding struct {
 	// Verbatim says that the column's pages are valid pages of the leaf, and
 	// SameOrder that its bounds were compared as the leaf's are.
 	Verbatim, SameOrder bool
-	// Absent says that the file lacks the leaf. Column, if there is one, is then
-	// a neighbour whose levels give the shape of the enclosing fields.
+	// Absent says that the file lacks the leaf, or that a constant overrides it.
+	// Column, if there is one, is then a neighbour whose levels give the shape of
+	// the enclosing fields.
 	Absent bool
 
 	// defs translates definition levels, or is nil if they keep their meaning.
@@ -45,20 +46,22 @@ type Binding struct {
 }
 
 type binder struct {
-	layout    *Layout
-	file      *File
-	constants map[int]any
-	names     map[int][]string
-	bindings  []Binding
+	layout       *Layout
+	file         *File
+	constants    map[int]any
+	preferStored bool
+	names        map[int][]string
+	bindings     []Binding
 }
 
-// Bind returns a binding for each leaf. A field id that the file lacks resolves
-// to constants, then through mapping, then to its initial default, then to NULL.
-func (l *Layout) Bind(f *File, constants map[int]any, mapping iceberg.NameMapping) ([]Binding, error) {
+// Bind returns a binding for each leaf. A field resolves to constants, then to the
+// column with its id, then through mapping, then to its initial default, then to
+// NULL. With preferStored, the column with its id comes before constants.
+func (l *Layout) Bind(f *File, constants map[int]any, preferStored bool, mapping iceberg.NameMapping) ([]Binding, error) {
 	if !f.hasIDs && len(mapping) == 0 {
 		return nil, fault.Errorf(fault.ErrUnsupported, "its columns have no field ids, and the table has no schema.name-mapping.default")
 	}
-	b := binder{layout: l, file: f, constants: constants, bindings: make([]Binding, len(l.Leaves))}
+	b := binder{layout: l, file: f, constants: constants, preferStored: preferStored, bindings: make([]Binding, len(l.Leaves))}
 	if len(mapping) > 0 {
 		b.names = map[int][]string{}
 		mappedNames(b.names, mapping)
@@ -93,8 +96,12 @@ func (b *binder) find(n *Node, i int, parent *fileNode) *fileNode {
 	if parent.kind != Struct {
 		return parent.children[i]
 	}
+	_, constant := b.constants[n.Field.ID]
+	if constant && !b.preferStored {
+		return nil
+	}
 	found := parent.byID(n.Field.ID, i)
-	if _, constant := b.constants[n.Field.ID]; found == nil && !constant {
+	if found == nil && !constant {
 		found = parent.byName(b.names[n.Field.ID])
 	}
 	if found != nil {
@@ -161,7 +168,7 @@ func (b *binder) resolve(bd *Binding, absent []*Node) error {
 		case n.Kind != Primitive:
 			return fault.Errorf(fault.ErrUnsupported, "a list or map with an initial default is not supported")
 		case constant:
-			bd.fill, err = bd.Leaf.AppendValue(nil, value)
+			bd.fill, err = bd.Leaf.AppendValue(nil, narrowed(value, n.Field.Type))
 		default:
 			bd.fill, err = bd.Leaf.encodeDefault(value)
 		}
@@ -169,6 +176,22 @@ func (b *binder) resolve(bd *Binding, absent []*Node) error {
 		return err
 	}
 	return nil
+}
+
+// narrowed undoes the widening of a column in a constant, which has the column's
+// newest type even when an old snapshot is read under its own schema.
+func narrowed(value any, typ iceberg.Type) any {
+	switch v := value.(type) {
+	case int64:
+		if isType[iceberg.Int32Type](typ) && int64(int32(v)) == v {
+			return int32(v)
+		}
+	case float64:
+		if isType[iceberg.Float32Type](typ) {
+			return float32(v)
+		}
+	}
+	return value
 }
 
 func (b *binder) holdsConstant(n *Node) bool {
