@@ -88,6 +88,9 @@ func (t *Table) Snapshot(ctx context.Context) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := state.CheckCounts(); err != nil {
+		return nil, err
+	}
 	s := &Snapshot{table: t, state: state}
 	partitions := map[string]Partition{}
 	describe := func(f *snapshot.File) *File {

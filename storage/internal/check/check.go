@@ -60,10 +60,16 @@ type checker struct {
 	deep   bool
 	report Report
 	// Whether each manifest and file that has been looked at is whole.
-	manifests map[string]bool
+	manifests map[listing]bool
 	files     map[snapshot.ID]bool
 
 	mu sync.Mutex // for report and files
+}
+
+// A listing is a manifest with its counts, which each manifest list states anew.
+type listing struct {
+	path        string
+	files, rows [3]int64
 }
 
 // Table checks that each file of each snapshot is there, with the size and row
@@ -73,7 +79,7 @@ func Table(ctx context.Context, files fileio.FS, b *budget.Budget, m table.Metad
 	if err != nil {
 		return Report{}, err
 	}
-	c := &checker{fs: files, state: rewrite.NewState(view, b), deep: deep, manifests: map[string]bool{}, files: map[snapshot.ID]bool{}}
+	c := &checker{fs: files, state: rewrite.NewState(view, b), deep: deep, manifests: map[listing]bool{}, files: map[snapshot.ID]bool{}}
 	for _, s := range newestFirst(m) {
 		whole, err := c.snapshot(ctx, &s)
 		if err != nil {
@@ -154,12 +160,13 @@ func (c *checker) snapshot(ctx context.Context, s *table.Snapshot) (whole bool, 
 	}
 	whole = true
 	for _, m := range list {
-		if _, seen := c.manifests[m.Path]; !seen {
-			if c.manifests[m.Path], err = c.manifest(ctx, m, s.SnapshotID); err != nil {
+		key := listing{m.Path, m.Files, m.Rows}
+		if _, seen := c.manifests[key]; !seen {
+			if c.manifests[key], err = c.manifest(ctx, m, s.SnapshotID); err != nil {
 				return false, err
 			}
 		}
-		whole = whole && c.manifests[m.Path]
+		whole = whole && c.manifests[key]
 	}
 	finding.Harmless = true
 	return whole, c.note(finding, checkTotals(s, list))
@@ -186,15 +193,10 @@ func (c *checker) manifest(ctx context.Context, m manifest.Manifest, snapshotID 
 	if err != nil {
 		return false, c.note(finding, err)
 	}
-	var rows int64
-	for _, f := range files {
-		rows += f.Rows
-	}
-	if said := m.Rows[manifest.Added] + m.Rows[manifest.Existing]; m.Counted() && said != rows {
-		finding.Harmless = true
-		if err := c.note(finding, problemf(wrongCount, "its files have %d rows, but the manifest list counts %d", rows, said)); err != nil {
-			return false, err
-		}
+	hidden := m.CountedEmpty() && len(files) > 0
+	finding.Harmless = !hidden
+	if err := c.note(finding, checkCounts(m, files)); err != nil {
+		return false, err
 	}
 	unseen := slices.DeleteFunc(slices.Clone(files), func(f *snapshot.File) bool {
 		_, seen := c.files[f.ID]
@@ -209,7 +211,28 @@ func (c *checker) manifest(ctx context.Context, m manifest.Manifest, snapshotID 
 		c.mu.Unlock()
 		return c.note(Finding{Kind: string(cleanup.KindOf(f.Entry)), Location: f.Path, Snapshot: snapshotID}, err)
 	})
-	return !slices.ContainsFunc(files, func(f *snapshot.File) bool { return !c.files[f.ID] }), err
+	return !hidden && !slices.ContainsFunc(files, func(f *snapshot.File) bool { return !c.files[f.ID] }), err
+}
+
+// checkCounts compares what the manifest list says of a manifest with its live files.
+func checkCounts(m manifest.Manifest, files []*snapshot.File) error {
+	var rows int64
+	for _, f := range files {
+		rows += f.Rows
+	}
+	saidFiles := m.Files[manifest.Added] + m.Files[manifest.Existing]
+	saidRows := m.Rows[manifest.Added] + m.Rows[manifest.Existing]
+	switch {
+	case m.CountedEmpty() && len(files) > 0:
+		return problemf(wrongCount, "the manifest list counts no live files in it, but it has %d, which Spark and Flink therefore skip", len(files))
+	case !m.Counted():
+		return nil
+	case saidFiles != int64(len(files)):
+		return problemf(wrongCount, "it has %d live files, but the manifest list counts %d", len(files), saidFiles)
+	case saidRows != rows:
+		return problemf(wrongCount, "its files have %d rows, but the manifest list counts %d", rows, saidRows)
+	}
+	return nil
 }
 
 // deltas matches a snapshot's deletes to its bases.

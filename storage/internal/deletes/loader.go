@@ -64,7 +64,14 @@ func (l *Loader) Positions(ctx context.Context, base *snapshot.File, deltas []*s
 			return nil, err
 		}
 	}
-	// A position past the end deletes nothing, and must not count as a row.
+	if deleted.IsEmpty() || deleted.Maximum() < uint64(base.Rows) {
+		return deleted, nil
+	}
+	// A position past the end deletes nothing, and must not count as a row. But if
+	// the manifest's count is too low, to drop the position would bring a row back.
+	if err := l.view.CheckRows(ctx, base); err != nil {
+		return nil, err
+	}
 	deleted.And(All(base))
 	return deleted, nil
 }
@@ -82,11 +89,23 @@ func (l *Loader) Check(ctx context.Context, d *snapshot.File) (err error) {
 	return err
 }
 
-// All returns every position of a base.
+// All returns every position of a base. Its memory follows the manifest's count
+// of rows, so the caller must have read the file, or have called CheckCount.
 func All(base *snapshot.File) *roaring64.Bitmap {
 	all := roaring64.New()
 	all.AddRange(0, uint64(base.Rows))
 	return all
+}
+
+// trustedRows are few enough for a bitmap of them all to take some kilobytes.
+const trustedRows = 1 << 24
+
+// CheckCount holds a data file's record count to its footer, if it is so large that All would be costly.
+func CheckCount(ctx context.Context, view *snapshot.View, base *snapshot.File) error {
+	if base.Rows <= trustedRows {
+		return nil
+	}
+	return view.CheckRows(ctx, base)
 }
 
 // ReadVector returns all that a deletion vector holds, whether or not its base is live.
@@ -99,6 +118,11 @@ func (l *Loader) addVector(ctx context.Context, d *snapshot.File, deleted *roari
 	blob, err := l.view.ReadVector(ctx, d)
 	if err != nil {
 		return err
+	}
+	// iceberg-go allocates by the count of bitmaps, which follows the length and the magic.
+	const countAt, countEnd = 8, 16
+	if len(blob) >= countEnd && le.Uint64(blob[countAt:]) > uint64(len(blob)) {
+		return fault.Errorf(fault.ErrDamaged, "%s is damaged: the deletion vector of %s counts more bitmaps than it has bytes", d.Path, d.Target)
 	}
 	vector, err := dv.DeserializeDV(blob, d.Rows)
 	if err != nil {

@@ -31,6 +31,12 @@ func (m Manifest) Counted() bool {
 	return !slices.Contains(m.Files[:], Unset) && !slices.Contains(m.Rows[:], Unset)
 }
 
+// CountedEmpty reports whether the manifest has no live files by its counts, which may be wrong.
+func (m Manifest) CountedEmpty() bool {
+	none := func(count int64) bool { return count <= 0 && count != Unset }
+	return none(m.Files[Added]) && none(m.Files[Existing])
+}
+
 // A Summary is the range of one partition field in a manifest.
 type Summary struct {
 	HasNull      bool

@@ -139,7 +139,8 @@ func read(data []byte, m Manifest, withDeleted bool) (_ []*Entry, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if !m.Counted() && int64(len(data)) < m.Length {
+	// Without a count of live files, only the length shows that blocks are missing.
+	if (!m.Counted() || m.CountedEmpty()) && int64(len(data)) < m.Length {
 		return nil, fmt.Errorf("it has %d bytes where the manifest list records %d", len(data), m.Length)
 	}
 	if want := max(m.Files[Added], 0) + max(m.Files[Existing], 0); int64(len(live)) < want {

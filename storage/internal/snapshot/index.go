@@ -146,7 +146,9 @@ func (k *keyRanges) rangeOf(f *File, id int) keyRange {
 	m := f.Metrics()
 	r.lower, r.upper = value.FromBound(typ, m.Lower[id]), value.FromBound(typ, m.Upper[id])
 	if nulls, ok := m.NullCounts[id]; ok {
-		r.noNull, r.noElse = nulls == 0, nulls == f.Rows
+		r.noNull = nulls == 0
+		// Java goes by the count of values, and a wrong record count must not hide a delete.
+		r.noElse = nulls > 0 && nulls == f.Rows && nulls == m.ValueCounts[id]
 	}
 	return r
 }

@@ -41,8 +41,16 @@ func (g *Group) Bytes() (n int64) {
 	return n
 }
 
-// Outputs returns how many manifests they fill at the target size.
-func (g *Group) Outputs() int { return int((g.Bytes()-1)/g.target + 1) }
+// Outputs returns how many manifests they fill at the target size. Their lengths are
+// the manifest list's word, so it keeps the answer between one and one for each file.
+func (g *Group) Outputs() int {
+	var files int64
+	for _, m := range g.Manifests {
+		files += int64(len(m.Live))
+	}
+	filled := (g.Bytes()-1)/g.target + 1
+	return int(max(min(filled, files), 1))
+}
 
 // Rewrites reports whether there is anything to gain.
 func (g *Group) Rewrites() bool { return len(g.Manifests) > 1 || g.Outputs() > 1 }

@@ -36,7 +36,7 @@ type Pending struct {
 }
 
 // Append writes the snapshot that adds files to a branch. It reads only the
-// manifests that it merges.
+// manifests that it merges or drops, and those that await row ids.
 func Append(ctx context.Context, fs fileio.FS, m table.Metadata, branch string, add []*File) (Pending, error) {
 	v, err := NewView(fs, m)
 	if err != nil {
@@ -156,9 +156,11 @@ func (w *writer) sort(ctx context.Context, edit Edit) (kept []manifest.Manifest,
 	for _, path := range edit.RemoveManifests {
 		swapped[path] = true
 	}
-	manifests := slices.DeleteFunc(slices.Clone(w.view.Manifests), func(m Manifest) bool {
-		return swapped[m.Path] || len(m.Live) == 0 && m.Files[manifest.Added] == 0 && m.Files[manifest.Existing] == 0
-	})
+	manifests, err := w.liveManifests(ctx)
+	if err != nil {
+		return nil, 0, err
+	}
+	manifests = slices.DeleteFunc(manifests, func(m Manifest) bool { return swapped[m.Path] })
 	merge, removed := w.policy.toMerge(manifests), 0
 	for _, m := range manifests {
 		if !merge[m.Path] && !slices.ContainsFunc(m.Live, func(f *File) bool { return remove[f] }) {
