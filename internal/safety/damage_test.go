@@ -48,8 +48,9 @@ func threePartitions(t *testing.T) *testkit.Table {
 }
 
 func TestOneUnreadableGroupOfThree(t *testing.T) {
+	const id2, id9 = "\x02\x00\x00\x00\x00\x00\x00\x00", "\x09\x00\x00\x00\x00\x00\x00\x00"
 	for name, damage := range map[string]func([]byte) []byte{
-		"missing": remove, "truncated": truncate, "footer": garbleFooter, "page checksum": swapText("north", "south"),
+		"missing": remove, "truncated": truncate, "footer": garbleFooter, "page checksum": swapText(id2, id9),
 	} {
 		t.Run(name, func(t *testing.T) {
 			tbl := threePartitions(t)
