@@ -27,21 +27,25 @@ func patchwork(r *rand.Rand) []byte {
 	return page[:size]
 }
 
-func TestFramesOfAnyPageDecode(t *testing.T) {
+func TestFramesOfAnyPageDecode(t *testing.T) { checkAnyPages(t, requireHolds) }
+
+func checkAnyPages(t *testing.T, holds frameCheck) {
 	r := rand.New(rand.NewPCG(5, 6))
 	for range 500 {
 		page := patchwork(r)
-		requireHolds(t, appendMatched(nil, page), page)
+		holds(t, appendMatched(nil, page), page)
 	}
 }
 
-// These are the ends of the ranges: the most sequences, the longest match and the furthest.
-func TestFramesAtTheLimitsDecode(t *testing.T) {
+func TestFramesAtTheLimitsDecode(t *testing.T) { checkLimits(t, requireHolds) }
+
+// checkLimits tries the ends of the ranges: the most sequences, the longest match and the furthest.
+func checkLimits(t *testing.T, holds frameCheck) {
 	r := rand.New(rand.NewPCG(7, 8))
 	far := numbers(maxFrameBytes/8, func(int) uint64 { return 0 })
 	copy(far, numbers(100, func(int) uint64 { return r.Uint64() }))
 	copy(far[len(far)-800:], far)
-	requireHolds(t, appendMatched(nil, far), far)
+	holds(t, appendMatched(nil, far), far)
 
 	const n = maxBlockBytes/minMatch - 1
 	f := startFrame(nil, 4+4*n)
@@ -52,7 +56,7 @@ func TestFramesAtTheLimitsDecode(t *testing.T) {
 	}
 	page := []byte(strings.Repeat("rows", 1+n))
 	f.matchedBlock(page, page[:4])
-	requireHolds(t, f.finish(), page)
+	holds(t, f.finish(), page)
 }
 
 func FuzzFrames(f *testing.F) {

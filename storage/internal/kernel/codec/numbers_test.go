@@ -16,6 +16,9 @@ func numbers(n int, value func(i int) uint64) (page []byte) {
 	return page
 }
 
+// A frameCheck requires that a decoder gets the page back from the frame.
+type frameCheck func(t *testing.T, frame, page []byte)
+
 func requireHolds(t *testing.T, frame, page []byte) {
 	t.Helper()
 	got, err := Decompress(format.Zstd, new([]byte), frame, len(page))
@@ -23,7 +26,9 @@ func requireHolds(t *testing.T, frame, page []byte) {
 	require.True(t, bytes.Equal(page, got))
 }
 
-func TestFramesOfAnyNumbersDecode(t *testing.T) {
+func TestFramesOfAnyNumbersDecode(t *testing.T) { checkAnyNumbers(t, requireHolds) }
+
+func checkAnyNumbers(t *testing.T, holds frameCheck) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for range 200 {
 		levels := make([]byte, []int{0, 7, 3000, maxBlockBytes + 5}[r.IntN(4)])
@@ -38,7 +43,7 @@ func TestFramesOfAnyNumbersDecode(t *testing.T) {
 			}
 			return base + r.Uint64N(spread)
 		})
-		requireHolds(t, appendNumbers(nil, levels, values, s), append(levels, values...))
+		holds(t, appendNumbers(nil, levels, values, s), append(levels, values...))
 	}
 }
 
