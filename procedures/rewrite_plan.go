@@ -92,7 +92,7 @@ func newCalledRewrite(ctx context.Context, env Env, t *storage.Table, args Args,
 	if given && strings.TrimSpace(where) == "" {
 		return nil, fault.Errorf(fault.ErrInvalid, "where is empty; leave it out to take the whole table")
 	}
-	p, err := newRewrite(ctx, env, t, where, nil)
+	p, err := newRewrite(ctx, env, t, predicate.FromSpark(where), nil)
 	if err != nil {
 		return nil, err
 	}

@@ -156,6 +156,7 @@ func offloadPartitions(t *testing.T, server *peers.Sinter) {
 	restore := o.checkpoint()
 	for _, selection := range []string{
 		"PARTITION (raw = NULL) COMPACT 'full'",
+		`EXECUTE optimize WHERE "raw" IS NOT NULL AND "name" = 'a''b'`,
 		"COMPACT 'full' WHERE ts >= TIMESTAMP '2023-11-14 23:00:00' AND ts < NOW() AND name LIKE 'a%' AND name NOT LIKE 'b%' AND raw = X'00FF' AND ok AND s.n NOT IN (1, 2)",
 	} {
 		h := o.rewrite("ALTER TABLE $t " + selection)

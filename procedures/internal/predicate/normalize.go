@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -94,7 +95,7 @@ func respell(prev, tok, next token, cols columns) string {
 		return tok.text
 	}
 	if len(tok.parts) > 1 { // MySQL stops at three parts.
-		return quote(strings.Join(tok.parts, "."))
+		return backquote(strings.Join(tok.parts, "."))
 	}
 	word := strings.ToLower(tok.text)
 	switch {
@@ -107,12 +108,12 @@ func respell(prev, tok, next token, cols columns) string {
 			return unit
 		}
 	case !keywords[word] && next.kind != quoted && next.text != "(" && len(cols.matching(word)) > 0:
-		return quote(tok.text) // MySQL reserves names that Spark does not, such as key and rank.
+		return backquote(tok.text) // MySQL reserves names that Spark does not, such as key and rank.
 	}
 	return tok.text
 }
 
-func quote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
+func backquote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
 
 type tokenKind int
 
@@ -148,7 +149,7 @@ func tokenize(text string) ([]token, error) {
 
 func skipSpace(s string) (string, error) {
 	for {
-		s = strings.TrimSpace(s)
+		s = strings.TrimLeftFunc(s, unicode.IsSpace)
 		switch {
 		case strings.HasPrefix(s, "/*"):
 			var closed bool

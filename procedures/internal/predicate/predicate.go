@@ -15,6 +15,7 @@ import (
 	"github.com/pingcap/tidb/pkg/parser/format"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/quote"
 )
 
 const supported = "a predicate compares columns with constants (=, !=, <, <=, >, >=, <=>, IN, BETWEEN, " +
@@ -24,6 +25,8 @@ const supported = "a predicate compares columns with constants (=, !=, <, <=, >,
 // Parse translates a SQL predicate into an unbound expression that holds for
 // exactly the rows where the predicate is TRUE. The expression has no NOT, uses
 // the schema's spelling of each name, and has literals of its columns' types.
+//
+// Each condition in it must name a column. Strings follow MySQL's rules; see FromSpark.
 //
 // NOW() is now, and times without a zone are read in now's location. As in
 // Spark, NaN is greater than every other number.
@@ -38,6 +41,30 @@ func Parse(text string, schema *iceberg.Schema, now time.Time) (iceberg.BooleanE
 		return nil, fault.Errorf(kind, "predicate %q: %w", abbreviate(text), err)
 	}
 	return expr, nil
+}
+
+// FromSpark respells the strings of a predicate in Spark SQL for Parse. It leaves
+// the text alone from where it cannot be read, so that Parse reports that.
+func FromSpark(text string) string {
+	var respelled strings.Builder
+	for {
+		rest, err := skipSpace(text)
+		if err != nil || rest == "" {
+			return respelled.String() + text
+		}
+		tok, err := nextToken(rest)
+		if err != nil {
+			return respelled.String() + text
+		}
+		start := len(text) - len(rest)
+		respelled.WriteString(text[:start])
+		if tok.kind == quoted {
+			respelled.WriteString(quote.FromSpark(tok.text))
+		} else {
+			respelled.WriteString(tok.text)
+		}
+		text = rest[len(tok.text):]
+	}
 }
 
 func (tr translator) text(text string) (iceberg.BooleanExpression, error) {

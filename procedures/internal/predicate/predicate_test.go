@@ -73,9 +73,7 @@ func TestParseSelectsTheRowsThatSQLDoes(t *testing.T) {
 		{"i IN (2, 3)", "bc", "a"}, {"i IN (2, NULL)", "b", ""}, {"i NOT IN (2, 2.5)", "ac", "b"}, {"i IN (0.5)", "", "abc"},
 		{"i BETWEEN 2 AND 3", "bc", "a"}, {"i NOT BETWEEN 0 AND 2", "ac", "b"}, {"i BETWEEN NULL AND 2", "", "c"},
 		{"b", "ac", "b"}, {"!b", "b", "ac"}, {"b = FALSE", "b", "ac"}, {"b IS TRUE", "ac", "bn"}, {"b IS NOT FALSE", "acn", "b"},
-		{"b AND i > 0", "c", "ab"}, {"NOT b OR i > 2", "bc", "a"}, {"b OR TRUE", "abcn", ""}, {"b AND NULL", "", "b"},
-		{"TRUE", "abcn", ""}, {"1=1", "abcn", ""}, {"'a' > 'b'", "", "abcn"}, {"'10' > 9", "abcn", ""}, {"NULL", "", ""},
-		{"NULL IS NULL", "abcn", ""}, {"1 <=> NULL", "", "abcn"}, {"NOW() > '2024-03-10'", "abcn", ""},
+		{"b AND i > 0", "c", "ab"}, {"NOT b OR i > 2", "bc", "a"},
 		{"s LIKE 'a%'", "ab", "c"}, {`s LIKE 'a\%%'`, "a", "bc"}, {"s LIKE 'a|%c' ESCAPE '|'", "a", "bc"},
 		{"s NOT LIKE 'ab%'", "ac", "b"}, {"s LIKE '%'", "abc", ""}, {"s LIKE NULL", "", ""},
 		{`s = "abc" -- it's (`, "b", "ac"}, {"s = /*! 'x' OR */ ''", "c", "ab"}, {"s = ');==''#'", "", "abc"},
@@ -172,6 +170,21 @@ func TestParseRefuses(t *testing.T) {
 		"s ILIKE 'a%'":                    "not supported",
 		"i LIKE '1%'":                     "needs a string column",
 		"i":                               "not a boolean",
+		`"s" <> 'west'`:                   "the condition on 's' names no column",
+		`i = 1 OR NOT "s" = 'a'`:          "names no column",
+		`"s" IS NOT NULL`:                 "names no column",
+		`"s" NOT IN ('a')`:                "names no column",
+		`"s" LIKE 'a%'`:                   "names no column",
+		`"s" BETWEEN 'a' AND 'z'`:         "names no column",
+		`"b" IS TRUE`:                     "names no column",
+		`isnan("f")`:                      "names no column",
+		`s = 'a' || 'b'`:                  "names no column",
+		"b OR TRUE":                       "names no column",
+		"b AND NULL":                      "names no column",
+		"TRUE":                            "names no column",
+		"1=1":                             "names no column",
+		"1 <=> NULL":                      "names no column",
+		"NOW() > '2024-03-10'":            "names no column",
 		"b = 2":                           "neither TRUE nor FALSE",
 		"s = 1":                           "put it in quotes",
 		"i = 'x'":                         `column i is a int: "x" is not a number`,
@@ -198,6 +211,19 @@ func TestParseRefuses(t *testing.T) {
 		require.ErrorIs(t, err, fault.ErrInvalid, want)
 		require.ErrorContains(t, err, want)
 		require.Less(t, len(err.Error()), 600)
+	}
+}
+
+func TestFromSparkReadsNumericEscapes(t *testing.T) {
+	for text, want := range map[string]string{
+		`s = '\u00e9t\u00E9' `:             "été",
+		`s = "\uD83D\uDE00\U0001F600"`:     "😀😀",
+		`s = '\101\u0027\134n\0001'`:       "A'\\n\x001",
+		`/* ' */ s = '\\u00e9 \u12 \n''' `: "\\u00e9 u12 \n'",
+	} {
+		got, err := predicate.Parse(predicate.FromSpark(text), schema, now(t))
+		require.NoError(t, err)
+		require.True(t, equals("s", want).Equals(got), "%s became %s", text, got)
 	}
 }
 

@@ -2,7 +2,6 @@ package predicate
 
 import (
 	"fmt"
-	"math/big"
 	"strings"
 	"time"
 
@@ -53,9 +52,7 @@ func (tr translator) rowsWhere(node ast.ExprNode, want bool) (expr, error) {
 	case *ast.IsNullExpr:
 		return tr.compare(opcode.NullEQ, n.Expr, ast.NewValueExpr(nil, "", ""), want != n.Not)
 	case *ast.IsTruthExpr:
-		if isColumn(n.Expr) {
-			return tr.truth(n.Expr, opcode.NullEQ, n.True != 0, want != n.Not)
-		}
+		return tr.truth(n.Expr, opcode.NullEQ, n.True != 0, want != n.Not)
 	case *ast.PatternInExpr:
 		return tr.in(n, want != n.Not)
 	case *ast.PatternLikeOrIlikeExpr:
@@ -67,7 +64,7 @@ func (tr translator) rowsWhere(node ast.ExprNode, want bool) (expr, error) {
 	case *ast.ColumnNameExpr:
 		return tr.truth(n, opcode.EQ, true, want)
 	case ast.ValueExpr:
-		return tr.compare(opcode.NE, n, ast.NewValueExpr(0, "", ""), want)
+		return nil, namesNoColumn(n)
 	}
 	return nil, unsupported(unwrap(node))
 }
@@ -116,7 +113,7 @@ func isColumn(node ast.ExprNode) bool {
 func (tr translator) column(node ast.ExprNode) (column, error) {
 	n, ok := unwrap(node).(*ast.ColumnNameExpr)
 	if !ok {
-		return column{}, unsupported(node)
+		return column{}, tr.refuseComparison(node)
 	}
 	return tr.columns.find(n.Name.OrigColName())
 }
@@ -145,7 +142,7 @@ func (tr translator) compare(sqlOp opcode.Op, left, right ast.ExprNode, want boo
 		op = op.Negate()
 	}
 	if !isColumn(left) {
-		return tr.compareConstants(op, nullSafe, left, right)
+		return nil, tr.refuseComparison(left, right)
 	}
 	col, err := tr.column(left)
 	if err != nil {
@@ -179,20 +176,21 @@ func flip(op iceberg.Operation) iceberg.Operation {
 	return op.FlipLR()
 }
 
-func (tr translator) compareConstants(op iceberg.Operation, nullSafe bool, left, right ast.ExprNode) (expr, error) {
-	l, err := tr.constant(left)
-	if err != nil {
-		return nil, err
+// refuseComparison explains what is wrong with operands of which none is a column.
+func (tr translator) refuseComparison(operands ...ast.ExprNode) error {
+	for _, operand := range operands {
+		if _, err := tr.constant(operand); err != nil {
+			return err
+		}
 	}
-	r, err := tr.constant(right)
-	if err != nil {
-		return nil, err
-	}
-	if l == nil || r == nil {
-		return rowsIf(nullSafe && (l == nil && r == nil) == (op == iceberg.OpEQ)), nil
-	}
-	sign, err := order(l, r, tr.now.Location())
-	return rowsIf(holds(op, sign)), err
+	return namesNoColumn(operands[0])
+}
+
+// namesNoColumn refuses a condition on constants. It holds for all files or for none,
+// and usually comes from a column's name in quotes that make it a string.
+func namesNoColumn(constant ast.ExprNode) error {
+	return fmt.Errorf("the condition on %s names no column; write a column's name bare or in backquotes, "+
+		"or leave the predicate out to take the whole table", describe(constant))
 }
 
 // holds says whether "a op b" is true when a compares to b as sign does to zero.
@@ -313,26 +311,4 @@ func (tr translator) isNaN(arg ast.ExprNode, want bool) (expr, error) {
 	default:
 		return iceberg.NewOr(iceberg.IsNull(col.ref()), iceberg.NotNaN(col.ref())), nil
 	}
-}
-
-// order compares two constants. A string takes the type of the other one.
-func order(l, r value, loc *time.Location) (int, error) {
-	switch l := l.(type) {
-	case *big.Rat:
-		r, err := asNumber(r)
-		if err != nil {
-			return 0, err
-		}
-		return l.Cmp(r), nil
-	case moment:
-		r, err := asMoment(r)
-		return l.instant(loc).Compare(r.instant(loc)), err
-	case string:
-		if r, ok := r.(string); ok {
-			return strings.Compare(l, r), nil
-		}
-		sign, err := order(r, l, loc)
-		return -sign, err
-	}
-	return 0, fmt.Errorf("%s can only be compared with a column", show(l))
 }

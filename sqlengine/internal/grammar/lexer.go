@@ -12,12 +12,13 @@ const (
 	byteOrderMark     = '\uFEFF'
 )
 
-// A lexer splits text into tokens by MySQL's rules. Vitess's tokenizer cannot
+// A lexer splits text into tokens by MySQL's rules, but see dialect. Vitess's tokenizer cannot
 // serve: it recurses on hostile input, loses positions when it looks ahead, and
 // has other ideas of a comment.
 type lexer struct {
 	src        string
 	ansiQuotes bool
+	dialect    dialect // of the current statement
 	delimiter  string
 	pos        int
 	start      int  // of the current statement
@@ -29,6 +30,7 @@ type lexer struct {
 func (l *lexer) statement() ([]token, error) {
 	l.skipEmpty()
 	l.start = l.pos
+	l.dialect = l.peekDialect()
 	var tokens []token
 	for {
 		t, err := l.next()
@@ -110,6 +112,9 @@ func (l *lexer) next() (token, error) {
 	}
 	l.stopAtDelimiter(t)
 	t.src = l.src[t.pos:l.pos]
+	if t.kind == text {
+		t.src = l.dialect.respell(t.src)
+	}
 	if t.kind == param {
 		l.params++
 		t.src = ":v" + strconv.Itoa(l.params)
@@ -127,8 +132,10 @@ func (l *lexer) scan() (k kind, problem string) {
 	switch {
 	case r == 0:
 		return eof, "found a NUL byte; the text must be UTF-8"
-	case r == '`', r == '"' && l.ansiQuotes:
+	case r == '`', r == '"' && (l.ansiQuotes || l.dialect == trinoDialect):
 		return quotedName, l.scanQuoted(byte(r), false)
+	case r == '\'' && l.dialect == trinoDialect:
+		return text, l.scanTrinoString()
 	case r == '\'', r == '"':
 		return text, l.scanQuoted(byte(r), true)
 	case strings.ContainsRune(typographicQuotes, r):

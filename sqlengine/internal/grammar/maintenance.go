@@ -123,6 +123,9 @@ func (p *parser) predicate() Template {
 	if n == 0 {
 		p.expected("a predicate")
 	}
+	if p.lex.dialect == trinoDialect {
+		respellTrinoPatterns(p.tokens[:n])
+	}
 	var template Template
 	for tokens := p.take(n); len(tokens) > 0; {
 		hole := slices.IndexFunc(tokens, func(t token) bool { return t.kind == param || t.kind == variable })

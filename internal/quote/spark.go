@@ -1,0 +1,38 @@
+package quote
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+)
+
+// sparkEscape matches a run of UTF-16 units, a code point, an octal byte, or
+// any other escape. The last keeps the second of two backslashes from starting one.
+var sparkEscape = regexp.MustCompile(`(?s)(?:\\u[[:xdigit:]]{4})+|\\U[[:xdigit:]]{8}|\\[01][0-7]{2}|\\.`)
+
+// FromSpark respells a string literal of Spark's, quotes included, so that MySQL's
+// rules give it the same value. MySQL has no numeric escapes, and reads \u00e9 as "u00e9".
+func FromSpark(literal string) string {
+	respell := strings.NewReplacer(`\`, `\\`, `'`, `\'`, `"`, `\"`, "\x00", `\0`)
+	return sparkEscape.ReplaceAllStringFunc(literal, func(escape string) string {
+		switch {
+		case strings.HasPrefix(escape, `\u`) && len(escape) > 2:
+			var units []uint16
+			for _, digits := range strings.Split(escape, `\u`)[1:] {
+				units = append(units, uint16(parseCode(digits, 16)))
+			}
+			return respell.Replace(string(utf16.Decode(units)))
+		case strings.HasPrefix(escape, `\U`) && len(escape) > 2:
+			return respell.Replace(string(parseCode(escape[2:], 16)))
+		case len(escape) == 4 && (escape[1] == '0' || escape[1] == '1'):
+			return respell.Replace(string(parseCode(escape[1:], 8)))
+		}
+		return escape
+	})
+}
+
+func parseCode(digits string, base int) rune {
+	code, _ := strconv.ParseUint(digits, base, 32) // The pattern admits only digits that fit.
+	return rune(code)
+}
