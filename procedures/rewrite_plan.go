@@ -82,8 +82,16 @@ func newRewrite(ctx context.Context, env Env, t *storage.Table, where string, pa
 		sel.Partition = append(sel.Partition, condition)
 	}
 	p.selection = sel
-	p.bases, p.deltas, err = p.snapshot.Select(sel)
-	return p, err
+	if p.bases, p.deltas, err = p.snapshot.Select(sel); err != nil {
+		return nil, err
+	}
+	if t.Encrypted() {
+		// Spark gets none of them either: through most catalogs it would write plaintext too.
+		for _, f := range slices.Concat(p.bases, p.deltas) {
+			f.Obstacle = "in an encrypted table"
+		}
+	}
+	return p, nil
 }
 
 // newCalledRewrite is newRewrite for a procedure with a where argument and Spark's options.

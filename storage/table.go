@@ -37,6 +37,7 @@ type Table struct {
 }
 
 func newTable(c *Catalog, state catalog.State) *Table {
+	state = state.GuardFiles()
 	return &Table{catalog: c, state: state, schema: state.Metadata.CurrentSchema(), reader: snapshot.NewReader(state.Files), branch: table.MainBranch}
 }
 
@@ -48,6 +49,9 @@ func (t *Table) Version() string { return t.state.Version() }
 
 // Metadata returns the contents of the table's metadata file.
 func (t *Table) Metadata() table.Metadata { return t.state.Metadata }
+
+// Encrypted reports whether the table's files must be encrypted. Sinter adds no file to such a table.
+func (t *Table) Encrypted() bool { return catalog.Encrypted(t.state.Metadata) }
 
 // Schema returns the current schema.
 func (t *Table) Schema() *iceberg.Schema { return t.schema }

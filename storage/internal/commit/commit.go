@@ -141,6 +141,10 @@ func (c *Committer) Snapshot(ctx context.Context, from catalog.State, staged []*
 	manifests := fileio.NewStaging(from.Files)
 	var last snapshot.Pending
 	err := c.Do(ctx, from, func(ctx context.Context, current table.Metadata) (_ []table.Update, err error) {
+		// The table may have got its key after the staged files were written.
+		if err := catalog.CheckUnencrypted(from.Name, current); err != nil {
+			return nil, err
+		}
 		last, err = produce(ctx, current, manifests)
 		return last.Updates, err
 	})

@@ -98,7 +98,7 @@ func (r *registry) Swap(ctx context.Context, base, next catalog.State) error {
 		return catalog.Rejected(err)
 	case pointer(t) != base.Location:
 		return catalog.ErrStale
-	case t.Parameters[encryptionKey] != "":
+	case t.Parameters[catalog.EncryptionKeyID] != "":
 		return catalog.Rejected(fault.Errorf(fault.ErrUnsupported, "%s is encrypted, which is not supported", base.Name))
 	}
 	r.describe(t, base.Metadata, next)

@@ -19,11 +19,10 @@ import (
 
 // Parameters of a table in the metastore.
 const (
-	externalKey   = "EXTERNAL"
-	uuidKey       = "uuid"
-	noStatsKey    = "DO_NOT_UPDATE_STATS"
-	handlerKey    = "storage_handler"
-	encryptionKey = "encryption.key-id"
+	externalKey = "EXTERNAL"
+	uuidKey     = "uuid"
+	noStatsKey  = "DO_NOT_UPDATE_STATS"
+	handlerKey  = "storage_handler"
 )
 
 // Properties of an Iceberg table.
