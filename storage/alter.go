@@ -51,6 +51,9 @@ func (t *Table) Alter(ctx context.Context, edit func(*Alteration) error) error {
 		if err != nil {
 			return nil, fault.Errorf(ErrInvalid, "cannot alter %s: %w", t.Name(), err)
 		}
+		if err := checkDefinition(m, next); err != nil {
+			return nil, err
+		}
 		return updates, checkProperties(next)
 	})
 }
@@ -82,7 +85,7 @@ func (a *Alteration) updates() (updates []table.Update, _ error) {
 	if err := a.checkNeeded(schema); err != nil {
 		return nil, err
 	}
-	if err := checkDefinition(schema, spec, a.order); err != nil {
+	if err := checkSchema(schema, a.order); err != nil {
 		return nil, err
 	}
 	set, unset := moveColumnProperties(a.base.Properties(), old, schema)

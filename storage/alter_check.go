@@ -36,8 +36,8 @@ func (a *Alteration) checkNeeded(schema *iceberg.Schema) error {
 	return nil
 }
 
-// checkDefinition refuses what Java would refuse to load, and what we could not copy exactly.
-func checkDefinition(schema *iceberg.Schema, spec iceberg.PartitionSpec, order table.SortOrder) error {
+// checkSchema refuses a schema and order from which no metadata can be built, or none that we could copy exactly.
+func checkSchema(schema *iceberg.Schema, order table.SortOrder) error {
 	fields, err := iceberg.IndexByID(schema)
 	if _, nameErr := iceberg.IndexByName(schema); err != nil || nameErr != nil {
 		return fault.Errorf(ErrInvalid, "the columns are not valid: %w", cmp.Or(err, nameErr))
@@ -50,11 +50,6 @@ func checkDefinition(schema *iceberg.Schema, spec iceberg.PartitionSpec, order t
 	for _, id := range schema.IdentifierFieldIDs {
 		if err := checkIdentifier(schema, fields[id]); err != nil {
 			return err
-		}
-	}
-	for _, f := range spec.Fields() {
-		if column, taken := schema.FindFieldByName(f.Name); taken && !slices.Contains(f.SourceIDs, column.ID) {
-			return fault.Errorf(ErrInvalid, "the partition field %s would have the name of a column; rename that column", f.Name)
 		}
 	}
 	if err := order.CheckCompatibility(schema); err != nil {

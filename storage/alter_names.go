@@ -7,9 +7,11 @@ import (
 	"github.com/apache/iceberg-go"
 )
 
+const metricsColumnPrefix = "write.metadata.metrics.column."
+
 // columnPrefixes begin the properties whose names end in a column's.
 var columnPrefixes = []string{
-	"write.metadata.metrics.column.", "write.parquet.bloom-filter-enabled.column.", "write.parquet.bloom-filter-fpp.column.",
+	metricsColumnPrefix, "write.parquet.bloom-filter-enabled.column.", "write.parquet.bloom-filter-fpp.column.",
 	"write.parquet.bloom-filter-ndv.column.", "write.parquet.stats-enabled.column.",
 }
 

@@ -124,7 +124,7 @@ func (d Definition) metadata(name Name, location string) (table.Metadata, error)
 		return nil, err
 	}
 	spec := iceberg.NewPartitionSpec(fields.fields...)
-	if err := checkDefinition(schema, spec, order); err != nil {
+	if err := checkSchema(schema, order); err != nil {
 		return nil, err
 	}
 	b, err := table.NewMetadataBuilder(version)
@@ -139,7 +139,11 @@ func (d Definition) metadata(name Name, location string) (table.Metadata, error)
 	if err != nil {
 		return nil, fault.Errorf(ErrInvalid, "cannot create %s: %w", name, err)
 	}
-	return b.Build()
+	m, err := b.Build()
+	if err != nil {
+		return nil, err
+	}
+	return m, checkDefinition(nil, m)
 }
 
 // arrange adds the partition fields and returns the sort order, both for schema,

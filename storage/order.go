@@ -71,6 +71,6 @@ func (t *Table) SetSortOrder(ctx context.Context, fields []table.SortField, set 
 		if next.DefaultSortOrder() == m.DefaultSortOrder() && maps.Equal(next.Properties(), m.Properties()) {
 			return nil, nil
 		}
-		return updates, nil
+		return updates, checkDefinition(m, next)
 	})
 }

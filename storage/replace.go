@@ -59,6 +59,9 @@ func (t *Table) Replace(ctx context.Context, def Definition) error {
 	if err != nil {
 		return fault.Errorf(ErrInvalid, "cannot replace %s: %w", t.Name(), err)
 	}
+	if err := checkDefinition(m, draft.State.Metadata); err != nil {
+		return err
+	}
 	return t.catalog.publish(ctx, draft, def.Fill)
 }
 

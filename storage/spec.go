@@ -91,7 +91,9 @@ func (e *specEditor) add(schema *iceberg.Schema, p PartitionField, suffix string
 		return fault.Errorf(ErrInvalid, "the table is already partitioned by %s of %s", p.Transform, column)
 	}
 	for _, old := range e.earlier {
-		if e.version > 1 && p.matches(source.ID)(old) && (p.Name == "" || p.Name == old.Name) {
+		// A field that was dropped in version 1 keeps its id, as a void field.
+		inUse := slices.ContainsFunc(e.fields, func(f iceberg.PartitionField) bool { return f.FieldID == old.FieldID })
+		if e.version > 1 && !inUse && p.matches(source.ID)(old) && (p.Name == "" || p.Name == old.Name) {
 			field = old
 			break
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/apache/iceberg-go"
@@ -103,6 +104,11 @@ func (t *Table) read(ctx context.Context, m table.Metadata) (*rewrite.State, err
 // SetProperties sets and removes properties in one commit, after checking the
 // values of those that storage reads. Setting format-version upgrades the table.
 func (t *Table) SetProperties(ctx context.Context, set map[string]string, unset []string) error {
+	for key := range set {
+		if statement, ok := statementsForKeys[strings.ToLower(key)]; ok {
+			return fault.Errorf(ErrInvalid, "%s is not a table property; use %s", key, statement)
+		}
+	}
 	return t.catalog.committer.Do(ctx, t.state, func(_ context.Context, m table.Metadata) ([]table.Update, error) {
 		version, err := formatVersion(set, m.Version())
 		if err != nil {
@@ -119,6 +125,9 @@ func (t *Table) SetProperties(ctx context.Context, set map[string]string, unset 
 		}
 		if version == m.Version() && maps.Equal(next.Properties(), m.Properties()) {
 			return nil, nil
+		}
+		if err := checkDefinition(m, next); err != nil {
+			return nil, err
 		}
 		return updates, checkProperties(next)
 	})
