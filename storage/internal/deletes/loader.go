@@ -39,8 +39,17 @@ func NewLoader(view *snapshot.View, b *budget.Budget) *Loader {
 	return &Loader{id: lastLoader.Add(1), view: view, budget: b, sets: sets}
 }
 
-// Deleted returns the positions of base that any of its deltas deletes.
+// trustedRows are few enough for a bitmap of them all to take some kilobytes.
+const trustedRows = 1 << 24
+
+// Deleted returns the positions of base that any of its deltas deletes. It holds a
+// large record count to the file's footer, so that the caller can go on to use All.
 func (l *Loader) Deleted(ctx context.Context, base *snapshot.File) (*roaring64.Bitmap, error) {
+	if base.Rows > trustedRows {
+		if err := l.view.CheckRows(ctx, base); err != nil {
+			return nil, err
+		}
+	}
 	deleted, err := l.Positions(ctx, base, l.view.Deltas(base))
 	if err != nil {
 		return nil, err
@@ -90,22 +99,11 @@ func (l *Loader) Check(ctx context.Context, d *snapshot.File) (err error) {
 }
 
 // All returns every position of a base. Its memory follows the manifest's count
-// of rows, so the caller must have read the file, or have called CheckCount.
+// of rows, so the caller must have read the file, or have called Loader.Deleted.
 func All(base *snapshot.File) *roaring64.Bitmap {
 	all := roaring64.New()
 	all.AddRange(0, uint64(base.Rows))
 	return all
-}
-
-// trustedRows are few enough for a bitmap of them all to take some kilobytes.
-const trustedRows = 1 << 24
-
-// CheckCount holds a data file's record count to its footer, if it is so large that All would be costly.
-func CheckCount(ctx context.Context, view *snapshot.View, base *snapshot.File) error {
-	if base.Rows <= trustedRows {
-		return nil
-	}
-	return view.CheckRows(ctx, base)
 }
 
 // ReadVector returns all that a deletion vector holds, whether or not its base is live.

@@ -7,7 +7,6 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/storage/internal/deletes"
 	"github.com/sinter/sinter/storage/internal/kernel"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
@@ -37,9 +36,6 @@ func readInputs(ctx context.Context, s *State, bases []*snapshot.File) ([]*input
 	return inputs, snapshot.Each(ctx, bases, func(ctx context.Context, i int, base *snapshot.File) error {
 		if s.Base(base.Path) != base {
 			return listedTwice(base)
-		}
-		if err := deletes.CheckCount(ctx, s.View, base); err != nil {
-			return err
 		}
 		ids := idsOf(s.Deltas(base))
 		inputs[i] = &input{base: base, planned: ids, seen: ids, late: roaring64.New()}
