@@ -27,6 +27,9 @@ type FS interface {
 	// RemoveMany is Remove for each location, in parallel requests (0 for the
 	// default). It calls done once for each, and returns the errors by location.
 	RemoveMany(ctx context.Context, locations []string, parallel int, done func()) map[string]error
+	// KeepsDeleted reports whether the store is set to leave a file where it is when
+	// Remove, RemoveMany or Move succeeds. At most it then tags the file for a lifecycle rule.
+	KeepsDeleted(location string) bool
 	// Move renames a file and sets its modification time to now. It fails with
 	// fs.ErrExist rather than replace a file.
 	Move(ctx context.Context, from, to string) error

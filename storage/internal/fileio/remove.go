@@ -23,6 +23,9 @@ func (Local) RemoveMany(ctx context.Context, locations []string, parallel int, d
 	return ForEach(ctx, func(ctx context.Context, location string) error { return remove(ctx, location, known) }, locations, parallel, done)
 }
 
+// KeepsDeleted implements FS.
+func (Local) KeepsDeleted(string) bool { return false }
+
 func remove(ctx context.Context, location string, known sidecars) error {
 	name, err := localPath(location)
 	if err != nil {

@@ -31,6 +31,14 @@ func (s *Stores) Remove(ctx context.Context, location string) error {
 	return b.Delete(ctx, []string{key})[key]
 }
 
+// KeepsDeleted implements fileio.FS. Only S3 has such a setting.
+func (s *Stores) KeepsDeleted(location string) bool {
+	if fileio.Parse(location).Scheme != "s3" {
+		return false
+	}
+	return s.s3.KeepsDeleted(s.leases.current.Load().grant(location))
+}
+
 // A scope is the objects that one request may name.
 type scope struct {
 	root  string

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/stretchr/testify/require"
 
 	"github.com/sinter/sinter/internal/fault"
@@ -232,4 +233,28 @@ func TestListingIsWhole(t *testing.T) {
 		return fileio.WriteFile(ctx, s, s.dir+name, nil)
 	}, want, 0, func() {}))
 	require.Equal(t, slices.Sorted(slices.Values(want)), s.names(none))
+}
+
+func TestMoveLeavesATaggedSource(t *testing.T) {
+	s := newScene(t, map[string]string{"s3.delete-enabled": "false", "s3.delete.tags.state": "deleted", "s3.write.tags.owner": "etl"})
+	tagsOf := func(name string) map[string]string {
+		_, key := fileio.Split(s.dir + name)
+		out, err := seaweed(t).Client.GetObjectTagging(t.Context(), &s3.GetObjectTaggingInput{Bucket: new(peers.Bucket), Key: &key})
+		require.NoError(t, err)
+		tags := map[string]string{}
+		for _, tag := range out.TagSet {
+			tags[*tag.Key] = *tag.Value
+		}
+		return tags
+	}
+	for _, name := range []string{"fresh", "removed"} {
+		s.put(name, []byte(name))
+	}
+	require.NoError(t, s.Remove(t.Context(), s.dir+"removed"))
+	for _, name := range []string{"fresh", "removed"} {
+		require.NoError(t, s.Move(t.Context(), s.dir+name, s.dir+name+"-moved"))
+		s.has(name, []byte(name))
+		require.Equal(t, map[string]string{"owner": "etl", "state": "deleted"}, tagsOf(name))
+		require.Equal(t, map[string]string{"owner": "etl"}, tagsOf(name+"-moved"))
+	}
 }

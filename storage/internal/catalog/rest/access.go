@@ -48,6 +48,9 @@ func (c *server) grants(a access) []stores.Grant {
 func withoutKeys(config map[string]string) map[string]string {
 	config = maps.Clone(config)
 	maps.DeleteFunc(config, func(key, _ string) bool {
+		if strings.Contains(key, ".tags.") {
+			return false // A tag may have any name, such as "expired".
+		}
 		return strings.Contains(key, "access-key") || strings.Contains(key, "token") || strings.Contains(key, "expir")
 	})
 	return config

@@ -147,7 +147,9 @@ func (c *server) DropAt(ctx context.Context, state catalog.State) error {
 	case err != nil, now.Location != state.Location, now.Metadata.TableUUID() != state.Metadata.TableUUID():
 		return catalog.ErrStale
 	}
-	return c.drop(ctx, state.Name, true)
+	// A server that purges deletes for good, whatever s3.delete-enabled says.
+	purge := !state.Files.KeepsDeleted(state.Metadata.Location())
+	return c.drop(ctx, state.Name, purge)
 }
 
 // Owns knows Amazon S3 Tables, which gives each table a bucket under a name that no other bucket can have.

@@ -23,6 +23,7 @@ type Bucket interface {
 	// Copy fails with fs.ErrExist rather than replace an object.
 	Copy(ctx context.Context, from, to string) error
 	// Delete removes up to BatchSize keys, and returns the failures by key. A missing key is none.
+	// A store may be set to leave the objects: see fileio.FS.KeepsDeleted.
 	Delete(ctx context.Context, keys []string) map[string]error
 	BatchSize() int
 	// List returns, in any order, the objects below a prefix, with their keys

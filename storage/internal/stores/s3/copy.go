@@ -64,9 +64,19 @@ func (b *bucket) copyBytes() int64 { return min(copyParts*b.partBytes, maxPartBy
 
 func (b *bucket) copyWhole(ctx context.Context, source *string, to string, like description, ifNoneMatch *string) error {
 	e := b.encryption
+	// A copy inherits its source's tags by default. If those include the delete
+	// tags, a lifecycle rule would remove a file that has just been restored.
+	var (
+		directive types.TaggingDirective
+		tags      *string
+	)
+	if len(b.deleteTags) > 0 {
+		directive = types.TaggingDirectiveReplace
+		tags = optional(b.tags)
+	}
 	return b.call(ctx, "copy to", to, func(c *s3.Client, o option) error {
 		_, err := c.CopyObject(ctx, &s3.CopyObjectInput{
-			Bucket: b.name, Key: &to, CopySource: source, IfNoneMatch: ifNoneMatch,
+			Bucket: b.name, Key: &to, CopySource: source, IfNoneMatch: ifNoneMatch, TaggingDirective: directive, Tagging: tags,
 			MetadataDirective: types.MetadataDirectiveReplace, Metadata: like.metadata, ContentType: like.contentType,
 			ACL: types.ObjectCannedACL(b.acl), StorageClass: types.StorageClass(b.storageClass),
 			ServerSideEncryption: e.kind, SSEKMSKeyId: e.kmsKey, SSECustomerAlgorithm: e.algorithm, SSECustomerKey: e.key, SSECustomerKeyMD5: e.keyMD5,

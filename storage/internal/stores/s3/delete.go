@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
@@ -13,13 +14,41 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
+
+	"github.com/sinter/sinter/storage/internal/props"
+	"github.com/sinter/sinter/storage/internal/stores/object"
 )
 
-// BatchSize implements object.Bucket.
-func (b *bucket) BatchSize() int { return int(b.batch) }
+// KeepsDeleted reports whether s3.delete-enabled is false under a grant.
+func (s *Store) KeepsDeleted(grant *object.Grant) bool {
+	// Settings that are not valid fail every request, so nothing is deleted under them either.
+	granted, err := s.settings.with(props.New(grant.Properties))
+	return err != nil || !granted.deleteEnabled
+}
 
-// Delete implements object.Bucket.
+// BatchSize implements object.Bucket. S3 cannot tag in batches, so keys that
+// need tags come one at a time, and the caller runs many of them in parallel.
+func (b *bucket) BatchSize() int {
+	if len(b.deleteTags) > 0 {
+		return 1
+	}
+	return int(b.batch)
+}
+
+// Delete implements object.Bucket. As Java's S3FileIO does, it first adds the
+// tags of s3.delete.tags.*, and then deletes unless s3.delete-enabled is false.
 func (b *bucket) Delete(ctx context.Context, keys []string) map[string]error {
+	untagged := b.addDeleteTags(ctx, keys)
+	if !b.deleteEnabled {
+		return untagged
+	}
+	for key, err := range untagged {
+		slog.Warn("an object is deleted without its s3.delete.tags", "location", b.root+key, "error", err)
+	}
+	return b.deleteKeys(ctx, keys)
+}
+
+func (b *bucket) deleteKeys(ctx context.Context, keys []string) map[string]error {
 	var alone, together []string
 	for _, key := range keys {
 		if len(keys) > 1 && fitsXML(key) {

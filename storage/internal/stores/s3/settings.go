@@ -5,6 +5,7 @@ import (
 	"crypto/md5"
 	"encoding/base64"
 	"errors"
+	"maps"
 	"net/url"
 	"slices"
 	"strconv"
@@ -38,11 +39,14 @@ type settings struct {
 	uploaders         int64 // the parts of one file that are under way
 	batch             int64
 
+	deleteEnabled bool
+	deleteTags    map[string]string // shared between copies, so never changed
+
 	retries          int64
 	minWait, maxWait int64 // in milliseconds
 }
 
-var defaults = settings{partBytes: 8 << 20, uploaders: 4, batch: maxBatch, retries: 10, minWait: 50, maxWait: 20_000}
+var defaults = settings{partBytes: 8 << 20, uploaders: 4, batch: maxBatch, deleteEnabled: true, retries: 10, minWait: 50, maxWait: 20_000}
 
 // encryption has the fields of a request, each nil or empty unless it is to be sent.
 type encryption struct {
@@ -72,6 +76,11 @@ func (s settings) with(p *props.Set) (settings, error) {
 		}
 		s.tags = strings.ReplaceAll(query.Encode(), "+", "%20")
 	}
+	s.deleteEnabled = *cmp.Or(r.flag("s3.delete-enabled"), &s.deleteEnabled)
+	deleteTags := map[string]string{}
+	maps.Copy(deleteTags, s.deleteTags)
+	maps.Copy(deleteTags, p.Under("s3.delete.tags."))
+	s.deleteTags = deleteTags
 	const hour = int64(time.Hour / time.Millisecond)
 	r.number(&s.partBytes, "s3.multipart.part-size-bytes", minPartBytes, maxPartBytes)
 	r.number(&s.uploaders, "s3.multipart.num-threads", 1, 1024)

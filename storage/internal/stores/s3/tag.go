@@ -1,0 +1,73 @@
+package s3
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+)
+
+// addDeleteTags gives objects the tags of s3.delete.tags.*, and returns the
+// failures by key. A missing object is no failure.
+func (b *bucket) addDeleteTags(ctx context.Context, keys []string) map[string]error {
+	if len(b.deleteTags) == 0 {
+		return nil
+	}
+	failures := map[string]error{}
+	for _, key := range keys {
+		err := b.addTags(ctx, key, b.deleteTags)
+		if errors.Is(err, fs.ErrPermission) {
+			err = fmt.Errorf("%w; s3.delete.tags also needs s3:GetObjectTagging and s3:PutObjectTagging", err)
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			failures[key] = err
+		}
+	}
+	return failures
+}
+
+// addTags keeps an object's other tags. It reads them first, because S3 can only replace the whole set.
+func (b *bucket) addTags(ctx context.Context, key string, added map[string]string) error {
+	before, err := b.readTags(ctx, key)
+	if err != nil {
+		return err
+	}
+	after := maps.Clone(before)
+	maps.Copy(after, added)
+	if maps.Equal(before, after) {
+		return nil
+	}
+	return b.writeTags(ctx, key, after)
+}
+
+func (b *bucket) readTags(ctx context.Context, key string) (map[string]string, error) {
+	tags := map[string]string{}
+	err := b.call(ctx, "read the tags of", key, func(c *s3.Client, o option) error {
+		out, err := c.GetObjectTagging(ctx, &s3.GetObjectTaggingInput{Bucket: b.name, Key: &key}, o)
+		if err != nil {
+			return err
+		}
+		for _, tag := range out.TagSet {
+			tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
+		}
+		return nil
+	})
+	return tags, err
+}
+
+func (b *bucket) writeTags(ctx context.Context, key string, tags map[string]string) error {
+	tagging := &types.Tagging{}
+	for _, name := range slices.Sorted(maps.Keys(tags)) {
+		tagging.TagSet = append(tagging.TagSet, types.Tag{Key: &name, Value: new(tags[name])})
+	}
+	return b.call(ctx, "tag", key, func(c *s3.Client, o option) error {
+		_, err := c.PutObjectTagging(ctx, &s3.PutObjectTaggingInput{Bucket: b.name, Key: &key, Tagging: tagging}, o, withMD5)
+		return err
+	})
+}
