@@ -20,6 +20,8 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
+
+	"github.com/sinter/sinter/internal/redact"
 )
 
 const service = "/spark.connect.SparkConnectService/"
@@ -113,10 +115,7 @@ func fromSpark(err error) bool { return len(status.Convert(err).Proto().GetDetai
 
 // describe returns the start of an error's message on one line, without the token.
 func (c *Client) describe(err error) string {
-	text := status.Convert(err).Message()
-	if c.token != "" {
-		text = strings.ReplaceAll(text, c.token, "***")
-	}
+	text := redact.Secrets(status.Convert(err).Message(), c.token)
 	return fmt.Sprintf("%.1000s", strings.Join(strings.Fields(text), " "))
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/aws/smithy-go"
 
+	"github.com/sinter/sinter/internal/redact"
 	"github.com/sinter/sinter/storage/internal/catalog/hivetable"
 	"github.com/sinter/sinter/storage/internal/stores/awsconfig"
 )
@@ -49,7 +50,7 @@ func (r *registry) explain(err error, action string) error {
 		}
 		return fmt.Errorf("cannot %s in Glue: %w", action, err)
 	}
-	return fmt.Errorf("%s could not %s: %s", r.where, action, r.redact(r.reason(err)))
+	return fmt.Errorf("%s could not %s: %s", r.where, action, redact.Secrets(r.reason(err), r.secrets()...))
 }
 
 func (r *registry) reason(err error) string {
@@ -94,16 +95,13 @@ func operation(err error) string {
 	return "*"
 }
 
-// redact removes the credentials from what a server has echoed.
-func (r *registry) redact(text string) string {
-	if keys := r.keys.Load(); keys != nil {
-		for _, secret := range []string{keys.SessionToken, keys.SecretAccessKey} {
-			if secret != "" {
-				text = strings.ReplaceAll(text, secret, "***")
-			}
-		}
+// secrets returns the credentials that a server may have echoed.
+func (r *registry) secrets() []string {
+	keys := r.keys.Load()
+	if keys == nil {
+		return nil
 	}
-	return text
+	return []string{keys.SessionToken, keys.SecretAccessKey}
 }
 
 // outcome is explain for a write that nobody will follow up.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/redact"
 )
 
 // A failure is what a driver's error means, whichever database it is from.
@@ -68,7 +69,8 @@ func (d *database) explain(ctx context.Context, doing string, err error) error {
 	} else if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	e := &driverError{failure: d.classify(err), text: strings.Join(strings.Fields(d.scrub(err.Error())), " ")}
+	said := redact.Secrets(err.Error(), d.secrets...)
+	e := &driverError{failure: d.classify(err), text: strings.Join(strings.Fields(said), " ")}
 	e.text = fmt.Sprintf("%s the catalog in %s: %s", doing, d.where, e.text)
 	if advice := advice[e.failure]; advice != "" {
 		e.text += "; " + advice
@@ -77,15 +79,6 @@ func (d *database) explain(ctx context.Context, doing string, err error) error {
 		return fault.Errorf(fault.ErrInvalid, "%w", e)
 	}
 	return e
-}
-
-func (d *database) scrub(text string) string {
-	for _, secret := range d.secrets {
-		if secret != "" {
-			text = strings.ReplaceAll(text, secret, "***")
-		}
-	}
-	return text
 }
 
 // networkFailure classifies an error that is not a server's answer.

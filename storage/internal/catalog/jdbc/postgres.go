@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/redact"
 	"github.com/sinter/sinter/storage/internal/props"
 )
 
@@ -54,7 +55,7 @@ func openPostgres(rest string, java bool, p *props.Set) (*database, error) {
 		if e, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
 			e.ConnString = "URI"
 		}
-		return nil, fault.Errorf(fault.ErrInvalid, "%s", d.scrub(err.Error()))
+		return nil, fault.Errorf(fault.ErrInvalid, "%s", redact.Secrets(err.Error(), d.secrets...))
 	}
 	// Prepared statements would not survive a pooler.
 	cfg.ConnectTimeout, cfg.DefaultQueryExecMode = dial, pgx.QueryExecModeExec

@@ -2,9 +2,10 @@ package rest
 
 import (
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/sinter/sinter/internal/redact"
 )
 
 // publicHeaders are those of a request that cannot hold a secret.
@@ -24,14 +25,8 @@ func (a *auth) redact(text string, sent http.Header) string {
 			secrets = append(append(secrets, value), slices.DeleteFunc(words, func(w string) bool { return len(w) < shortestWord })...)
 		}
 	}
-	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
-	var pairs []string
-	for _, secret := range secrets {
-		if secret != "" {
-			pairs = append(pairs, secret, "***", url.QueryEscape(secret), "***")
-		}
-	}
-	text = strings.Join(strings.Fields(strings.NewReplacer(pairs...).Replace(text)), " ")
+	text = redact.Secrets(text, secrets...)
+	text = strings.Join(strings.Fields(text), " ")
 	if len(text) > longest {
 		text = strings.ToValidUTF8(text[:longest], "") + "…"
 	}

@@ -22,6 +22,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/redact"
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/props"
 	"github.com/sinter/sinter/storage/internal/stores/object"
@@ -136,7 +137,7 @@ func (b *bucket) call(ctx context.Context, verb, key string, attempt func(driver
 		case refused == nil && (status == http.StatusUnauthorized || status == http.StatusForbidden):
 			refused = grant
 		default:
-			return explain(status, fmt.Sprintf("cannot %s %s%s", verb, b.root, key), redact(err, properties))
+			return explain(status, fmt.Sprintf("cannot %s %s%s", verb, b.root, key), describe(err, properties))
 		}
 	}
 }
@@ -162,16 +163,24 @@ func explain(status int, what, said string) error {
 var (
 	errCondition = errors.New("precondition failed")
 	secretKey    = regexp.MustCompile(`token(\.|$)|key$|connection-string`)
-	urlQuery     = regexp.MustCompile(`\?[^\s"]+`)
+	// secretPart matches what is secret by itself in a SAS token or a connection string.
+	secretPart = regexp.MustCompile(`\b(?:sig|AccountKey)=([^&;]+)`)
+	urlQuery   = regexp.MustCompile(`\?[^\s"]+`)
 )
 
-// redact also drops the queries of URLs, where Azure's signatures are.
-func redact(err error, properties map[string]string) string {
-	text := cmp.Or(azureCode(err), err.Error())
+// describe returns an error's text without the secrets among the properties. It
+// also drops the queries of URLs, where Azure's signatures are.
+func describe(err error, properties map[string]string) string {
+	var secrets []string
 	for key, value := range properties {
-		if secretKey.MatchString(key) {
-			text = object.Redact(text, value)
+		if !secretKey.MatchString(key) {
+			continue
+		}
+		secrets = append(secrets, value)
+		for _, match := range secretPart.FindAllStringSubmatch(value, -1) {
+			secrets = append(secrets, match[1])
 		}
 	}
+	text := redact.Secrets(cmp.Or(azureCode(err), err.Error()), secrets...)
 	return urlQuery.ReplaceAllString(text, "")
 }

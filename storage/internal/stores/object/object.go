@@ -5,7 +5,6 @@ package object
 import (
 	"context"
 	"io/fs"
-	"strings"
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/fileio"
@@ -45,13 +44,3 @@ func Missing(location string) error {
 
 // Taken is the error for a key that must not be replaced.
 func Taken(location string) error { return fault.Errorf(fs.ErrExist, "%s exists already", location) }
-
-// Redact hides secrets in text that a server or a library has written.
-func Redact(text string, secrets ...string) string {
-	for _, secret := range secrets {
-		if secret != "" {
-			text = strings.ReplaceAll(text, secret, "***")
-		}
-	}
-	return text
-}

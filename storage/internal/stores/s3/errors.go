@@ -17,6 +17,7 @@ import (
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
+	"github.com/sinter/sinter/internal/redact"
 	"github.com/sinter/sinter/storage/internal/stores/object"
 )
 
@@ -107,7 +108,7 @@ func (b *bucket) examine(err error, verb, key string, keys aws.Credentials) *fai
 		}
 		return f
 	}
-	said = object.Redact(said, keys.SecretAccessKey, keys.SessionToken, aws.ToString(b.encryption.key))
+	said = redact.Secrets(said, keys.SecretAccessKey, keys.SessionToken, aws.ToString(b.encryption.key))
 	f.text = fmt.Sprintf("cannot %s %s%s: %s (%s)", verb, b.root, key, b.advise(f), said)
 	if keys.Source == vended && f.mayHaveExpired() {
 		f.text += "; these are the credentials that the catalog gave for the table"
