@@ -83,8 +83,12 @@ func (s *Store) driver(ctx context.Context, root string, properties map[string]s
 	if d, ok := s.drivers.Get(id); ok {
 		return d, nil
 	}
+	properties, err := forClient(root, properties)
+	if err != nil {
+		return nil, err
+	}
 	// The client keeps its context for fetching tokens.
-	opened, err := icebergio.LoadFS(context.WithoutCancel(ctx), forClient(properties), root)
+	opened, err := icebergio.LoadFS(context.WithoutCancel(ctx), properties, root)
 	if err != nil {
 		return nil, err
 	}
@@ -103,8 +107,16 @@ func (s *Store) driver(ctx context.Context, root string, properties map[string]s
 	return d, nil
 }
 
-// forClient adds the API's path to a GCS host, which Java's property leaves out.
-func forClient(properties map[string]string) map[string]string {
+// forClient returns the properties as iceberg-go needs them for a bucket.
+func forClient(root string, properties map[string]string) (map[string]string, error) {
+	if fileio.Parse(root).Scheme == "gs" {
+		return forGCS(properties), nil
+	}
+	return forAzure(root, properties)
+}
+
+// forGCS adds the API's path to a GCS host, which Java's property leaves out.
+func forGCS(properties map[string]string) map[string]string {
 	properties = maps.Clone(properties)
 	if host := properties[icebergio.GCSServiceHost]; host != "" && !strings.Contains(host, "/storage/") {
 		properties[icebergio.GCSServiceHost] = strings.TrimSuffix(host, "/") + "/storage/v1/"
@@ -132,6 +144,8 @@ func (b *bucket) call(ctx context.Context, verb, key string, attempt func(driver
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
+		case errors.Is(err, fault.ErrRefused):
+			return fmt.Errorf("cannot %s %s%s: %w", verb, b.root, key, err)
 		case noKey:
 			return object.Missing(b.root + key)
 		case refused == nil && (status == http.StatusUnauthorized || status == http.StatusForbidden):
