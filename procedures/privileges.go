@@ -36,10 +36,19 @@ func (a Access) privileges() accounts.Privileges {
 	}
 }
 
-// Authorize refuses a call, or its plan, to an SQL user who lacks the privileges.
-// The context of a statement carries its user; any other context may do everything.
+// AsRoot returns a context for a program's own work, which may do everything.
+// The context of a statement carries its user, and one with neither is denied.
+func AsRoot(ctx context.Context) context.Context {
+	return accounts.NewContext(ctx, accounts.Root())
+}
+
+// Authorize refuses a call, or its plan, if the context's account lacks the privileges.
 func (p *Procedure) Authorize(ctx context.Context, env Env, args Args) error {
-	account, needs := accounts.From(ctx), p.Access.privileges()
+	account, err := accounts.Require(ctx)
+	if err != nil {
+		return err
+	}
+	needs := p.Access.privileges()
 	if account.IsAdmin() || needs == accounts.Admin {
 		return account.CheckAdmin(p.Name)
 	}

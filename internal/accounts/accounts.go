@@ -43,6 +43,9 @@ type Account struct {
 	hash, native string
 }
 
+// noID is the id of an Account that stands for nobody.
+const noID = -1
+
 // Root returns the built-in administrator.
 func Root() *Account {
 	return &Account{Name: rootName, Grants: []Grant{{Privileges: All | Admin}}}

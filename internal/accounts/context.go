@@ -1,6 +1,10 @@
 package accounts
 
-import "context"
+import (
+	"context"
+
+	"github.com/sinter/sinter/internal/fault"
+)
 
 type contextKey struct{}
 
@@ -9,10 +13,21 @@ func NewContext(ctx context.Context, a *Account) context.Context {
 	return context.WithValue(ctx, contextKey{}, a)
 }
 
-// From returns the account that work is done for. Without one it is the program's own work, and root's.
+// From returns the account that work is done for. A context without one gets an
+// account that has no privileges and owns nothing, so that a slip grants no access.
 func From(ctx context.Context) *Account {
-	if a, ok := ctx.Value(contextKey{}).(*Account); ok {
-		return a
+	a, err := Require(ctx)
+	if err != nil {
+		return &Account{id: noID}
 	}
-	return Root()
+	return a
+}
+
+// Require is From for callers that can fail. It denies a context without an account.
+func Require(ctx context.Context) (*Account, error) {
+	a, _ := ctx.Value(contextKey{}).(*Account)
+	if a == nil {
+		return nil, fault.Errorf(ErrDenied, "access denied: the context has no account; a program's own work needs procedures.AsRoot")
+	}
+	return a, nil
 }

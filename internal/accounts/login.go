@@ -50,7 +50,7 @@ func (g *Gate) Begin(ctx context.Context, user string, from netip.Addr) (*Login,
 			return nil, err
 		}
 	}
-	l.account = &Account{Method: decoyMethod(user, all), id: -1}
+	l.account = &Account{Method: decoyMethod(user, all), id: noID}
 	best := 0
 	for _, a := range all {
 		if a.User != user {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/procedures/service"
 )
 
@@ -86,7 +87,7 @@ func (c *Census) Run(ctx context.Context) {
 }
 
 func (c *Census) pass(ctx context.Context) (tables []service.TableHealth, _ error) {
-	for t, err := range c.source(ctx) {
+	for t, err := range c.source(procedures.AsRoot(ctx)) {
 		if err != nil {
 			return nil, err
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sinter/sinter/internal/census"
 	"github.com/sinter/sinter/internal/metrics"
+	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/procedures/service"
 )
 
@@ -22,7 +23,7 @@ func metricsHandler(cfg Config) http.Handler {
 		ctx, cancel := context.WithTimeout(r.Context(), 2*patience)
 		defer cancel()
 		g := gauges{prometheus.NewRegistry()}
-		if backlog, err := cfg.Service.Backlog(ctx); err == nil {
+		if backlog, err := cfg.Service.Backlog(procedures.AsRoot(ctx)); err == nil {
 			g.addBacklog(backlog)
 		}
 		if count := cfg.Census.Look(ctx, maxAge, patience); !count.At.IsZero() {

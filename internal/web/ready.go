@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/sinter/sinter/procedures"
 )
 
 // readiness answers whether the catalog and the state can be reached. It keeps an
@@ -36,7 +38,7 @@ func (rd *readiness) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (rd *readiness) check(ctx context.Context) (missing string) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	_, stateErr := rd.cfg.Service.Backlog(ctx)
+	_, stateErr := rd.cfg.Service.Backlog(procedures.AsRoot(ctx))
 	_, catalogErr := rd.cfg.Catalog.Namespaces(ctx)
 	switch {
 	case stateErr != nil:

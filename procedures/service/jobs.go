@@ -58,8 +58,16 @@ type Job struct {
 // first. It leaves out those that the user may not see.
 func (s *Service) History(ctx context.Context, table *storage.Name) iter.Seq2[Job, error] {
 	return func(yield func(Job, error) bool) {
+		user, err := accounts.Require(ctx)
+		if err != nil {
+			yield(Job{}, err)
+			return
+		}
 		for j, err := range s.queue.History(ctx, table) {
-			if (err != nil || mayTouch(ctx, accounts.Select, j)) && !yield(s.describe(j), err) {
+			if err == nil && !mayTouch(user, accounts.Select, j) {
+				continue
+			}
+			if !yield(s.describe(j), err) {
 				return
 			}
 		}
@@ -68,9 +76,13 @@ func (s *Service) History(ctx context.Context, table *storage.Name) iter.Seq2[Jo
 
 // Backlog returns the part of the history that is running or queued, oldest first.
 func (s *Service) Backlog(ctx context.Context) (backlog []Job, _ error) {
+	user, err := accounts.Require(ctx)
+	if err != nil {
+		return nil, err
+	}
 	jobs, err := s.queue.Unfinished(ctx)
 	for _, j := range jobs {
-		if mayTouch(ctx, accounts.Select, j) {
+		if mayTouch(user, accounts.Select, j) {
 			backlog = append(backlog, s.describe(j))
 		}
 	}
@@ -89,8 +101,7 @@ func (s *Service) Jobs(ctx context.Context, table *storage.Name) (rows [][]any, 
 }
 
 // mayTouch reports whether a job is the user's own, or on a table where the user has a privilege.
-func mayTouch(ctx context.Context, privilege accounts.Privileges, j queue.Job) bool {
-	user := accounts.From(ctx)
+func mayTouch(user *accounts.Account, privilege accounts.Privileges, j queue.Job) bool {
 	return j.User == user.User || user.Can(privilege, accounts.Object(j.Table))
 }
 

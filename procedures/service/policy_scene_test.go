@@ -82,14 +82,14 @@ func (c *scene) plan(name, first string, pairs ...any) (procedures.Plan, error) 
 		}
 		args[pair[0].(string)] = pair[1]
 	}
-	return p.Plan(c.t.Context(), c.s.Env(procedures.Env{Database: "db"}), args)
+	return p.Plan(procedures.AsRoot(c.t.Context()), c.s.Env(procedures.Env{Database: "db"}), args)
 }
 
 func (c *scene) call(name, first string, pairs ...any) procedures.Result {
 	c.t.Helper()
 	plan, err := c.plan(name, first, pairs...)
 	require.NoError(c.t, err)
-	result, err := plan.Run(c.t.Context())
+	result, err := plan.Run(procedures.AsRoot(c.t.Context()))
 	require.NoError(c.t, err)
 	return result
 }
@@ -134,7 +134,7 @@ func (c *scene) waiting() []queue.Job {
 // check runs a check, and requires that exactly these jobs then wait, each as "table kind".
 func (c *scene) check(want ...string) {
 	c.t.Helper()
-	require.NoError(c.t, c.s.Check(testkit.Quick()))
+	require.NoError(c.t, c.s.Check(procedures.AsRoot(testkit.Quick())))
 	var got []string
 	for _, j := range c.waiting() {
 		got = append(got, j.Table.Table+" "+j.Kind)
@@ -152,7 +152,7 @@ func (c *scene) lastCheck() string {
 
 // run runs a waiting job as a worker would, without the queue's polling.
 func (c *scene) run(ctx context.Context, j queue.Job) (procedures.Result, error) {
-	result, err := c.s.runAutomatic(ctx, c.s.Env(procedures.Env{}), j)
+	result, err := c.s.runAutomatic(procedures.AsRoot(ctx), c.s.Env(procedures.Env{}), j)
 	_, endErr := c.s.db.Change(c.t.Context(), `UPDATE sinter_jobs SET state = 'succeeded', ended_at = $1 WHERE id = $2`, c.now().UnixMilli(), j.ID)
 	require.NoError(c.t, endErr)
 	return result, err
@@ -180,7 +180,7 @@ func (c *scene) view(ctx context.Context, name string) (rows []map[string]any) {
 	views := c.s.Views()
 	v := views[slices.IndexFunc(views, func(v View) bool { return v.Name == name })]
 	goTypes := map[procedures.Type]any{procedures.String: "", procedures.Long: int64(0), procedures.Timestamp: time.Time{}}
-	for values, err := range v.Rows(ctx) {
+	for values, err := range v.Rows(procedures.AsRoot(ctx)) {
 		require.NoError(c.t, err)
 		require.Len(c.t, values, len(v.Columns))
 		row := map[string]any{}

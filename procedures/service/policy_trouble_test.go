@@ -13,6 +13,7 @@ import (
 
 	"github.com/sinter/sinter/internal/intercept"
 	"github.com/sinter/sinter/internal/testkit"
+	"github.com/sinter/sinter/procedures"
 )
 
 func failing(op intercept.Op, err error) context.Context {
@@ -53,7 +54,7 @@ func TestAbortedJobBacksOff(t *testing.T) {
 	c.call("enable_compaction", "*")
 	abort := func() {
 		c.check("t full")
-		_, err := c.s.Abort(t.Context(), c.waiting()[0].ID, "root")
+		_, err := c.s.Abort(procedures.AsRoot(t.Context()), c.waiting()[0].ID)
 		require.NoError(t, err)
 	}
 	abort()

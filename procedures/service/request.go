@@ -14,7 +14,7 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// A Request is a statement that is to run as a job.
+// A Request is a statement that is to run as a job. The job belongs to the account of the context.
 type Request struct {
 	// Compaction is nil for a call of Procedure, which is one of
 	// procedures.Builtin, or with Command one of procedures.Commands.
@@ -23,7 +23,6 @@ type Request struct {
 	Command    bool
 	Args       procedures.Args
 
-	User string
 	// Local keeps the job away from compactors.
 	Local bool
 }
@@ -70,6 +69,10 @@ var commandKinds = map[string]string{"optimize": "full", "optimize_manifests": "
 // newJob fixes what a request means now. A job that no other process could
 // understand has no lane.
 func (s *Service) newJob(ctx context.Context, env procedures.Env, r Request) (queue.Job, order, error) {
+	user, err := accounts.Require(ctx)
+	if err != nil {
+		return queue.Job{}, order{}, err
+	}
 	name, kind, err := r.subject(ctx, env)
 	if err != nil {
 		return queue.Job{}, order{}, err
@@ -79,7 +82,7 @@ func (s *Service) newJob(ctx context.Context, env procedures.Env, r Request) (qu
 		return queue.Job{}, order{}, err
 	}
 	o := order{Request: r, table: t.Metadata().TableUUID(), database: env.Database, now: env.Now}
-	j := queue.Job{Table: name, Kind: kind, Reason: "manual", User: r.User}
+	j := queue.Job{Table: name, Kind: kind, Reason: "manual", User: user.User}
 	if text, portable := o.encode(); portable {
 		if j.Request, j.Lane = text, queue.Compactor; r.Local {
 			j.Lane = queue.Server
@@ -157,18 +160,22 @@ func (s *Service) Submit(ctx context.Context, env procedures.Env, r Request) (id
 }
 
 // Abort stops a job, waits for that, and says what became of it.
-func (s *Service) Abort(ctx context.Context, id int64, user string) (message string, _ error) {
+func (s *Service) Abort(ctx context.Context, id int64) (message string, _ error) {
+	user, err := accounts.Require(ctx)
+	if err != nil {
+		return "", err
+	}
 	j, err := s.queue.Job(ctx, id)
 	if err != nil {
 		return "", err
 	}
-	if !mayTouch(ctx, accounts.Alter, j) {
+	if !mayTouch(user, accounts.Alter, j) {
 		return "", fault.Errorf(accounts.ErrDenied, "access denied: job %d is not yours, and you lack ALTER on its table", id)
 	}
 	if !j.Ended.IsZero() {
 		return fmt.Sprintf("Job %d had already ended: it is %s", id, j.State), nil
 	}
-	switch j, err = s.queue.Abort(ctx, id, "aborted by "+user); {
+	switch j, err = s.queue.Abort(ctx, id, "aborted by "+user.User); {
 	case err != nil:
 		return "", err
 	case j.State == queue.Aborted:

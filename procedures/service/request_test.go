@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sinter/sinter/internal/accounts"
 	"github.com/sinter/sinter/internal/testkit"
 	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/procedures/service/internal/queue"
@@ -23,6 +24,7 @@ type deployment struct {
 	*testkit.Table
 	state  string
 	client *Service
+	ann    context.Context // of the user who makes the requests
 }
 
 func deploy(t *testing.T) *deployment {
@@ -31,7 +33,17 @@ func deploy(t *testing.T) *deployment {
 		d.Insert("a", id)
 	}
 	d.client = d.open(Client)
+	d.ann = d.createUser("ann")
 	return d
+}
+
+// createUser makes an account without privileges, and returns a context for it.
+func (d *deployment) createUser(user string) context.Context {
+	name := accounts.Name{User: user, Host: "%"}
+	require.NoError(d.T, d.client.Accounts().Apply(d.T.Context(), accounts.Add(name, accounts.Credential{})))
+	account, err := d.client.Accounts().Find(d.T.Context(), name)
+	require.NoError(d.T, err)
+	return accounts.NewContext(d.T.Context(), account)
 }
 
 func (d *deployment) open(role Role) *Service {
@@ -65,7 +77,7 @@ func (d *deployment) ended(id int64) map[string]any {
 }
 
 func rewriteAll() Request {
-	return Request{Procedure: "rewrite_data_files", User: "ann", Args: procedures.Args{"table": "t", "options": map[string]string{"rewrite-all": "true"}}}
+	return Request{Procedure: "rewrite_data_files", Args: procedures.Args{"table": "t", "options": map[string]string{"rewrite-all": "true"}}}
 }
 
 var inDB = procedures.Env{Database: "db"}
@@ -83,8 +95,8 @@ func TestACompactorAnswersAsTheProcessItselfWould(t *testing.T) {
 	there.startCompactor()
 	now := procedures.Env{Database: "db", Now: time.Now()}
 	for i, r := range requests {
-		want, wantErr := here.client.Do(t.Context(), now, r)
-		got, gotErr := there.client.Do(t.Context(), now, r)
+		want, wantErr := here.client.Do(here.ann, now, r)
+		got, gotErr := there.client.Do(there.ann, now, r)
 		assert.Contains(t, here.ended(int64(i + 1))["executor"], "client ")
 		assert.Contains(t, there.ended(int64(i + 1))["executor"], "compactor ")
 		if i >= 4 {
@@ -109,7 +121,7 @@ func TestACompactorAnswersAsTheProcessItselfWould(t *testing.T) {
 
 func TestAJobThatHadCommittedIsNotDoneAgain(t *testing.T) {
 	d := deploy(t)
-	id, warnings, err := d.client.Submit(t.Context(), inDB, rewriteAll())
+	id, warnings, err := d.client.Submit(d.ann, inDB, rewriteAll())
 	require.NoError(t, err)
 	assert.Contains(t, warnings[0], "No service is running")
 
@@ -131,7 +143,7 @@ func TestAJobThatHadCommittedIsNotDoneAgain(t *testing.T) {
 
 func TestAQueuedJobSparesANewTableOfTheSameName(t *testing.T) {
 	d := deploy(t)
-	id, _, err := d.client.Submit(t.Context(), inDB, rewriteAll())
+	id, _, err := d.client.Submit(d.ann, inDB, rewriteAll())
 	require.NoError(t, err)
 	require.NoError(t, d.Catalog.DropTable(t.Context(), d.Name))
 	again := d.Create("t", 2)
@@ -144,7 +156,7 @@ func TestAQueuedJobSparesANewTableOfTheSameName(t *testing.T) {
 
 func TestCancellingAStatementAbortsItsJob(t *testing.T) {
 	d := deploy(t)
-	ctx, cancel := context.WithCancel(t.Context())
+	ctx, cancel := context.WithCancel(d.ann)
 	defer cancel()
 	_, err := d.client.Do(ctx, procedures.Env{Database: "db", Observe: func(procedures.Event) { cancel() }}, rewriteAll())
 	require.ErrorIs(t, err, context.Canceled)
@@ -186,7 +198,7 @@ func TestAStateBelongsToOneCatalog(t *testing.T) {
 	require.NoError(t, err, "an empty state passes on")
 	require.NoError(t, s.Close())
 
-	_, _, err = d.open(Client).Submit(t.Context(), inDB, rewriteAll())
+	_, _, err = d.open(Client).Submit(d.ann, inDB, rewriteAll())
 	require.NoError(t, err)
 	_, err = Open(t.Context(), Config{Catalog: other, State: d.state})
 	assert.ErrorContains(t, err, `of the catalog "sinter", not "other"`)

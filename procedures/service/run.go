@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/procedures/service/internal/queue"
 )
 
@@ -30,7 +31,7 @@ func (s *Service) Run(ctx context.Context) error {
 		}
 		return *last.Load()
 	}
-	g, running := errgroup.WithContext(ctx)
+	g, running := errgroup.WithContext(procedures.AsRoot(ctx))
 	g.Go(func() error { return s.queue.Work(running, func() int { return current().parallel }, s.work) })
 	g.Go(func() error { return s.keepChecking(running, current) })
 	return ignoreEnd(ctx, g.Wait())

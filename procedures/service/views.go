@@ -28,12 +28,16 @@ func eachTable[Row any](ctx context.Context, s *Service, only []string, rows fun
 	const batch = 16
 	return func(yield func(Row, error) bool) {
 		var none Row
+		user, err := accounts.Require(ctx)
+		if err != nil {
+			yield(none, err)
+			return
+		}
 		tables, err := s.allSubjects(ctx, only)
 		if err != nil {
 			yield(none, err)
 			return
 		}
-		user := accounts.From(ctx)
 		tables = slices.DeleteFunc(tables, func(t subject) bool { return !user.Can(accounts.Select, accounts.Object(t.name)) })
 		for tables := range slices.Chunk(tables, batch) {
 			results := make([][]Row, len(tables))

@@ -20,7 +20,7 @@ import (
 // work runs a job from the queue.
 func (s *Service) work(ctx context.Context, j queue.Job, report func(queue.Progress)) (queue.Outcome, error) {
 	start := time.Now()
-	result, err := s.runQueued(ctx, reporting(s.Env(procedures.Env{}), j, report), j)
+	result, err := s.runQueued(procedures.AsRoot(ctx), reporting(s.Env(procedures.Env{}), j, report), j)
 	log := s.log.With("job", j.ID, "kind", queue.KindName(j.Kind), "table", j.Table.String(), "elapsed", time.Since(start).Round(time.Millisecond))
 	o := outcome(j, result)
 	switch {

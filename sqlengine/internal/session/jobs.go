@@ -20,10 +20,10 @@ func (x *execution) needService(what string) error {
 	return nil
 }
 
-// request adds to a job who asks for it, and where it may run.
+// request adds to a job where it may run.
 func (x *execution) request(r service.Request) (service.Request, error) {
 	values, err := x.variables(false)
-	r.User, r.Local = x.state.Client().User, values[serviceVariable] == off
+	r.Local = values[serviceVariable] == off
 	return r, err
 }
 
@@ -82,7 +82,7 @@ func (x *execution) abortCompactions(n *grammar.AbortCompactions) (Outcome, erro
 	var failed error
 	var messages []string
 	for _, id := range ids {
-		message, err := x.engine.service.Abort(x.ctx, id, x.state.Client().User)
+		message, err := x.engine.service.Abort(x.ctx, id)
 		switch {
 		case err == nil:
 			messages = append(messages, message)
