@@ -39,17 +39,23 @@ type Account struct {
 	Method Method
 	Grants []Grant // ordered by object
 
-	id           int64 // never used again; 0 for root
+	id           int64 // never used again
 	hash, native string
 }
 
-// noID is the id of an Account that stands for nobody.
-const noID = -1
+// The ids of stored accounts start at 1.
+const (
+	rootID = 0
+	noID   = -1 // of an Account that stands for nobody
+)
 
 // Root returns the built-in administrator.
 func Root() *Account {
-	return &Account{Name: rootName, Grants: []Grant{{Privileges: All | Admin}}}
+	return &Account{Name: rootName, Grants: []Grant{{Privileges: All | Admin}}, id: rootID}
 }
+
+// ID tells the account from every other, also from one that had or will have its name.
+func (a *Account) ID() int64 { return a.id }
 
 // Same reports whether two values stand for one account, and not for namesakes.
 func (a *Account) Same(b *Account) bool { return a.id == b.id }

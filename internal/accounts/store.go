@@ -28,21 +28,26 @@ func (s *Store) Find(ctx context.Context, name Name) (*Account, error) {
 	if name == rootName {
 		return Root(), nil
 	}
-	return s.readOne(ctx, name, "user_name = $1 AND host = $2", name.User, name.Host)
+	return s.readOne(ctx, notFound(name), "user_name = $1 AND host = $2", name.User, name.Host)
+}
+
+// FindID returns the account that has an id, which may be root.
+func (s *Store) FindID(ctx context.Context, id int64) (*Account, error) {
+	if id == rootID {
+		return Root(), nil
+	}
+	return s.readOne(ctx, fault.Errorf(ErrNotFound, "the account was dropped"), "id = $1", id)
 }
 
 // Refresh returns an account as it is now. It does not find a namesake of one that was dropped.
 func (s *Store) Refresh(ctx context.Context, a *Account) (*Account, error) {
-	if a.Name == rootName {
-		return a, nil
-	}
-	return s.readOne(ctx, a.Name, "id = $1", a.id)
+	return s.FindID(ctx, a.id)
 }
 
-func (s *Store) readOne(ctx context.Context, name Name, where string, args ...any) (*Account, error) {
+func (s *Store) readOne(ctx context.Context, missing error, where string, args ...any) (*Account, error) {
 	found, err := s.read(ctx, where, args...)
 	if err != nil || len(found) == 0 {
-		return nil, cmp.Or(err, notFound(name))
+		return nil, cmp.Or(err, missing)
 	}
 	return found[0], nil
 }

@@ -97,7 +97,7 @@ func (c *Console) addActive(r *request, page *jobsPage) error {
 			continue
 		}
 		active := activeJob{Job: j}
-		if j.User == r.account.User || r.account.Can(accounts.Alter, accounts.Object(j.Table)) {
+		if j.MayAbort {
 			active.Abort = r.login.offer(ticket{Title: fmt.Sprint("Abort job ", j.ID), SQL: fmt.Sprint("ABORT COMPACTIONS ", j.ID), Back: "/jobs"})
 		}
 		page.Active = append(page.Active, active)

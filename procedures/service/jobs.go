@@ -52,6 +52,8 @@ type Job struct {
 	// Phase and Percent say how far a running one has come.
 	Phase   string
 	Percent int
+	// MayAbort says that the user who asked for the job's description may abort it.
+	MayAbort bool
 }
 
 // History yields the jobs of a table, or with nil all jobs and checks, newest
@@ -67,7 +69,7 @@ func (s *Service) History(ctx context.Context, table *storage.Name) iter.Seq2[Jo
 			if err == nil && !mayTouch(user, accounts.Select, j) {
 				continue
 			}
-			if !yield(s.describe(j), err) {
+			if !yield(s.describe(j, user), err) {
 				return
 			}
 		}
@@ -83,7 +85,7 @@ func (s *Service) Backlog(ctx context.Context) (backlog []Job, _ error) {
 	jobs, err := s.queue.Unfinished(ctx)
 	for _, j := range jobs {
 		if mayTouch(user, accounts.Select, j) {
-			backlog = append(backlog, s.describe(j))
+			backlog = append(backlog, s.describe(j, user))
 		}
 	}
 	return backlog, err
@@ -102,11 +104,12 @@ func (s *Service) Jobs(ctx context.Context, table *storage.Name) (rows [][]any, 
 
 // mayTouch reports whether a job is the user's own, or on a table where the user has a privilege.
 func mayTouch(user *accounts.Account, privilege accounts.Privileges, j queue.Job) bool {
-	return j.User == user.User || user.Can(privilege, accounts.Object(j.Table))
+	return j.Account == user.ID() || user.Can(privilege, accounts.Object(j.Table))
 }
 
-func (s *Service) describe(j queue.Job) Job {
+func (s *Service) describe(j queue.Job, user *accounts.Account) Job {
 	d := Job{ID: j.ID, Table: j.Table, Kind: queue.KindName(j.Kind), Trigger: j.Reason, State: j.State, User: j.User, Message: j.Message}
+	d.MayAbort = mayTouch(user, accounts.Alter, j)
 	if !j.Started.IsZero() && j.State != queue.Queued {
 		d.Executor, d.Started, d.Duration = j.Executor, j.Started.Time, cmp.Or(j.Ended.Time, s.now()).Sub(j.Started.Time)
 	}

@@ -82,7 +82,7 @@ func (s *Service) newJob(ctx context.Context, env procedures.Env, r Request) (qu
 		return queue.Job{}, order{}, err
 	}
 	o := order{Request: r, table: t.Metadata().TableUUID(), database: env.Database, now: env.Now}
-	j := queue.Job{Table: name, Kind: kind, Reason: "manual", User: user.User}
+	j := queue.Job{Table: name, Kind: kind, Reason: "manual", User: user.User, Account: user.ID()}
 	if text, portable := o.encode(); portable {
 		if j.Request, j.Lane = text, queue.Compactor; r.Local {
 			j.Lane = queue.Server

@@ -70,7 +70,7 @@ func (d *deployment) ended(id int64) map[string]any {
 	j, err := d.client.queue.Job(d.T.Context(), id)
 	require.NoError(d.T, err)
 	row := map[string]any{}
-	for i, v := range jobRow(d.client.describe(j)) {
+	for i, v := range jobRow(d.client.describe(j, accounts.Root())) {
 		row[JobColumns()[i].Name] = v
 	}
 	return row

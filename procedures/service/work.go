@@ -2,12 +2,14 @@ package service
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/sinter/sinter/internal/accounts"
 	"github.com/sinter/sinter/internal/budget"
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/history"
@@ -89,12 +91,27 @@ func (s *Service) carryOut(ctx context.Context, env procedures.Env, j queue.Job,
 			return result, nil
 		}
 	}
+	owner, err := s.owner(ctx, j)
+	if err != nil {
+		return none, err
+	}
+	ctx = accounts.NewContext(ctx, owner)
 	ctx = budget.WithThreads(ctx, s.catalog.Threads())
 	plan, err := o.plan(planning(ctx, env, j), env)
 	if err != nil {
 		return none, err
 	}
 	return plan.Run(ctx)
+}
+
+// owner returns the account that a job runs as. It refuses the job of a dropped
+// account, whether or not another has taken the name.
+func (s *Service) owner(ctx context.Context, j queue.Job) (*accounts.Account, error) {
+	account, err := s.Accounts().FindID(ctx, j.Account)
+	if errors.Is(err, accounts.ErrNotFound) {
+		return nil, fault.Errorf(fault.ErrRefused, "the account of %s was dropped while its job waited, so the job was not run; run the statement again if it is still wanted", j.User)
+	}
+	return account, err
 }
 
 // commitsOnce reports whether a job that has committed anything is complete. The

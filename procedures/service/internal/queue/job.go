@@ -30,7 +30,8 @@ type Job struct {
 	Table     storage.Name
 	Kind      string
 	Reason    string
-	User      string
+	User      string // the name to show
+	Account   int64  // the id of the account that owns it; root's by default
 	Automatic bool
 	Request   string // for its Runner
 	// Lane is the role that should run it. The other steps in while no process
@@ -81,13 +82,13 @@ func (t *Time) Scan(v any) error {
 
 func (q *Queue) now() int64 { return q.cfg.Now().UnixMilli() }
 
-const jobColumns = `id, token, namespace, table_name, kind, reason, user_name, automatic, request, lane, waiter, created_at, state,
+const jobColumns = `id, token, namespace, table_name, kind, reason, user_name, account, automatic, request, lane, waiter, created_at, state,
 	worker, executor, attempts, takeovers, abort_reason, phase, done, total, started_at, ended_at,
 	files_before, files_after, bytes_before, bytes_after, message, reply`
 
 func jobFields(j *Job) []any {
 	return []any{
-		&j.ID, &j.Token, &j.Table.Namespace, &j.Table.Table, &j.Kind, &j.Reason, &j.User, &j.Automatic, &j.Request, &j.Lane, &j.waiter, &j.Created, &j.State,
+		&j.ID, &j.Token, &j.Table.Namespace, &j.Table.Table, &j.Kind, &j.Reason, &j.User, &j.Account, &j.Automatic, &j.Request, &j.Lane, &j.waiter, &j.Created, &j.State,
 		&j.worker, &j.Executor, &j.Attempts, &j.Takeovers, &j.abortReason, &j.Phase, &j.Done, &j.Total, &j.Started, &j.Ended,
 		&j.Before.Files, &j.After.Files, &j.Before.Bytes, &j.After.Bytes, &j.Message, &j.Reply,
 	}
@@ -133,9 +134,9 @@ func (q *Queue) add(ctx context.Context, j Job) (id int64, _ error) {
 	}
 	j.Created.Time = q.cfg.Now()
 	err = q.db.Update(ctx, func(tx *sql.Tx) error {
-		err := tx.QueryRowContext(ctx, `INSERT INTO sinter_jobs (token, namespace, table_name, kind, reason, user_name, automatic, request, lane, waiter, created_at, state)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, 'queued') ON CONFLICT DO NOTHING RETURNING id`,
-			j.Token, j.Table.Namespace, j.Table.Table, text(j.Kind), text(j.Reason), text(j.User), j.Automatic, j.Request, string(j.Lane), j.waiter, j.Created.UnixMilli(),
+		err := tx.QueryRowContext(ctx, `INSERT INTO sinter_jobs (token, namespace, table_name, kind, reason, user_name, account, automatic, request, lane, waiter, created_at, state)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, 'queued') ON CONFLICT DO NOTHING RETURNING id`,
+			j.Token, j.Table.Namespace, j.Table.Table, text(j.Kind), text(j.Reason), text(j.User), j.Account, j.Automatic, j.Request, string(j.Lane), j.waiter, j.Created.UnixMilli(),
 		).Scan(&j.ID)
 		if role := live.route(j); err == nil && role != "" {
 			return q.issue(ctx, tx, j, role)

@@ -1,0 +1,17 @@
+//go:build interop
+
+package state
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/sinter/sinter/internal/peers"
+)
+
+func TestJobsGetTheirAccountsOnPostgres(t *testing.T) {
+	db, err := openPostgres(peers.Postgres(t))
+	require.NoError(t, err)
+	testJobsGetTheirAccounts(t, db)
+}
