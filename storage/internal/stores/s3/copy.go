@@ -57,7 +57,8 @@ func (b *bucket) Copy(ctx context.Context, from, to string) error {
 	case made.size != like.size:
 		return fmt.Errorf("the copy of %s%s has %d of its %d bytes", b.root, from, made.size, like.size)
 	}
-	return nil
+	// Some stores give a copy its source's tags even when they are told to replace them.
+	return b.removeDeleteTags(ctx, to)
 }
 
 func (b *bucket) copyBytes() int64 { return min(copyParts*b.partBytes, maxPartBytes) }

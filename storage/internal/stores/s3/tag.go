@@ -46,6 +46,26 @@ func (b *bucket) addTags(ctx context.Context, key string, added map[string]strin
 	return b.writeTags(ctx, key, after)
 }
 
+// removeDeleteTags takes the tags of s3.delete.tags.* off an object, if it has them.
+func (b *bucket) removeDeleteTags(ctx context.Context, key string) error {
+	if len(b.deleteTags) == 0 {
+		return nil
+	}
+	before, err := b.readTags(ctx, key)
+	if err != nil {
+		return err
+	}
+	after := maps.Clone(before)
+	maps.DeleteFunc(after, func(name, value string) bool {
+		deleteValue, found := b.deleteTags[name]
+		return found && value == deleteValue
+	})
+	if len(after) == len(before) {
+		return nil
+	}
+	return b.writeTags(ctx, key, after)
+}
+
 func (b *bucket) readTags(ctx context.Context, key string) (map[string]string, error) {
 	tags := map[string]string{}
 	err := b.call(ctx, "read the tags of", key, func(c *s3.Client, o option) error {
@@ -62,7 +82,7 @@ func (b *bucket) readTags(ctx context.Context, key string) (map[string]string, e
 }
 
 func (b *bucket) writeTags(ctx context.Context, key string, tags map[string]string) error {
-	tagging := &types.Tagging{}
+	tagging := &types.Tagging{TagSet: []types.Tag{}} // The SDK refuses nil for an empty set.
 	for _, name := range slices.Sorted(maps.Keys(tags)) {
 		tagging.TagSet = append(tagging.TagSet, types.Tag{Key: &name, Value: new(tags[name])})
 	}
