@@ -14,7 +14,7 @@ import (
 
 func (c *scene) do(procedure string, table *testkit.Table) procedures.Result {
 	c.t.Helper()
-	r, err := c.s.Do(testkit.Quick(), procedures.Env{}, Request{Procedure: procedure, Args: procedures.Args{"table": table.Name.String()}})
+	r, err := c.s.Do(procedures.AsRoot(testkit.Quick()), procedures.Env{}, Request{Procedure: procedure, Args: procedures.Args{"table": table.Name.String()}})
 	require.NoError(c.t, err)
 	return r
 }
