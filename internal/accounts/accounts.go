@@ -115,6 +115,16 @@ func (a *Account) CheckAdmin(what string) error {
 	return fault.Errorf(ErrNeedsAdmin, "access denied: %s needs an administrator, and %s is none", what, a.Name)
 }
 
+// Conceal replaces an error that tells of another table which the account may not read.
+// It returns any other error as it is.
+func (a *Account) Conceal(err error) error {
+	other, ok := errors.AsType[*fault.OtherTable](err)
+	if !ok || a.Can(Select, Object{Namespace: other.Namespace, Table: other.Table}) {
+		return err
+	}
+	return fault.Errorf(fault.ErrRefused, "a table that you cannot read may use the same files, so the statement stopped; an administrator who runs it is told which")
+}
+
 // DescribeGrants returns the statements that would give the account its grants.
 func (a *Account) DescribeGrants() []string {
 	var lines []string

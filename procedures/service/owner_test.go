@@ -1,12 +1,15 @@
 package service
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/sinter/sinter/internal/accounts"
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/intercept"
 	"github.com/sinter/sinter/procedures"
 )
 
@@ -35,4 +38,16 @@ func TestAContextWithoutAnAccountIsDenied(t *testing.T) {
 		}
 	}
 	d.RequireFiles(3, 0)
+}
+
+func TestAJobNamesNoTableThatItsOwnerCannotRead(t *testing.T) {
+	d := deploy(t)
+	refusing := failing(intercept.Create, fault.About("hidden", "t", errors.New("hidden.t is in the way")))
+	_, err := d.client.Do(accounts.NewContext(refusing, accounts.From(d.ann)), inDB, rewriteAll())
+	require.ErrorIs(t, err, fault.ErrRefused)
+	assert.NotContains(t, err.Error(), "hidden")
+	assert.Contains(t, d.ended(1)["message"], "a table that you cannot read")
+
+	_, err = d.client.Do(procedures.AsRoot(refusing), inDB, rewriteAll())
+	assert.ErrorContains(t, err, "hidden.t")
 }

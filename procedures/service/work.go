@@ -99,9 +99,11 @@ func (s *Service) carryOut(ctx context.Context, env procedures.Env, j queue.Job,
 	ctx = budget.WithThreads(ctx, s.catalog.Threads())
 	plan, err := o.plan(planning(ctx, env, j), env)
 	if err != nil {
-		return none, err
+		return none, owner.Conceal(err)
 	}
-	return plan.Run(ctx)
+	// The error goes into the history, where the job's owner can read it.
+	result, err := plan.Run(ctx)
+	return result, owner.Conceal(err)
 }
 
 // owner returns the account that a job runs as. It refuses the job of a dropped

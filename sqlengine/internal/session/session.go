@@ -215,7 +215,7 @@ func (s *Session) process(parent context.Context, text string, f func(*execution
 			s.engine.log.Error("panic in a statement", "connection", s.ID(), "panic", r, "stack", string(debug.Stack()))
 			err = fmt.Errorf("internal error: %v", r)
 		}
-		err = clientError(rootCause(ctx, scope, err))
+		err = clientError(s.user().Conceal(rootCause(ctx, scope, err)))
 		scope.Reset()
 		s.progress.Store(nil)
 		queries.ProcessList.EndQuery(ctx)
