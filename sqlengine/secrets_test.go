@@ -30,3 +30,12 @@ func TestARefusalNamesNoHiddenTable(t *testing.T) {
 		require.ErrorContains(t, err, "hidden.t")
 	}
 }
+
+func TestKeysOfEveryStoreAreRedacted(t *testing.T) {
+	c := start(t).connect()
+	c.exec(`CREATE TABLE t (a int) TBLPROPERTIES ('s3.sse.key' = 'hush', 'gcs.jsonkey' = 'hush',
+		'adls.connection-string.account' = 'hush', 'header.Authorization' = 'hush')`)
+	for _, query := range []string{"SHOW TBLPROPERTIES t", "SHOW CREATE TABLE t"} {
+		require.NotContains(t, c.text(query), "hush", query)
+	}
+}

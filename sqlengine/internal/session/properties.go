@@ -164,6 +164,9 @@ func (x *execution) sendProperties(owner string, properties map[string]string, o
 }
 
 func isSecret(key string) bool {
-	words := []string{"secret", "password", "token", "credential", "access-key", "access.key", "account-key", "account.key"}
+	words := []string{
+		"secret", "password", "token", "credential", "access-key", "access.key", "account-key", "account.key",
+		"s3.sse.key", "connection-string", "jsonkey", "header.authorization",
+	}
 	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(strings.ToLower(key), word) })
 }
