@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/netip"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -43,6 +44,12 @@ func peer(r *http.Request) netip.Addr {
 	return address.Addr().Unmap()
 }
 
+// forwarded reports whether a proxy says that it has passed a request on.
+func forwarded(r *http.Request) bool {
+	headers := []string{"Forwarded", "X-Forwarded-For", "X-Real-Ip", "Via"}
+	return slices.ContainsFunc(headers, func(name string) bool { return r.Header.Get(name) != "" })
+}
+
 // cookie has the port in its name, since browsers share cookies among a host's ports.
 func cookie(r *http.Request, value string) *http.Cookie {
 	_, port, _ := net.SplitHostPort(r.Host)
@@ -64,6 +71,13 @@ func (c *Console) askLogin(w http.ResponseWriter, r *http.Request, status int, p
 }
 
 func (c *Console) logIn(w http.ResponseWriter, r *http.Request) {
+	// An account without a password is for this machine's users, and a proxy here makes all its clients look like those.
+	if r.PostFormValue("password") == "" && forwarded(r) {
+		metrics.FailedLogins.Inc()
+		c.cfg.Log.Warn("login failed", "client", r.RemoteAddr, "reason", "no password through a proxy at the console")
+		c.askLogin(w, r, http.StatusUnauthorized, "A login through a proxy needs an account with a password.")
+		return
+	}
 	attempt, err := c.gate.Begin(r.Context(), r.PostFormValue("user"), peer(r))
 	if err != nil {
 		c.cfg.Log.Error("checking a login", "error", err)
