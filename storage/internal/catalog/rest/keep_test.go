@@ -15,7 +15,7 @@ func TestServersDeleteSettingsAreObeyed(t *testing.T) {
 	for _, source := range []string{"defaults", "overrides", "table"} {
 		t.Run(source, func(t *testing.T) {
 			f := newFake(t)
-			f.config["endpoints"] = []string{string(loadTable), string(dropTable), string(loadCredentials)}
+			f.config["endpoints"] = []string{loadTable, dropTable, loadCredentials}
 			keys := func(token string) strs {
 				return strs{"s3.access-key-id": "id", "s3.secret-access-key": "secret", "s3.session-token": token}
 			}
