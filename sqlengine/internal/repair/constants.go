@@ -177,7 +177,8 @@ func width(t sql.Type) int {
 }
 
 // unhashed spells out the IN of a decimal column with more than 35 whole digits,
-// where the engine's hash would take a larger value for 0. It returns nil for another.
+// where the engine's hash would take a larger value for 0, and that of a TIME column,
+// where it would find nothing. It returns nil for another.
 func unhashed(ctx *sql.Context, in *expression.InTuple) sql.Expression {
 	const hashedDigits = 35
 	column, isColumn := in.Left().(*expression.GetField)
@@ -185,7 +186,9 @@ func unhashed(ctx *sql.Context, in *expression.InTuple) sql.Expression {
 	if !isColumn || !isList {
 		return nil
 	}
-	if t, ok := column.Type(ctx).(sql.DecimalType); !ok || t.Precision()-t.Scale() <= hashedDigits {
+	decimal, isDecimal := column.Type(ctx).(sql.DecimalType)
+	isWide := isDecimal && decimal.Precision()-decimal.Scale() > hashedDigits
+	if !isWide && !types.IsTimespan(column.Type(ctx)) {
 		return nil
 	}
 	return anyEquals(column, list)
