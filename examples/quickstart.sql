@@ -18,7 +18,7 @@ INSERT INTO orders VALUES (5, 'east', 'strainer', 4.75), (6, 'west', 'mug', 6.25
 INSERT INTO orders VALUES (7, 'east', 'cosy', 9.00),     (8, 'west', 'caddy', 15.00);
 INSERT INTO orders VALUES (9, 'east', 'timer', 11.00),   (10, 'west', 'whisk', 8.50);
 
--- UPDATE and DELETE leave those files alone, and add delete files beside them.
+-- An UPDATE adds delete files beside those. So does a DELETE, unless it takes a whole file, as here.
 UPDATE orders SET price = 5.00 WHERE item = 'mug';
 DELETE FROM orders WHERE id = 7;
 

@@ -50,7 +50,7 @@ func TestBranchOfAnEmptyTable(t *testing.T) {
 func TestManifestsTable(t *testing.T) {
 	c := start(t).connect()
 	c.exec("CREATE TABLE t (id int, d date, p string) PARTITIONED BY (month(d), p)")
-	c.exec("INSERT INTO t VALUES (1, '2024-01-31', NULL), (2, '2024-03-01', NULL)")
+	c.exec("INSERT INTO t VALUES (1, '2024-01-31', NULL), (2, '2024-03-01', NULL), (3, '2024-01-01', NULL)")
 	c.exec("DELETE FROM t WHERE id = 1")
 	c.expect(`SELECT content, added_data_files_count, added_delete_files_count, partition_summaries->>'$[0].upper_bound',
 		partition_summaries->>'$[1].contains_null', partition_summaries->>'$[1].lower_bound' FROM db.t.manifests ORDER BY content`,

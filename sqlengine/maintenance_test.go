@@ -26,7 +26,7 @@ func fragmented(t *testing.T) (*server, *client) {
 
 func TestCompact(t *testing.T) {
 	_, c := fragmented(t)
-	c.exec("DELETE FROM t WHERE id = 11")
+	c.exec("UPDATE t SET id = 13 WHERE id = 11")
 	const allRows = "SELECT * FROM t ORDER BY id"
 	before := c.rows(allRows)
 
@@ -38,7 +38,7 @@ func TestCompact(t *testing.T) {
 	require.Zero(t, c.exec("ALTER TABLE t COMPACT WHERE p = ?", "x' OR p > '"))
 	c.exec("SET @p = 'it''s', @tier = 'full'")
 	require.Equal(t, 3, c.exec("ALTER TABLE t COMPACT @tier WHERE p = @p AND id > ?", -1))
-	require.Equal(t, 4, c.exec("OPTIMIZE TABLE t"))
+	require.Equal(t, 5, c.exec("OPTIMIZE TABLE t"), "four data files and a delete file")
 	c.expect("SELECT content, COUNT(*) FROM db.`t$files` GROUP BY content", "0|3")
 	c.expect("SELECT COUNT(*) FROM t$partitions", "3")
 	require.Equal(t, before, c.rows(allRows))

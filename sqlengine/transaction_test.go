@@ -62,8 +62,8 @@ func TestTransactionIsOneCommit(t *testing.T) {
 		a.exec("COMMIT")
 		b.expect(balances, want...)
 		b.expect("SELECT COUNT(*) FROM t$snapshots", "3")
-		b.expect("SELECT record_count FROM t$files WHERE content = 0 ORDER BY 1", "1", "2", "3")
-		require.Len(t, s.parquetFiles(), map[int]int{2: 5, 3: 3}[version])
+		b.expect("SELECT record_count FROM t$files WHERE content = 0 ORDER BY 1", "2", "3") // The file of row 3 was dropped.
+		require.Len(t, s.parquetFiles(), map[int]int{2: 4, 3: 3}[version])
 		if version == 3 {
 			rows := s.lineage()
 			require.Equal(t, [2]any{int64(0), int64(1)}, rows[int32(1)])

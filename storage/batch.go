@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
@@ -12,6 +13,8 @@ import (
 	"github.com/sinter/sinter/storage/internal/dml"
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/layout"
+	"github.com/sinter/sinter/storage/internal/prune"
+	"github.com/sinter/sinter/storage/internal/rewrite"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
@@ -21,19 +24,31 @@ var errBatchEnded = errors.New("the batch has ended")
 // or Abort, and is not safe for concurrent use. After any error it cannot commit.
 type Batch struct {
 	table   *Table
+	scanned *Table       // whose scans give the RowIDs: table, or what DeleteFiles left of it
 	tx      *Transaction // that Commit adds the batch to, or nil
 	staging *fileio.Staging
 	namer   *layout.Namer
 	// inserted takes new rows, and updated those that keep a row id.
 	inserted, updated *dml.Inserter
 	deleter           *dml.Deleter
-	err               error
+	// deleteMethod and updateMethod read the table's modes on first use.
+	deleteMethod, updateMethod func() (dml.Method, error)
+	err                        error
 }
 
 // NewBatch starts a batch. RowIDs given to it come from scans of the same Table.
+// It deletes and updates rows as write.delete.mode and write.update.mode say.
 func (t *Table) NewBatch() *Batch {
 	staging := fileio.NewStaging(t.state.Files)
-	return &Batch{table: t, staging: staging, namer: layout.NewNamer(staging, t.state.Metadata, "part")}
+	m := t.state.Metadata
+	return &Batch{
+		table:        t,
+		scanned:      t,
+		staging:      staging,
+		namer:        layout.NewNamer(staging, m, "part"),
+		deleteMethod: sync.OnceValues(func() (dml.Method, error) { return dml.DeleteMethod(m) }),
+		updateMethod: sync.OnceValues(func() (dml.Method, error) { return dml.UpdateMethod(m) }),
+	}
 }
 
 // step runs f unless the batch has failed, so that half a change never commits.
@@ -70,7 +85,7 @@ func (b *Batch) memory() int64 {
 // Update replaces a row. A row already changed in this batch is left as it is.
 func (b *Batch) Update(ctx context.Context, id RowID, row Row) error {
 	return b.step(func() error {
-		base, err := b.delete(id)
+		base, err := b.delete(id, b.updateMethod)
 		if err != nil || base == nil {
 			return err
 		}
@@ -94,29 +109,85 @@ func (b *Batch) Update(ctx context.Context, id RowID, row Row) error {
 // Delete removes a row. Repeating it does nothing.
 func (b *Batch) Delete(id RowID) error {
 	return b.step(func() error {
-		_, err := b.delete(id)
+		_, err := b.delete(id, b.deleteMethod)
 		return err
 	})
 }
 
 // delete returns the row's base, or nil if the batch has deleted the row before.
-func (b *Batch) delete(id RowID) (_ *snapshot.File, err error) {
-	b.table.mu.Lock()
-	scanned := b.table.files
-	b.table.mu.Unlock()
+func (b *Batch) delete(id RowID, method func() (dml.Method, error)) (*snapshot.File, error) {
+	b.scanned.mu.Lock()
+	scanned := b.scanned.files
+	b.scanned.mu.Unlock()
 	if scanned == nil || id.File < 0 || id.File >= len(scanned.Bases) || id.Pos < 0 || id.Pos >= scanned.Bases[id.File].Rows {
 		return nil, fault.Errorf(ErrInvalid, "row %v does not come from a scan of %s", id, b.table.Name())
 	}
-	if b.deleter == nil {
-		if b.deleter, err = dml.NewDeleter(scanned, b.namer); err != nil {
-			return nil, err
-		}
+	if err := b.startDeleting(scanned, method); err != nil {
+		return nil, err
 	}
 	base := scanned.Bases[id.File]
 	if fresh, err := b.deleter.Delete(base, id.Pos); !fresh {
 		return nil, err
 	}
 	return base, nil
+}
+
+// startDeleting makes sure that the batch has a deleter, which uses at least the given method.
+func (b *Batch) startDeleting(scanned *rewrite.State, method func() (dml.Method, error)) error {
+	required, err := method()
+	if err != nil {
+		return err
+	}
+	if b.deleter == nil {
+		b.deleter = dml.NewDeleter(scanned, b.staging, b.namer)
+	}
+	b.deleter.Require(required)
+	return nil
+}
+
+// DeleteFiles removes the data files whose partition values and column metrics prove
+// that all their rows match an unbound filter. A NULL or a NaN satisfies no comparison.
+// It returns the number of rows that go, and the table without those files, whose scans
+// must give the batch's RowIDs from then on. It must come before any Delete or Update.
+func (b *Batch) DeleteFiles(ctx context.Context, filter iceberg.BooleanExpression) (rest *Table, rows int64, _ error) {
+	err := b.step(func() (err error) {
+		rows, err = b.deleteFiles(ctx, filter)
+		return err
+	})
+	return b.scanned, rows, err
+}
+
+func (b *Batch) deleteFiles(ctx context.Context, filter iceberg.BooleanExpression) (rows int64, _ error) {
+	if b.deleter != nil {
+		return 0, errors.New("the batch has deleted rows already")
+	}
+	allMatch, err := prune.NewProof(b.table.schema, filter)
+	if err != nil {
+		return 0, err
+	}
+	state, err := b.table.loaded(ctx)
+	if err != nil {
+		return 0, err
+	}
+	var matching, others []*snapshot.File
+	for _, base := range state.Bases {
+		if allMatch(base) {
+			matching = append(matching, base)
+		} else {
+			others = append(others, base)
+		}
+	}
+	if len(matching) == 0 {
+		return 0, nil
+	}
+	if err := b.startDeleting(state, b.deleteMethod); err != nil {
+		return 0, err
+	}
+	view := *state.View
+	view.Bases = others
+	b.scanned = b.table.withState(b.table.state)
+	b.scanned.files = &rewrite.State{View: &view, Loader: state.Loader, Budget: state.Budget}
+	return b.deleter.DeleteAll(ctx, matching)
 }
 
 // Commit makes the changes visible. It fails with ErrConflict if another writer
@@ -134,6 +205,11 @@ func (b *Batch) Commit(ctx context.Context) error {
 		}
 		if b.table.draft != nil {
 			return errors.New("a transaction's table takes only the transaction's batches")
+		}
+		if b.deleter != nil {
+			if err := b.deleter.Prepare(ctx); err != nil {
+				return err
+			}
 		}
 		_, err = b.table.catalog.committer.Snapshot(ctx, b.table.state, []*fileio.Staging{b.staging},
 			func(ctx context.Context, m table.Metadata, fs fileio.FS) (snapshot.Pending, error) {
@@ -174,8 +250,11 @@ func (b *Batch) produce(ctx context.Context, m table.Metadata, fs fileio.FS, add
 	if err != nil {
 		return snapshot.Pending{}, err
 	}
-	edit.Operation, edit.Add = table.OpDelete, append(edit.Add, added...)
-	if len(added) > 0 {
+	edit.Add = append(edit.Add, added...)
+	// Java's deletes do not look for removed data files in a snapshot that says
+	// "delete". That is safe only if their rows have not moved to new ones.
+	edit.Operation = table.OpDelete
+	if slices.ContainsFunc(edit.Add, func(f *snapshot.File) bool { return f.Kind == snapshot.Data }) {
 		edit.Operation = table.OpOverwrite
 	}
 	return current.Write(ctx, fs, edit)

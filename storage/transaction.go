@@ -170,7 +170,7 @@ func (tx *Transaction) Commit(ctx context.Context) error {
 	added, err := tx.settle(ctx, b)
 	if err == nil && (tx.guarded || len(tx.draft.Deleted) > 0) {
 		// If an expiry has overtaken this look, the commit takes another.
-		if err = tx.Refresh(ctx); errors.Is(err, fs.ErrNotExist) {
+		if err = tx.prepare(ctx, b); errors.Is(err, fs.ErrNotExist) {
 			err = nil
 		}
 	}
@@ -195,6 +195,17 @@ func (tx *Transaction) settle(ctx context.Context, b *Batch) ([]*snapshot.File, 
 	return tx.draft.Settle(ctx, view, b.namer, b.memory())
 }
 
+// prepare catches up with other writers, and writes the copies of data files that the commit needs.
+func (tx *Transaction) prepare(ctx context.Context, b *Batch) error {
+	if err := tx.Refresh(ctx); err != nil {
+		return err
+	}
+	if err := tx.adopt(ctx, b, tx.base, tx.draft.Deleted); err != nil || b.deleter == nil {
+		return err
+	}
+	return b.deleter.Prepare(ctx)
+}
+
 // aim makes b the transaction's change to the version that is being committed onto.
 func (tx *Transaction) aim(ctx context.Context, b *Batch, m table.Metadata, added []*snapshot.File) error {
 	// A transaction can stay open for so long that its files count as orphans.
@@ -211,15 +222,26 @@ func (tx *Transaction) aim(ctx context.Context, b *Batch, m table.Metadata, adde
 	state.Metadata = m
 	b.table = tx.base.withState(state)
 	marks, err := tx.follow(ctx, b.table)
-	if err != nil || len(marks) == 0 {
-		return err
-	}
-	current, err := b.table.loaded(ctx)
 	if err != nil {
 		return err
 	}
-	if b.deleter, err = dml.NewDeleter(current, b.namer); err == nil {
-		b.deleter.Adopt(marks)
+	return tx.adopt(ctx, b, b.table, marks)
+}
+
+// adopt makes the marked rows of a version of the table those that b deletes.
+func (tx *Transaction) adopt(ctx context.Context, b *Batch, version *Table, marks dml.Marks) error {
+	if len(marks) == 0 {
+		b.deleter = nil
+		return nil
 	}
-	return err
+	state, err := version.loaded(ctx)
+	if err != nil {
+		return err
+	}
+	if b.deleter == nil {
+		b.deleter = dml.NewDeleter(state, b.staging, b.namer)
+		b.deleter.Require(tx.draft.Method)
+	}
+	b.deleter.Adopt(state, marks)
+	return nil
 }

@@ -26,7 +26,7 @@ func TestQuickstart(t *testing.T) {
 	require.True(t, found)
 	require.Contains(t, before, "9\t116.75\n")
 	require.Contains(t, after, "9\t116.75\n")
-	require.Regexp(t, `east\t6\t2\t\d+\nwest\t6\t1\t\d+\n`, before)
+	require.Regexp(t, `east\t5\t1\t\d+\nwest\t6\t1\t\d+\n`, before)
 	require.Regexp(t, `east\t1\t0\t\d+\nwest\t1\t0\t\d+\n$`, after)
 }
 

@@ -27,18 +27,25 @@ import (
 // hold the rows of a model that maintenance never touches.
 func TestModel(t *testing.T) {
 	reached := map[string]int{"Replaced": 0, "carried over": 0, "left out": 0, "Expired": 0, "Deleted": 0}
+	changes := map[string]int{copiedInARace: 0, conflicted: 0, droppedUnread: 0}
 	seeded.Check(t, 200, func(t *rapid.T) {
 		m := newModel(t)
 		m.reached = reached
+		m.changes = changes
 		for range rapid.IntRange(1, 3).Draw(t, "rounds") {
 			m.writes(1, 5)
 			m.maintain(true)
 		}
+		m.racedChange()
 		m.checkAll()
 	})
 	t.Log("statements by outcome:", reached)
 	for outcome, n := range reached {
 		require.Positive(t, n, "no history had a statement that said %q", outcome)
+	}
+	t.Log("changes by outcome:", changes)
+	for outcome, n := range changes {
+		require.Positive(t, n, "no history had a change that %s", outcome)
 	}
 }
 
@@ -56,6 +63,7 @@ type model struct {
 	nextID  int64
 	names   int
 	reached map[string]int
+	changes map[string]int
 }
 
 var modelSpecs = [][]iceberg.PartitionField{
@@ -80,6 +88,9 @@ func newModel(t *rapid.T) *model {
 		require.NoError(t, m.tbl.Load().SetProperties(testkit.Quick(), map[string]string{
 			"commit.manifest.min-count-to-merge": "3", "write.delete.granularity": "partition", "sinter.compaction.full.small-file-bytes": "900",
 		}, nil))
+	}
+	if rapid.IntRange(0, 3).Draw(t, "mode") == 3 {
+		copyOnWrite(m.tbl)
 	}
 	m.insert()
 	m.insert()
@@ -119,12 +130,12 @@ func (m *model) writes(least, most int) {
 		"insert": m.insert, "update": m.update, "delete": m.delete, "shared delete": m.deleteShared,
 		"delete by key": m.deleteKeys, "delete by value": m.deleteVal, "schema": m.changeSchema, "spec": m.changeSpec,
 		"ref": m.addRef, "rollback": m.rollback, "upgrade": func() { m.tbl.Set("format-version", "3") },
-		"rival maintenance": func() { m.maintain(false) },
+		"rival maintenance": func() { m.maintain(false) }, "mode": m.changeMode, "delete files": m.deleteFiles,
 	}
 	// The likeliest come first, since rapid favours the start of a list.
 	names := []string{
 		"delete", "delete by key", "shared delete", "update", "insert", "delete by value", "rival maintenance",
-		"delete", "delete by key", "rollback", "spec", "schema", "ref", "insert", "upgrade",
+		"delete", "delete by key", "rollback", "spec", "schema", "ref", "insert", "upgrade", "mode", "delete files",
 	}
 	for range rapid.IntRange(least, most).Draw(m.T, "writes") {
 		steps[rapid.SampledFrom(names).Draw(m.T, "write")]()
@@ -181,13 +192,17 @@ func (m *model) update() {
 	require.NoError(m, testkit.Change(testkit.Quick(), m.tbl.Load(), nil, func(r testkit.Row) (testkit.Row, bool) {
 		return next[r.ID()], slices.Contains(ids, r.ID())
 	}))
-	m.committed(next)
+	m.changed(next, ids)
 }
 
 func (m *model) delete() {
 	ids := m.someIDs()
-	m.tbl.Delete(ids...)
-	m.committed(m.without(ids))
+	if rapid.Bool().Draw(m.T, "drop emptied files") {
+		deleteRows(m.tbl, ids...)
+	} else {
+		m.tbl.Delete(ids...)
+	}
+	m.changed(m.without(ids), ids)
 }
 
 func (m *model) deleteShared() {
@@ -429,14 +444,21 @@ func project(all []testkit.Row, schema *iceberg.Schema) (projected []testkit.Row
 	return projected
 }
 
-func (m *model) checkLineageKept(parent int64) {
+// checkLineageKept compares the head with its parent. Of the changed rows, those that
+// remain must keep their row ids, and all other rows their last update too.
+func (m *model) checkLineageKept(parent int64, changed ...int64) {
 	if m.check(m.head); m.tbl.Metadata().Version() < 3 || m.tbl.Metadata().SnapshotByID(parent) == nil {
 		return
 	}
 	m.check(parent)
 	for id, before := range m.lineage[parent] {
-		if before[0] != nil {
-			require.Equal(m, before, m.lineage[m.head][id], "the lineage of row %d", id)
+		after, remains := m.lineage[m.head][id]
+		switch {
+		case before[0] == nil:
+		case !slices.Contains(changed, id):
+			require.Equal(m, before, after, "the lineage of row %d", id)
+		case remains:
+			require.Equal(m, before[0], after[0], "the row id of row %d", id)
 		}
 	}
 }

@@ -172,7 +172,22 @@ var operations = map[string]operation{
 	}},
 	"insert": {run: changing([]testkit.Row{{testkit.IDField: int64(7), testkit.PartField: "new"}}, nil)},
 	"update": {run: changing(nil, setVal(3, 30))},
-	"delete": {run: changing(nil, testkit.Without(3, 6))},
+	// The first data file is dropped, and the second gets a delete file.
+	"delete":               {run: changing(nil, testkit.Without(3, 6))},
+	"copy-on-write update": {run: changing(nil, setVal(4, 40)), prepare: copyOnWrite},
+	"copy-on-write delete": {run: changing(nil, testkit.Without(3, 6)), prepare: copyOnWrite},
+	"copy-on-write transaction": {prepare: copyOnWrite, run: func(ctx context.Context, tbl *testkit.Table) error {
+		loaded, err := tbl.Catalog.Table(ctx, tbl.Name)
+		if err != nil {
+			return err
+		}
+		tx := loaded.Begin()
+		defer tx.Rollback()
+		if err := setVal(4, 40).AddTo(ctx, tx); err != nil {
+			return err
+		}
+		return tx.Commit(ctx)
+	}},
 }
 
 func TestFaultSweep(t *testing.T) {

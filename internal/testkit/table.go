@@ -52,6 +52,13 @@ func (t *Table) Set(key, value string) {
 	require.NoError(t.T, t.Load().SetProperties(Quick(), map[string]string{key: value}, nil))
 }
 
+// SetMode sets the mode of both DELETE and UPDATE.
+func (t *Table) SetMode(mode string) {
+	t.T.Helper()
+	modes := map[string]string{"write.delete.mode": mode, "write.update.mode": mode}
+	require.NoError(t.T, t.Load().SetProperties(Quick(), modes, nil))
+}
+
 // Values lays a row out for a schema.
 func (r Row) Values(schema *iceberg.Schema) storage.Row {
 	var values storage.Row
@@ -75,10 +82,18 @@ func (t *Table) Insert(part string, ids ...int64) {
 	require.NoError(t.T, Change(Quick(), t.Load(), rows, nil))
 }
 
-// Delete commits position deletes for rows: a file for each base, or a vector.
+// Delete deletes rows in the table's mode. Under merge-on-read each of their data files
+// gets a position-delete file or a vector, even one that has no rows left. Spark leaves
+// such files, and a plain delete by Sinter does not: for that, use Change and Without.
 func (t *Table) Delete(ids ...int64) {
 	t.T.Helper()
-	require.NoError(t.T, Change(Quick(), t.Load(), nil, Without(ids...)))
+	tx := t.Load().Begin()
+	defer tx.Rollback()
+	// An update drops no data file, and the second step takes only the rows that it wrote.
+	update := Edit(func(r Row) (Row, bool) { return r, slices.Contains(ids, r.ID()) })
+	require.NoError(t.T, update.AddTo(Quick(), tx))
+	require.NoError(t.T, Without(ids...).AddTo(Quick(), tx))
+	require.NoError(t.T, tx.Commit(Quick()))
 }
 
 // An Edit returns what a row becomes, nil to delete it, and whether it changes.
@@ -101,7 +116,25 @@ func Change(ctx context.Context, loaded *storage.Table, insert []Row, edit Edit)
 	if edit == nil {
 		return b.Commit(ctx)
 	}
-	err := scan(ctx, loaded, func(id storage.RowID, row Row) error {
+	if err := edit.Apply(ctx, loaded, b); err != nil {
+		return err
+	}
+	return b.Commit(ctx)
+}
+
+// AddTo makes the edit one statement of a transaction.
+func (edit Edit) AddTo(ctx context.Context, tx *storage.Transaction) error {
+	b := tx.NewBatch()
+	defer b.Abort()
+	if err := edit.Apply(ctx, tx.Table(), b); err != nil {
+		return err
+	}
+	return b.Commit(ctx)
+}
+
+// Apply edits the rows of a table through one of its batches.
+func (edit Edit) Apply(ctx context.Context, loaded *storage.Table, b *storage.Batch) error {
+	return scan(ctx, loaded, func(id storage.RowID, row Row) error {
 		switch next, changes := edit(row); {
 		case !changes:
 			return nil
@@ -111,10 +144,6 @@ func Change(ctx context.Context, loaded *storage.Table, insert []Row, edit Edit)
 			return b.Update(ctx, id, next.Values(loaded.Schema()))
 		}
 	})
-	if err != nil {
-		return err
-	}
-	return b.Commit(ctx)
 }
 
 func scan(ctx context.Context, loaded *storage.Table, f func(storage.RowID, Row) error) error {

@@ -126,7 +126,8 @@ const (
 // ByPart partitions a table by its column "part".
 var ByPart = storage.PartitionField{Column: "part", Transform: iceberg.IdentityTransform{}}
 
-// Create makes the table db.NAME (id bigint, part string, val int).
+// Create makes the table db.NAME (id bigint, part string, val int), which is
+// merge-on-read unless its version is 1.
 func (w *World) Create(name string, version int, partitionBy ...storage.PartitionField) *Table {
 	w.T.Helper()
 	t := w.Table(name)
@@ -137,7 +138,10 @@ func (w *World) Create(name string, version int, partitionBy ...storage.Partitio
 			iceberg.NestedField{ID: ValField, Name: "val", Type: iceberg.PrimitiveTypes.Int32},
 		),
 		PartitionBy: partitionBy,
-		Properties:  map[string]string{"format-version": strconv.Itoa(version), "write.parquet.compression-codec": "snappy"},
+		Properties: map[string]string{
+			"format-version": strconv.Itoa(version), "write.parquet.compression-codec": "snappy",
+			"write.delete.mode": "merge-on-read", "write.update.mode": "merge-on-read",
+		},
 	}))
 	return t
 }

@@ -39,6 +39,7 @@ func (x *execution) createTable(n *grammar.CreateTable) (rows uint64, _ error) {
 			def.Properties[table.PropertyFormatVersion] = "3"
 			x.warn(levelWarning, "%s gets format-version 3, which column defaults need and older engines cannot read", name)
 		}
+		stateMergeOnRead(def.Properties)
 		err = x.engine.catalog.CreateTable(x.ctx, name, def)
 	}
 	if err != nil {
@@ -47,6 +48,19 @@ func (x *execution) createTable(n *grammar.CreateTable) (rows uint64, _ error) {
 	x.warnAll(n.Warnings)
 	x.warnOfTriggers(name, def.Properties)
 	return rows, nil
+}
+
+// stateMergeOnRead makes merge-on-read each mode that a new table's properties do not
+// name. Under Iceberg's default, copy-on-write, changing one row would copy its whole file.
+func stateMergeOnRead(properties map[string]string) {
+	if strings.TrimSpace(properties[table.PropertyFormatVersion]) == "1" {
+		return // That version has no delete files.
+	}
+	for _, key := range []string{"write.delete.mode", "write.update.mode"} {
+		if _, stated := properties[key]; !stated {
+			properties[key] = table.WriteModeMergeOnRead
+		}
+	}
 }
 
 // definition works out the table that a statement asks for. Its Fill counts rows.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/deletes"
+	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/layout"
 	"github.com/sinter/sinter/storage/internal/rewrite"
 	"github.com/sinter/sinter/storage/internal/snapshot"
@@ -19,42 +20,86 @@ import (
 // A Deleter collects rows to delete from the snapshot that was scanned.
 type Deleter struct {
 	scanned *rewrite.State
-	writer  *deletes.Writer
+	method  Method
 	wants   []deletes.Want
 	byBase  map[*snapshot.File]*roaring64.Bitmap
 	rowIDs  map[*snapshot.File][]run
+
+	// These three spare each attempt to commit from repeating earlier work.
+	earlier earlierDeletes
+	writer  *deletes.Writer
+	copier  *rewrite.Copier
 }
 
 // A run is consecutive row ids from a position on. A NULL id is negative.
 type run struct{ pos, id int64 }
 
-// NewDeleter returns a deleter with no rows.
-func NewDeleter(scanned *rewrite.State, namer *layout.Namer) (*Deleter, error) {
-	if scanned.Metadata.Version() < 2 {
-		return nil, fault.Errorf(fault.ErrUnsupported, "a version 1 table cannot hold deletes; upgrade it with SET TBLPROPERTIES ('format-version' = '2')")
-	}
+// NewDeleter returns a deleter with no rows. It writes delete files through namer,
+// and copies of data files to fs.
+func NewDeleter(scanned *rewrite.State, fs fileio.FS, namer *layout.Namer) *Deleter {
 	return &Deleter{
-		scanned: scanned, writer: deletes.NewWriter(scanned.Metadata, namer),
-		byBase: map[*snapshot.File]*roaring64.Bitmap{}, rowIDs: map[*snapshot.File][]run{},
-	}, nil
+		scanned: scanned,
+		byBase:  map[*snapshot.File]*roaring64.Bitmap{},
+		rowIDs:  map[*snapshot.File][]run{},
+		writer:  deletes.NewWriter(scanned.Metadata, namer),
+		copier:  rewrite.NewCopier(fs),
+	}
 }
+
+// Require makes the deleter use the given method, unless it uses a greater one.
+func (d *Deleter) Require(method Method) { d.method = max(d.method, method) }
 
 // Delete marks a row, and reports whether it was not yet marked.
 func (d *Deleter) Delete(base *snapshot.File, pos int64) (bool, error) {
+	marked, err := d.marked(base)
+	if err != nil {
+		return false, err
+	}
+	return marked.CheckedAdd(uint64(pos)), nil
+}
+
+// DeleteAll marks the live rows of data files that have no marks yet, and returns
+// their number. It reads rows of a data file only if equality deletes apply to it,
+// since nothing else tells how many those have left.
+func (d *Deleter) DeleteAll(ctx context.Context, bases []*snapshot.File) (rows int64, _ error) {
+	deleted := make([]*roaring64.Bitmap, len(bases))
+	err := snapshot.Each(ctx, bases, func(ctx context.Context, i int, base *snapshot.File) (err error) {
+		deleted[i], err = d.earlier.of(ctx, d.scanned, base)
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	for i, base := range bases {
+		marked, err := d.marked(base)
+		if err != nil {
+			return 0, err
+		}
+		marked.Or(roaring64.AndNot(deletes.All(base), deleted[i]))
+		rows += int64(marked.GetCardinality())
+	}
+	return rows, nil
+}
+
+// marked returns the marked rows of a data file, for the caller to add to.
+func (d *Deleter) marked(base *snapshot.File) (*roaring64.Bitmap, error) {
 	if d.byBase[base] == nil {
 		if d.scanned.Base(base.Path) != base {
-			return false, fault.Errorf(fault.ErrDamaged, "the snapshot lists %s more than once, so a delete from it would take more than one row", base.Path)
+			return nil, fault.Errorf(fault.ErrDamaged, "the snapshot lists %s more than once, so a delete from it would take more than one row", base.Path)
 		}
 		d.byBase[base] = roaring64.New()
 		d.wants = append(d.wants, deletes.Want{Base: base, Positions: d.byBase[base]})
 	}
-	return d.byBase[base].CheckedAdd(uint64(pos)), nil
+	return d.byBase[base], nil
 }
 
-// Adopt marks rows of the scanned snapshot, in a deleter that has none yet.
-func (d *Deleter) Adopt(marks Marks) {
+// Adopt makes rows of another snapshot the marked ones, in a deleter that is given
+// no rows otherwise. A transaction calls it for each version that it tries to commit onto.
+func (d *Deleter) Adopt(scanned *rewrite.State, marks Marks) {
+	d.scanned = scanned
+	d.wants = nil
 	for _, path := range slices.Sorted(maps.Keys(marks)) {
-		d.wants = append(d.wants, deletes.Want{Base: d.scanned.Base(path), Positions: marks[path]})
+		d.wants = append(d.wants, deletes.Want{Base: scanned.Base(path), Positions: marks[path]})
 	}
 }
 
@@ -82,50 +127,4 @@ func (d *Deleter) RowID(ctx context.Context, base *snapshot.File, pos int64) (an
 		return id, nil
 	}
 	return nil, nil
-}
-
-// Reconcile returns the deltas to add to the current snapshot and those to
-// remove from it. It fails with fault.ErrConflict if a marked row has moved or gone.
-func (d *Deleter) Reconcile(ctx context.Context, current *rewrite.State) (edit snapshot.Edit, err error) {
-	if current.Metadata.Version() != d.scanned.Metadata.Version() {
-		return edit, fault.Errorf(fault.ErrConflict, "the table's format version changed meanwhile")
-	}
-	wants := slices.Clone(d.wants)
-	for i, want := range wants {
-		base, err := d.validate(ctx, current, want)
-		if err != nil {
-			return edit, err
-		}
-		if current.Metadata.Version() < 3 {
-			continue
-		}
-		// A base has one vector, and readers ignore its other position deletes.
-		earlier, err := current.Loader.Positions(ctx, base, current.Deltas(base))
-		if err != nil {
-			return edit, err
-		}
-		wants[i].Positions = roaring64.Or(earlier, want.Positions)
-		for _, delta := range current.Deltas(base) {
-			if delta.Target != "" {
-				edit.Remove = append(edit.Remove, delta)
-			}
-		}
-	}
-	edit.Add, err = d.writer.Write(ctx, wants)
-	return edit, err
-}
-
-func (d *Deleter) validate(ctx context.Context, current *rewrite.State, want deletes.Want) (*snapshot.File, error) {
-	base := current.Base(want.Base.Path)
-	if base == nil || !snapshot.Same(base, want.Base) || !snapshot.SameRowIDs(base, want.Base) {
-		return nil, fault.Errorf(fault.ErrConflict, "another writer moved the rows of %s meanwhile", want.Base.Path)
-	}
-	if slices.EqualFunc(current.Deltas(base), d.scanned.Deltas(want.Base), func(a, b *snapshot.File) bool { return a.ID == b.ID }) {
-		return base, nil
-	}
-	deleted, err := current.Loader.Deleted(ctx, base)
-	if err == nil && deleted.Intersects(want.Positions) {
-		err = fault.Errorf(fault.ErrConflict, "another writer changed the same rows of %s meanwhile", base.Path)
-	}
-	return base, err
 }

@@ -20,8 +20,9 @@ type Marks map[string]*roaring64.Bitmap
 // statement is a return to an earlier one.
 type Draft struct {
 	Added     []*snapshot.File
-	Deleted   Marks // of committed bases
-	withdrawn Marks // of Added
+	Deleted   Marks  // of committed bases
+	Method    Method // that serves for all of Deleted
+	withdrawn Marks  // of Added
 }
 
 // Empty reports whether nothing was written.
@@ -39,6 +40,8 @@ func (d Draft) With(added []*snapshot.File, deleter *Deleter) Draft {
 			marks := d.Deleted
 			if own[base.Path] {
 				marks = d.withdrawn
+			} else {
+				d.Method = max(d.Method, deleter.method)
 			}
 			if earlier := marks[base.Path]; earlier != nil {
 				positions = roaring64.Or(earlier, positions)

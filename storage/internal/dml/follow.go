@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
@@ -56,6 +57,11 @@ func (m Marks) Follow(ctx context.Context, reader *snapshot.Reader, from, to *re
 	if from.Metadata.Version() != to.Metadata.Version() {
 		return nil, fault.Errorf(fault.ErrConflict, "the table's format version changed meanwhile")
 	}
+	// A data file that had no rows left to mark has none to follow either.
+	m = maps.Clone(m)
+	maps.DeleteFunc(m, func(path string, positions *roaring64.Bitmap) bool {
+		return positions.IsEmpty() && to.Base(path) == nil
+	})
 	if len(m.missingFrom(to)) > 0 {
 		if m, err = m.trace(ctx, reader, from, to); errors.Is(err, fs.ErrNotExist) {
 			return nil, errMoved // An expiry has removed the trail.

@@ -1,5 +1,5 @@
-// Package dml inserts, updates and deletes rows. Updates and deletes are
-// merge-on-read: they add deltas and rewrite no base.
+// Package dml inserts, updates and deletes rows. Updates and deletes mark rows by
+// their positions, and the table's mode decides what the commit makes of the marks.
 package dml
 
 import (

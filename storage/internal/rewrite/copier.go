@@ -1,0 +1,88 @@
+package rewrite
+
+import (
+	"context"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/sinter/sinter/storage/internal/deletes"
+	"github.com/sinter/sinter/storage/internal/fileio"
+	"github.com/sinter/sinter/storage/internal/snapshot"
+)
+
+// A Copier writes data files again without some of their rows, for a
+// copy-on-write DELETE or UPDATE. It remembers what it wrote, so that the retry
+// of a commit copies only the files whose deleted rows have changed.
+type Copier struct {
+	fs     fileio.FS
+	copies map[string]fileCopy // by the path of the original
+}
+
+type fileCopy struct {
+	original *snapshot.File
+	omitted  *roaring64.Bitmap
+	outputs  []*snapshot.File
+}
+
+// serves reports whether the copy is what writing want again would give.
+func (c fileCopy) serves(want deletes.Want) bool {
+	return snapshot.Same(c.original, want.Base) && snapshot.SameRowIDs(c.original, want.Base) && c.omitted.Equals(want.Positions)
+}
+
+// NewCopier returns a copier that writes to fs.
+func NewCopier(fs fileio.FS) *Copier {
+	return &Copier{fs: fs, copies: map[string]fileCopy{}}
+}
+
+// Copy returns a copy of each data file without the wanted positions, in the same
+// partition. The copies take the sequence number of their commit, so no existing
+// delete file applies to them: the positions must include what those delete.
+func (c *Copier) Copy(ctx context.Context, s *State, wants []deletes.Want) ([]*snapshot.File, error) {
+	missing := slices.DeleteFunc(slices.Clone(wants), func(want deletes.Want) bool {
+		earlier, ok := c.copies[want.Base.Path]
+		return ok && earlier.serves(want)
+	})
+	if len(missing) > 0 {
+		if err := c.write(ctx, s, missing); err != nil {
+			return nil, err
+		}
+	}
+	var outputs []*snapshot.File
+	for _, want := range wants {
+		outputs = append(outputs, c.copies[want.Base.Path].outputs...)
+	}
+	return outputs, nil
+}
+
+// write gives each file a stream of its own, so that its rows keep their order.
+func (c *Copier) write(ctx context.Context, s *State, wants []deletes.Want) error {
+	var (
+		inputs  []*input
+		streams []*stream
+		outputs []*snapshot.File
+	)
+	for _, want := range wants {
+		in := &input{base: want.Base, deleted: want.Positions}
+		whole := &piece{in: in, part: in.base.Partition, kept: survivors(in)}
+		inputs = append(inputs, in)
+		streams = append(streams, &stream{part: whole.part, pieces: []*piece{whole}})
+	}
+	w, err := newDataWriter(s, c.fs, Options{NewSequence: true})
+	if err != nil {
+		return err
+	}
+	if err := w.writeAll(ctx, inputs, streams, nil); err != nil {
+		return err
+	}
+	for _, st := range streams {
+		outputs = append(outputs, st.outputs...)
+	}
+	if err := proveCounts(ctx, s, inputs, outputs); err != nil {
+		return err
+	}
+	for i, want := range wants {
+		c.copies[want.Base.Path] = fileCopy{original: want.Base, omitted: want.Positions, outputs: streams[i].outputs}
+	}
+	return nil
+}
