@@ -100,10 +100,16 @@ func (x *execution) delete(stmt *ast.Delete) (Outcome, error) {
 	var deleted uint64
 	err = x.commitChange(c, func(_ *storage.Table, batch *storage.Batch) error {
 		deleted = 0
-		return x.eachRecord(c, nil, func(old *storage.Record, _ []any) error {
+		deleteFiles := func(ctx *sql.Context, query sql.Node) (sql.Node, error) {
+			rest, rows, err := tables.DeleteFiles(ctx, query, batch)
+			deleted += uint64(rows)
+			return rest, err
+		}
+		deleteRow := func(old *storage.Record, _ []any) error {
 			deleted++
 			return batch.Delete(old.ID)
-		})
+		}
+		return x.eachRecord(c, nil, deleteRow, deleteFiles)
 	})
 	return Outcome{Affected: deleted}, err
 }
@@ -184,7 +190,7 @@ func (x *execution) owns(source *ast.AliasedTableExpr, column ast.ColName, alone
 }
 
 // eachRecord visits each row that a change applies to once, with the values of exprs.
-func (x *execution) eachRecord(c *change, exprs []ast.Expr, visit func(*storage.Record, []any) error) error {
+func (x *execution) eachRecord(c *change, exprs []ast.Expr, visit func(*storage.Record, []any) error, revisions ...revision) error {
 	query := *c.query
 	query.SelectExprs = selectList(append(slices.Clip(exprs), ast.NewColName(tables.RecordColumn)))
 	seen := map[storage.RowID]bool{}
@@ -200,7 +206,7 @@ func (x *execution) eachRecord(c *change, exprs []ast.Expr, visit func(*storage.
 			seen[record.ID] = true
 		}
 		return visit(record, row[:len(exprs)])
-	})
+	}, revisions...)
 }
 
 // commitChange commits the batch that fill makes, from the start again after a

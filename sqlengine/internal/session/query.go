@@ -100,8 +100,11 @@ func (x *execution) newBinder(ctx *sql.Context) *planbuilder.Builder {
 	return binder
 }
 
+// A revision changes a plan after its analysis and before it runs.
+type revision func(*sql.Context, sql.Node) (sql.Node, error)
+
 // stream runs a statement in go-mysql-server. It returns nil only after the last row.
-func (x *execution) stream(stmt ast.Statement, start func(sql.Schema) error, each func(sql.Row) error) (err error) {
+func (x *execution) stream(stmt ast.Statement, start func(sql.Schema) error, each func(sql.Row) error, revisions ...revision) (err error) {
 	if err := x.travel(stmt); err != nil {
 		return err
 	}
@@ -117,6 +120,11 @@ func (x *execution) stream(stmt ast.Statement, start func(sql.Schema) error, eac
 	}
 	if node, err = a.Analyze(ctx, node, nil, flags); err != nil {
 		return err
+	}
+	for _, revise := range revisions {
+		if node, err = revise(ctx, node); err != nil {
+			return err
+		}
 	}
 	if node, err = memory.Meter(ctx, node); err != nil {
 		return err
@@ -143,7 +151,7 @@ func (x *execution) stream(stmt ast.Statement, start func(sql.Schema) error, eac
 }
 
 // streamAll is stream for a query of our own, which sql_select_limit must not cut short.
-func (x *execution) streamAll(stmt ast.Statement, start func(sql.Schema) error, each func(sql.Row) error) (err error) {
+func (x *execution) streamAll(stmt ast.Statement, start func(sql.Schema) error, each func(sql.Row) error, revisions ...revision) (err error) {
 	const variable = "sql_select_limit"
 	if isDefault, limit := sql.HasDefaultValue(x.ctx, x.state, variable); !isDefault {
 		definition, _, _ := sql.SystemVariables.GetGlobal(variable)
@@ -152,7 +160,7 @@ func (x *execution) streamAll(stmt ast.Statement, start func(sql.Schema) error, 
 		}
 		defer func() { err = cmp.Or(err, x.state.SetSessionVariable(x.ctx, variable, limit)) }()
 	}
-	return x.stream(stmt, start, each)
+	return x.stream(stmt, start, each, revisions...)
 }
 
 func anySchema(sql.Schema) error { return nil }

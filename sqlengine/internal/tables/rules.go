@@ -60,13 +60,17 @@ func Inform[T sql.Table](f func(ctx *sql.Context, t T, filter sql.Expression, ow
 		}
 		replacement := *resolved
 		replacement.Table = f(ctx, t, filter.Expression, filter.Child.(plan.TableIdNode).Columns())
-		return transform.Node(ctx, n, func(_ *sql.Context, n sql.Node) (sql.Node, transform.TreeIdentity, error) {
-			if n == sql.Node(resolved) {
-				return &replacement, transform.NewTree, nil
-			}
-			return n, transform.SameTree, nil
-		})
+		return replaceTable(ctx, n, resolved, &replacement)
 	}
+}
+
+func replaceTable(ctx *sql.Context, n sql.Node, old, replacement *plan.ResolvedTable) (sql.Node, transform.TreeIdentity, error) {
+	return transform.Node(ctx, n, func(_ *sql.Context, n sql.Node) (sql.Node, transform.TreeIdentity, error) {
+		if n == sql.Node(old) {
+			return replacement, transform.NewTree, nil
+		}
+		return n, transform.SameTree, nil
+	})
 }
 
 // pushHint copies what it can of a filter to a table.
