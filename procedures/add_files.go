@@ -17,7 +17,7 @@ func addFiles() *Procedure {
 	return &Procedure{
 		Name:   "add_files",
 		Access: Administers,
-		Help:   "Adds Parquet files to a table where they are, without copying them. From then on they are the table's, and an expiry may delete them.",
+		Help:   "Adds Parquet files to a table where they are, without copying them. An expiry deletes those outside the table's location only with `delete_imported`.",
 		Params: []Param{
 			tableParam,
 			{Name: "source_table", Type: String, Path: true, Required: true, Help: "A folder or a file, as `` `parquet`.`/path` ``."},

@@ -212,7 +212,9 @@ func TestAddFilesKnowsFilesThatACompactionReplaced(t *testing.T) {
 
 	args := from(dir)
 	args["check_duplicate_files"] = false
-	_, err := tbl.TryCall(testkit.Racing(func() { tbl.AsRival().Call("expire_snapshots", testkit.AllHistory()) }), "add_files", args)
+	expiry := testkit.AllHistory()
+	expiry["delete_imported"] = true
+	_, err := tbl.TryCall(testkit.Racing(func() { tbl.AsRival().Call("expire_snapshots", expiry) }), "add_files", args)
 	require.ErrorIs(t, err, os.ErrNotExist)
 	tbl.RequireIDs(1, 2)
 }

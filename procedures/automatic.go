@@ -7,7 +7,6 @@ import (
 	"io/fs"
 
 	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/internal/setting"
 	"github.com/sinter/sinter/procedures/internal/offload"
 	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/storage"
@@ -30,6 +29,9 @@ func PlanAutomatic(ctx context.Context, env Env, name storage.Name, kind string)
 }
 
 func planKind(ctx context.Context, env Env, t *storage.Table, kind string) (Plan, error) {
+	if reason, _ := waitingAudit(t.Metadata(), env.now()); reason != "" && kind != "orphans" {
+		return idlePlan(reason), nil
+	}
 	switch kind {
 	case "full", "major", "minor", "manifests":
 		due, err := findTriggered(ctx, env, t)
@@ -43,7 +45,7 @@ func planKind(ctx context.Context, env Env, t *storage.Table, kind string) (Plan
 		case err != nil:
 			return nil, err
 		case kind == "expire" && policy.Retention != nil:
-			return planRetention(ctx, env, t, policy.Retention)
+			return planRetention(ctx, env, t, policy)
 		case kind == "orphans" && policy.Sweep != nil:
 			return planSweep(ctx, env, t, policy)
 		}
@@ -54,24 +56,11 @@ func planKind(ctx context.Context, env Env, t *storage.Table, kind string) (Plan
 
 // planSweep plans the orphan removal that a policy asks for.
 func planSweep(ctx context.Context, env Env, t *storage.Table, policy Policy) (Plan, error) {
-	props, err := overlay(policy.Defaults, t.Metadata().Properties())
-	if err != nil {
-		return nil, err
+	if err := t.CheckDeletable(); errors.Is(err, storage.ErrRefused) {
+		return idlePlan(err.Error()), nil
 	}
-	if enabled, err := setting.Bool(props, "gc.enabled", true); err == nil && !enabled {
-		return idlePlan(t.Name().String() + " has gc.enabled = false, so none of its files may be deleted"), nil
-	}
-	opts := storage.OrphanOptions{WritePaths: true, Now: env.now(), OlderThan: env.now().Add(-policy.Sweep.Age)}
-	p := newOrphanPlan(env, opts.OlderThan, "the policy's older_than_days")
-	if p.trashDays, err = setting.Int(props, plan.TrashDays, 0, 1); err != nil {
-		return nil, err
-	}
-	if days := int64(policy.Sweep.TrashDays); days >= p.trashDays {
-		p.trashDays, p.trashBy = days, "the policy's trash_days"
-	}
-	p.table, opts.TrashDays = t.Name(), p.trashDays
-	p.orphans, err = t.PlanOrphans(ctx, opts)
-	return p, err
+	p := &orphanPlan{env: env, table: t}
+	return p, p.prepare(ctx, policy, Args{}, storage.OrphanOptions{WritePaths: true})
 }
 
 // triggered is the work that passes the triggers in one snapshot.

@@ -18,6 +18,10 @@ import (
 // leastRetention is Trino's default both for retention_threshold and for its minimum.
 const leastRetention = 7 * 24 * time.Hour
 
+// leastAgeArg is no parameter. It carries leastRetention to a procedure whose caller gave no
+// threshold, so that a policy which keeps more still applies.
+const leastAgeArg = "least age"
+
 // Commands returns what Trino's ALTER TABLE ... EXECUTE can run, with Trino's
 // parameters and defaults. The table is the first parameter of each.
 func Commands() Registry {
@@ -26,8 +30,8 @@ func Commands() Registry {
 	return NewRegistry(
 		optimize(),
 		manifests,
-		byRetention(expireSnapshots(), "retain_last", "clean_expired_metadata"),
-		byRetention(removeOrphanFiles()),
+		byRetention(expireSnapshots(), "retain_last", "clean_expired_metadata", "delete_imported", "ignore_writers"),
+		byRetention(removeOrphanFiles(), "trash_days"),
 	)
 }
 
@@ -67,7 +71,7 @@ func optimize() *Procedure {
 // byRetention gives a procedure retention_threshold in place of older_than, and
 // of its other parameters leaves it the table and those named.
 func byRetention(p *Procedure, keep ...string) *Procedure {
-	threshold := Param{Name: "retention_threshold", Type: String, Default: "'7d'", Help: "Only what is older than this goes."}
+	threshold := Param{Name: "retention_threshold", Type: String, Default: "'7d'", Help: "Only what is older than this goes. Without it, a policy or a table property that keeps more applies."}
 	kept := slices.DeleteFunc(p.Params, func(param Param) bool { return !slices.Contains(keep, param.Name) })
 	p.Params = append([]Param{tableParam, threshold}, kept...)
 	planOlderThan := p.Plan
@@ -81,7 +85,11 @@ func byRetention(p *Procedure, keep ...string) *Procedure {
 				threshold.Name, args[threshold.Name], p.Name)
 		}
 		args = maps.Clone(args)
-		args["older_than"] = env.now().Add(-time.Duration(retention))
+		if _, given := args[threshold.Name]; given {
+			args["older_than"] = env.now().Add(-time.Duration(retention))
+		} else {
+			args[leastAgeArg] = leastRetention
+		}
 		return planOlderThan(ctx, env, args)
 	}
 	return p

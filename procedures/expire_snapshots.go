@@ -3,15 +3,9 @@ package procedures
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strconv"
 	"time"
 
-	"github.com/apache/iceberg-go/table"
-
 	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/internal/history"
-	"github.com/sinter/sinter/internal/progress"
 	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/storage"
 )
@@ -37,13 +31,15 @@ func expireSnapshots() *Procedure {
 		Help:   "Removes old snapshots, and deletes the files that only they need. Tags, branches and the current snapshot stay.",
 		Params: []Param{
 			tableParam,
-			{Name: "older_than", Type: Timestamp, Default: "now less `history.expire.max-snapshot-age-ms` (5 days)", Help: "Snapshots before this time may expire."},
-			{Name: "retain_last", Type: Int, Default: "`history.expire.min-snapshots-to-keep` (1)", Help: "How many snapshots each branch keeps, however old."},
+			{Name: "older_than", Type: Timestamp, Default: "now less the longer of the policy's age and the table's, else 5 days", Help: "Snapshots before this time may expire."},
+			{Name: "retain_last", Type: Int, Default: "the larger of the policy's and the table's, else 1", Help: "How many snapshots each branch keeps, however old."},
 			deletesParam,
 			streamParam,
-			{Name: "snapshot_ids", Type: LongArray, Help: "Snapshots to expire whatever their age, besides those that expire by age."},
+			{Name: "snapshot_ids", Type: LongArray, Help: "Snapshots to expire whatever their age. Without `older_than`, no others expire."},
 			{Name: "clean_expired_metadata", Type: Bool, Default: "false", Help: "Also remove the schemas and partition specs that nothing retained uses."},
-			{Name: "only_ids", Type: Bool, Default: "false", Help: "Expire nothing but `snapshot_ids`."},
+			{Name: "only_ids", Type: Bool, Default: "true with `snapshot_ids` and without `older_than`", Help: "Expire nothing but `snapshot_ids`."},
+			{Name: "delete_imported", Type: Bool, Default: "false", Help: "Also delete the files outside the table's location and write paths, such as those that `add_files` imported."},
+			{Name: "ignore_writers", Type: Bool, Default: "false", Help: "Also expire the last commits of Flink, Spark streaming and Kafka Connect. A writer that restarts may then repeat rows."},
 		},
 		Explain: cleanupColumns(),
 		Plan:    planExpiry,
@@ -54,186 +50,91 @@ func expireSnapshots() *Procedure {
 	return p
 }
 
-type expiryPlan struct {
-	env      Env
-	table    *storage.Table
-	limits   plan.Limits
-	parallel int
-	warnings []string
-	verdicts []plan.Verdict
-	flink    *table.Snapshot
-	expiry   *storage.Expiry
-
-	// policy may be nil. The plan either obeys it, in place of limits, or warns of going beyond it.
-	policy      *Retention
-	obeys       bool
-	optedOut    bool // see Policy.KeepsHistory
-	retained    plan.Retained
-	oldMetadata []storage.Garbage
-}
-
 func planExpiry(ctx context.Context, env Env, args Args) (Plan, error) {
-	retainLast, err := positive(args, "retain_last")
+	parallel, err := positive(args, deletesParam.Name)
 	if err != nil {
-		return nil, err
-	}
-	p := &expiryPlan{
-		env: env, warnings: noEffect(args, streamParam.Name),
-		limits: plan.Limits{Now: env.now(), RetainLast: int64(retainLast), IDs: arg[[]int64](args, "snapshot_ids")},
-	}
-	if olderThan, ok := args["older_than"].(time.Time); ok {
-		p.limits.OlderThan = &olderThan
-	}
-	if p.limits.OnlyIDs = arg[bool](args, "only_ids"); p.limits.OnlyIDs && (len(p.limits.IDs) == 0 || p.limits.OlderThan != nil || retainLast > 0) {
-		return nil, fault.Errorf(fault.ErrInvalid, "only_ids needs snapshot_ids, and takes neither older_than nor retain_last")
-	}
-	if p.parallel, err = positive(args, deletesParam.Name); err != nil {
 		return nil, err
 	}
 	t, err := env.table(ctx, args)
 	if err != nil {
 		return nil, err
 	}
-	for _, id := range p.limits.IDs {
-		if t.Metadata().SnapshotByID(id) == nil {
-			p.warnings = append(p.warnings, fmt.Sprintf("snapshot_ids names %d, which is not a snapshot of %s", id, t.Name()))
-		}
-	}
 	policy, err := env.policy(ctx, t.Name())
 	if err != nil {
 		return nil, err
 	}
-	p.table, p.policy, p.optedOut = t, policy.Retention, policy.KeepsHistory
-	p.expiry, err = t.PlanExpiry(ctx, p.retention, arg[bool](args, "clean_expired_metadata"))
-	return p, err
+	request, err := readExpiryRequest(args, policy, env.now())
+	if err != nil {
+		return nil, err
+	}
+	if policy.KeepsHistory && !request.Arguments.Age.IsSet() && len(request.IDs) == 0 {
+		return idleExpiry(expiryIsOff(t.Name()) + "; give older_than to expire all the same"), nil
+	}
+	if policy.KeepsHistory && !request.Arguments.Age.IsSet() {
+		request.OnlyIDs = true
+	}
+	p := &expiryPlan{env: env, table: t, policy: policy, parallel: parallel, warnings: noEffect(args, streamParam.Name)}
+	for _, id := range request.IDs {
+		if t.Metadata().SnapshotByID(id) == nil {
+			p.warnings = append(p.warnings, fmt.Sprintf("snapshot_ids names %d, which is not a snapshot of %s", id, t.Name()))
+		}
+	}
+	if request.OnlyIDs && request.Arguments.Count.IsSet() {
+		p.warnings = append(p.warnings, "retain_last has no effect, since snapshot_ids without older_than expires only the snapshots that it names")
+	}
+	opts := storage.ExpiryOptions{CleanUnused: arg[bool](args, "clean_expired_metadata"), DeleteImported: arg[bool](args, "delete_imported")}
+	return p, p.prepare(ctx, request, opts)
 }
 
-func (p *expiryPlan) retention(m table.Metadata) (snapshots []int64, refs []string, err error) {
-	if p.policy != nil {
-		if p.retained, err = p.policy.apply(p.env, m); err != nil {
-			return nil, nil, err
-		}
+func readExpiryRequest(args Args, policy Policy, now time.Time) (plan.ExpiryRequest, error) {
+	r, err := policy.expiryRequest(now)
+	if err != nil {
+		return r, err
 	}
-	if p.verdicts = p.retained.Verdicts; !p.obeys {
-		p.verdicts, err = plan.Expiry(historyOf(m), p.limits)
+	r.IgnoreWriters = arg[bool](args, "ignore_writers")
+	retainLast, err := positive(args, "retain_last")
+	if err != nil {
+		return r, err
 	}
-	p.flink = lastFlinkCommit(m)
-	for _, v := range p.verdicts {
-		if v.Ref != "" {
-			refs = append(refs, v.Ref)
-		} else if v.Expires {
-			snapshots = append(snapshots, v.Snapshot)
-		}
+	if retainLast > 0 {
+		r.Arguments.Count = plan.Limit{Value: int64(retainLast), By: "retain_last"}
 	}
-	return snapshots, refs, err
+	olderThan, byAge := args["older_than"].(time.Time)
+	if byAge {
+		r.Arguments.Age = plan.Limit{Value: now.UnixMilli() - olderThan.UnixMilli(), By: "older_than"}
+	}
+	if age, given := args[leastAgeArg].(time.Duration); given {
+		r.Policy.Age = plan.Generous(r.Policy.Age, plan.Limit{Value: age.Milliseconds(), By: "retention_threshold"})
+	}
+	ids, byID := args["snapshot_ids"].([]int64)
+	onlyIDs, chosen := args["only_ids"].(bool)
+	if onlyIDs && (!byID || byAge || retainLast > 0) {
+		return r, fault.Errorf(fault.ErrInvalid, "only_ids needs snapshot_ids, and takes neither older_than nor retain_last")
+	}
+	r.IDs = ids
+	r.OnlyIDs = onlyIDs || !chosen && byID && !byAge
+	return r, nil
 }
 
-func lastFlinkCommit(m table.Metadata) *table.Snapshot {
-	for s := range history.Ancestors(m, m.CurrentSnapshot()) {
-		if history.Summary(s, plan.FlinkCheckpoint) != "" {
-			return s
-		}
-	}
-	return nil
+// An idleExpiry is the reason why a statement expires nothing. Scripts still get their row of counts.
+type idleExpiry string
+
+func (p idleExpiry) Explain() Result { return idlePlan(p).Explain() }
+
+func (p idleExpiry) Run(context.Context) (Result, error) {
+	r := p.Explain()
+	r.Rows = [][]any{expiryRow(nil)}
+	return r, nil
 }
 
-func (p *expiryPlan) allWarnings() []string {
-	warnings := slices.Concat(p.warnings, p.deeperThanPolicy())
-	if p.flink != nil && slices.Contains(p.expiry.Snapshots, p.flink.SnapshotID) {
-		warnings = append(warnings, fmt.Sprintf("This expiry takes snapshot %d, Flink's last commit; a job that restores from an older checkpoint may then repeat rows", p.flink.SnapshotID))
-	}
-	byAge := slices.DeleteFunc(slices.Clone(p.expiry.Snapshots), func(id int64) bool { return slices.Contains(p.limits.IDs, id) })
-	if len(p.limits.IDs) > 0 && len(byAge) > 0 {
-		warnings = append(warnings, fmt.Sprintf("Besides snapshot_ids, the age limit takes %s; only_ids => true takes just the named ones", plan.Count(len(byAge), "more snapshot")))
-	}
-	return warnings
-}
-
-func (p *expiryPlan) Explain() Result {
-	r := Result{Warnings: p.allWarnings()}
-	for _, v := range p.verdicts {
-		kind, name, action := "snapshot", strconv.FormatInt(v.Snapshot, 10), string(plan.Skip)
-		if v.Ref != "" {
-			kind, name = "ref", v.Ref
-		}
-		if v.Expires {
-			action = "expire"
-		}
-		r.Rows = append(r.Rows, []any{kind, name, nil, action, v.Reason})
-	}
-	unused := func(kind string, ids []int) {
-		for _, id := range ids {
-			r.Rows = append(r.Rows, []any{kind, strconv.Itoa(id), nil, "expire", "no retained snapshot uses it"})
-		}
-	}
-	unused("schema", p.expiry.Schemas)
-	unused("partition spec", p.expiry.Specs)
-	r.Rows = append(r.Rows, garbageRows(p.expiry.Garbage, "delete", "only expiring snapshots need it")...)
-	r.Rows = append(r.Rows, garbageRows(p.oldMetadata, "delete", "it is beyond the policy's keep_metadata_files")...)
-	if len(r.Rows) == 0 {
-		r.Message = p.summary(nil)
-	}
-	return r
-}
-
-func (p *expiryPlan) Run(ctx context.Context) (Result, error) {
-	ctx = p.env.enter(ctx, p.table.Name(), progress.Commit)
-	if err := p.expiry.Run(ctx, p.parallel); err != nil {
-		return Result{}, err
-	}
-	warnings := p.allWarnings()
-	if p.expiry.Withheld != nil {
-		p.oldMetadata = nil // They may be the last record of what was lost.
-		warnings = append(warnings, "The expiry was committed, but deleted no file: "+p.expiry.Withheld.Error())
-	} else if p.obeys && p.policy.KeepMetadataFiles > 0 {
-		var err error
-		// The expiry has committed, so it must still be reported.
-		if p.oldMetadata, err = p.table.RemoveOldMetadata(ctx, p.policy.KeepMetadataFiles); err != nil {
-			warnings = append(warnings, "Could not look for old metadata files: "+err.Error())
-		}
-	}
-	gone, notGone := disposed(slices.Concat(p.expiry.Garbage, p.oldMetadata))
+// expiryRow counts the deleted files by kind.
+func expiryRow(deleted []storage.Garbage) (row []any) {
 	counts := map[storage.GarbageKind]int64{}
-	for _, g := range gone {
+	for _, g := range deleted {
 		counts[g.Kind]++
 	}
-	var row []any
 	for _, c := range expiryCounts {
 		row = append(row, counts[c.kind])
 	}
-	return Result{Rows: [][]any{row}, Message: p.summary(gone), Warnings: append(warnings, notGone...), Before: tallyGarbage(gone)}, nil
-}
-
-func (p *expiryPlan) idle() bool {
-	e := p.expiry
-	return len(e.Snapshots)+len(e.Refs)+len(e.Schemas)+len(e.Specs)+len(p.oldMetadata) == 0
-}
-
-func (p *expiryPlan) whyNothing() string {
-	if len(p.verdicts) == 0 {
-		return "the table has no snapshots"
-	}
-	// The oldest is the first that another setting would let go.
-	return fmt.Sprintf("the oldest of %s stays because %s", plan.Count(len(p.verdicts), "snapshot"), p.verdicts[0].Reason)
-}
-
-func (p *expiryPlan) summary(gone []storage.Garbage) string {
-	if p.idle() {
-		return "Nothing to do: " + p.whyNothing() + p.notes()
-	}
-	e := p.expiry
-	summary := "Expired " + plan.Count(len(e.Snapshots), "snapshot")
-	for _, more := range []struct {
-		n    int
-		noun string
-	}{{len(e.Refs), "ref"}, {len(e.Schemas), "schema"}, {len(e.Specs), "partition spec"}} {
-		if more.n > 0 {
-			summary += ", " + plan.Count(more.n, more.noun)
-		}
-	}
-	summary += " and deleted " + describeGarbage(gone, "file")
-	if old, _ := disposed(p.oldMetadata); len(old) > 0 {
-		summary += ", counting " + plan.Count(len(old), "old metadata file")
-	}
-	return summary + p.notes()
+	return row
 }

@@ -2,11 +2,11 @@ package procedures
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/sinter/sinter/internal/setting"
 	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/storage"
 )
@@ -25,8 +25,10 @@ type Health struct {
 	Due []Due
 	// Expiring counts the snapshots that the policy's Retention would take now.
 	Expiring int
-	// NextExpiry is when, with no commit, it would take one more; zero for never.
+	// NextExpiry is when, with no commit, it would take one more, or a wait ends; zero for never.
 	NextExpiry time.Time
+	// Waiting says why nothing is Due although a trigger is passed, or is empty.
+	Waiting string
 }
 
 // PartitionHealth is Health for one partition of one spec.
@@ -59,8 +61,13 @@ func Assess(ctx context.Context, env Env, t *storage.Table) (_ *Health, err erro
 	if err := h.assessManifests(ctx, due); err != nil {
 		return nil, err
 	}
-	if err := h.assessHistory(ctx, env, t, due.all.policy.Retention); err != nil {
+	if err := h.assessHistory(ctx, env, t, due.all.policy); err != nil {
 		return nil, err
+	}
+	if reason, until := waitingAudit(t.Metadata(), env.now()); reason != "" && len(h.Due) > 0 {
+		h.Due = nil
+		h.Waiting = reason
+		h.NextExpiry = until
 	}
 	if len(h.Due) > 0 {
 		// The tiers come first in any case, since they change what the others find.
@@ -123,14 +130,16 @@ func (h *Health) assessManifests(ctx context.Context, due *triggered) error {
 }
 
 // assessHistory reads no manifest, unlike the plan of an expiry.
-func (h *Health) assessHistory(ctx context.Context, env Env, t *storage.Table, policy *Retention) error {
-	if policy == nil {
+func (h *Health) assessHistory(ctx context.Context, env Env, t *storage.Table, policy Policy) error {
+	if policy.Retention == nil {
 		return nil
 	}
-	if enabled, err := setting.Bool(t.Metadata().Properties(), "gc.enabled", true); err != nil || !enabled {
+	if err := t.CheckDeletable(); errors.Is(err, storage.ErrRefused) {
+		return nil
+	} else if err != nil {
 		return err
 	}
-	retained, err := policy.apply(env, t.Metadata())
+	decision, err := policy.decide(t.Metadata(), env.now())
 	if err != nil {
 		return err
 	}
@@ -138,19 +147,13 @@ func (h *Health) assessHistory(ctx context.Context, env Env, t *storage.Table, p
 	if err != nil {
 		return err
 	}
-	refs := 0
-	for _, v := range retained.Verdicts {
-		if v.Ref != "" {
-			refs++
-		} else if v.Expires {
-			h.Expiring++
-		}
-	}
-	h.NextExpiry = retained.Next
+	snapshots, refs := decision.Expiring()
+	h.Expiring = len(snapshots)
+	h.NextExpiry = decision.Next
 	// History slows a reader far less than a file does.
 	const weight = 0.1
-	if n := h.Expiring + refs + len(old); n > 0 {
-		h.Due = append(h.Due, Due{"expire", beyondRetention(policy, h.Expiring, refs, len(old)), weight * float64(n)})
+	if n := h.Expiring + len(refs) + len(old); n > 0 {
+		h.Due = append(h.Due, Due{"expire", beyondRetention(policy.Retention, h.Expiring, len(refs), len(old)), weight * float64(n)})
 	}
 	return nil
 }

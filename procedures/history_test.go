@@ -140,17 +140,17 @@ func TestRewriteOfABranchLeavesMainAlone(t *testing.T) {
 	refuses(t, tbl, "rewrite_data_files", procedures.Args{"branch": "sied"}, "did you mean side?")
 }
 
-func TestSnapshotIDsAlsoExpireByAge(t *testing.T) {
+func TestOnlyIDsSaysWhetherAgeCountsToo(t *testing.T) {
 	tbl, ids := threeCommits(t, 2)
 	tbl.Set("history.expire.max-snapshot-age-ms", "0")
 	env := tbl.Env()
 	env.Now = time.Now().Add(time.Second)
 	p, err := procedures.Builtin().Lookup("expire_snapshots")
 	require.NoError(t, err)
-	args := procedures.Args{"table": "t", "snapshot_ids": []int64{ids[1]}}
+	args := procedures.Args{"table": "t", "snapshot_ids": []int64{ids[1]}, "only_ids": false}
 	plan, err := p.Plan(t.Context(), env, args)
 	require.NoError(t, err)
-	require.Contains(t, plan.Explain().Warnings[0], "only_ids => true")
+	require.Contains(t, plan.Explain().Warnings[0], "the age limit takes 1 more snapshot")
 
 	args["only_ids"] = true
 	require.Empty(t, tbl.Call("expire_snapshots", args).Warnings)

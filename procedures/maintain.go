@@ -72,7 +72,19 @@ func planMaintenance(ctx context.Context, env Env, args Args) (Plan, error) {
 	if err := p.planManifests(ctx, env, t); err != nil {
 		return nil, err
 	}
+	if reason, _ := waitingAudit(t.Metadata(), env.now()); reason != "" {
+		p.postpone(reason)
+	}
 	return p, p.planExpiry(ctx, env, t, all.policy)
+}
+
+// postpone skips the steps that have been planned so far.
+func (p *maintenancePlan) postpone(reason string) {
+	for i, s := range p.steps {
+		if s.run != nil {
+			p.steps[i] = step{name: s.name, reason: reason}
+		}
+	}
 }
 
 // planTiers plans all three on one snapshot. They share no base, so each can
@@ -134,11 +146,11 @@ func (p *maintenancePlan) planManifests(ctx context.Context, env Env, t *storage
 func (p *maintenancePlan) planExpiry(ctx context.Context, env Env, t *storage.Table, policy Policy) error {
 	s := step{name: "expire"}
 	if policy.KeepsHistory {
-		s.reason = expiryIsOff(t.Name()) + "; CALL expire_snapshots expires all the same"
+		s.reason = expiryIsOff(t.Name()) + "; expire_snapshots with older_than expires all the same"
 		p.steps = append(p.steps, s)
 		return nil
 	}
-	switch expiry, err := planRetention(ctx, env, t, policy.Retention); {
+	switch expiry, err := planRetention(ctx, env, t, policy); {
 	case errors.Is(err, storage.ErrRefused):
 		s.reason = err.Error()
 	case err != nil:

@@ -17,9 +17,19 @@ type Policy struct {
 	TargetSize int64
 	Retention  *Retention
 	// KeepsHistory, in place of a Retention, says that expiry has been switched off for
-	// the table. Then maintain expires nothing, and expire_snapshots warns.
+	// the table. Then snapshots expire only by an age or an id that a statement gives.
 	KeepsHistory bool
 	Sweep        *Sweep
+	// Suggested has the values that switching each activity on would take by default.
+	// They are the ones in force, or else those from before it was switched off.
+	Suggested Suggestion
+}
+
+// A Suggestion has a value for each setting of a policy.
+type Suggestion struct {
+	TargetSize int64
+	Retention  Retention
+	Sweep      Sweep
 }
 
 // A Retention says which snapshots expire: those that are both older than Age

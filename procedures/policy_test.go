@@ -33,9 +33,10 @@ func TestRetentionPolicy(t *testing.T) {
 	m.env.Now = next.Add(-time.Millisecond)
 	require.Empty(t, m.due())
 
-	bare := m.plan(procedures.Builtin(), "expire_snapshots", procedures.Args{})
-	require.Len(t, bare.Explain().Warnings, 1)
-	require.Contains(t, bare.Explain().Warnings[0], "cuts deeper than the retention policy of db.t, which keeps 2 of")
+	require.Contains(t, m.call("expire_snapshots").Message, "Nothing to do: ")
+	deeper := m.plan(procedures.Builtin(), "expire_snapshots", procedures.Args{"older_than": m.env.Now, "retain_last": int32(1)})
+	require.Len(t, deeper.Explain().Warnings, 1)
+	require.Contains(t, deeper.Explain().Warnings[0], "cuts deeper than the retention policy of db.t, which keeps 2 of")
 	require.Empty(t, m.plan(procedures.Builtin(), "expire_snapshots", procedures.Args{"retain_last": int32(3)}).Explain().Warnings)
 	require.Equal(t, "Ran 0 of 5 steps", m.call("maintain").Message)
 
@@ -54,7 +55,8 @@ func TestRetentionPolicy(t *testing.T) {
 	require.Equal(t, 1, r.Before.Files)
 	require.Empty(t, m.due())
 
-	require.Contains(t, m.call("expire_snapshots").Warnings[0], "which keeps 1 of")
+	require.Contains(t, m.call("expire_snapshots").Message, "the policy's retain_last")
+	require.Len(t, m.Metadata().Snapshots(), 2)
 	m.RequireIDs(0, 1, 2)
 }
 
@@ -67,13 +69,13 @@ func TestRetentionWaitsForFlink(t *testing.T) {
 	m.Insert("e", 4)
 	m.env.Now = time.Now().Add(7 * day)
 	r := m.run("expire")
-	require.Regexp(t, "^Expired 3 snapshots .*; kept 2 more snapshots until .* Flink", r.Message)
+	require.Regexp(t, "^Expired 3 snapshots .*; keeping 2 more snapshots until .* Flink", r.Message)
 	require.Empty(t, r.Warnings)
 	require.Empty(t, m.due())
 
 	m.env.Now = m.health().NextExpiry
 	require.WithinDuration(t, time.Now().Add(8*day), m.env.Now, time.Minute)
-	require.Contains(t, m.call("maintain").Warnings[0], "Flink's last commit")
+	require.Empty(t, m.call("maintain").Warnings)
 	require.Len(t, m.Metadata().Snapshots(), 1)
 }
 

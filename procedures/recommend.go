@@ -21,7 +21,7 @@ func statementFor(name storage.Name, kind, partitionClause string) string {
 	case "manifests":
 		return fmt.Sprintf("CALL rewrite_manifests(%s)", quote.String(table))
 	case "expire":
-		// Unlike expire_snapshots, it obeys the policy.
+		// Unlike expire_snapshots, it also deletes old metadata files.
 		return fmt.Sprintf("CALL maintain(%s)", quote.String(table))
 	}
 	return fmt.Sprintf("ALTER TABLE %s%s COMPACT '%s'", table, partitionClause, kind)

@@ -1,6 +1,7 @@
 package procedures
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -19,6 +20,8 @@ const (
 	defaultOrphanAge = 3 * 24 * time.Hour
 	// leastOrphanAge protects running writes, whose files no snapshot has yet.
 	leastOrphanAge = 24 * time.Hour
+
+	defaultTrashDays = 7
 )
 
 func removeOrphanFiles() *Procedure {
@@ -26,10 +29,10 @@ func removeOrphanFiles() *Procedure {
 		Name:   "remove_orphan_files",
 		Access: Discards,
 		Job:    true,
-		Help:   "Deletes old files in the table's location that no version of the table refers to. With `" + plan.TrashDays + "` set, it moves them to the trash instead.",
+		Help:   "Moves old files in the table's location that no version of the table refers to into its trash, and empties the trash of those that have had their time.",
 		Params: []Param{
 			tableParam,
-			{Name: "older_than", Type: Timestamp, Default: "3 days ago", Help: "Only files last modified before this time. Except under `EXPLAIN`, it must be at least 24 hours ago."},
+			{Name: "older_than", Type: Timestamp, Default: "now less the policy's age, else 3 days", Help: "Only files last modified before this time. Except under `EXPLAIN`, it must be at least 24 hours ago."},
 			{Name: "location", Type: String, Path: true, Default: "the table's", Help: "The directory to look in."},
 			{Name: "dry_run", Type: Bool, Default: "false", Help: "List the orphans and delete nothing."},
 			deletesParam,
@@ -39,6 +42,7 @@ func removeOrphanFiles() *Procedure {
 			{Name: "prefix_mismatch_mode", Type: String, Default: "'ERROR'", Help: "`ERROR`, `IGNORE` or `DELETE`: what to do with a file that the table knows by the same path under another scheme or authority."},
 			{Name: "prefix_listing", Type: Bool, Default: "false", Help: sparkOnly},
 			streamParam,
+			{Name: "trash_days", Type: Int, Default: "the longer of the policy's and `" + plan.TrashDays + "`, else 7", Help: "How long `restore_files` can bring the orphans back. With 0 they are deleted at once."},
 		},
 		Columns: []Column{{Name: "orphan_file_location", Type: String}},
 		Explain: cleanupColumns(),
@@ -48,41 +52,26 @@ func removeOrphanFiles() *Procedure {
 
 type orphanPlan struct {
 	env       Env
-	table     storage.Name
+	table     *storage.Table
 	cutoff    string
 	dryRun    bool
 	trashDays int64
-	trashBy   string // the setting that gave trashDays
 	parallel  int
 	warnings  []string
 	orphans   *storage.Orphans
 	refusal   error // lets the plan be shown, but not run
 }
 
-// newOrphanPlan takes the time that a setting, by, gives as the limit.
-func newOrphanPlan(env Env, olderThan time.Time, by string) *orphanPlan {
-	p := &orphanPlan{env: env, trashBy: plan.TrashDays, cutoff: fmt.Sprintf("%s (see %s)", plan.Time(olderThan.In(env.now().Location())), by)}
-	if latest := env.now().Add(-leastOrphanAge); olderThan.After(latest) {
-		p.refusal = fault.Errorf(fault.ErrRefused, "%s must be at least 24 hours ago, so %s or earlier: newer files may belong to a write that has not committed yet", by, plan.Time(latest))
-	}
-	return p
-}
-
 func planOrphans(ctx context.Context, env Env, args Args) (Plan, error) {
-	opts, err := orphanOptions(env.now(), args)
+	opts, err := orphanOptions(args)
 	if err != nil {
 		return nil, err
 	}
-	p := newOrphanPlan(env, opts.OlderThan, "older_than")
-	p.dryRun, p.warnings = arg[bool](args, "dry_run"), noEffect(args, "prefix_listing", streamParam.Name)
+	p := &orphanPlan{env: env, dryRun: arg[bool](args, "dry_run"), warnings: noEffect(args, "prefix_listing", streamParam.Name)}
 	if p.parallel, err = positive(args, deletesParam.Name); err != nil {
 		return nil, err
 	}
-	t, err := env.table(ctx, args)
-	if err != nil {
-		return nil, err
-	}
-	if p.trashDays, err = setting.Int(t.Metadata().Properties(), plan.TrashDays, 0, 1); err != nil {
+	if p.table, err = env.table(ctx, args); err != nil {
 		return nil, err
 	}
 	if view, given := args["file_list_view"].(string); given {
@@ -90,9 +79,74 @@ func planOrphans(ctx context.Context, env Env, args Args) (Plan, error) {
 			return nil, fmt.Errorf("file_list_view: %w", err)
 		}
 	}
-	p.table, opts.TrashDays, opts.Now = t.Name(), p.trashDays, env.now()
-	p.orphans, err = t.PlanOrphans(ctx, opts)
-	return p, err
+	policy, err := env.policy(ctx, p.table.Name())
+	if err != nil {
+		return nil, err
+	}
+	return p, p.prepare(ctx, policy, args, opts)
+}
+
+// prepare finds the orphans. The age and the days in the trash that args leaves out come from the policy.
+func (p *orphanPlan) prepare(ctx context.Context, policy Policy, args Args, opts storage.OrphanOptions) error {
+	now := p.env.now()
+	sweep := policy.sweep()
+	olderThan, by := orphanCutoff(now, sweep, args)
+	p.cutoff = fmt.Sprintf("%s (see %s)", plan.Time(olderThan.In(now.Location())), by)
+	if latest := now.Add(-leastOrphanAge); olderThan.After(latest) {
+		p.refusal = fault.Errorf(fault.ErrRefused, "%s must be at least 24 hours ago, so %s or earlier: newer files may belong to a write that has not committed yet", by, plan.Time(latest))
+	}
+
+	own, err := setting.Int(p.table.Metadata().Properties(), plan.TrashDays, 0, 1)
+	if err != nil {
+		return err
+	}
+	if sweep != nil {
+		opts.LeastTrashDays = max(own, int64(sweep.TrashDays))
+		p.trashDays = opts.LeastTrashDays
+	} else {
+		opts.LeastTrashDays = own
+		p.trashDays = cmp.Or(own, defaultTrashDays)
+	}
+	if days, given := args["trash_days"].(int32); given {
+		if days < 0 {
+			return fault.Errorf(fault.ErrInvalid, "trash_days is %d; it must be 0 or more", days)
+		}
+		p.trashDays = int64(days)
+	}
+
+	opts.Now = now
+	opts.OlderThan = olderThan
+	opts.TrashDays = p.trashDays
+	if shown := previewOf(ctx); shown != nil {
+		opts.MayRemove = shown.hasFile
+	}
+	p.orphans, err = p.table.PlanOrphans(ctx, opts)
+	return err
+}
+
+// sweep returns the policy's settings for orphans, or nil if it has none. Those of a policy
+// that has been switched off still count where they keep more than the defaults.
+func (p Policy) sweep() *Sweep {
+	earlier := p.Suggested.Sweep
+	if p.Sweep != nil || earlier.Age <= defaultOrphanAge && earlier.TrashDays <= defaultTrashDays {
+		return p.Sweep
+	}
+	return &Sweep{Age: max(earlier.Age, defaultOrphanAge), TrashDays: max(earlier.TrashDays, defaultTrashDays)}
+}
+
+// orphanCutoff returns the time before which a file can be an orphan, and the setting that gave it.
+func orphanCutoff(now time.Time, sweep *Sweep, args Args) (_ time.Time, by string) {
+	if olderThan, given := args["older_than"].(time.Time); given {
+		return olderThan, "older_than"
+	}
+	least := arg[time.Duration](args, leastAgeArg)
+	switch {
+	case sweep != nil && sweep.Age >= least:
+		return now.Add(-sweep.Age), "the policy's older_than_days"
+	case least > 0:
+		return now.Add(-least), "retention_threshold"
+	}
+	return now.Add(-defaultOrphanAge), "older_than"
 }
 
 // readFileList returns when each file of a view was last modified.
@@ -117,11 +171,7 @@ func readFileList(env Env, view string) (map[string]time.Time, error) {
 
 var mismatchModes = map[string]storage.PrefixMismatch{"ERROR": storage.MismatchError, "IGNORE": storage.MismatchIgnore, "DELETE": storage.MismatchDelete}
 
-func orphanOptions(now time.Time, args Args) (o storage.OrphanOptions, _ error) {
-	o.OlderThan = now.Add(-defaultOrphanAge)
-	if olderThan, given := args["older_than"].(time.Time); given {
-		o.OlderThan = olderThan
-	}
+func orphanOptions(args Args) (o storage.OrphanOptions, _ error) {
 	location, given := args["location"].(string)
 	if err := checkAbsolute("location", location); given && err != nil {
 		return o, err
@@ -163,7 +213,7 @@ func (p *orphanPlan) Explain() Result {
 	}
 	r := Result{Warnings: p.allWarnings(), Rows: slices.Concat(
 		rows(p.orphans.Garbage, action, "nothing refers to it, and it is older than "+p.cutoff),
-		rows(p.orphans.Purge, "delete", "it has had its time in the trash (see "+p.trashBy+")"),
+		rows(p.orphans.Purge, "delete", "it has had its time in the trash"),
 		garbageRows(p.orphans.Recent, string(plan.Skip), "nothing refers to it, but it is not older than "+p.cutoff),
 	)}
 	if p.refusal != nil {
@@ -191,7 +241,7 @@ func (p *orphanPlan) Run(ctx context.Context) (Result, error) {
 		return Result{}, p.refusal
 	}
 	if !p.dryRun {
-		if err := p.orphans.Run(p.env.enter(ctx, p.table, progress.CleanUp), p.parallel); err != nil {
+		if err := p.orphans.Run(p.env.enter(ctx, p.table.Name(), progress.CleanUp), p.parallel); err != nil {
 			return Result{}, err
 		}
 	}

@@ -4,90 +4,109 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
+	"time"
 
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/setting"
 	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/storage"
 )
 
 func historyOf(m table.Metadata) plan.History {
-	return plan.History{Snapshots: m.Snapshots(), Refs: maps.Collect(m.Refs()), Properties: m.Properties()}
+	h := plan.History{
+		Snapshots:  m.Snapshots(),
+		Refs:       maps.Collect(m.Refs()),
+		Properties: m.Properties(),
+		Updated:    time.UnixMilli(m.LastUpdatedMillis()),
+	}
+	for entry := range m.SnapshotLogs() {
+		h.MainMoved = time.UnixMilli(entry.TimestampMs)
+	}
+	return h
 }
 
-// apply judges a table's history.
-func (r *Retention) apply(env Env, m table.Metadata) (plan.Retained, error) {
+// expiryRequest returns the request of an expiry that has no arguments.
+func (p Policy) expiryRequest(now time.Time) (plan.ExpiryRequest, error) {
+	request := plan.ExpiryRequest{Now: now}
+	r := p.Retention
+	if r == nil {
+		return request, nil
+	}
 	if r.Age < 0 || r.RetainLast < 1 {
-		return plan.Retained{}, fault.Errorf(fault.ErrInvalid, "the retention policy has the age %s and keeps the last %d; it needs an age of 0 or more, and to keep 1 or more", r.Age, r.RetainLast)
+		return request, fault.Errorf(fault.ErrInvalid,
+			"the retention policy has the age %s and keeps the last %d; it needs an age of 0 or more, and to keep 1 or more", r.Age, r.RetainLast)
 	}
-	return plan.Retain(historyOf(m), r.Age, r.RetainLast, env.now())
+	request.Policy = plan.Retention{
+		Age:   plan.Limit{Value: r.Age.Milliseconds(), By: "the policy's older_than_days"},
+		Count: plan.Limit{Value: int64(r.RetainLast), By: "the policy's retain_last"},
+	}
+	return request, nil
 }
 
-// oldMetadata returns the metadata files that the retention would delete.
-func (r *Retention) oldMetadata(ctx context.Context, t *storage.Table) ([]storage.Garbage, error) {
-	if r.KeepMetadataFiles <= 0 {
-		return nil, nil
+// decide returns what an expiry without arguments makes of a table's history.
+func (p Policy) decide(m table.Metadata, now time.Time) (plan.Decision, error) {
+	request, err := p.expiryRequest(now)
+	if err != nil {
+		return plan.Decision{}, err
 	}
-	return t.OldMetadata(ctx, r.KeepMetadataFiles)
+	return plan.Expiry(historyOf(m), request)
 }
 
-// planRetention plans the expiry that a policy asks for, or without one the table's
-// own properties. Commits before it runs push snapshots out of the last N. Queries
-// may be reading those, so only what has expired already goes.
-func planRetention(ctx context.Context, env Env, t *storage.Table, policy *Retention) (_ *expiryPlan, err error) {
-	// A policy covers tables that nobody has looked at.
-	if policy != nil {
-		if err := t.CheckUnique(ctx); err != nil {
-			return nil, err
-		}
+// TableRetention returns what a table's own properties ask to keep. What they leave open comes from otherwise.
+func TableRetention(props map[string]string, otherwise Retention) (Retention, error) {
+	own, err := plan.ParseRetention(props)
+	if age := plan.Generous(own.Iceberg.Age, own.Athena.Age); age.IsSet() {
+		otherwise.Age = setting.Millis(age.Value)
 	}
-	p := &expiryPlan{env: env, table: t, limits: plan.Limits{Now: env.now()}, policy: policy, obeys: policy != nil}
-	planned := map[int64]bool{}
-	p.expiry, err = t.PlanExpiry(ctx, func(m table.Metadata) ([]int64, []string, error) {
-		ids, refs, err := p.retention(m)
-		if m == t.Metadata() {
-			for _, id := range ids {
-				planned[id] = true
-			}
-		}
-		return slices.DeleteFunc(ids, func(id int64) bool { return !planned[id] }), refs, err
-	}, false)
-	if err == nil && p.obeys {
-		p.oldMetadata, err = policy.oldMetadata(ctx, t)
+	if count := plan.Generous(own.Iceberg.Count, own.Athena.Count); count.IsSet() {
+		otherwise.RetainLast = int(count.Value)
 	}
-	return p, err
+	return otherwise, err
+}
+
+// metadataFilesToKeep returns how many earlier metadata files the policy leaves a table, or 0 for all.
+func (p Policy) metadataFilesToKeep(m table.Metadata) (int, error) {
+	if p.Retention == nil || p.Retention.KeepMetadataFiles <= 0 {
+		return 0, nil
+	}
+	own, err := plan.ParseRetention(m.Properties())
+	return max(p.Retention.KeepMetadataFiles, int(own.MetadataFiles.Value)), err
+}
+
+// oldMetadata returns the metadata files that the policy would delete.
+func (p Policy) oldMetadata(ctx context.Context, t *storage.Table) ([]storage.Garbage, error) {
+	keep, err := p.metadataFilesToKeep(t.Metadata())
+	if err != nil || keep == 0 {
+		return nil, err
+	}
+	return t.OldMetadata(ctx, keep)
+}
+
+// planRetention plans the expiry of maintain and of the service. It is
+// expire_snapshots without arguments, and also deletes old metadata files.
+func planRetention(ctx context.Context, env Env, t *storage.Table, policy Policy) (*expiryPlan, error) {
+	request, err := policy.expiryRequest(env.now())
+	if err != nil {
+		return nil, err
+	}
+	p := &expiryPlan{env: env, table: t, policy: policy}
+	if err := p.prepare(ctx, request, storage.ExpiryOptions{}); err != nil {
+		return nil, err
+	}
+	if p.keepMetadata, err = policy.metadataFilesToKeep(t.Metadata()); err != nil {
+		return nil, err
+	}
+	if p.oldMetadata, err = policy.oldMetadata(ctx, t); err != nil || len(p.oldMetadata) == 0 {
+		return p, err
+	}
+	return p, t.CheckUnclaimed(ctx)
 }
 
 func expiryIsOff(name storage.Name) string {
 	return fmt.Sprintf("snapshot expiry is switched off for %s (see sinter.policies)", name)
-}
-
-// deeperThanPolicy warns of an expiry that takes snapshots which the policy keeps.
-func (p *expiryPlan) deeperThanPolicy() []string {
-	if n := len(p.expiry.Snapshots); p.optedOut && n > 0 {
-		return []string{fmt.Sprintf("This expiry takes %s, although automatic %s", plan.Count(n, "snapshot"), expiryIsOff(p.table.Name()))}
-	}
-	expires := map[int64]bool{}
-	for _, id := range p.expiry.Snapshots {
-		expires[id] = true
-	}
-	kept := slices.DeleteFunc(slices.Clone(p.retained.Verdicts), func(v plan.Verdict) bool { return v.Expires || !expires[v.Snapshot] })
-	if len(kept) == 0 {
-		return nil
-	}
-	return []string{fmt.Sprintf("This expiry cuts deeper than the retention policy of %s, which keeps %d of the snapshots that it takes, such as %d, because %s; CALL maintain obeys the policy",
-		p.table.Name(), len(kept), kept[0].Snapshot, kept[0].Reason)}
-}
-
-// notes continues a message with what made an obedient expiry keep more than its policy.
-func (p *expiryPlan) notes() string {
-	if !p.obeys || len(p.retained.Notes) == 0 {
-		return ""
-	}
-	return "; " + strings.Join(p.retained.Notes, "; ")
 }
 
 // beyondRetention is the reason for an expiry.

@@ -2,42 +2,17 @@ package storage
 
 import (
 	"context"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/internal/progress"
-	"github.com/sinter/sinter/internal/setting"
 	"github.com/sinter/sinter/storage/internal/cleanup"
 )
 
-const gcEnabled = "gc.enabled"
-
-// A GarbageKind is the part that an unneeded file once played.
-type GarbageKind string
-
-// The kinds of garbage.
-const (
-	GarbageData            = GarbageKind(cleanup.Data)
-	GarbagePositionDeletes = GarbageKind(cleanup.PositionDelete)
-	GarbageEqualityDeletes = GarbageKind(cleanup.EqualityDelete)
-	GarbageManifest        = GarbageKind(cleanup.Manifest)
-	GarbageManifestList    = GarbageKind(cleanup.ManifestList)
-	GarbageStatistics      = GarbageKind(cleanup.Statistics)
-	GarbageMetadata        = GarbageKind(cleanup.Metadata)
-	GarbageOrphan          = GarbageKind(cleanup.Orphan)
-	GarbageTrashed         = GarbageKind(cleanup.InTrash)
-)
-
-// Garbage is a file that the table does not need.
-type Garbage struct {
-	Kind     GarbageKind
-	Location string
-	Size     int64
-	// Err is why the file could not be deleted, once that has been tried.
-	Err error
-}
+const gcEnabled = cleanup.GCEnabled
 
 // Expired is the history that an expiry removes.
 type Expired struct {
@@ -51,42 +26,48 @@ type Expired struct {
 // changed, so it sees every tag and branch that exists at the commit.
 type Retention func(table.Metadata) (snapshots []int64, refs []string, err error)
 
+// ExpiryOptions say what an expiry removes besides snapshots and their files.
+type ExpiryOptions struct {
+	// CleanUnused removes the schemas and partition specs that no retained snapshot uses.
+	CleanUnused bool
+	// DeleteImported also deletes files outside the table's location and write paths.
+	DeleteImported bool
+	// MayDelete, if not nil, spares the files that it rejects. They become orphans.
+	MayDelete func(Garbage) bool
+}
+
 // An Expiry is a plan to remove history, and the files that only it needs.
 type Expiry struct {
 	Expired
 	Garbage []Garbage
-	// Withheld is why Run deleted no file although it committed, or nil. Only on
-	// a REST catalog can an expiry land on a version that it did not see.
+	// Imported are the files that the table lets go of, but that stay where they
+	// are, since they lie outside its location and write paths.
+	Imported []Garbage
+	// Withheld is why no file may be deleted although the expiry has committed, or nil.
+	// Only on a REST catalog can an expiry land on a version that it did not see.
 	Withheld error
 
-	table       *Table
-	retention   Retention
-	cleanUnused bool
-	walker      *cleanup.Walker
-	planned     table.Metadata
+	table     *Table
+	retention Retention
+	opts      ExpiryOptions
+	walker    *cleanup.Walker
+	planned   table.Metadata
+	guarded   bool // the guard's full check has passed, and a retry need not repeat it
 }
 
-// PlanExpiry works out what would expire. With cleanUnused, schemas and partition
-// specs that no retained snapshot uses go too.
-func (t *Table) PlanExpiry(ctx context.Context, retention Retention, cleanUnused bool) (*Expiry, error) {
-	e := &Expiry{table: t, retention: retention, cleanUnused: cleanUnused, walker: cleanup.NewWalker(t.state.Files)}
+// PlanExpiry works out what would expire.
+func (t *Table) PlanExpiry(ctx context.Context, retention Retention, opts ExpiryOptions) (*Expiry, error) {
+	e := &Expiry{table: t, retention: retention, opts: opts, walker: cleanup.NewWalker(t.state.Files)}
 	return e, e.plan(ctx, t.state.Metadata)
-}
-
-func checkGC(name Name, m table.Metadata) error {
-	enabled, err := setting.Bool(m.Properties(), gcEnabled, true)
-	if err == nil && !enabled {
-		err = fault.Errorf(ErrRefused, "%s has %s = false, so other tables may share its files and none may be deleted", name, gcEnabled)
-	}
-	return err
 }
 
 func (e *Expiry) plan(ctx context.Context, m table.Metadata) (err error) {
 	if e.planned == m {
 		return nil
 	}
-	e.planned, e.Expired, e.Garbage = nil, Expired{}, nil
-	if err := checkGC(e.table.Name(), m); err != nil {
+	e.planned = nil
+	e.Expired = Expired{}
+	if err := e.table.guard(m).CheckSettings(); err != nil {
 		return err
 	}
 	if e.Snapshots, e.Refs, err = e.retention(m); err != nil {
@@ -98,20 +79,57 @@ func (e *Expiry) plan(ctx context.Context, m table.Metadata) (err error) {
 			return fault.Errorf(ErrRefused, "snapshot %d cannot expire: the %s %q points to it", ref.SnapshotID, ref.SnapshotRefType, name)
 		}
 	}
-	released, err := e.walker.Released(ctx, m, e.Snapshots)
-	if err != nil {
+	if err := e.planFiles(ctx, m); err != nil {
 		return err
 	}
-	for _, f := range released {
-		e.Garbage = append(e.Garbage, Garbage{Kind: GarbageKind(f.Kind), Location: f.Location, Size: f.Size})
-	}
-	if e.cleanUnused {
+	if e.opts.CleanUnused {
 		if e.Schemas, e.Specs, err = e.walker.Unused(ctx, m, e.Snapshots); err != nil {
 			return err
 		}
 	}
 	e.planned = m
 	return nil
+}
+
+// planFiles sorts the files that the expiry releases into those that it deletes and those that it leaves.
+func (e *Expiry) planFiles(ctx context.Context, m table.Metadata) error {
+	e.Garbage, e.Imported = nil, nil
+	released, err := e.walker.Released(ctx, m, e.Snapshots)
+	if err != nil {
+		return err
+	}
+	owned := cleanup.Owned(m)
+	var outside []string
+	for _, g := range asGarbage(released) {
+		own := owned(g.Location)
+		switch {
+		case !own && !e.opts.DeleteImported:
+			e.Imported = append(e.Imported, g)
+		case e.opts.MayDelete != nil && !e.opts.MayDelete(g):
+		case own:
+			e.Garbage = append(e.Garbage, g)
+		default:
+			e.Garbage = append(e.Garbage, g)
+			outside = append(outside, g.Location)
+		}
+	}
+	if len(e.Garbage) == 0 || e.guarded && len(outside) == 0 {
+		return nil
+	}
+	guard := e.table.guard(m)
+	if err := guard.Check(ctx, directoriesOf(outside)...); err != nil {
+		return err
+	}
+	e.guarded = true
+	return guard.CheckUnshared(ctx, outside, "so nothing was expired; without delete_imported, such files stay")
+}
+
+func directoriesOf(files []string) []string {
+	dirs := make([]string, len(files))
+	for i, file := range files {
+		dirs[i] = strings.TrimSuffix(file, path.Base(file))
+	}
+	return slices.Compact(dirs)
 }
 
 func (e Expired) updates() (updates []table.Update) {
@@ -130,10 +148,9 @@ func (e Expired) updates() (updates []table.Update) {
 	return updates
 }
 
-// Run commits the expiry and then deletes its garbage, parallel files at a time
-// (0 for the default). If the table has changed, it plans again first, so
-// afterwards the fields say what really happened.
-func (e *Expiry) Run(ctx context.Context, parallel int) error {
+// Commit removes the history from the table. If the table has changed, it plans
+// again first, so afterwards the fields say what really happened.
+func (e *Expiry) Commit(ctx context.Context) error {
 	c := e.table.catalog
 	landing, err := c.committer.Land(ctx, e.table.state, func(ctx context.Context, m table.Metadata) ([]table.Update, error) {
 		err := e.plan(ctx, m)
@@ -147,18 +164,11 @@ func (e *Expiry) Run(ctx context.Context, parallel int) error {
 			e.Garbage = nil
 		}
 	}
-	dispose(ctx, e.Garbage, parallel, e.table.state.Files.RemoveMany)
 	return nil
 }
 
-// dispose removes the files and records the failures.
-func dispose(ctx context.Context, garbage []Garbage, parallel int, remove cleanup.Remover) {
-	locations := make([]string, len(garbage))
-	for i, g := range garbage {
-		locations[i] = g.Location
-	}
-	failed := remove(ctx, locations, parallel, progress.Start(ctx, progress.CleanUp, len(garbage)))
-	for i, g := range garbage {
-		garbage[i].Err = failed[g.Location]
-	}
+// DeleteFiles deletes the garbage, parallel files at a time (0 for the default).
+// It may be called only after Commit has succeeded.
+func (e *Expiry) DeleteFiles(ctx context.Context, parallel int) {
+	dispose(ctx, e.Garbage, parallel, e.table.state.Files.RemoveMany)
 }

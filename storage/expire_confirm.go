@@ -32,7 +32,7 @@ func (e *Expiry) confirm(ctx context.Context, base, next catalog.State) error {
 			}
 		}
 	}
-	if err := checkGC(e.table.Name(), next.Metadata); err != nil {
+	if err := e.table.guard(next.Metadata).CheckSettings(); err != nil {
 		return err
 	}
 	// After a lost answer, next may be another writer's commit that expired the same snapshots and did more.

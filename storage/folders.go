@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/catalog"
+	"github.com/sinter/sinter/storage/internal/cleanup"
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/layout"
 )
@@ -54,6 +56,12 @@ func (c *Catalog) checkMovable(ctx context.Context, folders catalog.Folders, nam
 	if err != nil {
 		return err
 	}
+	if state, err := c.tables.Load(ctx, catalog.Name(name)); err == nil {
+		guard := cleanup.Guard{Catalog: c.tables, Table: state}
+		if err := guard.CheckFormats(ctx); err != nil {
+			return fmt.Errorf("in a Hadoop catalog, dropping %s moves its folder away: %w", name, err)
+		}
+	}
 	var paths fileio.Resolver
 	own := paths.Dir(dir)
 	for other, err := range c.tables.Others(ctx, catalog.Name(name)) {
@@ -65,8 +73,8 @@ func (c *Catalog) checkMovable(ctx context.Context, folders catalog.Folders, nam
 		if own == paths.Dir(other.Metadata.Location()) || !imported && !own.Contains(paths.Dir(layout.DataDir(other.Metadata))) {
 			continue
 		}
-		files, _ := reach(ctx, other)
-		if i := slices.IndexFunc(files, func(f Garbage) bool { return own.Contains(paths.File(f.Location)) }); i >= 0 {
+		files, _ := cleanup.AllFiles(ctx, other)
+		if i := slices.IndexFunc(files, func(f cleanup.File) bool { return own.Contains(paths.File(f.Location)) }); i >= 0 {
 			return fault.About(other.Name.Namespace, other.Name.Table, fault.Errorf(ErrRefused,
 				"%s uses %s, and in a Hadoop catalog dropping %s moves that folder away, so nothing was dropped", other.Name, files[i].Location, name))
 		}

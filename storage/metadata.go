@@ -13,10 +13,10 @@ func (t *Table) OldMetadata(ctx context.Context, keep int) (garbage []Garbage, _
 	if keep < 1 {
 		return nil, fault.Errorf(ErrInvalid, "cannot keep %d earlier metadata files; keep 1 or more", keep)
 	}
-	if err := checkGC(t.Name(), t.state.Metadata); err != nil {
+	if err := t.CheckDeletable(); err != nil {
 		return nil, err
 	}
-	files, err := cleanup.OldMetadata(ctx, t.catalog.tables, t.state.Files, t.state, keep)
+	files, err := cleanup.OldMetadata(ctx, t.state, keep)
 	for _, f := range files {
 		garbage = append(garbage, Garbage{Kind: GarbageMetadata, Location: f.Location, Size: f.Size})
 	}
@@ -34,6 +34,12 @@ func (t *Table) RemoveOldMetadata(ctx context.Context, keep int) ([]Garbage, err
 		return nil, fault.Errorf(ErrConflict, "%s was dropped and created again meanwhile", t.Name())
 	}
 	garbage, err := now.OldMetadata(ctx, keep)
+	if err != nil || len(garbage) == 0 {
+		return nil, err
+	}
+	if err := now.CheckUnclaimed(ctx); err != nil {
+		return nil, err
+	}
 	dispose(ctx, garbage, 0, cleanup.Gapless(now.state, t.state.Files.RemoveMany))
-	return garbage, err
+	return garbage, nil
 }

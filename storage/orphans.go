@@ -39,8 +39,12 @@ type OrphanOptions struct {
 	// each with the time to take for its last modification.
 	Only map[string]time.Time
 	// TrashDays, if above 0, moves orphans to the table's trash for that long.
-	// With 0 they are deleted, and the trash keeps the times that it was given.
+	// With 0 they are deleted.
 	TrashDays int64
+	// LeastTrashDays keeps what is in the trash beyond the days that it was put there for.
+	LeastTrashDays int64
+	// MayRemove, if not nil, spares the orphans and the files in the trash that it rejects.
+	MayRemove func(Garbage) bool
 	// Now is when files enter the trash, and what their age is measured from.
 	Now time.Time
 	// EqualSchemes and EqualAuthorities map a name, in lower case, to its equal.
@@ -76,7 +80,8 @@ type Orphans struct {
 // refuses a location that another table uses.
 func (t *Table) PlanOrphans(ctx context.Context, opts OrphanOptions) (_ *Orphans, err error) {
 	m := t.state.Metadata
-	if err := checkGC(t.Name(), m); err != nil {
+	guard := t.guard(m)
+	if err := guard.CheckSettings(); err != nil {
 		return nil, err
 	}
 	roots := []string{cmp.Or(opts.Location, m.Location())}
@@ -90,6 +95,9 @@ func (t *Table) PlanOrphans(ctx context.Context, opts OrphanOptions) (_ *Orphans
 			return nil, err
 		}
 	}
+	if err := guard.Check(ctx, roots...); err != nil {
+		return nil, err
+	}
 	stop := o.readAhead(ctx)
 	err = o.list(ctx, roots)
 	if stop(); err != nil {
@@ -101,7 +109,18 @@ func (t *Table) PlanOrphans(ctx context.Context, opts OrphanOptions) (_ *Orphans
 	if err := o.check(ctx); err != nil {
 		return nil, err
 	}
-	return o, cleanup.CheckForeign(ctx, t.state, o.files)
+	if err := cleanup.CheckForeign(ctx, t.state, o.files); err != nil {
+		return nil, err
+	}
+	return o, guard.CheckUnshared(ctx, o.outsideLocation(), "so nothing was removed")
+}
+
+// outsideLocation returns the orphans that are not under the table's location. A table
+// that once wrote there, or imported files from there, has no property that says so.
+func (o *Orphans) outsideLocation() []string {
+	var paths fileio.Resolver
+	own := paths.Dir(o.table.state.Metadata.Location())
+	return slices.DeleteFunc(locationsOf(o.Garbage), func(location string) bool { return own.Contains(paths.File(location)) })
 }
 
 // checkOwns refuses a directory that may hold files of anyone else's.
@@ -159,7 +178,8 @@ func (o *Orphans) readAhead(ctx context.Context) (stop func()) {
 // list lists the location even with opts.Only. What the listing lacks may lie
 // outside or behind a link, and what Only lacks may be another table's metadata.
 func (o *Orphans) list(ctx context.Context, roots []string) error {
-	skip := cleanup.Hidden(o.table.state.Metadata)
+	hidden := cleanup.Hidden(o.table.state.Metadata)
+	skip := func(name string) bool { return hidden(name) && !cleanup.IsFormatDir(name) }
 	if o.opts.Only != nil {
 		skip = cleanup.IsTrash
 	}
@@ -169,6 +189,9 @@ func (o *Orphans) list(ctx context.Context, roots []string) error {
 			return err
 		}
 		o.files = append(o.files, files...)
+	}
+	if err := cleanup.CheckListedFormats(o.files); err != nil {
+		return err
 	}
 	if o.opts.Only != nil {
 		o.restrict()
@@ -207,7 +230,7 @@ func (o *Orphans) check(ctx context.Context) error {
 	if state.Metadata.TableUUID() != t.state.Metadata.TableUUID() {
 		return fault.Errorf(ErrConflict, "%s was dropped and created again meanwhile", t.Name())
 	}
-	if err := checkGC(t.Name(), state.Metadata); err != nil {
+	if err := t.guard(state.Metadata).CheckSettings(); err != nil {
 		return err
 	}
 	match := cleanup.Matching{Schemes: o.opts.EqualSchemes, Authorities: o.opts.EqualAuthorities, Mismatch: cleanup.Mismatch(o.opts.PrefixMismatch)}
@@ -221,6 +244,7 @@ func (o *Orphans) check(ctx context.Context) error {
 		g := Garbage{Kind: GarbageOrphan, Location: f.Location, Size: f.Size}
 		switch {
 		case o.spared[f.Location], o.opts.Only == nil && foreign(f.Location):
+		case !o.mayRemove(g):
 		case f.Modified.Before(o.opts.OlderThan):
 			o.Garbage = append(o.Garbage, g)
 		default:
@@ -248,14 +272,18 @@ func (o *Orphans) checkTrash(ctx context.Context, state catalog.State) error {
 	}
 	const day = 24 * time.Hour
 	for _, f := range o.trashed {
+		g := Garbage{Kind: GarbageTrashed, Location: f.Location, Size: f.Size}
+		daysThere := int64(o.opts.Now.Sub(f.Removed) / day)
 		if !unwanted[f.Origin] {
 			o.Wanted = append(o.Wanted, f.Origin)
-		} else if int64(o.opts.Now.Sub(f.Removed)/day) >= cmp.Or(o.opts.TrashDays, f.Days) {
-			o.Purge = append(o.Purge, Garbage{Kind: GarbageTrashed, Location: f.Location, Size: f.Size})
+		} else if daysThere >= max(f.Days, o.opts.LeastTrashDays) && o.mayRemove(g) {
+			o.Purge = append(o.Purge, g)
 		}
 	}
 	return nil
 }
+
+func (o *Orphans) mayRemove(g Garbage) bool { return o.opts.MayRemove == nil || o.opts.MayRemove(g) }
 
 // Run removes the garbage and purges the trash, parallel files at a time (0 for the default). It
 // first spares any file that the table has come to need.

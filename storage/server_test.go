@@ -35,6 +35,8 @@ type server struct {
 	versions int
 	purged   bool
 	outdated bool // every commit is refused
+	url      string
+	config   object
 }
 
 func newServer(t *testing.T, properties map[string]string) *server {
@@ -57,6 +59,7 @@ func newServer(t *testing.T, properties map[string]string) *server {
 	}
 	listener := httptest.NewServer(mux)
 	t.Cleanup(listener.Close)
+	s.url = listener.URL
 	c, err := storage.Open(t.Context(), storage.Config{Catalog: listener.URL, Properties: properties})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, c.Close()) })
@@ -67,6 +70,7 @@ func newServer(t *testing.T, properties map[string]string) *server {
 // describe serves as the configuration, the database's properties and both lists.
 func (s *server) describe(*http.Request) (int, any) {
 	reply := object{"namespaces": [][]string{{"db"}}}
+	maps.Copy(reply, s.config)
 	if s.metadata != nil {
 		reply["identifiers"] = []object{{"name": "t"}}
 	}
@@ -176,10 +180,11 @@ func TestServedExpiryWithholdsItsGarbage(t *testing.T) {
 			tbl.Insert("b", 2)
 			head := *tbl.Metadata().CurrentSnapshot()
 
-			expiry, err := tbl.Load().PlanExpiry(t.Context(), func(table.Metadata) ([]int64, []string, error) { return []int64{old.SnapshotID}, nil, nil }, true)
+			expiry, err := tbl.Load().PlanExpiry(t.Context(), func(table.Metadata) ([]int64, []string, error) { return []int64{old.SnapshotID}, nil, nil }, storage.ExpiryOptions{CleanUnused: true})
 			require.NoError(t, err)
 			require.Equal(t, storage.Expired{Snapshots: []int64{old.SnapshotID}, Schemas: []int{0}, Specs: []int{0}}, expiry.Expired)
-			require.NoError(t, expiry.Run(testkit.Racing(func() { test.race(s, old, head) }), 0))
+			require.NoError(t, expiry.Commit(testkit.Racing(func() { test.race(s, old, head) })))
+			expiry.DeleteFiles(t.Context(), 0)
 			if test.why == "" {
 				require.NoError(t, expiry.Withheld)
 				require.NoFileExists(t, old.ManifestList)
@@ -199,13 +204,14 @@ func TestRivalExpiresTheSameSnapshotAndReusesItsFiles(t *testing.T) {
 	old := *tbl.Metadata().CurrentSnapshot()
 	tbl.Insert("b", 2)
 	ids := []int64{old.SnapshotID}
-	expiry, err := tbl.Load().PlanExpiry(t.Context(), func(table.Metadata) ([]int64, []string, error) { return ids, nil, nil }, false)
+	expiry, err := tbl.Load().PlanExpiry(t.Context(), func(table.Metadata) ([]int64, []string, error) { return ids, nil, nil }, storage.ExpiryOptions{})
 	require.NoError(t, err)
 	reuse := &table.Snapshot{SnapshotID: 7, SequenceNumber: 7, TimestampMs: tbl.Metadata().LastUpdatedMillis(), ManifestList: old.ManifestList}
-	require.NoError(t, expiry.Run(testkit.Racing(func() {
+	require.NoError(t, expiry.Commit(testkit.Racing(func() {
 		s.outdated = true
 		s.commit(table.NewAddSnapshotUpdate(reuse), table.NewRemoveSnapshotsUpdate(ids, false))
-	}), 0))
+	})))
+	expiry.DeleteFiles(t.Context(), 0)
 	require.ErrorContains(t, expiry.Withheld, "did not expect to remain")
 	require.FileExists(t, old.ManifestList)
 }
@@ -229,5 +235,35 @@ func TestOnlyS3TablesPurgesItsBuckets(t *testing.T) {
 		_, err := s.Create("t", 2).Load().Purge(t.Context())
 		require.ErrorIs(t, err, test.want, test)
 		require.Equal(t, test.want == nil, s.purged)
+	}
+}
+
+func TestNoCleanupThroughNessieOrAReadOnlyCatalog(t *testing.T) {
+	const namespaces = "GET /v1/{prefix}/namespaces"
+	for reason, config := range map[string]object{
+		"nessie-gc":        {"overrides": object{"nessie.is-nessie-catalog": "true"}},
+		"offers no commit": {"endpoints": []string{namespaces, namespaces + "/{namespace}/tables", namespaces + "/{namespace}/tables/{table}"}},
+	} {
+		s := newServer(t, nil)
+		tbl := s.Create("t", 2)
+		tbl.Set("gc.enabled", "true")
+		tbl.Insert("a", 1)
+		tbl.Insert("a", 2)
+		s.Litter(s.Dir, "data", "of-another-branch.parquet")
+		s.Age()
+		before := s.OnDisk()
+
+		s.config = config
+		c, err := storage.Open(t.Context(), storage.Config{Catalog: s.url})
+		require.NoError(t, err)
+		s.Catalog, s.Rival = c, c
+		_, err = tbl.TryCall(t.Context(), "remove_orphan_files", nil)
+		require.ErrorContains(t, err, reason)
+		_, err = tbl.TryCall(t.Context(), "expire_snapshots", testkit.AllHistory())
+		require.ErrorContains(t, err, reason)
+		_, err = tbl.Load().Purge(t.Context())
+		require.ErrorContains(t, err, reason)
+		require.Equal(t, before, s.OnDisk())
+		require.NoError(t, c.Close())
 	}
 }

@@ -1,6 +1,9 @@
 package main
 
-import "context"
+import (
+	"context"
+	"strings"
+)
 
 const (
 	sparkName     = "Spark"
@@ -61,8 +64,13 @@ func startSinter(ctx context.Context, b *bench, r *result) (*contender, error) {
 	if err != nil {
 		return nil, err
 	}
+	statement := r.statement()
+	if r.job == removeOrphans {
+		// Spark has no trash, so Sinter deletes at once too.
+		statement = strings.TrimSuffix(statement, ")") + ", trash_days => 0)"
+	}
 	return b.onTable(r, s.PID(), s.Close, func(ctx context.Context) error {
-		_, err := s.Query(ctx, r.statement())
+		_, err := s.Query(ctx, statement)
 		return err
 	}), nil
 }

@@ -7,8 +7,11 @@ import (
 	"github.com/apache/iceberg-go/table"
 )
 
-// WAPKey is the summary key of a snapshot that is staged for write-audit-publish.
-const WAPKey = "wap.id"
+// The summary keys of write-audit-publish: that of a staged snapshot, and that of the commit that publishes it.
+const (
+	WAPKey          = "wap.id"
+	PublishedWAPKey = "published-wap-id"
+)
 
 // Ancestors yields a snapshot and then its parents, as far as they are retained.
 func Ancestors(m table.Metadata, s *table.Snapshot) iter.Seq[*table.Snapshot] {

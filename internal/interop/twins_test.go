@@ -97,6 +97,7 @@ func (c twinCase) run(tb *table, before *state) {
 	want := c.observe(&theirs)
 	restore()
 
+	sql = withoutTrash(sql)
 	ours, untouched := begin(), tb.footprint()
 	plan, planErr := sinter.Query(t.Context(), "EXPLAIN "+sql)
 	require.Equal(t, untouched, tb.footprint(), "EXPLAIN changed the table")
@@ -120,6 +121,14 @@ func (c twinCase) run(tb *table, before *state) {
 		require.NoError(t, planErr)
 		ours.keptTo(plan.Result)
 	}
+}
+
+// withoutTrash has an orphan removal delete at once, as Spark's does.
+func withoutTrash(sql string) string {
+	if !strings.Contains(sql, "remove_orphan_files(") {
+		return sql
+	}
+	return strings.TrimSuffix(sql, ")") + ", trash_days => 0)"
 }
 
 // observe reads the table after a turn, unless nothing happened to it.

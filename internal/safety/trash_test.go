@@ -112,3 +112,30 @@ func TestTrashKeepsAFileThatTheTableTurnsOutToNeed(t *testing.T) {
 	tbl.Call("restore_files", nil)
 	tbl.RequireIDs(1, 1)
 }
+
+func TestOrphansGoToTheTrashByDefault(t *testing.T) {
+	tbl := testkit.New(t).Create("t", 2)
+	orphan := tbl.Litter(tbl.Metadata().Location(), "orphan")
+	require.Contains(t, removeOrphansIn(t, tbl, 4*day).Message, "to the trash for 7 days")
+	tbl.Call("restore_files", nil)
+	require.FileExists(t, orphan)
+
+	tbl.Age()
+	_, err := tbl.TryCall(t.Context(), "remove_orphan_files", procedures.Args{"trash_days": int32(-1)})
+	require.ErrorIs(t, err, storage.ErrInvalid)
+	require.Contains(t, tbl.Call("remove_orphan_files", procedures.Args{"trash_days": int32(0)}).Message, "Deleted 1 orphan file")
+	require.Contains(t, tbl.Call("restore_files", nil).Message, "the trash is empty")
+}
+
+// The layout is that of the first release, spelt out so that it cannot change with the code.
+func TestTrashOfTheFirstReleaseKeepsItsDays(t *testing.T) {
+	tbl := testkit.New(t).Create("t", 2)
+	dir := tbl.Metadata().Location()
+	removed := time.Now().Add(-30 * day).UTC().Format("20060102T150405Z")
+	tbl.Litter(dir, ".sinter-trash", removed+"-90d-1a2b3c4d", "in", "data", "kept.parquet")
+	tbl.Litter(dir, ".sinter-trash", removed+"-7d-5e6f7a8b", "in", "data", "due.parquet")
+	tbl.Set("sinter.cleanup.trash-days", "1")
+
+	require.Contains(t, removeOrphansIn(t, tbl, 0).Message, "purged 1 file")
+	require.Equal(t, [][]any{{"file:" + filepath.Join(dir, "data", "kept.parquet")}}, tbl.Call("restore_files", nil).Rows)
+}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -165,9 +166,7 @@ func expire(t *testing.T, command string, args map[string]string, input []line) 
 			id, err := strconv.ParseInt(l.name, 10, 64)
 			require.NoError(t, err)
 			s := table.Snapshot{SnapshotID: id, ParentSnapshotID: number(t, l.values, "parent"), TimestampMs: *number(t, l.values, "at")}
-			if job := l.values["flink"]; job != "" {
-				s.Summary = &table.Summary{Properties: map[string]string{FlinkCheckpoint: "1", "flink.job-id": job}}
-			}
+			s.Summary = summaryOf(l)
 			h.Snapshots = append(h.Snapshots, s)
 			continue
 		}
@@ -180,30 +179,54 @@ func expire(t *testing.T, command string, args map[string]string, input []line) 
 		}
 		h.Refs[l.name] = ref
 	}
-	limits := Limits{Now: time.UnixMilli(100).UTC(), RetainLast: or(number(t, args, "retain_last"), 0)}
+	const now = 100
+	request := ExpiryRequest{Now: time.UnixMilli(now).UTC(), IgnoreWriters: args["ignore_writers"] == "true"}
 	if at := number(t, args, "older_than"); at != nil {
-		limits.OlderThan = new(time.UnixMilli(*at))
+		request.Arguments.Age = Limit{now - *at, "older_than"}
+	}
+	if n := number(t, args, "retain_last"); n != nil {
+		request.Arguments.Count = Limit{*n, "retain_last"}
 	}
 	if id := number(t, args, "id"); id != nil {
-		limits.IDs = []int64{*id}
+		request.IDs = []int64{*id}
 	}
-	verdicts, err := Expiry(h, limits)
+	if command == "retain" {
+		request.Policy.Age = Limit{*number(t, args, "age"), "the policy's older_than_days"}
+		request.Policy.Count = Limit{*number(t, args, "last"), "the policy's retain_last"}
+	}
+	decision, err := Expiry(h, request)
 	if err != nil {
 		return "error: " + err.Error()
 	}
 	var out strings.Builder
-	if command == "retain" {
-		r, err := Retain(h, time.Duration(*number(t, args, "age"))*time.Millisecond, int(*number(t, args, "last")), limits.Now)
-		require.NoError(t, err)
-		if verdicts = r.Verdicts; !r.Next.IsZero() {
-			fmt.Fprintf(&out, "next at %d\n", r.Next.UnixMilli())
-		}
-		for _, note := range r.Notes {
-			fmt.Fprintf(&out, "note: %s\n", note)
-		}
+	if command == "retain" && !decision.Next.IsZero() {
+		fmt.Fprintf(&out, "next at %d\n", decision.Next.UnixMilli())
 	}
-	for _, v := range verdicts {
+	for _, note := range slices.Concat(decision.Notes, decision.Holds) {
+		fmt.Fprintf(&out, "note: %s\n", note)
+	}
+	for _, v := range decision.Verdicts {
 		fmt.Fprintf(&out, "%s %d%s: %s\n", map[bool]string{true: "expire", false: "keep"}[v.Expires], v.Snapshot, strings.TrimRight(" "+v.Ref, " "), v.Reason)
 	}
 	return out.String()
+}
+
+// summaryOf gives a snapshot the keys that each writer's source code puts there.
+func summaryOf(l line) *table.Summary {
+	props := map[string]string{}
+	if job := l.values["flink"]; job != "" {
+		props["flink.job-id"] = job
+		props["flink.operator-id"] = l.values["operator"]
+		props["flink.max-committed-checkpoint-id"] = cmp.Or(l.values["checkpoint"], "1")
+	}
+	if query := l.values["spark"]; query != "" {
+		props["spark.sql.streaming.queryId"] = query
+	}
+	if group := l.values["connect"]; group != "" {
+		props["kafka.connect.offsets."+group] = `{"0":1}`
+	}
+	if id := l.values["wap"]; id != "" {
+		props["wap.id"] = id
+	}
+	return &table.Summary{Operation: table.OpAppend, Properties: props}
 }

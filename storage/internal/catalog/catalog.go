@@ -74,8 +74,10 @@ type Catalog interface {
 	// Others loads every table but one that the catalog's store knows. With an
 	// error, the state has what could be learned. One that changes meanwhile may come twice.
 	Others(ctx context.Context, but Name) iter.Seq2[State, error]
-	// Pointers returns the State.Location of every table that the store knows.
-	Pointers(ctx context.Context) ([]string, error)
+	// Aliases returns the metadata files of the other entries that may be the same table as
+	// the given one: those that have its id, and those whose metadata lies beside its own.
+	// Every cleanup asks, so it remembers the ids of the other tables for a while.
+	Aliases(ctx context.Context, of State) ([]string, error)
 
 	// Commit applies updates if the table is still at base (but see Server). It has three
 	// outcomes: nil is committed, fault.ErrUnknownOutcome is unknown, and any

@@ -44,14 +44,17 @@ const cachedTables = 64
 
 // Over returns the catalog that keeps its pointers in r and its files in fs.
 func Over(r Registry, fs fileio.FS) Catalog {
-	parsed, _ := lru.New[Name, State](cachedTables) // It fails only for a size below 1.
-	return &pointers{Registry: r, fs: fs, parsed: parsed}
+	// These fail only for a size below 1.
+	parsed, _ := lru.New[Name, State](cachedTables)
+	sightings, _ := lru.New[Entry, Sighting](RememberedTables)
+	return &pointers{Registry: r, fs: fs, parsed: parsed, sightings: sightings}
 }
 
 type pointers struct {
 	Registry
-	fs     fileio.FS
-	parsed *lru.Cache[Name, State]
+	fs        fileio.FS
+	parsed    *lru.Cache[Name, State]
+	sightings *lru.Cache[Entry, Sighting]
 }
 
 func (c *pointers) Load(ctx context.Context, name Name) (State, error) {
@@ -113,16 +116,6 @@ func (c *pointers) readEntry(ctx context.Context, e Entry) (State, error) {
 		return State{Name: e.Name, Location: e.Dir}, ErrOtherFormat
 	}
 	return c.read(ctx, e.Name, e.Location)
-}
-
-func (c *pointers) Pointers(ctx context.Context) (locations []string, _ error) {
-	entries, err := c.Entries(ctx)
-	for _, e := range entries {
-		if e.Location != "" {
-			locations = append(locations, e.Location)
-		}
-	}
-	return locations, err
 }
 
 func (c *pointers) Register(ctx context.Context, state State) error {

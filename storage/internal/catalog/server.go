@@ -27,6 +27,10 @@ type Server interface {
 	Stage(ctx context.Context, name Name, m table.Metadata) (*Draft, error)
 	// Owns reports whether a location outside any warehouse is still one that only this catalog gives out.
 	Owns(location string) bool
+	// IsNessie reports whether the server is Nessie, which shows one of many branches that share their files.
+	IsNessie() bool
+	// TakesCommits reports whether the server offers to change tables.
+	TakesCommits() bool
 }
 
 // Between returns the versions of a table that came after base and before next,

@@ -17,8 +17,9 @@ func isMetadata(name string) bool {
 // OldMetadata returns a table's earlier metadata files beyond the newest keep.
 //
 // It looks only in the table's metadata directory, since the log of a copied table
-// names the files of the original. It spares what any table of the catalog is at.
-func OldMetadata(ctx context.Context, cat catalog.Catalog, files fileio.FS, state catalog.State, keep int) ([]fileio.Info, error) {
+// names the files of the original.
+func OldMetadata(ctx context.Context, state catalog.State, keep int) ([]fileio.Info, error) {
+	files := state.Files
 	listed, err := files.List(ctx, catalog.MetadataDir(state.Metadata), func(name string) bool { return !isMetadata(name) })
 	if err != nil || len(listed) == 0 {
 		return nil, err
@@ -27,22 +28,14 @@ func OldMetadata(ctx context.Context, cat catalog.Catalog, files fileio.FS, stat
 	if err != nil || len(earlier) <= keep {
 		return nil, err
 	}
-	pointers, err := cat.Pointers(ctx)
-	if err != nil {
-		return nil, err
-	}
 	isStone, err := steppingStones(ctx, state)
 	if err != nil {
 		return nil, err
 	}
 	var paths fileio.Resolver
-	current := map[string]bool{}
-	for _, location := range append(pointers, state.Location) {
-		for _, u := range paths.Needs(location) {
-			current[u.Path] = true
-		}
-	}
-	return slices.DeleteFunc(earlier[keep:], func(f fileio.Info) bool { return isStone(f) || current[paths.File(f.Location).Path] }), nil
+	current := paths.Needs(state.Location)
+	stays := func(f fileio.Info) bool { return isStone(f) || slices.Contains(current, paths.File(f.Location)) }
+	return slices.DeleteFunc(earlier[keep:], stays), nil
 }
 
 // earlierMetadata returns, newest first, the listed files that are in the table's
@@ -77,7 +70,7 @@ func earlierMetadata(ctx context.Context, files fileio.FS, state catalog.State, 
 		return nil, err
 	}
 	for i, f := range older {
-		if strings.EqualFold(owners[i].id, m.TableUUID().String()) && paths.Dir(owners[i].location) == paths.Dir(m.Location()) {
+		if strings.EqualFold(owners[i].UUID, m.TableUUID().String()) && paths.Dir(owners[i].Location) == paths.Dir(m.Location()) {
 			earlier = append(earlier, f)
 		}
 	}

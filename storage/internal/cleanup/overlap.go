@@ -1,10 +1,8 @@
 package cleanup
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"path"
@@ -85,7 +83,7 @@ func CheckForeign(ctx context.Context, state catalog.State, unreferenced []filei
 	}
 	for i, f := range candidates {
 		// A file without an id is a torn write or litter. It cannot be a live table's.
-		id, location := owners[i].id, owners[i].location
+		id, location := owners[i].UUID, owners[i].Location
 		ours := strings.EqualFold(id, own.TableUUID().String())
 		// A copy of the table has its id, but a metadata directory of its own.
 		copied := ours && !ownDir.Contains(paths.File(f.Location)) && paths.Dir(location) != paths.Dir(own.Location())
@@ -104,59 +102,11 @@ func CheckForeign(ctx context.Context, state catalog.State, unreferenced []filei
 // numbered matches the names that all catalogs but Hadoop's give to metadata files.
 var numbered = regexp.MustCompile(`^\d+(-[[:xdigit:]]+){5}\.`)
 
-// An owner is the table that a metadata file is of.
-type owner struct{ id, location string }
-
-func identifyAll(ctx context.Context, files fileio.FS, listed []fileio.Info) ([]owner, error) {
-	owners := make([]owner, len(listed))
+func identifyAll(ctx context.Context, files fileio.FS, listed []fileio.Info) ([]catalog.Identity, error) {
+	owners := make([]catalog.Identity, len(listed))
 	return owners, snapshot.Each(progress.With(ctx, nil), listed, func(ctx context.Context, i int, f fileio.Info) (err error) {
 		snapshot.Await(ctx, f.Location, 0)
-		owners[i].id, owners[i].location, err = identifyFile(ctx, files, f.Location)
+		owners[i], err = catalog.Identify(ctx, files, f.Location)
 		return err
 	})
-}
-
-// identifyFile reads the id and location of the table that a metadata file is of.
-// Writers put them near the start, which spares reading a table's whole history
-// once for each of its versions. A missing or damaged file has neither.
-func identifyFile(ctx context.Context, files fileio.FS, file string) (id, location string, _ error) {
-	const headBytes = 4 << 10
-	if f, err := files.Open(ctx, file); err == nil {
-		head := make([]byte, headBytes)
-		n, _ := f.ReadAt(head, 0) // A failure shows below.
-		_ = f.Close()
-		if id, location = identify(head[:n]); id != "" && location != "" {
-			return id, location, nil
-		}
-	}
-	data, err := catalog.ReadJSON(ctx, files, file)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fault.ErrDamaged) {
-		return "", "", err
-	}
-	id, location = identify(data)
-	return id, location, nil
-}
-
-func identify(data []byte) (id, location string) {
-	d := json.NewDecoder(bytes.NewReader(data))
-	if _, err := d.Token(); err != nil {
-		return "", ""
-	}
-	for id == "" || location == "" {
-		key, err := d.Token()
-		if err != nil {
-			break
-		}
-		var into any = new(json.RawMessage)
-		switch key {
-		case "table-uuid", "view-uuid":
-			into = &id
-		case "location":
-			into = &location
-		}
-		if d.Decode(into) != nil {
-			break
-		}
-	}
-	return id, location
 }

@@ -13,11 +13,8 @@ import (
 	"github.com/sinter/sinter/storage/internal/manifest"
 )
 
-// The summary keys by which Java knows what has been published.
-const (
-	publishedKey = "published-wap-id"
-	sourceKey    = "source-snapshot-id"
-)
+// sourceKey is the summary key by which Java knows that a snapshot has been picked.
+const sourceKey = "source-snapshot-id"
 
 // Pick returns the current view, and the edit that applies a snapshot's changes
 // to it. The view is nil if main can simply move to that snapshot.
@@ -46,7 +43,7 @@ func (r *Reader) Pick(ctx context.Context, m table.Metadata, id int64) (*View, E
 	}
 	edit := Edit{Operation: source.Summary.Operation, Summary: map[string]string{sourceKey: strconv.FormatInt(id, 10)}}
 	if wap := history.Summary(source, history.WAPKey); wap != "" {
-		edit.Summary[publishedKey] = wap
+		edit.Summary[history.PublishedWAPKey] = wap
 	}
 	if edit.Add, err = addedBy(picked, current); err == nil && overwrite {
 		edit.Remove, err = r.overwritten(ctx, picked, current, edit.Add)
@@ -62,7 +59,7 @@ func checkNotPicked(m table.Metadata, source *table.Snapshot) error {
 			return fault.Errorf(fault.ErrRefused, "snapshot %d is already an ancestor of the current one", s.SnapshotID)
 		case history.Summary(s, sourceKey) == strconv.FormatInt(source.SnapshotID, 10):
 			return fault.Errorf(fault.ErrRefused, "snapshot %d was already picked, as snapshot %d", source.SnapshotID, s.SnapshotID)
-		case wap != "" && (history.Summary(s, history.WAPKey) == wap || history.Summary(s, publishedKey) == wap):
+		case wap != "" && (history.Summary(s, history.WAPKey) == wap || history.Summary(s, history.PublishedWAPKey) == wap):
 			return fault.Errorf(fault.ErrRefused, "the WAP id %q was already published, in snapshot %d", wap, s.SnapshotID)
 		}
 	}

@@ -171,17 +171,8 @@ func (c *folders) Others(ctx context.Context, but catalog.Name) iter.Seq2[catalo
 	}
 }
 
-// Pointers implements Catalog.
-func (c *folders) Pointers(ctx context.Context) (locations []string, _ error) {
-	all, err := c.walk(ctx)
-	for _, t := range all.tables {
-		// What a table points at is in its own folder, so one that cannot be read hides nothing of another's.
-		if l, err := list(t.dir); err == nil && l.newest != "" {
-			locations = append(locations, l.newest)
-		}
-	}
-	return locations, err
-}
+// Aliases implements Catalog. A table is its folder, so it cannot have a second name.
+func (c *folders) Aliases(context.Context, catalog.State) ([]string, error) { return nil, nil }
 
 // Register implements Catalog.
 func (c *folders) Register(context.Context, catalog.State) error {

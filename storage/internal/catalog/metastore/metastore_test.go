@@ -28,9 +28,11 @@ func TestCallsOfEachVersion(t *testing.T) {
 			}
 			uri, _ := f.serve(t, without...)
 			c, base := withTable(t, uri, nil)
-			pointers, err := c.Pointers(t.Context())
+			renamed := base
+			renamed.Name.Table = "renamed"
+			aliases, err := c.Aliases(t.Context(), renamed)
 			require.NoError(t, err)
-			require.Equal(t, []string{base.Location}, pointers)
+			require.Equal(t, []string{base.Location}, aliases)
 			require.NoError(t, commit(t.Context(), c, base))
 			require.ErrorIs(t, commit(t.Context(), c, base), catalog.ErrStale)
 			require.ErrorIs(t, c.DropAt(t.Context(), base), catalog.ErrStale)

@@ -235,7 +235,7 @@ func TestGuardsFollowATableThatIsRenamedMeanwhile(t *testing.T) {
 	require.Equal(t, []string{"new", "other"}, slices.Sorted(slices.Values(names)))
 
 	renamed.Store(false)
-	pointers, err := c.Pointers(t.Context())
+	aliases, err := c.Aliases(t.Context(), stateAt(t, "t", "/lake/new"))
 	require.NoError(t, err)
-	require.Len(t, pointers, 2)
+	require.Contains(t, aliases, "/lake/new/metadata/00000-a.metadata.json")
 }

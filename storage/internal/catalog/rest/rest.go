@@ -13,6 +13,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 
@@ -31,8 +32,6 @@ const (
 	skipForbiddenKey = "rest.skip-forbidden"
 
 	cachedTables = 64
-	// cachedPointers entries take a few hundred bytes each.
-	cachedPointers = 1 << 16
 )
 
 type server struct {
@@ -69,7 +68,7 @@ func Open(ctx context.Context, uri, name, warehouse string, p *props.Set, s *sto
 	c := &server{client: client, name: cmp.Or(name, catalog.DefaultName), stores: s, ownKeys: !signs, skipForbidden: skip}
 	// These fail only for a size below 1.
 	c.tables, _ = lru.New[string, loaded](cachedTables)
-	c.pointers, _ = lru.New[string, pointer](cachedPointers)
+	c.pointers, _ = lru.New[string, pointer](catalog.RememberedTables)
 	if err := c.configure(ctx, warehouse, p, own); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
@@ -161,6 +160,16 @@ func (c *client) adopt(config map[string]string, endpoints []string) error {
 func (c *server) Name() string { return c.name }
 
 func (c *server) File() string { return "" }
+
+// IsNessie implements catalog.Server.
+func (c *server) IsNessie() bool {
+	return strings.EqualFold(c.shared["nessie.is-nessie-catalog"], "true")
+}
+
+// TakesCommits implements catalog.Server. A server that lists no endpoints has all the usual ones.
+func (c *server) TakesCommits() bool {
+	return len(c.endpoints) == 0 || slices.Contains(c.endpoints, updateTable)
+}
 
 func (c *server) Close() error {
 	c.http.CloseIdleConnections()

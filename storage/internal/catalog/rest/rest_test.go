@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -147,7 +148,7 @@ func TestGuardsRefuseWhatTheyCannotSee(t *testing.T) {
 		f := newFake(t)
 		f.crowd(40, test.failing)
 		c := f.open(strs{skipForbiddenKey: test.skip})
-		_, err := c.Pointers(t.Context())
+		_, err := c.Aliases(t.Context(), stateAt(t, "t0", "/lake/t0"))
 		require.Equal(t, test.refused, err != nil, "%v: %v", test, err)
 
 		loaded, refused := 0, false
@@ -164,16 +165,34 @@ func TestGuardsRefuseWhatTheyCannotSee(t *testing.T) {
 	}
 }
 
-func TestPointersLoadAgainOnlyTablesThatShareADirectory(t *testing.T) {
+// stateAt returns a table whose id no table of a fake has.
+func stateAt(t *testing.T, name, location string) catalog.State {
+	m, err := table.NewMetadata(iceberg.NewSchema(0), iceberg.UnpartitionedSpec, table.UnsortedSortOrder, location, nil)
+	require.NoError(t, err)
+	return catalog.State{Name: catalog.Name{Namespace: "db", Table: name}, Location: location + "/metadata/00001-b.metadata.json", Metadata: m}
+}
+
+func TestAliasesLoadAgainOnlyTablesThatShareADirectory(t *testing.T) {
 	f := newFake(t)
 	crowd := f.crowd(40, "twin")
 	c := f.open(nil)
-	for _, want := range []int64{41, 2} {
-		pointers, err := c.Pointers(t.Context())
+	for _, want := range []int64{40, 1} {
+		aliases, err := c.Aliases(t.Context(), stateAt(t, "t0", "/lake/t0"))
 		require.NoError(t, err)
-		require.Len(t, pointers, 41)
+		require.Equal(t, []string{"/lake/t0/metadata/00000-a.metadata.json"}, aliases)
 		require.Equal(t, want, crowd.loads.Swap(0))
 	}
+}
+
+func TestAliasesHaveTheSameID(t *testing.T) {
+	f := newFake(t)
+	f.crowd(3) // They all have one id.
+	c := f.open(nil)
+	own, err := c.Load(t.Context(), catalog.Name{Namespace: "db", Table: "t0"})
+	require.NoError(t, err)
+	aliases, err := c.Aliases(t.Context(), own)
+	require.NoError(t, err)
+	require.Len(t, aliases, 2)
 }
 
 func TestOutcomesOfACommit(t *testing.T) {

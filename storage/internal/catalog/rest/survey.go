@@ -1,13 +1,13 @@
 package rest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
 	"net/http"
 	"net/url"
-	"path"
 	"slices"
 	"time"
 
@@ -15,38 +15,39 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/catalog"
-	"github.com/sinter/sinter/storage/internal/fileio"
 )
 
-// pointerLife is how long Pointers takes a table to stay in its directory.
-const pointerLife = time.Minute
-
-// A pointer is where a table's metadata file was at some time.
+// A pointer is the server's last answer about a table.
 type pointer struct {
-	location, etag string
-	seen           time.Time
+	catalog.Sighting
+	etag string
 }
 
 func (id ident) key() string { return fmt.Sprintf("%q %q", []string(id.Namespace), id.Table) }
 
 // pointer asks where a table's metadata file is, for as little of its contents as it
 // can. The protocol has no call for many tables at once.
-func (c *server) pointer(ctx context.Context, id ident) (string, error) {
+func (c *server) pointer(ctx context.Context, id ident) (catalog.Sighting, error) {
 	var reply struct {
 		Location string `json:"metadata-location"`
+		Metadata struct {
+			UUID string `json:"table-uuid"`
+		}
 	}
 	known, _ := c.pointers.Get(id.key())
 	r := request{endpoint: loadTable, of: id, query: url.Values{"snapshots": {"refs"}}, etag: known.etag, reply: &reply, keyless: true}
 	if err := c.do(ctx, &r); err != nil {
-		return "", err
+		return catalog.Sighting{}, err
 	}
+	seen := catalog.Sighting{Location: reply.Location, UUID: reply.Metadata.UUID}
 	if r.unchanged {
-		reply.Location = known.location
+		seen = known.Sighting
 	} else if reply.Location == "" {
-		return "", errGarbled
+		return catalog.Sighting{}, errGarbled
 	}
-	c.pointers.Add(id.key(), pointer{reply.Location, r.etag, time.Now()})
-	return reply.Location, nil
+	seen.At = time.Now()
+	c.pointers.Add(id.key(), pointer{seen, r.etag})
+	return seen, nil
 }
 
 // ownFault reports whether an error is of one table, so that others may still be loaded.
@@ -65,7 +66,7 @@ func (c *server) Versions(ctx context.Context, namespace string) (map[string]str
 	for a := range catalog.Ask(ctx, tables, c.pointer) {
 		switch {
 		case a.Err == nil:
-			versions[a.Of.Table] = a.Value
+			versions[a.Of.Table] = a.Value.Location
 		case c.ignores(a.Err):
 		case ownFault(a.Err):
 			versions[a.Of.Table] = "unknown-" + uuid.NewString()
@@ -157,36 +158,27 @@ func (c *server) Others(ctx context.Context, but catalog.Name) iter.Seq2[catalog
 	}
 }
 
-// Pointers is asked once for each table that is cleaned up, to find others in the
-// same directory. So only new tables, and those that share one, are loaded each time.
-func (c *server) Pointers(ctx context.Context) ([]string, error) {
-	began := time.Now()
-	locations, err := c.locations(ctx, func(p pointer) bool { return began.Sub(p.seen) < pointerLife })
-	dir := func(location string) string { return path.Dir(fileio.Parse(location).Path) }
-	tenants := map[string]int{}
-	for _, location := range locations {
-		tenants[dir(location)]++
-	}
-	if len(tenants) == len(locations) {
-		return locations, err
-	}
-	return c.locations(ctx, func(p pointer) bool { return tenants[dir(p.location)] == 1 || p.seen.After(began) })
-}
-
-// locations returns each table's metadata file. It does not ask again where the last answer is fresh.
-func (c *server) locations(ctx context.Context, fresh func(pointer) bool) (locations []string, _ error) {
-	for a, err := range survey(ctx, c, func(ctx context.Context, id ident) (string, error) {
-		if p, ok := c.pointers.Get(id.key()); ok && fresh(p) {
-			return p.location, nil
+// Aliases implements Catalog. It always lists the tables, but loads only those that
+// it has not seen lately, and those that may be the given one.
+func (c *server) Aliases(ctx context.Context, of catalog.State) (aliases []string, _ error) {
+	own := c.ident(ctx, of.Name).key()
+	look := func(ctx context.Context, id ident) (catalog.Sighting, error) {
+		if id.key() == own {
+			return catalog.Sighting{}, nil
+		}
+		p, ok := c.pointers.Get(id.key())
+		if ok && time.Since(p.At) < catalog.SightingLife && !p.MayBe(of) {
+			return p.Sighting, nil
 		}
 		return c.pointer(ctx, id)
-	}) {
-		if a.Err != nil {
-			return nil, fault.Errorf(fault.ErrRefused, "cannot tell whether two tables share files: %w", err)
-		} else if err != nil {
-			return nil, err
-		}
-		locations = append(locations, a.Value)
 	}
-	return locations, nil
+	for a, err := range survey(ctx, c, look) {
+		if err != nil {
+			return nil, cmp.Or(ctx.Err(), fault.Errorf(fault.ErrRefused, "cannot tell whether the catalog has %s under a second name: %w", of.Name, err))
+		}
+		if a.Of.key() != own && a.Value.MayBe(of) {
+			aliases = append(aliases, a.Value.Location)
+		}
+	}
+	return aliases, nil
 }

@@ -1,0 +1,58 @@
+package procedures
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/sinter/sinter/procedures/internal/plan"
+)
+
+// Holds say what a table's automatic maintenance leaves undone for the sake of other engines.
+type Holds struct {
+	// Audit says why compaction and expiry wait, or is empty.
+	Audit string
+	// History says which snapshots an expiry keeps beyond their age, or is empty.
+	History string
+	// Until is when, with no commit, either may change; zero for never.
+	Until time.Time
+}
+
+// FindHolds reads only a table's metadata. A bad setting is not its concern, and holds nothing.
+func FindHolds(m table.Metadata, policy Policy, now time.Time) Holds {
+	var h Holds
+	h.Audit, h.Until = waitingAudit(m, now)
+	decision, err := policy.decide(m, now)
+	if err != nil || policy.KeepsHistory {
+		return h
+	}
+	h.History = strings.Join(decision.Holds, "; ")
+	if policy.Retention != nil || h.History != "" {
+		h.Until = earlier(h.Until, decision.Next)
+	}
+	return h
+}
+
+// waitingAudit says which unpublished change a commit to main would spoil, and until when that counts.
+func waitingAudit(m table.Metadata, now time.Time) (reason string, until time.Time) {
+	for _, a := range plan.Audits(historyOf(m), now) {
+		if a.NeedsHead && a.Until.After(until) {
+			until = a.Until
+			reason = fmt.Sprintf("waiting until %s for %s to be published, which would fail once main has moved", plan.Time(until.In(now.Location())), a.Subject)
+		}
+	}
+	if reason == "" {
+		return "", time.Time{}
+	}
+	return reason, until.Add(time.Millisecond)
+}
+
+// earlier returns the earlier of two times, of which the zero time stands for never.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}

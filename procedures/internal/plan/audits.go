@@ -1,0 +1,95 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/sinter/sinter/internal/history"
+)
+
+// auditGrace is how long maintenance makes way for a change that has not been published.
+const auditGrace = 24 * time.Hour
+
+// An Audit is a change that was written beside main, and is being checked before it is published.
+type Audit struct {
+	Subject string
+	// Snapshots are those that publishing needs.
+	Snapshots []int64
+	// NeedsHead says that publishing fails, or may, once main has moved.
+	NeedsHead bool
+	Until     time.Time
+}
+
+// Audits returns the branches and the staged snapshots that are less than a day old and could be published now.
+func Audits(h History, now time.Time) []Audit {
+	head, hasHead := h.Refs[table.MainBranch]
+	if !hasHead {
+		return nil
+	}
+	byID := h.byID()
+	all := slices.Concat(branchesAhead(h, byID, head.SnapshotID), staged(h, byID, head.SnapshotID))
+	return slices.DeleteFunc(all, func(a Audit) bool { return now.After(a.Until) })
+}
+
+// branchesAhead returns the branches to which main can be fast-forwarded.
+func branchesAhead(h History, byID map[int64]table.Snapshot, head int64) (audits []Audit) {
+	for _, name := range slices.Sorted(maps.Keys(h.Refs)) {
+		ref := h.Refs[name]
+		if name == table.MainBranch || ref.SnapshotRefType != table.BranchRef {
+			continue
+		}
+		audit := Audit{Subject: fmt.Sprintf("the branch %q", name), NeedsHead: true}
+		// A branch without a commit has no time of its own. On a table that is set up for
+		// auditing, it is taken to be new if the table has changed since main last moved.
+		if strings.EqualFold(h.Properties["write.wap.enabled"], "true") && h.Updated.After(h.MainMoved) {
+			audit.Until = h.Updated.Add(auditGrace)
+		}
+		for s := range ancestors(byID, ref.SnapshotID) {
+			if s.SnapshotID == head {
+				audits = append(audits, audit)
+				break
+			}
+			audit.Snapshots = append(audit.Snapshots, s.SnapshotID)
+			audit.Until = time.UnixMilli(s.TimestampMs).Add(auditGrace)
+		}
+	}
+	return audits
+}
+
+// staged returns the snapshots with a write-audit-publish id that main does not have yet.
+func staged(h History, byID map[int64]table.Snapshot, head int64) (audits []Audit) {
+	published := map[string]bool{"": true}
+	for s := range ancestors(byID, head) {
+		published[history.Summary(&s, history.WAPKey)] = true
+		published[history.Summary(&s, history.PublishedWAPKey)] = true
+	}
+	for _, s := range h.Snapshots {
+		id := history.Summary(&s, history.WAPKey)
+		if published[id] {
+			continue
+		}
+		audit := Audit{
+			Subject:   fmt.Sprintf("the staged snapshot %d (WAP id %q)", s.SnapshotID, id),
+			Snapshots: []int64{s.SnapshotID},
+			Until:     time.UnixMilli(s.TimestampMs).Add(auditGrace),
+		}
+		// An append can be picked onto any head. A dynamic overwrite can be while its
+		// partitions are unchanged, and anything else only onto its own parent.
+		onHead := s.ParentSnapshotID != nil && *s.ParentSnapshotID == head
+		dynamic := history.Summary(&s, "replace-partitions") == "true"
+		switch {
+		case s.Summary.Operation == table.OpAppend:
+		case onHead || dynamic:
+			audit.NeedsHead = true
+		default:
+			continue
+		}
+		audits = append(audits, audit)
+	}
+	return audits
+}

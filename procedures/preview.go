@@ -1,0 +1,48 @@
+package procedures
+
+import (
+	"context"
+	"hash/maphash"
+
+	"github.com/sinter/sinter/procedures/internal/plan"
+	"github.com/sinter/sinter/storage"
+)
+
+// A Preview is what the plan of an expiry or an orphan removal has listed. A run
+// within it plans afresh, but then takes nothing that the preview lacks.
+type Preview struct {
+	// A plan can list a million files, so only a hash of each is kept.
+	seed   maphash.Seed
+	listed map[uint64]bool
+}
+
+// NewPreview returns a preview that has listed nothing.
+func NewPreview() *Preview { return &Preview{seed: maphash.MakeSeed(), listed: map[uint64]bool{}} }
+
+// Add records the kind and name columns of a row of a plan.
+func (p *Preview) Add(kind, name string) { p.listed[p.hash(kind, name)] = true }
+
+func (p *Preview) hash(kind, name string) uint64 {
+	return maphash.Comparable(p.seed, [2]string{kind, name})
+}
+
+func (p *Preview) hasVerdict(v plan.Verdict) bool { return p.listed[p.hash(verdictSubject(v))] }
+
+func (p *Preview) hasFile(g storage.Garbage) bool {
+	return p.listed[p.hash(string(g.Kind), g.Location)]
+}
+
+type previewKey struct{}
+
+// Within returns a context in which cleanups keep to a preview.
+func Within(ctx context.Context, p *Preview) context.Context {
+	return context.WithValue(ctx, previewKey{}, p)
+}
+
+// IsWithinPreview reports whether a context has a preview. Its work must then stay in this process.
+func IsWithinPreview(ctx context.Context) bool { return previewOf(ctx) != nil }
+
+func previewOf(ctx context.Context) *Preview {
+	p, _ := ctx.Value(previewKey{}).(*Preview)
+	return p
+}
