@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -70,6 +69,8 @@ func call(procedure string, others ...string) func(string, action) string {
 				args = append(args, f.Name+" => "+f.Value)
 			case f.Name == "target_size_mb":
 				args = append(args, "use_table_target => true")
+			case f.Name == "keep_metadata_files":
+				args = append(args, "keep_metadata_files => 0")
 			}
 		}
 		return "CALL " + procedure + "(" + strings.Join(append(args, others...), ", ") + ")"
@@ -79,7 +80,8 @@ func call(procedure string, others ...string) func(string, action) string {
 // work returns what can be done to a table now. The cleanups start from its policy and properties.
 func work(policy procedures.Policy, props iceberg.Properties) []action {
 	days, last := retention(policy, props)
-	days, orphanDays := min(days, largestField), int(cmp.Or(policy.Sweep, &defaultSweep).Age/day)
+	days = min(days, largestField)
+	orphanDays := int(policy.Suggested.Sweep.Age / day)
 	return []action{
 		tier("full", "Merges small files up to the target size, and applies their deletes."),
 		tier("major", "Rewrites each file that has deletes, without the deleted rows."),
@@ -92,7 +94,7 @@ func work(policy procedures.Policy, props iceberg.Properties) []action {
 			},
 		},
 		{
-			Name: "orphans", Title: "Remove orphan files", About: "Removes old files in the table's folder that no snapshot refers to.",
+			Name: "orphans", Title: "Remove orphan files", About: "Moves old files in the table's folder that no snapshot refers to into its trash.",
 			Deletes: true, sql: call("remove_orphan_files"), moment: daysAgo(orphanDays), Fields: []field{
 				{Name: "older_than", Label: "Older than, in days", Value: strconv.Itoa(orphanDays), Min: 1},
 			},
@@ -100,24 +102,16 @@ func work(policy procedures.Policy, props iceberg.Properties) []action {
 	}
 }
 
-// The defaults are those of a new policy. The retention keeps more than expire_snapshots would by itself.
-var (
-	defaultRetention = procedures.Retention{Age: 30 * day, RetainLast: 5}
-	defaultSweep     = procedures.Sweep{Age: 3 * day, TrashDays: 7}
-)
-
 // retention returns the policy's, or the table's own where that keeps more or there is no policy.
 func retention(policy procedures.Policy, props iceberg.Properties) (days, last int) {
-	r := cmp.Or(policy.Retention, &defaultRetention)
-	ms := props.GetInt64("history.expire.max-snapshot-age-ms", r.Age.Milliseconds())
-	days, last = int((ms-1)/day.Milliseconds()+1), props.GetInt("history.expire.min-snapshots-to-keep", r.RetainLast)
-	if ms <= 0 {
-		days = 0
+	suggested := policy.Suggested.Retention
+	// A bad property shows when the statement is previewed.
+	r, _ := procedures.TableRetention(props, suggested)
+	if policy.Retention != nil || policy.KeepsHistory {
+		r.Age = max(r.Age, suggested.Age)
+		r.RetainLast = max(r.RetainLast, suggested.RetainLast)
 	}
-	if policy.Retention != nil {
-		return max(days, int(r.Age/day)), max(last, r.RetainLast)
-	}
-	return days, max(last, 1)
+	return int((r.Age + day - 1) / day), max(r.RetainLast, 1)
 }
 
 // An activity is what a policy switches, named as in its procedures.
@@ -135,10 +129,11 @@ var activities = []activity{
 
 // switches returns the actions that change a table's policies.
 func switches(policy procedures.Policy) (all []action) {
-	keep, sweep := cmp.Or(policy.Retention, &defaultRetention), cmp.Or(policy.Sweep, &defaultSweep)
+	keep := policy.Suggested.Retention
+	sweep := policy.Suggested.Sweep
 	unlessZero := func(n int) string { return strings.TrimPrefix(strconv.Itoa(n), "0") }
 	fields := [][]field{
-		{{Name: "target_size_mb", Label: "Target size, in MiB", Value: unlessZero(int(policy.TargetSize >> 20)), Min: 64, Blank: "the table's"}},
+		{{Name: "target_size_mb", Label: "Target size, in MiB", Value: unlessZero(int(policy.Suggested.TargetSize >> 20)), Min: 64, Blank: "the table's"}},
 		{
 			{Name: "older_than_days", Label: "Older than, in days", Value: strconv.Itoa(int(keep.Age / day))},
 			{Name: "retain_last", Label: "Always keep the last", Value: strconv.Itoa(keep.RetainLast), Min: 1},

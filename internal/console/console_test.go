@@ -353,13 +353,17 @@ func TestExpiryIsPreviewedFirst(t *testing.T) {
 }
 
 func TestRetention(t *testing.T) {
-	policy := procedures.Policy{Retention: &procedures.Retention{Age: 7 * day, RetainLast: 10}}
+	week := procedures.Retention{Age: 7 * day, RetainLast: 10}
+	policy := procedures.Policy{Retention: &week, Suggested: procedures.Suggestion{Retention: week}}
+	none := procedures.Policy{Suggested: procedures.Suggestion{Retention: procedures.Retention{Age: 30 * day, RetainLast: 5}}}
 	own := iceberg.Properties{"history.expire.max-snapshot-age-ms": "86400001", "history.expire.min-snapshots-to-keep": "20"}
 	both := func(days, last int) [2]int { return [2]int{days, last} }
-	require.Equal(t, both(30, 5), both(retention(procedures.Policy{}, nil)))
+	require.Equal(t, both(30, 5), both(retention(none, nil)))
 	require.Equal(t, both(7, 10), both(retention(policy, nil)))
-	require.Equal(t, both(2, 20), both(retention(procedures.Policy{}, own)))
+	require.Equal(t, both(2, 20), both(retention(none, own)))
 	require.Equal(t, both(7, 20), both(retention(policy, own)))
+	athena := iceberg.Properties{"vacuum_max_snapshot_age_seconds": "8640000", "vacuum_min_snapshots_to_keep": "2"}
+	require.Equal(t, both(100, 10), both(retention(policy, athena)))
 }
 
 func TestSkipsHideNoDeletion(t *testing.T) {
@@ -387,7 +391,7 @@ func TestOrphanRemoval(t *testing.T) {
 	}
 	v := s.logIn("root", "secret")
 	shown := v.get(previewPath + "orphans")
-	require.Contains(t, shown.text(), "Delete 1 orphan file (5 B)")
+	require.Contains(t, shown.text(), "Move to trash 1 orphan file (5 B)")
 	require.FileExists(t, filepath.Join(data, "old.parquet"))
 	v.confirm(shown)
 	require.NoFileExists(t, filepath.Join(data, "old.parquet"))

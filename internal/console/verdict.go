@@ -38,6 +38,8 @@ func judge(t service.TableHealth) verdict {
 			v.badness += due.Weight
 		}
 		return v
+	case h.Waiting != "":
+		return verdict{Text: "Waiting for an audit", Why: h.Waiting, Tone: "quiet"}
 	case h.DataFiles == 0:
 		return verdict{Text: "Empty", Why: "it has no data files", Tone: "quiet", badness: -1}
 	}

@@ -153,7 +153,7 @@ func (c *check) assess(ctx context.Context, t subject) (err error) {
 	if err != nil {
 		return err
 	}
-	found := policy.Findings{Snapshots: health.Snapshots, Expiring: health.Expiring, NextExpiry: health.NextExpiry}
+	found := policy.Findings{Snapshots: health.Snapshots, Expiring: health.Expiring, NextExpiry: health.NextExpiry, Waiting: health.Waiting != ""}
 	for _, due := range health.Due {
 		found.Due = append(found.Due, policy.Work(due))
 	}
@@ -216,6 +216,8 @@ func (c *check) ready(t subject) []policy.Work {
 		return ready
 	case len(due) > 0 || r.Findings == nil:
 		c.report.tables[standingFailing]++
+	case r.Findings.Waiting:
+		c.report.tables[standingWaiting]++
 	default:
 		c.report.tables[standingFine]++
 	}

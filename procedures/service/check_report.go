@@ -13,12 +13,13 @@ const (
 	standingBusy
 	standingFine
 	standingClosed
+	standingWaiting
 	standingFailing
 	standingPaused
 	standings
 )
 
-var standingWords = [standings]string{"with work due", "with a job already", "with nothing due", "outside the window", "backing off", "paused"}
+var standingWords = [standings]string{"with work due", "with a job already", "with nothing due", "outside the window", "waiting for an audit", "backing off", "paused"}
 
 // A checkReport is what a check found.
 type checkReport struct {

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -27,7 +28,7 @@ func (s *Service) Procedures() procedures.Registry {
 			"Expires the snapshots that are both older than an age and outside the last few, and deletes the files that only they need.",
 			procedures.Param{Name: "older_than_days", Type: procedures.Int, Default: "30", Help: "The age. With 0, only `retain_last` keeps snapshots."},
 			procedures.Param{Name: "retain_last", Type: procedures.Int, Default: "5", Help: "How many snapshots each branch keeps, however old."},
-			procedures.Param{Name: "keep_metadata_files", Type: procedures.Int, Help: "How many earlier metadata files to keep. Without it, the table's properties decide."}),
+			procedures.Param{Name: "keep_metadata_files", Type: procedures.Int, Default: "0", Help: "How many earlier metadata files to keep. With 0, the table's properties decide."}),
 		s.disable(policy.Expiration, "snapshot expiry"),
 		s.enable(policy.Orphans, orphanParams,
 			"Once a day, removes old files that the table does not refer to from its location, its `write.data.path` and its `write.metadata.path`.",
@@ -52,22 +53,29 @@ func policyTarget(env procedures.Env, args procedures.Args) (storage.Name, error
 	return storage.Name(target), err
 }
 
-// A paramsReader checks the arguments of an enable procedure, and may warn of them.
-type paramsReader func(procedures.Args) (p policy.Params, warnings []string, err error)
+// A paramsReader checks the arguments of an enable procedure, puts them over
+// the values that apply without them, and may warn of the outcome.
+type paramsReader func(procedures.Args, policy.Params) (_ policy.Params, warnings []string, _ error)
+
+const omittedArguments = " An argument that is left out keeps the target's earlier value, or else takes the wider policy's; the defaults apply where there is neither."
 
 func (s *Service) enable(a policy.Activity, read paramsReader, help string, params ...procedures.Param) *procedures.Procedure {
 	return &procedures.Procedure{
-		Name: "enable_" + string(a), Help: help,
+		Name: "enable_" + string(a), Help: help + omittedArguments,
 		Access: accessFor(a), Target: policyTarget,
 		Params:  append([]procedures.Param{targetParam}, params...),
 		Columns: ruleColumns(), Explain: ruleColumns(),
 		Plan: func(ctx context.Context, env procedures.Env, args procedures.Args) (procedures.Plan, error) {
-			params, warnings, err := read(args)
+			p := &rulePlan{service: s, rule: policy.Rule{Activity: a, Enabled: true}}
+			rules, err := p.findTarget(ctx, env, args)
 			if err != nil {
 				return nil, err
 			}
-			p := &rulePlan{service: s, rule: policy.Rule{Activity: a, Enabled: true, Params: params}, warnings: warnings}
-			return p, p.prepare(ctx, env, args)
+			p.rule.Params, p.warnings, err = read(args, rules.Suggest(p.rule.Target, p.rule.UUID, a))
+			if err != nil {
+				return nil, err
+			}
+			return p, p.decide(ctx, rules)
 		},
 	}
 }
@@ -83,36 +91,49 @@ func (s *Service) disable(a policy.Activity, words string) *procedures.Procedure
 		Columns: ruleColumns(), Explain: ruleColumns(),
 		Plan: func(ctx context.Context, env procedures.Env, args procedures.Args) (procedures.Plan, error) {
 			p := &rulePlan{service: s, rule: policy.Rule{Activity: a}, inherit: args["inherit"] == true}
-			return p, p.prepare(ctx, env, args)
+			rules, err := p.findTarget(ctx, env, args)
+			if err != nil {
+				return nil, err
+			}
+			p.rule.Params = rules.Own(p.rule.Target, a).Off().Params
+			return p, p.decide(ctx, rules)
 		},
 	}
 }
 
-func compactionParams(args procedures.Args) (p policy.Params, _ []string, _ error) {
+func compactionParams(args procedures.Args, p policy.Params) (_ policy.Params, _ []string, _ error) {
 	const least, most = 64, 512
-	if args["use_table_target"] == true {
-		if args["target_size_mb"] != nil {
-			return p, nil, fault.Errorf(fault.ErrInvalid, "target_size_mb and use_table_target each set the target; give only one")
-		}
-		return p, nil, nil
-	}
-	if p.TargetSizeMB = number(args, "target_size_mb", 128); p.TargetSizeMB < least || p.TargetSizeMB > most {
+	size, sized := args["target_size_mb"].(int32)
+	useTable, chosen := args["use_table_target"].(bool)
+	switch {
+	case sized && useTable:
+		return p, nil, fault.Errorf(fault.ErrInvalid, "target_size_mb and use_table_target each set the target; give only one")
+	case sized && (size < least || size > most):
 		return p, nil, fault.Errorf(fault.ErrInvalid, "target_size_mb is %d; it must be from %d to %d. For another size, "+
-			"set the table property write.target-file-size-bytes and pass use_table_target => true", p.TargetSizeMB, least, most)
+			"set the table property write.target-file-size-bytes and pass use_table_target => true", size, least, most)
+	case sized:
+		p.TargetSizeMB = int(size)
+	case useTable:
+		p.TargetSizeMB = 0
+	case chosen:
+		p.TargetSizeMB = cmp.Or(p.TargetSizeMB, policy.DefaultTargetSizeMB)
 	}
 	return p, nil, nil
 }
 
-func expirationParams(args procedures.Args) (p policy.Params, warnings []string, _ error) {
-	p.OlderThanDays, p.RetainLast, p.KeepMetadataFiles = number(args, "older_than_days", 30), number(args, "retain_last", 5), number(args, "keep_metadata_files", 0)
+func expirationParams(args procedures.Args, p policy.Params) (_ policy.Params, warnings []string, _ error) {
+	p.OlderThanDays = number(args, "older_than_days", p.OlderThanDays)
+	p.RetainLast = number(args, "retain_last", p.RetainLast)
+	p.KeepMetadataFiles = number(args, "keep_metadata_files", p.KeepMetadataFiles)
 	if p.OlderThanDays == 0 {
-		warnings = []string{"With older_than_days => 0 a snapshot can expire moments after it is replaced, which fails the queries and streaming readers that still use it"}
+		warnings = []string{"With older_than_days => 0 a snapshot can expire moments after it is replaced, which fails the queries and streaming readers of other engines that still use it"}
 	}
-	return p, warnings, errors.Join(checkDays(args, "older_than_days", 0), checkCount(args, "retain_last"), checkCount(args, "keep_metadata_files"))
+	return p, warnings, errors.Join(checkDays(args, "older_than_days", 0), checkCount(args, "retain_last", 1), checkCount(args, "keep_metadata_files", 0))
 }
 
-func orphanParams(args procedures.Args) (p policy.Params, _ []string, _ error) {
-	p.OlderThanDays, p.TrashDays = number(args, "older_than_days", 3), number(args, "trash_days", 7)
+func orphanParams(args procedures.Args, p policy.Params) (_ policy.Params, _ []string, _ error) {
+	p.OlderThanDays = number(args, "older_than_days", p.OlderThanDays)
+	p.TrashDays = number(args, "trash_days", p.TrashDays)
 	return p, nil, errors.Join(checkDays(args, "older_than_days", 1), checkDays(args, "trash_days", 0))
 }
 
@@ -130,9 +151,9 @@ func checkDays(args procedures.Args, name string, least int) error {
 	return nil
 }
 
-func checkCount(args procedures.Args, name string) error {
-	if n := number(args, name, 1); n < 1 {
-		return fault.Errorf(fault.ErrInvalid, "%s is %d; it must be 1 or more", name, n)
+func checkCount(args procedures.Args, name string, least int) error {
+	if n := number(args, name, least); n < least {
+		return fault.Errorf(fault.ErrInvalid, "%s is %d; it must be %d or more", name, n, least)
 	}
 	return nil
 }

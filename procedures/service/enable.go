@@ -36,19 +36,24 @@ type rulePlan struct {
 	warnings []string
 }
 
-func (p *rulePlan) prepare(ctx context.Context, env procedures.Env, args procedures.Args) (err error) {
+// findTarget fills in the rule's target, and returns the rules as they are now.
+func (p *rulePlan) findTarget(ctx context.Context, env procedures.Env, args procedures.Args) (rules policy.Rules, err error) {
 	text, _ := args[targetParam.Name].(string)
 	if p.rule.Target, err = parseTarget(env, text); err != nil {
-		return err
+		return rules, err
 	}
-	rules, err := p.service.store().Rules(ctx)
-	if err != nil {
-		return err
+	if rules, err = p.service.store().Rules(ctx); err != nil {
+		return rules, err
 	}
+	if p.rule.UUID, err = p.service.findTarget(ctx, env, p.rule.Target); err != nil && !p.allows(err, rules) {
+		return rules, err
+	}
+	return rules, nil
+}
+
+// decide works out what will be in force, and what to warn of.
+func (p *rulePlan) decide(ctx context.Context, rules policy.Rules) error {
 	target, activity := p.rule.Target, p.rule.Activity
-	if p.rule.UUID, err = p.service.findTarget(ctx, env, target); err != nil && !p.allows(err, rules) {
-		return err
-	}
 	p.outcome = policy.Decision{Rule: p.rule, Source: target.Level()}
 	if p.inherit {
 		p.outcome = rules.Without(target, activity).Decide(target, p.rule.UUID, activity)
@@ -82,7 +87,7 @@ func (p *rulePlan) allows(err error, rules policy.Rules) bool {
 func (p *rulePlan) warn(ctx context.Context, rules policy.Rules) error {
 	var overriding []string
 	for _, r := range rules.Inside(p.rule.Target, p.rule.Activity) {
-		if r.Enabled != p.outcome.Enabled || r.Params != p.outcome.Params {
+		if r.Enabled != p.outcome.Enabled || r.Enabled && r.Params != p.outcome.Params {
 			overriding = append(overriding, fmt.Sprintf("%s (%s)", r.Target, strings.ToLower(onOff(r.Enabled))))
 		}
 	}

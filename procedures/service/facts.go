@@ -14,21 +14,26 @@ import (
 type tableFacts struct {
 	version, uuid string
 	props         map[string]string // see shownProperties
+	holds         procedures.Holds
+	// noDeletes says why the table's files may not be deleted, or is empty.
+	noDeletes string
 
 	health   *procedures.Health // nil until a view needs it
-	settings string             // the fingerprint under which health was assessed
+	settings string             // the fingerprint under which holds and health were found
 }
 
-func (f tableFacts) assessedFor(t subject, now time.Time) bool {
-	return f.health != nil && f.settings == t.scope.For(t.name, f.uuid).Fingerprint() &&
-		(f.health.NextExpiry.IsZero() || now.Before(f.health.NextExpiry))
+// current reports whether the facts still hold for a table as the catalog lists it.
+func (f tableFacts) current(t subject, now time.Time) bool {
+	ahead := func(end time.Time) bool { return end.IsZero() || now.Before(end) }
+	return f.version == t.version && f.settings == t.scope.For(t.name, f.uuid).Fingerprint() &&
+		ahead(f.holds.Until) && (f.health == nil || ahead(f.health.NextExpiry))
 }
 
 // facts describes a table's current version, and reads it only if it has changed.
 func (s *Service) facts(ctx context.Context, t subject, withHealth bool) (_ tableFacts, err error) {
 	defer fault.Recover(&err)
 	now := s.now()
-	if f := s.cache.get(t.name); f.version == t.version && (!withHealth || f.assessedFor(t, now)) {
+	if f := s.cache.get(t.name); f.current(t, now) && (!withHealth || f.health != nil) {
 		return f, nil
 	}
 	table, err := s.catalog.Table(ctx, t.name)
@@ -36,12 +41,16 @@ func (s *Service) facts(ctx context.Context, t subject, withHealth bool) (_ tabl
 		return tableFacts{}, err
 	}
 	f := tableFacts{version: table.Version(), uuid: identity(table), props: shownProperties(table.Metadata().Properties())}
+	effective := t.scope.For(t.name, f.uuid)
+	f.settings = effective.Fingerprint()
+	f.holds = procedures.FindHolds(table.Metadata(), effective.Policy(), now)
+	if err := table.CheckDeletable(); err != nil {
+		f.noDeletes = err.Error()
+	}
 	if withHealth {
-		effective := t.scope.For(t.name, f.uuid)
 		if f.health, err = procedures.Assess(ctx, following(procedures.Env{Catalog: s.catalog, Now: now}, effective), table); err != nil {
 			return tableFacts{}, err
 		}
-		f.settings = effective.Fingerprint()
 	}
 	s.cache.put(t.name, f)
 	return f, nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sinter/sinter/internal/quote"
@@ -54,6 +55,8 @@ type TableHealth struct {
 	LastCompacted time.Time          // zero if the history has no compaction
 	// Advice is the statement to run, and Problem why the table is paused, backs off or cannot be read.
 	Advice, Problem string
+	// Hold says what maintenance leaves undone for the sake of another engine.
+	Hold string
 }
 
 // Health yields the tables that the user may read, or those of them whose Name.String
@@ -73,6 +76,7 @@ func (s *Service) Health(ctx context.Context, only ...string) iter.Seq2[TableHea
 		default:
 			t.record.Identify(facts.uuid)
 			h.Health, h.Advice, h.Problem = facts.health, facts.health.Recommendation, t.record.Hold(s.now(), policy.Activities()...)
+			h.Hold = joinTexts(facts.holds.Audit, facts.holds.History)
 			if t.record.Paused != "" {
 				h.Advice = diagnosis(t.name, storage.ErrDamaged)
 			}
@@ -86,7 +90,12 @@ func healthRow(t TableHealth) []any {
 	if h := t.Health; h != nil {
 		counts = []any{int64(h.DataFiles), int64(h.SmallFiles), int64(h.DeleteFiles), h.TotalBytes, int64(h.Snapshots), int64(h.Manifests)}
 	}
-	return slices.Concat([]any{t.Name.String()}, counts, []any{nullUnless(!t.LastCompacted.IsZero(), t.LastCompacted), textOrNull(t.Advice), textOrNull(t.Problem)})
+	return slices.Concat([]any{t.Name.String()}, counts, []any{nullUnless(!t.LastCompacted.IsZero(), t.LastCompacted), textOrNull(t.Advice), textOrNull(joinTexts(t.Problem, t.Hold))})
+}
+
+// joinTexts joins those that are not empty.
+func joinTexts(texts ...string) string {
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "; ")
 }
 
 func (s *Service) partitionHealthView() View {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/apache/iceberg-go/table"
 
@@ -18,15 +19,19 @@ import (
 )
 
 // rivals are the table properties that win over a policy's argument where they keep more.
-var rivals = map[string]string{
-	"snapshot_expiration.older_than_days": "history.expire.max-snapshot-age-ms",
-	"snapshot_expiration.retain_last":     "history.expire.min-snapshots-to-keep",
-	"orphan_removal.trash_days":           plan.TrashDays,
+var rivals = map[string][]string{
+	"snapshot_expiration.older_than_days":     {plan.MaxSnapshotAge, plan.AthenaMaxAge},
+	"snapshot_expiration.retain_last":         {plan.MinSnapshots, plan.AthenaMinSnapshots},
+	"snapshot_expiration.keep_metadata_files": {plan.AthenaMetadataFiles},
+	"orphan_removal.trash_days":               {plan.TrashDays},
 }
 
 // shownProperties returns those of a table's properties that sinter.policies needs.
 func shownProperties(props map[string]string) map[string]string {
-	others := slices.AppendSeq([]string{table.WriteTargetFileSizeBytesKey}, maps.Values(rivals))
+	others := []string{table.WriteTargetFileSizeBytesKey}
+	for _, keys := range rivals {
+		others = append(others, keys...)
+	}
 	shown := map[string]string{}
 	for key, value := range props {
 		if _, inherited := policy.Setting(key); inherited || slices.Contains(others, key) {
@@ -116,16 +121,28 @@ func (s *Service) status(t subject, d policy.Decision, facts tableFacts, loadErr
 		return hold
 	case err != nil:
 		return "error: " + err.Error()
+	case d.Activity != policy.Compaction && facts.noDeletes != "":
+		return "refused: " + facts.noDeletes
+	case d.Activity != policy.Orphans && facts.holds.Audit != "":
+		return facts.holds.Audit
 	}
 	if open, _ := plan.InWindow(window, s.now()); !open {
 		return "waiting for the window " + window
+	}
+	if d.Activity == policy.Expiration && facts.holds.History != "" {
+		return facts.holds.History
 	}
 	return "active"
 }
 
 func rivalNote(setting string, props map[string]string) any {
-	value, set := props[rivals[setting]]
-	return nullUnless(set, fmt.Sprintf("the table's %s (%s) wins where it keeps more", rivals[setting], value))
+	var notes []string
+	for _, key := range rivals[setting] {
+		if value, set := props[key]; set {
+			notes = append(notes, fmt.Sprintf("the table's %s (%s) wins where it keeps more", key, value))
+		}
+	}
+	return textOrNull(strings.Join(notes, "; "))
 }
 
 // smallLimit returns the size up to which a base is small, which the target may

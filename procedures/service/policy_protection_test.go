@@ -25,7 +25,7 @@ func (c *scene) rename(from, to string) *testkit.Table {
 	return c.Table(to)
 }
 
-// Without a policy, maintain keeps five days. Opting out of a month must not mean that.
+// Without a policy, maintain keeps five days. Opting out of a week must not mean that.
 func TestMaintainKeepsTheHistoryOfATableThatOptedOut(t *testing.T) {
 	for name, test := range map[string]struct {
 		optOut string
@@ -34,7 +34,7 @@ func TestMaintainKeepsTheHistoryOfATableThatOptedOut(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := newScene(t)
 			table := c.fill(c.Create("t", 2), 3)
-			c.call("enable_snapshot_expiration", "*")
+			c.call("enable_snapshot_expiration", "*", "older_than_days", 7, "retain_last", 1)
 			if test.optOut != "" {
 				c.call("disable_snapshot_expiration", test.optOut)
 			} else {
@@ -50,7 +50,7 @@ func TestMaintainKeepsTheHistoryOfATableThatOptedOut(t *testing.T) {
 			}
 			require.Equal(t, "skip", expiry[1])
 			require.Contains(t, expiry[4], "sinter.policies")
-			require.Contains(t, c.do("expire_snapshots", table).Warnings[0], "is switched off")
+			require.Contains(t, c.do("expire_snapshots", table).Message, "is switched off")
 		})
 	}
 }

@@ -77,7 +77,7 @@ func TestPolicyArguments(t *testing.T) {
 		{"enable_snapshot_expiration", "*", []any{"older_than_days", -1}, "older_than_days is -1"},
 		{"enable_snapshot_expiration", "*", []any{"older_than_days", 1 << 30}, "from 0 to 36500"},
 		{"enable_snapshot_expiration", "*", []any{"retain_last", 0}, "retain_last is 0"},
-		{"enable_snapshot_expiration", "*", []any{"keep_metadata_files", 0}, "keep_metadata_files is 0"},
+		{"enable_snapshot_expiration", "*", []any{"keep_metadata_files", -1}, "keep_metadata_files is -1"},
 		{"enable_orphan_removal", "*", []any{"older_than_days", 0}, "from 1 to"},
 		{"enable_orphan_removal", "*", []any{"trash_days", -1}, "trash_days is -1"},
 		{"enable_compaction", "db.nope", nil, "nope"},
@@ -122,7 +122,7 @@ func TestDeletingPolicyStaysWithItsTable(t *testing.T) {
 	c.check()
 	require.Contains(t, c.lastCheck(), "snapshot_expiration of db.t is suspended")
 	require.Len(t, table.Metadata().Snapshots(), 3)
-	require.Equal(t, procedures.Policy{Defaults: map[string]string{}, TargetSize: 64 << 20, KeepsHistory: true}, c.policyOf(table))
+	require.Equal(t, procedures.Policy{Defaults: map[string]string{}, TargetSize: 64 << 20, KeepsHistory: true}, inForce(c.policyOf(table)))
 	require.Contains(t, c.setting(table, "snapshot_expiration"), "OFF, table, suspended: it was enabled for an earlier table")
 
 	c.call("enable_snapshot_expiration", "db.t", "older_than_days", 0, "retain_last", 2)
@@ -163,7 +163,7 @@ func TestDroppedDatabaseKeepsOnlyItsOptOuts(t *testing.T) {
 	c.call("disable_snapshot_expiration", "db")
 	require.NoError(t, c.s.Forget(t.Context(), storage.Name{Namespace: "db"}))
 	require.Error(t, c.s.Forget(t.Context(), storage.Name{}))
-	require.Equal(t, procedures.Policy{Defaults: map[string]string{}, KeepsHistory: true}, c.policyOf(table))
+	require.Equal(t, procedures.Policy{Defaults: map[string]string{}, KeepsHistory: true}, inForce(c.policyOf(table)))
 	require.NotNil(t, c.policyOf(far).Sweep)
 }
 
@@ -272,4 +272,10 @@ func TestWarningsNameTheNextStep(t *testing.T) {
 	require.Empty(t, onTable(fullCount))
 	require.Empty(t, c.setDatabase(fullCount, "5"))
 	require.Empty(t, c.setGlobal(fullCount, "5"))
+}
+
+// inForce leaves out what a policy only suggests.
+func inForce(p procedures.Policy) procedures.Policy {
+	p.Suggested = procedures.Suggestion{}
+	return p
 }

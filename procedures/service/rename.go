@@ -64,7 +64,9 @@ func (s *Service) heirs(ctx context.Context, rules policy.Rules, leaving []polic
 			}
 			for _, r := range leaving {
 				if name := policy.Target(t.name); r.UUID == f.uuid && !rules.Has(name, r.Activity) {
-					heirs = append(heirs, policy.Rule{Target: name, Activity: r.Activity, UUID: r.UUID})
+					heir := r.Off()
+					heir.Target = name
+					heirs = append(heirs, heir)
 				}
 			}
 		}

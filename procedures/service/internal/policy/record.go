@@ -41,6 +41,7 @@ type Findings struct {
 	Snapshots  int       `json:"snapshots"`
 	Expiring   int       `json:"expiring"`
 	NextExpiry time.Time `json:"next_expiry,omitzero"`
+	Waiting    bool      `json:"waiting,omitempty"` // for an audit, with work that is not in Due
 }
 
 // Trouble is a run of failures of one kind of work.

@@ -73,7 +73,19 @@ type Params struct {
 	RetainLast        int `json:"retain_last,omitempty"`
 	KeepMetadataFiles int `json:"keep_metadata_files,omitempty"`
 	TrashDays         int `json:"trash_days,omitempty"`
+	// Earlier marks the arguments that a rule which is switched off had while it was on.
+	Earlier bool `json:"earlier,omitempty"`
 }
+
+// defaultParams are the arguments of an activity that nobody has given any.
+var defaultParams = map[Activity]Params{
+	Compaction: {TargetSizeMB: DefaultTargetSizeMB},
+	Expiration: {OlderThanDays: 30, RetainLast: 5},
+	Orphans:    {OlderThanDays: 3, TrashDays: 7},
+}
+
+// DefaultTargetSizeMB is the size that compaction aims at unless it is given another.
+const DefaultTargetSizeMB = 128
 
 // A Rule switches an activity on or off for a target.
 type Rule struct {
@@ -82,6 +94,16 @@ type Rule struct {
 	UUID     string // of the table that had the name when the rule was made
 	Enabled  bool
 	Params   Params
+}
+
+// hasParams reports whether the rule is on, or remembers what it was on with.
+func (r Rule) hasParams() bool { return r.Enabled || r.Params.Earlier }
+
+// Off returns the rule switched off. It remembers its arguments for when it is switched on again.
+func (r Rule) Off() Rule {
+	r.Params.Earlier = r.hasParams()
+	r.Enabled = false
+	return r
 }
 
 type ruleKey struct {
@@ -112,6 +134,24 @@ func newRules(all []Rule) Rules {
 func (r Rules) Has(target Target, a Activity) bool {
 	_, ok := r.byName[ruleKey{target, a}]
 	return ok
+}
+
+// Own returns the target's own rule. Without one, it is a rule that is off and has no arguments.
+func (r Rules) Own(target Target, a Activity) Rule {
+	return cmp.Or(r.byName[ruleKey{target, a}], Rule{Target: target, Activity: a})
+}
+
+// Suggest returns the arguments that switching an activity on takes for those that are left out: the
+// target's earlier ones, under this name or another, else a wider rule's, else the defaults.
+func (r Rules) Suggest(target Target, uuid string, a Activity) Params {
+	wider := []Rule{r.Own(Target{Namespace: target.Namespace}, a), r.Own(Target{}, a)}
+	for _, rule := range slices.Concat([]Rule{r.Own(target, a)}, r.byUUID[uuid], wider) {
+		if rule.Activity == a && rule.hasParams() {
+			rule.Params.Earlier = false
+			return rule.Params
+		}
+	}
+	return defaultParams[a]
 }
 
 // Without returns the rules less the target's own.

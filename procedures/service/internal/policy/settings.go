@@ -21,11 +21,14 @@ type Scope struct {
 type Effective struct {
 	Scope
 	Decisions map[Activity]Decision
+
+	table Target
+	uuid  string
 }
 
 // For decides each activity for a table.
 func (s Scope) For(name storage.Name, uuid string) Effective {
-	e := Effective{Scope: s, Decisions: map[Activity]Decision{}}
+	e := Effective{Scope: s, Decisions: map[Activity]Decision{}, table: Target(name), uuid: uuid}
 	for _, a := range Activities() {
 		e.Decisions[a] = s.Rules.Decide(Target(name), uuid, a)
 	}
@@ -55,20 +58,42 @@ func (s Scope) defaults() map[string]string {
 
 // Policy returns what the table's maintenance follows.
 func (e Effective) Policy() procedures.Policy {
-	p := procedures.Policy{Defaults: e.defaults()}
-	if d := e.Decisions[Compaction]; d.On() {
-		p.TargetSize = int64(d.Params.TargetSizeMB) << 20
+	suggest := func(a Activity) Params { return e.Rules.Suggest(e.table, e.uuid, a) }
+	p := procedures.Policy{
+		Defaults: e.defaults(),
+		Suggested: procedures.Suggestion{
+			TargetSize: suggest(Compaction).targetSize(),
+			Retention:  suggest(Expiration).retention(),
+			Sweep:      suggest(Orphans).sweep(),
+		},
 	}
-	if d := e.Decisions[Expiration]; d.On() {
-		p.Retention = &procedures.Retention{Age: days(d.Params.OlderThanDays), RetainLast: d.Params.RetainLast, KeepMetadataFiles: d.Params.KeepMetadataFiles}
-	} else {
-		// Off for the whole catalog is how things start, and singles nothing out.
-		p.KeepsHistory = d.Target != Target{}
+	if d := e.Decisions[Compaction]; d.On() {
+		p.TargetSize = d.Params.targetSize()
+	}
+	switch d := e.Decisions[Expiration]; {
+	case d.On():
+		p.Retention = new(d.Params.retention())
+	case d.Target != Target{}:
+		p.KeepsHistory = true
+	case d.Params.Earlier:
+		// Off for the whole catalog singles no table out, so statements still
+		// expire. But they must not take more than the policy did.
+		p.Retention = new(d.Params.retention())
 	}
 	if d := e.Decisions[Orphans]; d.On() {
-		p.Sweep = &procedures.Sweep{Age: days(d.Params.OlderThanDays), TrashDays: d.Params.TrashDays}
+		p.Sweep = new(d.Params.sweep())
 	}
 	return p
+}
+
+func (p Params) targetSize() int64 { return int64(p.TargetSizeMB) << 20 }
+
+func (p Params) retention() procedures.Retention {
+	return procedures.Retention{Age: days(p.OlderThanDays), RetainLast: p.RetainLast, KeepMetadataFiles: p.KeepMetadataFiles}
+}
+
+func (p Params) sweep() procedures.Sweep {
+	return procedures.Sweep{Age: days(p.OlderThanDays), TrashDays: p.TrashDays}
 }
 
 // MaxDays is a century, which a time.Duration holds.
