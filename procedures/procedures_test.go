@@ -171,7 +171,7 @@ func TestCleanupDoesWhatItExplains(t *testing.T) {
 		before := tbl.OnDisk()
 		var announced []string
 		for _, row := range plan.Explain().Rows {
-			if row[3] == "delete" {
+			if row[3] == "delete" || row[3] == "move to trash" {
 				path := strings.TrimPrefix(row[1].(string), "file:")
 				info, err := os.Stat(path)
 				require.NoError(t, err)

@@ -93,16 +93,12 @@ func TestKeepingZeroSnapshotsStillKeepsEveryRef(t *testing.T) {
 }
 
 func TestPuffinFileStaysWhileOneVectorIsUsed(t *testing.T) {
-	tbl := testkit.New(t).Create("t", 3)
-	tbl.Insert("a", 1, 2)
-	tbl.Insert("a", 3, 4)
-	tbl.Delete(1, 3)
-	puffin := tbl.BaseOf(2).Deltas[0].Path
-	require.Equal(t, puffin, tbl.BaseOf(4).Deltas[0].Path)
+	tbl := halfReplacedPuffinFile(t, "shared.puffin")
+	puffin := tbl.BaseOf(5).Deltas[0].Path
 
-	tbl.Compact("major", "id <= 2")
+	tbl.Compact("major", "id <= 3")
 	tbl.Call("expire_snapshots", testkit.AllHistory())
-	tbl.RequireIDs(2, 4)
+	tbl.RequireIDs(3, 5, 6, 7, 8, 9)
 	tbl.Compact("major", "")
 	require.Equal(t, int64(1), tbl.Call("expire_snapshots", testkit.AllHistory()).Rows[0][1])
 	require.NoFileExists(t, puffin)
@@ -189,7 +185,7 @@ func TestOrphanRemovalTakesOnlyOldVisibleOrphans(t *testing.T) {
 	tbl.Litter(dir, "data", "being-written.parquet")
 	before := tbl.OnDisk()
 
-	require.Equal(t, [][]any{{"file:" + orphan}}, tbl.Call("remove_orphan_files", nil).Rows)
+	require.Equal(t, [][]any{{"file:" + orphan}}, tbl.Call("remove_orphan_files", procedures.Args{"trash_days": int32(0)}).Rows)
 	require.ElementsMatch(t, before, append(tbl.OnDisk(), orphan, sidecar))
 
 	_, err := tbl.TryCall(t.Context(), "remove_orphan_files", procedures.Args{"older_than": time.Now().Add(-23 * time.Hour), "dry_run": true})
@@ -251,7 +247,7 @@ func TestOrphanRemovalKnowsEverySpellingOfAPath(t *testing.T) {
 		tbl.Litter(dir, "data", "orphan 100%")
 		tbl.Age()
 		before := tbl.OnDisk()
-		r := tbl.Call("remove_orphan_files", procedures.Args{"location": location, "prefix_mismatch_mode": "DELETE"})
+		r := tbl.Call("remove_orphan_files", procedures.Args{"location": location, "prefix_mismatch_mode": "DELETE", "trash_days": int32(0)})
 		require.Len(t, r.Rows, 1, location)
 		require.ElementsMatch(t, before, append(tbl.OnDisk(), filepath.Join(dir, "data", "orphan 100%")))
 	}
