@@ -81,6 +81,7 @@ func TestStatementsNeedTheirPrivileges(t *testing.T) {
 			"CALL rollback_to_timestamp('db.t', NOW())", "CALL fast_forward('db.t', 'main', 'v1')", "CALL cherrypick_snapshot('db.t', 1)",
 			"ALTER TABLE db.t REPLACE TAG v1", "ALTER TABLE db.t DROP TAG v1", "ALTER TABLE db.t UNSET TBLPROPERTIES ('gc.enabled')",
 			"ALTER TABLE db.t SET TBLPROPERTIES ('history.expire.max-snapshot-age-ms' = '1')",
+			"ALTER TABLE db.t UNSET TBLPROPERTIES ('vacuum_min_snapshots_to_keep')", "ALTER TABLE db.t UNSET TBLPROPERTIES ('nessie.commit.id')",
 		}},
 		{"ALTER", "db.*", []string{"CALL enable_compaction('db')", "ALTER DATABASE db SET PROPERTIES ('a' = 'b')"}},
 		{"ALTER DELETE", "*.*", []string{"CALL enable_snapshot_expiration('*')", "CALL disable_orphan_removal('*', inherit => true)"}},

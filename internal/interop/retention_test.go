@@ -3,7 +3,6 @@
 package interop
 
 import (
-	"context"
 	"slices"
 	"strings"
 	"testing"
@@ -11,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sinter/sinter/procedures"
-	"github.com/sinter/sinter/storage"
 )
 
 // The metadata log goes on naming the files that a retention policy has deleted.
@@ -21,18 +19,7 @@ func TestSparkDoesWithoutOldMetadataFiles(t *testing.T) {
 	tb.fill("id, id % 2", 5, 2)
 	j := tb.judge()
 
-	catalog, err := storage.Open(t.Context(), storage.Config{Warehouse: string(warehouse)})
-	require.NoError(t, err)
-	defer func() { require.NoError(t, catalog.Close()) }()
-	env := procedures.Env{Catalog: catalog, Policy: func(context.Context, storage.Name) (procedures.Policy, error) {
-		return procedures.Policy{Retention: &procedures.Retention{RetainLast: 2, KeepMetadataFiles: 1}}, nil
-	}}
-	name, err := env.TableName(tb.name)
-	require.NoError(t, err)
-	p, err := procedures.PlanAutomatic(t.Context(), env, name, "expire")
-	require.NoError(t, err)
-	_, err = p.Run(t.Context())
-	require.NoError(t, err)
+	tb.automatic("expire", procedures.Retention{RetainLast: 2, KeepMetadataFiles: 1})
 
 	require.Len(t, slices.DeleteFunc(tb.onDisk(), func(name string) bool { return !strings.HasSuffix(name, ".metadata.json") }), 2)
 	j.sameRowsAfter("deleting old metadata files")

@@ -195,6 +195,12 @@ class Peers:
         sink = rows.writeStream.option("checkpointLocation", f"{folder}/_checkpoint").trigger(availableNow=True)
         sink.start(folder, format="parquet").awaitTermination()
 
+    def stream_from(self, table: str, folder: str, checkpoint: str) -> None:
+        """Streams the Parquet files of a folder into a table, from where the checkpoint says up to now."""
+        rows = self._spark.readStream.schema(self._spark.table(table).schema).parquet(folder)
+        sink = rows.writeStream.format("iceberg").option("checkpointLocation", checkpoint).trigger(availableNow=True)
+        sink.toTable(table).awaitTermination()
+
     def stage_rewrite(self, table: str) -> None:
         """Does all that rewrite_data_files does to an unpartitioned table, short of committing."""
         loaded = self._load(table)

@@ -79,7 +79,7 @@ var (
 	// pathProperty matches what says where files go, or which code of another engine decides that.
 	pathProperty = regexp.MustCompile(`(?i)(^|[._-])(path|location|impl|uri)$`)
 	// retentionProperty matches what says when snapshots and files may be deleted.
-	retentionProperty = regexp.MustCompile(`(?i)^(history\.expire\.|gc\.|sinter\.cleanup\.|write\.metadata\.(delete-after-commit|previous-versions))`)
+	retentionProperty = regexp.MustCompile(`(?i)^(history\.expire\.|vacuum_|gc\.|nessie\.|sinter\.cleanup\.|write\.metadata\.(delete-after-commit|previous-versions))`)
 )
 
 func keysOf(properties map[string]string) []string { return slices.Sorted(maps.Keys(properties)) }
