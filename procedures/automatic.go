@@ -21,7 +21,7 @@ func PlanAutomatic(ctx context.Context, env Env, name storage.Name, kind string)
 	if err != nil {
 		return nil, err
 	}
-	p, err := planKind(ctx, env, t, kind)
+	p, err := planKind(ctx, env, yieldingToAudits(t, env.now()), kind)
 	if err != nil {
 		return nil, asDamage(ctx, env, t, err)
 	}

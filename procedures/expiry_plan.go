@@ -144,6 +144,9 @@ func (p *expiryPlan) Run(ctx context.Context) (Result, error) {
 }
 
 func (p *expiryPlan) deleteFiles(ctx context.Context) (warnings []string) {
+	if len(p.expiry.Garbage) > 0 {
+		warnings = p.env.awaitReaders(ctx, p.table, p.expiry.Snapshots)
+	}
 	p.expiry.DeleteFiles(ctx, p.parallel)
 	if p.keepMetadata == 0 {
 		return warnings
@@ -196,7 +199,11 @@ func (p *expiryPlan) summary(gone []storage.Garbage) string {
 			summary += ", " + plan.Count(more.n, more.noun)
 		}
 	}
-	summary += " and deleted " + describeGarbage(gone, "file")
+	if p.table.KeepsDeleted() {
+		summary += " and left " + describeGarbage(gone, "file") + leftToTheBucket
+	} else {
+		summary += " and deleted " + describeGarbage(gone, "file")
+	}
 	if old, _ := disposed(p.oldMetadata); len(old) > 0 {
 		summary += ", counting " + plan.Count(len(old), "old metadata file")
 	}

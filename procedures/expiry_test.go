@@ -83,3 +83,12 @@ func TestAthenasRetentionWinsWhereItKeepsMore(t *testing.T) {
 		}
 	}
 }
+
+func TestExpiryWaitsOnlyForReadersOfExpiredSnapshots(t *testing.T) {
+	m := withSnapshots(t, procedures.Policy{})
+	current, err := m.Catalog.Table(t.Context(), m.Name)
+	require.NoError(t, err)
+	defer current.Pin()()
+	m.env.Observe = func(e procedures.Event) { require.NotEqual(t, "wait for queries", e.Phase) }
+	require.Contains(t, m.callWith(procedures.Builtin(), "expire_snapshots", testkit.AllHistory()).Message, "Expired 2 snapshots")
+}

@@ -41,6 +41,9 @@ func disposed(garbage []storage.Garbage) (gone []storage.Garbage, warnings []str
 	return gone, warnings
 }
 
+// leftToTheBucket ends the message of a cleanup on a store that deletes nothing.
+const leftToTheBucket = " to the bucket's own rules (s3.delete-enabled is false)"
+
 func tallyGarbage(garbage []storage.Garbage) (t storage.Tally) {
 	for _, g := range garbage {
 		t.Files, t.Bytes = t.Files+1, t.Bytes+g.Size

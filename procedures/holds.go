@@ -7,7 +7,9 @@ import (
 
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/procedures/internal/plan"
+	"github.com/sinter/sinter/storage"
 )
 
 // Holds say what a table's automatic maintenance leaves undone for the sake of other engines.
@@ -47,6 +49,16 @@ func waitingAudit(m table.Metadata, now time.Time) (reason string, until time.Ti
 		return "", time.Time{}
 	}
 	return reason, until.Add(time.Millisecond)
+}
+
+// yieldingToAudits returns a table whose rewrites commit nothing if an audit begins while they run.
+func yieldingToAudits(t *storage.Table, now time.Time) *storage.Table {
+	return t.WithCommitCheck(func(m table.Metadata) error {
+		if reason, _ := waitingAudit(m, now); reason != "" {
+			return fault.Errorf(fault.ErrConflict, "nothing was committed to %s, since maintenance is now %s", t.Name(), reason)
+		}
+		return nil
+	})
 }
 
 // earlier returns the earlier of two times, of which the zero time stands for never.

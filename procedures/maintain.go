@@ -61,6 +61,7 @@ func planMaintenance(ctx context.Context, env Env, args Args) (Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	t = yieldingToAudits(t, env.now())
 	all, err := newTier(ctx, env, t, Compaction{})
 	if err != nil {
 		return nil, err

@@ -25,6 +25,8 @@ type Env struct {
 	ReadView func(name []string, columns []Column, each func(row []any) error) error
 	// Policy finds a table's policy. It may be nil.
 	Policy func(context.Context, storage.Name) (Policy, error)
+	// OtherPins returns the snapshots that queries in other processes are reading. It may be nil.
+	OtherPins func(context.Context) ([]storage.Pin, error)
 	// Job, if set, is written into the summary of each snapshot that is committed.
 	Job string
 	// Spark, if set, takes the rewrites above sinter.compaction.spark-above-bytes.

@@ -13,7 +13,7 @@ import (
 // An Event reports how far a job has come in its present phase.
 type Event struct {
 	Table storage.Name
-	// Phase is "plan", "write", "sort", "write on Spark", "verify", "commit" or "clean up".
+	// Phase is "plan", "write", "sort", "write on Spark", "verify", "commit", "wait for queries" or "clean up".
 	Phase       string
 	Done, Total int64
 }

@@ -113,6 +113,10 @@ func (p *orphanPlan) prepare(ctx context.Context, policy Policy, args Args, opts
 		}
 		p.trashDays = int64(days)
 	}
+	if p.table.KeepsDeleted() {
+		// The file would stay where it is, and be copied to the trash again by every run.
+		p.trashDays = 0
+	}
 
 	opts.Now = now
 	opts.OlderThan = olderThan
@@ -265,6 +269,8 @@ func (p *orphanPlan) summary(gone, purged []storage.Garbage) string {
 		return "Nothing to do: " + p.whyNothing()
 	case p.dryRun:
 		return "Found " + orphans + "; dry_run is set, so none was removed"
+	case p.table.KeepsDeleted():
+		summary = "Left " + orphans + leftToTheBucket
 	case p.trashDays > 0:
 		summary = fmt.Sprintf("Moved %s to the trash for %s", orphans, plan.Count(p.trashDays, "day"))
 	}

@@ -35,6 +35,7 @@ type Catalog struct {
 	budget    *budget.Budget
 	warehouse string // where tables are created; "" if only the catalog can say
 	reserved  []string
+	pins      *pinCounts
 }
 
 // Name returns the catalog's name.

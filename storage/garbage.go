@@ -65,6 +65,10 @@ func (t *Table) CheckUnclaimed(ctx context.Context) error {
 	return t.guard(t.state.Metadata).Check(ctx)
 }
 
+// KeepsDeleted reports whether the table's store only tags or leaves the files that it is
+// asked to delete, as S3 does with s3.delete-enabled=false.
+func (t *Table) KeepsDeleted() bool { return t.state.Files.KeepsDeleted(t.state.Metadata.Location()) }
+
 // dispose removes the files and records the failures.
 func dispose(ctx context.Context, garbage []Garbage, parallel int, remove cleanup.Remover) {
 	failed := remove(ctx, locationsOf(garbage), parallel, progress.Start(ctx, progress.CleanUp, len(garbage)))

@@ -100,7 +100,7 @@ func Open(ctx context.Context, cfg Config) (_ *Catalog, err error) {
 	const defaultMemory = 1 << 30
 	cores := runtime.GOMAXPROCS(0)
 	c := &Catalog{
-		warehouse: strings.TrimRight(cfg.location(), "/"), reserved: slices.Clone(cfg.Reserved),
+		warehouse: strings.TrimRight(cfg.location(), "/"), reserved: slices.Clone(cfg.Reserved), pins: newPinCounts(),
 		budget: budget.New(cmp.Or(cfg.MemoryLimit, defaultMemory), min(cmp.Or(cfg.Threads, cores), cores)),
 	}
 	if dir := cfg.Dir(); dir != "" {

@@ -40,7 +40,7 @@ func (t *Table) Purge(ctx context.Context) ([]Garbage, error) {
 	if err := c.tables.DropAt(ctx, t.state); err != nil {
 		return nil, t.notDropped(err)
 	}
-	if c.served() {
+	if c.served() && !t.KeepsDeleted() {
 		return nil, nil
 	}
 	// Nothing would ever find the files again, so this is not given up half way.

@@ -29,9 +29,10 @@ type Table struct {
 	schema  *iceberg.Schema
 	reader  *snapshot.Reader
 	branch  string
-	past    *table.Snapshot   // see At
-	summary map[string]string // see WithSummary
-	draft   *overlay          // see Transaction.Table
+	past    *table.Snapshot            // see At
+	summary map[string]string          // see WithSummary
+	check   func(table.Metadata) error // see WithCommitCheck
+	draft   *overlay                   // see Transaction.Table
 
 	mu    sync.Mutex
 	files *rewrite.State // read on first use
@@ -60,9 +61,27 @@ func (t *Table) Schema() *iceberg.Schema { return t.schema }
 // WithSummary returns the table with more entries for the summary of each snapshot
 // that Snapshot.Commit or a ManifestRewrite commits.
 func (t *Table) WithSummary(entries map[string]string) *Table {
-	with := newTable(t.catalog, t.state)
-	with.branch, with.past, with.schema, with.summary = t.branch, t.past, t.schema, maps.Clone(entries)
+	with := t.copy()
+	with.summary = maps.Clone(entries)
 	return with
+}
+
+// WithCommitCheck returns the table with a check for the versions that others commit while
+// a rewrite is under way. If the newest fails it, the rewrite ends with the check's error.
+func (t *Table) WithCommitCheck(check func(table.Metadata) error) *Table {
+	with := t.copy()
+	with.check = check
+	return with
+}
+
+func (t *Table) copy() *Table {
+	c := newTable(t.catalog, t.state)
+	c.schema = t.schema
+	c.branch = t.branch
+	c.past = t.past
+	c.summary = t.summary
+	c.check = t.check
+	return c
 }
 
 // loaded returns the files of the snapshot that was current when t was loaded.
@@ -89,6 +108,11 @@ func (t *Table) at(ctx context.Context, m table.Metadata) (*rewrite.State, error
 	}
 	if m == t.state.Metadata {
 		return t.loaded(ctx)
+	}
+	if t.check != nil {
+		if err := t.check(m); err != nil {
+			return nil, err
+		}
 	}
 	return t.read(ctx, m)
 }

@@ -15,6 +15,7 @@ const (
 	Sort    = "sort"
 	Verify  = "verify"
 	Commit  = "commit"
+	Wait    = "wait for queries"
 	CleanUp = "clean up"
 )
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sinter/sinter/internal/testkit"
 	"github.com/sinter/sinter/procedures"
+	"github.com/sinter/sinter/storage"
 )
 
 func (c *scene) settingsAfter(name, target string, pairs ...any) any {
@@ -130,4 +131,18 @@ func TestAutomaticWorkWaitsForANewBranchOfAnAuditedTable(t *testing.T) {
 	c.startAudit(table)
 	table.Call("fast_forward", procedures.Args{"branch": "main", "to": "audit"})
 	c.check("t full")
+}
+
+func TestAnAuditThatBeginsStopsARunningJob(t *testing.T) {
+	c := newScene(t)
+	c.set(time.Now())
+	table := c.fill(c.Create("t", 2), 4)
+	head := table.Head()
+	c.call("enable_compaction", "db.t")
+	c.check("t full")
+	_, err := c.try(testkit.Racing(func() { c.startAudit(table) }))
+	require.ErrorIs(t, err, storage.ErrConflict)
+	require.Equal(t, head, table.Head())
+	require.Empty(t, table.Strays())
+	c.check()
 }

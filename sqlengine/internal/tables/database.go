@@ -3,6 +3,7 @@ package tables
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/dolthub/go-mysql-server/sql"
 
@@ -103,6 +104,9 @@ func (d database) metadataTable(ctx *sql.Context, name string, stored *storage.T
 	schema, rows, err := stored.Inspect(ctx, kind)
 	if err != nil {
 		return nil, err
+	}
+	if strings.HasPrefix(strings.ToLower(kind), "all_") {
+		ScopeOf(ctx).keepPin(stored.PinHistory())
 	}
 	t := newTable(d, name, schema, nil)
 	t.metadata = rows

@@ -25,6 +25,7 @@ type Scope struct {
 	computed   map[string][]sql.Row // by view
 	scans      map[*rowIter]struct{}
 	replays    replays
+	unpin      []func()
 	err        error
 }
 
@@ -59,8 +60,21 @@ func (s *Scope) Table(ctx context.Context, name storage.Name) (*storage.Table, e
 		return nil, err
 	}
 	s.loaded[name] = t
+	s.keepPin(t.Pin())
 	return t, nil
 }
+
+// at returns a table as of one of its snapshots.
+func (s *Scope) at(t *storage.Table, snapshot int64) (*storage.Table, error) {
+	past, err := t.At(snapshot)
+	if err == nil {
+		s.keepPin(past.Pin())
+	}
+	return past, err
+}
+
+// keepPin keeps a pin until the statement ends, so that an expiry leaves its files alone.
+func (s *Scope) keepPin(unpin func()) { s.unpin = append(s.unpin, unpin) }
 
 func (s *Scope) listNamespaces(ctx context.Context) []string {
 	if s.namespaces == nil && s.err == nil {
@@ -87,6 +101,10 @@ func (s *Scope) Reset() {
 		scan.stop()
 	}
 	clear(s.scans)
+	for _, unpin := range s.unpin {
+		unpin()
+	}
+	s.unpin = nil
 	s.replays = replays{}
 	clear(s.loaded)
 	clear(s.computed)

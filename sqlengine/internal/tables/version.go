@@ -126,11 +126,11 @@ func (d database) version(ctx *sql.Context, t *storage.Table, selector string) (
 	case (by == bySnapshot || by == byMillis) && !isNumber:
 		return nil, fault.Errorf(fault.ErrInvalid, "%s must end in a whole number", selector)
 	case by == byMillis:
-		return atTime(t, n, ScopeOf(ctx).Zone)
+		return ScopeOf(ctx).atTime(t, n)
 	case by == bySnapshot, by == byVersion && isNumber && (!isRef || t.Metadata().SnapshotByID(n) != nil):
-		return t.At(n)
+		return ScopeOf(ctx).at(t, n)
 	case isTag && by != byBranch:
-		return t.At(ref.SnapshotID)
+		return ScopeOf(ctx).at(t, ref.SnapshotID)
 	case by != byTag && (isRef || argument == mainBranch):
 		// By its name, under which a transaction keeps its own writes.
 		return d.load(ctx, t.Name().Table+"$"+byBranch+argument)
@@ -142,14 +142,14 @@ func (d database) version(ctx *sql.Context, t *storage.Table, selector string) (
 }
 
 // atTime goes by the snapshot log, which knows of rollbacks and ignores other branches.
-func atTime(t *storage.Table, millis int64, zone *time.Location) (*storage.Table, error) {
+func (s *Scope) atTime(t *storage.Table, millis int64) (*storage.Table, error) {
 	log := slices.Collect(t.Metadata().SnapshotLogs())
 	for _, entry := range slices.Backward(log) {
 		if entry.TimestampMs <= millis {
-			return t.At(entry.SnapshotID)
+			return s.at(t, entry.SnapshotID)
 		}
 	}
-	show := func(ms int64) string { return value.Text(value.Wall(time.UnixMilli(ms), zone)) }
+	show := func(ms int64) string { return value.Text(value.Wall(time.UnixMilli(ms), s.Zone)) }
 	why := "it has no history yet"
 	if len(log) > 0 {
 		why = "its retained history starts at " + show(log[0].TimestampMs)

@@ -124,8 +124,10 @@ func dropOldMetadata(ctx context.Context, before, after catalog.State) {
 	for entry := range after.Metadata.PreviousFiles() {
 		logged[entry.MetadataFile] = true
 	}
+	// The log of a registered copy names the files of the original.
+	owned := cleanup.Owned(after.Metadata)
 	for entry := range before.Metadata.PreviousFiles() {
-		if !logged[entry.MetadataFile] {
+		if !logged[entry.MetadataFile] && owned(entry.MetadataFile) {
 			_ = before.Files.Remove(ctx, entry.MetadataFile)
 		}
 	}

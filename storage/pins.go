@@ -1,0 +1,63 @@
+package storage
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
+)
+
+// A Pin names a snapshot that a running query reads. An expiry may remove the
+// snapshot from the table, but waits for the query before it deletes the files.
+type Pin struct {
+	Table    uuid.UUID
+	Snapshot int64
+}
+
+// pinCounts has the number of queries that hold each pin.
+type pinCounts struct {
+	mu     sync.Mutex
+	counts map[Pin]int
+}
+
+func newPinCounts() *pinCounts { return &pinCounts{counts: map[Pin]int{}} }
+
+func (p *pinCounts) add(id uuid.UUID, snapshots []table.Snapshot, change int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, s := range snapshots {
+		pin := Pin{Table: id, Snapshot: s.SnapshotID}
+		p.counts[pin] += change
+		if p.counts[pin] == 0 {
+			delete(p.counts, pin)
+		}
+	}
+}
+
+// Pins returns the pins that this process holds, in no order.
+func (c *Catalog) Pins() []Pin {
+	c.pins.mu.Lock()
+	defer c.pins.mu.Unlock()
+	return slices.Collect(maps.Keys(c.pins.counts))
+}
+
+// Pin pins the snapshot that t reads, until release is called once.
+func (t *Table) Pin() (release func()) {
+	s := cmp.Or(t.past, t.state.Metadata.SnapshotByName(t.branch))
+	if s == nil {
+		return func() {}
+	}
+	return t.pin([]table.Snapshot{*s})
+}
+
+// PinHistory is Pin for all of the table's snapshots.
+func (t *Table) PinHistory() (release func()) { return t.pin(t.state.Metadata.Snapshots()) }
+
+func (t *Table) pin(snapshots []table.Snapshot) (release func()) {
+	id := t.state.Metadata.TableUUID()
+	t.catalog.pins.add(id, snapshots, 1)
+	return func() { t.catalog.pins.add(id, snapshots, -1) }
+}
