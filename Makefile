@@ -56,7 +56,7 @@ lint: linters
 # One test: make interop ARGS='-run TestFlights/v3'
 interop: build peers
 	go test -tags $(TAGS),interop -count=1 -timeout 45m ./internal/interop/... ./storage/internal/stores ./storage/internal/kernel/codec $(ARGS)
-	go test -tags $(TAGS),interop -count=1 -timeout 10m -run Postgres ./procedures/service/... ./internal/accounts $(ARGS)
+	go test -tags $(TAGS),interop -count=1 -timeout 10m -run Postgres ./procedures/service/... ./internal/accounts ./internal/state $(ARGS)
 
 # One workload: make bench ARGS='-run small-files'
 bench: build peers

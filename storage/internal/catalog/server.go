@@ -17,8 +17,8 @@ var ErrNoStaging = errors.New("the catalog cannot stage a table")
 
 // A Server is a catalog that keeps the tables' metadata files itself, and so differs in three ways.
 //
-// It chooses where a new table goes. Its DropAt deletes the table's files too. And
-// its Commit lands on base or on any later version with the same definition, in which
+// It chooses where a new table goes. Its DropAt deletes the table's files too, unless their
+// store keeps deleted files. And its Commit lands on base or on any later version with the same definition, in which
 // base's refs have not moved: see Between for what else may have happened.
 type Server interface {
 	Catalog

@@ -45,11 +45,11 @@ func CheckOverlap(ctx context.Context, cat catalog.Catalog, own catalog.Name, di
 			return cmp.Or(ctx.Err(), fault.Errorf(fault.ErrRefused, "cannot tell whether another table has files in %s, so nothing was %s: %s", dir, done, err.Error()))
 		default:
 			// Only the text is kept, so that the other table's damage does not pass for this one's.
-			return cmp.Or(ctx.Err(), fault.Errorf(fault.ErrRefused, "cannot tell whether another table has files in %s, so nothing was %s; repair or drop that table: %s", dir, done, err.Error()))
+			return cmp.Or(ctx.Err(), refusal(other, "cannot tell whether another table has files in %s, so nothing was %s; repair or drop that table: %s", dir, done, err.Error()))
 		}
 		for _, theirs := range dirs {
 			if u := paths.Dir(theirs); root.Contains(u) || u.Contains(root) {
-				return fault.Errorf(fault.ErrRefused, "%s overlaps %s, where table %s keeps files, so nothing was %s; give a location that only %s uses",
+				return refusal(other, "%s overlaps %s, where table %s keeps files, so nothing was %s; give a location that only %s uses",
 					dir, theirs, other.Name, done, own)
 			}
 		}
