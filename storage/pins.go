@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"slices"
@@ -12,9 +13,10 @@ import (
 
 // A Pin names a snapshot that a running query reads. An expiry may remove the
 // snapshot from the table, but waits for the query before it deletes the files.
+// The service stores pins, so their JSON is part of the state's format.
 type Pin struct {
-	Table    uuid.UUID
-	Snapshot int64
+	Table    uuid.UUID `json:"table"`
+	Snapshot int64     `json:"snapshot"`
 }
 
 // pinCounts has the number of queries that hold each pin.
@@ -37,11 +39,13 @@ func (p *pinCounts) add(id uuid.UUID, snapshots []table.Snapshot, change int) {
 	}
 }
 
-// Pins returns the pins that this process holds, in no order.
+// Pins returns the pins that this process holds, in order.
 func (c *Catalog) Pins() []Pin {
 	c.pins.mu.Lock()
 	defer c.pins.mu.Unlock()
-	return slices.Collect(maps.Keys(c.pins.counts))
+	return slices.SortedFunc(maps.Keys(c.pins.counts), func(a, b Pin) int {
+		return cmp.Or(cmp.Compare(a.Snapshot, b.Snapshot), bytes.Compare(a.Table[:], b.Table[:]))
+	})
 }
 
 // Pin pins the snapshot that t reads, until release is called once.

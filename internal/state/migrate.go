@@ -18,7 +18,7 @@ import (
 // version is the format that this program reads and writes. The files in
 // schema/N take a database from version N-1 to N, and never change once released.
 // An upgrade of River that brings a migration needs a new version too.
-const version = 2
+const version = 3
 
 //go:embed schema
 var schema embed.FS

@@ -34,6 +34,12 @@ func (s *Service) Run(ctx context.Context) error {
 	g, running := errgroup.WithContext(procedures.AsRoot(ctx))
 	g.Go(func() error { return s.queue.Work(running, func() int { return current().parallel }, s.work) })
 	g.Go(func() error { return s.keepChecking(running, current) })
+	if s.cfg.Role == Server {
+		g.Go(func() error {
+			s.sharePins(running)
+			return nil
+		})
+	}
 	return ignoreEnd(ctx, g.Wait())
 }
 

@@ -126,6 +126,7 @@ func (s *Service) now() time.Time { return s.cfg.Now() }
 // Env adds the tables' policies, and Spark if there is one, to a statement's environment.
 func (s *Service) Env(env procedures.Env) procedures.Env {
 	env.Catalog, env.Policy, env.Spark = s.catalog, s.policy, cmp.Or(env.Spark, s.spark)
+	env.OtherPins = s.otherPins
 	if env.Now.IsZero() {
 		env.Now = s.now()
 	}

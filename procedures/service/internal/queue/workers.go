@@ -88,6 +88,12 @@ func (q *Queue) Serving(ctx context.Context) (bool, error) {
 	return live.route(Job{Lane: Server}) != "", err
 }
 
+// HasOther reports whether another process is alive in a role.
+func (q *Queue) HasOther(ctx context.Context, role Role) (bool, error) {
+	live, err := q.crew(ctx)
+	return slices.ContainsFunc(live, func(w Worker) bool { return w.Role == role && w.ID != q.self.Load() }), err
+}
+
 // Leads reports whether this process is the one to do what would go to a lane's
 // oldest worker. Two may briefly both think so.
 func (q *Queue) Leads(ctx context.Context, lane Role) (bool, error) {
