@@ -94,7 +94,7 @@ func TestMissingStatisticsOfAnUnknownSnapshotAreAWarning(t *testing.T) {
 	require.Equal(t, "warning missing "+tbl.Dir+"/gone", findings(tbl, false)[0])
 }
 
-func TestExpiryWarnsOfFlinksLastCommit(t *testing.T) {
+func TestExpirySaysThatItKeepsFlinksLastCommit(t *testing.T) {
 	tbl := fragmented(t, 2)
 	again := tbl.DataFile(tbl.BaseOf(3).Path)
 	tbl.Compact("full", "")
@@ -103,5 +103,6 @@ func TestExpiryWarnsOfFlinksLastCommit(t *testing.T) {
 	})
 	require.Empty(t, tbl.Call("expire_snapshots", testkit.AllHistory()).Warnings)
 	tbl.Insert("a", 11)
-	require.Contains(t, tbl.Call("expire_snapshots", testkit.AllHistory()).Warnings[0], "Flink's last commit")
+	require.Contains(t, tbl.Call("expire_snapshots", testkit.AllHistory()).Message, "the Flink job can find its last commit")
+	require.Len(t, tbl.Metadata().Snapshots(), 2)
 }
