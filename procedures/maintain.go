@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sinter/sinter/internal/accounts"
 	"github.com/sinter/sinter/procedures/internal/offload"
 	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/storage"
@@ -153,7 +154,7 @@ func (p *maintenancePlan) planExpiry(ctx context.Context, env Env, t *storage.Ta
 	}
 	switch expiry, err := planRetention(ctx, env, t, policy); {
 	case errors.Is(err, storage.ErrRefused):
-		s.reason = err.Error()
+		s.reason = accounts.From(ctx).Conceal(err).Error()
 	case err != nil:
 		return err
 	case expiry.idle():

@@ -62,9 +62,10 @@ func requireNoCleanup(t *testing.T, tbl *testkit.Table, reason string) {
 		require.ErrorIs(t, err, storage.ErrRefused, name)
 		require.ErrorContains(t, err, reason, name)
 	}
-	steps := tbl.Call("maintain", nil).Rows
-	require.Contains(t, steps[len(steps)-1][4], reason)
-	_, err := tbl.Load().RemoveOldMetadata(t.Context(), 1)
+	maintained, err := tbl.TryCall(procedures.AsRoot(t.Context()), "maintain", nil)
+	require.NoError(t, err)
+	require.Contains(t, maintained.Rows[len(maintained.Rows)-1][4], reason)
+	_, err = tbl.Load().RemoveOldMetadata(t.Context(), 1)
 	require.ErrorContains(t, err, reason)
 	_, err = tbl.Load().Purge(t.Context())
 	require.ErrorContains(t, err, reason)
