@@ -18,6 +18,7 @@ import (
 
 	"github.com/sinter/sinter/internal/accounts"
 	"github.com/sinter/sinter/internal/census"
+	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/procedures/service"
 	"github.com/sinter/sinter/sqlengine"
 	"github.com/sinter/sinter/storage"
@@ -42,10 +43,11 @@ type Config struct {
 // A Console is an http.Handler. It leaves the checks of Host and origin to package web.
 type Console struct {
 	http.Handler
-	cfg    Config
-	gate   *accounts.Gate
-	pages  *template.Template
-	logins *lru.Cache[string, *login] // by cookie
+	cfg      Config
+	gate     *accounts.Gate
+	pages    *template.Template
+	logins   *lru.Cache[string, *login]              // by cookie
+	listings *lru.Cache[string, *procedures.Preview] // by preview.Listing
 
 	lifetime context.Context // of the statements that users have started
 	stop     context.CancelFunc
@@ -55,7 +57,9 @@ type Console struct {
 // New returns a console, which must be closed.
 func New(cfg Config) *Console {
 	c := &Console{cfg: cfg, gate: accounts.NewGate(cfg.Service.Accounts(), cfg.RootPassword)}
-	c.logins, _ = lru.New[string, *login](mostLogins) // It fails only for a size below 1.
+	// These fail only for a size below 1.
+	c.logins, _ = lru.New[string, *login](mostLogins)
+	c.listings, _ = lru.New[string, *procedures.Preview](mostListings)
 	c.pages = template.Must(template.New("").Funcs(functions).ParseFS(templates, "templates/*.html"))
 	c.lifetime, c.stop = context.WithCancel(context.Background())
 

@@ -2,14 +2,15 @@ package console
 
 import (
 	"cmp"
+	"context"
+	"crypto/rand"
 	"net/http"
 	"slices"
 	"time"
 
-	"github.com/apache/iceberg-go/table"
-
 	"github.com/sinter/sinter/internal/accounts"
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/storage"
 )
 
@@ -25,10 +26,16 @@ type preview struct {
 	Table storage.Name
 	UUID  string
 	At    time.Time
+	// Listing is the key in Console.listings of what a cleanup's plan has listed, or is empty.
+	Listing string
 }
 
-// previewLifetime bounds what can change behind a forgotten tab, such as a tag being dropped.
-const previewLifetime = 15 * time.Minute
+const (
+	// previewLifetime keeps a forgotten tab from acting on what its user saw long ago.
+	previewLifetime = 15 * time.Minute
+	// mostListings is how many plans of cleanups the console remembers. Each takes some 20 bytes for a file.
+	mostListings = 64
+)
 
 func (c *Console) showPreview(r *request) error {
 	name, err := named(r)
@@ -49,37 +56,20 @@ func (c *Console) showPreview(r *request) error {
 		return err
 	}
 	plan := c.query(r.Context(), r, "EXPLAIN "+a.statement(name), nil)
-	if a.Name == "expire" && plan.Problem == "" && !plan.Idle {
-		a.stopAfter(plan.expiring, t.Metadata())
-		plan = c.query(r.Context(), r, "EXPLAIN "+a.statement(name), nil) // Its reasons name the moment.
-	}
 	page := previewPage{Table: name, Action: a, Plan: plan, Offer: offer{SQL: a.statement(name)}}
 	if plan.Problem == "" && (!plan.Idle || !a.Deletes) {
 		run := ticket{Title: a.Title, SQL: page.Offer.SQL, Back: tableLink(name)}
 		if a.Deletes {
 			run.Preview = &preview{Table: name, UUID: t.Metadata().TableUUID().String(), At: time.Now()}
 		}
+		if a.Deletes && plan.listed != nil {
+			run.Preview.Listing = rand.Text()
+			c.listings.Add(run.Preview.Listing, plan.listed)
+		}
 		page.Offer = r.login.offer(run)
 	}
 	c.show(r, http.StatusOK, "preview.html", "tables", a.Title, page)
 	return nil
-}
-
-// stopAfter moves an expiry's moment back to just after the newest snapshot that its plan takes.
-// The plan stays the same, but later commits no longer push more snapshots out of retain_last.
-func (a *action) stopAfter(expiring []int64, m table.Metadata) {
-	taken, newest := map[int64]bool{}, int64(0)
-	for _, id := range expiring {
-		taken[id] = true
-	}
-	for _, s := range m.Snapshots() {
-		if taken[s.SnapshotID] {
-			newest = max(newest, s.TimestampMs)
-		}
-	}
-	if moment := time.UnixMilli(newest + 1); moment.Before(a.moment) {
-		a.moment = moment
-	}
 }
 
 // checkCurrent refuses a preview that no longer tells what its statement would delete.
@@ -95,4 +85,22 @@ func (c *Console) checkCurrent(r *request, p *preview) error {
 		return fault.Errorf(fault.ErrInvalid, "another table has taken the name %s since the preview, so nothing was run; preview it again", p.Table)
 	}
 	return err
+}
+
+// runContext returns the context of a ticket's statement. In it, a cleanup takes only what its preview has listed.
+func (c *Console) runContext(r *request, p *preview) (context.Context, error) {
+	if p == nil {
+		return c.lifetime, nil
+	}
+	if err := c.checkCurrent(r, p); err != nil {
+		return nil, err
+	}
+	if p.Listing == "" {
+		return c.lifetime, nil
+	}
+	listed, ok := c.listings.Get(p.Listing)
+	if !ok {
+		return nil, fault.Errorf(fault.ErrInvalid, "newer previews have taken the place of this one, so nothing was run; preview it again")
+	}
+	return procedures.Within(c.lifetime, listed), nil
 }

@@ -25,7 +25,7 @@ type result struct {
 	sqlengine.Summary
 	Problem string // the statement's error
 
-	expiring []int64 // the snapshots that a plan takes
+	listed *procedures.Preview // all that the plan of a cleanup takes; nil for any other result
 }
 
 // query runs a statement as the user of a request, which may have ended. progress may be nil.
@@ -78,9 +78,11 @@ func (c *collector) Row(values [][]byte) error {
 	if action := c.value(row, "action"); action == "skip" {
 		into = &c.skipped
 	} else if kind := c.value(row, "kind"); action != "" && kind != "" {
-		if c.count(action, kind, c.number(row, "bytes")); kind == "snapshot" {
-			c.expiring = append(c.expiring, c.number(row, "name"))
+		c.count(action, kind, c.number(row, "bytes"))
+		if c.listed == nil {
+			c.listed = procedures.NewPreview()
 		}
+		c.listed.Add(kind, c.value(row, "name"))
 	} else if action != "" {
 		c.Rewrite.Inputs += int(c.number(row, "data_files") + c.number(row, "delete_files"))
 		c.Rewrite.Outputs += int(c.number(row, "output_files"))

@@ -37,9 +37,10 @@ func (l *login) remember(r *run) error {
 
 func (c *Console) startRun(r *request) error {
 	t, err := r.login.redeem(r.PostFormValue("ticket"))
-	if err == nil && t.Preview != nil {
-		err = c.checkCurrent(r, t.Preview)
+	if err != nil {
+		return err
 	}
+	ctx, err := c.runContext(r, t.Preview)
 	if err != nil {
 		return err
 	}
@@ -50,7 +51,7 @@ func (c *Console) startRun(r *request) error {
 	done := make(chan struct{})
 	c.running.Go(func() {
 		defer close(done)
-		started.result.Store(c.query(c.lifetime, r, t.SQL, func(e procedures.Event) { started.progress.Store(&e) }))
+		started.result.Store(c.query(ctx, r, t.SQL, func(e procedures.Event) { started.progress.Store(&e) }))
 	})
 	// Most end at once, and need no progress bar.
 	select {

@@ -100,7 +100,8 @@ func (s *Service) Do(ctx context.Context, env procedures.Env, r Request) (proced
 	if err != nil {
 		return procedures.Result{}, err
 	}
-	if r.Local {
+	// A preview is known only here, and another process would take more than it has listed.
+	if r.Local || procedures.IsWithinPreview(ctx) {
 		j.Lane = ""
 	}
 	var (
