@@ -83,9 +83,12 @@ func TestTiers(t *testing.T) {
 func TestVersion1(t *testing.T) {
 	tbl := messy(t, 1)
 	rows := tbl.Rows()
-	require.ErrorContains(t, testkit.Change(t.Context(), tbl.Load(), nil, testkit.Without(1)), "'format-version' = '2'")
+	require.NoError(t, testkit.Change(t.Context(), tbl.Load(), nil, testkit.Without(rows[0].ID())))
+	rows = rows[1:]
+	tbl.RequireFiles(6, 0)
 	tbl.Compact("full", "")
-	require.Equal(t, int64(6), tbl.Call("expire_snapshots", testkit.AllHistory()).Rows[0][0])
+	// Six files were compacted, and the delete had replaced one before.
+	require.Equal(t, int64(7), tbl.Call("expire_snapshots", testkit.AllHistory()).Rows[0][0])
 	require.Equal(t, rows, tbl.Rows())
 	require.Empty(t, tbl.Strays())
 }
