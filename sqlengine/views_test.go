@@ -83,7 +83,7 @@ func TestExplainLooksInsideTheOrphanFloor(t *testing.T) {
 	s, c := fragmented(t)
 	fresh := s.litter("db/t/data/fresh", "")
 	const call = "CALL remove_orphan_files('t', NOW() + INTERVAL 1 HOUR"
-	require.Contains(t, c.text("EXPLAIN "+call+")"), "fresh|0|delete")
+	require.Contains(t, c.text("EXPLAIN "+call+")"), "fresh|0|move to trash")
 	require.Contains(t, c.text("SHOW WARNINGS"), "Without EXPLAIN this is refused")
 	c.fails(call+")", 1290, "24 hours")
 	c.fails(call+", dry_run => TRUE)", 1290, "24 hours")

@@ -26,7 +26,7 @@ import (
 // between each maintenance plan and its commit. Every retained snapshot must
 // hold the rows of a model that maintenance never touches.
 func TestModel(t *testing.T) {
-	reached := map[string]int{"Replaced": 0, "carried over": 0, "left out": 0, "Expired": 0, "Deleted": 0}
+	reached := map[string]int{"Replaced": 0, "carried over": 0, "left out": 0, "Expired": 0, "to the trash": 0}
 	changes := map[string]int{copiedInARace: 0, conflicted: 0, droppedUnread: 0}
 	seeded.Check(t, 200, func(t *rapid.T) {
 		m := newModel(t)
