@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -124,8 +125,9 @@ func sameSink(a, b writer) bool {
 
 // continues reports whether a job's first commit goes on from another's last. A restored job
 // counts its checkpoints on from the one that it was restored from, and a new job starts at 1.
+// A batch job has no checkpoints, and commits under the highest id that there is.
 func continues(first, last table.Snapshot) bool {
 	later, errLater := strconv.ParseInt(history.Summary(&first, flinkCheckpoint), 10, 64)
 	earlier, errEarlier := strconv.ParseInt(history.Summary(&last, flinkCheckpoint), 10, 64)
-	return errLater == nil && errEarlier == nil && later > earlier
+	return errLater == nil && errEarlier == nil && later > earlier && later != math.MaxInt64
 }
