@@ -10,6 +10,7 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/cleanup"
+	"github.com/sinter/sinter/storage/internal/layout"
 )
 
 const gcEnabled = cleanup.GCEnabled
@@ -99,9 +100,10 @@ func (e *Expiry) planFiles(ctx context.Context, m table.Metadata) error {
 		return err
 	}
 	owned := cleanup.Owned(m)
-	var outside []string
+	foreign := layout.Foreign(m)
+	var imported []string
 	for _, g := range asGarbage(released) {
-		own := owned(g.Location)
+		own := owned(g.Location) && !foreign(g.Location)
 		switch {
 		case !own && !e.opts.DeleteImported:
 			e.Imported = append(e.Imported, g)
@@ -110,18 +112,26 @@ func (e *Expiry) planFiles(ctx context.Context, m table.Metadata) error {
 			e.Garbage = append(e.Garbage, g)
 		default:
 			e.Garbage = append(e.Garbage, g)
-			outside = append(outside, g.Location)
+			imported = append(imported, g.Location)
 		}
 	}
-	if len(e.Garbage) == 0 || e.guarded && len(outside) == 0 {
+	if len(e.Garbage) == 0 {
 		return nil
 	}
 	guard := e.table.guard(m)
-	if err := guard.Check(ctx, directoriesOf(outside)...); err != nil {
-		return err
+	if !e.guarded || len(imported) > 0 {
+		if err := guard.Check(ctx, directoriesOf(imported)...); err != nil {
+			return err
+		}
+		e.guarded = true
 	}
-	e.guarded = true
-	return guard.CheckUnshared(ctx, outside, "so nothing was expired; without delete_imported, such files stay")
+	// A table that has imported files may have taken them from a write path that it shares.
+	doubtful := imported
+	if _, hasImported := m.Properties()[table.DefaultNameMappingKey]; hasImported {
+		data := slices.DeleteFunc(slices.Clone(e.Garbage), func(g Garbage) bool { return g.Kind != GarbageData })
+		doubtful = append(doubtful, outsideLocation(m, data)...)
+	}
+	return guard.CheckUnshared(ctx, doubtful, "so nothing was expired")
 }
 
 func directoriesOf(files []string) []string {

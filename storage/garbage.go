@@ -2,11 +2,13 @@ package storage
 
 import (
 	"context"
+	"slices"
 
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/sinter/sinter/internal/progress"
 	"github.com/sinter/sinter/storage/internal/cleanup"
+	"github.com/sinter/sinter/storage/internal/fileio"
 )
 
 // A GarbageKind is the part that an unneeded file once played.
@@ -47,6 +49,13 @@ func locationsOf(garbage []Garbage) []string {
 		locations[i] = g.Location
 	}
 	return locations
+}
+
+// outsideLocation returns the files that are not under a table's location.
+func outsideLocation(m table.Metadata, garbage []Garbage) []string {
+	var paths fileio.Resolver
+	own := paths.Dir(m.Location())
+	return slices.DeleteFunc(locationsOf(garbage), func(location string) bool { return own.Contains(paths.File(location)) })
 }
 
 // guard returns the guard of a version of the table, which is t's or a later one.

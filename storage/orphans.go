@@ -112,15 +112,8 @@ func (t *Table) PlanOrphans(ctx context.Context, opts OrphanOptions) (_ *Orphans
 	if err := cleanup.CheckForeign(ctx, t.state, o.files); err != nil {
 		return nil, err
 	}
-	return o, guard.CheckUnshared(ctx, o.outsideLocation(), "so nothing was removed")
-}
-
-// outsideLocation returns the orphans that are not under the table's location. A table
-// that once wrote there, or imported files from there, has no property that says so.
-func (o *Orphans) outsideLocation() []string {
-	var paths fileio.Resolver
-	own := paths.Dir(o.table.state.Metadata.Location())
-	return slices.DeleteFunc(locationsOf(o.Garbage), func(location string) bool { return own.Contains(paths.File(location)) })
+	// A table that once wrote to a directory, or imported files from it, has no property that says so.
+	return o, guard.CheckUnshared(ctx, outsideLocation(m, o.Garbage), "so nothing was removed")
 }
 
 // checkOwns refuses a directory that may hold files of anyone else's.

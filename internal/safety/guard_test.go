@@ -99,6 +99,21 @@ func TestExpiryLeavesFilesBehindALink(t *testing.T) {
 	require.Len(t, filesIn(t, dir), 3)
 }
 
+func TestExpirySparesAnImportFromASharedWritePath(t *testing.T) {
+	for _, hashed := range []string{"true", "false"} {
+		w := testkit.New(t)
+		dir := importable(t)
+		first := importInto(w.Create("first", 2), dir)
+		second := importInto(w.Create("second", 2), dir)
+		first.Set("write.data.path", filepath.Dir(dir))
+		first.Set("write.object-storage.enabled", hashed)
+		first.Compact("full", "")
+		result, err := first.TryCall(t.Context(), "expire_snapshots", testkit.AllHistory())
+		require.Regexp(t, "leaving 3 imported files|db.second also uses", fmt.Sprint(result.Message, err))
+		require.Len(t, second.Places(), 3)
+	}
+}
+
 func TestDeleteImported(t *testing.T) {
 	w := testkit.New(t)
 	dir := importable(t)
