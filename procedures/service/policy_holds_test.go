@@ -59,6 +59,16 @@ func TestStatementsTakeNoMoreThanAPolicyThatIsOff(t *testing.T) {
 	}
 }
 
+func TestAShortPolicyThatIsOffDeletesNothing(t *testing.T) {
+	c := newScene(t)
+	table := c.fill(c.Create("t", 2), 3)
+	c.call("enable_snapshot_expiration", "*", "older_than_days", 0, "retain_last", 1, "keep_metadata_files", 1)
+	c.call("disable_snapshot_expiration", "*")
+	before := table.OnDisk()
+	c.do("maintain", table)
+	require.Subset(t, table.OnDisk(), before)
+}
+
 func (c *scene) problem() any { return c.view(c.t.Context(), "table_health")[0]["problem"] }
 
 func TestAWritersHoldIsShown(t *testing.T) {

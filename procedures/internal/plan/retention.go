@@ -20,9 +20,12 @@ const (
 	AthenaMetadataFiles = "vacuum_max_metadata_files_to_keep"
 )
 
+// DefaultAge is how long Iceberg keeps a snapshot unless it is told otherwise.
+const DefaultAge = 5 * 24 * time.Hour
+
 // Iceberg's defaults, for a table that has neither a setting nor a policy.
 var (
-	defaultAge   = Limit{(5 * 24 * time.Hour).Milliseconds(), MaxSnapshotAge}
+	defaultAge   = Limit{DefaultAge.Milliseconds(), MaxSnapshotAge}
 	defaultCount = Limit{1, MinSnapshots}
 )
 

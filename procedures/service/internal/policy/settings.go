@@ -77,8 +77,8 @@ func (e Effective) Policy() procedures.Policy {
 		p.KeepsHistory = true
 	case d.Params.Earlier:
 		// Off for the whole catalog singles no table out, so statements still
-		// expire. But they must not take more than the policy did.
-		p.Retention = new(d.Params.retention())
+		// expire. But they take neither more than the policy did, nor more than they would without it.
+		p.Retention = &procedures.Retention{Age: max(days(d.Params.OlderThanDays), plan.DefaultAge), RetainLast: d.Params.RetainLast}
 	}
 	if d := e.Decisions[Orphans]; d.On() {
 		p.Sweep = new(d.Params.sweep())
