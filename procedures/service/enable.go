@@ -151,10 +151,14 @@ func (p *rulePlan) Explain() procedures.Result {
 }
 
 func (p *rulePlan) Run(ctx context.Context) (_ procedures.Result, err error) {
-	if p.inherit {
-		err = p.service.store().Remove(ctx, p.rule.Target, p.rule.Activity)
-	} else {
+	switch {
+	case !p.inherit:
 		err = p.service.putRules(ctx, append(slices.Clip(p.heirs), p.rule))
+	case p.rule.Params.Earlier:
+		p.rule.Params.Removed = true
+		err = p.service.store().Put(ctx, p.rule)
+	default:
+		err = p.service.store().Remove(ctx, p.rule.Target, p.rule.Activity)
 	}
 	if err != nil {
 		return procedures.Result{}, err

@@ -34,7 +34,7 @@ func TestEnableKeepsTheArgumentsThatItIsNotGiven(t *testing.T) {
 	require.Equal(t, "older_than_days => 365, retain_last => 5, keep_metadata_files => 9", c.settingsAfter(enable, "db.t"))
 
 	c.call("enable_orphan_removal", "db", "trash_days", 90)
-	c.call("disable_orphan_removal", "db")
+	c.call("disable_orphan_removal", "db", "inherit", true)
 	require.Equal(t, "older_than_days => 4, trash_days => 90", c.settingsAfter("enable_orphan_removal", "db", "older_than_days", 4))
 
 	c.call("enable_compaction", "db.t", "use_table_target", true)

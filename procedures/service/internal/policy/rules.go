@@ -75,6 +75,8 @@ type Params struct {
 	TrashDays         int `json:"trash_days,omitempty"`
 	// Earlier marks the arguments that a rule which is switched off had while it was on.
 	Earlier bool `json:"earlier,omitempty"`
+	// Removed marks a rule that decides nothing, and is stored only for its earlier arguments.
+	Removed bool `json:"removed,omitempty"`
 }
 
 // defaultParams are the arguments of an activity that nobody has given any.
@@ -113,16 +115,23 @@ type ruleKey struct {
 
 // Rules are all the rules of a catalog.
 type Rules struct {
-	all    []Rule
-	byName map[ruleKey]Rule
-	byUUID map[string][]Rule
+	all     []Rule
+	byName  map[ruleKey]Rule
+	byUUID  map[string][]Rule
+	removed map[ruleKey]Rule
 }
 
 // newRules indexes rules.
 func newRules(all []Rule) Rules {
-	r := Rules{all: all, byName: map[ruleKey]Rule{}, byUUID: map[string][]Rule{}}
+	r := Rules{byName: map[ruleKey]Rule{}, byUUID: map[string][]Rule{}, removed: map[ruleKey]Rule{}}
 	for _, rule := range all {
-		r.byName[ruleKey{rule.Target, rule.Activity}] = rule
+		key := ruleKey{rule.Target, rule.Activity}
+		if rule.Params.Removed {
+			r.removed[key] = rule
+			continue
+		}
+		r.all = append(r.all, rule)
+		r.byName[key] = rule
 		if rule.UUID != "" {
 			r.byUUID[rule.UUID] = append(r.byUUID[rule.UUID], rule)
 		}
@@ -142,12 +151,15 @@ func (r Rules) Own(target Target, a Activity) Rule {
 }
 
 // Suggest returns the arguments that switching an activity on takes for those that are left out: the
-// target's earlier ones, under this name or another, else a wider rule's, else the defaults.
+// target's earlier ones, under this name or another, else a wider rule's, else those of the
+// target's removed rule, else the defaults.
 func (r Rules) Suggest(target Target, uuid string, a Activity) Params {
 	wider := []Rule{r.Own(Target{Namespace: target.Namespace}, a), r.Own(Target{}, a)}
-	for _, rule := range slices.Concat([]Rule{r.Own(target, a)}, r.byUUID[uuid], wider) {
+	removed := []Rule{r.removed[ruleKey{target, a}]}
+	for _, rule := range slices.Concat([]Rule{r.Own(target, a)}, r.byUUID[uuid], wider, removed) {
 		if rule.Activity == a && rule.hasParams() {
 			rule.Params.Earlier = false
+			rule.Params.Removed = false
 			return rule.Params
 		}
 	}
