@@ -164,6 +164,12 @@ func TestNoCleanupUnderASecondName(t *testing.T) {
 				tbl.Table("backup").Update(update(t.TempDir()))
 			}
 			requireNoCleanup(t, tbl, "db.backup")
+
+			before := tbl.OnDisk()
+			tbl.Set("write.metadata.previous-versions-max", "1")
+			tbl.Set("write.metadata.delete-after-commit.enabled", "true")
+			tbl.Insert("a", 3)
+			require.Subset(t, tbl.OnDisk(), before, "a commit deleted metadata that the other name needs")
 		})
 	}
 }

@@ -56,11 +56,12 @@ func (g Guard) Check(ctx context.Context, further ...string) error {
 	if err := g.CheckFormats(ctx, further...); err != nil {
 		return err
 	}
-	return g.checkAliases(ctx)
+	return g.CheckAliases(ctx)
 }
 
-// checkAliases loads all other tables only if one of the aliases gives cause.
-func (g Guard) checkAliases(ctx context.Context) error {
+// CheckAliases is the part of Check that looks for a second name. It loads
+// all other tables only if one of the aliases gives cause.
+func (g Guard) CheckAliases(ctx context.Context) error {
 	aliases, err := g.Catalog.Aliases(ctx, g.Table)
 	if err != nil {
 		return err

@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"strings"
 	"sync"
 	"time"
 
@@ -18,7 +17,6 @@ import (
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/metrics"
 	"github.com/sinter/sinter/storage/internal/catalog"
-	"github.com/sinter/sinter/storage/internal/cleanup"
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
@@ -27,6 +25,7 @@ import (
 type Committer struct {
 	Catalog catalog.Catalog
 	turns   sync.Map // catalog.Name to chan struct{}
+	guarded sync.Map // catalog.Name to the time.Time at which it last had no second name
 }
 
 // An Attempt validates a change against the newest metadata and returns its
@@ -100,7 +99,7 @@ func (c *Committer) try(ctx context.Context, from catalog.State, attempt Attempt
 		return nil, err
 	}
 	if _, served := c.Catalog.(catalog.Server); !served {
-		dropOldMetadata(context.WithoutCancel(ctx), current, next)
+		c.dropOldMetadata(context.WithoutCancel(ctx), current, next)
 	}
 	return &Landing{current, next}, nil
 }
@@ -108,29 +107,6 @@ func (c *Committer) try(ctx context.Context, from catalog.State, attempt Attempt
 func (c *Committer) moved(ctx context.Context, state catalog.State) bool {
 	now, err := c.Catalog.Load(ctx, state.Name)
 	return err == nil && now.Version() != state.Version()
-}
-
-// dropOldMetadata removes the metadata files that have left the log, if the
-// table asks for that. Failures leave orphans, not a failed commit.
-func dropOldMetadata(ctx context.Context, before, after catalog.State) {
-	if !strings.EqualFold(after.Metadata.Properties()[table.MetadataDeleteAfterCommitEnabledKey], "true") {
-		return
-	}
-	if catalog.FolderVersion(after.Location) >= 0 {
-		_ = cleanup.TrimVersions(ctx, after)
-		return
-	}
-	logged := map[string]bool{}
-	for entry := range after.Metadata.PreviousFiles() {
-		logged[entry.MetadataFile] = true
-	}
-	// The log of a registered copy names the files of the original.
-	owned := cleanup.Owned(after.Metadata)
-	for entry := range before.Metadata.PreviousFiles() {
-		if !logged[entry.MetadataFile] && owned(entry.MetadataFile) {
-			_ = before.Files.Remove(ctx, entry.MetadataFile)
-		}
-	}
 }
 
 // A Producer is an Attempt that writes a snapshot, through fs. The zero Pending
