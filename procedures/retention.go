@@ -16,14 +16,18 @@ import (
 )
 
 func historyOf(m table.Metadata) plan.History {
-	h := plan.History{
-		Snapshots:  m.Snapshots(),
-		Refs:       maps.Collect(m.Refs()),
-		Properties: m.Properties(),
-		Updated:    time.UnixMilli(m.LastUpdatedMillis()),
-	}
+	h := plan.History{Snapshots: m.Snapshots(), Refs: maps.Collect(m.Refs()), Properties: m.Properties()}
 	for entry := range m.SnapshotLogs() {
 		h.MainMoved = time.UnixMilli(entry.TimestampMs)
+	}
+	versions := []int64{m.LastUpdatedMillis()}
+	for entry := range m.PreviousFiles() {
+		versions = append(versions, entry.TimestampMs)
+	}
+	for _, millis := range versions {
+		if at := time.UnixMilli(millis); at.After(h.MainMoved) {
+			h.ChangedSince = earlier(h.ChangedSince, at)
+		}
 	}
 	return h
 }

@@ -137,9 +137,13 @@ func TestAutomaticWorkWaitsForANewBranchOfAnAuditedTable(t *testing.T) {
 	time.Sleep(2 * time.Millisecond) // The branch must be younger than the last commit.
 	table.Set("write.wap.enabled", "true")
 	table.Branch("audit", table.Head())
+	c.advance(2 * time.Hour)
 	c.check()
 	c.startAudit(table)
+	time.Sleep(2 * time.Millisecond)
 	table.Call("fast_forward", procedures.Args{"branch": "main", "to": "audit"})
+	time.Sleep(2 * time.Millisecond)
+	table.Tag("published", table.Head())
 	c.check("t full")
 }
 

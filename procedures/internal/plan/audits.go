@@ -12,8 +12,13 @@ import (
 	"github.com/sinter/sinter/internal/history"
 )
 
-// auditGrace is how long maintenance makes way for a change that has not been published.
-const auditGrace = 24 * time.Hour
+const (
+	// auditGrace is how long maintenance makes way for a change that has not been published.
+	auditGrace = 24 * time.Hour
+	// doubtfulAuditGrace is the same for a branch that may have been published already.
+	// It is short, or a pipeline that publishes daily would never be compacted.
+	doubtfulAuditGrace = time.Hour
+)
 
 // An Audit is a change that was written beside main, and is being checked before it is published.
 type Audit struct {
@@ -43,12 +48,7 @@ func branchesAhead(h History, byID map[int64]table.Snapshot, head int64) (audits
 		if name == table.MainBranch || ref.SnapshotRefType != table.BranchRef {
 			continue
 		}
-		audit := Audit{Subject: fmt.Sprintf("the branch %q", name), NeedsHead: true}
-		// A branch without a commit has no time of its own. On a table that is set up for
-		// auditing, it is taken to be new if the table has changed since main last moved.
-		if strings.EqualFold(h.Properties["write.wap.enabled"], "true") && h.Updated.After(h.MainMoved) {
-			audit.Until = h.Updated.Add(auditGrace)
-		}
+		audit := Audit{Subject: fmt.Sprintf("the branch %q", name), NeedsHead: true, Until: newBranchUntil(h, byID[head])}
 		for s := range ancestors(byID, ref.SnapshotID) {
 			if s.SnapshotID == head {
 				audits = append(audits, audit)
@@ -59,6 +59,20 @@ func branchesAhead(h History, byID map[int64]table.Snapshot, head int64) (audits
 		}
 	}
 	return audits
+}
+
+// newBranchUntil returns how long a branch that is at the head of main counts as an audit.
+// Iceberg does not record when a branch was made. On a table that is set up for auditing,
+// it is taken to be the first change since main last moved, if there has been one.
+func newBranchUntil(h History, head table.Snapshot) time.Time {
+	if !strings.EqualFold(h.Properties["write.wap.enabled"], "true") || h.ChangedSince.IsZero() {
+		return time.Time{}
+	}
+	// If main was moved onto a snapshot that existed, this may just as well be the branch that was published.
+	if h.MainMoved.UnixMilli() > head.TimestampMs {
+		return h.ChangedSince.Add(doubtfulAuditGrace)
+	}
+	return h.ChangedSince.Add(auditGrace)
 }
 
 // staged returns the snapshots with a write-audit-publish id that main does not have yet.

@@ -23,8 +23,8 @@ type History struct {
 	Snapshots  []table.Snapshot
 	Refs       map[string]table.SnapshotRef
 	Properties map[string]string
-	// Updated is when the table last changed in any way, and MainMoved when main last did.
-	Updated, MainMoved time.Time
+	// MainMoved is when main last moved. ChangedSince is the table's first change after that, or zero.
+	MainMoved, ChangedSince time.Time
 }
 
 // byID indexes the snapshots.
