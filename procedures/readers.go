@@ -16,17 +16,22 @@ const (
 	readerPoll     = 20 * time.Millisecond
 )
 
-// awaitReaders returns once no query reads one of a table's expired snapshots. No new query
-// can find them, so the wait only gets shorter. If it gives up, it returns a warning.
+// awaitReaders returns once no query reads an expired snapshot of a table. No new query
+// can find one, so the wait only gets shorter. If it gives up, it returns a warning.
 func (e Env) awaitReaders(ctx context.Context, t *storage.Table, expired []int64) (warnings []string) {
-	gone := make(map[storage.Pin]bool, len(expired))
-	for _, id := range expired {
-		gone[storage.Pin{Table: t.Metadata().TableUUID(), Snapshot: id}] = true
+	m := t.Metadata()
+	// A snapshot that an earlier expiry removed may need the files that this one releases.
+	gone := func(p storage.Pin) bool {
+		if p.Table != m.TableUUID() {
+			return false
+		}
+		removedEarlier := p.Millis <= m.LastUpdatedMillis() && m.SnapshotByID(p.Snapshot) == nil
+		return removedEarlier || slices.Contains(expired, p.Snapshot)
 	}
 	deadline := time.Now().Add(readerPatience)
 	for {
 		pins, err := e.pins(ctx)
-		if err == nil && !slices.ContainsFunc(pins, func(p storage.Pin) bool { return gone[p] }) {
+		if err == nil && !slices.ContainsFunc(pins, gone) {
 			return nil
 		}
 		if time.Now().After(deadline) {

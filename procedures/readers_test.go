@@ -23,12 +23,13 @@ func TestTheWaitForAStalledQueryHasABound(t *testing.T) {
 	loaded, err := catalog.Table(t.Context(), name)
 	require.NoError(t, err)
 
+	// The query reads a snapshot that an earlier expiry has removed.
 	env := Env{Catalog: catalog, OtherPins: func(context.Context) ([]storage.Pin, error) {
 		return []storage.Pin{{Table: loaded.Metadata().TableUUID(), Snapshot: 7}}, nil
 	}}
 	synctest.Test(t, func(t *testing.T) {
 		start := time.Now()
-		warnings := env.awaitReaders(t.Context(), loaded, []int64{7})
+		warnings := env.awaitReaders(t.Context(), loaded, []int64{8})
 		require.Len(t, warnings, 1)
 		require.Contains(t, warnings[0], "a query was still reading")
 		require.Equal(t, readerPatience, time.Since(start).Truncate(time.Second))

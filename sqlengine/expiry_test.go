@@ -35,3 +35,13 @@ func TestExpiryWaitsForARunningQuery(t *testing.T) {
 		require.Len(t, s.parquetFiles(), 1, source)
 	}
 }
+
+func TestExpiryDoesNotWaitForItsOwnArguments(t *testing.T) {
+	c := start(t).connect()
+	c.exec("CREATE TABLE t (id int)")
+	c.exec("INSERT INTO t VALUES (1)")
+	c.exec("INSERT INTO t VALUES (2)")
+	c.rows("CALL expire_snapshots('t', (SELECT NOW() + INTERVAL count(*) HOUR FROM t$all_files))")
+	require.NotContains(t, c.text("SHOW WARNINGS"), "after waiting")
+	c.expect("SELECT count(*) FROM t$snapshots", "1")
+}

@@ -17,6 +17,7 @@ import (
 type Pin struct {
 	Table    uuid.UUID `json:"table"`
 	Snapshot int64     `json:"snapshot"`
+	Millis   int64     `json:"millis"` // when the snapshot was committed
 }
 
 // pinCounts has the number of queries that hold each pin.
@@ -31,7 +32,7 @@ func (p *pinCounts) add(id uuid.UUID, snapshots []table.Snapshot, change int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, s := range snapshots {
-		pin := Pin{Table: id, Snapshot: s.SnapshotID}
+		pin := Pin{Table: id, Snapshot: s.SnapshotID, Millis: s.TimestampMs}
 		p.counts[pin] += change
 		if p.counts[pin] == 0 {
 			delete(p.counts, pin)

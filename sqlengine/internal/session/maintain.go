@@ -146,6 +146,8 @@ func (x *execution) maintain(t task, explain bool) (result procedures.Result, er
 		}
 		return plan.Explain(), nil
 	}
+	// The arguments have been read, and an expiry must not wait for their subqueries' pins.
+	x.scope.Reset()
 	if err := x.commitImplicitly(); err != nil {
 		return result, err
 	}
