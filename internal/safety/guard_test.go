@@ -151,17 +151,14 @@ func TestExpiryDeletesUnderTheWritePaths(t *testing.T) {
 
 // Spark's register_table gives a table a second name without a word.
 func TestNoCleanupUnderASecondName(t *testing.T) {
-	for name, update := range map[string]func(dir string) table.Update{
-		"beside it": nil,
-		"moved on":  func(dir string) table.Update { return table.NewSetLocationUpdate(dir) },
-	} {
+	for name, moved := range map[string]bool{"beside it": false, "moved on": true} {
 		t.Run(name, func(t *testing.T) {
 			tbl := expirable(t)
 			_, err := tbl.DB.ExecContext(t.Context(), `INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, metadata_location, iceberg_type)
 				SELECT catalog_name, table_namespace, 'backup', metadata_location, iceberg_type FROM iceberg_tables`)
 			require.NoError(t, err)
-			if update != nil {
-				tbl.Table("backup").Update(update(t.TempDir()))
+			if moved {
+				tbl.Table("backup").Update(table.NewSetLocationUpdate(t.TempDir()))
 			}
 			requireNoCleanup(t, tbl, "db.backup")
 
