@@ -69,3 +69,14 @@ func TestContradictoryMetadataProvesNothing(t *testing.T) {
 	f.Metrics().Upper[1] = bound(t, int64(1))[1]
 	require.False(t, proves(t, schema, f, iceberg.LessThan(columnC, int64(5))))
 }
+
+func TestCountsThatDoNotAddUpProveNothing(t *testing.T) {
+	for _, counts := range []struct{ values, nulls int64 }{{4, -1}, {2, 2}, {2, 3}, {4, 5}} {
+		schema, f := fileOf(t, iceberg.PrimitiveTypes.Int64, iceberg.VoidTransform{}, true, int64(1), int64(2), nil, nil)
+		f.Metrics().ValueCounts[1] = counts.values
+		f.Metrics().NullCounts[1] = counts.nulls
+		require.False(t, proves(t, schema, f, iceberg.GreaterThan(columnC, int64(0))), counts)
+		require.False(t, proves(t, schema, f, iceberg.IsNull(columnC)), counts)
+		require.True(t, mayMatch(t, schema, f, iceberg.OpEQ, int64(1)), counts)
+	}
+}

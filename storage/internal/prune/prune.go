@@ -99,11 +99,20 @@ func columnOf(f *snapshot.File, field iceberg.NestedField) column {
 	nulls, nullsKnown := m.NullCounts[id]
 	nans, nansKnown := m.NaNCounts[id]
 	values, valuesKnown := m.ValueCounts[id]
-	float := field.Type.Equals(iceberg.PrimitiveTypes.Float32) || field.Type.Equals(iceberg.PrimitiveTypes.Float64)
+	// A DELETE drops files on the word of these counts. Some writers record -1 for
+	// a count that they lack, and some leave the NULLs out of the values.
+	if nulls < 0 || nans < 0 || nulls > f.Rows || nans > f.Rows-nulls {
+		return column{lower: c.lower, upper: c.upper, null: true, nan: isFloat(field), other: true}
+	}
+	valuesKnown = valuesKnown && values == f.Rows
 	c.null = !nullsKnown || nulls > 0
 	c.other = !valuesKnown || values > nulls+nans
-	c.nan = float && (nans > 0 || !nansKnown && c.other)
+	c.nan = isFloat(field) && (nans > 0 || !nansKnown && c.other)
 	return c
+}
+
+func isFloat(field iceberg.NestedField) bool {
+	return field.Type.Equals(iceberg.PrimitiveTypes.Float32) || field.Type.Equals(iceberg.PrimitiveTypes.Float64)
 }
 
 func (p predicate) mayMatch(c column) bool {
