@@ -57,16 +57,17 @@ func toRecords(c *Columns) (records []Record, size int, _ error) {
 }
 
 // RowCount returns the rows of the current snapshot's data files, from its
-// manifests. That is exact unless deletes apply to some of them.
+// manifests. That is exact unless deletes apply to some of them, or a count is not plausible.
 func (t *Table) RowCount(ctx context.Context) (rows int64, exact bool, _ error) {
 	s, err := t.loaded(ctx)
 	if err != nil {
 		return 0, false, err
 	}
+	const mostRows = 1 << 36 // of one file
 	exact = true
 	for _, base := range s.Bases {
 		rows += base.Rows
-		exact = exact && len(s.Deltas(base)) == 0
+		exact = exact && len(s.Deltas(base)) == 0 && base.Rows > 0 && base.Rows <= mostRows
 	}
 	return rows, exact, nil
 }

@@ -135,3 +135,11 @@ func TestWrongRecordCountStopsARewrite(t *testing.T) {
 		refused(t, 2, call("rewrite_position_delete_files", testkit.Options("rewrite-all", "true")))
 	})
 }
+
+func TestImplausibleRecordCountIsNoRowCount(t *testing.T) {
+	tbl, path := withRecordCount(t, 1<<60)
+	tbl.Branch("main", tbl.Metadata().Snapshots()[0].SnapshotID) // That is before the deletes.
+	_, exact, err := tbl.Load().RowCount(t.Context())
+	require.NoError(t, err)
+	require.False(t, exact, path)
+}

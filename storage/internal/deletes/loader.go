@@ -43,9 +43,9 @@ func NewLoader(view *snapshot.View, b *budget.Budget) *Loader {
 const trustedRows = 1 << 24
 
 // Deleted returns the positions of base that any of its deltas deletes. It holds a
-// large record count to the file's footer, so that the caller can go on to use All.
+// large or empty record count to the file's footer, so that the caller can go on to use All.
 func (l *Loader) Deleted(ctx context.Context, base *snapshot.File) (*roaring64.Bitmap, error) {
-	if base.Rows > trustedRows {
+	if base.Rows > trustedRows || base.Rows <= 0 {
 		if err := l.view.CheckRows(ctx, base); err != nil {
 			return nil, err
 		}
