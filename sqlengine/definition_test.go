@@ -67,3 +67,13 @@ func TestFieldDroppedInVersion1ComesBackWithANewID(t *testing.T) {
 	c.exec("ALTER TABLE t ADD PARTITION FIELD kind")
 	require.Contains(t, c.creation("t"), "PARTITIONED BY (void(`kind`) AS `kind_1000`, `kind`)")
 }
+
+func TestColumnsThatDifferInCaseAreNotConfused(t *testing.T) {
+	s := start(t)
+	c := s.connect()
+	c.exec("CREATE TABLE t (id int, k int, other int)")
+	c.exec("INSERT INTO t VALUES (1, 2, 3)")
+	s.editMetadata("t", strings.NewReplacer(`"other"`, `"K"`))
+	c.fails("SELECT * FROM t", 1235, "differ only in letter case")
+	c.expect("SELECT id FROM t", "1")
+}
