@@ -44,7 +44,7 @@ func planPositions(ctx context.Context, env Env, args Args) (Plan, error) {
 	}
 	all, _, err := p.snapshot.Select(storage.Selection{})
 	p.groups, p.options.Checksum = plan.Positions(all, p.deltas, o), false
-	p.nothing = "the selected partitions have no position-delete files; deletion vectors need no rewriting, and COMPACT 'minor' converts equality deletes"
+	p.nothing = "the selected partitions have no position-delete files; COMPACT 'minor' looks after deletion vectors and equality deletes"
 	p.row = func(r *report) []any {
 		return []any{int32(r.removedDeltas.Files), int32(r.addedDeltas.Files), r.removedDeltas.Bytes, r.addedDeltas.Bytes}
 	}

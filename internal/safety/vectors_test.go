@@ -1,6 +1,7 @@
 package safety
 
 import (
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sinter/sinter/internal/testkit"
+	"github.com/sinter/sinter/procedures"
 )
 
 // packVectors has iceberg-go write one Puffin file with the vectors that delete some rows.
@@ -135,6 +137,13 @@ func TestMinorUnpacksTheVectorsOfEarlierReleases(t *testing.T) {
 	const name = "compacted-0b6f3c1e-5a57-4f0b-9c55-6f2f1f0a7d11-00001-deletes.puffin"
 	tbl := halfReplacedPuffinFile(t, name)
 	packed := tbl.BaseOf(5).Deltas[0].Path
+
+	// The service does it too, where no other tier takes the data file.
+	tbl.Set("sinter.compaction.major.delta-ratio", "0.99")
+	tbl.Set("sinter.compaction.full.small-file-bytes", "1")
+	automatic, err := procedures.PlanAutomatic(t.Context(), tbl.Env(), tbl.Name, "minor")
+	require.NoError(t, err)
+	require.Contains(t, fmt.Sprint(automatic.Explain().Rows), "share a file")
 
 	require.EqualValues(t, 1, tbl.Compact("minor", "").Replaced)
 	require.NotContains(t, deleteFilePaths(tbl), packed)

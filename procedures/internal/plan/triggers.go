@@ -123,12 +123,21 @@ func (t Triggers) minor(candidates, all []*storage.File, formatVersion int) []Gr
 		if int64(len(base.Deltas)) > t.DeltaCount && int64(len(m.removable(base))) > t.DeltaCount {
 			m.include(base)
 		}
+		if slices.ContainsFunc(base.Deltas, isPacked) && slices.ContainsFunc(m.removable(base), isPacked) {
+			m.include(base)
+		}
 	}
 	var b builder
 	merging, _ := split(all, func(f *storage.File) bool { return m.merging[f] })
 	for _, files := range ByPartition(merging) {
 		b.partition = Name(files[0].Partition)
-		b.add(Group{Action: MergeDeltas, Bases: files, Outputs: len(files), Reason: fmt.Sprintf("more deltas on a data file than %s (%d)", DeltaCount, t.DeltaCount)})
+		reason := fmt.Sprintf("more deltas on a data file than %s (%d)", DeltaCount, t.DeltaCount)
+		if slices.ContainsFunc(files, func(f *storage.File) bool { return slices.ContainsFunc(f.Deltas, isPacked) }) {
+			reason = "deletion vectors share a file that Java's expiry could delete"
+		}
+		b.add(Group{Action: MergeDeltas, Bases: files, Outputs: len(files), Reason: reason})
 	}
 	return b.finish()
 }
+
+func isPacked(deleteFile *storage.File) bool { return deleteFile.Packed }
