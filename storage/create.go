@@ -17,6 +17,7 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/catalog"
+	"github.com/sinter/sinter/storage/internal/cleanup"
 	"github.com/sinter/sinter/storage/internal/commit"
 	"github.com/sinter/sinter/storage/internal/fileio"
 )
@@ -41,13 +42,14 @@ type PartitionField struct {
 }
 
 // Definition returns that of an empty table like t. It leaves out what belongs to
-// t's own files: its location, write paths and name mapping.
+// t's own files: its location, write paths, name mapping and mark from Nessie.
 func (t *Table) Definition() Definition {
 	m := t.state.Metadata
 	def := Definition{Schema: t.schema, OrderBy: t.SortOrder().Fields, Properties: map[string]string{}}
 	maps.Copy(def.Properties, m.Properties())
 	for _, key := range []string{
 		table.WriteDataPathKey, table.WriteMetadataPathKey, "write.object-storage.path", "write.folder-storage.path", table.DefaultNameMappingKey,
+		cleanup.NessieCommit,
 	} {
 		delete(def.Properties, key)
 	}

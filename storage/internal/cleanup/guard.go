@@ -16,8 +16,8 @@ import (
 // GCEnabled is the table property that forbids deleting files when it is false.
 const GCEnabled = "gc.enabled"
 
-// nessieCommit is a property that Nessie adds to each of its tables.
-const nessieCommit = "nessie.commit.id"
+// NessieCommit is a property that Nessie adds to each of its tables.
+const NessieCommit = "nessie.commit.id"
 
 // A Guard says whether a table's files may be deleted. Expiry, orphan removal,
 // the removal of old metadata files and PURGE all ask it. It refuses with fault.ErrRefused.
@@ -35,8 +35,8 @@ func (g Guard) CheckSettings() error {
 	switch {
 	case served && server.IsNessie():
 		return fault.Errorf(fault.ErrRefused, "%s is in Nessie. %s", name, nessieAdvice)
-	case props[nessieCommit] != "":
-		return fault.Errorf(fault.ErrRefused, "%s comes from Nessie. %s, or unset the property %s if the table has left Nessie for good", name, nessieAdvice, nessieCommit)
+	case props[NessieCommit] != "":
+		return fault.Errorf(fault.ErrRefused, "%s comes from Nessie. %s, or unset the property %s if the table has left Nessie for good", name, nessieAdvice, NessieCommit)
 	case served && !server.TakesCommits():
 		return fault.Errorf(fault.ErrRefused, "the catalog offers no commit, so it may show only a delayed copy of %s, and no file may be deleted; clean up with the engine that writes the table", name)
 	}
