@@ -10,6 +10,7 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/dolthub/go-mysql-server/sql"
 
+	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/sqlengine/internal/memory"
 	"github.com/sinter/sinter/sqlengine/internal/value"
 	"github.com/sinter/sinter/storage"
@@ -21,7 +22,22 @@ type wholeTable struct{}
 func (wholeTable) Key() []byte { return nil }
 
 func (t *table) Partitions(*sql.Context) (sql.PartitionIter, error) {
-	return sql.PartitionsToPartitionIter(wholeTable{}), nil
+	return sql.PartitionsToPartitionIter(wholeTable{}), t.checkNames()
+}
+
+// checkNames refuses to read two columns that differ only in letter case. The
+// engine finds a column in any case, so both would show the first one's values.
+func (t *table) checkNames() error {
+	seen := map[string]string{}
+	for _, i := range t.picked {
+		name := t.columns[i].Name
+		lower := strings.ToLower(name)
+		if other, taken := seen[lower]; taken && other != name && (t.mentioned == nil || t.mentioned[lower]) {
+			return fault.Errorf(fault.ErrUnsupported, "the columns %s and %s of %s differ only in letter case; rename one, or leave both out of the query", other, name, t.name)
+		}
+		seen[lower] = name
+	}
+	return nil
 }
 
 func (t *table) PartitionRows(ctx *sql.Context, _ sql.Partition) (sql.RowIter, error) {

@@ -9,7 +9,6 @@ import (
 	"github.com/dolthub/go-mysql-server/sql"
 	"github.com/dolthub/go-mysql-server/sql/types"
 
-	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/sqlengine/internal/value"
 	"github.com/sinter/sinter/storage"
 )
@@ -111,12 +110,6 @@ func (t *table) WithProjections(_ *sql.Context, names []string) (sql.Table, erro
 	for i, name := range names {
 		if projected.picked[i] = t.columns.IndexOfColName(name); projected.picked[i] < 0 {
 			return nil, fmt.Errorf("table %s has no column %q to project", t.name, name)
-		}
-		// Queries find columns in any letter case, so the second would show the first one's values.
-		later := t.columns[projected.picked[i]+1:]
-		if twin := later.IndexOfColName(name); twin >= 0 {
-			return nil, fault.Errorf(fault.ErrUnsupported, "the columns %s and %s of %s differ only in letter case; rename one, or leave both out of the query",
-				t.columns[projected.picked[i]].Name, later[twin].Name, t.name)
 		}
 	}
 	return &projected, nil
