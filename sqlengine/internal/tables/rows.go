@@ -28,14 +28,16 @@ func (t *table) Partitions(*sql.Context) (sql.PartitionIter, error) {
 // checkNames refuses to read two columns that differ only in letter case. The
 // engine finds a column in any case, so both would show the first one's values.
 func (t *table) checkNames() error {
-	seen := map[string]string{}
-	for _, i := range t.picked {
-		name := t.columns[i].Name
-		lower := strings.ToLower(name)
-		if other, taken := seen[lower]; taken && other != name && (t.mentioned == nil || t.mentioned[lower]) {
-			return fault.Errorf(fault.ErrUnsupported, "the columns %s and %s of %s differ only in letter case; rename one, or leave both out of the query", other, name, t.name)
+	first := make(map[string]int, len(t.columns))
+	for i, c := range t.columns {
+		lower := strings.ToLower(c.Name)
+		earlier, taken := first[lower]
+		if !taken {
+			first[lower] = i
+		} else if slices.Contains(t.picked, earlier) && (t.mentioned == nil || t.mentioned[lower]) {
+			return fault.Errorf(fault.ErrUnsupported, "the columns %s and %s of %s differ only in letter case; rename one, or leave both out of the query",
+				t.columns[earlier].Name, c.Name, t.name)
 		}
-		seen[lower] = name
 	}
 	return nil
 }
