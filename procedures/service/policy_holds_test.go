@@ -69,6 +69,19 @@ func TestAShortPolicyThatIsOffDeletesNothing(t *testing.T) {
 	require.Subset(t, table.OnDisk(), before)
 }
 
+func TestTheCatalogsPolicyKeepsWhatAnEnclosingDatabaseDoes(t *testing.T) {
+	c := newScene(t)
+	c.elsewhere("audit", "t")
+	nested := c.elsewhere("audit.eu.west", "t")
+	c.call("enable_snapshot_expiration", "audit", "older_than_days", 2555, "retain_last", 1)
+	require.Nil(t, c.policyOf(nested).Retention, "nothing has switched expiry on there")
+
+	c.call("enable_snapshot_expiration", "*", "keep_metadata_files", 1)
+	require.Equal(t, &procedures.Retention{Age: 2555 * day, RetainLast: 5}, c.policyOf(nested).Retention)
+	c.call("disable_snapshot_expiration", "audit")
+	require.True(t, c.policyOf(nested).KeepsHistory)
+}
+
 func (c *scene) problem() any { return c.view(c.t.Context(), "table_health")[0]["problem"] }
 
 func TestAWritersHoldIsShown(t *testing.T) {

@@ -6,6 +6,7 @@ package policy
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/sinter/sinter/storage"
 )
@@ -65,29 +66,6 @@ func (t Target) String() string {
 func (t Target) holds(other Target) bool {
 	return other != t && t.Table == "" && (t.Namespace == "" || t.Namespace == other.Namespace)
 }
-
-// Params are the arguments of a rule. Each activity uses its own.
-type Params struct {
-	TargetSizeMB      int `json:"target_size_mb,omitempty"` // 0 leaves it to the table
-	OlderThanDays     int `json:"older_than_days,omitempty"`
-	RetainLast        int `json:"retain_last,omitempty"`
-	KeepMetadataFiles int `json:"keep_metadata_files,omitempty"`
-	TrashDays         int `json:"trash_days,omitempty"`
-	// Earlier marks the arguments that a rule which is switched off had while it was on.
-	Earlier bool `json:"earlier,omitempty"`
-	// Removed marks a rule that decides nothing, and is stored only for its earlier arguments.
-	Removed bool `json:"removed,omitempty"`
-}
-
-// defaultParams are the arguments of an activity that nobody has given any.
-var defaultParams = map[Activity]Params{
-	Compaction: {TargetSizeMB: DefaultTargetSizeMB},
-	Expiration: {OlderThanDays: 30, RetainLast: 5},
-	Orphans:    {OlderThanDays: 3, TrashDays: 7},
-}
-
-// DefaultTargetSizeMB is the size that compaction aims at unless it is given another.
-const DefaultTargetSizeMB = 128
 
 // A Rule switches an activity on or off for a target.
 type Rule struct {
@@ -154,7 +132,7 @@ func (r Rules) Own(target Target, a Activity) Rule {
 // target's earlier ones, under this name or another, else a wider rule's, else those of the
 // target's removed rule, else the defaults.
 func (r Rules) Suggest(target Target, uuid string, a Activity) Params {
-	wider := []Rule{r.Own(Target{Namespace: target.Namespace}, a), r.Own(Target{}, a)}
+	wider := []Rule{r.named(Target{Namespace: target.Namespace}, a).Rule, r.Own(Target{}, a)}
 	removed := []Rule{r.removed[ruleKey{target, a}]}
 	for _, rule := range slices.Concat([]Rule{r.Own(target, a)}, r.byUUID[uuid], wider, removed) {
 		if rule.Activity == a && rule.hasParams() {
@@ -237,11 +215,37 @@ func (r Rules) Decide(target Target, uuid string, a Activity) Decision {
 	return d
 }
 
+// named returns the most specific rule for a name.
 func (r Rules) named(target Target, a Activity) Decision {
-	for _, t := range []Target{target, {Namespace: target.Namespace}, {}} {
+	for _, t := range []Target{target, {Namespace: target.Namespace}} {
 		if rule, ok := r.byName[ruleKey{t, a}]; ok {
 			return Decision{Rule: rule, Source: t.Level()}
 		}
 	}
-	return Decision{Rule: Rule{Activity: a}, Source: "default"}
+	d := Decision{Rule: Rule{Activity: a}, Source: "default"}
+	if r.Has(Target{}, a) {
+		d = Decision{Rule: r.Own(Target{}, a), Source: "catalog"}
+	}
+	// The rule of an enclosing database switches nothing on. But the catalog's must not
+	// delete what that rule keeps, just because a table is one level further down.
+	outer, enclosed := r.enclosing(target.Namespace, a)
+	switch {
+	case !enclosed || a == Compaction:
+	case !outer.Enabled:
+		return Decision{Rule: outer, Source: "database"}
+	case d.Enabled && d.Params.atLeast(outer.Params) != d.Params:
+		d.Params = d.Params.atLeast(outer.Params)
+		d.Source = "database"
+	}
+	return d
+}
+
+// enclosing returns the rule of the nearest database in which another is nested.
+func (r Rules) enclosing(namespace string, a Activity) (Rule, bool) {
+	for dot := strings.LastIndex(namespace, "."); dot > 0; dot = strings.LastIndex(namespace[:dot], ".") {
+		if rule, ok := r.byName[ruleKey{Target{Namespace: namespace[:dot]}, a}]; ok {
+			return rule, true
+		}
+	}
+	return Rule{}, false
 }
