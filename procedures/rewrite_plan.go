@@ -129,7 +129,9 @@ func RewriteColumns() []Column {
 
 func (p *rewritePlan) Explain() (r Result) {
 	r.Warnings = p.notes
-	for _, g := range p.groups {
+	// Without a filter, Select cannot fail.
+	_, deleteFiles, _ := p.snapshot.Select(storage.Selection{})
+	for _, g := range slices.Concat(p.groups, plan.Moves(p.groups, deleteFiles)) {
 		if order := p.orderOf(g); len(order.Fields) > 0 {
 			g.Reason += "; sorted by " + ordering.Describe(order, p.table.Schema())
 		}

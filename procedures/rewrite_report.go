@@ -17,6 +17,7 @@ type report struct {
 	removedBases, addedBases   storage.Tally
 	removedDeltas, addedDeltas storage.Tally
 	carriedRows                int64
+	movedVectors               int
 	paths                      storage.Paths
 	failedGroups, failedBases  int
 	executor                   string // set once Spark is called
@@ -31,6 +32,7 @@ func (r *report) add(o storage.Outcome, tasks []*task) {
 	r.removedBases, r.addedBases = r.removedBases.Plus(o.RemovedBases), r.addedBases.Plus(o.AddedBases)
 	r.removedDeltas, r.addedDeltas = r.removedDeltas.Plus(o.RemovedDeltas), r.addedDeltas.Plus(o.AddedDeltas)
 	r.carriedRows += o.CarriedRows
+	r.movedVectors += o.MovedVectors
 	for i, t := range tasks {
 		if o.Dropped[i] != nil {
 			r.drop(t, o.Dropped[i])
@@ -72,6 +74,9 @@ func (r *report) summary() string {
 	}
 	if r.carriedRows > 0 {
 		parts = append(parts, "carried over the deletes of "+plan.Count(r.carriedRows, "row")+" that arrived meanwhile")
+	}
+	if r.movedVectors > 0 {
+		parts = append(parts, "moved "+plan.Count(r.movedVectors, "deletion vector")+" out of shared files")
 	}
 	if r.failedGroups > 0 {
 		parts = append(parts, "left out "+plan.Count(r.failedGroups, "group")+" (see the warnings)")

@@ -113,7 +113,7 @@ func (r *run) incomplete() error {
 }
 
 func (r *run) result(message string) Result {
-	result := Result{Replaced: int64(r.removedBases.Files + r.removedDeltas.Files), Message: message, Warnings: r.warnings, Executor: r.executor}
+	result := Result{Replaced: int64(r.removedBases.Files + r.removedDeltas.Files + r.movedVectors), Message: message, Warnings: r.warnings, Executor: r.executor}
 	result.Before, result.After = r.removedBases.Plus(r.removedDeltas), r.addedBases.Plus(r.addedDeltas)
 	if r.row != nil {
 		result.Rows = [][]any{r.row(&r.report)}

@@ -203,6 +203,8 @@ type Outcome struct {
 	// CarriedRows counts rows that others deleted during the rewrite, whose
 	// deletes now point at the new bases.
 	CarriedRows int64
+	// MovedVectors counts the deletion vectors that left a shared file because others in it did.
+	MovedVectors int
 	// Dropped has, for each change in order, nil if it was committed, or the
 	// error that kept it out: another writer's commit, or a damaged file of theirs.
 	Dropped []error
@@ -212,15 +214,17 @@ type Outcome struct {
 // committed meanwhile. Changes must not share a base.
 func (s *Snapshot) Commit(ctx context.Context, changes ...*Change) (Outcome, error) {
 	var (
-		inner  []rewrite.Change
-		staged []*fileio.Staging
-		result rewrite.Result
+		inner   []rewrite.Change
+		staged  []*fileio.Staging
+		result  rewrite.Result
+		pending snapshot.Pending
 	)
 	for _, c := range changes {
 		inner, staged = append(inner, c.change), append(staged, c.staging)
 		defer rewrite.Release(c.change)
 	}
 	id, err := s.table.catalog.committer.Snapshot(ctx, s.table.state, staged, func(ctx context.Context, m table.Metadata, fs fileio.FS) (snapshot.Pending, error) {
+		pending = snapshot.Pending{}
 		current, err := s.table.at(ctx, m)
 		if err != nil {
 			return snapshot.Pending{}, err
@@ -229,12 +233,13 @@ func (s *Snapshot) Commit(ctx context.Context, changes ...*Change) (Outcome, err
 			return snapshot.Pending{}, err
 		}
 		result.Summary = s.table.summary
-		return current.Write(ctx, fs, result.Edit)
+		pending, err = current.Write(ctx, fs, result.Edit)
+		return pending, err
 	})
 	if err != nil {
 		return Outcome{}, err
 	}
-	o := Outcome{SnapshotID: id, CarriedRows: result.Carried, Dropped: result.Dropped}
+	o := Outcome{SnapshotID: id, CarriedRows: result.Carried, MovedVectors: pending.Moved, Dropped: result.Dropped}
 	o.RemovedBases, o.RemovedDeltas = tally(result.Remove)
 	o.AddedBases, o.AddedDeltas = tally(result.Add)
 	return o, nil

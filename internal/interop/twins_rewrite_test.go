@@ -4,6 +4,7 @@ package interop
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 )
 
@@ -85,8 +86,12 @@ func TestTwinsBinpackWithDeletes(t *testing.T) {
 		tb := createTable(t, version, "(id bigint, p string) PARTITIONED BY (p)")
 		tb.fill("id, if(id % 2 = 0, 'a', 'b')", 2, 20)
 		tb.spark("DELETE FROM $t WHERE id IN (0, 2, 4, 6, 21)") // 40% of a file in a, and 10% of one in b
-		var ratio, threshold, dangling []difference             // Spark does drop a base's vector.
-		equality := deltasLeave(facets{"removed deltas": {"vector 0/p=b@3", "equality 0/p=b@4, vector 0/p=b@3"}, "removed_delete_files_count": {"1", "2"}})
+		var threshold, dangling []difference                    // Spark does drop a base's vector.
+		// The DELETE has put both vectors into one file.
+		ratio := differ("Shared Puffin files", facets{"added deltas": {"", "vector 0/p=b@3 of 1"}, "removed deltas": {"vector 0/p=a@3", "vector 0/p=a@3, vector 0/p=b@3"}})
+		equality := slices.Concat(
+			deltasLeave(facets{"removed deltas": {"vector 0/p=b@3", "equality 0/p=b@4, vector 0/p=a@3, vector 0/p=b@3"}, "removed_delete_files_count": {"1", "2"}}),
+			differ("Shared Puffin files", facets{"added deltas": {"", "vector 0/p=a@3 of 4"}}))
 		if version == 2 {
 			ratio = deltasLeave(facets{"removed deltas": {"", "position 0/p=a@3"}, "removed_delete_files_count": {"0", "1"}})
 			threshold = deltasLeave(facets{"removed deltas": {"", "position 0/p=a@3, position 0/p=b@3"}, "removed_delete_files_count": {"0", "2"}})

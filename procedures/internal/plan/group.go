@@ -22,6 +22,8 @@ const (
 	Rewrite       Action = "rewrite"
 	RewriteDeltas Action = "rewrite deltas"
 	DropDeltas    Action = "drop deltas"
+	// MoveVectors is no task of its own, but a consequence of the commit.
+	MoveVectors Action = "move vectors"
 )
 
 // A Group is files that share a fate.

@@ -33,6 +33,8 @@ type Pending struct {
 	Updates []table.Update
 	// Files are the new files that the snapshot needs.
 	Files []string
+	// Moved counts the deletion vectors that had to leave a shared file with those that the edit removed.
+	Moved int
 }
 
 // Append writes the snapshot that adds files to a branch. It reads only the
@@ -61,6 +63,7 @@ func (v *View) Write(ctx context.Context, fs fileio.FS, edit Edit) (Pending, err
 	if err := v.checkVectors(edit); err != nil {
 		return Pending{}, err
 	}
+	asked := len(edit.Remove)
 	edit, err := v.vacatePuffinFiles(ctx, fs, edit)
 	if err != nil {
 		return Pending{}, err
@@ -92,7 +95,8 @@ func (v *View) Write(ctx context.Context, fs fileio.FS, edit Edit) (Pending, err
 	for _, f := range edit.Add {
 		w.files = append(w.files, f.Path)
 	}
-	return Pending{ID: w.id, Files: w.files, Updates: []table.Update{table.NewAddSnapshotUpdate(s), MoveBranch(v.Metadata, v.Branch, w.id)}}, nil
+	updates := []table.Update{table.NewAddSnapshotUpdate(s), MoveBranch(v.Metadata, v.Branch, w.id)}
+	return Pending{ID: w.id, Files: w.files, Updates: updates, Moved: len(edit.Remove) - asked}, nil
 }
 
 // checkVectors is the last guard against a second vector on a base, which would
