@@ -35,6 +35,15 @@ func TestRandomDDL(t *testing.T) {
 	}
 }
 
+// This is why TestRandomDDL excuses that failure. It fails once Spark is mended.
+func TestSparkAloneCannotUpdateAfterDroppingAPartitionSource(t *testing.T) {
+	t.Parallel()
+	tb := createTable(t, 2, "(id bigint, p string) PARTITIONED BY (p)")
+	tb.spark("INSERT INTO $t VALUES (1, 'a'), (2, 'a')", "ALTER TABLE $t DROP PARTITION FIELD p", "ALTER TABLE $t DROP COLUMN p")
+	_, err := spark.Query(t.Context(), tb.expand("UPDATE $t SET id = 3 WHERE id = 1"))
+	require.ErrorContains(t, err, "Cannot find field")
+}
+
 // A randomDDL changes one table's definition at random.
 type randomDDL struct {
 	*table
@@ -57,6 +66,10 @@ func (d *randomDDL) run() {
 		}
 		require.Positive(d.t, accepted)
 		d.sparkWritesAndReads()
+	}
+	if d.lostPartitionSource() {
+		// Spark cannot write delete files to such a table, whoever has dropped the column.
+		d.spark(set("write.update.mode=copy-on-write"))
 	}
 	d.spark("ALTER TABLE $t SET TBLPROPERTIES ('team' = 'spark')", "ALTER TABLE $t ADD COLUMN by_spark int",
 		"UPDATE $t SET by_spark = 1 WHERE by_spark IS NULL")
