@@ -151,7 +151,7 @@ func explained(tb *table, sql string, run func() outcome) {
 	deltasRemoved := without(deltasBefore, deltasAfter)
 
 	if sql == minor {
-		require.Equal(t, len(deltasRemoved)+keptInMerges(o), total("delete_files"), "delete files in the plan of %s", sql)
+		require.Equal(t, len(deltasRemoved)+keptInMerges(o, deltasAfter), total("delete_files"), "delete files in the plan of %s", sql)
 	} else {
 		require.Equal(t, len(removed), total("data_files"), "data files in the plan of %s", sql)
 		require.Equal(t, len(added)+emptied, total("output_files"), "output files in the plan of %s", sql)
@@ -164,11 +164,20 @@ func explained(tb *table, sql string, run func() outcome) {
 	}
 }
 
-// keptInMerges counts the deltas that a minor merged with others and then kept,
-// because the others deleted no further row. No plan can know that beforehand.
-func keptInMerges(o outcome) (kept int) {
+// keptInMerges counts the deltas that a minor merged with others and then kept, because the others
+// deleted no further row, and the vectors that so stayed in one file with them. No plan can know
+// that beforehand.
+func keptInMerges(o outcome, deltasAfter []string) (kept int) {
+	keptFiles := map[string]bool{}
 	for i, b := range o.before {
-		if after := o.after[i].Deltas; len(b.Deltas) > 1 && len(after) == 1 && slices.Contains(b.Deltas, after[0]) {
+		after := o.after[i].Deltas
+		if len(b.Deltas) > 1 && len(after) == 1 && slices.Contains(b.Deltas, after[0]) {
+			keptFiles[after[0]] = true
+		}
+	}
+	for _, delta := range deltasAfter {
+		file, _, _ := strings.Cut(delta, "@")
+		if keptFiles[file] {
 			kept++
 		}
 	}
