@@ -73,6 +73,15 @@ func About(namespace, table string, err error) error { return &OtherTable{err, n
 
 func (e *OtherTable) Unwrap() error { return e.error }
 
+// ForAnyReader returns a job's error in a form that may be stored where every reader of
+// the job's table can see it. It replaces an OtherTable, and leaves any other error as it is.
+func ForAnyReader(err error) error {
+	if _, ok := errors.AsType[*OtherTable](err); !ok {
+		return err
+	}
+	return Errorf(ErrRefused, "another table may use the same files, so the job stopped; an administrator who calls the procedure is told which")
+}
+
 // Recover, deferred, turns a panic into an error. Every goroutine that decodes
 // outside bytes needs it, since a panic there would end the whole server.
 func Recover(err *error) {

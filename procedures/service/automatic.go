@@ -29,7 +29,7 @@ func (s *Service) runAutomatic(ctx context.Context, env procedures.Env, job queu
 		if err == nil {
 			r.Done(job.Kind, s.now())
 		} else {
-			r.Failed(job.Kind, err, s.now())
+			r.Failed(job.Kind, fault.ForAnyReader(err), s.now())
 		}
 		paused = r.Paused != ""
 	})

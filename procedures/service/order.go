@@ -2,6 +2,7 @@ package service
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -126,12 +127,19 @@ type reply[Cell any] struct {
 	Replaced int64    `json:"replaced,omitempty"`
 	Message  string   `json:"message,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
-	Kinds    []string `json:"error_kinds,omitempty"`
+	// Error is for the caller alone, so it can say more than the job's history does.
+	Error string   `json:"error,omitempty"`
+	Kinds []string `json:"error_kinds,omitempty"`
 }
 
 func encodeReply(r procedures.Result, failure error) string {
+	out := reply[any]{Rows: r.Rows, Replaced: r.Replaced, Message: r.Message, Warnings: r.Warnings}
+	if failure != nil {
+		out.Error = failure.Error()
+		out.Kinds = fault.Kinds(failure)
+	}
 	// Only a year beyond 9999 could fail, and the waiter would then say so.
-	data, _ := json.Marshal(reply[any]{Rows: r.Rows, Replaced: r.Replaced, Message: r.Message, Warnings: r.Warnings, Kinds: fault.Kinds(failure)})
+	data, _ := json.Marshal(out)
 	return string(data)
 }
 
@@ -143,7 +151,7 @@ func (o order) answer(j queue.Job) (none procedures.Result, _ error) {
 	case queue.Aborted:
 		return none, fault.Restore(append(r.Kinds, fault.ErrAborted.Error()), fmt.Errorf("job %d: %s", j.ID, j.Message))
 	case queue.Failed:
-		return none, fault.Restore(r.Kinds, errors.New(j.Message))
+		return none, fault.Restore(r.Kinds, errors.New(cmp.Or(r.Error, j.Message)))
 	}
 	result := procedures.Result{Replaced: r.Replaced, Message: r.Message, Warnings: r.Warnings, Before: j.Before, After: j.After, Executor: j.Executor}
 	if err == nil && len(r.Rows) > 0 {

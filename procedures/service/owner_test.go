@@ -3,6 +3,7 @@ package service
 import (
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -47,7 +48,24 @@ func TestAJobNamesNoTableThatItsOwnerCannotRead(t *testing.T) {
 	require.ErrorIs(t, err, fault.ErrRefused)
 	assert.NotContains(t, err.Error(), "hidden")
 	assert.Contains(t, d.ended(1)["message"], "a table that you cannot read")
+}
 
-	_, err = d.client.Do(procedures.AsRoot(refusing), inDB, rewriteAll())
-	assert.ErrorContains(t, err, "hidden.t")
+// Whoever may read a table sees its jobs, so the history names no other table.
+func TestOnlyTheCallerIsToldWhichTableIsInTheWay(t *testing.T) {
+	for _, where := range []string{"here", "on a compactor"} {
+		t.Run(where, func(t *testing.T) {
+			d := deploy(t)
+			enterTwice(t, d.DB, "hidden")
+			if where != "here" {
+				d.startCompactor()
+			}
+			expire := Request{Procedure: "expire_snapshots", Args: procedures.Args{"table": "t", "older_than": time.Now().Add(time.Hour)}}
+			_, err := d.client.Do(procedures.AsRoot(t.Context()), inDB, expire)
+			require.ErrorIs(t, err, fault.ErrRefused)
+			assert.ErrorContains(t, err, "db.hidden")
+			message := d.ended(1)["message"]
+			assert.Contains(t, message, "another table")
+			assert.NotContains(t, message, "hidden")
+		})
+	}
 }

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"database/sql"
 	"os"
 	"strings"
 	"testing"
@@ -104,18 +105,26 @@ func TestTableWithoutGCIsNotSweptAndDoesNotFail(t *testing.T) {
 	c.check()
 }
 
-// Spark's register_table enters a table under a second name without a word.
+// enterTwice gives the catalog's only table a second name, as Spark's register_table does without a word.
+func enterTwice(t *testing.T, catalog *sql.DB, name string) {
+	_, err := catalog.ExecContext(t.Context(), `INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, metadata_location)
+		SELECT catalog_name, table_namespace, $1, metadata_location FROM iceberg_tables`, name)
+	require.NoError(t, err)
+}
+
 func TestExpirySparesTheFilesOfATableEnteredTwice(t *testing.T) {
 	c := newScene(t)
 	table := c.fill(c.Create("t", 2), 4)
-	_, err := c.DB.ExecContext(t.Context(), `INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, metadata_location)
-		SELECT catalog_name, table_namespace, 'backup', metadata_location FROM iceberg_tables`)
-	require.NoError(t, err)
+	enterTwice(t, c.DB, "backup")
 	table.Compact("full", "")
 	c.call("enable_snapshot_expiration", "db.t", "older_than_days", 0, "retain_last", 1)
 	c.check("t expire")
-	_, err = c.try(testkit.Quick())
+	_, err := c.try(testkit.Quick())
 	require.ErrorContains(t, err, "db.backup")
+	record, err := c.s.store().Record(t.Context(), table.Name)
+	require.NoError(t, err)
+	require.Contains(t, record.Troubles["expire"].Cause, "another table")
+	require.NotContains(t, record.Troubles["expire"].Cause, "backup", "the views show this to all who may read db.t")
 	c.Table("backup").RequireIDs(1, 2, 3, 4)
 
 	require.NoError(t, c.Rival.DropTable(t.Context(), c.Table("backup").Name))

@@ -101,7 +101,7 @@ func (s *Service) carryOut(ctx context.Context, env procedures.Env, j queue.Job,
 	if err != nil {
 		return none, owner.Conceal(err)
 	}
-	// The error goes into the history, where the job's owner can read it.
+	// The error goes back to the job's owner.
 	result, err := plan.Run(ctx)
 	return result, owner.Conceal(err)
 }

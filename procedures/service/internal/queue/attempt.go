@@ -59,6 +59,7 @@ func (q *Queue) attempt(ctx context.Context, j Job, run Runner, giveBack bool) (
 		return false, err
 	}
 	o, stopped, failure := q.supervise(ctx, j, run)
+	failure = fault.ForAnyReader(failure)
 
 	recording, cancel := lastWords(ctx)
 	defer cancel()
