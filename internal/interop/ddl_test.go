@@ -35,7 +35,8 @@ func TestRandomDDL(t *testing.T) {
 	}
 }
 
-// This is why TestRandomDDL excuses that failure. It fails once Spark is mended.
+// Spark's merge-on-read UPDATE fails on such a table without Sinter too, which is why TestRandomDDL
+// switches it to copy-on-write. Once Spark is mended, this test fails and that switch can go.
 func TestSparkAloneCannotUpdateAfterDroppingAPartitionSource(t *testing.T) {
 	t.Parallel()
 	tb := createTable(t, 2, "(id bigint, p string) PARTITIONED BY (p)")

@@ -154,9 +154,7 @@ func TestNoCleanupUnderASecondName(t *testing.T) {
 	for name, moved := range map[string]bool{"beside it": false, "moved on": true} {
 		t.Run(name, func(t *testing.T) {
 			tbl := expirable(t)
-			_, err := tbl.DB.ExecContext(t.Context(), `INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, metadata_location, iceberg_type)
-				SELECT catalog_name, table_namespace, 'backup', metadata_location, iceberg_type FROM iceberg_tables`)
-			require.NoError(t, err)
+			tbl.EnterAgainAs("backup")
 			if moved {
 				tbl.Table("backup").Update(table.NewSetLocationUpdate(t.TempDir()))
 			}

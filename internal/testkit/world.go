@@ -151,6 +151,15 @@ func (w *World) Table(name string) *Table {
 	return &Table{World: w, Name: storage.Name{Namespace: "db", Table: name}}
 }
 
+// EnterAgainAs gives the table a second name in the catalog, as Spark's register_table does.
+func (t *Table) EnterAgainAs(name string) {
+	const enter = `INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, metadata_location, iceberg_type)
+		SELECT catalog_name, table_namespace, $1, metadata_location, iceberg_type FROM iceberg_tables
+		WHERE table_namespace = $2 AND table_name = $3`
+	_, err := t.DB.ExecContext(context.Background(), enter, name, t.Name.Namespace, t.Name.Table)
+	require.NoError(t.T, err)
+}
+
 // OnDisk lists every file in the warehouse but the catalog's own.
 func (w *World) OnDisk() (files []string) {
 	require.NoError(w.T, filepath.WalkDir(w.Dir, func(path string, d fs.DirEntry, err error) error {

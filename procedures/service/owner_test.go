@@ -48,6 +48,9 @@ func TestAJobNamesNoTableThatItsOwnerCannotRead(t *testing.T) {
 	require.ErrorIs(t, err, fault.ErrRefused)
 	assert.NotContains(t, err.Error(), "hidden")
 	assert.Contains(t, d.ended(1)["message"], "a table that you cannot read")
+
+	_, err = d.client.Do(procedures.AsRoot(refusing), inDB, rewriteAll())
+	assert.ErrorContains(t, err, "hidden.t")
 }
 
 // Whoever may read a table sees its jobs, so the history names no other table.
@@ -55,7 +58,7 @@ func TestOnlyTheCallerIsToldWhichTableIsInTheWay(t *testing.T) {
 	for _, where := range []string{"here", "on a compactor"} {
 		t.Run(where, func(t *testing.T) {
 			d := deploy(t)
-			enterTwice(t, d.DB, "hidden")
+			d.EnterAgainAs("hidden")
 			if where != "here" {
 				d.startCompactor()
 			}

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"database/sql"
 	"os"
 	"strings"
 	"testing"
@@ -105,17 +104,10 @@ func TestTableWithoutGCIsNotSweptAndDoesNotFail(t *testing.T) {
 	c.check()
 }
 
-// enterTwice gives the catalog's only table a second name, as Spark's register_table does without a word.
-func enterTwice(t *testing.T, catalog *sql.DB, name string) {
-	_, err := catalog.ExecContext(t.Context(), `INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, metadata_location)
-		SELECT catalog_name, table_namespace, $1, metadata_location FROM iceberg_tables`, name)
-	require.NoError(t, err)
-}
-
 func TestExpirySparesTheFilesOfATableEnteredTwice(t *testing.T) {
 	c := newScene(t)
 	table := c.fill(c.Create("t", 2), 4)
-	enterTwice(t, c.DB, "backup")
+	table.EnterAgainAs("backup")
 	table.Compact("full", "")
 	c.call("enable_snapshot_expiration", "db.t", "older_than_days", 0, "retain_last", 1)
 	c.check("t expire")
