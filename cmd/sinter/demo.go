@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/sinter/sinter/internal/demo"
+	"github.com/sinter/sinter/cmd/internal/demo"
 	"github.com/sinter/sinter/sqlengine"
 )
 

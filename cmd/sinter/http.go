@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/sinter/sinter/internal/census"
-	"github.com/sinter/sinter/internal/web"
+	"github.com/sinter/sinter/cmd/internal/healthcache"
+	"github.com/sinter/sinter/cmd/internal/web"
 	"github.com/sinter/sinter/procedures/service"
 )
 
@@ -38,7 +38,7 @@ func (p *httpPort) listen(o *options, svc *service.Service, onlyLocal bool) erro
 	if p.address == noHTTP {
 		return nil
 	}
-	p.cfg.Catalog, p.cfg.Service, p.cfg.Census, p.cfg.Log = o.service.Catalog, svc, census.New(svc.Health), o.log
+	p.cfg.Catalog, p.cfg.Service, p.cfg.Census, p.cfg.Log = o.service.Catalog, svc, healthcache.New(svc.Health), o.log
 	addr, err := net.ResolveTCPAddr("tcp", p.address)
 	if err != nil {
 		return fmt.Errorf("--http: %w; give an address such as 127.0.0.1:8306, or %s", err, noHTTP)

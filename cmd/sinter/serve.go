@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sinter/sinter/internal/console"
+	"github.com/sinter/sinter/cmd/internal/console"
 	"github.com/sinter/sinter/procedures/service"
 	"github.com/sinter/sinter/sqlengine"
 )

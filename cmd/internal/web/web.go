@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sinter/sinter/internal/census"
+	"github.com/sinter/sinter/cmd/internal/healthcache"
 	"github.com/sinter/sinter/procedures/service"
 	"github.com/sinter/sinter/storage"
 )
@@ -24,7 +24,7 @@ import (
 type Config struct {
 	Catalog *storage.Catalog
 	Service *service.Service
-	Census  *census.Census
+	Census  *healthcache.Census
 	Console http.Handler // may be nil
 	// Hosts are the names by which the port may be called, besides localhost and addresses.
 	Hosts       []string

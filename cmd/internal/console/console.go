@@ -16,8 +16,8 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/sinter/sinter/cmd/internal/healthcache"
 	"github.com/sinter/sinter/internal/accounts"
-	"github.com/sinter/sinter/internal/census"
 	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/procedures/service"
 	"github.com/sinter/sinter/sqlengine"
@@ -35,7 +35,7 @@ type Config struct {
 	Catalog      *storage.Catalog
 	Service      *service.Service
 	Engine       *sqlengine.Engine
-	Census       *census.Census
+	Census       *healthcache.Census
 	RootPassword string
 	Log          *slog.Logger
 }

@@ -22,9 +22,9 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sinter/sinter/cmd/internal/healthcache"
+	"github.com/sinter/sinter/cmd/internal/web"
 	"github.com/sinter/sinter/internal/accounts"
-	"github.com/sinter/sinter/internal/census"
-	"github.com/sinter/sinter/internal/web"
 	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/procedures/service"
 	"github.com/sinter/sinter/sqlengine"
@@ -50,7 +50,7 @@ func newSite(t *testing.T) *site {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 
-	tables := census.New(svc.Health)
+	tables := healthcache.New(svc.Health)
 	c := New(Config{Catalog: catalog, Service: svc, Engine: engine, Census: tables, RootPassword: "secret", Log: log})
 	var running sync.WaitGroup
 	running.Go(func() { tables.Run(t.Context()) })

@@ -1,4 +1,4 @@
-package census
+package healthcache
 
 import (
 	"context"

@@ -1,6 +1,6 @@
-// Package census keeps the health of all tables at hand, so that no page or scrape
+// Package healthcache keeps the health of all tables at hand, so that no page or scrape
 // waits for thousands of them to be read. It counts only while someone is looking.
-package census
+package healthcache
 
 import (
 	"context"

@@ -9,7 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/sinter/sinter/internal/census"
+	"github.com/sinter/sinter/cmd/internal/healthcache"
 	"github.com/sinter/sinter/internal/metrics"
 	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/procedures/service"
@@ -55,7 +55,7 @@ func (g gauges) addBacklog(backlog []service.Job) {
 	}
 }
 
-func (g gauges) addTables(count census.Count) {
+func (g gauges) addTables(count healthcache.Count) {
 	tables := g.add("sinter_tables", "Tables of the catalog.", "health", "fine", "due", "problem")
 	var data, small, worst, deletes, size float64
 	for _, t := range count.Tables {
