@@ -23,7 +23,7 @@ test:
 
 # Spark judges the main paths in a few minutes. The interop target has all its tests.
 judge: build spark
-	go test -tags $(TAGS),interop -count=1 -timeout 10m -run '^TestJudge$$' ./internal/interop
+	go test -tags $(TAGS),interop -count=1 -timeout 10m -run '^TestJudge$$' ./internal/test/interop
 
 # Every check that there is. It takes most of an hour, so CI runs only test, lint, demo and judge.
 verify: test lint demo race interop
@@ -39,7 +39,7 @@ race:
 HISTORIES := 20000
 SEED := 1000
 soak:
-	GOGC=800 RAPID_CHECKS=$(HISTORIES) RAPID_SEED=$(SEED) go test -tags $(TAGS) -count=1 -timeout 0 -v -run TestModel ./internal/safety
+	GOGC=800 RAPID_CHECKS=$(HISTORIES) RAPID_SEED=$(SEED) go test -tags $(TAGS) -count=1 -timeout 0 -v -run TestModel ./internal/test/safety
 
 demo: build
 	@warehouse=$$(mktemp -d) && trap 'rm -rf "$$warehouse"' EXIT && \
@@ -55,12 +55,12 @@ lint: linters
 
 # One test: make interop ARGS='-run TestFlights/v3'
 interop: build peers
-	go test -tags $(TAGS),interop -count=1 -timeout 45m ./internal/interop/... ./storage/internal/stores ./storage/internal/kernel/codec $(ARGS)
+	go test -tags $(TAGS),interop -count=1 -timeout 45m ./internal/test/interop/... ./storage/internal/stores ./storage/internal/kernel/codec $(ARGS)
 	go test -tags $(TAGS),interop -count=1 -timeout 10m -run Postgres ./procedures/service/... ./internal/accounts ./internal/state $(ARGS)
 
 # One workload: make bench ARGS='-run small-files'
 bench: build peers
-	go run -tags $(TAGS) ./internal/benchmark $(ARGS)
+	go run -tags $(TAGS) ./internal/test/benchmark $(ARGS)
 
 spark peers linters:
 	@scripts/install.sh $@

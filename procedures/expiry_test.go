@@ -7,7 +7,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sinter/sinter/internal/testkit"
+	"github.com/sinter/sinter/internal/test/testkit"
 	"github.com/sinter/sinter/procedures"
 )
 

@@ -8,7 +8,7 @@ import (
 	icebergio "github.com/apache/iceberg-go/io"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sinter/sinter/internal/testkit"
+	"github.com/sinter/sinter/internal/test/testkit"
 	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/storage"
 )

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/sinter/sinter/internal/seeded"
-	"github.com/sinter/sinter/internal/testkit"
+	"github.com/sinter/sinter/internal/test/seeded"
+	"github.com/sinter/sinter/internal/test/testkit"
 	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/storage"
 )

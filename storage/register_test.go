@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sinter/sinter/internal/intercept"
-	"github.com/sinter/sinter/internal/testkit"
+	"github.com/sinter/sinter/internal/test/testkit"
 	"github.com/sinter/sinter/storage"
 )
 

@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sinter/sinter/internal/testkit"
+	"github.com/sinter/sinter/internal/test/testkit"
 	"github.com/sinter/sinter/storage"
 )
 

@@ -64,7 +64,7 @@ func TestEveryExampleHasATest(t *testing.T) {
 		}))
 	}
 	var tests strings.Builder
-	for _, dir := range []string{".", "../../internal/interop"} {
+	for _, dir := range []string{".", "../../internal/test/interop"} {
 		walk(dir, func(path string) {
 			if strings.HasSuffix(path, "_test.go") {
 				tests.WriteString(read(t, path))

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/sinter/sinter/internal/peers"
+	"github.com/sinter/sinter/internal/test/peers"
 )
 
 func TestJobsGetTheirAccountsOnPostgres(t *testing.T) {

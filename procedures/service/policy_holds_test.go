@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/sinter/sinter/internal/testkit"
+	"github.com/sinter/sinter/internal/test/testkit"
 	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/storage"
 )

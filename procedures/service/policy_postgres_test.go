@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sinter/sinter/internal/intercept"
-	"github.com/sinter/sinter/internal/peers"
+	"github.com/sinter/sinter/internal/test/peers"
 	"github.com/sinter/sinter/storage"
 )
 

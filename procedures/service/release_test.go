@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sinter/sinter/internal/accounts"
-	"github.com/sinter/sinter/internal/testkit"
+	"github.com/sinter/sinter/internal/test/testkit"
 	"github.com/sinter/sinter/procedures/service/internal/queue"
 )
 

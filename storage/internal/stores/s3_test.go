@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/internal/peers"
+	"github.com/sinter/sinter/internal/test/peers"
 	"github.com/sinter/sinter/storage/internal/fileio"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/sinter/sinter/internal/peers"
 	"github.com/sinter/sinter/internal/state"
+	"github.com/sinter/sinter/internal/test/peers"
 )
 
 func TestPostgres(t *testing.T) {

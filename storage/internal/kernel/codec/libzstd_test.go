@@ -13,7 +13,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sinter/sinter/internal/peers"
+	"github.com/sinter/sinter/internal/test/peers"
 )
 
 // libzstdDecoder answers each frame on its input, which follows its own size and its
