@@ -9,7 +9,7 @@ import (
 	"github.com/dolthub/go-mysql-server/sql/expression/function/aggregation"
 	"github.com/dolthub/go-mysql-server/sql/types"
 
-	"github.com/sinter/sinter/sqlengine/internal/aggregate"
+	"github.com/sinter/sinter/sqlengine/internal/fixes/aggregate"
 	"github.com/sinter/sinter/sqlengine/internal/memory"
 	"github.com/sinter/sinter/storage"
 )

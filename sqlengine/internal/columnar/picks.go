@@ -7,7 +7,7 @@ import (
 	"github.com/dolthub/go-mysql-server/sql"
 	"github.com/dolthub/go-mysql-server/sql/expression"
 
-	"github.com/sinter/sinter/sqlengine/internal/aggregate"
+	"github.com/sinter/sinter/sqlengine/internal/fixes/aggregate"
 	"github.com/sinter/sinter/sqlengine/internal/memory"
 	"github.com/sinter/sinter/storage"
 )

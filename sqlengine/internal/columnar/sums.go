@@ -7,7 +7,7 @@ import (
 	"github.com/dolthub/go-mysql-server/sql/expression"
 	"github.com/dolthub/go-mysql-server/sql/types"
 
-	"github.com/sinter/sinter/sqlengine/internal/aggregate"
+	"github.com/sinter/sinter/sqlengine/internal/fixes/aggregate"
 )
 
 // perWorker holds a value for each group of each worker, to be merged at the end.

@@ -22,11 +22,11 @@ import (
 
 	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/procedures/service"
-	"github.com/sinter/sinter/sqlengine/internal/functions"
-	"github.com/sinter/sinter/sqlengine/internal/grouping"
+	"github.com/sinter/sinter/sqlengine/internal/fixes/functions"
+	"github.com/sinter/sinter/sqlengine/internal/fixes/grouping"
+	"github.com/sinter/sinter/sqlengine/internal/fixes/repair"
 	"github.com/sinter/sinter/sqlengine/internal/infoschema"
 	"github.com/sinter/sinter/sqlengine/internal/memory"
-	"github.com/sinter/sinter/sqlengine/internal/repair"
 	"github.com/sinter/sinter/sqlengine/internal/tables"
 	"github.com/sinter/sinter/storage"
 )

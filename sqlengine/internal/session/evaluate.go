@@ -14,8 +14,8 @@ import (
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/sqlengine/internal/fixes/repair"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
-	"github.com/sinter/sinter/sqlengine/internal/repair"
 )
 
 // evaluate returns the values of the expressions in one of our own statements.

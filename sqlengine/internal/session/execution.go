@@ -13,7 +13,7 @@ import (
 
 	"github.com/sinter/sinter/internal/accounts"
 	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/sqlengine/internal/functions"
+	"github.com/sinter/sinter/sqlengine/internal/fixes/functions"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
 	"github.com/sinter/sinter/sqlengine/internal/tables"
 	"github.com/sinter/sinter/storage"

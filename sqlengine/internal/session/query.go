@@ -18,9 +18,9 @@ import (
 	"github.com/dolthub/vitess/go/vt/vterrors"
 
 	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/sqlengine/internal/functions"
+	"github.com/sinter/sinter/sqlengine/internal/fixes/functions"
+	"github.com/sinter/sinter/sqlengine/internal/fixes/repair"
 	"github.com/sinter/sinter/sqlengine/internal/memory"
-	"github.com/sinter/sinter/sqlengine/internal/repair"
 	"github.com/sinter/sinter/sqlengine/internal/value"
 )
 

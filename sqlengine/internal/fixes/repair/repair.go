@@ -8,7 +8,7 @@ import (
 
 	"github.com/dolthub/go-mysql-server/sql/analyzer"
 
-	"github.com/sinter/sinter/sqlengine/internal/aggregate"
+	"github.com/sinter/sinter/sqlengine/internal/fixes/aggregate"
 	"github.com/sinter/sinter/sqlengine/internal/tables"
 )
 
