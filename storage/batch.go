@@ -12,7 +12,7 @@ import (
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/dml"
 	"github.com/sinter/sinter/storage/internal/fileio"
-	"github.com/sinter/sinter/storage/internal/layout"
+	"github.com/sinter/sinter/storage/internal/naming"
 	"github.com/sinter/sinter/storage/internal/prune"
 	"github.com/sinter/sinter/storage/internal/rewrite"
 	"github.com/sinter/sinter/storage/internal/snapshot"
@@ -27,7 +27,7 @@ type Batch struct {
 	scanned *Table       // whose scans give the RowIDs: table, or what DeleteFiles left of it
 	tx      *Transaction // that Commit adds the batch to, or nil
 	staging *fileio.Staging
-	namer   *layout.Namer
+	namer   *naming.Namer
 	// inserted takes new rows, and updated those that keep a row id.
 	inserted, updated *dml.Inserter
 	deleter           *dml.Deleter
@@ -45,7 +45,7 @@ func (t *Table) NewBatch() *Batch {
 		table:        t,
 		scanned:      t,
 		staging:      staging,
-		namer:        layout.NewNamer(staging, m, "part"),
+		namer:        naming.NewNamer(staging, m, "part"),
 		deleteMethod: sync.OnceValues(func() (dml.Method, error) { return dml.DeleteMethod(m) }),
 		updateMethod: sync.OnceValues(func() (dml.Method, error) { return dml.UpdateMethod(m) }),
 	}

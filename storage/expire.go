@@ -10,7 +10,7 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/cleanup"
-	"github.com/sinter/sinter/storage/internal/layout"
+	"github.com/sinter/sinter/storage/internal/naming"
 )
 
 const gcEnabled = cleanup.GCEnabled
@@ -100,7 +100,7 @@ func (e *Expiry) planFiles(ctx context.Context, m table.Metadata) error {
 		return err
 	}
 	owned := cleanup.Owned(m)
-	foreign := layout.Foreign(m)
+	foreign := naming.Foreign(m)
 	var imported []string
 	for _, g := range asGarbage(released) {
 		own := owned(g.Location) && !foreign(g.Location)

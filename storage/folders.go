@@ -12,7 +12,7 @@ import (
 	"github.com/sinter/sinter/storage/internal/catalog"
 	"github.com/sinter/sinter/storage/internal/cleanup"
 	"github.com/sinter/sinter/storage/internal/fileio"
-	"github.com/sinter/sinter/storage/internal/layout"
+	"github.com/sinter/sinter/storage/internal/naming"
 )
 
 // DroppedDir returns the directory to which DropTable moves a table's folder, or ""
@@ -70,7 +70,7 @@ func (c *Catalog) checkMovable(ctx context.Context, folders catalog.Folders, nam
 		}
 		_, imported := other.Metadata.Properties()[table.DefaultNameMappingKey]
 		// A copy of the folder has all its files in the original, and cannot be loaded anyway.
-		if own == paths.Dir(other.Metadata.Location()) || !imported && !own.Contains(paths.Dir(layout.DataDir(other.Metadata))) {
+		if own == paths.Dir(other.Metadata.Location()) || !imported && !own.Contains(paths.Dir(naming.DataDir(other.Metadata))) {
 			continue
 		}
 		files, _ := cleanup.AllFiles(ctx, other)

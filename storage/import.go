@@ -17,9 +17,9 @@ import (
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/cleanup"
 	"github.com/sinter/sinter/storage/internal/fileio"
-	"github.com/sinter/sinter/storage/internal/hive"
+	"github.com/sinter/sinter/storage/internal/hivefolder"
 	"github.com/sinter/sinter/storage/internal/kernel"
-	"github.com/sinter/sinter/storage/internal/layout"
+	"github.com/sinter/sinter/storage/internal/naming"
 	"github.com/sinter/sinter/storage/internal/partition"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
@@ -80,7 +80,7 @@ func (t *Table) PlanImport(ctx context.Context, opts ImportOptions) (_ *Import, 
 	if err := cleanup.CheckOverlap(ctx, c.tables, t.state.Name, opts.Location, "added"); err != nil {
 		return nil, err
 	}
-	folder, err := hive.Read(ctx, t.state.Files, opts.Location)
+	folder, err := hivefolder.Read(ctx, t.state.Files, opts.Location)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +97,7 @@ func (t *Table) PlanImport(ctx context.Context, opts ImportOptions) (_ *Import, 
 }
 
 // pick takes the folder's files that pass the filter.
-func (im *Import) pick(folder hive.Folder) error {
+func (im *Import) pick(folder hivefolder.Folder) error {
 	spec, err := im.specFor(folder.Columns)
 	if err != nil {
 		return err
@@ -161,7 +161,7 @@ func fieldNames(spec *partition.Spec) string {
 }
 
 func (im *Import) parse(f partition.Field, text string) (any, error) {
-	if text == hive.Null {
+	if text == hivefolder.Null {
 		return nil, nil
 	}
 	literal, err := im.opts.Parse(text, f.Type)
@@ -251,7 +251,7 @@ func (im *Import) Run(ctx context.Context) error {
 		return nil
 	}
 	t := im.table
-	opts, err := layout.DataOptions(t.state.Metadata, t.schema)
+	opts, err := naming.DataOptions(t.state.Metadata, t.schema)
 	if err != nil {
 		return err
 	}

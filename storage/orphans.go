@@ -13,7 +13,7 @@ import (
 	"github.com/sinter/sinter/storage/internal/catalog"
 	"github.com/sinter/sinter/storage/internal/cleanup"
 	"github.com/sinter/sinter/storage/internal/fileio"
-	"github.com/sinter/sinter/storage/internal/layout"
+	"github.com/sinter/sinter/storage/internal/naming"
 )
 
 // A PrefixMismatch says what to do with a listed file that the table knows by
@@ -232,7 +232,7 @@ func (o *Orphans) check(ctx context.Context) error {
 	}
 	o.checked, o.Garbage, o.Recent = state.Version(), nil, nil
 	slices.SortFunc(o.files, func(a, b fileio.Info) int { return cmp.Compare(a.Location, b.Location) })
-	foreign := layout.Foreign(t.state.Metadata)
+	foreign := naming.Foreign(t.state.Metadata)
 	for _, f := range o.files {
 		g := Garbage{Kind: GarbageOrphan, Location: f.Location, Size: f.Size}
 		switch {

@@ -8,10 +8,10 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"github.com/sinter/sinter/storage/internal/partition"
+	"github.com/sinter/sinter/storage/internal/primitive"
 	"github.com/sinter/sinter/storage/internal/prune"
 	"github.com/sinter/sinter/storage/internal/rewrite"
 	"github.com/sinter/sinter/storage/internal/snapshot"
-	"github.com/sinter/sinter/storage/internal/value"
 )
 
 // A FileKind is what a file holds.
@@ -167,7 +167,7 @@ func has(t partition.Tuple, want map[int]any) bool {
 		if !ok || f.Void() {
 			continue
 		}
-		if v, err := value.As(f.Type, v); err == nil && (v == nil) == (t.Values[i] == nil) && (v == nil || value.Compare(v, t.Values[i]) == 0) {
+		if v, err := primitive.As(f.Type, v); err == nil && (v == nil) == (t.Values[i] == nil) && (v == nil || primitive.Compare(v, t.Values[i]) == 0) {
 			return true
 		}
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/sinter/sinter/storage/internal/commit"
 	"github.com/sinter/sinter/storage/internal/dml"
 	"github.com/sinter/sinter/storage/internal/kernel"
-	"github.com/sinter/sinter/storage/internal/layout"
+	"github.com/sinter/sinter/storage/internal/naming"
 	"github.com/sinter/sinter/storage/internal/rewrite"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
@@ -168,7 +168,7 @@ func formatVersion(props map[string]string, current int) (int, error) {
 // checkProperties fails now on values that would otherwise fail a later write.
 func checkProperties(m table.Metadata) error {
 	props := m.Properties()
-	_, dataErr := layout.DataOptions(m, m.CurrentSchema())
+	_, dataErr := naming.DataOptions(m, m.CurrentSchema())
 	if dataErr != nil {
 		return dataErr
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/apache/iceberg-go"
 
+	"github.com/sinter/sinter/storage/internal/primitive"
 	"github.com/sinter/sinter/storage/internal/snapshot"
-	"github.com/sinter/sinter/storage/internal/value"
 	"github.com/sinter/sinter/storage/internal/verify"
 )
 
@@ -75,7 +75,7 @@ func claims(f *snapshot.File, fields []iceberg.NestedField, prefix string, path 
 		case *iceberg.StructType:
 			all = append(all, claims(f, typ.FieldList, prefix+field.Name+".", at)...)
 		case iceberg.PrimitiveType:
-			c := &claim{name: prefix + field.Name, path: at, lower: value.FromBound(typ, m.Lower[field.ID]), upper: value.FromBound(typ, m.Upper[field.ID])}
+			c := &claim{name: prefix + field.Name, path: at, lower: primitive.FromBound(typ, m.Lower[field.ID]), upper: primitive.FromBound(typ, m.Upper[field.ID])}
 			// Writers disagree on whether a NULL struct counts for its fields.
 			if nulls, ok := m.NullCounts[field.ID]; ok && len(path) == 0 {
 				c.nulls = &nulls
@@ -95,7 +95,7 @@ func (c *checker) rows(ctx context.Context, f *snapshot.File) error {
 	partitioner, _ := f.Partition.Spec.Partitioner(schema)
 	err := c.state.StoredRows(ctx, f, schema, func(pos int64, row []any) error {
 		for _, column := range columns {
-			if !column.holds(value.At(row, column.path)) {
+			if !column.holds(primitive.At(row, column.path)) {
 				return problemf(wrongBounds, "%s of row %d lies outside the bounds in the manifest, so filters can miss it", column.name, pos)
 			}
 		}
@@ -120,6 +120,6 @@ func (c *claim) holds(v any) bool {
 	if v == nil {
 		c.foundNulls++
 	}
-	return v == nil || value.IsNaN(v) ||
-		(c.lower == nil || value.Compare(c.lower, v) <= 0) && (c.upper == nil || value.Compare(v, c.upper) <= 0)
+	return v == nil || primitive.IsNaN(v) ||
+		(c.lower == nil || primitive.Compare(c.lower, v) <= 0) && (c.upper == nil || primitive.Compare(v, c.upper) <= 0)
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/catalog"
 	"github.com/sinter/sinter/storage/internal/fileio"
-	"github.com/sinter/sinter/storage/internal/layout"
+	"github.com/sinter/sinter/storage/internal/naming"
 )
 
 // A format is another table format that can keep its metadata in an Iceberg table's
@@ -71,7 +71,7 @@ func (g Guard) CheckFormats(ctx context.Context, further ...string) error {
 		return nil
 	}
 	var probes []probe
-	for _, folder := range candidateFolders(location, append([]string{layout.DataDir(g.Table.Metadata)}, further...)) {
+	for _, folder := range candidateFolders(location, append([]string{naming.DataDir(g.Table.Metadata)}, further...)) {
 		for _, f := range formats {
 			probes = append(probes, probe{format: f, folder: folder, optional: folder != location})
 		}

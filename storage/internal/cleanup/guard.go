@@ -10,7 +10,7 @@ import (
 	"github.com/sinter/sinter/internal/setting"
 	"github.com/sinter/sinter/storage/internal/catalog"
 	"github.com/sinter/sinter/storage/internal/fileio"
-	"github.com/sinter/sinter/storage/internal/layout"
+	"github.com/sinter/sinter/storage/internal/naming"
 )
 
 // GCEnabled is the table property that forbids deleting files when it is false.
@@ -80,7 +80,7 @@ func (g Guard) CheckAliases(ctx context.Context) error {
 func Owned(m table.Metadata) func(location string) bool {
 	var paths fileio.Resolver
 	var roots []fileio.URI
-	for _, dir := range []string{m.Location(), layout.DataDir(m), catalog.MetadataDir(m)} {
+	for _, dir := range []string{m.Location(), naming.DataDir(m), catalog.MetadataDir(m)} {
 		roots = append(roots, paths.Dir(dir))
 	}
 	return func(location string) bool {

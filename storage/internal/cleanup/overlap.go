@@ -14,7 +14,7 @@ import (
 	"github.com/sinter/sinter/internal/progress"
 	"github.com/sinter/sinter/storage/internal/catalog"
 	"github.com/sinter/sinter/storage/internal/fileio"
-	"github.com/sinter/sinter/storage/internal/layout"
+	"github.com/sinter/sinter/storage/internal/naming"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
@@ -31,7 +31,7 @@ func CheckOverlap(ctx context.Context, cat catalog.Catalog, own catalog.Name, di
 		var dirs []string
 		switch {
 		case err == nil:
-			dirs = []string{other.Metadata.Location(), layout.DataDir(other.Metadata), catalog.MetadataDir(other.Metadata)}
+			dirs = []string{other.Metadata.Location(), naming.DataDir(other.Metadata), catalog.MetadataDir(other.Metadata)}
 		case errors.Is(err, catalog.ErrOtherFormat):
 			dirs = []string{other.Location}
 		case other.Location != "" && errors.Is(err, fs.ErrNotExist):

@@ -9,7 +9,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/apache/iceberg-go/table/dv"
 
-	"github.com/sinter/sinter/storage/internal/layout"
+	"github.com/sinter/sinter/storage/internal/naming"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
@@ -24,7 +24,7 @@ type Want struct {
 // a commit writes only what has changed.
 type Writer struct {
 	metadata table.Metadata
-	namer    *layout.Namer
+	namer    *naming.Namer
 	written  map[string]written
 	// What the last WriteShared was asked for, and wrote.
 	sharedWants []Want
@@ -37,7 +37,7 @@ type written struct {
 }
 
 // NewWriter returns a writer of deltas for a table.
-func NewWriter(m table.Metadata, namer *layout.Namer) *Writer {
+func NewWriter(m table.Metadata, namer *naming.Namer) *Writer {
 	return &Writer{metadata: m, namer: namer, written: map[string]written{}}
 }
 
@@ -73,7 +73,7 @@ func (w *Writer) Write(ctx context.Context, wants []Want) ([]*snapshot.File, err
 }
 
 func (w *Writer) writeOne(ctx context.Context, want Want) (*snapshot.File, error) {
-	snapshot.Await(ctx, layout.DataDir(w.metadata), 8*int64(want.Positions.GetCardinality()))
+	snapshot.Await(ctx, naming.DataDir(w.metadata), 8*int64(want.Positions.GetCardinality()))
 	if w.metadata.Version() >= 3 {
 		return w.writeVector(ctx, want)
 	}

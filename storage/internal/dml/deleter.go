@@ -12,7 +12,7 @@ import (
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/deletes"
 	"github.com/sinter/sinter/storage/internal/fileio"
-	"github.com/sinter/sinter/storage/internal/layout"
+	"github.com/sinter/sinter/storage/internal/naming"
 	"github.com/sinter/sinter/storage/internal/rewrite"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
@@ -36,7 +36,7 @@ type run struct{ pos, id int64 }
 
 // NewDeleter returns a deleter with no rows. It writes delete files through namer,
 // and copies of data files to fs.
-func NewDeleter(scanned *rewrite.State, fs fileio.FS, namer *layout.Namer) *Deleter {
+func NewDeleter(scanned *rewrite.State, fs fileio.FS, namer *naming.Namer) *Deleter {
 	return &Deleter{
 		scanned: scanned,
 		byBase:  map[*snapshot.File]*roaring64.Bitmap{},

@@ -8,7 +8,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/iceberg-go"
 
-	"github.com/sinter/sinter/storage/internal/layout"
+	"github.com/sinter/sinter/storage/internal/naming"
 	"github.com/sinter/sinter/storage/internal/rewrite"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
@@ -72,7 +72,7 @@ const smallFile = 1 << 20
 
 // Settle returns the bases to commit. It writes again those that lost rows, and
 // the small ones that share a partition, as many single-row INSERTs leave them.
-func (d Draft) Settle(ctx context.Context, view *snapshot.View, namer *layout.Namer, memory int64) ([]*snapshot.File, error) {
+func (d Draft) Settle(ctx context.Context, view *snapshot.View, namer *naming.Namer, memory int64) ([]*snapshot.File, error) {
 	small := map[string]int{}
 	for _, f := range d.Added {
 		if f.Size < smallFile {

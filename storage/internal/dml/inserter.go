@@ -15,7 +15,7 @@ import (
 	"github.com/sinter/sinter/internal/setting"
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/kernel"
-	"github.com/sinter/sinter/storage/internal/layout"
+	"github.com/sinter/sinter/storage/internal/naming"
 	"github.com/sinter/sinter/storage/internal/partition"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
@@ -31,7 +31,7 @@ type Inserter struct {
 	schema      *iceberg.Schema
 	options     kernel.Options
 	partitioner *partition.Partitioner
-	namer       *layout.Namer
+	namer       *naming.Namer
 	target      int64
 	memory      int64
 
@@ -48,7 +48,7 @@ type openFile struct {
 }
 
 // NewInserter returns an inserter of rows of schema that buffers about memory bytes.
-func NewInserter(m table.Metadata, schema *iceberg.Schema, namer *layout.Namer, memory int64) (*Inserter, error) {
+func NewInserter(m table.Metadata, schema *iceberg.Schema, namer *naming.Namer, memory int64) (*Inserter, error) {
 	specs, err := partition.Resolve(m)
 	if err != nil {
 		return nil, err
@@ -57,7 +57,7 @@ func NewInserter(m table.Metadata, schema *iceberg.Schema, namer *layout.Namer, 
 	if in.partitioner, err = specs[m.DefaultPartitionSpec()].Partitioner(schema); err != nil {
 		return nil, err
 	}
-	if in.options, err = layout.DataOptions(m, schema); err != nil {
+	if in.options, err = naming.DataOptions(m, schema); err != nil {
 		return nil, err
 	}
 	in.target, err = TargetSize(m.Properties())

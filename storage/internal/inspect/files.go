@@ -9,8 +9,8 @@ import (
 
 	"github.com/sinter/sinter/storage/internal/manifest"
 	"github.com/sinter/sinter/storage/internal/partition"
+	"github.com/sinter/sinter/storage/internal/primitive"
 	"github.com/sinter/sinter/storage/internal/snapshot"
-	"github.com/sinter/sinter/storage/internal/value"
 )
 
 type file = *snapshot.File
@@ -107,8 +107,8 @@ func readableMetrics(schema *iceberg.Schema) column[file] {
 			{"value_count", longType, func(f file) any { return count(f.Metrics().ValueCounts) }},
 			{"null_value_count", longType, func(f file) any { return count(f.Metrics().NullCounts) }},
 			{"nan_value_count", longType, func(f file) any { return count(f.Metrics().NaNCounts) }},
-			{"lower_bound", typ, func(f file) any { return value.Decode(typ, f.Metrics().Lower[id]) }},
-			{"upper_bound", typ, func(f file) any { return value.Decode(typ, f.Metrics().Upper[id]) }},
+			{"lower_bound", typ, func(f file) any { return primitive.Decode(typ, f.Metrics().Lower[id]) }},
+			{"upper_bound", typ, func(f file) any { return primitive.Decode(typ, f.Metrics().Upper[id]) }},
 		})
 	}
 	var columns []column[file]

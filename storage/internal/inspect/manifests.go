@@ -3,7 +3,7 @@ package inspect
 import (
 	"github.com/sinter/sinter/storage/internal/manifest"
 	"github.com/sinter/sinter/storage/internal/partition"
-	"github.com/sinter/sinter/storage/internal/value"
+	"github.com/sinter/sinter/storage/internal/primitive"
 )
 
 func manifests(src Source, r reach) Table {
@@ -59,7 +59,7 @@ type fieldSummary struct {
 }
 
 func summaryColumn() column[fieldSummary] {
-	text := func(f partition.Field, bound []byte) any { return f.Text(value.Decode(f.Type, bound)) }
+	text := func(f partition.Field, bound []byte) any { return f.Text(primitive.Decode(f.Type, bound)) }
 	return structOf("", []column[fieldSummary]{
 		{"contains_null", boolType, func(s fieldSummary) any { return s.HasNull }},
 		{"contains_nan", boolType, func(s fieldSummary) any { return orNull(s.HasNaN) }},

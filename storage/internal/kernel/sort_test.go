@@ -17,7 +17,7 @@ import (
 	"github.com/sinter/sinter/internal/budget"
 	"github.com/sinter/sinter/storage/internal/kernel/column"
 	"github.com/sinter/sinter/storage/internal/kernel/sorting"
-	"github.com/sinter/sinter/storage/internal/value"
+	"github.com/sinter/sinter/storage/internal/primitive"
 )
 
 // sort runs a job, checks that the outputs hold the rows that it says it placed
@@ -80,14 +80,14 @@ func sortColumns(fields []iceberg.NestedField, path []int) (columns []sortColumn
 
 func (c sortColumn) compare(x, y []any) int {
 	flag := func(b bool) int { return map[bool]int{true: 1}[b] }
-	a, b := value.At(x, c.path), value.At(y, c.path)
+	a, b := primitive.At(x, c.path), primitive.At(y, c.path)
 	if a == nil || b == nil {
 		return flag((a == nil) == c.NullsLast) - flag((b == nil) == c.NullsLast)
 	}
 	if c.Descending {
 		a, b = b, a
 	}
-	return cmp.Or(flag(value.IsNaN(a))-flag(value.IsNaN(b)), value.Compare(a, b))
+	return cmp.Or(flag(primitive.IsNaN(a))-flag(primitive.IsNaN(b)), primitive.Compare(a, b))
 }
 
 func TestRandomSorts(t *testing.T) {

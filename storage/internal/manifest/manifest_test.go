@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sinter/sinter/storage/internal/partition"
-	"github.com/sinter/sinter/storage/internal/value"
+	"github.com/sinter/sinter/storage/internal/primitive"
 )
 
 func decimal(n int64, scale int) any {
@@ -108,14 +108,14 @@ func TestBothReadersAgreeWithTheWriter(t *testing.T) {
 					their = lit.Any()
 				}
 				for _, raw := range []any{ours[row].Partition[1000+i], their} {
-					got, err := value.As(c.typ, raw)
+					got, err := primitive.As(c.typ, raw)
 					require.NoError(t, err)
 					require.Equal(t, want, got, c.typ)
 				}
 			}
 			summary := theirManifests[0].Partitions()[i]
 			require.NotNil(t, summary.LowerBound, "Java skips a manifest whose lower bound of a %s is null", c.typ)
-			require.Equal(t, fmt.Sprint(c.low, c.high), fmt.Sprint(value.Decode(c.typ, manifests[0].Partitions[i].Lower), value.Decode(c.typ, *summary.UpperBound)))
+			require.Equal(t, fmt.Sprint(c.low, c.high), fmt.Sprint(primitive.Decode(c.typ, manifests[0].Partitions[i].Lower), primitive.Decode(c.typ, *summary.UpperBound)))
 			require.True(t, summary.ContainsNull)
 		}
 	}

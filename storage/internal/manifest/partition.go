@@ -8,7 +8,7 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/google/uuid"
 
-	"github.com/sinter/sinter/storage/internal/value"
+	"github.com/sinter/sinter/storage/internal/primitive"
 )
 
 // takePartition converts an entry's partition for encodePartition, and adds it
@@ -16,7 +16,7 @@ import (
 func (w *Writer) takePartition(byID map[int]any) error {
 	w.values = w.values[:0]
 	for i, f := range w.fields {
-		v, err := value.As(f.Type, byID[f.FieldID])
+		v, err := primitive.As(f.Type, byID[f.FieldID])
 		if err != nil {
 			return err
 		}
@@ -32,7 +32,7 @@ func (w *Writer) takePartition(byID map[int]any) error {
 }
 
 func toFixed(v any, size int) ([]byte, error) {
-	b, err := value.Encode(v)
+	b, err := primitive.Encode(v)
 	if d, ok := v.(iceberg.Decimal); ok && len(b) < size {
 		var sign byte
 		if d.Val.Sign() < 0 {
@@ -67,7 +67,7 @@ func (w *Writer) encodePartition() {
 				w.out.Bytes(v)
 			}
 		default:
-			n, _ := value.Int(v)
+			n, _ := primitive.Int(v)
 			w.out.Long(n)
 		}
 	}
@@ -82,7 +82,7 @@ func (r *valueRange) add(v any) {
 	switch {
 	case v == nil:
 		r.hasNull = true
-	case value.IsNaN(v):
+	case primitive.IsNaN(v):
 		r.hasNaN = true
 	case r.lower == nil:
 		r.lower, r.upper = v, v
@@ -95,18 +95,18 @@ func (r *valueRange) add(v any) {
 
 // less puts -0 before 0, as Java does.
 func less(a, b any) bool {
-	if x, ok := value.Float(a); ok {
-		y, _ := value.Float(b)
+	if x, ok := primitive.Float(a); ok {
+		y, _ := primitive.Float(b)
 		return x < y || x == y && math.Signbit(x) && !math.Signbit(y)
 	}
-	return value.Compare(a, b) < 0
+	return primitive.Compare(a, b) < 0
 }
 
 func (r *valueRange) summary() (s Summary, err error) {
 	s = Summary{HasNull: r.hasNull, HasNaN: &r.hasNaN}
 	if r.lower != nil {
-		if s.Lower, err = value.Encode(r.lower); err == nil {
-			s.Upper, err = value.Encode(r.upper)
+		if s.Lower, err = primitive.Encode(r.lower); err == nil {
+			s.Upper, err = primitive.Encode(r.upper)
 		}
 	}
 	return s, err

@@ -7,7 +7,7 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/nested"
-	"github.com/sinter/sinter/storage/internal/value"
+	"github.com/sinter/sinter/storage/internal/primitive"
 )
 
 // A Partitioner finds the partition of a row.
@@ -55,7 +55,7 @@ func (p *Partitioner) Of(row []any) (Tuple, error) {
 			continue
 		}
 		var err error
-		if values[i], err = f.Apply(value.At(row, p.paths[i])); err != nil {
+		if values[i], err = f.Apply(primitive.At(row, p.paths[i])); err != nil {
 			return Tuple{}, fault.Errorf(fault.ErrInvalid, "partition field %s: %w", f.Name, err)
 		}
 	}
@@ -64,11 +64,11 @@ func (p *Partitioner) Of(row []any) (Tuple, error) {
 
 // Apply transforms a value of the source column.
 func (f Field) Apply(v any) (any, error) {
-	v, err := value.As(f.Source.Type, v)
+	v, err := primitive.As(f.Source.Type, v)
 	if err != nil || v == nil {
 		return nil, err
 	}
-	lit, err := value.Literal(v)
+	lit, err := primitive.Literal(v)
 	if err != nil {
 		return nil, err
 	}
@@ -76,5 +76,5 @@ func (f Field) Apply(v any) (any, error) {
 	if !result.Valid || result.Val == nil {
 		return nil, fmt.Errorf("%s has no value for a %s", f.Transform, f.Source.Type)
 	}
-	return value.As(f.Type, result.Val.Any())
+	return primitive.As(f.Type, result.Val.Any())
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/apache/iceberg-go"
 
-	"github.com/sinter/sinter/storage/internal/value"
+	"github.com/sinter/sinter/storage/internal/primitive"
 )
 
 // A Tuple is one partition of one spec.
@@ -29,7 +29,7 @@ func (s *Spec) Tuple(byID map[int]any) (Tuple, error) {
 			return Tuple{}, fmt.Errorf("partition field %s has no value", f.Name)
 		}
 		var err error
-		if values[i], err = value.As(f.Type, v); err != nil {
+		if values[i], err = primitive.As(f.Type, v); err != nil {
 			return Tuple{}, fmt.Errorf("partition field %s: %w", f.Name, err)
 		}
 	}
@@ -45,10 +45,10 @@ func (s *Spec) tuple(values []any) Tuple {
 }
 
 func appendKey(key []byte, v any) []byte {
-	if n, ok := value.Int(v); ok {
+	if n, ok := primitive.Int(v); ok {
 		return strconv.AppendInt(key, n, 10)
 	}
-	if f, ok := value.Float(v); ok {
+	if f, ok := primitive.Float(v); ok {
 		return strconv.AppendFloat(key, f, 'g', -1, 64)
 	}
 	switch v := v.(type) {
@@ -108,7 +108,7 @@ func (t Tuple) join(escape func(string) string) string {
 
 // Text spells a value of the field for people.
 func (f Field) Text(v any) string {
-	if x, ok := value.Float(v); ok && (math.IsNaN(x) || math.IsInf(x, 0)) {
+	if x, ok := primitive.Float(v); ok && (math.IsNaN(x) || math.IsInf(x, 0)) {
 		return fmt.Sprint(x)
 	}
 	if d, ok := v.(iceberg.Date); ok && !f.Identity() {

@@ -7,7 +7,7 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"github.com/sinter/sinter/storage/internal/partition"
-	"github.com/sinter/sinter/storage/internal/value"
+	"github.com/sinter/sinter/storage/internal/primitive"
 )
 
 // mayMatchPartition judges a partition by each of its fields that derive from the column.
@@ -27,7 +27,7 @@ func (p predicate) mayMatchField(f partition.Field, v any) bool {
 	switch {
 	case v == nil:
 		return p.mayMatch(column{null: true})
-	case value.IsNaN(v):
+	case primitive.IsNaN(v):
 		return p.mayMatch(column{nan: true})
 	case f.Identity():
 		return p.mayMatch(column{lower: v, upper: v, other: true})
@@ -60,24 +60,24 @@ func atMost(f partition.Field, v, x any) bool {
 	}
 	// Iceberg before 0.11 put times before 1970 one partition too high.
 	if _, timed := f.Transform.(iceberg.TimeTransform); timed {
-		n, _ := value.Int(v)
-		if m, _ := value.Int(limit); m < 0 && n == m+1 {
+		n, _ := primitive.Int(v)
+		if m, _ := primitive.Int(limit); m < 0 && n == m+1 {
 			return true
 		}
 	}
-	return value.Compare(v, limit) <= 0
+	return primitive.Compare(v, limit) <= 0
 }
 
 func atLeast(f partition.Field, v, x any) bool {
 	limit, err := f.Apply(x)
-	return err != nil || value.Compare(v, limit) >= 0
+	return err != nil || primitive.Compare(v, limit) >= 0
 }
 
 // wraps reports whether v is so near an end of its integer type that truncation
 // may have wrapped around, which breaks the order.
 func wraps(f partition.Field, v any) bool {
 	t, truncates := f.Transform.(iceberg.TruncateTransform)
-	n, integer := value.Int(v)
+	n, integer := primitive.Int(v)
 	if !truncates || !integer {
 		return false
 	}
@@ -91,12 +91,12 @@ func wraps(f partition.Field, v any) bool {
 // step turns a strict bound into an inclusive one where the type allows, so
 // that ts < '2024-05-02' leaves out the partition of that day.
 func step(f partition.Field, v any, by int64) any {
-	n, ok := value.Int(v)
+	n, ok := primitive.Int(v)
 	if !ok {
 		return v
 	}
-	next, err := value.As(f.Source.Type, n+by)
-	if err != nil || int64(value.Compare(next, v)) != by {
+	next, err := primitive.As(f.Source.Type, n+by)
+	if err != nil || int64(primitive.Compare(next, v)) != by {
 		return v
 	}
 	return next

@@ -10,8 +10,8 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/partition"
+	"github.com/sinter/sinter/storage/internal/primitive"
 	"github.com/sinter/sinter/storage/internal/snapshot"
-	"github.com/sinter/sinter/storage/internal/value"
 )
 
 // A Filter reports whether a file may match. A delete file is judged by its
@@ -65,7 +65,7 @@ func (compiler) VisitBound(bound iceberg.BoundPredicate) Filter {
 		}
 	}
 	field := ref.Field()
-	if _, nested := field.Type.(iceberg.NestedType); nested || slices.ContainsFunc(p.values, value.IsNaN) {
+	if _, nested := field.Type.(iceberg.NestedType); nested || slices.ContainsFunc(p.values, primitive.IsNaN) {
 		return all
 	}
 	return func(f *snapshot.File) bool {
@@ -95,7 +95,7 @@ type column struct {
 
 func columnOf(f *snapshot.File, field iceberg.NestedField) column {
 	m, id := f.Metrics(), field.ID
-	c := column{lower: value.FromBound(field.Type, m.Lower[id]), upper: value.FromBound(field.Type, m.Upper[id])}
+	c := column{lower: primitive.FromBound(field.Type, m.Lower[id]), upper: primitive.FromBound(field.Type, m.Upper[id])}
 	nulls, nullsKnown := m.NullCounts[id]
 	nans, nansKnown := m.NaNCounts[id]
 	values, valuesKnown := m.ValueCounts[id]
@@ -148,12 +148,12 @@ func (p predicate) mayMatch(c column) bool {
 
 // above reports whether every value is at least v, or with strictly 1, more than v.
 func (c column) above(v any, strictly int) bool {
-	return c.lower != nil && value.Compare(c.lower, v) >= strictly
+	return c.lower != nil && primitive.Compare(c.lower, v) >= strictly
 }
 
 // below is the mirror of above.
 func (c column) below(v any, strictly int) bool {
-	return c.upper != nil && value.Compare(v, c.upper) >= strictly
+	return c.upper != nil && primitive.Compare(v, c.upper) >= strictly
 }
 
 func hasPrefix(v, prefix any) bool {

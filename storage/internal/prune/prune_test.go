@@ -13,8 +13,8 @@ import (
 	"github.com/sinter/sinter/internal/test/seeded"
 	"github.com/sinter/sinter/storage/internal/kernel"
 	"github.com/sinter/sinter/storage/internal/partition"
+	"github.com/sinter/sinter/storage/internal/primitive"
 	"github.com/sinter/sinter/storage/internal/snapshot"
-	"github.com/sinter/sinter/storage/internal/value"
 )
 
 const hour = 3600 * 1e6
@@ -36,20 +36,20 @@ func fileOf(t require.TestingT, typ iceberg.Type, transform iceberg.Transform, w
 		present := slices.DeleteFunc(slices.Clone(values), func(v any) bool { return v == nil })
 		out.Metrics = kernel.Metrics{ValueCounts: map[int]int64{1: out.Rows}, NullCounts: map[int]int64{1: out.Rows - int64(len(present))}}
 		if len(present) > 0 {
-			out.Metrics.Lower, out.Metrics.Upper = bound(t, slices.MinFunc(present, value.Compare)), bound(t, slices.MaxFunc(present, value.Compare))
+			out.Metrics.Lower, out.Metrics.Upper = bound(t, slices.MinFunc(present, primitive.Compare)), bound(t, slices.MaxFunc(present, primitive.Compare))
 		}
 	}
 	return schema, snapshot.NewBase("f", out, part)
 }
 
 func literal(t require.TestingT, v any) iceberg.Literal {
-	lit, err := value.Literal(v)
+	lit, err := primitive.Literal(v)
 	require.NoError(t, err)
 	return lit
 }
 
 func bound(t require.TestingT, v any) map[int][]byte {
-	b, err := value.Encode(v)
+	b, err := primitive.Encode(v)
 	require.NoError(t, err)
 	return map[int][]byte{1: b}
 }
@@ -89,7 +89,7 @@ func TestAMatchingRowIsNeverPruned(t *testing.T) {
 			for _, transform := range append([]iceberg.Transform{iceberg.IdentityTransform{}, iceberg.VoidTransform{}, iceberg.BucketTransform{NumBuckets: 3}}, c.transforms...) {
 				schema, f := fileOf(t, c.typ, transform, rapid.Bool().Draw(t, "metrics"), row, other, nil)
 				for op, signs := range holds {
-					if slices.Contains(signs, value.Compare(row, x)) {
+					if slices.Contains(signs, primitive.Compare(row, x)) {
 						require.True(t, mayMatch(t, schema, f, op, x), "%v %s %v under %s", row, op, x, transform)
 					}
 				}

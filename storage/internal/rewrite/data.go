@@ -14,7 +14,7 @@ import (
 	"github.com/sinter/sinter/storage/internal/deletes"
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/kernel"
-	"github.com/sinter/sinter/storage/internal/layout"
+	"github.com/sinter/sinter/storage/internal/naming"
 	"github.com/sinter/sinter/storage/internal/partition"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
@@ -75,7 +75,7 @@ func Data(ctx context.Context, s *State, fs fileio.FS, bases []*snapshot.File, o
 
 type dataWriter struct {
 	state    *State
-	namer    *layout.Namer
+	namer    *naming.Namer
 	job      kernel.Job
 	sequence int64
 	paths    kernel.Paths
@@ -91,9 +91,9 @@ func newDataWriter(s *State, fs fileio.FS, opts Options) (*dataWriter, error) {
 	if s.Metadata.Version() >= 3 {
 		schema = iceberg.SchemaWithRowLineage(schema)
 	}
-	encoding, err := layout.DataOptions(s.Metadata, schema)
+	encoding, err := naming.DataOptions(s.Metadata, schema)
 	w := &dataWriter{
-		state: s, namer: layout.NewNamer(fs, s.Metadata, labelled(opts.Label)),
+		state: s, namer: naming.NewNamer(fs, s.Metadata, labelled(opts.Label)),
 		job: kernel.Job{
 			Schema: schema, Options: encoding, TargetSize: opts.TargetSize, MaxSize: opts.MaxSize,
 			Budget: s.Budget, Progress: opts.Progress,

@@ -5,7 +5,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sinter/sinter/storage/internal/layout"
+	"github.com/sinter/sinter/storage/internal/naming"
 )
 
 const outputPrefix = "compacted"
@@ -21,7 +21,7 @@ func labelled(label string) string {
 // Provenance reads the label and the job from the name of a labelled output.
 // Iceberg has no other place for them that outlives the snapshot.
 func Provenance(location string) (label, job string) {
-	rest, ours := strings.CutPrefix(layout.Name(location), outputPrefix+"-")
+	rest, ours := strings.CutPrefix(naming.Name(location), outputPrefix+"-")
 	label, rest, _ = strings.Cut(rest, "-")
 	end := strings.LastIndexByte(rest, '-')
 	if !ours || end < 0 || uuid.Validate(rest[:end]) != nil {

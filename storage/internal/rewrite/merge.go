@@ -8,7 +8,7 @@ import (
 
 	"github.com/sinter/sinter/storage/internal/deletes"
 	"github.com/sinter/sinter/storage/internal/fileio"
-	"github.com/sinter/sinter/storage/internal/layout"
+	"github.com/sinter/sinter/storage/internal/naming"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
@@ -24,7 +24,7 @@ func MergeDeltas(ctx context.Context, s *State, fs fileio.FS, bases []*snapshot.
 	if err != nil {
 		return nil, err
 	}
-	m := &merge{inputs: inputs, writer: deletes.NewWriter(s.Metadata, layout.NewNamer(fs, s.Metadata, outputPrefix))}
+	m := &merge{inputs: inputs, writer: deletes.NewWriter(s.Metadata, naming.NewNamer(fs, s.Metadata, outputPrefix))}
 	// Writing now keeps the commit short: it then rewrites only what others change.
 	e, err := m.reconcile(ctx, s)
 	if err != nil {

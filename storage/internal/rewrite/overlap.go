@@ -6,8 +6,8 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/sinter/sinter/storage/internal/primitive"
 	"github.com/sinter/sinter/storage/internal/snapshot"
-	"github.com/sinter/sinter/storage/internal/value"
 )
 
 // A span is the range of a sort field in one of some bases.
@@ -48,7 +48,7 @@ func Overlaps(schema *iceberg.Schema, bases []*snapshot.File, fields []table.Sor
 func compareBounds(a, b any) int {
 	switch {
 	case a != nil && b != nil:
-		return value.Compare(a, b)
+		return primitive.Compare(a, b)
 	case a != nil:
 		return 1
 	case b != nil:
@@ -71,7 +71,7 @@ func spansOf(schema *iceberg.Schema, bases []*snapshot.File, f table.SortField) 
 	}
 	bound := func(bounds map[int][]byte) any {
 		// A bound that cannot be transformed is as good as none.
-		v, _ := transformer(f, source).Apply(value.FromBound(source.Type, bounds[source.ID]))
+		v, _ := transformer(f, source).Apply(primitive.FromBound(source.Type, bounds[source.ID]))
 		return v
 	}
 	for i, base := range bases {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/sinter/sinter/storage/internal/deletes"
 	"github.com/sinter/sinter/storage/internal/fileio"
-	"github.com/sinter/sinter/storage/internal/layout"
+	"github.com/sinter/sinter/storage/internal/naming"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
@@ -34,7 +34,7 @@ type readPositions struct {
 func Positions(ctx context.Context, s *State, fs fileio.FS, files []*snapshot.File, sharedSize int64) (Change, error) {
 	r := &positionRewrite{
 		files: idsOf(files), read: map[string]readPositions{},
-		writer: deletes.NewWriter(s.Metadata, layout.NewNamer(fs, s.Metadata, outputPrefix)),
+		writer: deletes.NewWriter(s.Metadata, naming.NewNamer(fs, s.Metadata, outputPrefix)),
 	}
 	if s.Metadata.Version() < 3 {
 		r.sharedSize = sharedSize

@@ -7,7 +7,7 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/partition"
-	"github.com/sinter/sinter/storage/internal/value"
+	"github.com/sinter/sinter/storage/internal/primitive"
 )
 
 // Global is the scope of an equality delete that applies to every partition.
@@ -144,7 +144,7 @@ func (k *keyRanges) rangeOf(f *File, id int) keyRange {
 		return r // Bounds leave out NaN, and nested fields have none.
 	}
 	m := f.Metrics()
-	r.lower, r.upper = value.FromBound(typ, m.Lower[id]), value.FromBound(typ, m.Upper[id])
+	r.lower, r.upper = primitive.FromBound(typ, m.Lower[id]), primitive.FromBound(typ, m.Upper[id])
 	if nulls, ok := m.NullCounts[id]; ok {
 		r.noNull = nulls == 0
 		// Java goes by the count of values, and a wrong record count must not hide a delete.
@@ -160,4 +160,4 @@ func disjoint(a, b keyRange) bool {
 	return a.noElse || b.noElse || below(a.upper, b.lower) || below(b.upper, a.lower)
 }
 
-func below(a, b any) bool { return a != nil && b != nil && value.Compare(a, b) < 0 }
+func below(a, b any) bool { return a != nil && b != nil && primitive.Compare(a, b) < 0 }

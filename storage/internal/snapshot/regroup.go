@@ -12,7 +12,7 @@ import (
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/manifest"
-	"github.com/sinter/sinter/storage/internal/value"
+	"github.com/sinter/sinter/storage/internal/primitive"
 )
 
 // A Regroup rewrites manifests so that each covers a narrow range of partitions.
@@ -187,8 +187,8 @@ func (r *Regroup) compare(a, b *File) int {
 			return -1
 		case y == nil:
 			return 1
-		case value.Compare(x, y) != 0:
-			return value.Compare(x, y)
+		case primitive.Compare(x, y) != 0:
+			return primitive.Compare(x, y)
 		}
 	}
 	return 0

@@ -14,8 +14,8 @@ import (
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/kernel"
-	"github.com/sinter/sinter/storage/internal/layout"
 	"github.com/sinter/sinter/storage/internal/manifest"
+	"github.com/sinter/sinter/storage/internal/naming"
 )
 
 // Java's expireSnapshots deletes the file of every entry that an expired snapshot
@@ -28,7 +28,7 @@ const rowPositionID = 2147483645
 
 // WriteVector writes the serialized deletion vector of a data file, which deletes
 // so many rows, as a new Puffin file.
-func WriteVector(ctx context.Context, namer *layout.Namer, base *File, vector []byte, rows int64) (*File, error) {
+func WriteVector(ctx context.Context, namer *naming.Namer, base *File, vector []byte, rows int64) (*File, error) {
 	data, blob, err := encodePuffin(base.Path, vector, rows)
 	if err != nil {
 		return nil, err
@@ -104,7 +104,7 @@ func (v *View) ReadVector(ctx context.Context, d *File) ([]byte, error) {
 // Packed reports whether f is a deletion vector from a release of Sinter that put
 // many into one file. Only the name tells, since the others may no longer be live.
 func (f *File) Packed() bool {
-	name := layout.Name(f.Path)
+	name := naming.Name(f.Path)
 	ours := strings.HasPrefix(name, "compacted-") || strings.HasPrefix(name, "part-")
 	return ours && strings.HasSuffix(name, "-deletes.puffin")
 }
@@ -117,7 +117,7 @@ func (v *View) vacatePuffinFiles(ctx context.Context, fs fileio.FS, edit Edit) (
 		return edit, nil
 	}
 	needed := slices.DeleteFunc(slices.Clone(others), func(d *File) bool { return v.Users(d) == 0 })
-	namer := layout.NewNamer(fs, v.Metadata, "moved")
+	namer := naming.NewNamer(fs, v.Metadata, "moved")
 	copies := make([]*File, len(needed))
 	err := Each(ctx, needed, func(ctx context.Context, i int, d *File) (err error) {
 		copies[i], err = v.copyVector(ctx, fs, namer, d)
@@ -158,7 +158,7 @@ type copyKey struct {
 
 // copyVector writes d to a file of its own, unless an earlier attempt at the same
 // commit has. The copy keeps the sequence number, since it deletes nothing new.
-func (v *View) copyVector(ctx context.Context, fs fileio.FS, namer *layout.Namer, d *File) (*File, error) {
+func (v *View) copyVector(ctx context.Context, fs fileio.FS, namer *naming.Namer, d *File) (*File, error) {
 	key := copyKey{fs, d.ID}
 	if copied, ok := v.copies.Load(key); ok {
 		return copied.(*File), nil

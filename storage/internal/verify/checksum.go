@@ -12,8 +12,8 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/storage/internal/primitive"
 	"github.com/sinter/sinter/storage/internal/snapshot"
-	"github.com/sinter/sinter/storage/internal/value"
 )
 
 // A Sum is a checksum of rows that does not depend on their order. It adds the
@@ -101,15 +101,15 @@ func (c *compiler) field(f iceberg.NestedField, a arrow.Array) encoder {
 
 func (c *compiler) constant(v any) encoder {
 	encoded := []byte{present}
-	if n, ok := value.Int(v); ok {
+	if n, ok := primitive.Int(v); ok {
 		encoded = appendInt(encoded, n)
-	} else if f, ok := value.Float(v); ok {
+	} else if f, ok := primitive.Float(v); ok {
 		encoded = appendFloat(encoded, f)
 	} else if d, ok := v.(iceberg.Decimal); ok {
 		encoded = appendInt(appendInt(encoded, d.Val.HighBits()), int64(d.Val.LowBits()))
 	} else if v == nil {
 		encoded = []byte{null}
-	} else if b, err := value.Encode(v); err == nil {
+	} else if b, err := primitive.Encode(v); err == nil {
 		encoded = appendBytes(encoded, b)
 	} else {
 		c.err = err

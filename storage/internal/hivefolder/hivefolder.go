@@ -1,6 +1,6 @@
-// Package hive reads folders that are laid out as Hive's tables are, with a
+// Package hivefolder reads folders that are laid out as Hive's tables are, with a
 // level of name=value directories for each partition column.
-package hive
+package hivefolder
 
 import (
 	"context"

@@ -1,5 +1,5 @@
-// Package layout names and creates the data and delete files of a table.
-package layout
+// Package naming names and creates the data and delete files of a table.
+package naming
 
 import (
 	"context"

@@ -1,6 +1,6 @@
-// Package value compares and converts Iceberg's primitive values, held as the
+// Package primitive compares and converts Iceberg's primitive values, held as the
 // Go types listed at storage.Row.
-package value
+package primitive
 
 import (
 	"bytes"
