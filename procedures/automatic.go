@@ -79,7 +79,7 @@ func findTriggered(ctx context.Context, env Env, t *storage.Table) (*triggered, 
 	if err != nil {
 		return nil, err
 	}
-	full, major, minor := triggers.Due(all.bases, all.deltas, t.Metadata().Version())
+	full, major, minor := triggers.Due(all.dataFiles, all.deleteFiles, t.Metadata().Version())
 	return &triggered{all, triggers, map[string][]plan.Group{"full": full, "major": major, "minor": minor}}, nil
 }
 
@@ -91,9 +91,9 @@ func (d *triggered) plan(ctx context.Context, kind string) (Plan, error) {
 		p.options.Label = t.Label()
 		p.nothing = fmt.Sprintf("no size class has more small data files to merge than %s (%d)", plan.FileCount, t.FileCount)
 	case "major":
-		p.nothing = fmt.Sprintf("no data file that full leaves has deltas above %s (%g)", plan.DeltaRatio, t.DeltaRatio)
+		p.nothing = fmt.Sprintf("no data file that full leaves has deltas above %s (%g)", plan.DeleteFileRatio, t.DeleteFileRatio)
 	case "minor":
-		p.nothing = fmt.Sprintf("no data file that full and major leave has more deltas than %s (%d)", plan.DeltaCount, t.DeltaCount)
+		p.nothing = fmt.Sprintf("no data file that full and major leave has more deltas than %s (%d)", plan.DeleteFileCount, t.DeleteFileCount)
 	default:
 		manifests, err := d.manifests(ctx)
 		if err == nil && manifests == nil {

@@ -197,7 +197,7 @@ func TestAutomaticWorkFailsOnDamage(t *testing.T) {
 		for id := range int64(8) {
 			m.Insert([]string{"a", "b"}[id%2], id)
 		}
-		require.NoError(t, damage(strings.TrimPrefix(m.BaseOf(0).Path, "file:")))
+		require.NoError(t, damage(strings.TrimPrefix(m.DataFileOf(0).Path, "file:")))
 		disk := m.OnDisk()
 		_, err := m.try("full")
 		require.ErrorIs(t, err, storage.ErrDamaged)

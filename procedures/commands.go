@@ -62,7 +62,7 @@ func optimize() *Procedure {
 				return nil, err
 			}
 			sizes.Small, sizes.SmallBy = max(below-1, 0), threshold.Name
-			p.groups = plan.Full(p.bases, p.deltas, sizes)
+			p.groups = plan.Full(p.dataFiles, p.deleteFiles, sizes)
 			return p, p.route(offload.Job{})
 		},
 	}

@@ -66,15 +66,15 @@ func (p *rewritePlan) planTier(tier string) ([]plan.Group, error) {
 	switch tier {
 	case "minor":
 		all, _, err := p.snapshot.Select(storage.Selection{})
-		return plan.Minor(p.bases, all, p.table.Metadata().Version()), err
+		return plan.Minor(p.dataFiles, all, p.table.Metadata().Version()), err
 	case "major":
-		return plan.Major(p.bases), nil
+		return plan.Major(p.dataFiles), nil
 	}
 	sizes, err := plan.TierSizes(p.props, p.policy.TargetSize)
 	if err != nil {
 		return nil, err
 	}
-	return plan.Full(p.bases, p.deltas, sizes), nil
+	return plan.Full(p.dataFiles, p.deleteFiles, sizes), nil
 }
 
 // partitionCondition resolves one "name = value" to partition field ids.

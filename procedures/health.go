@@ -89,7 +89,7 @@ func (h *Health) assessPartitions(due *triggered) {
 			}
 		}
 	}
-	for _, files := range plan.ByPartition(slices.Concat(all.bases, all.deltas)) {
+	for _, files := range plan.ByPartition(slices.Concat(all.dataFiles, all.deleteFiles)) {
 		p := PartitionHealth{Partition: plan.Name(files[0].Partition), Recommendation: advice[files[0].Partition]}
 		for _, f := range files {
 			if p.TotalBytes += f.Size; f.Kind != storage.DataFile {

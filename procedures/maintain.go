@@ -96,7 +96,7 @@ func (p *maintenancePlan) planTiers(all *rewritePlan) error {
 	if err != nil {
 		return err
 	}
-	ratio, err := plan.ParseRatio(all.props, plan.DeltaRatio)
+	ratio, err := plan.ParseRatio(all.props, plan.DeleteFileRatio)
 	if err != nil {
 		return err
 	}
@@ -106,9 +106,9 @@ func (p *maintenancePlan) planTiers(all *rewritePlan) error {
 		err = cmp.Or(err, tier.route(offload.Job{Gone: p.replaced}))
 		p.addTier(name, &tier)
 	}
-	full, major, minor := plan.Needs(all.bases, all.deltas, sizes, ratio, all.table.Metadata().Version())
+	full, major, minor := plan.Needs(all.dataFiles, all.deleteFiles, sizes, ratio, all.table.Metadata().Version())
 	add("full", full, fmt.Sprintf("no data file is small (see %s)", sizes.SmallBy))
-	add("major", major, fmt.Sprintf("no large data file has deltas above %s (%g)", plan.DeltaRatio, ratio))
+	add("major", major, fmt.Sprintf("no large data file has deltas above %s (%g)", plan.DeleteFileRatio, ratio))
 	add("minor", minor, "no other data file has deltas")
 	return err
 }

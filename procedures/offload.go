@@ -64,7 +64,7 @@ func (p *rewritePlan) route(job offload.Job) error {
 	for i, g := range p.groups {
 		if why := route.Local[i]; why != nil {
 			p.groups[i].Reason += "; not on Spark, since " + why.Error()
-			kept[why.Error()] += len(g.Bases)
+			kept[why.Error()] += len(g.DataFiles)
 		} else if offload.Rewrites(g) {
 			p.groups[i].Reason += fmt.Sprintf("; on Spark at %s, with no carry-over or checksum", p.env.Spark)
 		}
@@ -78,6 +78,6 @@ func (p *rewritePlan) route(job offload.Job) error {
 	return nil
 }
 
-func keptLocal(bases int, why string) string {
-	return fmt.Sprintf("The work on %s stays local, not on Spark, since %s", plan.Count(bases, "data file"), why)
+func keptLocal(dataFiles int, why string) string {
+	return fmt.Sprintf("The work on %s stays local, not on Spark, since %s", plan.Count(dataFiles, "data file"), why)
 }

@@ -12,11 +12,11 @@ import (
 
 // A version is a plan's table and branch at a later time.
 type version struct {
-	table    *storage.Table
-	head     *table.Snapshot
-	snapshot *storage.Snapshot
-	bases    map[string]*storage.File // by path
-	deltas   []*storage.File
+	table       *storage.Table
+	head        *table.Snapshot
+	snapshot    *storage.Snapshot
+	dataFiles   map[string]*storage.File // by path
+	deleteFiles []*storage.File
 }
 
 func (p *rewritePlan) reload(ctx context.Context) (*version, error) {
@@ -27,26 +27,26 @@ func (p *rewritePlan) reload(ctx context.Context) (*version, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &version{table: t, head: t.Metadata().SnapshotByName(t.Branch()), bases: map[string]*storage.File{}}
+	v := &version{table: t, head: t.Metadata().SnapshotByName(t.Branch()), dataFiles: map[string]*storage.File{}}
 	if v.head == nil || t.Metadata().TableUUID() != p.table.Metadata().TableUUID() {
 		return nil, fault.Errorf(fault.ErrConflict, "%s was replaced meanwhile", t.Name())
 	}
 	if v.snapshot, err = t.Snapshot(ctx); err != nil {
 		return nil, err
 	}
-	bases, deltas, err := v.snapshot.Select(storage.Selection{})
-	for _, base := range bases {
-		v.bases[base.Path] = base
+	dataFiles, deleteFiles, err := v.snapshot.Select(storage.Selection{})
+	for _, dataFile := range dataFiles {
+		v.dataFiles[dataFile.Path] = dataFile
 	}
-	v.deltas = deltas
+	v.deleteFiles = deleteFiles
 	return v, err
 }
 
 // lacks returns those of some bases that are not in the version.
-func (v *version) lacks(bases []*storage.File) (gone []*storage.File) {
-	for _, base := range bases {
-		if v.bases[base.Path] == nil {
-			gone = append(gone, base)
+func (v *version) lacks(dataFiles []*storage.File) (gone []*storage.File) {
+	for _, dataFile := range dataFiles {
+		if v.dataFiles[dataFile.Path] == nil {
+			gone = append(gone, dataFile)
 		}
 	}
 	return gone
@@ -72,14 +72,14 @@ func sparksCommit(before, after *version, planned []*storage.File, rewritten str
 			continue
 		}
 		o := storage.Outcome{
-			SnapshotID:    s.SnapshotID,
-			RemovedBases:  storage.Tally{Files: int(count("deleted-data-files")), Bytes: count("removed-files-size")},
-			AddedBases:    storage.Tally{Files: int(count("added-data-files")), Bytes: count("added-files-size")},
-			RemovedDeltas: storage.Tally{Files: int(count("removed-delete-files"))},
+			SnapshotID:         s.SnapshotID,
+			RemovedDataFiles:   storage.Tally{Files: int(count("deleted-data-files")), Bytes: count("removed-files-size")},
+			AddedDataFiles:     storage.Tally{Files: int(count("added-data-files")), Bytes: count("added-files-size")},
+			RemovedDeleteFiles: storage.Tally{Files: int(count("removed-delete-files"))},
 		}
-		if o.RemovedDeltas.Files > 0 { // The summary has one size for bases and deltas.
-			o.RemovedDeltas.Bytes = min(goneDeltaBytes(before, after), o.RemovedBases.Bytes)
-			o.RemovedBases.Bytes -= o.RemovedDeltas.Bytes
+		if o.RemovedDeleteFiles.Files > 0 { // The summary has one size for bases and deltas.
+			o.RemovedDeleteFiles.Bytes = min(goneDeleteBytes(before, after), o.RemovedDataFiles.Bytes)
+			o.RemovedDataFiles.Bytes -= o.RemovedDeleteFiles.Bytes
 		}
 		return o
 	}
@@ -87,12 +87,12 @@ func sparksCommit(before, after *version, planned []*storage.File, rewritten str
 }
 
 // goneDeltaBytes adds up by path, since one Puffin file may hold several deltas.
-func goneDeltaBytes(before, after *version) (n int64) {
+func goneDeleteBytes(before, after *version) (n int64) {
 	sizes := map[string]int64{}
-	for _, d := range before.deltas {
+	for _, d := range before.deleteFiles {
 		sizes[d.Path] += d.Size
 	}
-	for _, d := range after.deltas {
+	for _, d := range after.deleteFiles {
 		sizes[d.Path] -= d.Size
 	}
 	for _, size := range sizes {

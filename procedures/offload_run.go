@@ -83,7 +83,7 @@ func (r *run) agree(ctx context.Context, session SparkSession) (*version, error)
 // stillThere drops the tasks that have no base left, as after an earlier attempt at the job.
 func (r *run) stillThere(now *version, tasks []*task) []*task {
 	return slices.DeleteFunc(tasks, func(t *task) bool {
-		gone := len(now.lacks(t.Bases)) == len(t.Bases)
+		gone := len(now.lacks(t.DataFiles)) == len(t.DataFiles)
 		if gone {
 			r.drop(t, errors.New("another writer removed or replaced them meanwhile"))
 		}
@@ -96,15 +96,15 @@ func (r *run) takeBack(ctx context.Context, tasks []*task, why string) error {
 	if len(tasks) == 0 {
 		return nil
 	}
-	r.warnings = append(r.warnings, keptLocal(len(basesOf(tasks)), why))
+	r.warnings = append(r.warnings, keptLocal(len(dataFilesOf(tasks)), why))
 	return r.batch(ctx, tasks)
 }
 
-func basesOf(tasks []*task) (bases []*storage.File) {
+func dataFilesOf(tasks []*task) (dataFiles []*storage.File) {
 	for _, t := range tasks {
-		bases = append(bases, t.Bases...)
+		dataFiles = append(dataFiles, t.DataFiles...)
 	}
-	return bases
+	return dataFiles
 }
 
 // callSpark makes the call, and goes by the table, not by the answer, for what it did.
@@ -122,19 +122,19 @@ func (r *run) callSpark(ctx context.Context, session SparkSession, before *versi
 	} else if callErr != nil && strings.Contains(callErr.Error(), "Cannot commit rewrite because of") {
 		return fault.Errorf(fault.ErrConflict, "another writer changed the files first, and Spark, which has no carry-over, committed nothing; run it again, or raise %s to keep it local", plan.SparkAbove)
 	}
-	outcome := sparksCommit(before, after, basesOf(tasks), rewritten)
+	outcome := sparksCommit(before, after, dataFilesOf(tasks), rewritten)
 	if outcome.SnapshotID == 0 {
 		if err := r.uncommitted(rewritten, callErr); err != nil {
 			return err
 		}
 	} else {
-		r.bySpark = outcome.RemovedBases.Files
+		r.bySpark = outcome.RemovedDataFiles.Files
 		r.add(outcome, nil)
 		r.meter.observe(progress.Commit, 1, 1)
 		if callErr != nil {
 			r.warnings = append(r.warnings, fmt.Sprintf("Spark had already committed when its statement ended early: %v", callErr))
 		}
-		r.dropDangling(context.WithoutCancel(ctx), after, basesOf(tasks))
+		r.dropDangling(context.WithoutCancel(ctx), after, dataFilesOf(tasks))
 	}
 	return r.finishLeft(ctx, after, tasks)
 }
@@ -157,12 +157,12 @@ func (r *run) uncommitted(rewritten string, err error) error {
 // dropDangling drops the deltas that Spark's commit has left without a base.
 func (r *run) dropDangling(ctx context.Context, now *version, rewritten []*storage.File) {
 	theirs := map[string]bool{}
-	for _, base := range rewritten {
-		for _, d := range base.Deltas {
+	for _, dataFile := range rewritten {
+		for _, d := range dataFile.DeleteFiles {
 			theirs[d.Path] = true
 		}
 	}
-	dangling := slices.DeleteFunc(slices.Clone(now.deltas), func(d *storage.File) bool { return d.Bases > 0 || !theirs[d.Path] })
+	dangling := slices.DeleteFunc(slices.Clone(now.deleteFiles), func(d *storage.File) bool { return d.DataFiles > 0 || !theirs[d.Path] })
 	if len(dangling) == 0 {
 		return
 	}
@@ -178,10 +178,10 @@ func (r *run) finishLeft(ctx context.Context, now *version, tasks []*task) error
 	var whole []*task
 	left := 0
 	for _, t := range tasks {
-		if gone := len(now.lacks(t.Bases)); gone == 0 && ctx.Err() == nil {
+		if gone := len(now.lacks(t.DataFiles)); gone == 0 && ctx.Err() == nil {
 			whole = append(whole, t)
 		} else {
-			left += len(t.Bases) - gone
+			left += len(t.DataFiles) - gone
 		}
 	}
 	if left > 0 {

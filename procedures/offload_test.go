@@ -40,9 +40,9 @@ func (f *fakeSpark) merge() {
 	t, ctx := f.sees.T, testkit.Quick()
 	s, err := f.sees.Load().WithSummary(map[string]string{"engine-name": "spark"}).Snapshot(ctx)
 	require.NoError(t, err)
-	bases, _, err := s.Select(storage.Selection{})
+	dataFiles, _, err := s.Select(storage.Selection{})
 	require.NoError(t, err)
-	change, err := s.Rewrite(ctx, bases, storage.RewriteOptions{})
+	change, err := s.Rewrite(ctx, dataFiles, storage.RewriteOptions{})
 	require.NoError(t, err)
 	_, err = s.Commit(ctx, change)
 	require.NoError(t, err)
@@ -225,7 +225,7 @@ func TestTheTableSaysWhatSparkDid(t *testing.T) {
 			require.Equal(t, "spark sc://fake", r.Executor)
 			if c.want == nil {
 				require.Equal(t, storage.Tally{Files: 2, Bytes: p.Explain().Rows[0][4].(int64)}, r.Before)
-				require.Equal(t, storage.Tally{Files: 1, Bytes: tbl.BaseOf(0).Size}, r.After)
+				require.Equal(t, storage.Tally{Files: 1, Bytes: tbl.DataFileOf(0).Size}, r.After)
 			}
 		})
 	}

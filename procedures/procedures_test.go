@@ -25,7 +25,7 @@ func messy(t *testing.T, version int) *testkit.Table {
 	if version > 1 {
 		tbl.Delete(0, 12)
 		tbl.Delete(1, 4)
-		tbl.DeleteKeys(tbl.BaseOf(2), 2, 5)
+		tbl.DeleteKeys(tbl.DataFileOf(2), 2, 5)
 	}
 	return tbl
 }
@@ -51,7 +51,7 @@ func TestTiers(t *testing.T) {
 		for tier, check := range tiers {
 			tbl := messy(t, version)
 			rows, disk := tbl.Rows(), tbl.OnDisk()
-			bases, _ := tbl.Files()
+			dataFiles, _ := tbl.Files()
 			plan, err := tbl.PlanTier(t.Context(), tier, "")
 			require.NoError(t, err)
 			explained := plan.Explain()
@@ -59,7 +59,7 @@ func TestTiers(t *testing.T) {
 
 			r, err := plan.Run(t.Context())
 			require.NoError(t, err)
-			check(tbl, bases)
+			check(tbl, dataFiles)
 			require.Equal(t, rows, tbl.Rows())
 			var announced int32
 			for _, row := range explained.Rows {
@@ -130,7 +130,7 @@ func TestRewriteDataFilesMovesRowsToTheCurrentSpec(t *testing.T) {
 	require.Equal(t, []any{int32(6), int32(3)}, r.Rows[0][:2])
 	require.Equal(t, rows, tbl.Rows())
 	for _, p := range tbl.Places() {
-		require.Equal(t, []string{"tens=0", "tens=10", "tens=20"}[p.Row.ID()/10], p.Base.Partition.Name)
+		require.Equal(t, []string{"tens=0", "tens=10", "tens=20"}[p.Row.ID()/10], p.DataFile.Partition.Name)
 	}
 }
 

@@ -23,8 +23,8 @@ func fragmented(t *testing.T) (tbl *testkit.Table, size int64) {
 	for id := range int64(6) {
 		tbl.Insert(strconv.FormatInt(id%3, 10), id)
 	}
-	bases, _ := tbl.Files()
-	for _, f := range bases {
+	dataFiles, _ := tbl.Files()
+	for _, f := range dataFiles {
 		size += f.Size
 	}
 	return tbl, size

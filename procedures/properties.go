@@ -24,8 +24,8 @@ type Setting struct {
 // Inherited returns what can be set for a table, for its database, or globally.
 func Inherited() []Setting {
 	return []Setting{
-		{plan.DeltaCount, "holodesk.minorcompaction.delta.filenum.threshold", strconv.Itoa(plan.DefaultCount)},
-		{plan.DeltaRatio, "holodesk.majorcompaction.delta.filesize.ratio", strconv.FormatFloat(plan.DefaultRatio, 'g', -1, 64)},
+		{plan.DeleteFileCount, "holodesk.minorcompaction.delta.filenum.threshold", strconv.Itoa(plan.DefaultCount)},
+		{plan.DeleteFileRatio, "holodesk.majorcompaction.delta.filesize.ratio", strconv.FormatFloat(plan.DefaultRatio, 'g', -1, 64)},
 		{plan.FileCount, "holodesk.fullcompaction.filenum.threshold", strconv.Itoa(plan.DefaultCount)},
 		{plan.SmallFileBytes, "holodesk.fullcompaction.filesize.threshold", strconv.Itoa(plan.DefaultSmallBytes)},
 		{plan.Window, "", ""},
@@ -88,13 +88,13 @@ func wantsChecksum(settings map[string]string, key string) (bool, error) {
 
 // checks has one for each table property that Sinter defines.
 var checks = map[string]func(props map[string]string, key string) error{
-	plan.DeltaCount:     checkAtLeast(1),
-	plan.FileCount:      checkAtLeast(1),
-	plan.SmallFileBytes: checkAtLeast(1),
-	plan.TrashDays:      checkAtLeast(1),
-	plan.SparkAbove:     checkAtLeast(0),
-	plan.MaxRate:        checkAtLeast(0),
-	plan.DeltaRatio: func(props map[string]string, key string) error {
+	plan.DeleteFileCount: checkAtLeast(1),
+	plan.FileCount:       checkAtLeast(1),
+	plan.SmallFileBytes:  checkAtLeast(1),
+	plan.TrashDays:       checkAtLeast(1),
+	plan.SparkAbove:      checkAtLeast(0),
+	plan.MaxRate:         checkAtLeast(0),
+	plan.DeleteFileRatio: func(props map[string]string, key string) error {
 		_, err := plan.ParseRatio(props, key)
 		return err
 	},

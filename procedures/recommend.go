@@ -32,7 +32,7 @@ func statementFor(name storage.Name, kind, partitionClause string) string {
 func partitionClause(env Env, columns []storage.PartitionColumn, g plan.Group) string {
 	f := g.First()
 	global := func(d *storage.File) bool { return d.Partition != f.Partition }
-	if g.Action == plan.MergeDeltas && slices.ContainsFunc(g.Bases, func(b *storage.File) bool { return slices.ContainsFunc(b.Deltas, global) }) {
+	if g.Action == plan.MergeDeletes && slices.ContainsFunc(g.DataFiles, func(b *storage.File) bool { return slices.ContainsFunc(b.DeleteFiles, global) }) {
 		return "" // Only a minor of the whole table can remove such a delta.
 	}
 	var terms []string

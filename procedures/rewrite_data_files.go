@@ -66,13 +66,13 @@ func planRewriteDataFiles(ctx context.Context, env Env, args Args) (Plan, error)
 	if len(order.Fields) > 0 {
 		o.Sorting = plan.Sorting{
 			Key:      ordering.Key(order),
-			Overlaps: func(bases []*storage.File) [][]*storage.File { return p.snapshot.Overlaps(bases, order) },
+			Overlaps: func(dataFiles []*storage.File) [][]*storage.File { return p.snapshot.Overlaps(dataFiles, order) },
 		}
 	} else {
 		order = t.SortOrder() // Binpack picks by size alone, but writes in the table's order.
 	}
 	p.options.Order, p.options.Growth, p.options.Label = order, o.Growth, o.Label()
-	p.groups = plan.DataFiles(p.bases, p.deltas, m.DefaultPartitionSpec(), o)
+	p.groups = plan.DataFiles(p.dataFiles, p.deleteFiles, m.DefaultPartitionSpec(), o)
 	p.options.Spec, p.options.NewSequence = &o.OutputSpec, !o.UseStartingSequence
 	if mode, given := args["verify"].(string); given {
 		if p.options.Checksum, err = wantsChecksum(map[string]string{"verify": mode}, "verify"); err != nil {
@@ -80,7 +80,7 @@ func planRewriteDataFiles(ctx context.Context, env Env, args Args) (Plan, error)
 		}
 	}
 	p.row = func(r *report) []any {
-		return []any{int32(r.removedBases.Files), int32(r.addedBases.Files), r.removedBases.Bytes, int32(r.failedBases), int32(r.removedDeltas.Files)}
+		return []any{int32(r.removedDataFiles.Files), int32(r.addedDataFiles.Files), r.removedDataFiles.Bytes, int32(r.failedDataFiles), int32(r.removedDeleteFiles.Files)}
 	}
 	tuning := map[string]string{}
 	for _, option := range o.Ineffective {

@@ -22,16 +22,16 @@ import (
 // A rewritePlan is the plan of every tier, and of the procedures that rewrite data
 // or delete files.
 type rewritePlan struct {
-	env           Env
-	table         *storage.Table
-	policy        Policy
-	props         map[string]string // the table's, over the policy's defaults
-	snapshot      *storage.Snapshot
-	selection     storage.Selection
-	filtered      bool
-	bases, deltas []*storage.File
-	groups        []plan.Group
-	onSpark       *offload.Call // for the groups that Spark takes, if any
+	env                    Env
+	table                  *storage.Table
+	policy                 Policy
+	props                  map[string]string // the table's, over the policy's defaults
+	snapshot               *storage.Snapshot
+	selection              storage.Selection
+	filtered               bool
+	dataFiles, deleteFiles []*storage.File
+	groups                 []plan.Group
+	onSpark                *offload.Call // for the groups that Spark takes, if any
 
 	options     storage.RewriteOptions
 	concurrency int
@@ -82,12 +82,12 @@ func newRewrite(ctx context.Context, env Env, t *storage.Table, where string, pa
 		sel.Partition = append(sel.Partition, condition)
 	}
 	p.selection = sel
-	if p.bases, p.deltas, err = p.snapshot.Select(sel); err != nil {
+	if p.dataFiles, p.deleteFiles, err = p.snapshot.Select(sel); err != nil {
 		return nil, err
 	}
 	if t.Encrypted() {
 		// Spark gets none of them either: through most catalogs it would write plaintext too.
-		for _, f := range slices.Concat(p.bases, p.deltas) {
+		for _, f := range slices.Concat(p.dataFiles, p.deleteFiles) {
 			f.Obstacle = "in an encrypted table"
 		}
 	}
@@ -135,7 +135,7 @@ func (p *rewritePlan) Explain() (r Result) {
 		if order := p.orderOf(g); len(order.Fields) > 0 {
 			g.Reason += "; sorted by " + ordering.Describe(order, p.table.Schema())
 		}
-		r.Rows = append(r.Rows, []any{g.Partition, string(g.Action), int32(len(g.Bases)), int32(len(g.Deltas)), g.Bytes(), int32(g.Outputs), g.Reason})
+		r.Rows = append(r.Rows, []any{g.Partition, string(g.Action), int32(len(g.DataFiles)), int32(len(g.DeleteFiles)), g.Bytes(), int32(g.Outputs), g.Reason})
 	}
 	if len(p.groups) == 0 {
 		r.Rows = [][]any{{nil, string(plan.Skip), int32(0), int32(0), int64(0), int32(0), p.whyNothing()}}
@@ -187,7 +187,7 @@ func (p *rewritePlan) leftAlone() (warnings []string) {
 	files := map[string]int{}
 	for _, g := range p.groups {
 		if g.Notable {
-			files[g.Reason] += len(g.Bases)
+			files[g.Reason] += len(g.DataFiles)
 		}
 	}
 	for _, reason := range slices.Sorted(maps.Keys(files)) {

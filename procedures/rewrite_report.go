@@ -13,24 +13,24 @@ import (
 
 // A report adds up what the commits of a rewrite did.
 type report struct {
-	snapshots                  int
-	removedBases, addedBases   storage.Tally
-	removedDeltas, addedDeltas storage.Tally
-	carriedRows                int64
-	movedVectors               int
-	paths                      storage.Paths
-	failedGroups, failedBases  int
-	executor                   string // set once Spark is called
-	bySpark                    int    // bases
-	warnings                   []string
+	snapshots                            int
+	removedDataFiles, addedDataFiles     storage.Tally
+	removedDeleteFiles, addedDeleteFiles storage.Tally
+	carriedRows                          int64
+	movedVectors                         int
+	paths                                storage.Paths
+	failedGroups, failedDataFiles        int
+	executor                             string // set once Spark is called
+	bySpark                              int    // bases
+	warnings                             []string
 }
 
 func (r *report) add(o storage.Outcome, tasks []*task) {
 	if o.SnapshotID != 0 {
 		r.snapshots++
 	}
-	r.removedBases, r.addedBases = r.removedBases.Plus(o.RemovedBases), r.addedBases.Plus(o.AddedBases)
-	r.removedDeltas, r.addedDeltas = r.removedDeltas.Plus(o.RemovedDeltas), r.addedDeltas.Plus(o.AddedDeltas)
+	r.removedDataFiles, r.addedDataFiles = r.removedDataFiles.Plus(o.RemovedDataFiles), r.addedDataFiles.Plus(o.AddedDataFiles)
+	r.removedDeleteFiles, r.addedDeleteFiles = r.removedDeleteFiles.Plus(o.RemovedDeleteFiles), r.addedDeleteFiles.Plus(o.AddedDeleteFiles)
 	r.carriedRows += o.CarriedRows
 	r.movedVectors += o.MovedVectors
 	for i, t := range tasks {
@@ -50,10 +50,10 @@ func (r *report) drop(t *task, why error) {
 		metrics.DroppedGroups.Inc()
 	}
 	r.failedGroups++
-	r.failedBases += len(t.Bases)
-	files := plan.Count(len(t.Bases), "data file")
-	if len(t.Bases) == 0 {
-		files = plan.Count(len(t.Deltas), "delete file")
+	r.failedDataFiles += len(t.DataFiles)
+	files := plan.Count(len(t.DataFiles), "data file")
+	if len(t.DataFiles) == 0 {
+		files = plan.Count(len(t.DeleteFiles), "delete file")
 	}
 	r.warnings = append(r.warnings, fmt.Sprintf("Did not compact %s of %s: %v", files, t.Partition, why))
 }
@@ -64,7 +64,7 @@ func (r *report) summary() string {
 	if r.snapshots == 0 {
 		parts = append(parts, "Nothing was committed: other writers changed the files first")
 	} else {
-		parts = append(parts, fmt.Sprintf("Replaced %s with %s", describe(r.removedBases, r.removedDeltas), describe(r.addedBases, r.addedDeltas)))
+		parts = append(parts, fmt.Sprintf("Replaced %s with %s", describe(r.removedDataFiles, r.removedDeleteFiles), describe(r.addedDataFiles, r.addedDeleteFiles)))
 	}
 	if r.bySpark > 0 {
 		parts = append(parts, "Spark rewrote "+plan.Count(r.bySpark, "data file")+", with no carry-over or checksum")
@@ -84,18 +84,18 @@ func (r *report) summary() string {
 	return strings.Join(parts, "; ")
 }
 
-func describe(bases, deltas storage.Tally) string {
+func describe(dataFiles, deleteFiles storage.Tally) string {
 	var parts []string
-	if bases.Files > 0 {
-		parts = append(parts, plan.Count(bases.Files, "data file"))
+	if dataFiles.Files > 0 {
+		parts = append(parts, plan.Count(dataFiles.Files, "data file"))
 	}
-	if deltas.Files > 0 {
-		parts = append(parts, plan.Count(deltas.Files, "delete file"))
+	if deleteFiles.Files > 0 {
+		parts = append(parts, plan.Count(deleteFiles.Files, "delete file"))
 	}
 	if len(parts) == 0 {
 		return "nothing"
 	}
-	return fmt.Sprintf("%s (%s)", strings.Join(parts, " and "), bytes(bases.Bytes+deltas.Bytes))
+	return fmt.Sprintf("%s (%s)", strings.Join(parts, " and "), bytes(dataFiles.Bytes+deleteFiles.Bytes))
 }
 
 func describePaths(p storage.Paths) string {

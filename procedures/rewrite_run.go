@@ -30,8 +30,8 @@ func (p *rewritePlan) tasks() (tasks []*task) {
 		switch g.Action {
 		case plan.Skip:
 		case plan.RewriteEach:
-			for base := range slices.Chunk(g.Bases, 1) {
-				g.Bases = base
+			for dataFile := range slices.Chunk(g.DataFiles, 1) {
+				g.DataFiles = dataFile
 				tasks = append(tasks, &task{Group: g})
 			}
 		default:
@@ -100,7 +100,7 @@ func (r *run) incomplete() error {
 	files := 0
 	for _, step := range r.rejected {
 		for _, t := range step.tasks {
-			partitions, files = append(partitions, t.Partition), files+len(t.Bases)+len(t.Deltas)
+			partitions, files = append(partitions, t.Partition), files+len(t.DataFiles)+len(t.DeleteFiles)
 		}
 	}
 	slices.Sort(partitions)
@@ -108,13 +108,13 @@ func (r *run) incomplete() error {
 		partitions = append(partitions[:named], "others")
 	}
 	return fmt.Errorf("%s failed, and partial-progress.max-failed-commits is %d. Committed: %s in place of %s. Not committed: %s of %s; run the call again. The first cause: %w",
-		plan.Count(len(r.rejected), "commit"), r.mayFail, describe(r.addedBases, r.addedDeltas), describe(r.removedBases, r.removedDeltas),
+		plan.Count(len(r.rejected), "commit"), r.mayFail, describe(r.addedDataFiles, r.addedDeleteFiles), describe(r.removedDataFiles, r.removedDeleteFiles),
 		plan.Count(files, "file"), strings.Join(partitions, ", "), r.rejected[0].err)
 }
 
 func (r *run) result(message string) Result {
-	result := Result{Replaced: int64(r.removedBases.Files + r.removedDeltas.Files + r.movedVectors), Message: message, Warnings: r.warnings, Executor: r.executor}
-	result.Before, result.After = r.removedBases.Plus(r.removedDeltas), r.addedBases.Plus(r.addedDeltas)
+	result := Result{Replaced: int64(r.removedDataFiles.Files + r.removedDeleteFiles.Files + r.movedVectors), Message: message, Warnings: r.warnings, Executor: r.executor}
+	result.Before, result.After = r.removedDataFiles.Plus(r.removedDeleteFiles), r.addedDataFiles.Plus(r.addedDeleteFiles)
 	if r.row != nil {
 		result.Rows = [][]any{r.row(&r.report)}
 	}
@@ -198,18 +198,18 @@ func (r *run) write(ctx context.Context, g plan.Group) (change *storage.Change, 
 	r.meter.count(phase, 0)
 	ctx = r.meter.verifying(ctx, g.Bytes())
 	switch g.Action {
-	case plan.DropDeltas:
+	case plan.DropDeleteFiles:
 		r.meter.count(phase, g.Bytes()) // They are not read.
-		return r.snapshot.DropDangling(g.Deltas), nil
-	case plan.RewriteDeltas:
-		change, err = r.snapshot.RewritePositions(ctx, g.Deltas, g.TargetSize)
-	case plan.MergeDeltas:
-		change, err = r.snapshot.MergeDeltas(ctx, g.Bases, r.options.Checksum)
+		return r.snapshot.DropDangling(g.DeleteFiles), nil
+	case plan.RewriteDeleteFiles:
+		change, err = r.snapshot.RewritePositions(ctx, g.DeleteFiles, g.TargetSize)
+	case plan.MergeDeletes:
+		change, err = r.snapshot.MergeDeletes(ctx, g.DataFiles, r.options.Checksum)
 	default:
 		opts := r.options
 		opts.TargetSize, opts.MaxSize, opts.Order = g.TargetSize, g.MaxSize, r.orderOf(g)
 		opts.Progress = func(bytes int64) { r.meter.wrote(ctx, phase, bytes) }
-		return r.snapshot.Rewrite(ctx, g.Bases, opts)
+		return r.snapshot.Rewrite(ctx, g.DataFiles, opts)
 	}
 	if err == nil {
 		r.meter.wrote(ctx, phase, g.Bytes())

@@ -53,14 +53,14 @@ func requireSorted(tbl *testkit.Table, compare func(a, b testkit.Row) int) {
 	tbl.T.Helper()
 	files := map[*storage.File][]testkit.Row{}
 	for _, p := range tbl.Places() {
-		files[p.Base] = append(files[p.Base], p.Row)
+		files[p.DataFile] = append(files[p.DataFile], p.Row)
 	}
 	partitions := map[storage.Partition][]testkit.Row{}
-	for _, base := range slices.SortedFunc(maps.Keys(files), func(a, b *storage.File) int {
+	for _, dataFile := range slices.SortedFunc(maps.Keys(files), func(a, b *storage.File) int {
 		x, y := files[a], files[b]
 		return cmp.Or(compare(x[0], y[0]), compare(x[len(x)-1], y[len(y)-1]))
 	}) {
-		partitions[base.Partition] = append(partitions[base.Partition], files[base]...)
+		partitions[dataFile.Partition] = append(partitions[dataFile.Partition], files[dataFile]...)
 	}
 	for _, rows := range partitions {
 		require.True(tbl.T, slices.IsSortedFunc(rows, compare), "the rows are out of order")
@@ -69,9 +69,9 @@ func requireSorted(tbl *testkit.Table, compare func(a, b testkit.Row) int) {
 
 func requireOrderID(tbl *testkit.Table, want int) {
 	tbl.T.Helper()
-	bases, _ := tbl.Files()
-	for _, base := range bases {
-		require.Equal(tbl.T, want, *tbl.DataFile(base.Path).SortOrderID())
+	dataFiles, _ := tbl.Files()
+	for _, dataFile := range dataFiles {
+		require.Equal(tbl.T, want, *tbl.DataFile(dataFile.Path).SortOrderID())
 	}
 }
 

@@ -85,14 +85,14 @@ func (b *Batch) memory() int64 {
 // Update replaces a row. A row already changed in this batch is left as it is.
 func (b *Batch) Update(ctx context.Context, id RowID, row Row) error {
 	return b.step(func() error {
-		base, err := b.delete(id, b.updateMethod)
-		if err != nil || base == nil {
+		dataFile, err := b.delete(id, b.updateMethod)
+		if err != nil || dataFile == nil {
 			return err
 		}
 		if b.table.state.Metadata.Version() < 3 {
 			return b.insert(ctx, row)
 		}
-		rowID, err := b.deleter.RowID(ctx, base, id.Pos)
+		rowID, err := b.deleter.RowID(ctx, dataFile, id.Pos)
 		if err != nil {
 			return err
 		}
@@ -119,17 +119,17 @@ func (b *Batch) delete(id RowID, method func() (dml.Method, error)) (*snapshot.F
 	b.scanned.mu.Lock()
 	scanned := b.scanned.files
 	b.scanned.mu.Unlock()
-	if scanned == nil || id.File < 0 || id.File >= len(scanned.Bases) || id.Pos < 0 || id.Pos >= scanned.Bases[id.File].Rows {
+	if scanned == nil || id.File < 0 || id.File >= len(scanned.DataFiles) || id.Pos < 0 || id.Pos >= scanned.DataFiles[id.File].Rows {
 		return nil, fault.Errorf(ErrInvalid, "row %v does not come from a scan of %s", id, b.table.Name())
 	}
 	if err := b.startDeleting(scanned, method); err != nil {
 		return nil, err
 	}
-	base := scanned.Bases[id.File]
-	if fresh, err := b.deleter.Delete(base, id.Pos); !fresh {
+	dataFile := scanned.DataFiles[id.File]
+	if fresh, err := b.deleter.Delete(dataFile, id.Pos); !fresh {
 		return nil, err
 	}
-	return base, nil
+	return dataFile, nil
 }
 
 // startDeleting makes sure that the batch has a deleter, which uses at least the given method.
@@ -170,11 +170,11 @@ func (b *Batch) deleteFiles(ctx context.Context, filter iceberg.BooleanExpressio
 		return 0, err
 	}
 	var matching, others []*snapshot.File
-	for _, base := range state.Bases {
-		if allMatch(base) {
-			matching = append(matching, base)
+	for _, dataFile := range state.DataFiles {
+		if allMatch(dataFile) {
+			matching = append(matching, dataFile)
 		} else {
-			others = append(others, base)
+			others = append(others, dataFile)
 		}
 	}
 	if len(matching) == 0 {
@@ -184,7 +184,7 @@ func (b *Batch) deleteFiles(ctx context.Context, filter iceberg.BooleanExpressio
 		return 0, err
 	}
 	view := *state.View
-	view.Bases = others
+	view.DataFiles = others
 	b.scanned = b.table.withState(b.table.state)
 	b.scanned.files = &rewrite.State{View: &view, Loader: state.Loader, Budget: state.Budget}
 	return b.deleter.DeleteAll(ctx, matching)

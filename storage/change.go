@@ -73,7 +73,7 @@ func (o RewriteOptions) check() error {
 }
 
 // Rewrite writes new bases that hold the live rows of the given ones.
-func (s *Snapshot) Rewrite(ctx context.Context, bases []*File, opts RewriteOptions) (*Change, error) {
+func (s *Snapshot) Rewrite(ctx context.Context, dataFiles []*File, opts RewriteOptions) (*Change, error) {
 	inner := rewrite.Options{TargetSize: opts.TargetSize, MaxSize: opts.MaxSize, NewSequence: opts.NewSequence, Checksum: opts.Checksum, Progress: opts.Progress}
 	inner.Label, inner.Order = opts.Label, rewrite.Order{
 		Fields: opts.Order.Fields, Curve: opts.Order.Curve != "", Hilbert: opts.Order.Curve == Hilbert, Growth: cmp.Or(opts.Growth, 1),
@@ -86,7 +86,7 @@ func (s *Snapshot) Rewrite(ctx context.Context, bases []*File, opts RewriteOptio
 			return nil, fault.Errorf(ErrInvalid, "%s has no partition spec %d", s.table.Name(), *opts.Spec)
 		}
 	}
-	state, files, err := s.inputs(ctx, bases)
+	state, files, err := s.inputs(ctx, dataFiles)
 	if err != nil {
 		return nil, err
 	}
@@ -98,14 +98,14 @@ func (s *Snapshot) Rewrite(ctx context.Context, bases []*File, opts RewriteOptio
 }
 
 // inputs returns bases as the state that they are to be rewritten from has them.
-func (s *Snapshot) inputs(ctx context.Context, bases []*File) (*rewrite.State, []*snapshot.File, error) {
-	files := unwrap(bases)
+func (s *Snapshot) inputs(ctx context.Context, dataFiles []*File) (*rewrite.State, []*snapshot.File, error) {
+	files := unwrap(dataFiles)
 	state, err := s.withRowIDs(ctx)
 	if err != nil || state == s.state {
 		return state, files, err
 	}
 	for i, f := range files {
-		if files[i] = state.Base(f.Path); files[i] == nil {
+		if files[i] = state.DataFile(f.Path); files[i] == nil {
 			return nil, nil, fault.Errorf(ErrConflict, "another writer removed or replaced %s meanwhile", f.Path)
 		}
 	}
@@ -142,9 +142,9 @@ func (s *Snapshot) withRowIDs(ctx context.Context) (_ *rewrite.State, err error)
 
 // MergeDeltas writes, for each base, one delta that deletes what all of its deltas
 // do. With checksum it reads their positions back, and not just their counts.
-func (s *Snapshot) MergeDeltas(ctx context.Context, bases []*File, checksum bool) (*Change, error) {
+func (s *Snapshot) MergeDeletes(ctx context.Context, dataFiles []*File, checksum bool) (*Change, error) {
 	return s.newChange(ctx, func(c *Change) (err error) {
-		c.change, err = rewrite.MergeDeltas(ctx, s.state, c.staging, unwrap(bases), checksum)
+		c.change, err = rewrite.MergeDeletes(ctx, s.state, c.staging, unwrap(dataFiles), checksum)
 		return err
 	})
 }
@@ -197,9 +197,9 @@ func (t Tally) Plus(other Tally) Tally { return Tally{t.Files + other.Files, t.B
 
 // An Outcome is what a commit did.
 type Outcome struct {
-	SnapshotID                 int64 // 0 if there was nothing to commit
-	RemovedBases, AddedBases   Tally
-	RemovedDeltas, AddedDeltas Tally
+	SnapshotID                           int64 // 0 if there was nothing to commit
+	RemovedDataFiles, AddedDataFiles     Tally
+	RemovedDeleteFiles, AddedDeleteFiles Tally
 	// CarriedRows counts rows that others deleted during the rewrite, whose
 	// deletes now point at the new bases.
 	CarriedRows int64
@@ -240,19 +240,19 @@ func (s *Snapshot) Commit(ctx context.Context, changes ...*Change) (Outcome, err
 		return Outcome{}, err
 	}
 	o := Outcome{SnapshotID: id, CarriedRows: result.Carried, MovedVectors: pending.Moved, Dropped: result.Dropped}
-	o.RemovedBases, o.RemovedDeltas = tally(result.Remove)
-	o.AddedBases, o.AddedDeltas = tally(result.Add)
+	o.RemovedDataFiles, o.RemovedDeleteFiles = tally(result.Remove)
+	o.AddedDataFiles, o.AddedDeleteFiles = tally(result.Add)
 	return o, nil
 }
 
-func tally(files []*snapshot.File) (bases, deltas Tally) {
+func tally(files []*snapshot.File) (dataFiles, deleteFiles Tally) {
 	for _, f := range files {
-		t := &deltas
+		t := &deleteFiles
 		if f.Kind == snapshot.Data {
-			t = &bases
+			t = &dataFiles
 		}
 		t.Files++
 		t.Bytes += f.Size
 	}
-	return bases, deltas
+	return dataFiles, deleteFiles
 }

@@ -120,9 +120,9 @@ func TestEqualityDeletesAtAnyMemory(t *testing.T) {
 func TestSpilledKeysReadEachFileAFewTimes(t *testing.T) {
 	tbl, _ := keyedTable(t, rand.New(rand.NewPCG(1, 1)), false)
 	small := limited(t, tbl, 8<<10)
-	bases, deltas := tbl.Files()
+	dataFiles, deleteFiles := tbl.Files()
 	opens := map[string]*atomic.Int64{}
-	for _, f := range slices.Concat(bases, deltas) {
+	for _, f := range slices.Concat(dataFiles, deleteFiles) {
 		opens[filepath.Base(f.Path)] = new(atomic.Int64)
 	}
 	_, err := small.TryCompact(testkit.Before(intercept.Open, func(name string) error {
@@ -148,13 +148,13 @@ func TestSpilledKeysFailSafely(t *testing.T) {
 
 	// A lost base keeps no other from being rewritten.
 	require.NoError(t, os.Mkdir(scratch, 0o777))
-	bases, _ := tbl.Files()
-	require.NoError(t, os.Remove(bases[0].Path))
+	dataFiles, _ := tbl.Files()
+	require.NoError(t, os.Remove(dataFiles[0].Path))
 	result := small.Compact("major", "")
 	require.Len(t, result.Warnings, 1)
 	after, _ := tbl.Files()
 	after = slices.DeleteFunc(after, func(f *storage.File) bool {
-		return !slices.ContainsFunc(bases, func(old *storage.File) bool { return old.Path == f.Path })
+		return !slices.ContainsFunc(dataFiles, func(old *storage.File) bool { return old.Path == f.Path })
 	})
 	require.Len(t, after, 1)
 }
@@ -172,11 +172,11 @@ func TestEqualityDeletesNeedTheirColumns(t *testing.T) {
 	}
 	require.NoError(t, testkit.Change(testkit.Quick(), tbl.Load(), rows, nil))
 	testkit.DeleteBy(tbl, []int{testkit.ValField}, []byID{{99}})
-	_, deltas := tbl.Files()
+	_, deleteFiles := tbl.Files()
 	var opens atomic.Int64
 	head := tbl.Head()
 	result, err := tbl.TryCompact(testkit.Before(intercept.Open, func(name string) error {
-		if filepath.Base(name) == filepath.Base(deltas[0].Path) {
+		if filepath.Base(name) == filepath.Base(deleteFiles[0].Path) {
 			opens.Add(1)
 		}
 		return nil

@@ -218,11 +218,11 @@ func (im *Import) describe(ctx context.Context) error {
 
 // each reads the files, a few at a time.
 func (im *Import) each(ctx context.Context, read func(context.Context, *ImportFile, kernel.Source) error) error {
-	bases := make([]*snapshot.File, len(im.Files))
+	dataFiles := make([]*snapshot.File, len(im.Files))
 	for i, f := range im.Files {
-		bases[i] = snapshot.NewBase(f.Location, kernel.Output{Size: f.Size}, f.tuple)
+		dataFiles[i] = snapshot.NewBase(f.Location, kernel.Output{Size: f.Size}, f.tuple)
 	}
-	ctx, stop := im.view.ReadAhead(ctx, im.table.catalog.budget, bases, kernel.ReadWholeBytes)
+	ctx, stop := im.view.ReadAhead(ctx, im.table.catalog.budget, dataFiles, kernel.ReadWholeBytes)
 	defer stop()
 	g, ctx := errgroup.WithContext(ctx)
 	cores := im.table.catalog.Threads()
@@ -231,7 +231,7 @@ func (im *Import) each(ctx context.Context, read func(context.Context, *ImportFi
 		g.Go(func() (err error) {
 			defer fault.Recover(&err)
 			f := &im.Files[i]
-			src, err := im.view.Source(bases[i])
+			src, err := im.view.Source(dataFiles[i])
 			if err := cmp.Or(err, ctx.Err()); err != nil {
 				return err
 			}
@@ -274,17 +274,17 @@ func (im *Import) produce(ctx context.Context, m table.Metadata, fs fileio.FS) (
 	if err := im.checkDuplicates(ctx, m); err != nil {
 		return snapshot.Pending{}, err
 	}
-	bases := make([]*snapshot.File, len(im.Files))
+	dataFiles := make([]*snapshot.File, len(im.Files))
 	for i, f := range im.Files {
-		bases[i] = snapshot.NewBase(f.Location, f.foreign.Output, f.tuple)
+		dataFiles[i] = snapshot.NewBase(f.Location, f.foreign.Output, f.tuple)
 		// An expiry may have deleted a file that the table once had.
-		file, err := im.view.Open(ctx, bases[i])
+		file, err := im.view.Open(ctx, dataFiles[i])
 		if err != nil {
 			return snapshot.Pending{}, fmt.Errorf("nothing was added: %w", err)
 		}
 		_ = file.Close() // It was only opened.
 	}
-	pending, err := snapshot.Append(ctx, fs, m, im.table.branch, bases)
+	pending, err := snapshot.Append(ctx, fs, m, im.table.branch, dataFiles)
 	if err != nil || mapped {
 		return pending, err
 	}

@@ -52,10 +52,10 @@ func TestThreadsCapTheReadersOfDeltas(t *testing.T) {
 		tbl.Insert("a", 2*id, 2*id+1)
 	}
 	tbl.Delete(0, 2, 4, 6, 8, 10, 12, 14)
-	_, deltas := tbl.Files()
+	_, deleteFiles := tbl.Files()
 	var busy, overlaps, reads atomic.Int64
 	ctx := intercept.With(t.Context(), func(op intercept.Op, name string, do func() error) error {
-		for _, d := range deltas {
+		for _, d := range deleteFiles {
 			if op == intercept.Read && name == d.Path {
 				reads.Add(1)
 				overlaps.Add(busy.Add(1) - 1)

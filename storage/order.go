@@ -37,14 +37,14 @@ func (t *Table) SortOrder() (order Order) {
 // Overlaps groups bases into clusters whose ranges in an order at most touch
 // those of other clusters, from the least values up. It returns nil if their
 // bounds cannot tell, as they never can for a curve.
-func (s *Snapshot) Overlaps(bases []*File, order Order) (clusters [][]*File) {
+func (s *Snapshot) Overlaps(dataFiles []*File, order Order) (clusters [][]*File) {
 	if order.Curve != "" {
 		return nil
 	}
-	for _, indexes := range rewrite.Overlaps(s.state.Schema, unwrap(bases), order.Fields) {
+	for _, indexes := range rewrite.Overlaps(s.state.Schema, unwrap(dataFiles), order.Fields) {
 		var files []*File
 		for _, i := range indexes {
-			files = append(files, bases[i])
+			files = append(files, dataFiles[i])
 		}
 		clusters = append(clusters, files)
 	}

@@ -34,7 +34,7 @@ func TestScatteredRowsAreRepartitionedInFewPasses(t *testing.T) {
 			late := []int64{1, 401, 402, 1199}
 			want := slices.DeleteFunc(tbl.Rows(), func(r testkit.Row) bool { return slices.Contains(late, r.ID()) })
 
-			input, opens, race := tbl.BaseOf(1).Path, make(chan struct{}, 10*buckets), func() { tbl.AsRival().Delete(late...) }
+			input, opens, race := tbl.DataFileOf(1).Path, make(chan struct{}, 10*buckets), func() { tbl.AsRival().Delete(late...) }
 			ctx := intercept.With(t.Context(), func(op intercept.Op, name string, do func() error) error {
 				if op == intercept.Open && name == input {
 					opens <- struct{}{}
@@ -58,11 +58,11 @@ func TestScatteredRowsAreRepartitionedInFewPasses(t *testing.T) {
 			last := map[string]int64{}
 			for _, p := range tbl.Places() {
 				bucket := iceberg.BucketTransform{NumBuckets: buckets}.Apply(iceberg.Optional[iceberg.Literal]{Valid: true, Val: iceberg.Int64Literal(p.Row.ID())})
-				require.Equal(t, "bucket="+bucket.Val.String(), p.Base.Partition.Name)
-				if previous, ok := last[p.Base.Path]; ok {
+				require.Equal(t, "bucket="+bucket.Val.String(), p.DataFile.Partition.Name)
+				if previous, ok := last[p.DataFile.Path]; ok {
 					require.Equal(t, c.sorted, p.Row.ID() < previous, "rows keep their order, or take the new one")
 				}
-				last[p.Base.Path] = p.Row.ID()
+				last[p.DataFile.Path] = p.Row.ID()
 			}
 			require.Len(t, last, buckets)
 		})

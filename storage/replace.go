@@ -19,10 +19,10 @@ import (
 func (t *Table) Truncate(ctx context.Context) error {
 	_, err := t.catalog.committer.Snapshot(ctx, t.state, nil, func(ctx context.Context, m table.Metadata, fs fileio.FS) (snapshot.Pending, error) {
 		view, err := t.reader.Branch(ctx, m, t.branch)
-		if err != nil || len(view.Bases)+len(view.Deletes) == 0 {
+		if err != nil || len(view.DataFiles)+len(view.Deletes) == 0 {
 			return snapshot.Pending{}, err
 		}
-		return view.Write(ctx, fs, snapshot.Edit{Operation: table.OpDelete, Remove: slices.Concat(view.Bases, view.Deletes)})
+		return view.Write(ctx, fs, snapshot.Edit{Operation: table.OpDelete, Remove: slices.Concat(view.DataFiles, view.Deletes)})
 	})
 	return err
 }

@@ -65,9 +65,9 @@ func (t *Table) RowCount(ctx context.Context) (rows int64, exact bool, _ error) 
 	}
 	const mostRows = 1 << 36 // of one file
 	exact = true
-	for _, base := range s.Bases {
-		rows += base.Rows
-		exact = exact && len(s.Deltas(base)) == 0 && base.Rows > 0 && base.Rows <= mostRows
+	for _, dataFile := range s.DataFiles {
+		rows += dataFile.Rows
+		exact = exact && len(s.DeleteFiles(dataFile)) == 0 && dataFile.Rows > 0 && dataFile.Rows <= mostRows
 	}
 	return rows, exact, nil
 }

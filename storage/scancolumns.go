@@ -102,11 +102,11 @@ type part struct {
 
 // A scanFile is opened by the first of its parts, and closed by the last.
 type scanFile struct {
-	base, parts int
-	finished    atomic.Int64
-	once        sync.Once
-	open        *kernel.Scan
-	err         error
+	dataFile, parts int
+	finished        atomic.Int64
+	once            sync.Once
+	open            *kernel.Scan
+	err             error
 }
 
 func (t *Table) planScan(ctx context.Context, fields []int, filter iceberg.BooleanExpression) (_ *scan, err error) {
@@ -120,38 +120,40 @@ func (t *Table) planScan(ctx context.Context, fields []int, filter iceberg.Boole
 	if s.State, err = t.loaded(ctx); err != nil {
 		return nil, err
 	}
-	for i, base := range s.Bases {
-		if s.mayMatch(base) {
-			file := &scanFile{base: i, parts: max(len(base.Entry.SplitOffsets), 1)}
+	for i, dataFile := range s.DataFiles {
+		if s.mayMatch(dataFile) {
+			file := &scanFile{dataFile: i, parts: max(len(dataFile.Entry.SplitOffsets), 1)}
 			for index := range file.parts {
 				s.parts = append(s.parts, part{file, index})
 			}
 		}
 	}
 	// Manifests list the newest files first; people expect the order of insertion.
-	slices.SortStableFunc(s.parts, func(a, b part) int { return cmp.Compare(s.Bases[a.base].Sequence, s.Bases[b.base].Sequence) })
+	slices.SortStableFunc(s.parts, func(a, b part) int {
+		return cmp.Compare(s.DataFiles[a.dataFile].Sequence, s.DataFiles[b.dataFile].Sequence)
+	})
 	return s, nil
 }
 
 // files returns what the scan opens, in order.
 func (s *scan) files() []*snapshot.File {
-	var bases []*snapshot.File
+	var dataFiles []*snapshot.File
 	for _, p := range s.parts {
 		if p.index == 0 {
-			bases = append(bases, s.Bases[p.base])
+			dataFiles = append(dataFiles, s.DataFiles[p.dataFile])
 		}
 	}
-	return s.WithDeltas(bases)
+	return s.WithDeleteFiles(dataFiles)
 }
 
 func (s *scan) read(ctx context.Context, p part, yield func(*Columns) error) error {
-	if p.once.Do(func() { p.open, p.err = s.openFile(ctx, p.base) }); p.err != nil {
+	if p.once.Do(func() { p.open, p.err = s.openFile(ctx, p.dataFile) }); p.err != nil {
 		return p.err
 	}
 	groups := p.open.Groups()
 	for g := groups * p.index / p.parts; g < groups*(p.index+1)/p.parts; g++ {
 		err := p.open.Read(ctx, g, func(b *kernel.Batch) error {
-			return yield(&Columns{Live: b.Live, Vectors: b.Vectors, first: RowID{File: p.base, Pos: b.First}})
+			return yield(&Columns{Live: b.Live, Vectors: b.Vectors, first: RowID{File: p.dataFile, Pos: b.First}})
 		})
 		if err != nil {
 			return err
@@ -164,14 +166,14 @@ func (s *scan) read(ctx context.Context, p part, yield func(*Columns) error) err
 }
 
 func (s *scan) openFile(ctx context.Context, i int) (*kernel.Scan, error) {
-	base := s.Bases[i]
-	src, err := s.Source(base)
+	dataFile := s.DataFiles[i]
+	src, err := s.Source(dataFile)
 	if err != nil {
 		return nil, err
 	}
-	src.Deleted = func(ctx context.Context) (*roaring64.Bitmap, error) { return s.Loader.Deleted(ctx, base) }
+	src.Deleted = func(ctx context.Context) (*roaring64.Bitmap, error) { return s.Loader.Deleted(ctx, dataFile) }
 	return kernel.OpenScan(ctx, src, s.schema, func(metrics func() kernel.Metrics) bool {
-		group := *base
+		group := *dataFile
 		group.Metrics = sync.OnceValue(func() manifest.Metrics { return manifest.Metrics(metrics()) })
 		return s.mayMatch(&group)
 	})

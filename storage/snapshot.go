@@ -32,9 +32,9 @@ type File struct {
 	Size, Rows int64
 	Partition  Partition
 	// Deltas, of a base, are the delete files that apply to it.
-	Deltas []*File
+	DeleteFiles []*File
 	// Bases, of a delta, counts the bases that it applies to.
-	Bases int
+	DataFiles int
 	// FileScoped says that a delta names a single base.
 	FileScoped bool
 	// Packed says that an earlier release of Sinter wrote a deletion vector into one
@@ -73,10 +73,10 @@ type Partition struct {
 
 // A Snapshot is the state of a table that maintenance plans and writes against.
 type Snapshot struct {
-	table   *Table
-	state   *rewrite.State
-	bases   []*File
-	deletes []*File
+	table     *Table
+	state     *rewrite.State
+	dataFiles []*File
+	deletes   []*File
 
 	mu       sync.Mutex
 	numbered *rewrite.State // see withRowIDs
@@ -100,27 +100,27 @@ func (t *Table) Snapshot(ctx context.Context) (*Snapshot, error) {
 		}
 		return &File{
 			Path: f.Path, Kind: FileKind(f.Kind), Size: f.Size, Rows: f.Rows, Partition: partitions[key],
-			Bases: state.Users(f), FileScoped: f.Target != "", Packed: f.Packed(), Obstacle: f.Unreadable(), file: f,
+			DataFiles: state.Users(f), FileScoped: f.Target != "", Packed: f.Packed(), Obstacle: f.Unreadable(), file: f,
 		}
 	}
-	deltas := map[*snapshot.File]*File{}
+	deleteFiles := map[*snapshot.File]*File{}
 	for _, d := range state.Deletes {
-		deltas[d] = describe(d)
-		s.deletes = append(s.deletes, deltas[d])
+		deleteFiles[d] = describe(d)
+		s.deletes = append(s.deletes, deleteFiles[d])
 	}
-	for _, b := range state.Bases {
-		base := describe(b)
-		base.Label, base.Job = rewrite.Provenance(b.Path)
-		for _, d := range state.Deltas(b) {
-			base.Deltas = append(base.Deltas, deltas[d])
-			if why := d.Unreadable(); why != "" && base.Obstacle == "" {
-				base.Obstacle = "subject to deletes that are " + why
+	for _, b := range state.DataFiles {
+		dataFile := describe(b)
+		dataFile.Label, dataFile.Job = rewrite.Provenance(b.Path)
+		for _, d := range state.DeleteFiles(b) {
+			dataFile.DeleteFiles = append(dataFile.DeleteFiles, deleteFiles[d])
+			if why := d.Unreadable(); why != "" && dataFile.Obstacle == "" {
+				dataFile.Obstacle = "subject to deletes that are " + why
 			}
 		}
-		if state.Base(b.Path) == nil {
-			base.Obstacle = "listed more than once in the snapshot"
+		if state.DataFile(b.Path) == nil {
+			dataFile.Obstacle = "listed more than once in the snapshot"
 		}
-		s.bases = append(s.bases, base)
+		s.dataFiles = append(s.dataFiles, dataFile)
 	}
 	return s, nil
 }
@@ -139,7 +139,7 @@ type Selection struct {
 }
 
 // Select returns the selected bases, and the delete files of the selected partitions.
-func (s *Snapshot) Select(sel Selection) (bases, deltas []*File, err error) {
+func (s *Snapshot) Select(sel Selection) (dataFiles, deleteFiles []*File, err error) {
 	mayMatch, err := prune.New(s.state.Schema, sel.Where)
 	if err != nil {
 		return nil, nil, err
@@ -147,17 +147,17 @@ func (s *Snapshot) Select(sel Selection) (bases, deltas []*File, err error) {
 	selected := func(f *File) bool {
 		return mayMatch(f.file) && !slices.ContainsFunc(sel.Partition, func(want map[int]any) bool { return !has(f.file.Partition, want) })
 	}
-	for _, f := range s.bases {
+	for _, f := range s.dataFiles {
 		if selected(f) {
-			bases = append(bases, f)
+			dataFiles = append(dataFiles, f)
 		}
 	}
 	for _, f := range s.deletes {
 		if selected(f) {
-			deltas = append(deltas, f)
+			deleteFiles = append(deleteFiles, f)
 		}
 	}
-	return bases, deltas, nil
+	return dataFiles, deleteFiles, nil
 }
 
 // has reports whether a partition has one of the wanted fields with its value.

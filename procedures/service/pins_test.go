@@ -21,7 +21,7 @@ func TestExpiryWaitsForTheQueriesOfAnotherProcess(t *testing.T) {
 
 	read, err := server.catalog.Table(t.Context(), d.Name)
 	require.NoError(t, err)
-	file := d.BaseOf(0).Path
+	file := d.DataFileOf(0).Path
 	unpin := read.Pin()
 	require.Eventually(t, func() bool {
 		pins, err := d.client.otherPins(t.Context())

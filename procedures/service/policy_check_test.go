@@ -60,8 +60,8 @@ func TestTriggersAtEachLevel(t *testing.T) {
 			return func() { c.fill(table, 1) }
 		},
 		"full by size": func(c *scene, table *testkit.Table, set func(key, value string)) func() {
-			bases, _ := c.fill(table, 4).Files()
-			largest := slices.MaxFunc(bases, func(a, b *storage.File) int { return cmp.Compare(a.Size, b.Size) }).Size
+			dataFiles, _ := c.fill(table, 4).Files()
+			largest := slices.MaxFunc(dataFiles, func(a, b *storage.File) int { return cmp.Compare(a.Size, b.Size) }).Size
 			set(smallBytes, strconv.FormatInt(largest-1, 10))
 			return func() { set(smallBytes, strconv.FormatInt(largest, 10)) }
 		},

@@ -62,7 +62,7 @@ func (s *stream) step(t *testing.T) {
 	id = s.pick()
 	s.commits.Lock()
 	defer s.commits.Unlock()
-	s.table.DeleteKeys(s.table.BaseOf(id), id)
+	s.table.DeleteKeys(s.table.DataFileOf(id), id)
 	delete(s.model, id)
 }
 
@@ -119,9 +119,9 @@ func TestStreamedTablesStayBounded(t *testing.T) {
 // steps: work that just missed one check is done after the next.
 func (s *stream) requireBounded(t *testing.T, steps, retained int) {
 	const trigger, commitsPerStep, jobs = 3, 3, 4
-	bases, deltas := s.table.Files()
-	require.LessOrEqual(t, len(bases), len(streamParts)*(trigger+2*steps), "bases")
-	require.LessOrEqual(t, len(deltas), len(streamParts)*2*trigger+2*2*steps, "deltas")
+	dataFiles, deleteFiles := s.table.Files()
+	require.LessOrEqual(t, len(dataFiles), len(streamParts)*(trigger+2*steps), "bases")
+	require.LessOrEqual(t, len(deleteFiles), len(streamParts)*2*trigger+2*2*steps, "deltas")
 	history := retained + 2*(commitsPerStep*steps+jobs)
 	require.LessOrEqual(t, len(s.table.Metadata().Snapshots()), history, "snapshots")
 	require.LessOrEqual(t, metadataFiles(t, s.table), history, "metadata files")

@@ -116,7 +116,7 @@ func TestDamagePausesOneTable(t *testing.T) {
 	for name, file := range map[string]func(*testkit.Table) string{
 		"metadata":      func(table *testkit.Table) string { return table.Load().Version() },
 		"manifest list": func(table *testkit.Table) string { return table.Metadata().CurrentSnapshot().ManifestList },
-		"data":          func(table *testkit.Table) string { return table.BaseOf(1).Path },
+		"data":          func(table *testkit.Table) string { return table.DataFileOf(1).Path },
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newScene(t)
@@ -153,7 +153,7 @@ func TestDamagePausesOneTable(t *testing.T) {
 func TestFileMissingTwicePauses(t *testing.T) {
 	c := newScene(t)
 	table := c.fill(c.Create("t", 2), 4)
-	require.NoError(t, os.Remove(strings.TrimPrefix(table.BaseOf(1).Path, "file:")))
+	require.NoError(t, os.Remove(strings.TrimPrefix(table.DataFileOf(1).Path, "file:")))
 	c.call("enable_compaction", "*")
 	for _, status := range []string{"backing off", "paused"} {
 		c.advance(time.Minute)

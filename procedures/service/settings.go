@@ -75,7 +75,7 @@ func (s *Service) settingWarnings(ctx context.Context, target policy.Target, pro
 		switch setting, _ := policy.Setting(key); setting.Name {
 		case plan.Window:
 			window = append(window, key)
-		case plan.DeltaCount, plan.DeltaRatio, plan.FileCount, plan.SmallFileBytes:
+		case plan.DeleteFileCount, plan.DeleteFileRatio, plan.FileCount, plan.SmallFileBytes:
 			triggers = append(triggers, key)
 		}
 	}

@@ -123,19 +123,19 @@ func newTimeline(past []snapshot) (t timeline) {
 	}
 	span := max(time.Since(t.Since), time.Millisecond)
 	y := func(files int) float64 { return 100 - 100*float64(max(files, 0))/float64(t.Most) }
-	var data, deltas strings.Builder
+	var data, deleteFiles strings.Builder
 	x := 0.0
 	for _, s := range past {
 		// Writers' clocks differ, and the line must not run backwards.
 		x = min(max(x, 100*float64(s.At.Sub(t.Since))/float64(span)), 100)
 		fmt.Fprintf(&data, "H%.2fV%.2f", x, y(s.DataFiles))
-		fmt.Fprintf(&deltas, "H%.2fV%.2f", x, y(s.DeleteFiles))
+		fmt.Fprintf(&deleteFiles, "H%.2fV%.2f", x, y(s.DeleteFiles))
 		if s.Compaction {
 			t.Marks = append(t.Marks, mark{s, x, y(s.DataFiles)})
 		}
 	}
 	if t.Data = "M0 100" + data.String() + "H100"; deletes > 0 {
-		t.Deletes = "M0 100" + deltas.String() + "H100"
+		t.Deletes = "M0 100" + deleteFiles.String() + "H100"
 	}
 	return t
 }

@@ -115,12 +115,12 @@ func (c *Console) describe(r *request, page *tablePage) error {
 	if err != nil {
 		return err
 	}
-	bases, _, err := current.Select(storage.Selection{})
+	dataFiles, _, err := current.Select(storage.Selection{})
 	if err != nil {
 		return err
 	}
 	past := ancestry(t.Metadata())
-	page.Sizes, page.Timeline = newHistogram(bases, page.Health.TargetSize, page.Health.SmallSize), newTimeline(past)
+	page.Sizes, page.Timeline = newHistogram(dataFiles, page.Health.TargetSize, page.Health.SmallSize), newTimeline(past)
 	page.Snapshots, page.Partitions = past[:min(len(past), listed)], worstPartitions(page.Health.Partitions)
 	for _, a := range work(policy, t.Metadata().Properties()) {
 		b := button{action: a, Offer: offer{SQL: a.statement(t.Name())}}

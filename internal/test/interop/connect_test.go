@@ -61,7 +61,7 @@ func (o offloader) rewrite(sql string) handover {
 	o.t.Helper()
 	const engines = "SELECT summary['engine-name'] AS engine FROM $t.snapshots ORDER BY committed_at"
 	j, old := o.judge(), len(o.spark(engines).Rows)
-	h := handover{outcome: outcome{before: o.bases(), Answer: o.run(sql), after: o.bases()}}
+	h := handover{outcome: outcome{before: o.dataFiles(), Answer: o.run(sql), after: o.dataFiles()}}
 	j.sameRowsAfter(sql)
 	h.engines = o.spark(engines).Column("engine")[old:]
 	require.NotContains(o.t, h.Message, "passed them over")
@@ -69,8 +69,8 @@ func (o offloader) rewrite(sql string) handover {
 	return h
 }
 
-func matching(bases []base, match func(base) bool) []string {
-	return paths(slices.DeleteFunc(slices.Clone(bases), func(b base) bool { return !match(b) }))
+func matching(dataFiles []base, match func(base) bool) []string {
+	return paths(slices.DeleteFunc(slices.Clone(dataFiles), func(b base) bool { return !match(b) }))
 }
 
 func TestSparkConnect(t *testing.T) {
@@ -124,7 +124,7 @@ func offloadMajor(t *testing.T, server *peers.Sinter) {
 
 		h = o.rewrite(major)
 		require.Equal(t, "spark", h.engines[0], h.Message)
-		require.Equal(t, matching(h.before, func(b base) bool { return len(b.Deltas) > 0 }), h.removed())
+		require.Equal(t, matching(h.before, func(b base) bool { return len(b.DeleteFiles) > 0 }), h.removed())
 		require.Equal(t, []string{"10", "5", "8", "9"}, o.values("SELECT count(*) FROM $t GROUP BY _file"))
 		require.Zero(t, o.count("$t.delete_files"))
 	}
@@ -199,9 +199,9 @@ func TestSparkConnectAbort(t *testing.T) {
 	uri, err := spark.Connect(t.Context())
 	require.NoError(t, err)
 	o := offloader{startOffloader(t, uri), createTable(t, 2, "(id bigint)", alwaysOnSpark)}
-	const bases = 150 // Each is a Spark job of its own.
-	o.spark(fmt.Sprintf("INSERT INTO $t SELECT id FROM range(0, %d, 1, %d)", 2*bases, bases))
-	o.deleteKeys(fmt.Sprintf("SELECT id FROM range(0, %d, 2)", 2*bases), 0)
+	const dataFiles = 150 // Each is a Spark job of its own.
+	o.spark(fmt.Sprintf("INSERT INTO $t SELECT id FROM range(0, %d, 1, %d)", 2*dataFiles, dataFiles))
+	o.deleteKeys(fmt.Sprintf("SELECT id FROM range(0, %d, 2)", 2*dataFiles), 0)
 	before := o.footprint()
 	jobs := func() (n int) {
 		require.NoError(t, spark.Call(t.Context(), "active_jobs", peers.Args{}, &n))
@@ -233,7 +233,7 @@ func TestSparkConnectAbort(t *testing.T) {
 	})
 	after := o.footprint()
 	require.Equal(t, before.location, after.location, "Spark committed after the abort")
-	require.Less(t, len(after.disk)-len(before.disk), bases, "Spark went on writing")
+	require.Less(t, len(after.disk)-len(before.disk), dataFiles, "Spark went on writing")
 }
 
 func TestSparkConnectFailsClearly(t *testing.T) {

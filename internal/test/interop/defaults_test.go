@@ -119,7 +119,7 @@ func TestSparkPublishesAfterMaintenance(t *testing.T) {
 			require.Positive(t, tb.count("$t WHERE id = 100"))
 
 			tb.sinter(call("maintain"))
-			require.Len(t, tb.bases(), 1, "maintenance still waits")
+			require.Len(t, tb.dataFiles(), 1, "maintenance still waits")
 		})
 	}
 }

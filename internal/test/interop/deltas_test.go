@@ -112,7 +112,7 @@ func TestBaseWithEveryRowDeleted(t *testing.T) {
 		tb.spark("DELETE FROM $t WHERE id % 2 = 1")
 		require.Equal(t, 10, tb.count("$t"))
 		tb.judge().everyRewrite()
-		require.Equal(t, []string{"0/p=0"}, partitionsOf(tb.bases()))
+		require.Equal(t, []string{"0/p=0"}, partitionsOf(tb.dataFiles()))
 	})
 }
 

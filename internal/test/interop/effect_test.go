@@ -86,11 +86,11 @@ func (r turn) addSnapshots(e effect) {
 }
 
 func (r turn) addFiles(e effect) {
-	data, deltas := r.before.filesNotIn(r.after)
-	e["removed data"], e["removed deltas"] = r.before.label(data), r.before.label(deltas)
+	data, deleteFiles := r.before.filesNotIn(r.after)
+	e["removed data"], e["removed deltas"] = r.before.label(data), r.before.label(deleteFiles)
 
-	data, deltas = r.after.filesNotIn(r.before)
-	e["added deltas"] = sorted(each(deltas, func(f file) string { return fmt.Sprintf("%v of %d", f, f.Rows) }))
+	data, deleteFiles = r.after.filesNotIn(r.before)
+	e["added deltas"] = sorted(each(deleteFiles, func(f file) string { return fmt.Sprintf("%v of %d", f, f.Rows) }))
 	rows := map[string]int64{} // Where one output ends and the next begins is up to the writer.
 	for _, f := range data {
 		rows[f.String()] += f.Rows

@@ -43,7 +43,7 @@ func judgeRace(tb *table) {
 	j := tb.judge()
 	_, err := plan.Run(tb.t.Context())
 	require.NoError(tb.t, err)
-	require.Len(tb.t, tb.bases(), 2, "the compaction did not commit")
+	require.Len(tb.t, tb.dataFiles(), 2, "the compaction did not commit")
 	j.sameRowsAfter("a compaction that raced a delete")
 }
 

@@ -45,22 +45,22 @@ func (r turn) keptTo(plan peers.Result) {
 
 func (r turn) keptToRewrite(plan peers.Result) {
 	r.t.Helper()
-	data, deltas := r.before.filesNotIn(r.after)
+	data, deleteFiles := r.before.filesNotIn(r.after)
 	require.Equal(r.t, len(data), sum(r.t, plan.Column("data_files")), "data files of %v", plan)
-	require.Equal(r.t, len(deltas), sum(r.t, plan.Column("delete_files")), "delete files of %v", plan)
+	require.Equal(r.t, len(deleteFiles), sum(r.t, plan.Column("delete_files")), "delete files of %v", plan)
 
 	// A group counts the bytes of its bases, or of its deltas if it has none.
-	var bases, others int
+	var dataFiles, others int
 	for i, n := range plan.Column("data_files") {
 		if bytes := sum(r.t, plan.Column("input_bytes")[i:i+1]); n == "0" {
 			others += bytes
 		} else {
-			bases += bytes
+			dataFiles += bytes
 		}
 	}
-	require.EqualValues(r.t, bytesOf(data), bases, "bytes of %v", plan)
+	require.EqualValues(r.t, bytesOf(data), dataFiles, "bytes of %v", plan)
 	if len(data) == 0 {
-		require.EqualValues(r.t, bytesOf(deltas), others, "bytes of %v", plan)
+		require.EqualValues(r.t, bytesOf(deleteFiles), others, "bytes of %v", plan)
 	}
 }
 

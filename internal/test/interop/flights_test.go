@@ -105,7 +105,7 @@ func maintainFlights(tb *table) {
 	require.Contains(tb.t, tb.sinter(removeOrphans).Rows[0][0], "stray.parquet")
 	j.sameRowsAfter("cleaning up")
 	var live []string
-	for _, b := range tb.bases() {
+	for _, b := range tb.dataFiles() {
 		dir, name := path.Split(strings.TrimPrefix(b.Path, tb.dir()+"/"))
 		live = append(live, dir+name, dir+"."+name+".crc")
 	}
@@ -138,26 +138,26 @@ func explained(tb *table, sql string, run func() outcome) {
 	total := func(column string) int { return sum(t, plan.Column(column)) }
 
 	// Deletion vectors share a path, and differ by offset.
-	const deltas = "SELECT concat_ws('@', file_path, content_offset) FROM $t.delete_files"
-	deltasBefore := tb.values(deltas)
+	const deleteFiles = "SELECT concat_ws('@', file_path, content_offset) FROM $t.delete_files"
+	deleteFilesBefore := tb.values(deleteFiles)
 	// The plan reads no deltas, so it also counts an output for a base with no row left.
 	emptied := 0
 	if sql == major {
 		emptied = tb.count("$t.data_files") - len(tb.values("SELECT DISTINCT _file FROM $t"))
 	}
 	o := run()
-	deltasAfter := tb.values(deltas)
+	deleteFilesAfter := tb.values(deleteFiles)
 	removed, added := without(paths(o.before), paths(o.after)), without(paths(o.after), paths(o.before))
-	deltasRemoved := without(deltasBefore, deltasAfter)
+	deleteFilesRemoved := without(deleteFilesBefore, deleteFilesAfter)
 
 	if sql == minor {
-		require.Equal(t, len(deltasRemoved)+keptInMerges(o, deltasAfter), total("delete_files"), "delete files in the plan of %s", sql)
+		require.Equal(t, len(deleteFilesRemoved)+keptInMerges(o, deleteFilesAfter), total("delete_files"), "delete files in the plan of %s", sql)
 	} else {
 		require.Equal(t, len(removed), total("data_files"), "data files in the plan of %s", sql)
 		require.Equal(t, len(added)+emptied, total("output_files"), "output files in the plan of %s", sql)
 	}
 	if o.Columns == nil {
-		require.Equal(t, len(removed)+len(deltasRemoved), o.Affected, "affected rows of %s", sql)
+		require.Equal(t, len(removed)+len(deleteFilesRemoved), o.Affected, "affected rows of %s", sql)
 	} else {
 		require.Equal(t, len(removed), sum(t, o.Column("rewritten_data_files_count")))
 		require.Equal(t, len(added), sum(t, o.Column("added_data_files_count")))
@@ -167,15 +167,15 @@ func explained(tb *table, sql string, run func() outcome) {
 // keptInMerges counts the deltas that a minor merged with others and then kept, because the others
 // deleted no further row, and the vectors that so stayed in one file with them. No plan can know
 // that beforehand.
-func keptInMerges(o outcome, deltasAfter []string) (kept int) {
+func keptInMerges(o outcome, deleteFilesAfter []string) (kept int) {
 	keptFiles := map[string]bool{}
 	for i, b := range o.before {
-		after := o.after[i].Deltas
-		if len(b.Deltas) > 1 && len(after) == 1 && slices.Contains(b.Deltas, after[0]) {
+		after := o.after[i].DeleteFiles
+		if len(b.DeleteFiles) > 1 && len(after) == 1 && slices.Contains(b.DeleteFiles, after[0]) {
 			keptFiles[after[0]] = true
 		}
 	}
-	for _, delta := range deltasAfter {
+	for _, delta := range deleteFilesAfter {
 		file, _, _ := strings.Cut(delta, "@")
 		if keptFiles[file] {
 			kept++

@@ -104,7 +104,7 @@ func (j *judge) rewrite(sql string) outcome {
 	j.t.Helper()
 	const current = "SELECT snapshot_id FROM $t.refs WHERE name = 'main'"
 	snapshot := j.values(current)
-	o := outcome{before: j.bases(), Answer: j.sinter(sql), after: j.bases()}
+	o := outcome{before: j.dataFiles(), Answer: j.sinter(sql), after: j.dataFiles()}
 	require.NotEqual(j.t, snapshot, j.values(current), "%s committed nothing: %s", sql, o.Message)
 	j.sameRowsAfter(sql)
 	require.NotContains(j.t, o.Message, "fallback", sql)
@@ -120,7 +120,7 @@ func (j *judge) minor() outcome {
 	o := j.rewrite(minor)
 	require.Equal(j.t, paths(o.before), paths(o.after), "minor changed the data files")
 	for _, b := range o.after {
-		require.LessOrEqual(j.t, len(b.Deltas), 1, "after minor, %s has the deltas %v", b.Path, b.Deltas)
+		require.LessOrEqual(j.t, len(b.DeleteFiles), 1, "after minor, %s has the deltas %v", b.Path, b.DeleteFiles)
 	}
 	require.Zero(j.t, j.count("$t.delete_files WHERE content = 2"), "minor left equality deletes")
 	j.nothingLeftFor(minor)
@@ -130,13 +130,13 @@ func (j *judge) minor() outcome {
 // major requires that each base with deltas becomes one base without, and that the others stay.
 func (j *judge) major() outcome {
 	j.t.Helper()
-	const rowsPerBase = "SELECT count(*) FROM $t GROUP BY _file"
-	sizes := j.values(rowsPerBase)
+	const rowsPerDataFile = "SELECT count(*) FROM $t GROUP BY _file"
+	sizes := j.values(rowsPerDataFile)
 	o := j.rewrite(major)
-	require.Equal(j.t, sizes, j.values(rowsPerBase), "major merged or split bases")
+	require.Equal(j.t, sizes, j.values(rowsPerDataFile), "major merged or split bases")
 	kept := paths(o.after)
 	for _, b := range o.before {
-		require.Equal(j.t, len(b.Deltas) == 0, slices.Contains(kept, b.Path), "major and %s, with deltas %v", b.Path, b.Deltas)
+		require.Equal(j.t, len(b.DeleteFiles) == 0, slices.Contains(kept, b.Path), "major and %s, with deltas %v", b.Path, b.DeleteFiles)
 	}
 	require.Empty(j.t, j.values("SELECT file_path FROM $t.delete_files"), "major left deltas")
 	j.nothingLeftFor(major)
@@ -158,9 +158,9 @@ func (j *judge) full() outcome {
 	return o
 }
 
-func partitionsOf(bases []base) []string {
+func partitionsOf(dataFiles []base) []string {
 	var all []string
-	for _, b := range bases {
+	for _, b := range dataFiles {
 		all = append(all, b.Partition)
 	}
 	return all

@@ -172,7 +172,7 @@ func TestFilesFromPyArrow(t *testing.T) {
 	want := source.rows()
 	answer := tb.sinter(full)
 	require.NotContains(t, answer.Message, "fallback")
-	require.Len(t, tb.bases(), 1)
+	require.Len(t, tb.dataFiles(), 1)
 	require.Equal(t, want, tb.rows())
 	require.Equal(t, want, tb.rowsByPyIceberg())
 }

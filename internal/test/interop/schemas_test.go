@@ -80,7 +80,7 @@ func TestStructWithOnlyNewFields(t *testing.T) {
 	want := tb.values(shape)
 	tb.spark("ALTER TABLE $t DROP COLUMNS (st.old, list.element.old)")
 	tb.sinter(full)
-	require.Len(t, tb.bases(), 1)
+	require.Len(t, tb.dataFiles(), 1)
 	require.Equal(t, want, tb.values(shape))
 }
 

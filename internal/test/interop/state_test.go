@@ -161,7 +161,7 @@ func (s *state) files(branch string) (all []file) {
 }
 
 // filesNotIn returns the data files and the deltas that a branch has in s but not in other.
-func (s *state) filesNotIn(other *state) (data, deltas []file) {
+func (s *state) filesNotIn(other *state) (data, deleteFiles []file) {
 	for branch := range s.manifests {
 		if other.manifests[branch] == nil && branch != "main" {
 			continue // The branch came or went, which the refs show.
@@ -170,11 +170,11 @@ func (s *state) filesNotIn(other *state) (data, deltas []file) {
 			if f.kind() == "data" {
 				data = append(data, f)
 			} else {
-				deltas = append(deltas, f)
+				deleteFiles = append(deleteFiles, f)
 			}
 		}
 	}
-	return data, deltas
+	return data, deleteFiles
 }
 
 func (s *state) manifestsNotIn(other *state) []manifest {

@@ -148,24 +148,24 @@ func (tb *table) deleteKeys(query string, spec int, partition ...any) {
 
 // A base is a live data file, as Java's scan plans it.
 type base struct {
-	Path      string
-	Partition string // spec id, then the partition's path
-	Bytes     int
-	Deltas    []string
+	Path        string
+	Partition   string // spec id, then the partition's path
+	Bytes       int
+	DeleteFiles []string
 }
 
 // bases returns the live data files, sorted by path.
-func (tb *table) bases() []base {
+func (tb *table) dataFiles() []base {
 	tb.t.Helper()
-	var bases []base
-	tb.call("plan", peers.Args{}, &bases)
-	slices.SortFunc(bases, func(a, b base) int { return strings.Compare(a.Path, b.Path) })
-	return bases
+	var dataFiles []base
+	tb.call("plan", peers.Args{}, &dataFiles)
+	slices.SortFunc(dataFiles, func(a, b base) int { return strings.Compare(a.Path, b.Path) })
+	return dataFiles
 }
 
-func paths(bases []base) []string {
+func paths(dataFiles []base) []string {
 	var all []string
-	for _, b := range bases {
+	for _, b := range dataFiles {
 		all = append(all, b.Path)
 	}
 	return all

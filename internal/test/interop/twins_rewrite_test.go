@@ -79,7 +79,7 @@ func TestTwinsBinpack(t *testing.T) {
 	})
 }
 
-func deltasLeave(f facets) []difference { return differ("Deltas of rewritten files", f) }
+func deleteFilesLeave(f facets) []difference { return differ("Deltas of rewritten files", f) }
 
 func TestTwinsBinpackWithDeletes(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version int) {
@@ -90,13 +90,13 @@ func TestTwinsBinpackWithDeletes(t *testing.T) {
 		// The DELETE has put both vectors into one file.
 		ratio := differ("Shared Puffin files", facets{"added deltas": {"", "vector 0/p=b@3 of 1"}, "removed deltas": {"vector 0/p=a@3", "vector 0/p=a@3, vector 0/p=b@3"}})
 		equality := slices.Concat(
-			deltasLeave(facets{"removed deltas": {"vector 0/p=b@3", "equality 0/p=b@4, vector 0/p=a@3, vector 0/p=b@3"}, "removed_delete_files_count": {"1", "2"}}),
+			deleteFilesLeave(facets{"removed deltas": {"vector 0/p=b@3", "equality 0/p=b@4, vector 0/p=a@3, vector 0/p=b@3"}, "removed_delete_files_count": {"1", "2"}}),
 			differ("Shared Puffin files", facets{"added deltas": {"", "vector 0/p=a@3 of 4"}}))
 		if version == 2 {
-			ratio = deltasLeave(facets{"removed deltas": {"", "position 0/p=a@3"}, "removed_delete_files_count": {"0", "1"}})
-			threshold = deltasLeave(facets{"removed deltas": {"", "position 0/p=a@3, position 0/p=b@3"}, "removed_delete_files_count": {"0", "2"}})
-			dangling = deltasLeave(facets{"commits": {"replace on s3, replace on new", "replace on s3"}, "history": {"s1, s2, s3, new, new", "s1, s2, s3, new"}})
-			equality = deltasLeave(facets{"removed deltas": {"", "equality 0/p=b@4, position 0/p=b@3"}, "removed_delete_files_count": {"0", "2"}})
+			ratio = deleteFilesLeave(facets{"removed deltas": {"", "position 0/p=a@3"}, "removed_delete_files_count": {"0", "1"}})
+			threshold = deleteFilesLeave(facets{"removed deltas": {"", "position 0/p=a@3, position 0/p=b@3"}, "removed_delete_files_count": {"0", "2"}})
+			dangling = deleteFilesLeave(facets{"commits": {"replace on s3, replace on new", "replace on s3"}, "history": {"s1, s2, s3, new, new", "s1, s2, s3, new"}})
+			equality = deleteFilesLeave(facets{"removed deltas": {"", "equality 0/p=b@4, position 0/p=b@3"}, "removed_delete_files_count": {"0", "2"}})
 		}
 		twins(t, tb, []twinCase{
 			{name: "delete ratio", sql: rewriteData(), differs: ratio},

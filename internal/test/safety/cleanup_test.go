@@ -94,7 +94,7 @@ func TestKeepingZeroSnapshotsStillKeepsEveryRef(t *testing.T) {
 
 func TestPuffinFileStaysWhileOneVectorIsUsed(t *testing.T) {
 	tbl := halfReplacedPuffinFile(t, "shared.puffin")
-	puffin := tbl.BaseOf(5).Deltas[0].Path
+	puffin := tbl.DataFileOf(5).DeleteFiles[0].Path
 
 	tbl.Compact("major", "id <= 3")
 	tbl.Call("expire_snapshots", testkit.AllHistory())
@@ -197,12 +197,12 @@ func TestOrphanRemovalSparesAFileCommittedMeanwhile(t *testing.T) {
 	tbl := testkit.New(t).Create("t", 2)
 	tbl.Insert("a", 1)
 	adopted := filepath.Join(tbl.Metadata().Location(), "data", "adopted.parquet")
-	require.NoError(t, os.Link(tbl.BaseOf(1).Path, adopted))
+	require.NoError(t, os.Link(tbl.DataFileOf(1).Path, adopted))
 	tbl.Age()
 	plan, err := orphans(t.Context(), tbl)
 	require.NoError(t, err)
 	require.Len(t, plan.Explain().Rows, 1)
-	addBase(t, tbl, adopted, adopted)
+	addDataFile(t, tbl, adopted, adopted)
 	r, err := plan.Run(t.Context())
 	require.NoError(t, err)
 	require.Empty(t, r.Rows)
@@ -210,7 +210,7 @@ func TestOrphanRemovalSparesAFileCommittedMeanwhile(t *testing.T) {
 }
 
 // addBase commits a one-row file under a given spelling of its location.
-func addBase(t *testing.T, tbl *testkit.Table, path, spelling string) {
+func addDataFile(t *testing.T, tbl *testkit.Table, path, spelling string) {
 	info, err := os.Stat(path)
 	require.NoError(t, err)
 	b, err := iceberg.NewDataFileBuilder(*iceberg.UnpartitionedSpec, iceberg.EntryContentData, spelling, iceberg.ParquetFile, nil, nil, nil, 1, info.Size())
@@ -224,7 +224,7 @@ func addBase(t *testing.T, tbl *testkit.Table, path, spelling string) {
 func TestOrphanRemovalKnowsEverySpellingOfAPath(t *testing.T) {
 	tbl := testkit.New(t).Create("t", 2)
 	tbl.Insert("a", 1)
-	dir, source := tbl.Metadata().Location(), tbl.BaseOf(1).Path
+	dir, source := tbl.Metadata().Location(), tbl.DataFileOf(1).Path
 	link := filepath.Join(t.TempDir(), "link")
 	require.NoError(t, os.Symlink(dir, link))
 	require.NoError(t, os.Symlink(dir+"/data/target", link+"-to-file"))
@@ -241,7 +241,7 @@ func TestOrphanRemovalKnowsEverySpellingOfAPath(t *testing.T) {
 		"100%#what?x": "file:" + dir + "/data/100%#what?x",
 	} {
 		require.NoError(t, os.Link(source, filepath.Join(dir, "data", name)))
-		addBase(t, tbl, source, spelling)
+		addDataFile(t, tbl, source, spelling)
 	}
 	for _, location := range []string{dir, dir + "/", "file://" + dir, link, "file:" + link + "/data"} {
 		tbl.Litter(dir, "data", "orphan 100%")
@@ -257,7 +257,7 @@ func TestPrefixMismatch(t *testing.T) {
 	tbl := testkit.New(t).Create("t", 2)
 	tbl.Insert("a", 1)
 	mounted := tbl.Litter(tbl.Metadata().Location(), "data", "mounted")
-	addBase(t, tbl, mounted, "s3a://bucket"+mounted)
+	addDataFile(t, tbl, mounted, "s3a://bucket"+mounted)
 	tbl.Age()
 
 	_, err := orphans.run(t.Context(), tbl)
@@ -284,9 +284,9 @@ func TestPathsAreLiteral(t *testing.T) {
 	tbl.Compact("full", "")
 	tbl.Call("expire_snapshots", testkit.AllHistory())
 
-	base := tbl.BaseOf(1).Path
-	require.True(t, strings.HasPrefix(base, dir+"/db/t/data/part=10%3A00/compacted-"), base)
-	require.FileExists(t, base)
+	dataFile := tbl.DataFileOf(1).Path
+	require.True(t, strings.HasPrefix(dataFile, dir+"/db/t/data/part=10%3A00/compacted-"), dataFile)
+	require.FileExists(t, dataFile)
 	require.Empty(t, tbl.Strays())
 	for _, file := range w.OnDisk() {
 		require.True(t, strings.HasPrefix(file, dir+"/db/t/"), file)

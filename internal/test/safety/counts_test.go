@@ -102,7 +102,7 @@ func withRecordCount(t *testing.T, rows int64) (*testkit.Table, string) {
 	world := testkit.New(t)
 	source := world.Create("source", 2)
 	source.Insert("a", 1, 2, 3)
-	f := source.BaseOf(1)
+	f := source.DataFileOf(1)
 	tbl := world.Create("t", 2)
 	b, err := iceberg.NewDataFileBuilder(*iceberg.UnpartitionedSpec, iceberg.EntryContentData, f.Path, iceberg.ParquetFile, nil, nil, nil, rows, f.Size)
 	require.NoError(t, err)

@@ -54,7 +54,7 @@ func TestOneUnreadableGroupOfThree(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			tbl := threePartitions(t)
-			path := tbl.BaseOf(2).Path
+			path := tbl.DataFileOf(2).Path
 			mend := spoil(t, path, damage)
 			restore, before := tbl.Checkpoint(), tbl.OnDisk()
 
@@ -141,7 +141,7 @@ func TestCheckTableNamesDamageAndTheNewestWholeSnapshot(t *testing.T) {
 		tbl.Insert("north", 3, 4)
 		second := tbl.Head()
 		tbl.Delete(1)
-		base, delta, list := tbl.BaseOf(3).Path, tbl.BaseOf(2).Deltas[0].Path, tbl.Metadata().CurrentSnapshot().ManifestList
+		dataFile, deleteFile, list := tbl.DataFileOf(3).Path, tbl.DataFileOf(2).DeleteFiles[0].Path, tbl.Metadata().CurrentSnapshot().ManifestList
 		manifests, err := tbl.Metadata().CurrentSnapshot().Manifests(icebergio.LocalFS{})
 		require.NoError(t, err)
 		ok := []string{fmt.Sprint("ok <nil> ", tbl.Head())}
@@ -153,10 +153,10 @@ func TestCheckTableNamesDamageAndTheNewestWholeSnapshot(t *testing.T) {
 			problem string
 			whole   int64
 		}{
-			{base, remove, "missing", first},
-			{base, truncate, "truncated", first},
-			{base, garbleFooter, "unreadable", first},
-			{delta, truncate, "truncated", second},
+			{dataFile, remove, "missing", first},
+			{dataFile, truncate, "truncated", first},
+			{dataFile, garbleFooter, "unreadable", first},
+			{deleteFile, truncate, "truncated", second},
 			{list, truncate, "unreadable", second},
 			{manifests[0].FilePath(), remove, "missing", second},
 		} {
@@ -165,20 +165,20 @@ func TestCheckTableNamesDamageAndTheNewestWholeSnapshot(t *testing.T) {
 			mend()
 		}
 
-		spoil(t, base, swapText("north", "south"))
+		spoil(t, dataFile, swapText("north", "south"))
 		require.Equal(t, ok, findings(tbl, false), "only deep reads pages")
-		require.Equal(t, "error unreadable "+base, findings(tbl, true)[0])
+		require.Equal(t, "error unreadable "+dataFile, findings(tbl, true)[0])
 	})
 }
 
 func TestCheckTableHoldsFilesToTheirManifests(t *testing.T) {
 	tbl := testkit.New(t).Create("t", 2, testkit.ByPart)
 	tbl.Insert("a", 1, 2)
-	tbl.DeleteKeys(tbl.BaseOf(1), 100)
+	tbl.DeleteKeys(tbl.DataFileOf(1), 100)
 	_, dangling := tbl.Files()
 	require.Equal(t, []string{"warning dangling " + dangling[0].Path, fmt.Sprint("ok <nil> ", tbl.Head())}, findings(tbl, false))
 
-	source, restore := tbl.BaseOf(1), tbl.Checkpoint()
+	source, restore := tbl.DataFileOf(1), tbl.Checkpoint()
 	claim := func(part string, rows int64, more func(*iceberg.DataFileBuilder)) string {
 		restore()
 		path := source.Path + ".copy"
@@ -202,7 +202,7 @@ func TestTwoVectorsOnOneBaseStopEverything(t *testing.T) {
 	tbl := testkit.New(t).Create("t", 3)
 	tbl.Insert("a", 1, 2, 3)
 	tbl.Delete(1)
-	old := tbl.DataFile(tbl.BaseOf(2).Deltas[0].Path)
+	old := tbl.DataFile(tbl.DataFileOf(2).DeleteFiles[0].Path)
 	tbl.Delete(2)
 	whole := tbl.Head()
 	tbl.AddDeletes(old)

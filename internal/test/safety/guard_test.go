@@ -204,9 +204,9 @@ func TestNoCleanupInAnotherFormatsFolder(t *testing.T) {
 
 func TestOrphanRemovalFindsAnotherFormatAboveAndBelow(t *testing.T) {
 	tbl := expirable(t)
-	delta := t.TempDir()
-	tbl.Litter(delta, "_delta_log", "0.json")
-	part := filepath.Dir(tbl.Litter(delta, "day=1", "live.parquet"))
+	deleteFile := t.TempDir()
+	tbl.Litter(deleteFile, "_delta_log", "0.json")
+	part := filepath.Dir(tbl.Litter(deleteFile, "day=1", "live.parquet"))
 	_, err := tbl.TryCall(t.Context(), "remove_orphan_files", procedures.Args{"location": part})
 	require.ErrorContains(t, err, "Delta Lake")
 

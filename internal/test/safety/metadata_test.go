@@ -68,8 +68,8 @@ func TestDamagedDeltaThatArrivesMeanwhileDropsOnlyItsGroup(t *testing.T) {
 	var mend func()
 	r, err := tbl.TryCompact(testkit.Racing(func() {
 		tbl.Delete(0)
-		_, deltas := tbl.Files()
-		mend = spoil(t, deltas[0].Path, truncate)
+		_, deleteFiles := tbl.Files()
+		mend = spoil(t, deleteFiles[0].Path, truncate)
 	}), "full", "")
 	require.NoError(t, err)
 	require.EqualValues(t, 4, r.Replaced)
@@ -96,7 +96,7 @@ func TestMissingStatisticsOfAnUnknownSnapshotAreAWarning(t *testing.T) {
 
 func TestExpirySaysThatItKeepsFlinksLastCommit(t *testing.T) {
 	tbl := fragmented(t, 2)
-	again := tbl.DataFile(tbl.BaseOf(3).Path)
+	again := tbl.DataFile(tbl.DataFileOf(3).Path)
 	tbl.Compact("full", "")
 	tbl.Transact(func(tx *table.Transaction) error {
 		return tx.NewRowDelta(iceberg.Properties{"flink.max-committed-checkpoint-id": "7"}).AddRows(again).Commit(t.Context())

@@ -221,10 +221,10 @@ func (m *model) scope(match func(testkit.Row) bool) (beside *storage.File, ids [
 	places := m.tbl.Places()
 	slices.SortFunc(places, func(a, b testkit.Place) int { return int(a.Row.ID() - b.Row.ID()) })
 	if i := rapid.IntRange(0, 7).Draw(m.T, "scope"); i < 5 && len(places) > 0 {
-		beside = places[i%len(places)].Base
+		beside = places[i%len(places)].DataFile
 	}
 	for _, p := range places {
-		if match(m.current()[p.Row.ID()]) && (beside == nil || beside.Partition.Name == "" || beside.Partition == p.Base.Partition) {
+		if match(m.current()[p.Row.ID()]) && (beside == nil || beside.Partition.Name == "" || beside.Partition == p.DataFile.Partition) {
 			ids = append(ids, p.Row.ID())
 		}
 	}

@@ -60,7 +60,7 @@ func TestCarryOverRewritesNoData(t *testing.T) {
 		require.Contains(t, r.Message, "carried over the deletes of 2 rows")
 		tbl.RequireIDs(3, 5, 8, 9)
 		tbl.RequireFiles(1, 1)
-		require.Contains(t, written, tbl.BaseOf(3).Path)
+		require.Contains(t, written, tbl.DataFileOf(3).Path)
 		for _, e := range entries(t, tbl, iceberg.EntryStatusADDED) {
 			if e.DataFile().ContentType() == iceberg.EntryContentPosDeletes {
 				require.Equal(t, tbl.Metadata().CurrentSnapshot().SequenceNumber, e.SequenceNum())
@@ -174,7 +174,7 @@ func TestEqualityDeleteRejectsAGroupThatMovesRows(t *testing.T) {
 			tbl := testkit.New(t).Create("t", 2, testkit.ByPart)
 			tbl.Insert("a", 1, 2)
 			tbl.Insert("a", 3)
-			r, err := move(tbl).run(testkit.Racing(func() { tbl.DeleteKeys(tbl.BaseOf(1), 1) }), tbl)
+			r, err := move(tbl).run(testkit.Racing(func() { tbl.DeleteKeys(tbl.DataFileOf(1), 1) }), tbl)
 			require.NoError(t, err)
 			require.Equal(t, int32(2), r.Rows[0][3])
 			tbl.RequireIDs(2, 3)

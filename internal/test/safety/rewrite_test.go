@@ -42,13 +42,13 @@ func TestOurPositionDeletesNameTheirBase(t *testing.T) {
 	tbl.Insert("a", 1, 2)
 	tbl.Insert("a", 3, 4)
 	tbl.Delete(1)
-	base := tbl.BaseOf(2)
-	require.Len(t, base.Deltas, 1)
-	require.Empty(t, tbl.BaseOf(3).Deltas)
+	dataFile := tbl.DataFileOf(2)
+	require.Len(t, dataFile.DeleteFiles, 1)
+	require.Empty(t, tbl.DataFileOf(3).DeleteFiles)
 	const filePath = 2147483546
-	delta := tbl.DataFile(base.Deltas[0].Path)
-	require.Equal(t, base.Path, string(delta.LowerBoundValues()[filePath]))
-	require.Equal(t, base.Path, string(delta.UpperBoundValues()[filePath]))
+	deleteFile := tbl.DataFile(dataFile.DeleteFiles[0].Path)
+	require.Equal(t, dataFile.Path, string(deleteFile.LowerBoundValues()[filePath]))
+	require.Equal(t, dataFile.Path, string(deleteFile.UpperBoundValues()[filePath]))
 }
 
 // H2
@@ -60,7 +60,7 @@ func TestInputOfManyRowGroupsAboveTheTarget(t *testing.T) {
 		tbl.Insert("a", span(1, 30000)...)
 		tbl.Insert("a", 30001, 30002)
 		tbl.Delete(15000)
-		big := tbl.BaseOf(1)
+		big := tbl.DataFileOf(1)
 		require.Greater(t, len(tbl.DataFile(big.Path).SplitOffsets()), 4)
 		before := tbl.Rows()
 
@@ -105,10 +105,10 @@ func TestOneVectorHoldsAllPositionDeletes(t *testing.T) {
 	tbl.Delete(4)
 
 	tbl.RequireIDs(5, 6, 8)
-	deltas := tbl.BaseOf(5).Deltas
-	require.Len(t, deltas, 1)
-	require.Equal(t, storage.DeletionVector, deltas[0].Kind)
-	require.EqualValues(t, 4, deltas[0].Rows)
+	deleteFiles := tbl.DataFileOf(5).DeleteFiles
+	require.Len(t, deleteFiles, 1)
+	require.Equal(t, storage.DeletionVector, deleteFiles[0].Kind)
+	require.EqualValues(t, 4, deleteFiles[0].Rows)
 	tbl.RequireFiles(2, 2)
 }
 
@@ -139,7 +139,7 @@ func TestPositionDeletesUseCommonEncodings(t *testing.T) {
 	tbl := testkit.New(t).Create("t", 2)
 	tbl.Insert("a", 1, 2, 3)
 	tbl.Delete(1, 2)
-	f, err := os.Open(tbl.BaseOf(3).Deltas[0].Path)
+	f, err := os.Open(tbl.DataFileOf(3).DeleteFiles[0].Path)
 	require.NoError(t, err)
 	defer func() { require.NoError(t, f.Close()) }()
 	info, err := f.Stat()
@@ -159,11 +159,11 @@ func TestEqualityDeleteKeepsToItsScope(t *testing.T) {
 		tbl := testkit.New(t).Create("t", version, testkit.ByPart)
 		tbl.Insert("a", 1, 2, 3)
 		tbl.Insert("b", 1, 2, 4)
-		tbl.DeleteKeys(tbl.BaseOf(3), 1)
+		tbl.DeleteKeys(tbl.DataFileOf(3), 1)
 		_, err := rewrite.run(testkit.Quick(), tbl)
 		require.NoError(t, err)
 		tbl.RequireIDs(1, 2, 2, 3, 4)
-		require.Equal(t, "part=b", tbl.BaseOf(1).Partition.Name)
+		require.Equal(t, "part=b", tbl.DataFileOf(1).Partition.Name)
 
 		tbl.Repartition()
 		tbl.DeleteKeys(nil, 2)
@@ -172,8 +172,8 @@ func TestEqualityDeleteKeepsToItsScope(t *testing.T) {
 		_, err = rewrite.run(testkit.Quick(), tbl)
 		require.NoError(t, err)
 		tbl.RequireIDs(1, 3, 4)
-		_, deltas := tbl.Files()
-		for _, d := range deltas {
+		_, deleteFiles := tbl.Files()
+		for _, d := range deleteFiles {
 			require.NotEqual(t, storage.EqualityDeletes, d.Kind)
 		}
 	})
@@ -215,12 +215,12 @@ func TestMinorSaysDeleteOnlyWhenItConverts(t *testing.T) {
 func TestRemovedFilesAreRecordedAndOutputsKeepTheSequenceNumber(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version int) {
 		tbl := fragmented(t, version)
-		bases, deltas := tbl.Files()
+		dataFiles, deleteFiles := tbl.Files()
 		planned := tbl.Metadata().CurrentSnapshot().SequenceNumber
 		_, err := tbl.TryCompact(testkit.Racing(func() { tbl.Insert("a", 11) }), "full", "")
 		require.NoError(t, err)
 
-		require.Len(t, entries(t, tbl, iceberg.EntryStatusDELETED), len(bases)+len(deltas))
+		require.Len(t, entries(t, tbl, iceberg.EntryStatusDELETED), len(dataFiles)+len(deleteFiles))
 		added := entries(t, tbl, iceberg.EntryStatusADDED)
 		require.Len(t, added, 1)
 		require.Equal(t, planned, added[0].SequenceNum())
@@ -263,15 +263,15 @@ func TestPartitionValuesOfADroppedColumnSurviveInManifests(t *testing.T) {
 	})
 	tbl.Compact("major", "id <= 2")
 	require.Len(t, tbl.Places(), 2)
-	require.Equal(t, "part=a", tbl.BaseOf(2).Partition.Name)
-	require.Equal(t, "part=b", tbl.BaseOf(4).Partition.Name)
+	require.Equal(t, "part=a", tbl.DataFileOf(2).Partition.Name)
+	require.Equal(t, "part=b", tbl.DataFileOf(4).Partition.Name)
 }
 
 func TestBaseListedTwiceIsLeftAlone(t *testing.T) {
 	tbl := testkit.New(t).Create("t", 2)
 	tbl.Insert("a", 1)
 	tbl.Insert("a", 2)
-	twice := tbl.DataFile(tbl.BaseOf(1).Path)
+	twice := tbl.DataFile(tbl.DataFileOf(1).Path)
 	tbl.Transact(func(tx *table.Transaction) error {
 		return tx.NewRowDelta(nil).AddRows(twice).Commit(context.Background())
 	})

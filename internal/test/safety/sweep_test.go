@@ -229,7 +229,7 @@ func newSweep(t *testing.T, version int, op operation) *sweep {
 	s.tbl.Insert("a", 1, 2, 3)
 	s.tbl.Insert("a", 4, 5, 6)
 	s.tbl.Delete(1)
-	s.tbl.DeleteKeys(s.tbl.BaseOf(2), 2, 5)
+	s.tbl.DeleteKeys(s.tbl.DataFileOf(2), 2, 5)
 	if op.prepare != nil {
 		op.prepare(s.tbl)
 	}

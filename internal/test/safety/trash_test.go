@@ -103,10 +103,10 @@ func TestTrashAgesFromTheMove(t *testing.T) {
 
 func TestTrashKeepsAFileThatTheTableTurnsOutToNeed(t *testing.T) {
 	tbl, dir := withTrash(t)
-	source, late := tbl.BaseOf(1).Path, filepath.Join(dir, "data", "late.parquet")
+	source, late := tbl.DataFileOf(1).Path, filepath.Join(dir, "data", "late.parquet")
 	require.NoError(t, os.Link(source, late))
 	removeOrphansIn(t, tbl, 4*day)
-	addBase(t, tbl, source, late)
+	addDataFile(t, tbl, source, late)
 
 	require.Contains(t, removeOrphansIn(t, tbl, 100*day).Warnings[0], "restore_files")
 	tbl.Call("restore_files", nil)

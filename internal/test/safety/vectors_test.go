@@ -23,7 +23,7 @@ func packVectors(t *testing.T, tbl *testkit.Table, name string, ids ...int64) []
 	w := dv.NewDVWriter(icebergio.LocalFS{}, func(id int32) *iceberg.PartitionSpec { return m.PartitionSpecByID(int(id)) })
 	for _, p := range tbl.Places() {
 		if slices.Contains(ids, p.Row.ID()) {
-			require.NoError(t, w.AddPosition(p.Base.Path, p.Pos, 0, nil))
+			require.NoError(t, w.AddPosition(p.DataFile.Path, p.Pos, 0, nil))
 		}
 	}
 	vectors, err := w.Flush(t.Context(), filepath.Join(m.Location(), "data", name))
@@ -100,12 +100,12 @@ func TestSharedPuffinFileLosesAllItsVectorsAtOnce(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			tbl := threeDataFiles(t, 3)
 			tbl.AddDeletes(packVectors(t, tbl, "shared.puffin", 1, 4, 7)...)
-			shared := tbl.BaseOf(5).Deltas[0]
+			shared := tbl.DataFileOf(5).DeleteFiles[0]
 
 			remove(t, tbl)
 			tbl.RequireIDs(3, 5, 6, 8, 9)
 			require.NotContains(t, deleteFilePaths(tbl), shared.Path)
-			require.Equal(t, shared.Sequence(), tbl.BaseOf(5).Deltas[0].Sequence())
+			require.Equal(t, shared.Sequence(), tbl.DataFileOf(5).DeleteFiles[0].Sequence())
 			require.Empty(t, tbl.Strays())
 			tbl.RequireWhole(true)
 		})
@@ -114,7 +114,7 @@ func TestSharedPuffinFileLosesAllItsVectorsAtOnce(t *testing.T) {
 
 // replaceVector has iceberg-go replace the vector of the data file with an id, and leave the rest of its file.
 func replaceVector(t *testing.T, tbl *testkit.Table, vectors, replacements []iceberg.DataFile, id int64) {
-	path := tbl.BaseOf(id).Path
+	path := tbl.DataFileOf(id).Path
 	isOther := func(f iceberg.DataFile) bool { return *f.ReferencedDataFile() != path }
 	old := slices.DeleteFunc(slices.Clone(vectors), isOther)
 	tbl.Transact(func(tx *table.Transaction) error {
@@ -136,7 +136,7 @@ func halfReplacedPuffinFile(t *testing.T, name string) *testkit.Table {
 func TestMinorUnpacksTheVectorsOfEarlierReleases(t *testing.T) {
 	const name = "compacted-0b6f3c1e-5a57-4f0b-9c55-6f2f1f0a7d11-00001-deletes.puffin"
 	tbl := halfReplacedPuffinFile(t, name)
-	packed := tbl.BaseOf(5).Deltas[0].Path
+	packed := tbl.DataFileOf(5).DeleteFiles[0].Path
 
 	// The service does it too, where no other tier takes the data file.
 	tbl.Set("sinter.compaction.major.delta-ratio", "0.99")

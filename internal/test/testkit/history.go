@@ -81,19 +81,19 @@ func (t *Table) Read(snapshot int64) (rows []Row) {
 	t.T.Helper()
 	m := t.Metadata()
 	entries := t.entries(m.SnapshotByID(snapshot))
-	for _, base := range entries {
-		if base.DataFile().ContentType() != iceberg.EntryContentData {
+	for _, dataFile := range entries {
+		if dataFile.DataFile().ContentType() != iceberg.EntryContentData {
 			continue
 		}
-		deleted := t.deletesOf(m, base, entries)
-		for pos, row := range t.stored(base.DataFile().FilePath()) {
+		deleted := t.deletesOf(m, dataFile, entries)
+		for pos, row := range t.stored(dataFile.DataFile().FilePath()) {
 			if slices.ContainsFunc(deleted, func(d deletion) bool { return d(int64(pos), row) }) {
 				continue
 			}
 			row = maps.Clone(row)
-			if first := base.DataFile().FirstRowID(); first != nil {
+			if first := dataFile.DataFile().FirstRowID(); first != nil {
 				row[iceberg.RowIDFieldID] = cmp.Or(row[iceberg.RowIDFieldID], any(*first+int64(pos)))
-				row[iceberg.LastUpdatedSequenceNumberFieldID] = cmp.Or(row[iceberg.LastUpdatedSequenceNumberFieldID], any(base.SequenceNum()))
+				row[iceberg.LastUpdatedSequenceNumberFieldID] = cmp.Or(row[iceberg.LastUpdatedSequenceNumberFieldID], any(dataFile.SequenceNum()))
 			}
 			rows = append(rows, row)
 		}
@@ -104,17 +104,17 @@ func (t *Table) Read(snapshot int64) (rows []Row) {
 
 type deletion func(pos int64, row Row) bool
 
-func (t *Table) deletesOf(m table.Metadata, base iceberg.ManifestEntry, entries []iceberg.ManifestEntry) []deletion {
+func (t *Table) deletesOf(m table.Metadata, dataFile iceberg.ManifestEntry, entries []iceberg.ManifestEntry) []deletion {
 	const pathField, posField = 2147483546, 2147483545
 	var vectors, positions, keys []deletion
-	data := base.DataFile()
+	data := dataFile.DataFile()
 	for _, e := range entries {
 		d := e.DataFile()
 		together := d.SpecID() == data.SpecID() && maps.Equal(d.Partition(), data.Partition())
 		switch {
-		case d.ContentType() == iceberg.EntryContentData, e.SequenceNum() < base.SequenceNum():
+		case d.ContentType() == iceberg.EntryContentData, e.SequenceNum() < dataFile.SequenceNum():
 		case d.ContentType() == iceberg.EntryContentEqDeletes:
-			if e.SequenceNum() > base.SequenceNum() && (together || m.PartitionSpecByID(int(d.SpecID())).IsUnpartitioned()) {
+			if e.SequenceNum() > dataFile.SequenceNum() && (together || m.PartitionSpecByID(int(d.SpecID())).IsUnpartitioned()) {
 				for _, key := range t.stored(d.FilePath()) {
 					keys = append(keys, func(_ int64, row Row) bool {
 						return !slices.ContainsFunc(d.EqualityFieldIDs(), func(id int) bool { return row[id] != key[id] })

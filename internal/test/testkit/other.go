@@ -119,7 +119,7 @@ func (t *Table) DeleteShared(ids ...int64) {
 	rows, beside := map[storage.Partition][]position{}, map[storage.Partition]*storage.File{}
 	for _, p := range t.Places() {
 		if slices.Contains(ids, p.Row.ID()) {
-			rows[p.Base.Partition], beside[p.Base.Partition] = append(rows[p.Base.Partition], position{p.Base.Path, p.Pos}), p.Base
+			rows[p.DataFile.Partition], beside[p.DataFile.Partition] = append(rows[p.DataFile.Partition], position{p.DataFile.Path, p.Pos}), p.DataFile
 		}
 	}
 	var files []iceberg.DataFile
@@ -165,10 +165,10 @@ func DeleteBy[R any](t *Table, fields []int, rows []R) {
 }
 
 // BaseOf returns the base that holds a live row.
-func (t *Table) BaseOf(id int64) *storage.File {
+func (t *Table) DataFileOf(id int64) *storage.File {
 	t.T.Helper()
 	places := t.Places()
 	i := slices.IndexFunc(places, func(p Place) bool { return p.Row.ID() == id })
 	require.GreaterOrEqual(t.T, i, 0, "no row has id %d", id)
-	return places[i].Base
+	return places[i].DataFile
 }

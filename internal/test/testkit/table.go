@@ -177,42 +177,42 @@ func (r Row) set(id int, v any) {
 
 // A Place is where a live row is.
 type Place struct {
-	Row  Row
-	Base *storage.File
-	Pos  int64
+	Row      Row
+	DataFile *storage.File
+	Pos      int64
 }
 
 // Places returns the live rows as Sinter reads them.
 func (t *Table) Places() (places []Place) {
 	t.T.Helper()
 	loaded := t.Load()
-	bases, _ := t.files(loaded)
+	dataFiles, _ := t.files(loaded)
 	require.NoError(t.T, scan(Quick(), loaded, func(id storage.RowID, row Row) error {
-		places = append(places, Place{Row: row, Base: bases[id.File], Pos: id.Pos})
+		places = append(places, Place{Row: row, DataFile: dataFiles[id.File], Pos: id.Pos})
 		return nil
 	}))
 	return places
 }
 
 // Files returns the live bases and deltas, dangling ones included.
-func (t *Table) Files() (bases, deltas []*storage.File) {
+func (t *Table) Files() (dataFiles, deleteFiles []*storage.File) {
 	t.T.Helper()
 	return t.files(t.Load())
 }
 
-func (t *Table) files(loaded *storage.Table) (bases, deltas []*storage.File) {
+func (t *Table) files(loaded *storage.Table) (dataFiles, deleteFiles []*storage.File) {
 	s, err := loaded.Snapshot(Quick())
 	require.NoError(t.T, err)
-	bases, deltas, err = s.Select(storage.Selection{})
+	dataFiles, deleteFiles, err = s.Select(storage.Selection{})
 	require.NoError(t.T, err)
-	return bases, deltas
+	return dataFiles, deleteFiles
 }
 
 // RequireFiles checks the number of live bases and deltas.
-func (t *Table) RequireFiles(bases, deltas int) {
+func (t *Table) RequireFiles(dataFiles, deleteFiles int) {
 	t.T.Helper()
 	b, d := t.Files()
-	require.Equal(t.T, [2]int{bases, deltas}, [2]int{len(b), len(d)}, "bases and deltas")
+	require.Equal(t.T, [2]int{dataFiles, deleteFiles}, [2]int{len(b), len(d)}, "bases and deltas")
 }
 
 // AsRival returns the table with its maintenance going through the rival. A race

@@ -24,7 +24,7 @@ type Call struct {
 
 // Takes reports whether the call does a group's work.
 func (c *Call) Takes(g plan.Group) bool {
-	return (g.Action == plan.Rewrite || g.Action == plan.RewriteEach) && c.partitions[g.Bases[0].Partition]
+	return (g.Action == plan.Rewrite || g.Action == plan.RewriteEach) && c.partitions[g.DataFiles[0].Partition]
 }
 
 // Outdated returns why the call no longer fits a later version of the table, if so.
@@ -35,8 +35,8 @@ func (c *Call) Outdated(t *storage.Table, s *storage.Snapshot) error {
 		return errors.New("the table's schema or partition spec changed meanwhile")
 	}
 	now, err := newScan(s, c.where.expr, nil)
-	older := slices.DeleteFunc(now.bases, func(f *storage.File) bool { return f.Partition.Spec == spec })
-	if len(c.options.SparkPicks(older, now.deltas)) > 0 {
+	older := slices.DeleteFunc(now.dataFiles, func(f *storage.File) bool { return f.Partition.Spec == spec })
+	if len(c.options.SparkPicks(older, now.deleteFiles)) > 0 {
 		return errTakesOld
 	}
 	return err

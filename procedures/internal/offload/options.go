@@ -44,8 +44,8 @@ func major(groups []plan.Group) []plan.Options {
 	every := heavy
 	every.DeleteFiles = 1
 	for _, g := range groups {
-		for _, base := range g.Bases {
-			if ratio := plan.SparkRatio(base); ratio > 0 {
+		for _, dataFile := range g.DataFiles {
+			if ratio := plan.SparkRatio(dataFile); ratio > 0 {
 				heavy.DeleteRatio = min(heavy.DeleteRatio, ratio)
 			}
 		}
@@ -58,8 +58,8 @@ func full(groups []plan.Group, all []*storage.File) plan.Options {
 	o := tierOptions()
 	o.Target, o.MinInputFiles = groups[0].TargetSize, math.MaxInt32
 	for _, g := range groups {
-		if len(g.Bases) > 1 {
-			o.Min, o.MinInputFiles = max(o.Min, largest(g.Bases)+1), min(o.MinInputFiles, int64(len(g.Bases)))
+		if len(g.DataFiles) > 1 {
+			o.Min, o.MinInputFiles = max(o.Min, largest(g.DataFiles)+1), min(o.MinInputFiles, int64(len(g.DataFiles)))
 		}
 	}
 	// Spark splits what is above the maximum, but a higher one also lets it write a tenth over the target.

@@ -49,7 +49,7 @@ var (
 
 // Rewrites reports whether a group is work that Spark might do, or be asked about.
 func Rewrites(g plan.Group) bool {
-	return g.Action == plan.Rewrite || g.Action == plan.RewriteEach || g.Action == plan.MergeDeltas
+	return g.Action == plan.Rewrite || g.Action == plan.RewriteEach || g.Action == plan.MergeDeletes
 }
 
 // Route gives Spark as much of the job as it can do.
@@ -59,9 +59,9 @@ func (j Job) Route() (Route, error) {
 	for i, g := range j.Groups {
 		switch {
 		case !Rewrites(g):
-		case g.Action == plan.MergeDeltas:
+		case g.Action == plan.MergeDeletes:
 			route.Local[i] = errMinor
-		case j.older(g.Bases[0]):
+		case j.older(g.DataFiles[0]):
 			route.Local[i] = errOlderSpec
 		default:
 			candidates = append(candidates, i)
@@ -78,7 +78,7 @@ func (j Job) Route() (Route, error) {
 	route.Call, why, err = r.best()
 	for _, i := range candidates {
 		if g := j.Groups[i]; route.Call == nil || !route.Call.Takes(g) {
-			route.Local[i] = cmp.Or(err, why[g.Bases[0].Partition], errPicks)
+			route.Local[i] = cmp.Or(err, why[g.DataFiles[0].Partition], errPicks)
 		}
 	}
 	return route, nil

@@ -47,7 +47,7 @@ func (r *router) best() (best *Call, why map[storage.Partition]error, err error)
 		return nil, nil, inexpressible(err)
 	}
 	why, most := map[storage.Partition]error{}, int64(-1)
-	for _, options := range r.attempts(r.groups, r.bases) {
+	for _, options := range r.attempts(r.groups, r.dataFiles) {
 		call := r.fit(options, where, why)
 		if bytes := r.bytesOf(call); call != nil && bytes > most {
 			best, most = call, bytes
@@ -75,13 +75,13 @@ func (r *router) fit(options plan.Options, where condition, why map[storage.Part
 	call := &Call{partitions: map[storage.Partition]bool{}, options: options, where: where, planned: r.Table}
 	narrows := strays || len(r.Selection.Partition) > 0
 	var conditions []condition
-	for _, base := range exact {
-		c, err := r.partition(r.Table.Metadata().PartitionSpec(), base.PartitionValues())
+	for _, dataFile := range exact {
+		c, err := r.partition(r.Table.Metadata().PartitionSpec(), dataFile.PartitionValues())
 		if err != nil && narrows {
-			why[base.Partition] = inexpressible(err)
+			why[dataFile.Partition] = inexpressible(err)
 			continue
 		}
-		call.partitions[base.Partition], conditions = true, append(conditions, c)
+		call.partitions[dataFile.Partition], conditions = true, append(conditions, c)
 	}
 	if len(conditions) == 0 {
 		return nil
@@ -89,7 +89,7 @@ func (r *router) fit(options plan.Options, where condition, why map[storage.Part
 	if narrows {
 		call.where = where.and(balanced(conditions, condition.or))
 	}
-	if left, err := r.olderLeft(call.where.expr); err != nil || len(options.SparkPicks(left, r.deltas)) > 0 {
+	if left, err := r.olderLeft(call.where.expr); err != nil || len(options.SparkPicks(left, r.deleteFiles)) > 0 {
 		for partition := range call.partitions {
 			why[partition] = cmp.Or(err, errTakesOld)
 		}
@@ -103,12 +103,12 @@ func (r *router) fit(options plan.Options, where condition, why map[storage.Part
 func (r *router) compare(options plan.Options) (exact []*storage.File, strays bool) {
 	planned, groups := map[storage.Partition][]*storage.File{}, map[storage.Partition]int{}
 	for _, g := range r.groups {
-		partition := g.Bases[0].Partition
-		planned[partition] = append(planned[partition], g.Bases...)
+		partition := g.DataFiles[0].Partition
+		planned[partition] = append(planned[partition], g.DataFiles...)
 		groups[partition]++
 	}
 	partitions, older := map[storage.Partition][]*storage.File{}, []*storage.File{}
-	for _, f := range r.bases {
+	for _, f := range r.dataFiles {
 		if r.older(f) {
 			older = append(older, f)
 		} else {
@@ -116,7 +116,7 @@ func (r *router) compare(options plan.Options) (exact []*storage.File, strays bo
 		}
 	}
 	for partition, files := range partitions {
-		picks := options.SparkPicks(files, r.deltas)
+		picks := options.SparkPicks(files, r.deleteFiles)
 		if len(picks) > 0 && sameFiles(picks, planned[partition]) && r.keepsMeaning(options, picks, groups[partition]) {
 			exact = append(exact, picks[0])
 		} else if len(picks) > 0 {
@@ -147,15 +147,15 @@ func (r *router) keepsMeaning(options plan.Options, picks []*storage.File, group
 // this machine has done its part.
 func (r *router) olderLeft(filter iceberg.BooleanExpression) ([]*storage.File, error) {
 	s, err := newScan(r.Snapshot, filter, r.Gone)
-	older := slices.DeleteFunc(s.bases, func(f *storage.File) bool { return !r.older(f) })
+	older := slices.DeleteFunc(s.dataFiles, func(f *storage.File) bool { return !r.older(f) })
 	left := setOf(older)
 	var outputs []*storage.File
 	for _, g := range r.Groups {
-		if g.Action != plan.Rewrite && g.Action != plan.RewriteEach || !slices.ContainsFunc(g.Bases, func(f *storage.File) bool { return left[f] }) {
+		if g.Action != plan.Rewrite && g.Action != plan.RewriteEach || !slices.ContainsFunc(g.DataFiles, func(f *storage.File) bool { return left[f] }) {
 			continue
 		}
-		for _, base := range g.Bases {
-			delete(left, base)
+		for _, dataFile := range g.DataFiles {
+			delete(left, dataFile)
 		}
 		if r.Options == nil { // A tier's outputs stay under their spec.
 			outputs = append(outputs, slices.Repeat([]*storage.File{{Size: g.Bytes() / int64(max(g.Outputs, 1)), Partition: storage.Partition{Spec: -1}}}, g.Outputs)...)

@@ -10,17 +10,17 @@ import (
 
 // A scan is the bases that may match a filter, as Spark's planner sees them.
 type scan struct {
-	bases []*storage.File
+	dataFiles []*storage.File
 	// shared are the position-delete files that may name several bases. Spark applies
 	// one to every base of its partition that is no newer, whatever it names.
 	shared map[storage.Partition][]*storage.File
 }
 
 func newScan(s *storage.Snapshot, filter iceberg.BooleanExpression, gone []*storage.File) (scan, error) {
-	bases, deltas, err := s.Select(storage.Selection{Where: filter})
+	dataFiles, deleteFiles, err := s.Select(storage.Selection{Where: filter})
 	left := setOf(gone)
-	found := scan{slices.DeleteFunc(bases, func(f *storage.File) bool { return left[f] }), map[storage.Partition][]*storage.File{}}
-	for _, d := range deltas {
+	found := scan{slices.DeleteFunc(dataFiles, func(f *storage.File) bool { return left[f] }), map[storage.Partition][]*storage.File{}}
+	for _, d := range deleteFiles {
 		if isShared(d) && !left[d] {
 			found.shared[d.Partition] = append(found.shared[d.Partition], d)
 		}
@@ -31,16 +31,16 @@ func newScan(s *storage.Snapshot, filter iceberg.BooleanExpression, gone []*stor
 func isShared(d *storage.File) bool { return d.Kind == storage.PositionDeletes && !d.FileScoped }
 
 // deltas counts the delete files that Spark applies to a base.
-func (s scan) deltas(base *storage.File) (n int) {
-	for _, d := range base.Deltas {
+func (s scan) deleteFiles(dataFile *storage.File) (n int) {
+	for _, d := range dataFile.DeleteFiles {
 		if d.Kind == storage.DeletionVector {
-			return len(base.Deltas) // It supersedes the shared ones.
+			return len(dataFile.DeleteFiles) // It supersedes the shared ones.
 		} else if !isShared(d) {
 			n++
 		}
 	}
-	for _, d := range s.shared[base.Partition] {
-		if d.Sequence() >= base.Sequence() {
+	for _, d := range s.shared[dataFile.Partition] {
+		if d.Sequence() >= dataFile.Sequence() {
 			n++
 		}
 	}

@@ -9,8 +9,8 @@ import (
 // DataFiles plans rewrite_data_files. It picks the files that Spark would, and
 // those that equality deletes or, in a sort, their order call for. It leaves out
 // those that it would only write again as they are.
-func DataFiles(bases, deltas []*storage.File, currentSpec int, o Options) []Group {
-	current, older := split(bases, func(f *storage.File) bool { return f.Partition.Spec == currentSpec })
+func DataFiles(dataFiles, deleteFiles []*storage.File, currentSpec int, o Options) []Group {
+	current, older := split(dataFiles, func(f *storage.File) bool { return f.Partition.Spec == currentSpec })
 	partitions, released := ByPartition(current), map[*storage.File]int{}
 	for {
 		p := packer{Options: o, left: o.MaxFiles, released: released}
@@ -24,7 +24,7 @@ func DataFiles(bases, deltas []*storage.File, currentSpec int, o Options) []Grou
 		}
 		p.order(p.groups)
 		if o.RemoveDangling {
-			p.dropDangling(deltas)
+			p.dropDangling(deleteFiles)
 		}
 		return p.finish()
 	}
@@ -43,8 +43,8 @@ type packer struct {
 func (p *packer) release() (changed bool) {
 	counts := map[*storage.File]int{}
 	for _, g := range p.groups {
-		for _, base := range g.Bases {
-			for _, d := range base.Deltas {
+		for _, dataFile := range g.DataFiles {
+			for _, d := range dataFile.DeleteFiles {
 				if g.Action == Skip || d.Kind != storage.EqualityDeletes {
 					continue
 				}
@@ -57,14 +57,14 @@ func (p *packer) release() (changed bool) {
 	return changed
 }
 
-func (p *packer) bucket(name string, bases []*storage.File) {
-	bases = p.start(name, bases)
+func (p *packer) bucket(name string, dataFiles []*storage.File) {
+	dataFiles = p.start(name, dataFiles)
 	due := func(f *storage.File) bool { return p.RewriteAll || p.wrongSize(f) || p.tooManyDeletes(f) }
-	picked, fine := split(bases, due)
+	picked, fine := split(dataFiles, due)
 	var disordered map[*storage.File]bool
 	if p.Sorting.Key != "" && len(fine) > 0 {
-		disordered = p.disordered(bases, picked)
-		picked, fine = split(bases, func(f *storage.File) bool { return disordered[f] || due(f) })
+		disordered = p.disordered(dataFiles, picked)
+		picked, fine = split(dataFiles, func(f *storage.File) bool { return disordered[f] || due(f) })
 	}
 	for files := range p.bins(picked) {
 		reason := p.worthRewriting(files)
@@ -80,14 +80,14 @@ func (p *packer) bucket(name string, bases []*storage.File) {
 // also an equal share of each equality delete, whose keys may match any base.
 func (p *packer) tooManyDeletes(f *storage.File) bool {
 	var deleted float64
-	for _, d := range f.Deltas {
+	for _, d := range f.DeleteFiles {
 		if d.FileScoped {
 			deleted += float64(d.Rows)
 		} else if d.Kind == storage.EqualityDeletes {
-			deleted += float64(d.Rows) / float64(max(d.Bases-p.released[d], 1))
+			deleted += float64(d.Rows) / float64(max(d.DataFiles-p.released[d], 1))
 		}
 	}
-	return int64(len(f.Deltas)) >= p.DeleteFiles || deleted > 0 && min(deleted/float64(f.Rows), 1) >= p.DeleteRatio
+	return int64(len(f.DeleteFiles)) >= p.DeleteFiles || deleted > 0 && min(deleted/float64(f.Rows), 1) >= p.DeleteRatio
 }
 
 func (p *packer) bin(files []*storage.File, reason string) {
@@ -100,7 +100,7 @@ func (p *packer) bin(files []*storage.File, reason string) {
 		if p.Growth != 1 {
 			target = p.Target // A guess is no reason to stretch it.
 		}
-		p.add(Group{Action: Rewrite, Bases: taken, Outputs: outputs, TargetSize: target, MaxSize: p.writeLimit(), Reason: reason})
+		p.add(Group{Action: Rewrite, DataFiles: taken, Outputs: outputs, TargetSize: target, MaxSize: p.writeLimit(), Reason: reason})
 		p.skip(files[n:], "max-files-to-rewrite (%d) is reached", p.MaxFiles)
 	case p.enough(files, "data file") != "":
 		p.skip(files, "one rewrite with these settings wrote the data files, and another would do no better; rewrite-all takes them anyway")

@@ -16,12 +16,12 @@ type Action string
 
 // The actions.
 const (
-	Skip          Action = "skip"
-	MergeDeltas   Action = "merge deltas"
-	RewriteEach   Action = "rewrite each"
-	Rewrite       Action = "rewrite"
-	RewriteDeltas Action = "rewrite deltas"
-	DropDeltas    Action = "drop deltas"
+	Skip               Action = "skip"
+	MergeDeletes       Action = "merge deltas"
+	RewriteEach        Action = "rewrite each"
+	Rewrite            Action = "rewrite"
+	RewriteDeleteFiles Action = "rewrite deltas"
+	DropDeleteFiles    Action = "drop deltas"
 	// MoveVectors is no task of its own, but a consequence of the commit.
 	MoveVectors Action = "move vectors"
 )
@@ -31,10 +31,10 @@ type Group struct {
 	Partition string
 	Action    Action
 	Reason    string
-	Bases     []*storage.File
+	DataFiles []*storage.File
 	// Deltas are the delete files that leave the table with the group, or, if it
 	// is skipped, those that stay with it.
-	Deltas []*storage.File
+	DeleteFiles []*storage.File
 	// Outputs estimates the files that it will write.
 	Outputs int
 	// TargetSize and MaxSize are those of storage.RewriteOptions.
@@ -47,26 +47,26 @@ type Group struct {
 
 // First returns one of the group's files, which tells a tier's partition.
 func (g Group) First() *storage.File {
-	if len(g.Bases) > 0 {
-		return g.Bases[0]
+	if len(g.DataFiles) > 0 {
+		return g.DataFiles[0]
 	}
-	return g.Deltas[0]
+	return g.DeleteFiles[0]
 }
 
 // Replaced returns the files that leave the table if the group runs.
 func (g Group) Replaced() []*storage.File {
-	if g.Action == MergeDeltas {
-		return g.Deltas
+	if g.Action == MergeDeletes {
+		return g.DeleteFiles
 	}
-	return slices.Concat(g.Bases, g.Deltas)
+	return slices.Concat(g.DataFiles, g.DeleteFiles)
 }
 
 // Bytes returns the size of the files that the group's action is about.
 func (g Group) Bytes() int64 {
-	if g.Action == MergeDeltas || len(g.Bases) == 0 {
-		return size(g.Deltas)
+	if g.Action == MergeDeletes || len(g.DataFiles) == 0 {
+		return size(g.DeleteFiles)
 	}
-	return size(g.Bases)
+	return size(g.DataFiles)
 }
 
 func size(files []*storage.File) (n int64) {
@@ -103,7 +103,7 @@ func split(files []*storage.File, match func(*storage.File) bool) (yes, no []*st
 	return yes, no
 }
 
-func hasDeltas(f *storage.File) bool { return len(f.Deltas) > 0 }
+func hasDeleteFiles(f *storage.File) bool { return len(f.DeleteFiles) > 0 }
 
 // A builder collects the groups of a plan.
 type builder struct {
@@ -112,15 +112,15 @@ type builder struct {
 }
 
 // start begins a partition, and returns those of its bases that can be worked on.
-func (b *builder) start(partition string, bases []*storage.File) []*storage.File {
+func (b *builder) start(partition string, dataFiles []*storage.File) []*storage.File {
 	b.partition = partition
 	blocked := map[string][]*storage.File{}
-	for _, f := range bases {
+	for _, f := range dataFiles {
 		blocked[f.Obstacle] = append(blocked[f.Obstacle], f)
 	}
 	for _, why := range slices.Sorted(maps.Keys(blocked)) {
 		if why != "" {
-			b.add(Group{Action: Skip, Bases: blocked[why], Reason: "the data is " + why, Notable: true})
+			b.add(Group{Action: Skip, DataFiles: blocked[why], Reason: "the data is " + why, Notable: true})
 		}
 	}
 	return blocked[""]
@@ -128,23 +128,23 @@ func (b *builder) start(partition string, bases []*storage.File) []*storage.File
 
 // add appends a group, unless it has no files.
 func (b *builder) add(g Group) {
-	if len(g.Bases)+len(g.Deltas) > 0 {
+	if len(g.DataFiles)+len(g.DeleteFiles) > 0 {
 		g.Partition = b.partition
 		b.groups = append(b.groups, g)
 	}
 }
 
-func (b *builder) skip(bases []*storage.File, format string, args ...any) {
-	b.add(Group{Action: Skip, Bases: bases, Reason: fmt.Sprintf(format, args...)})
+func (b *builder) skip(dataFiles []*storage.File, format string, args ...any) {
+	b.add(Group{Action: Skip, DataFiles: dataFiles, Reason: fmt.Sprintf(format, args...)})
 }
 
 const danglingReason = "these deltas apply to no data file"
 
-func (b *builder) dropDangling(deltas []*storage.File) {
-	dangling, _ := split(deltas, func(d *storage.File) bool { return d.Bases == 0 })
+func (b *builder) dropDangling(deleteFiles []*storage.File) {
+	dangling, _ := split(deleteFiles, func(d *storage.File) bool { return d.DataFiles == 0 })
 	for _, files := range ByPartition(dangling) {
 		b.partition = Name(files[0].Partition)
-		b.add(Group{Action: DropDeltas, Deltas: files, Reason: danglingReason})
+		b.add(Group{Action: DropDeleteFiles, DeleteFiles: files, Reason: danglingReason})
 	}
 }
 
@@ -154,13 +154,13 @@ func (b *builder) finish() []Group {
 	for i := range b.groups {
 		g := &b.groups[i]
 		listed := map[*storage.File]bool{}
-		for _, base := range g.Bases {
-			for _, d := range base.Deltas {
+		for _, dataFile := range g.DataFiles {
+			for _, d := range dataFile.DeleteFiles {
 				if g.Action != Skip {
 					released[d]++
 				}
-				if !listed[d] && (g.Action == Skip || released[d] == d.Bases) {
-					listed[d], g.Deltas = true, append(g.Deltas, d)
+				if !listed[d] && (g.Action == Skip || released[d] == d.DataFiles) {
+					listed[d], g.DeleteFiles = true, append(g.DeleteFiles, d)
 				}
 			}
 		}

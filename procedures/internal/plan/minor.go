@@ -13,19 +13,19 @@ import (
 // changes no data file, but never reaches into a partition that was not selected.
 func Minor(selected, all []*storage.File, formatVersion int) []Group {
 	m := newMinor(selected, all, formatVersion)
-	for _, base := range selected {
-		if base.Obstacle == "" && m.needsMerge(base) {
-			m.include(base)
+	for _, dataFile := range selected {
+		if dataFile.Obstacle == "" && m.needsMerge(dataFile) {
+			m.include(dataFile)
 		}
 	}
 	relevant, _ := split(all, func(f *storage.File) bool { return m.selected[f] || m.merging[f] })
 	var b builder
 	for _, files := range ByPartition(relevant) {
 		merging, rest := split(b.start(Name(files[0].Partition), files), func(f *storage.File) bool { return m.merging[f] })
-		b.add(Group{Action: MergeDeltas, Bases: merging, Outputs: len(merging), Reason: "these data files have deltas to merge or convert"})
-		done, stuck := split(rest, func(f *storage.File) bool { return m.isMerged(f.Deltas) })
+		b.add(Group{Action: MergeDeletes, DataFiles: merging, Outputs: len(merging), Reason: "these data files have deltas to merge or convert"})
+		done, stuck := split(rest, func(f *storage.File) bool { return m.isMerged(f.DeleteFiles) })
 		b.add(Group{
-			Action: Skip, Bases: stuck, Notable: true,
+			Action: Skip, DataFiles: stuck, Notable: true,
 			Reason: "the deltas also apply to data files that are left alone, so they must stay; run COMPACT without PARTITION and WHERE, or use 'major'",
 		})
 		b.skip(done, "no data file has more than one delta; COMPACT 'major' applies single ones")
@@ -50,38 +50,38 @@ func newMinor(selected, all []*storage.File, formatVersion int) *minor {
 		m.final = storage.DeletionVector
 	}
 	partitions := map[storage.Partition]bool{}
-	for _, base := range selected {
-		m.selected[base], partitions[base.Partition] = true, true
+	for _, dataFile := range selected {
+		m.selected[dataFile], partitions[dataFile.Partition] = true, true
 	}
-	for _, base := range all {
-		if partitions[base.Partition] && base.Obstacle == "" {
-			for _, d := range base.Deltas {
-				m.users[d] = append(m.users[d], base)
+	for _, dataFile := range all {
+		if partitions[dataFile.Partition] && dataFile.Obstacle == "" {
+			for _, d := range dataFile.DeleteFiles {
+				m.users[d] = append(m.users[d], dataFile)
 			}
 		}
 	}
 	return m
 }
 
-func (m *minor) removable(base *storage.File) []*storage.File {
-	return slices.DeleteFunc(slices.Clone(base.Deltas), func(d *storage.File) bool { return len(m.users[d]) < d.Bases })
+func (m *minor) removable(dataFile *storage.File) []*storage.File {
+	return slices.DeleteFunc(slices.Clone(dataFile.DeleteFiles), func(d *storage.File) bool { return len(m.users[d]) < d.DataFiles })
 }
 
 // needsMerge ignores deltas that must stay, or every run would merge them again.
-func (m *minor) needsMerge(base *storage.File) bool { return !m.isMerged(m.removable(base)) }
+func (m *minor) needsMerge(dataFile *storage.File) bool { return !m.isMerged(m.removable(dataFile)) }
 
-func (m *minor) isMerged(deltas []*storage.File) bool {
-	return len(deltas) == 0 || len(deltas) == 1 && deltas[0].Kind == m.final && !deltas[0].Packed
+func (m *minor) isMerged(deleteFiles []*storage.File) bool {
+	return len(deleteFiles) == 0 || len(deleteFiles) == 1 && deleteFiles[0].Kind == m.final && !deleteFiles[0].Packed
 }
 
 // include adds a base, and all that share a removable delta with it.
-func (m *minor) include(base *storage.File) {
-	if m.merging[base] {
+func (m *minor) include(dataFile *storage.File) {
+	if m.merging[dataFile] {
 		return
 	}
-	m.merging[base] = true
+	m.merging[dataFile] = true
 	visited := map[*storage.File]bool{}
-	for queue := []*storage.File{base}; len(queue) > 0; queue = queue[1:] {
+	for queue := []*storage.File{dataFile}; len(queue) > 0; queue = queue[1:] {
 		for _, d := range m.removable(queue[0]) {
 			if visited[d] {
 				continue

@@ -77,7 +77,7 @@ func (p Packing) order(groups []Group) {
 	if p.JobOrder == "none" {
 		return
 	}
-	files := func(g Group) int64 { return int64(len(g.Bases) + len(g.Deltas)) }
+	files := func(g Group) int64 { return int64(len(g.DataFiles) + len(g.DeleteFiles)) }
 	rank := map[string]func(Group) int64{
 		"bytes-asc":  Group.Bytes,
 		"bytes-desc": func(g Group) int64 { return -g.Bytes() },

@@ -34,7 +34,7 @@ func TestPlans(t *testing.T) {
 			}
 			var out strings.Builder
 			for _, g := range groups {
-				fmt.Fprintf(&out, "%s: %s %s %s", g.Partition, g.Action, names(g.Bases), names(g.Deltas))
+				fmt.Fprintf(&out, "%s: %s %s %s", g.Partition, g.Action, names(g.DataFiles), names(g.DeleteFiles))
 				if g.Outputs > 0 {
 					fmt.Fprintf(&out, " into %d", g.Outputs)
 				}
@@ -111,12 +111,12 @@ func rewrite(t *testing.T, command string, args map[string]string, input []line)
 			}
 			continue
 		}
-		for _, base := range all {
-			if slices.Contains(strings.Split(l.values["on"], ","), base.Path) {
-				base.Deltas, f.Bases = append(base.Deltas, f), f.Bases+1
+		for _, dataFile := range all {
+			if slices.Contains(strings.Split(l.values["on"], ","), dataFile.Path) {
+				dataFile.DeleteFiles, f.DataFiles = append(dataFile.DeleteFiles, f), f.DataFiles+1
 			}
 		}
-		if f.FileScoped = f.Bases == 1 && f.Kind != storage.EqualityDeletes; f.Bases == 0 {
+		if f.FileScoped = f.DataFiles == 1 && f.Kind != storage.EqualityDeletes; f.DataFiles == 0 {
 			dangling = append(dangling, f)
 		}
 	}

@@ -29,30 +29,30 @@ func ParsePositionOptions(values, props map[string]string, formatVersion int) (P
 
 // Positions picks the position-delete files that Spark would, less the groups
 // that would come out as they went in.
-func Positions(all, deltas []*storage.File, o PositionOptions) []Group {
+func Positions(all, deleteFiles []*storage.File, o PositionOptions) []Group {
 	users := map[*storage.File][]*storage.File{}
-	for _, base := range all {
-		for _, d := range base.Deltas {
-			users[d] = append(users[d], base)
+	for _, dataFile := range all {
+		for _, d := range dataFile.DeleteFiles {
+			users[d] = append(users[d], dataFile)
 		}
 	}
 	if o.Vectors {
 		// Two groups could each write a vector for the same base.
 		o.GroupBytes, o.GroupFiles = math.MaxInt64, math.MaxInt64
 	}
-	positions, _ := split(deltas, func(d *storage.File) bool { return d.Kind == storage.PositionDeletes })
+	positions, _ := split(deleteFiles, func(d *storage.File) bool { return d.Kind == storage.PositionDeletes })
 	var b builder
 	for _, files := range ByPartition(positions) {
 		b.partition = Name(files[0].Partition)
 		files, unreadable := split(files, func(d *storage.File) bool { return d.Obstacle == "" })
 		for _, d := range unreadable {
-			b.add(Group{Action: Skip, Deltas: []*storage.File{d}, Reason: "the deletes are " + d.Obstacle})
+			b.add(Group{Action: Skip, DeleteFiles: []*storage.File{d}, Reason: "the deletes are " + d.Obstacle})
 		}
 		picked, fine := split(files, func(d *storage.File) bool { return o.RewriteAll || o.wrongSize(d) })
 		for files := range o.bins(picked) {
 			b.add(o.group(files, users))
 		}
-		b.add(Group{Action: Skip, Deltas: fine, Reason: fmt.Sprintf(
+		b.add(Group{Action: Skip, DeleteFiles: fine, Reason: fmt.Sprintf(
 			"the sizes are between min-file-size-bytes (%d) and max-file-size-bytes (%d); rewrite-all takes every file", o.Min, o.Max)})
 	}
 	o.order(b.groups)
@@ -60,17 +60,17 @@ func Positions(all, deltas []*storage.File, o PositionOptions) []Group {
 }
 
 func (o PositionOptions) group(files []*storage.File, users map[*storage.File][]*storage.File) Group {
-	bases := map[*storage.File]bool{}
+	dataFiles := map[*storage.File]bool{}
 	for _, d := range files {
-		for _, base := range users[d] {
-			bases[base] = true
+		for _, dataFile := range users[d] {
+			dataFiles[dataFile] = true
 		}
 	}
-	g := Group{Action: RewriteDeltas, Deltas: files, Outputs: len(bases), Reason: o.enough(files, "delete file")}
-	if o.Shared && len(bases) > 0 {
+	g := Group{Action: RewriteDeleteFiles, DeleteFiles: files, Outputs: len(dataFiles), Reason: o.enough(files, "delete file")}
+	if o.Shared && len(dataFiles) > 0 {
 		g.Outputs, g.TargetSize = o.outputs(size(files))
 	}
-	oneEach := len(bases) == len(files) && !slices.ContainsFunc(files, func(d *storage.File) bool { return !d.FileScoped || d.Bases == 0 })
+	oneEach := len(dataFiles) == len(files) && !slices.ContainsFunc(files, func(d *storage.File) bool { return !d.FileScoped || d.DataFiles == 0 })
 	switch {
 	case g.Reason == "":
 		g.Reason = fmt.Sprintf("the group has fewer delete files than min-input-files (%d), or just one; rewrite-all takes every file", o.MinInputFiles)
@@ -79,5 +79,5 @@ func (o PositionOptions) group(files []*storage.File, users map[*storage.File][]
 	default:
 		return g
 	}
-	return Group{Action: Skip, Deltas: files, Reason: g.Reason}
+	return Group{Action: Skip, DeleteFiles: files, Reason: g.Reason}
 }

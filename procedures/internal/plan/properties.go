@@ -3,9 +3,9 @@ package plan
 // The table properties that Sinter defines.
 const (
 	// These say when a tier is due.
-	DeltaCount = "sinter.compaction.minor.delta-count"
-	DeltaRatio = "sinter.compaction.major.delta-ratio"
-	FileCount  = "sinter.compaction.full.file-count"
+	DeleteFileCount = "sinter.compaction.minor.delta-count"
+	DeleteFileRatio = "sinter.compaction.major.delta-ratio"
+	FileCount       = "sinter.compaction.full.file-count"
 	// SmallFileBytes says which bases a full compaction merges.
 	SmallFileBytes = "sinter.compaction.full.small-file-bytes"
 

@@ -14,7 +14,7 @@ type Sorting struct {
 	// Key is the same for the same order, and empty for binpack.
 	Key string
 	// Overlaps is storage.Snapshot.Overlaps for the order.
-	Overlaps func(bases []*storage.File) [][]*storage.File
+	Overlaps func(dataFiles []*storage.File) [][]*storage.File
 }
 
 // Label marks a call's outputs with its order and its sizes, so that a later
@@ -37,7 +37,7 @@ func siblings(files []*storage.File, prefix string) bool {
 
 // disordered returns the bases that a sort takes for their order, beside those
 // that it picked for their size or deletes.
-func (p *packer) disordered(bases, picked []*storage.File) map[*storage.File]bool {
+func (p *packer) disordered(dataFiles, picked []*storage.File) map[*storage.File]bool {
 	rewritten := map[*storage.File]bool{}
 	for files := range p.bins(picked) {
 		due := p.worthRewriting(files) != ""
@@ -49,9 +49,9 @@ func (p *packer) disordered(bases, picked []*storage.File) map[*storage.File]boo
 	isRewritten := func(f *storage.File) bool { return rewritten[f] }
 
 	var taken []*storage.File
-	if clusters := p.Sorting.Overlaps(bases); clusters != nil {
+	if clusters := p.Sorting.Overlaps(dataFiles); clusters != nil {
 		taken = p.overlapping(clusters, isPicked, isRewritten)
-	} else if _, fine := split(bases, isPicked); len(fine) > 1 || slices.ContainsFunc(bases, isRewritten) {
+	} else if _, fine := split(dataFiles, isPicked); len(fine) > 1 || slices.ContainsFunc(dataFiles, isRewritten) {
 		// Ranges say nothing here, so a file is in order once a sort has written it.
 		_, taken = split(fine, p.Sorting.wrote)
 	}

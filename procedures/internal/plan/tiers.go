@@ -49,9 +49,9 @@ func TierSizes(props map[string]string, policyTarget int64) (Sizes, error) {
 func (s Sizes) IsSmall(f *storage.File) bool { return f.Obstacle == "" && f.Size <= s.Small }
 
 // merge returns the group that merges bases into files of the target size.
-func (s Sizes) merge(bases []*storage.File) Group {
-	outputs := int(max(1, (size(bases)-1)/s.Target+1))
-	return Group{Action: Rewrite, Bases: bases, Outputs: outputs, TargetSize: s.Target, MaxSize: s.Target}
+func (s Sizes) merge(dataFiles []*storage.File) Group {
+	outputs := int(max(1, (size(dataFiles)-1)/s.Target+1))
+	return Group{Action: Rewrite, DataFiles: dataFiles, Outputs: outputs, TargetSize: s.Target, MaxSize: s.Target}
 }
 
 func targetSize(props map[string]string) (int64, error) {
@@ -59,11 +59,11 @@ func targetSize(props map[string]string) (int64, error) {
 }
 
 // Major rewrites each base that has deltas.
-func Major(bases []*storage.File) []Group {
+func Major(dataFiles []*storage.File) []Group {
 	var b builder
-	for _, files := range ByPartition(bases) {
-		with, without := split(b.start(Name(files[0].Partition), files), hasDeltas)
-		b.add(Group{Action: RewriteEach, Bases: with, Outputs: len(with), Reason: "these data files have deltas"})
+	for _, files := range ByPartition(dataFiles) {
+		with, without := split(b.start(Name(files[0].Partition), files), hasDeleteFiles)
+		b.add(Group{Action: RewriteEach, DataFiles: with, Outputs: len(with), Reason: "these data files have deltas"})
 		b.skip(without, "the data files have no deltas; COMPACT 'full' merges small ones")
 	}
 	return b.finish()
@@ -74,16 +74,16 @@ func Major(bases []*storage.File) []Group {
 // A partition is one group whose outputs end at the target size. Packing by
 // input size instead would leave outputs that are small again, since tiny files
 // shrink a lot when merged, and a second run would find work.
-func Full(bases, deltas []*storage.File, sizes Sizes) []Group {
+func Full(dataFiles, deleteFiles []*storage.File, sizes Sizes) []Group {
 	var b builder
-	for _, files := range ByPartition(bases) {
+	for _, files := range ByPartition(dataFiles) {
 		small, big := split(b.start(Name(files[0].Partition), files), sizes.IsSmall)
 		merge := sizes.merge(small)
 		switch {
 		case merge.Outputs < len(small):
 			merge.Reason = fmt.Sprintf("%s of at most %d bytes", Count(len(small), "small data file"), sizes.Small)
 			b.add(merge)
-		case slices.ContainsFunc(small, hasDeltas):
+		case slices.ContainsFunc(small, hasDeleteFiles):
 			merge.Reason = "small data files have deltas"
 			b.add(merge)
 		case len(small) == 1:
@@ -92,10 +92,10 @@ func Full(bases, deltas []*storage.File, sizes Sizes) []Group {
 			b.skip(small, "merging would not lower the file count at a target of %d bytes (see %s)", sizes.Target, sizes.TargetBy)
 		}
 		notSmall := fmt.Sprintf("data files above %d bytes are not small (see %s)", sizes.Small, sizes.SmallBy)
-		with, without := split(big, hasDeltas)
-		b.add(Group{Action: Skip, Bases: with, Reason: notSmall + "; COMPACT 'major' applies their deltas", Notable: true})
+		with, without := split(big, hasDeleteFiles)
+		b.add(Group{Action: Skip, DataFiles: with, Reason: notSmall + "; COMPACT 'major' applies their deltas", Notable: true})
 		b.skip(without, "%s", notSmall)
 	}
-	b.dropDangling(deltas)
+	b.dropDangling(deleteFiles)
 	return b.finish()
 }

@@ -15,17 +15,17 @@ import (
 // Triggers say how much may pile up before a tier is due.
 type Triggers struct {
 	Sizes
-	DeltaCount, FileCount int64
-	DeltaRatio            float64
+	DeleteFileCount, FileCount int64
+	DeleteFileRatio            float64
 }
 
 // ParseTriggers reads the triggers from a table's properties, as TierSizes does the sizes.
 func ParseTriggers(props map[string]string, policyTarget int64) (t Triggers, _ error) {
 	var errs [4]error
 	t.Sizes, errs[0] = TierSizes(props, policyTarget)
-	t.DeltaCount, errs[1] = setting.Int(props, DeltaCount, DefaultCount, 1)
+	t.DeleteFileCount, errs[1] = setting.Int(props, DeleteFileCount, DefaultCount, 1)
 	t.FileCount, errs[2] = setting.Int(props, FileCount, DefaultCount, 1)
-	t.DeltaRatio, errs[3] = ParseRatio(props, DeltaRatio)
+	t.DeleteFileRatio, errs[3] = ParseRatio(props, DeleteFileRatio)
 	return t, errors.Join(errs[:]...)
 }
 
@@ -35,22 +35,22 @@ func (t Triggers) Label() string { return "auto" + mark(strconv.FormatInt(t.Targ
 // Due returns the work of each tier that passes its trigger, and no skips. A base
 // triggers the first tier that it passes. Each tier can run without the others,
 // and clears its trigger.
-func (t Triggers) Due(bases, deltas []*storage.File, formatVersion int) (full, major, minor []Group) {
-	rest, _ := split(bases, func(f *storage.File) bool { return f.Obstacle == "" })
-	full = t.full(rest, deltas)
+func (t Triggers) Due(dataFiles, deleteFiles []*storage.File, formatVersion int) (full, major, minor []Group) {
+	rest, _ := split(dataFiles, func(f *storage.File) bool { return f.Obstacle == "" })
+	full = t.full(rest, deleteFiles)
 	rest = without(rest, full)
 	major = t.major(rest)
-	return full, major, t.minor(without(rest, major), bases, formatVersion)
+	return full, major, t.minor(without(rest, major), dataFiles, formatVersion)
 }
 
-func without(bases []*storage.File, groups []Group) []*storage.File {
+func without(dataFiles []*storage.File, groups []Group) []*storage.File {
 	taken := map[*storage.File]bool{}
 	for _, g := range groups {
-		for _, base := range g.Bases {
-			taken[base] = true
+		for _, dataFile := range g.DataFiles {
+			taken[dataFile] = true
 		}
 	}
-	_, rest := split(bases, func(f *storage.File) bool { return taken[f] })
+	_, rest := split(dataFiles, func(f *storage.File) bool { return taken[f] })
 	return rest
 }
 
@@ -59,9 +59,9 @@ func sizeClass(size int64) int { return (bits.Len64(uint64(size>>20)) + 1) / 2 }
 
 // full merges each size class by itself. A merge then moves its bytes up a class,
 // so a byte is rewritten once for each class rather than once for each merge.
-func (t Triggers) full(bases, deltas []*storage.File) []Group {
+func (t Triggers) full(dataFiles, deleteFiles []*storage.File) []Group {
 	var b builder
-	small, _ := split(bases, t.IsSmall)
+	small, _ := split(dataFiles, t.IsSmall)
 	for _, files := range ByPartition(small) {
 		b.partition = Name(files[0].Partition)
 		classes := map[int][]*storage.File{}
@@ -71,7 +71,7 @@ func (t Triggers) full(bases, deltas []*storage.File) []Group {
 		for _, class := range slices.Sorted(maps.Keys(classes)) {
 			g := t.merge(classes[class])
 			// A merge that leaves as many files would be due for ever.
-			if int64(len(g.Bases)) > t.FileCount && g.Outputs < len(g.Bases) && !siblings(g.Bases, t.Label()) {
+			if int64(len(g.DataFiles)) > t.FileCount && g.Outputs < len(g.DataFiles) && !siblings(g.DataFiles, t.Label()) {
 				g.Reason = fmt.Sprintf("more small data files in the size class below %d MiB than %s (%d)", int64(1)<<(2*class), FileCount, t.FileCount)
 				b.add(g)
 			}
@@ -79,13 +79,13 @@ func (t Triggers) full(bases, deltas []*storage.File) []Group {
 	}
 	// Deltas that match no base would otherwise pile up where nothing is merged.
 	merging := len(b.groups) > 0
-	dangling, _ := split(deltas, func(d *storage.File) bool { return d.Bases == 0 })
+	dangling, _ := split(deleteFiles, func(d *storage.File) bool { return d.DataFiles == 0 })
 	for _, files := range ByPartition(dangling) {
 		b.partition = Name(files[0].Partition)
-		if int64(len(files)) > t.DeltaCount {
-			b.add(Group{Action: DropDeltas, Deltas: files, Reason: fmt.Sprintf("more deltas that apply to no data file than %s (%d)", DeltaCount, t.DeltaCount)})
+		if int64(len(files)) > t.DeleteFileCount {
+			b.add(Group{Action: DropDeleteFiles, DeleteFiles: files, Reason: fmt.Sprintf("more deltas that apply to no data file than %s (%d)", DeleteFileCount, t.DeleteFileCount)})
 		} else if merging {
-			b.add(Group{Action: DropDeltas, Deltas: files, Reason: danglingReason, Incidental: true})
+			b.add(Group{Action: DropDeleteFiles, DeleteFiles: files, Reason: danglingReason, Incidental: true})
 		}
 	}
 	return b.finish()
@@ -93,24 +93,24 @@ func (t Triggers) full(bases, deltas []*storage.File) []Group {
 
 // major goes on until no base is left heavy: a shared delta weighs more on its
 // other bases once some have let go of it.
-func (t Triggers) major(bases []*storage.File) []Group {
+func (t Triggers) major(dataFiles []*storage.File) []Group {
 	var marked []*storage.File
 	released := map[*storage.File]int{}
 	for {
-		more, rest := split(bases, func(f *storage.File) bool { return heavy(f, t.DeltaRatio, released) })
+		more, rest := split(dataFiles, func(f *storage.File) bool { return heavy(f, t.DeleteFileRatio, released) })
 		if len(more) == 0 {
 			break
 		}
-		marked, bases = append(marked, more...), rest
-		for _, base := range more {
-			for _, d := range base.Deltas {
+		marked, dataFiles = append(marked, more...), rest
+		for _, dataFile := range more {
+			for _, d := range dataFile.DeleteFiles {
 				released[d]++
 			}
 		}
 	}
 	groups := Major(marked)
 	for i := range groups {
-		groups[i].Reason = fmt.Sprintf("deltas above %s (%g) of a data file's bytes or rows", DeltaRatio, t.DeltaRatio)
+		groups[i].Reason = fmt.Sprintf("deltas above %s (%g) of a data file's bytes or rows", DeleteFileRatio, t.DeleteFileRatio)
 	}
 	return groups
 }
@@ -119,23 +119,23 @@ func (t Triggers) major(bases []*storage.File) []Group {
 // one, in whatever partition: otherwise the delta would stay, and count again.
 func (t Triggers) minor(candidates, all []*storage.File, formatVersion int) []Group {
 	m := newMinor(all, all, formatVersion)
-	for _, base := range candidates {
-		if int64(len(base.Deltas)) > t.DeltaCount && int64(len(m.removable(base))) > t.DeltaCount {
-			m.include(base)
+	for _, dataFile := range candidates {
+		if int64(len(dataFile.DeleteFiles)) > t.DeleteFileCount && int64(len(m.removable(dataFile))) > t.DeleteFileCount {
+			m.include(dataFile)
 		}
-		if slices.ContainsFunc(base.Deltas, isPacked) && slices.ContainsFunc(m.removable(base), isPacked) {
-			m.include(base)
+		if slices.ContainsFunc(dataFile.DeleteFiles, isPacked) && slices.ContainsFunc(m.removable(dataFile), isPacked) {
+			m.include(dataFile)
 		}
 	}
 	var b builder
 	merging, _ := split(all, func(f *storage.File) bool { return m.merging[f] })
 	for _, files := range ByPartition(merging) {
 		b.partition = Name(files[0].Partition)
-		reason := fmt.Sprintf("more deltas on a data file than %s (%d)", DeltaCount, t.DeltaCount)
-		if slices.ContainsFunc(files, func(f *storage.File) bool { return slices.ContainsFunc(f.Deltas, isPacked) }) {
+		reason := fmt.Sprintf("more deltas on a data file than %s (%d)", DeleteFileCount, t.DeleteFileCount)
+		if slices.ContainsFunc(files, func(f *storage.File) bool { return slices.ContainsFunc(f.DeleteFiles, isPacked) }) {
 			reason = "deletion vectors share a file that Java's expiry could delete"
 		}
-		b.add(Group{Action: MergeDeltas, Bases: files, Outputs: len(files), Reason: reason})
+		b.add(Group{Action: MergeDeletes, DataFiles: files, Outputs: len(files), Reason: reason})
 	}
 	return b.finish()
 }

@@ -21,12 +21,12 @@ func TestSizeClasses(t *testing.T) {
 
 // A model is a table that a scheduler keeps, with file sizes in place of files.
 type model struct {
-	t             *testing.T
-	triggers      Triggers
-	version       int
-	bases, deltas []*storage.File
-	made          int
-	rewritten     int64
+	t                      *testing.T
+	triggers               Triggers
+	version                int
+	dataFiles, deleteFiles []*storage.File
+	made                   int
+	rewritten              int64
 }
 
 func newModel(t *testing.T, version int, target int64) *model {
@@ -41,44 +41,44 @@ func (m *model) file(kind storage.FileKind, p storage.Partition, size, rows int6
 }
 
 func (m *model) append(p storage.Partition, size int64) {
-	m.bases = append(m.bases, m.file(storage.DataFile, p, size, size/100+1))
+	m.dataFiles = append(m.dataFiles, m.file(storage.DataFile, p, size, size/100+1))
 }
 
-func (m *model) delete(kind storage.FileKind, p storage.Partition, rows int64, bases ...*storage.File) {
+func (m *model) delete(kind storage.FileKind, p storage.Partition, rows int64, dataFiles ...*storage.File) {
 	d := m.file(kind, p, 500+rows, rows)
-	d.Bases, m.deltas = len(bases), append(m.deltas, d)
-	for _, base := range bases {
-		base.Deltas = append(base.Deltas, d)
+	d.DataFiles, m.deleteFiles = len(dataFiles), append(m.deleteFiles, d)
+	for _, dataFile := range dataFiles {
+		dataFile.DeleteFiles = append(dataFile.DeleteFiles, d)
 	}
 }
 
 func (m *model) due(tier int) []Group {
-	full, major, minor := m.triggers.Due(m.bases, m.deltas, m.version)
+	full, major, minor := m.triggers.Due(m.dataFiles, m.deleteFiles, m.version)
 	return [][]Group{full, major, minor}[tier]
 }
 
 func (m *model) apply(g Group) {
 	p := g.First().Partition
-	for _, base := range g.Bases {
+	for _, dataFile := range g.DataFiles {
 		var deleted int64
-		for _, d := range base.Deltas {
-			deleted += d.Rows / int64(d.Bases)
-			d.Bases--
+		for _, d := range dataFile.DeleteFiles {
+			deleted += d.Rows / int64(d.DataFiles)
+			d.DataFiles--
 		}
-		switch base.Deltas = nil; g.Action {
-		case MergeDeltas:
-			m.delete(newMinor(nil, nil, m.version).final, p, deleted, base)
+		switch dataFile.DeleteFiles = nil; g.Action {
+		case MergeDeletes:
+			m.delete(newMinor(nil, nil, m.version).final, p, deleted, dataFile)
 		case RewriteEach:
-			m.rewritten += base.Size
+			m.rewritten += dataFile.Size
 		}
 	}
-	for _, d := range g.Deltas {
-		require.Zero(m.t, d.Bases, "a delta that is still needed")
+	for _, d := range g.DeleteFiles {
+		require.Zero(m.t, d.DataFiles, "a delta that is still needed")
 	}
-	m.deltas = slices.DeleteFunc(m.deltas, func(d *storage.File) bool { return slices.Contains(g.Deltas, d) })
+	m.deleteFiles = slices.DeleteFunc(m.deleteFiles, func(d *storage.File) bool { return slices.Contains(g.DeleteFiles, d) })
 	if g.Action == Rewrite {
-		m.bases, m.rewritten = without(m.bases, []Group{g}), m.rewritten+size(g.Bases)
-		for left := size(g.Bases); left > 0; left -= g.TargetSize {
+		m.dataFiles, m.rewritten = without(m.dataFiles, []Group{g}), m.rewritten+size(g.DataFiles)
+		for left := size(g.DataFiles); left > 0; left -= g.TargetSize {
 			m.append(p, min(left, g.TargetSize))
 		}
 	}
@@ -121,7 +121,7 @@ func TestWriteAmplification(t *testing.T) {
 				ingested += size
 				m.append(storage.Partition{}, size)
 				m.settle()
-				small, _ := split(m.bases, m.triggers.IsSmall)
+				small, _ := split(m.dataFiles, m.triggers.IsSmall)
 				most = max(most, len(small))
 			}
 			factor := float64(m.rewritten) / float64(ingested)
@@ -139,7 +139,7 @@ func TestDeltasStayBounded(t *testing.T) {
 		for range 400 {
 			p := partitions[random.IntN(2)]
 			m.append(p, 1+random.Int64N(1<<random.IntN(27)))
-			some, _ := split(m.bases, func(*storage.File) bool { return random.IntN(3) > 0 })
+			some, _ := split(m.dataFiles, func(*storage.File) bool { return random.IntN(3) > 0 })
 			local, _ := split(some, func(f *storage.File) bool { return f.Partition == p })
 			switch rows := 1 + random.Int64N(2000); random.IntN(5) {
 			case 0:
@@ -157,10 +157,10 @@ func TestDeltasStayBounded(t *testing.T) {
 				continue
 			}
 			m.settle()
-			for _, base := range m.bases {
-				require.LessOrEqual(t, len(base.Deltas), DefaultCount)
+			for _, dataFile := range m.dataFiles {
+				require.LessOrEqual(t, len(dataFile.DeleteFiles), DefaultCount)
 			}
-			dangling, _ := split(m.deltas, func(d *storage.File) bool { return d.Bases == 0 })
+			dangling, _ := split(m.deleteFiles, func(d *storage.File) bool { return d.DataFiles == 0 })
 			require.LessOrEqual(t, len(dangling), DefaultCount*(len(partitions)+1))
 		}
 	}

@@ -19,7 +19,7 @@ func Moves(groups []Group, deleteFiles []*storage.File) []Group {
 	var moves []Group
 	for _, files := range ByPartition(moving) {
 		moves = append(moves, Group{
-			Partition: Name(files[0].Partition), Action: MoveVectors, Deltas: files, Outputs: len(files),
+			Partition: Name(files[0].Partition), Action: MoveVectors, DeleteFiles: files, Outputs: len(files),
 			Reason: "they share a file with a deletion vector that is replaced",
 		})
 	}

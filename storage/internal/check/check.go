@@ -87,7 +87,7 @@ func Table(ctx context.Context, files fileio.FS, b *budget.Budget, m table.Metad
 		}
 		if whole && c.report.Whole == nil {
 			// Deltas can contradict each other although every file is sound.
-			if whole, err = c.deltas(ctx, &s); err != nil {
+			if whole, err = c.deleteFiles(ctx, &s); err != nil {
 				return Report{}, err
 			} else if whole {
 				c.report.Whole = &s.SnapshotID
@@ -236,7 +236,7 @@ func checkCounts(m manifest.Manifest, files []*snapshot.File) error {
 }
 
 // deltas matches a snapshot's deletes to its bases.
-func (c *checker) deltas(ctx context.Context, s *table.Snapshot) (whole bool, _ error) {
+func (c *checker) deleteFiles(ctx context.Context, s *table.Snapshot) (whole bool, _ error) {
 	view, err := snapshot.NewReader(c.fs).View(ctx, c.state.Metadata, s)
 	if err != nil {
 		return false, c.note(Finding{Kind: string(cleanup.ManifestList), Location: s.ManifestList, Snapshot: s.SnapshotID}, err)

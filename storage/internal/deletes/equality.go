@@ -36,10 +36,10 @@ func keyOf(d *snapshot.File) equalityKey {
 // it is asked for. Any other is joined with all of its bases at once, since to go
 // through it again for each of them would take quadratic time.
 type keySet struct {
-	key   equalityKey
-	ids   []int
-	files []*snapshot.File
-	bases []*snapshot.File // that any of the files applies to
+	key       equalityKey
+	ids       []int
+	files     []*snapshot.File
+	dataFiles []*snapshot.File // that any of the files applies to
 	// cached says that its table has been built. If the cache has lost that since,
 	// it may well do so again.
 	cached atomic.Bool
@@ -71,20 +71,20 @@ func keySets(view *snapshot.View) map[*snapshot.File][]*keySet {
 		}
 		byKey[key].files, byFile[d] = append(byKey[key].files, d), byKey[key]
 	}
-	byBase := map[*snapshot.File][]*keySet{}
-	for _, base := range view.Bases {
-		for _, d := range view.Deltas(base) {
-			if set := byFile[d]; set != nil && !slices.Contains(byBase[base], set) {
-				byBase[base], set.bases = append(byBase[base], set), append(set.bases, base)
+	byDataFile := map[*snapshot.File][]*keySet{}
+	for _, dataFile := range view.DataFiles {
+		for _, d := range view.DeleteFiles(dataFile) {
+			if set := byFile[d]; set != nil && !slices.Contains(byDataFile[dataFile], set) {
+				byDataFile[dataFile], set.dataFiles = append(byDataFile[dataFile], set), append(set.dataFiles, dataFile)
 			}
 		}
 	}
-	return byBase
+	return byDataFile
 }
 
-func (l *Loader) addEquality(ctx context.Context, base *snapshot.File, deleted *roaring64.Bitmap) error {
+func (l *Loader) addEquality(ctx context.Context, dataFile *snapshot.File, deleted *roaring64.Bitmap) error {
 	keyed := false
-	for _, d := range l.view.Deltas(base) {
+	for _, d := range l.view.DeleteFiles(dataFile) {
 		if d.Kind != snapshot.Equality {
 			continue
 		}
@@ -95,22 +95,22 @@ func (l *Loader) addEquality(ctx context.Context, base *snapshot.File, deleted *
 	if !keyed {
 		return nil
 	}
-	for _, set := range l.sets()[base] {
-		if err := l.probe(ctx, set, base, deleted); err != nil {
+	for _, set := range l.sets()[dataFile] {
+		if err := l.probe(ctx, set, dataFile, deleted); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (l *Loader) probe(ctx context.Context, set *keySet, base *snapshot.File, deleted *roaring64.Bitmap) error {
+func (l *Loader) probe(ctx context.Context, set *keySet, dataFile *snapshot.File, deleted *roaring64.Bitmap) error {
 	t, err := l.table(ctx, set)
 	if err != nil {
 		return err
 	}
 	if t != nil {
-		return l.readKeys(ctx, set, base, func(pos int64, key []byte) error {
-			if t.newest(key) > base.Sequence {
+		return l.readKeys(ctx, set, dataFile, func(pos int64, key []byte) error {
+			if t.newest(key) > dataFile.Sequence {
 				deleted.Add(uint64(pos))
 			}
 			return nil
@@ -123,8 +123,8 @@ func (l *Loader) probe(ctx context.Context, set *keySet, base *snapshot.File, de
 			return err
 		}
 	}
-	deleted.Or(set.joined[base].positions)
-	return set.joined[base].err
+	deleted.Or(set.joined[dataFile].positions)
+	return set.joined[dataFile].err
 }
 
 // table returns the table of a small set, and nil for one that is to be joined.
@@ -164,18 +164,18 @@ func (l *Loader) deletesOf(set *keySet) (deletes []source) {
 // join fills in set.joined. It numbers the rows of the bases one after another.
 func (l *Loader) join(ctx context.Context, set *keySet) error {
 	var (
-		joined = make(map[*snapshot.File]*matches, len(set.bases))
+		joined = make(map[*snapshot.File]*matches, len(set.dataFiles))
 		rows   []source
 		firsts = []int64{0}
 	)
-	for i, base := range set.bases {
+	for i, dataFile := range set.dataFiles {
 		m, first := &matches{positions: roaring64.New()}, firsts[i]
-		if first+base.Rows < first {
-			return fault.Errorf(fault.ErrDamaged, "the manifest counts %d rows in %s", base.Rows, base.Path)
+		if first+dataFile.Rows < first {
+			return fault.Errorf(fault.ErrDamaged, "the manifest counts %d rows in %s", dataFile.Rows, dataFile.Path)
 		}
-		joined[base], firsts = m, append(firsts, first+base.Rows)
+		joined[dataFile], firsts = m, append(firsts, first+dataFile.Rows)
 		rows = append(rows, func(ctx context.Context, yield func([]byte, int64) error) error {
-			err := l.readKeys(ctx, set, base, func(pos int64, key []byte) error { return yield(key, first+pos) })
+			err := l.readKeys(ctx, set, dataFile, func(pos int64, key []byte) error { return yield(key, first+pos) })
 			if lasting(err) {
 				m.err, err = err, nil // It concerns only those who ask for this base.
 			}
@@ -189,8 +189,8 @@ func (l *Loader) join(ctx context.Context, set *keySet) error {
 	j.threads = int(max(min(int64(l.budget.Threads()), j.memory/2/readerBytes), 1))
 	j.found = func(row, sequence int64) {
 		i := sort.Search(len(firsts), func(i int) bool { return firsts[i] > row }) - 1
-		if base := set.bases[i]; sequence > base.Sequence {
-			m := joined[base]
+		if dataFile := set.dataFiles[i]; sequence > dataFile.Sequence {
+			m := joined[dataFile]
 			m.mu.Lock()
 			defer m.mu.Unlock()
 			m.positions.Add(uint64(row - firsts[i]))

@@ -44,44 +44,44 @@ const trustedRows = 1 << 24
 
 // Deleted returns the positions of base that any of its deltas deletes. It holds a
 // large or empty record count to the file's footer, so that the caller can go on to use All.
-func (l *Loader) Deleted(ctx context.Context, base *snapshot.File) (*roaring64.Bitmap, error) {
-	if base.Rows > trustedRows || base.Rows <= 0 {
-		if err := l.view.CheckRows(ctx, base); err != nil {
+func (l *Loader) Deleted(ctx context.Context, dataFile *snapshot.File) (*roaring64.Bitmap, error) {
+	if dataFile.Rows > trustedRows || dataFile.Rows <= 0 {
+		if err := l.view.CheckRows(ctx, dataFile); err != nil {
 			return nil, err
 		}
 	}
-	deleted, err := l.Positions(ctx, base, l.view.Deltas(base))
+	deleted, err := l.Positions(ctx, dataFile, l.view.DeleteFiles(dataFile))
 	if err != nil {
 		return nil, err
 	}
-	return deleted, l.addEquality(ctx, base, deleted)
+	return deleted, l.addEquality(ctx, dataFile, deleted)
 }
 
 // Positions returns the positions of base that the vectors and position-delete
 // files among deltas delete.
-func (l *Loader) Positions(ctx context.Context, base *snapshot.File, deltas []*snapshot.File) (*roaring64.Bitmap, error) {
+func (l *Loader) Positions(ctx context.Context, dataFile *snapshot.File, deleteFiles []*snapshot.File) (*roaring64.Bitmap, error) {
 	deleted := roaring64.New()
-	for _, d := range deltas {
+	for _, d := range deleteFiles {
 		var err error
 		switch d.Kind {
 		case snapshot.Vector:
 			err = l.addVector(ctx, d, deleted)
 		case snapshot.Position:
-			err = l.addPositions(ctx, d, base, deleted)
+			err = l.addPositions(ctx, d, dataFile, deleted)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	if deleted.IsEmpty() || deleted.Maximum() < uint64(base.Rows) {
+	if deleted.IsEmpty() || deleted.Maximum() < uint64(dataFile.Rows) {
 		return deleted, nil
 	}
 	// A position past the end deletes nothing, and must not count as a row. But if
 	// the manifest's count is too low, to drop the position would bring a row back.
-	if err := l.view.CheckRows(ctx, base); err != nil {
+	if err := l.view.CheckRows(ctx, dataFile); err != nil {
 		return nil, err
 	}
-	deleted.And(All(base))
+	deleted.And(All(dataFile))
 	return deleted, nil
 }
 
@@ -100,9 +100,9 @@ func (l *Loader) Check(ctx context.Context, d *snapshot.File) (err error) {
 
 // All returns every position of a base. Its memory follows the manifest's count
 // of rows, so the caller must have read the file, or have called Loader.Deleted.
-func All(base *snapshot.File) *roaring64.Bitmap {
+func All(dataFile *snapshot.File) *roaring64.Bitmap {
 	all := roaring64.New()
-	all.AddRange(0, uint64(base.Rows))
+	all.AddRange(0, uint64(dataFile.Rows))
 	return all
 }
 
@@ -132,7 +132,7 @@ func (l *Loader) addVector(ctx context.Context, d *snapshot.File, deleted *roari
 	return nil
 }
 
-func (l *Loader) addPositions(ctx context.Context, d, base *snapshot.File, deleted *roaring64.Bitmap) error {
+func (l *Loader) addPositions(ctx context.Context, d, dataFile *snapshot.File, deleted *roaring64.Bitmap) error {
 	if d.Held != nil {
 		deleted.Or(d.Held)
 		return nil
@@ -147,7 +147,7 @@ func (l *Loader) addPositions(ctx context.Context, d, base *snapshot.File, delet
 	} else {
 		byPath, _, err = read()
 	}
-	if positions := byPath[base.Path]; positions != nil {
+	if positions := byPath[dataFile.Path]; positions != nil {
 		deleted.Or(positions)
 	}
 	return err

@@ -15,8 +15,8 @@ import (
 // which serves several bases of a partition.
 func (w *Writer) WriteShared(ctx context.Context, wants []Want, size int64) ([]*snapshot.File, error) {
 	wants = slices.DeleteFunc(slices.Clone(wants), func(want Want) bool { return want.Positions.IsEmpty() })
-	slices.SortFunc(wants, func(a, b Want) int { return cmp.Compare(a.Base.Path, b.Base.Path) })
-	if slices.EqualFunc(wants, w.sharedWants, func(a, b Want) bool { return a.Base.Path == b.Base.Path && a.Positions.Equals(b.Positions) }) {
+	slices.SortFunc(wants, func(a, b Want) int { return cmp.Compare(a.DataFile.Path, b.DataFile.Path) })
+	if slices.EqualFunc(wants, w.sharedWants, func(a, b Want) bool { return a.DataFile.Path == b.DataFile.Path && a.Positions.Equals(b.Positions) }) {
 		return slices.Clone(w.shared), nil
 	}
 	var files []*snapshot.File
@@ -37,8 +37,8 @@ func (w *Writer) writePositionFile(ctx context.Context, wants []Want, size int64
 	if err != nil {
 		return nil, 0, err
 	}
-	base := wants[0].Base
-	location, f, err := w.namer.Create(ctx, base.Partition, "-deletes.parquet")
+	dataFile := wants[0].DataFile
+	location, f, err := w.namer.Create(ctx, dataFile.Partition, "-deletes.parquet")
 	if err != nil {
 		return nil, 0, err
 	}
@@ -48,10 +48,10 @@ func (w *Writer) writePositionFile(ctx context.Context, wants []Want, size int64
 		return nil, 0, err
 	}
 	for ; taken < len(wants); taken++ {
-		if taken > 0 && (rows.Size() >= size || wants[taken].Base.Partition.Key != base.Partition.Key) {
+		if taken > 0 && (rows.Size() >= size || wants[taken].DataFile.Partition.Key != dataFile.Partition.Key) {
 			break
 		}
-		var path any = wants[taken].Base.Path
+		var path any = wants[taken].DataFile.Path
 		for it := wants[taken].Positions.Iterator(); it.HasNext(); {
 			if err := rows.Write([]any{path, int64(it.Next())}); err != nil {
 				return nil, 0, err
@@ -62,5 +62,5 @@ func (w *Writer) writePositionFile(ctx context.Context, wants []Want, size int64
 	if err != nil {
 		return nil, 0, err
 	}
-	return snapshot.NewPositions(location, out, base, taken == 1), taken, f.Close()
+	return snapshot.NewPositions(location, out, dataFile, taken == 1), taken, f.Close()
 }

@@ -15,7 +15,7 @@ import (
 
 // A Want is positions to delete from a base.
 type Want struct {
-	Base      *snapshot.File
+	DataFile  *snapshot.File
 	Positions *roaring64.Bitmap
 }
 
@@ -49,7 +49,7 @@ func (w *Writer) Write(ctx context.Context, wants []Want) ([]*snapshot.File, err
 		missing []Want
 	)
 	for _, want := range wants {
-		if old, ok := w.written[want.Base.Path]; ok && old.positions.Equals(want.Positions) {
+		if old, ok := w.written[want.DataFile.Path]; ok && old.positions.Equals(want.Positions) {
 			files = append(files, old.file)
 		} else if !want.Positions.IsEmpty() {
 			missing = append(missing, want)
@@ -67,7 +67,7 @@ func (w *Writer) Write(ctx context.Context, wants []Want) ([]*snapshot.File, err
 		return nil, fmt.Errorf("write deletes: %w", err)
 	}
 	for i, want := range missing {
-		w.written[want.Base.Path] = written{want.Positions, fresh[i]}
+		w.written[want.DataFile.Path] = written{want.Positions, fresh[i]}
 	}
 	return append(files, fresh...), nil
 }
@@ -90,5 +90,5 @@ func (w *Writer) writeVector(ctx context.Context, want Want) (*snapshot.File, er
 	if err != nil {
 		return nil, err
 	}
-	return snapshot.WriteVector(ctx, w.namer, want.Base, data, vector.Cardinality())
+	return snapshot.WriteVector(ctx, w.namer, want.DataFile, data, vector.Cardinality())
 }

@@ -19,11 +19,11 @@ import (
 
 // A Deleter collects rows to delete from the snapshot that was scanned.
 type Deleter struct {
-	scanned *rewrite.State
-	method  Method
-	wants   []deletes.Want
-	byBase  map[*snapshot.File]*roaring64.Bitmap
-	rowIDs  map[*snapshot.File][]run
+	scanned    *rewrite.State
+	method     Method
+	wants      []deletes.Want
+	byDataFile map[*snapshot.File]*roaring64.Bitmap
+	rowIDs     map[*snapshot.File][]run
 
 	// These three spare each attempt to commit from repeating earlier work.
 	earlier earlierDeletes
@@ -38,11 +38,11 @@ type run struct{ pos, id int64 }
 // and copies of data files to fs.
 func NewDeleter(scanned *rewrite.State, fs fileio.FS, namer *naming.Namer) *Deleter {
 	return &Deleter{
-		scanned: scanned,
-		byBase:  map[*snapshot.File]*roaring64.Bitmap{},
-		rowIDs:  map[*snapshot.File][]run{},
-		writer:  deletes.NewWriter(scanned.Metadata, namer),
-		copier:  rewrite.NewCopier(fs),
+		scanned:    scanned,
+		byDataFile: map[*snapshot.File]*roaring64.Bitmap{},
+		rowIDs:     map[*snapshot.File][]run{},
+		writer:     deletes.NewWriter(scanned.Metadata, namer),
+		copier:     rewrite.NewCopier(fs),
 	}
 }
 
@@ -50,8 +50,8 @@ func NewDeleter(scanned *rewrite.State, fs fileio.FS, namer *naming.Namer) *Dele
 func (d *Deleter) Require(method Method) { d.method = max(d.method, method) }
 
 // Delete marks a row, and reports whether it was not yet marked.
-func (d *Deleter) Delete(base *snapshot.File, pos int64) (bool, error) {
-	marked, err := d.marked(base)
+func (d *Deleter) Delete(dataFile *snapshot.File, pos int64) (bool, error) {
+	marked, err := d.marked(dataFile)
 	if err != nil {
 		return false, err
 	}
@@ -61,36 +61,36 @@ func (d *Deleter) Delete(base *snapshot.File, pos int64) (bool, error) {
 // DeleteAll marks the live rows of data files that have no marks yet, and returns
 // their number. It reads rows of a data file only if equality deletes apply to it,
 // since nothing else tells how many those have left.
-func (d *Deleter) DeleteAll(ctx context.Context, bases []*snapshot.File) (rows int64, _ error) {
-	deleted := make([]*roaring64.Bitmap, len(bases))
-	err := snapshot.Each(ctx, bases, func(ctx context.Context, i int, base *snapshot.File) (err error) {
-		deleted[i], err = d.earlier.of(ctx, d.scanned, base)
+func (d *Deleter) DeleteAll(ctx context.Context, dataFiles []*snapshot.File) (rows int64, _ error) {
+	deleted := make([]*roaring64.Bitmap, len(dataFiles))
+	err := snapshot.Each(ctx, dataFiles, func(ctx context.Context, i int, dataFile *snapshot.File) (err error) {
+		deleted[i], err = d.earlier.of(ctx, d.scanned, dataFile)
 		return err
 	})
 	if err != nil {
 		return 0, err
 	}
-	for i, base := range bases {
-		marked, err := d.marked(base)
+	for i, dataFile := range dataFiles {
+		marked, err := d.marked(dataFile)
 		if err != nil {
 			return 0, err
 		}
-		marked.Or(roaring64.AndNot(deletes.All(base), deleted[i]))
+		marked.Or(roaring64.AndNot(deletes.All(dataFile), deleted[i]))
 		rows += int64(marked.GetCardinality())
 	}
 	return rows, nil
 }
 
 // marked returns the marked rows of a data file, for the caller to add to.
-func (d *Deleter) marked(base *snapshot.File) (*roaring64.Bitmap, error) {
-	if d.byBase[base] == nil {
-		if d.scanned.Base(base.Path) != base {
-			return nil, fault.Errorf(fault.ErrDamaged, "the snapshot lists %s more than once, so a delete from it would take more than one row", base.Path)
+func (d *Deleter) marked(dataFile *snapshot.File) (*roaring64.Bitmap, error) {
+	if d.byDataFile[dataFile] == nil {
+		if d.scanned.DataFile(dataFile.Path) != dataFile {
+			return nil, fault.Errorf(fault.ErrDamaged, "the snapshot lists %s more than once, so a delete from it would take more than one row", dataFile.Path)
 		}
-		d.byBase[base] = roaring64.New()
-		d.wants = append(d.wants, deletes.Want{Base: base, Positions: d.byBase[base]})
+		d.byDataFile[dataFile] = roaring64.New()
+		d.wants = append(d.wants, deletes.Want{DataFile: dataFile, Positions: d.byDataFile[dataFile]})
 	}
-	return d.byBase[base], nil
+	return d.byDataFile[dataFile], nil
 }
 
 // Adopt makes rows of another snapshot the marked ones, in a deleter that is given
@@ -99,18 +99,18 @@ func (d *Deleter) Adopt(scanned *rewrite.State, marks Marks) {
 	d.scanned = scanned
 	d.wants = nil
 	for _, path := range slices.Sorted(maps.Keys(marks)) {
-		d.wants = append(d.wants, deletes.Want{Base: scanned.Base(path), Positions: marks[path]})
+		d.wants = append(d.wants, deletes.Want{DataFile: scanned.DataFile(path), Positions: marks[path]})
 	}
 }
 
 // RowID returns a row's _row_id, which its updated version keeps, or nil.
-func (d *Deleter) RowID(ctx context.Context, base *snapshot.File, pos int64) (any, error) {
-	runs, ok := d.rowIDs[base]
+func (d *Deleter) RowID(ctx context.Context, dataFile *snapshot.File, pos int64) (any, error) {
+	runs, ok := d.rowIDs[dataFile]
 	if !ok {
-		err := d.scanned.Rows(ctx, base, iceberg.NewSchema(0, iceberg.RowID()), nil, func(pos int64, row []any) error {
+		err := d.scanned.Rows(ctx, dataFile, iceberg.NewSchema(0, iceberg.RowID()), nil, func(pos int64, row []any) error {
 			id, ok := row[0].(int64)
 			if !ok {
-				id = pos - base.Rows
+				id = pos - dataFile.Rows
 			}
 			if n := len(runs); n == 0 || id-runs[n-1].id != pos-runs[n-1].pos {
 				runs = append(runs, run{pos, id})
@@ -120,7 +120,7 @@ func (d *Deleter) RowID(ctx context.Context, base *snapshot.File, pos int64) (an
 		if err != nil {
 			return nil, err
 		}
-		d.rowIDs[base] = runs
+		d.rowIDs[dataFile] = runs
 	}
 	r := runs[sort.Search(len(runs), func(i int) bool { return runs[i].pos > pos })-1]
 	if id := r.id + pos - r.pos; id >= 0 {

@@ -36,17 +36,17 @@ func (d Draft) With(added []*snapshot.File, deleter *Deleter) Draft {
 			own[f.Path] = true
 		}
 		d.Deleted, d.withdrawn = union(d.Deleted), union(d.withdrawn)
-		for base, positions := range deleter.byBase {
+		for dataFile, positions := range deleter.byDataFile {
 			marks := d.Deleted
-			if own[base.Path] {
+			if own[dataFile.Path] {
 				marks = d.withdrawn
 			} else {
 				d.Method = max(d.Method, deleter.method)
 			}
-			if earlier := marks[base.Path]; earlier != nil {
+			if earlier := marks[dataFile.Path]; earlier != nil {
 				positions = roaring64.Or(earlier, positions)
 			}
-			marks[base.Path] = positions
+			marks[dataFile.Path] = positions
 		}
 	}
 	d.Added = slices.Concat(d.Added, added)

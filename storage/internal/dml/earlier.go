@@ -24,18 +24,18 @@ type earlierEntry struct {
 }
 
 // of returns the deleted rows of a data file, which the caller must not change.
-func (e *earlierDeletes) of(ctx context.Context, s *rewrite.State, base *snapshot.File) (*roaring64.Bitmap, error) {
-	deleteFiles := s.Deltas(base)
-	if stored, ok := e.byPath.Load(base.Path); ok {
+func (e *earlierDeletes) of(ctx context.Context, s *rewrite.State, dataFile *snapshot.File) (*roaring64.Bitmap, error) {
+	deleteFiles := s.DeleteFiles(dataFile)
+	if stored, ok := e.byPath.Load(dataFile.Path); ok {
 		if entry := stored.(earlierEntry); sameFiles(entry.deleteFiles, deleteFiles) {
 			return entry.positions, nil
 		}
 	}
-	positions, err := s.Loader.Deleted(ctx, base)
+	positions, err := s.Loader.Deleted(ctx, dataFile)
 	if err != nil {
 		return nil, err
 	}
-	e.byPath.Store(base.Path, earlierEntry{deleteFiles, positions})
+	e.byPath.Store(dataFile.Path, earlierEntry{deleteFiles, positions})
 	return positions, nil
 }
 

@@ -60,7 +60,7 @@ func (m Marks) Follow(ctx context.Context, reader *snapshot.Reader, from, to *re
 	// A data file that had no rows left to mark has none to follow either.
 	m = maps.Clone(m)
 	maps.DeleteFunc(m, func(path string, positions *roaring64.Bitmap) bool {
-		return positions.IsEmpty() && to.Base(path) == nil
+		return positions.IsEmpty() && to.DataFile(path) == nil
 	})
 	if len(m.missingFrom(to)) > 0 {
 		if m, err = m.trace(ctx, reader, from, to); errors.Is(err, fs.ErrNotExist) {
@@ -70,7 +70,7 @@ func (m Marks) Follow(ctx context.Context, reader *snapshot.Reader, from, to *re
 		}
 	}
 	for path := range m {
-		was, is := from.Base(path), to.Base(path)
+		was, is := from.DataFile(path), to.DataFile(path)
 		if is == nil || was != nil && (!snapshot.Same(was, is) || !snapshot.SameRowIDs(was, is)) {
 			return nil, errMoved
 		}
@@ -81,7 +81,7 @@ func (m Marks) Follow(ctx context.Context, reader *snapshot.Reader, from, to *re
 func (m Marks) missingFrom(s *rewrite.State) Marks {
 	missing := Marks{}
 	for path, positions := range m {
-		if s.Base(path) == nil {
+		if s.DataFile(path) == nil {
 			missing[path] = positions
 		}
 	}
@@ -90,11 +90,11 @@ func (m Marks) missingFrom(s *rewrite.State) Marks {
 
 func (m Marks) checkLive(ctx context.Context, s *rewrite.State) error {
 	for path, positions := range m {
-		base := s.Base(path)
-		if base == nil {
+		dataFile := s.DataFile(path)
+		if dataFile == nil {
 			return errMoved
 		}
-		deleted, err := s.Loader.Deleted(ctx, base)
+		deleted, err := s.Loader.Deleted(ctx, dataFile)
 		if err != nil {
 			return err
 		}
@@ -153,16 +153,16 @@ func (m Marks) carry(ctx context.Context, before, after *rewrite.State, lackedRo
 	var sources []*snapshot.File
 	for path, positions := range moved {
 		delete(s.found, path)
-		sources = append(sources, before.Base(path))
-		if err := s.want(ctx, before, before.Base(path), positions); err != nil {
+		sources = append(sources, before.DataFile(path))
+		if err := s.want(ctx, before, before.DataFile(path), positions); err != nil {
 			return nil, err
 		}
 	}
-	for _, out := range after.Bases {
+	for _, out := range after.DataFiles {
 		mayHold := func(in *snapshot.File) bool {
 			return in.Partition.Key == out.Partition.Key || in.Partition.Spec.ID != out.Partition.Spec.ID
 		}
-		if before.Base(out.Path) != nil || !slices.ContainsFunc(sources, mayHold) {
+		if before.DataFile(out.Path) != nil || !slices.ContainsFunc(sources, mayHold) {
 			continue
 		}
 		if err := s.look(ctx, after, out); errors.Is(err, errAllFound) {
@@ -186,30 +186,30 @@ type search struct {
 	found  Marks
 }
 
-func (s *search) want(ctx context.Context, state *rewrite.State, base *snapshot.File, positions *roaring64.Bitmap) error {
+func (s *search) want(ctx context.Context, state *rewrite.State, dataFile *snapshot.File, positions *roaring64.Bitmap) error {
 	if s.left += positions.GetCardinality(); s.left > maxFollowed {
 		return errMoved
 	}
-	return state.Rows(ctx, base, s.key, roaring64.AndNot(deletes.All(base), positions), func(_ int64, row []any) error {
+	return state.Rows(ctx, dataFile, s.key, roaring64.AndNot(deletes.All(dataFile), positions), func(_ int64, row []any) error {
 		s.wanted[digestOf(row)]++
 		return nil
 	})
 }
 
-func (s *search) look(ctx context.Context, state *rewrite.State, base *snapshot.File) error {
-	deleted, err := state.Loader.Deleted(ctx, base)
+func (s *search) look(ctx context.Context, state *rewrite.State, dataFile *snapshot.File) error {
+	deleted, err := state.Loader.Deleted(ctx, dataFile)
 	if err != nil {
 		return err
 	}
-	return state.Rows(ctx, base, s.key, deleted, func(pos int64, row []any) error {
+	return state.Rows(ctx, dataFile, s.key, deleted, func(pos int64, row []any) error {
 		d := digestOf(row)
 		if s.wanted[d] == 0 {
 			return nil
 		}
-		if s.wanted[d]--; s.found[base.Path] == nil {
-			s.found[base.Path] = roaring64.New()
+		if s.wanted[d]--; s.found[dataFile.Path] == nil {
+			s.found[dataFile.Path] = roaring64.New()
 		}
-		s.found[base.Path].Add(uint64(pos))
+		s.found[dataFile.Path].Add(uint64(pos))
 		if s.left--; s.left == 0 {
 			return errAllFound
 		}

@@ -71,16 +71,16 @@ func (d *Deleter) plan(ctx context.Context, current *rewrite.State) (plan, error
 	}
 	var p plan
 	for i, want := range d.wants {
-		base := current.Base(want.Base.Path)
-		emptied := gone[i] != nil && gone[i].GetCardinality() == uint64(base.Rows)
+		dataFile := current.DataFile(want.DataFile.Path)
+		emptied := gone[i] != nil && gone[i].GetCardinality() == uint64(dataFile.Rows)
 		switch {
 		case emptied && d.method >= DropEmptied:
-			p.removed = append(p.removed, base)
+			p.removed = append(p.removed, dataFile)
 		case d.method == CopyOnWrite:
-			p.removed = append(p.removed, base)
-			p.copied = append(p.copied, deletes.Want{Base: base, Positions: gone[i]})
+			p.removed = append(p.removed, dataFile)
+			p.copied = append(p.copied, deletes.Want{DataFile: dataFile, Positions: gone[i]})
 		default:
-			p.masked = append(p.masked, deletes.Want{Base: base, Positions: want.Positions})
+			p.masked = append(p.masked, deletes.Want{DataFile: dataFile, Positions: want.Positions})
 		}
 	}
 	return p, nil
@@ -90,21 +90,21 @@ func (d *Deleter) plan(ctx context.Context, current *rewrite.State) (plan, error
 // snapshot, and returns them together with those deleted earlier. It returns nil
 // if neither the check nor the method calls for reading the file's deletes.
 func (d *Deleter) check(ctx context.Context, current *rewrite.State, want deletes.Want) (*roaring64.Bitmap, error) {
-	base := current.Base(want.Base.Path)
-	if base == nil || !snapshot.Same(base, want.Base) || !snapshot.SameRowIDs(base, want.Base) {
-		return nil, fault.Errorf(fault.ErrConflict, "another writer moved the rows of %s meanwhile", want.Base.Path)
+	dataFile := current.DataFile(want.DataFile.Path)
+	if dataFile == nil || !snapshot.Same(dataFile, want.DataFile) || !snapshot.SameRowIDs(dataFile, want.DataFile) {
+		return nil, fault.Errorf(fault.ErrConflict, "another writer moved the rows of %s meanwhile", want.DataFile.Path)
 	}
-	deleteFiles := current.Deltas(base)
+	deleteFiles := current.DeleteFiles(dataFile)
 	mayRemove := d.method == CopyOnWrite || d.method == DropEmptied && mayEmpty(want, deleteFiles)
-	if !mayRemove && sameFiles(deleteFiles, d.scanned.Deltas(want.Base)) {
+	if !mayRemove && sameFiles(deleteFiles, d.scanned.DeleteFiles(want.DataFile)) {
 		return nil, nil
 	}
-	earlier, err := d.earlier.of(ctx, current, base)
+	earlier, err := d.earlier.of(ctx, current, dataFile)
 	if err != nil {
 		return nil, err
 	}
 	if earlier.Intersects(want.Positions) {
-		return nil, fault.Errorf(fault.ErrConflict, "another writer changed the same rows of %s meanwhile", base.Path)
+		return nil, fault.Errorf(fault.ErrConflict, "another writer changed the same rows of %s meanwhile", dataFile.Path)
 	}
 	return roaring64.Or(earlier, want.Positions), nil
 }
@@ -119,7 +119,7 @@ func mayEmpty(want deletes.Want, deleteFiles []*snapshot.File) bool {
 		}
 		most += f.Rows
 	}
-	return most >= want.Base.Rows
+	return most >= want.DataFile.Rows
 }
 
 // writeDeletes returns the new delete files, and the old ones that they supersede.
@@ -127,12 +127,12 @@ func (d *Deleter) writeDeletes(ctx context.Context, current *rewrite.State, want
 	if current.Metadata.Version() >= 3 {
 		// A data file has one vector, and readers ignore its other position deletes.
 		for i, want := range wants {
-			earlier, err := current.Loader.Positions(ctx, want.Base, current.Deltas(want.Base))
+			earlier, err := current.Loader.Positions(ctx, want.DataFile, current.DeleteFiles(want.DataFile))
 			if err != nil {
 				return nil, nil, err
 			}
 			wants[i].Positions = roaring64.Or(earlier, want.Positions)
-			for _, f := range current.Deltas(want.Base) {
+			for _, f := range current.DeleteFiles(want.DataFile) {
 				if f.Target != "" {
 					superseded = append(superseded, f)
 				}
@@ -144,10 +144,10 @@ func (d *Deleter) writeDeletes(ctx context.Context, current *rewrite.State, want
 }
 
 // neededOnlyBy returns the delete files that apply to the given data files and to no others.
-func neededOnlyBy(s *rewrite.State, bases []*snapshot.File) (unneeded []*snapshot.File) {
+func neededOnlyBy(s *rewrite.State, dataFiles []*snapshot.File) (unneeded []*snapshot.File) {
 	uses := map[*snapshot.File]int{}
-	for _, base := range bases {
-		for _, f := range s.Deltas(base) {
+	for _, dataFile := range dataFiles {
+		for _, f := range s.DeleteFiles(dataFile) {
 			uses[f]++
 			if uses[f] == s.Users(f) {
 				unneeded = append(unneeded, f)

@@ -27,7 +27,7 @@ type fileCopy struct {
 
 // serves reports whether the copy is what writing want again would give.
 func (c fileCopy) serves(want deletes.Want) bool {
-	return snapshot.Same(c.original, want.Base) && snapshot.SameRowIDs(c.original, want.Base) && c.omitted.Equals(want.Positions)
+	return snapshot.Same(c.original, want.DataFile) && snapshot.SameRowIDs(c.original, want.DataFile) && c.omitted.Equals(want.Positions)
 }
 
 // NewCopier returns a copier that writes to fs.
@@ -40,7 +40,7 @@ func NewCopier(fs fileio.FS) *Copier {
 // delete file applies to them: the positions must include what those delete.
 func (c *Copier) Copy(ctx context.Context, s *State, wants []deletes.Want) ([]*snapshot.File, error) {
 	missing := slices.DeleteFunc(slices.Clone(wants), func(want deletes.Want) bool {
-		earlier, ok := c.copies[want.Base.Path]
+		earlier, ok := c.copies[want.DataFile.Path]
 		return ok && earlier.serves(want)
 	})
 	if len(missing) > 0 {
@@ -50,7 +50,7 @@ func (c *Copier) Copy(ctx context.Context, s *State, wants []deletes.Want) ([]*s
 	}
 	var outputs []*snapshot.File
 	for _, want := range wants {
-		outputs = append(outputs, c.copies[want.Base.Path].outputs...)
+		outputs = append(outputs, c.copies[want.DataFile.Path].outputs...)
 	}
 	return outputs, nil
 }
@@ -63,8 +63,8 @@ func (c *Copier) write(ctx context.Context, s *State, wants []deletes.Want) erro
 		outputs []*snapshot.File
 	)
 	for _, want := range wants {
-		in := &input{base: want.Base, deleted: want.Positions}
-		whole := &piece{in: in, part: in.base.Partition, kept: survivors(in)}
+		in := &input{dataFile: want.DataFile, deleted: want.Positions}
+		whole := &piece{in: in, part: in.dataFile.Partition, kept: survivors(in)}
 		inputs = append(inputs, in)
 		streams = append(streams, &stream{part: whole.part, pieces: []*piece{whole}})
 	}
@@ -82,7 +82,7 @@ func (c *Copier) write(ctx context.Context, s *State, wants []deletes.Want) erro
 		return err
 	}
 	for i, want := range wants {
-		c.copies[want.Base.Path] = fileCopy{original: want.Base, omitted: want.Positions, outputs: streams[i].outputs}
+		c.copies[want.DataFile.Path] = fileCopy{original: want.DataFile, omitted: want.Positions, outputs: streams[i].outputs}
 	}
 	return nil
 }

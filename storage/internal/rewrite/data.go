@@ -38,10 +38,10 @@ type Options struct {
 }
 
 // Data rewrites bases without their deleted rows.
-func Data(ctx context.Context, s *State, fs fileio.FS, bases []*snapshot.File, opts Options) (_ Change, _ kernel.Paths, err error) {
+func Data(ctx context.Context, s *State, fs fileio.FS, dataFiles []*snapshot.File, opts Options) (_ Change, _ kernel.Paths, err error) {
 	// Oldest first keeps what order the rows have from their arrival.
-	bases = slices.SortedStableFunc(slices.Values(bases), func(a, b *snapshot.File) int { return cmp.Compare(a.Sequence, b.Sequence) })
-	inputs, err := readInputs(ctx, s, bases)
+	dataFiles = slices.SortedStableFunc(slices.Values(dataFiles), func(a, b *snapshot.File) int { return cmp.Compare(a.Sequence, b.Sequence) })
+	inputs, err := readInputs(ctx, s, dataFiles)
 	if err != nil {
 		return nil, kernel.Paths{}, err
 	}
@@ -64,7 +64,7 @@ func Data(ctx context.Context, s *State, fs fileio.FS, bases []*snapshot.File, o
 	}
 	for _, stream := range streams {
 		r.outputs = append(r.outputs, stream.outputs...)
-		r.moved = r.moved || slices.ContainsFunc(stream.pieces, func(p *piece) bool { return p.in.base.Partition.Key != stream.part.Key })
+		r.moved = r.moved || slices.ContainsFunc(stream.pieces, func(p *piece) bool { return p.in.dataFile.Partition.Key != stream.part.Key })
 		r.mapping.add(stream)
 	}
 	if err = proveCounts(ctx, s, inputs, r.outputs); err == nil && opts.Checksum {
@@ -123,7 +123,7 @@ func (w *dataWriter) sortBy(o Order) error {
 
 // writeAll fills in the outputs of the streams.
 func (w *dataWriter) writeAll(ctx context.Context, inputs []*input, streams []*stream, spec *partition.Spec) error {
-	ctx, stop := w.state.ReadAhead(ctx, w.state.Budget, basesOf(inputs), kernel.WholeBytes)
+	ctx, stop := w.state.ReadAhead(ctx, w.state.Budget, dataFilesOf(inputs), kernel.WholeBytes)
 	defer stop()
 	if scattered(inputs, streams) {
 		release, err := w.regroup(ctx, inputs, streams, spec)
@@ -157,12 +157,12 @@ func (w *dataWriter) writeAll(ctx context.Context, inputs []*input, streams []*s
 // sources describes pieces to the kernel.
 func (w *dataWriter) sources(pieces []*piece) (sources []kernel.Source, _ error) {
 	for _, p := range pieces {
-		src, err := w.state.Source(p.in.base)
+		src, err := w.state.Source(p.in.dataFile)
 		if err != nil {
 			return nil, err
 		}
 		src.Deleted = func(context.Context) (*roaring64.Bitmap, error) {
-			return roaring64.AndNot(deletes.All(p.in.base), p.kept), nil
+			return roaring64.AndNot(deletes.All(p.in.dataFile), p.kept), nil
 		}
 		src.DeletedRows = src.Rows - int64(p.kept.GetCardinality())
 		sources = append(sources, src)
@@ -194,12 +194,12 @@ func (w *dataWriter) write(ctx context.Context, st *stream) (err error) {
 	st.paths = paths
 	orderID := w.orderID
 	if orderID == nil && len(st.pieces) == 1 {
-		orderID = st.pieces[0].in.base.Entry.SortOrderID // The rows of one file stay in its order.
+		orderID = st.pieces[0].in.dataFile.Entry.SortOrderID // The rows of one file stay in its order.
 	}
 	for i, out := range outputs {
-		base := snapshot.NewBase(locations[i], out, st.part).At(w.sequence)
-		base.Entry.SortOrderID = cmp.Or(orderID, base.Entry.SortOrderID)
-		st.outputs = append(st.outputs, base)
+		dataFile := snapshot.NewBase(locations[i], out, st.part).At(w.sequence)
+		dataFile.Entry.SortOrderID = cmp.Or(orderID, dataFile.Entry.SortOrderID)
+		st.outputs = append(st.outputs, dataFile)
 	}
 	return nil
 }

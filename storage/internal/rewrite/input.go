@@ -16,46 +16,46 @@ import (
 // It compares live files, not history, so it holds whatever operation a writer
 // gave its snapshot, and after the planned snapshot has expired.
 type input struct {
-	base    *snapshot.File
-	planned map[snapshot.ID]bool // the deltas that were read
-	deleted *roaring64.Bitmap    // by those
+	dataFile *snapshot.File
+	planned  map[snapshot.ID]bool // the deltas that were read
+	deleted  *roaring64.Bitmap    // by those
 
 	seen map[snapshot.ID]bool // the deltas that deleted and late account for
 	late *roaring64.Bitmap    // deleted by position since
 }
 
 // readInputs reads the deltas of bases.
-func readInputs(ctx context.Context, s *State, bases []*snapshot.File) ([]*input, error) {
+func readInputs(ctx context.Context, s *State, dataFiles []*snapshot.File) ([]*input, error) {
 	// A base itself is read only for the keys of equality deletes.
-	files := slices.DeleteFunc(s.WithDeltas(bases), func(f *snapshot.File) bool {
-		return f.Kind == snapshot.Data && !slices.ContainsFunc(s.Deltas(f), func(d *snapshot.File) bool { return d.Kind == snapshot.Equality })
+	files := slices.DeleteFunc(s.WithDeleteFiles(dataFiles), func(f *snapshot.File) bool {
+		return f.Kind == snapshot.Data && !slices.ContainsFunc(s.DeleteFiles(f), func(d *snapshot.File) bool { return d.Kind == snapshot.Equality })
 	})
 	ctx, stop := s.ReadAhead(ctx, s.Budget, files, kernel.ReadWholeBytes)
 	defer stop()
-	inputs := make([]*input, len(bases))
-	return inputs, snapshot.Each(ctx, bases, func(ctx context.Context, i int, base *snapshot.File) error {
-		if s.Base(base.Path) != base {
-			return listedTwice(base)
+	inputs := make([]*input, len(dataFiles))
+	return inputs, snapshot.Each(ctx, dataFiles, func(ctx context.Context, i int, dataFile *snapshot.File) error {
+		if s.DataFile(dataFile.Path) != dataFile {
+			return listedTwice(dataFile)
 		}
-		ids := idsOf(s.Deltas(base))
-		inputs[i] = &input{base: base, planned: ids, seen: ids, late: roaring64.New()}
+		ids := idsOf(s.DeleteFiles(dataFile))
+		inputs[i] = &input{dataFile: dataFile, planned: ids, seen: ids, late: roaring64.New()}
 		return s.Budget.Compute(ctx, func() (err error) {
-			inputs[i].deleted, err = s.Loader.Deleted(ctx, base)
+			inputs[i].deleted, err = s.Loader.Deleted(ctx, dataFile)
 			return err
 		})
 	})
 }
 
-func basesOf(inputs []*input) []*snapshot.File {
-	bases := make([]*snapshot.File, len(inputs))
+func dataFilesOf(inputs []*input) []*snapshot.File {
+	dataFiles := make([]*snapshot.File, len(inputs))
 	for i, in := range inputs {
-		bases[i] = in.base
+		dataFiles[i] = in.dataFile
 	}
-	return bases
+	return dataFiles
 }
 
-func listedTwice(base *snapshot.File) error {
-	return fault.Errorf(fault.ErrDamaged, "the snapshot lists %s more than once", base.Path)
+func listedTwice(dataFile *snapshot.File) error {
+	return fault.Errorf(fault.ErrDamaged, "the snapshot lists %s more than once", dataFile.Path)
 }
 
 func idsOf(files []*snapshot.File) map[snapshot.ID]bool {
@@ -68,46 +68,46 @@ func idsOf(files []*snapshot.File) map[snapshot.ID]bool {
 
 // catchUp finds the base in the current snapshot and brings late up to date.
 func (in *input) catchUp(ctx context.Context, current *State) (*snapshot.File, error) {
-	base := current.Base(in.base.Path)
-	if base == nil || !snapshot.Same(base, in.base) {
-		return nil, fault.Errorf(fault.ErrConflict, "another writer removed or replaced %s meanwhile", in.base.Path)
+	dataFile := current.DataFile(in.dataFile.Path)
+	if dataFile == nil || !snapshot.Same(dataFile, in.dataFile) {
+		return nil, fault.Errorf(fault.ErrConflict, "another writer removed or replaced %s meanwhile", in.dataFile.Path)
 	}
-	deltas := current.Deltas(base)
-	ids := idsOf(deltas)
-	unread, late := deltas, roaring64.New()
+	deleteFiles := current.DeleteFiles(dataFile)
+	ids := idsOf(deleteFiles)
+	unread, late := deleteFiles, roaring64.New()
 	onlyAdded := containsAll(ids, in.seen)
 	if onlyAdded {
-		unread = slices.DeleteFunc(slices.Clone(deltas), func(d *snapshot.File) bool { return in.seen[d.ID] })
+		unread = slices.DeleteFunc(slices.Clone(deleteFiles), func(d *snapshot.File) bool { return in.seen[d.ID] })
 		if len(unread) == 0 {
-			return base, nil
+			return dataFile, nil
 		}
 		late = in.late.Clone()
 	}
-	positions, err := current.Loader.Positions(ctx, base, unread)
+	positions, err := current.Loader.Positions(ctx, dataFile, unread)
 	if err != nil {
 		return nil, err
 	}
 	if !onlyAdded {
-		if err := in.checkStillDeleted(ctx, current, base, positions); err != nil {
+		if err := in.checkStillDeleted(ctx, current, dataFile, positions); err != nil {
 			return nil, err
 		}
 	}
 	late.Or(roaring64.AndNot(positions, in.deleted))
 	in.seen, in.late = ids, late
-	return base, nil
+	return dataFile, nil
 }
 
 // checkStillDeleted tells a delta that a writer merged into another, which is
 // usual, from one that was rolled back, whose rows the change would lose.
-func (in *input) checkStillDeleted(ctx context.Context, current *State, base *snapshot.File, positions *roaring64.Bitmap) error {
+func (in *input) checkStillDeleted(ctx context.Context, current *State, dataFile *snapshot.File, positions *roaring64.Bitmap) error {
 	if roaring64.AndNot(in.deleted, positions).IsEmpty() {
 		return nil
 	}
-	deleted, err := current.Loader.Deleted(ctx, base)
+	deleted, err := current.Loader.Deleted(ctx, dataFile)
 	if err != nil || roaring64.AndNot(in.deleted, deleted).IsEmpty() {
 		return err
 	}
-	return fault.Errorf(fault.ErrConflict, "deletes from %s were rolled back meanwhile", base.Path)
+	return fault.Errorf(fault.ErrConflict, "deletes from %s were rolled back meanwhile", dataFile.Path)
 }
 
 func containsAll(set, subset map[snapshot.ID]bool) bool {

@@ -19,8 +19,8 @@ type merge struct {
 }
 
 // MergeDeltas writes one delta for each base, and no data file.
-func MergeDeltas(ctx context.Context, s *State, fs fileio.FS, bases []*snapshot.File, checksum bool) (Change, error) {
-	inputs, err := readInputs(ctx, s, bases)
+func MergeDeletes(ctx context.Context, s *State, fs fileio.FS, dataFiles []*snapshot.File, checksum bool) (Change, error) {
+	inputs, err := readInputs(ctx, s, dataFiles)
 	if err != nil {
 		return nil, err
 	}
@@ -30,31 +30,31 @@ func MergeDeltas(ctx context.Context, s *State, fs fileio.FS, bases []*snapshot.
 	if err != nil {
 		return nil, err
 	}
-	return m, proveDeltas(ctx, s, inputs, e.add, checksum)
+	return m, proveDeleteFiles(ctx, s, inputs, e.add, checksum)
 }
 
 func (m *merge) reconcile(ctx context.Context, current *State) (e effect, err error) {
 	var wants []deletes.Want
 	newest := map[string]int64{}
 	for _, in := range m.inputs {
-		base, err := in.catchUp(ctx, current)
+		dataFile, err := in.catchUp(ctx, current)
 		if err != nil {
 			return effect{}, err
 		}
 		positions := roaring64.Or(in.deleted, in.late)
-		merged := slices.DeleteFunc(slices.Clone(current.Deltas(base)), in.unapplied)
-		i, err := alreadyMerged(ctx, current, base, merged, positions)
+		merged := slices.DeleteFunc(slices.Clone(current.DeleteFiles(dataFile)), in.unapplied)
+		i, err := alreadyMerged(ctx, current, dataFile, merged, positions)
 		if err != nil {
 			return effect{}, err
 		}
 		if i >= 0 {
 			merged = slices.Delete(merged, i, i+1)
 		} else {
-			wants = append(wants, deletes.Want{Base: base, Positions: positions})
+			wants = append(wants, deletes.Want{DataFile: dataFile, Positions: positions})
 		}
-		newest[base.Path] = base.Sequence
+		newest[dataFile.Path] = dataFile.Sequence
 		for _, d := range merged {
-			newest[base.Path] = max(newest[base.Path], d.Sequence)
+			newest[dataFile.Path] = max(newest[dataFile.Path], d.Sequence)
 			if d.Kind == snapshot.Equality {
 				e.converted = append(e.converted, d)
 			}
@@ -74,19 +74,19 @@ func (m *merge) reconcile(ctx context.Context, current *State) (e effect, err er
 
 // alreadyMerged returns the index of the delta that is just what a merge would
 // write, or -1. That is common after equality deletes that match no row.
-func alreadyMerged(ctx context.Context, s *State, base *snapshot.File, deltas []*snapshot.File, positions *roaring64.Bitmap) (int, error) {
+func alreadyMerged(ctx context.Context, s *State, dataFile *snapshot.File, deleteFiles []*snapshot.File, positions *roaring64.Bitmap) (int, error) {
 	kind := snapshot.Position
 	if s.Metadata.Version() >= 3 {
 		kind = snapshot.Vector
 	}
-	i := slices.IndexFunc(deltas, func(d *snapshot.File) bool {
+	i := slices.IndexFunc(deleteFiles, func(d *snapshot.File) bool {
 		return d.Kind == kind && d.Target != "" && !d.Packed() && uint64(d.Rows) == positions.GetCardinality()
 	})
 	if i < 0 {
 		return -1, nil
 	}
 	// The count alone proves nothing: a file may repeat a position.
-	held, err := s.Loader.Positions(ctx, base, deltas[i:i+1])
+	held, err := s.Loader.Positions(ctx, dataFile, deleteFiles[i:i+1])
 	if err != nil || !held.Equals(positions) {
 		return -1, err
 	}

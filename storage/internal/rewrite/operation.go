@@ -45,7 +45,7 @@ func deletesRows(s *table.Snapshot) bool {
 // mayHaveRowsOf reports whether a data file comes from the commit with a sequence
 // number, or from a later rewrite, which may have taken in that commit's rows.
 func mayHaveRowsOf(v *snapshot.View, sequence int64) bool {
-	return slices.ContainsFunc(v.Bases, func(f *snapshot.File) bool {
+	return slices.ContainsFunc(v.DataFiles, func(f *snapshot.File) bool {
 		rewritten := f.Sequence < f.Entry.FileSequence
 		return f.Sequence == sequence || rewritten && f.Sequence > sequence
 	})

@@ -12,17 +12,17 @@ import (
 
 // A span is the range of a sort field in one of some bases.
 type span struct {
-	base         int
+	dataFile     int
 	lower, upper any // both nil if there are only NULLs and NaNs
 }
 
 // Overlaps returns the indexes of bases in clusters, by their ranges of the first
 // field that tells them apart. The clusters are in order, and at most touch.
 // The result is nil if the bases' bounds cannot say.
-func Overlaps(schema *iceberg.Schema, bases []*snapshot.File, fields []table.SortField) (clusters [][]int) {
+func Overlaps(schema *iceberg.Schema, dataFiles []*snapshot.File, fields []table.SortField) (clusters [][]int) {
 	var spans []span
 	for _, f := range fields {
-		if spans = spansOf(schema, bases, f); spans == nil || !constant(spans) {
+		if spans = spansOf(schema, dataFiles, f); spans == nil || !constant(spans) {
 			break
 		}
 	}
@@ -37,7 +37,7 @@ func Overlaps(schema *iceberg.Schema, bases []*snapshot.File, fields []table.Sor
 		if compareBounds(s.lower, reach) >= 0 {
 			clusters = append(clusters, nil)
 		}
-		clusters[len(clusters)-1] = append(clusters[len(clusters)-1], s.base)
+		clusters[len(clusters)-1] = append(clusters[len(clusters)-1], s.dataFile)
 		if compareBounds(s.upper, reach) > 0 {
 			reach = s.upper
 		}
@@ -64,7 +64,7 @@ func constant(spans []span) bool {
 }
 
 // spansOf returns nil unless it knows the range of every base.
-func spansOf(schema *iceberg.Schema, bases []*snapshot.File, f table.SortField) (spans []span) {
+func spansOf(schema *iceberg.Schema, dataFiles []*snapshot.File, f table.SortField) (spans []span) {
 	source, ok := schema.FindFieldByID(f.SourceID())
 	if !ok || !f.Transform.PreservesOrder() {
 		return nil
@@ -74,10 +74,10 @@ func spansOf(schema *iceberg.Schema, bases []*snapshot.File, f table.SortField) 
 		v, _ := transformer(f, source).Apply(primitive.FromBound(source.Type, bounds[source.ID]))
 		return v
 	}
-	for i, base := range bases {
-		m := base.Entry.Metrics()
-		s := span{base: i, lower: bound(m.Lower), upper: bound(m.Upper)}
-		if (s.lower == nil || s.upper == nil) && m.NullCounts[source.ID]+m.NaNCounts[source.ID] < base.Rows {
+	for i, dataFile := range dataFiles {
+		m := dataFile.Entry.Metrics()
+		s := span{dataFile: i, lower: bound(m.Lower), upper: bound(m.Upper)}
+		if (s.lower == nil || s.upper == nil) && m.NullCounts[source.ID]+m.NaNCounts[source.ID] < dataFile.Rows {
 			return nil
 		}
 		spans = append(spans, s)

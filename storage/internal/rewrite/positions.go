@@ -25,8 +25,8 @@ type positionRewrite struct {
 
 // readPositions spares a retry from reading the same deltas again.
 type readPositions struct {
-	deltas []snapshot.ID
-	want   deletes.Want
+	deleteFiles []snapshot.ID
+	want        deletes.Want
 }
 
 // Positions rewrites position-delete files: into one for each base, or, with a
@@ -69,18 +69,18 @@ func (r *positionRewrite) reconcile(ctx context.Context, current *State) (e effe
 		}
 	}
 	var wants []deletes.Want
-	for _, base := range current.Bases {
-		deltas := slices.DeleteFunc(slices.Clone(current.Deltas(base)), func(d *snapshot.File) bool { return !r.files[d.ID] })
-		if len(deltas) == 0 {
+	for _, dataFile := range current.DataFiles {
+		deleteFiles := slices.DeleteFunc(slices.Clone(current.DeleteFiles(dataFile)), func(d *snapshot.File) bool { return !r.files[d.ID] })
+		if len(deleteFiles) == 0 {
 			continue
 		}
-		if current.Base(base.Path) == nil {
-			return effect{}, listedTwice(base)
+		if current.DataFile(dataFile.Path) == nil {
+			return effect{}, listedTwice(dataFile)
 		}
 		if current.Metadata.Version() >= 3 {
-			deltas = current.Deltas(base) // A vector must hold all of a base's positions.
+			deleteFiles = current.DeleteFiles(dataFile) // A vector must hold all of a base's positions.
 		}
-		want, err := r.positions(ctx, current, base, deltas)
+		want, err := r.positions(ctx, current, dataFile, deleteFiles)
 		if err != nil {
 			return effect{}, err
 		}
@@ -97,16 +97,16 @@ func (r *positionRewrite) reconcile(ctx context.Context, current *State) (e effe
 	return e, err
 }
 
-func (r *positionRewrite) positions(ctx context.Context, s *State, base *snapshot.File, deltas []*snapshot.File) (_ deletes.Want, err error) {
-	now := readPositions{want: deletes.Want{Base: base}}
-	for _, d := range deltas {
-		now.deltas = append(now.deltas, d.ID)
+func (r *positionRewrite) positions(ctx context.Context, s *State, dataFile *snapshot.File, deleteFiles []*snapshot.File) (_ deletes.Want, err error) {
+	now := readPositions{want: deletes.Want{DataFile: dataFile}}
+	for _, d := range deleteFiles {
+		now.deleteFiles = append(now.deleteFiles, d.ID)
 	}
-	if before := r.read[base.Path]; slices.Equal(before.deltas, now.deltas) {
+	if before := r.read[dataFile.Path]; slices.Equal(before.deleteFiles, now.deleteFiles) {
 		return before.want, nil
 	}
-	if now.want.Positions, err = s.Loader.Positions(ctx, base, deltas); err == nil {
-		r.read[base.Path] = now
+	if now.want.Positions, err = s.Loader.Positions(ctx, dataFile, deleteFiles); err == nil {
+		r.read[dataFile.Path] = now
 	}
 	return now.want, err
 }

@@ -38,7 +38,7 @@ func readBack(ctx context.Context, files []*snapshot.File, check func(context.Co
 func proveCounts(ctx context.Context, s *State, inputs []*input, outputs []*snapshot.File) error {
 	var in, deleted, out int64
 	for _, input := range inputs {
-		in, deleted = in+input.base.Rows, deleted+int64(input.deleted.GetCardinality())
+		in, deleted = in+input.dataFile.Rows, deleted+int64(input.deleted.GetCardinality())
 	}
 	for _, f := range outputs {
 		out += f.Rows
@@ -75,11 +75,11 @@ func proveChecksum(ctx context.Context, s *State, schema *iceberg.Schema, inputs
 	}
 	advance := progress.Start(ctx, progress.Verify, len(inputs)+len(outputs))
 	ctx = progress.With(ctx, nil) // Inputs and outputs are one step.
-	ctx, stop := s.ReadAhead(ctx, s.Budget, append(basesOf(inputs), outputs...), kernel.WholeBytes)
+	ctx, stop := s.ReadAhead(ctx, s.Budget, append(dataFilesOf(inputs), outputs...), kernel.WholeBytes)
 	defer stop()
 	err := snapshot.Each(ctx, inputs, func(ctx context.Context, _ int, in *input) error {
 		defer advance()
-		return add(ctx, &before, in.base, in.base.Partition.Constants(), in.deleted)
+		return add(ctx, &before, in.dataFile, in.dataFile.Partition.Constants(), in.deleted)
 	})
 	if err != nil {
 		return err
@@ -96,19 +96,19 @@ func proveChecksum(ctx context.Context, s *State, schema *iceberg.Schema, inputs
 }
 
 // proveDeltas reads merged deltas back: their footers, and with whole their positions.
-func proveDeltas(ctx context.Context, s *State, inputs []*input, deltas []*snapshot.File, whole bool) error {
-	byBase := map[string]*input{}
+func proveDeleteFiles(ctx context.Context, s *State, inputs []*input, deleteFiles []*snapshot.File, whole bool) error {
+	byDataFile := map[string]*input{}
 	for _, in := range inputs {
-		byBase[in.base.Path] = in
+		byDataFile[in.dataFile.Path] = in
 	}
-	ctx, stop := s.ReadAhead(ctx, s.Budget, deltas, 0)
+	ctx, stop := s.ReadAhead(ctx, s.Budget, deleteFiles, 0)
 	defer stop()
-	return readBack(ctx, deltas, func(ctx context.Context, d *snapshot.File) (err error) {
-		in := byBase[d.Target]
+	return readBack(ctx, deleteFiles, func(ctx context.Context, d *snapshot.File) (err error) {
+		in := byDataFile[d.Target]
 		var got *roaring64.Bitmap
 		switch {
 		case d.Kind == snapshot.Vector:
-			got, err = s.Loader.Positions(ctx, in.base, []*snapshot.File{d})
+			got, err = s.Loader.Positions(ctx, in.dataFile, []*snapshot.File{d})
 		case whole:
 			got, err = verify.Positions(ctx, s.View, d)
 		default:

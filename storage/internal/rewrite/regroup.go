@@ -22,7 +22,7 @@ const maxPasses = 8
 func scattered(inputs []*input, streams []*stream) bool {
 	var rows, decoded uint64
 	for _, in := range inputs {
-		rows += uint64(in.base.Rows)
+		rows += uint64(in.dataFile.Rows)
 	}
 	for _, st := range streams {
 		for _, p := range st.pieces {
@@ -120,7 +120,7 @@ func newPlaces(inputs []*input, streams []*stream) *places {
 	p := &places{firsts: map[*input]uint64{}, waiting: map[uint64]*cursor{}}
 	var first uint64
 	for _, in := range inputs {
-		p.firsts[in], first = first, first+uint64(in.base.Rows)
+		p.firsts[in], first = first, first+uint64(in.dataFile.Rows)
 	}
 	for _, st := range streams {
 		c := &cursor{rows: roaring64.New(), pieces: st.pieces}

@@ -42,16 +42,16 @@ type replacement struct {
 
 func (r *replacement) reconcile(ctx context.Context, current *State) (e effect, err error) {
 	for _, in := range r.inputs {
-		base, err := in.catchUp(ctx, current)
+		dataFile, err := in.catchUp(ctx, current)
 		if err != nil {
 			return effect{}, err
 		}
-		if !snapshot.SameRowIDs(base, in.base) {
-			return effect{}, fault.Errorf(fault.ErrConflict, "the row ids of %s changed meanwhile", base.Path)
+		if !snapshot.SameRowIDs(dataFile, in.dataFile) {
+			return effect{}, fault.Errorf(fault.ErrConflict, "the row ids of %s changed meanwhile", dataFile.Path)
 		}
-		e.replaced = append(e.replaced, base)
+		e.replaced = append(e.replaced, dataFile)
 		e.carried += int64(in.late.GetCardinality())
-		for _, d := range current.Deltas(base) {
+		for _, d := range current.DeleteFiles(dataFile) {
 			if !in.unapplied(d) {
 				e.released = append(e.released, d)
 			} else if r.moved || d.Sequence <= r.planned.Sequence() {
@@ -104,7 +104,7 @@ func (r *replacement) carryOver(ctx context.Context, late int64) ([]*snapshot.Fi
 	err := r.mapping.locate(ctx, func(out *snapshot.File, pos uint64) {
 		if positions[out] == nil {
 			positions[out] = roaring64.New()
-			wants = append(wants, deletes.Want{Base: out, Positions: positions[out]})
+			wants = append(wants, deletes.Want{DataFile: out, Positions: positions[out]})
 		}
 		positions[out].Add(pos)
 		found++

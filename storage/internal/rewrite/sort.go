@@ -164,7 +164,7 @@ func (s *stream) lateOrigins() (_ *roaring64.Bitmap, err error) {
 			}
 			origins.Add(origin)
 		}
-		first += uint64(p.in.base.Rows)
+		first += uint64(p.in.dataFile.Rows)
 	}
 	return origins, nil
 }

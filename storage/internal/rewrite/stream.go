@@ -35,12 +35,12 @@ type piece struct {
 
 // split assigns the surviving rows of inputs to the partitions of spec.
 func split(ctx context.Context, s *State, inputs []*input, spec *partition.Spec) ([]*stream, error) {
-	ctx, stop := s.ReadAhead(ctx, s.Budget, basesOf(inputs), kernel.ReadWholeBytes)
+	ctx, stop := s.ReadAhead(ctx, s.Budget, dataFilesOf(inputs), kernel.ReadWholeBytes)
 	defer stop()
 	pieces := make([][]*piece, len(inputs))
 	err := snapshot.Each(ctx, inputs, func(ctx context.Context, i int, in *input) (err error) {
-		if spec == nil || spec.ID == in.base.Partition.Spec.ID {
-			pieces[i] = []*piece{{in: in, part: in.base.Partition, kept: survivors(in)}}
+		if spec == nil || spec.ID == in.dataFile.Partition.Spec.ID {
+			pieces[i] = []*piece{{in: in, part: in.dataFile.Partition, kept: survivors(in)}}
 			return nil
 		}
 		return s.Budget.Compute(ctx, func() error {
@@ -72,7 +72,7 @@ func split(ctx context.Context, s *State, inputs []*input, spec *partition.Spec)
 }
 
 func survivors(in *input) *roaring64.Bitmap {
-	return roaring64.AndNot(deletes.All(in.base), in.deleted)
+	return roaring64.AndNot(deletes.All(in.dataFile), in.deleted)
 }
 
 // repartition reads just the columns that spec needs. The kernel then takes the
@@ -85,7 +85,7 @@ func repartition(ctx context.Context, s *State, in *input, spec *partition.Spec)
 		return nil, err
 	}
 	pieces := map[string]*piece{}
-	err = s.Rows(ctx, in.base, schema, in.deleted, func(pos int64, row []any) error {
+	err = s.Rows(ctx, in.dataFile, schema, in.deleted, func(pos int64, row []any) error {
 		part, err := partitioner.Of(row)
 		if err != nil {
 			return err

@@ -76,11 +76,11 @@ func (v *View) ReadAhead(ctx context.Context, b *budget.Budget, files []*File, w
 }
 
 // WithDeltas returns each base followed by its deltas.
-func (v *View) WithDeltas(bases []*File) (files []*File) {
+func (v *View) WithDeleteFiles(dataFiles []*File) (files []*File) {
 	seen := map[*File]bool{}
-	for _, base := range bases {
-		files = append(files, base)
-		for _, d := range v.Deltas(base) {
+	for _, dataFile := range dataFiles {
+		files = append(files, dataFile)
+		for _, d := range v.DeleteFiles(dataFile) {
 			if !seen[d] {
 				seen[d], files = true, append(files, d)
 			}

@@ -32,8 +32,8 @@ func (m Manifest) checkCounts() error {
 
 // CheckRows reads the footer of a data file, and fails unless it has as many rows
 // as the manifest says.
-func (v *View) CheckRows(ctx context.Context, base *File) error {
-	src, err := v.Source(base)
+func (v *View) CheckRows(ctx context.Context, dataFile *File) error {
+	src, err := v.Source(dataFile)
 	if err != nil {
 		return err
 	}

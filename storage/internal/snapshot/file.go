@@ -106,12 +106,12 @@ func NewBase(path string, out kernel.Output, part partition.Tuple) *File {
 
 // NewPositions describes a new position-delete file in the partition of a base,
 // which may be the only one that it names.
-func NewPositions(path string, out kernel.Output, base *File, only bool) *File {
-	e := newEntry(path, out, base.Partition)
+func NewPositions(path string, out kernel.Output, dataFile *File, only bool) *File {
+	e := newEntry(path, out, dataFile.Partition)
 	if e.Content = manifest.PositionDeletes; only {
-		e.ReferencedDataFile = &base.Path
+		e.ReferencedDataFile = &dataFile.Path
 	}
-	return newFile(e, base.Partition)
+	return newFile(e, dataFile.Partition)
 }
 
 // At returns a new file with another data sequence number.

@@ -23,14 +23,14 @@ func (f *File) Scope() string {
 
 // index matches deletes to bases by the rules of the Iceberg spec.
 func (v *View) index() error {
-	v.byPath, v.deltas, v.users = map[string][]*File{}, map[*File][]*File{}, map[*File]int{}
+	v.byPath, v.deleteFiles, v.users = map[string][]*File{}, map[*File][]*File{}, map[*File]int{}
 	v.vectors = map[string]bool{}
 	byTarget, byScope := map[string][]*File{}, map[string][]*File{}
 	for _, m := range v.Manifests {
 		for _, f := range m.Live {
 			switch {
 			case f.Kind == Data:
-				v.Bases = append(v.Bases, f)
+				v.DataFiles = append(v.DataFiles, f)
 				v.byPath[f.Path] = append(v.byPath[f.Path], f)
 				continue
 			case f.Target != "":
@@ -45,15 +45,15 @@ func (v *View) index() error {
 		}
 	}
 	keys := keyRanges{view: v, types: map[int]iceberg.Type{}, deletes: map[*File][]keyRange{}}
-	for _, base := range v.Bases {
-		deltas, err := applicable(base, slices.Concat(byTarget[base.Path], byScope[base.Partition.Key], byScope[Global]), &keys)
+	for _, dataFile := range v.DataFiles {
+		deleteFiles, err := applicable(dataFile, slices.Concat(byTarget[dataFile.Path], byScope[dataFile.Partition.Key], byScope[Global]), &keys)
 		if err != nil {
 			return err
 		}
-		if len(deltas) > 0 {
-			v.deltas[base] = deltas
+		if len(deleteFiles) > 0 {
+			v.deleteFiles[dataFile] = deleteFiles
 		}
-		for _, d := range deltas {
+		for _, d := range deleteFiles {
 			v.users[d]++
 		}
 	}
@@ -61,31 +61,31 @@ func (v *View) index() error {
 }
 
 // applicable returns those of the candidates that apply to base.
-func applicable(base *File, candidates []*File, keys *keyRanges) ([]*File, error) {
+func applicable(dataFile *File, candidates []*File, keys *keyRanges) ([]*File, error) {
 	var vector *File
 	for _, d := range candidates {
 		switch {
 		case d.Kind != Vector:
 		case vector != nil:
-			return nil, fault.Errorf(fault.ErrDamaged, "%s has two deletion vectors, in %s and %s; roll the table back to before the second", base.Path, vector.Path, d.Path)
-		case d.Sequence < base.Sequence:
-			return nil, fault.Errorf(fault.ErrDamaged, "the deletion vector of %s is older than the file", base.Path)
+			return nil, fault.Errorf(fault.ErrDamaged, "%s has two deletion vectors, in %s and %s; roll the table back to before the second", dataFile.Path, vector.Path, d.Path)
+		case d.Sequence < dataFile.Sequence:
+			return nil, fault.Errorf(fault.ErrDamaged, "the deletion vector of %s is older than the file", dataFile.Path)
 		default:
 			vector = d
 		}
 	}
-	keys.start(base)
-	var deltas []*File
+	keys.start(dataFile)
+	var deleteFiles []*File
 	for _, d := range candidates {
 		switch {
 		case d == vector,
 			// A vector holds all of a file's position deletes, and supersedes the rest.
-			d.Kind == Position && vector == nil && d.Sequence >= base.Sequence,
-			d.Kind == Equality && d.Sequence > base.Sequence && keys.mayMatch(d):
-			deltas = append(deltas, d)
+			d.Kind == Position && vector == nil && d.Sequence >= dataFile.Sequence,
+			d.Kind == Equality && d.Sequence > dataFile.Sequence && keys.mayMatch(d):
+			deleteFiles = append(deleteFiles, d)
 		}
 	}
-	return deltas, nil
+	return deleteFiles, nil
 }
 
 // A keyRange is what a file's metrics say of one equality field.
@@ -97,14 +97,14 @@ type keyRange struct {
 
 // keyRanges rules out equality deletes whose keys a base cannot hold.
 type keyRanges struct {
-	view    *View
-	types   map[int]iceberg.Type
-	deletes map[*File][]keyRange
-	base    *File
-	ofBase  map[int]keyRange
+	view       *View
+	types      map[int]iceberg.Type
+	deletes    map[*File][]keyRange
+	dataFile   *File
+	ofDataFile map[int]keyRange
 }
 
-func (k *keyRanges) start(base *File) { k.base, k.ofBase = base, nil }
+func (k *keyRanges) start(dataFile *File) { k.dataFile, k.ofDataFile = dataFile, nil }
 
 func (k *keyRanges) mayMatch(d *File) bool {
 	ranges, ok := k.deletes[d]
@@ -114,14 +114,14 @@ func (k *keyRanges) mayMatch(d *File) bool {
 		}
 		k.deletes[d] = ranges
 	}
-	if k.ofBase == nil {
-		k.ofBase = map[int]keyRange{}
+	if k.ofDataFile == nil {
+		k.ofDataFile = map[int]keyRange{}
 	}
 	for _, theirs := range ranges {
-		ours, ok := k.ofBase[theirs.id]
+		ours, ok := k.ofDataFile[theirs.id]
 		if !ok {
-			ours = k.rangeOf(k.base, theirs.id)
-			k.ofBase[theirs.id] = ours
+			ours = k.rangeOf(k.dataFile, theirs.id)
+			k.ofDataFile[theirs.id] = ours
 		}
 		if disjoint(ours, theirs) {
 			return false

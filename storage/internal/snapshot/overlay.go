@@ -13,22 +13,22 @@ import (
 // not committed. It is for reading only.
 func (v *View) Overlay(added []*File, deleted map[string]*roaring64.Bitmap) *View {
 	o := *v
-	o.Bases, o.Deletes = slices.Clone(v.Bases), slices.Clone(v.Deletes)
-	o.byPath, o.deltas, o.users = cloned(v.byPath), cloned(v.deltas), cloned(v.users)
+	o.DataFiles, o.Deletes = slices.Clone(v.DataFiles), slices.Clone(v.Deletes)
+	o.byPath, o.deleteFiles, o.users = cloned(v.byPath), cloned(v.deleteFiles), cloned(v.users)
 	next := v.Metadata.LastSequenceNumber() + 1
 	for _, f := range added {
-		base := f.At(next)
-		o.Bases, o.byPath[base.Path] = append(o.Bases, base), []*File{base}
+		dataFile := f.At(next)
+		o.DataFiles, o.byPath[dataFile.Path] = append(o.DataFiles, dataFile), []*File{dataFile}
 	}
 	for path, positions := range deleted {
-		base := o.Base(path)
+		dataFile := o.DataFile(path)
 		d := newFile(&manifest.Entry{
 			Content: manifest.PositionDeletes, Format: manifest.Parquet, Path: path + "#uncommitted", Sequence: next,
-			ReferencedDataFile: &base.Path, Rows: int64(positions.GetCardinality()),
+			ReferencedDataFile: &dataFile.Path, Rows: int64(positions.GetCardinality()),
 			Metrics: func() manifest.Metrics { return manifest.Metrics{} },
-		}, base.Partition)
+		}, dataFile.Partition)
 		d.Held = positions
-		o.Deletes, o.deltas[base], o.users[d] = append(o.Deletes, d), append(slices.Clip(o.deltas[base]), d), 1
+		o.Deletes, o.deleteFiles[dataFile], o.users[d] = append(o.Deletes, d), append(slices.Clip(o.deleteFiles[dataFile]), d), 1
 	}
 	return &o
 }

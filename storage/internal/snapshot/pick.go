@@ -68,7 +68,7 @@ func checkNotPicked(m table.Metadata, source *table.Snapshot) error {
 
 // addedBy returns the bases that a snapshot added, as new files for another.
 func addedBy(picked, current *View) (added []*File, _ error) {
-	for _, f := range picked.Bases {
+	for _, f := range picked.DataFiles {
 		if f.Entry.Status != manifest.Added || f.Entry.SnapshotID != picked.Snapshot.SnapshotID {
 			continue
 		}
@@ -106,8 +106,8 @@ func (r *Reader) overwritten(ctx context.Context, picked, current *View, added [
 	}
 	touched := func(v *View) map[string]*File {
 		files := map[string]*File{}
-		for _, f := range v.Bases {
-			if replaced[f.Partition.Key] || before.Base(f.Path) != nil && picked.Base(f.Path) == nil {
+		for _, f := range v.DataFiles {
+			if replaced[f.Partition.Key] || before.DataFile(f.Path) != nil && picked.DataFile(f.Path) == nil {
 				files[f.Path] = f
 			}
 		}
@@ -118,13 +118,13 @@ func (r *Reader) overwritten(ctx context.Context, picked, current *View, added [
 		return nil, fault.Errorf(fault.ErrRefused, "the partitions that snapshot %d overwrites have changed since, so it cannot be cherry-picked", id)
 	}
 	for path, f := range now {
-		if current.Base(path) == nil {
+		if current.DataFile(path) == nil {
 			return nil, fault.Errorf(fault.ErrRefused, "the table lists %s more than once, so an overwrite of it cannot be cherry-picked", path)
 		}
-		if picked.Base(path) == nil {
+		if picked.DataFile(path) == nil {
 			removed = append(removed, f)
 			// A vector must leave with its base.
-			removed = append(removed, slices.DeleteFunc(slices.Clone(current.Deltas(f)), func(d *File) bool { return d.Kind != Vector })...)
+			removed = append(removed, slices.DeleteFunc(slices.Clone(current.DeleteFiles(f)), func(d *File) bool { return d.Kind != Vector })...)
 		}
 	}
 	return removed, nil

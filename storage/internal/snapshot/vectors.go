@@ -28,12 +28,12 @@ const rowPositionID = 2147483645
 
 // WriteVector writes the serialized deletion vector of a data file, which deletes
 // so many rows, as a new Puffin file.
-func WriteVector(ctx context.Context, namer *naming.Namer, base *File, vector []byte, rows int64) (*File, error) {
-	data, blob, err := encodePuffin(base.Path, vector, rows)
+func WriteVector(ctx context.Context, namer *naming.Namer, dataFile *File, vector []byte, rows int64) (*File, error) {
+	data, blob, err := encodePuffin(dataFile.Path, vector, rows)
 	if err != nil {
 		return nil, err
 	}
-	location, out, err := namer.Create(ctx, base.Partition, "-vector.puffin")
+	location, out, err := namer.Create(ctx, dataFile.Partition, "-vector.puffin")
 	if err != nil {
 		return nil, err
 	}
@@ -44,13 +44,13 @@ func WriteVector(ctx context.Context, namer *naming.Namer, base *File, vector []
 	if err := out.Close(); err != nil {
 		return nil, err
 	}
-	e := newEntry(location, kernel.Output{Rows: rows, Size: int64(len(data))}, base.Partition)
+	e := newEntry(location, kernel.Output{Rows: rows, Size: int64(len(data))}, dataFile.Partition)
 	e.Content = manifest.PositionDeletes
 	e.Format = manifest.Puffin
-	e.ReferencedDataFile = &base.Path
+	e.ReferencedDataFile = &dataFile.Path
 	e.ContentOffset = &blob.Offset
 	e.ContentSize = &blob.Length
-	return newFile(e, base.Partition), nil
+	return newFile(e, dataFile.Partition), nil
 }
 
 func encodePuffin(dataFile string, vector []byte, rows int64) ([]byte, puffin.BlobMetadata, error) {

@@ -29,15 +29,15 @@ type View struct {
 	Mapping   iceberg.NameMapping
 	Specs     partition.Specs
 	Manifests []Manifest
-	Bases     []*File
+	DataFiles []*File
 	Deletes   []*File
 
-	fs      fileio.FS
-	vectors map[string]bool // the paths that they name
-	byPath  map[string][]*File
-	deltas  map[*File][]*File
-	users   map[*File]int
-	copies  *sync.Map // of the Reader
+	fs          fileio.FS
+	vectors     map[string]bool // the paths that they name
+	byPath      map[string][]*File
+	deleteFiles map[*File][]*File
+	users       map[*File]int
+	copies      *sync.Map // of the Reader
 }
 
 // NewView returns a view of a table that has no snapshot and no files yet.
@@ -47,14 +47,14 @@ func NewView(fs fileio.FS, m table.Metadata) (*View, error) {
 }
 
 // Deltas returns the delete files that apply to a base.
-func (v *View) Deltas(base *File) []*File { return v.deltas[base] }
+func (v *View) DeleteFiles(dataFile *File) []*File { return v.deleteFiles[dataFile] }
 
 // Users counts the bases that a delete file applies to. With none it is dangling.
-func (v *View) Users(delta *File) int { return v.users[delta] }
+func (v *View) Users(deleteFile *File) int { return v.users[deleteFile] }
 
 // Base returns the live data file at a path. It returns nil if there is none,
 // or if the snapshot lists the path twice, which makes positions ambiguous.
-func (v *View) Base(path string) *File {
+func (v *View) DataFile(path string) *File {
 	if files := v.byPath[path]; len(files) == 1 {
 		return files[0]
 	}
@@ -115,9 +115,9 @@ func (v *View) Open(ctx context.Context, f *File) (fileio.File, error) {
 // alone would attach the partition's old deletes to it for ever.
 func (r *Reader) narrow(ctx context.Context, v *View) error {
 	doubtful := map[*File]bool{}
-	for base, deltas := range v.deltas {
-		for _, d := range deltas {
-			if d.Kind == Position && d.Target == "" && d.Entry.FileSequence < base.Entry.FileSequence {
+	for dataFile, deleteFiles := range v.deleteFiles {
+		for _, d := range deleteFiles {
+			if d.Kind == Position && d.Target == "" && d.Entry.FileSequence < dataFile.Entry.FileSequence {
 				doubtful[d] = true
 			}
 		}
@@ -132,10 +132,10 @@ func (r *Reader) narrow(ctx context.Context, v *View) error {
 			named[d] = paths
 		}
 	}
-	for base, deltas := range v.deltas {
-		v.deltas[base] = slices.DeleteFunc(deltas, func(d *File) bool {
+	for dataFile, deleteFiles := range v.deleteFiles {
+		v.deleteFiles[dataFile] = slices.DeleteFunc(deleteFiles, func(d *File) bool {
 			paths, known := named[d]
-			if !known || paths[base.Path] {
+			if !known || paths[dataFile.Path] {
 				return false
 			}
 			v.users[d]--
@@ -170,8 +170,8 @@ func (r *Reader) namedBy(ctx context.Context, v *View, d *File) (map[string]bool
 
 // Rows calls yield for each row of a base that is not in deleted, until it
 // returns an error.
-func (v *View) Rows(ctx context.Context, base *File, schema *iceberg.Schema, deleted *roaring64.Bitmap, yield func(pos int64, row []any) error) error {
-	src, err := v.Source(base)
+func (v *View) Rows(ctx context.Context, dataFile *File, schema *iceberg.Schema, deleted *roaring64.Bitmap, yield func(pos int64, row []any) error) error {
+	src, err := v.Source(dataFile)
 	if err != nil {
 		return err
 	}
@@ -181,8 +181,8 @@ func (v *View) Rows(ctx context.Context, base *File, schema *iceberg.Schema, del
 
 // StoredRows calls yield for each row of a data file, with the values that the file
 // holds even where its identity partition has others.
-func (v *View) StoredRows(ctx context.Context, base *File, schema *iceberg.Schema, yield func(pos int64, row []any) error) error {
-	src, err := v.Source(base)
+func (v *View) StoredRows(ctx context.Context, dataFile *File, schema *iceberg.Schema, yield func(pos int64, row []any) error) error {
+	src, err := v.Source(dataFile)
 	if err != nil {
 		return err
 	}
