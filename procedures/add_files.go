@@ -116,7 +116,9 @@ func (p *importPlan) Run(ctx context.Context) (Result, error) {
 	var rows, size int64
 	partitions := map[string]bool{}
 	for _, f := range p.files.Files {
-		rows, size, partitions[f.Partition] = rows+f.Rows, size+f.Size, true
+		rows += f.Rows
+		size += f.Size
+		partitions[f.Partition] = true
 	}
 	n := len(p.files.Files)
 	r := Result{

@@ -36,7 +36,8 @@ func from(dir string) procedures.Args {
 
 func TestAddFiles(t *testing.T) {
 	for version := 1; version <= 3; version++ {
-		tbl, dir := testkit.New(t).Create("t", version, testkit.ByPart), t.TempDir()
+		tbl := testkit.New(t).Create("t", version, testkit.ByPart)
+		dir := t.TempDir()
 		writeParquet(t, dir+"/part=a%2Fb+c%/0.parquet", plainRow{3}, plainRow{1})
 		writeParquet(t, dir+"/part=a%2Fb+c%/1", plainRow{2})
 		writeParquet(t, dir+"/part=__HIVE_DEFAULT_PARTITION__/0.parquet", plainRow{4})
@@ -83,7 +84,8 @@ func TestAddFilesReadsPartitionValuesOfEveryType(t *testing.T) {
 		"007": iceberg.Int32Type{}, "-1": iceberg.Int64Type{}, "true": iceberg.BooleanType{}, "2024-02-29": iceberg.DateType{},
 		"1.5": iceberg.DecimalTypeOf(9, 2), "0.1": iceberg.Float32Type{}, "2024-02-29 10%3A00%3A00": iceberg.TimestampTzType{},
 	} {
-		tbl, dir := testkit.New(t).Table("t"), t.TempDir()
+		tbl := testkit.New(t).Table("t")
+		dir := t.TempDir()
 		require.NoError(t, tbl.Rival.CreateTable(testkit.Quick(), tbl.Name, storage.Definition{
 			Schema:      iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "id", Type: iceberg.Int64Type{}}, iceberg.NestedField{ID: 2, Name: "part", Type: typ}),
 			PartitionBy: []storage.PartitionField{testkit.ByPart},
@@ -171,7 +173,8 @@ func TestAddFilesNeverDeletesTheUsersFiles(t *testing.T) {
 
 func TestRegisterTable(t *testing.T) {
 	w := testkit.New(t)
-	old, tbl := w.Create("old", 2), w.Table("t")
+	old := w.Create("old", 2)
+	tbl := w.Table("t")
 	old.Insert("a", 1, 2)
 	head := old.Head()
 	files, err := filepath.Glob(w.Dir + "/db/old/metadata/00001-*.json")
@@ -203,7 +206,8 @@ func TestReplacingABranchKeepsARivalsCommit(t *testing.T) {
 }
 
 func TestAddFilesKnowsFilesThatACompactionReplaced(t *testing.T) {
-	tbl, dir := testkit.New(t).Create("t", 2), t.TempDir()
+	tbl := testkit.New(t).Create("t", 2)
+	dir := t.TempDir()
 	writeParquet(t, dir+"/1", plainRow{1})
 	writeParquet(t, dir+"/2", plainRow{2})
 	tbl.Call("add_files", from(dir))
@@ -220,7 +224,8 @@ func TestAddFilesKnowsFilesThatACompactionReplaced(t *testing.T) {
 }
 
 func TestAddFilesRefusesAFileThatAVectorNames(t *testing.T) {
-	tbl, dir := testkit.New(t).Create("t", 3), t.TempDir()
+	tbl := testkit.New(t).Create("t", 3)
+	dir := t.TempDir()
 	writeParquet(t, dir+"/1", plainRow{1}, plainRow{2})
 	args := from(dir)
 	args["check_duplicate_files"] = false
@@ -233,7 +238,8 @@ func TestAddFilesRefusesNanosecondsForMicroseconds(t *testing.T) {
 	type row struct {
 		At int64 `parquet:"at,timestamp(nanosecond)"`
 	}
-	tbl, dir := testkit.New(t).Create("t", 2), t.TempDir()
+	tbl := testkit.New(t).Create("t", 2)
+	dir := t.TempDir()
 	tbl.Transact(func(tx *table.Transaction) error {
 		return tx.UpdateSchema(true, false).AddColumn([]string{"at"}, iceberg.PrimitiveTypes.TimestampTz, "", false, nil).Commit()
 	})

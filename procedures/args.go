@@ -27,7 +27,8 @@ func (p *Procedure) checkArgs() {
 		}
 		checked := Args{}
 		for i, param := range params {
-			v, want := args[names[i]], goTypes[param.Type]
+			v := args[names[i]]
+			want := goTypes[param.Type]
 			if reflect.TypeOf(v) != reflect.TypeOf(want) {
 				return nil, fault.Errorf(fault.ErrInvalid, "parameter %s of %s takes a %T, not a %T", param.Name, p.Name, want, v)
 			}

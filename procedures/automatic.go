@@ -85,7 +85,8 @@ func findTriggered(ctx context.Context, env Env, t *storage.Table) (*triggered, 
 
 func (d *triggered) plan(ctx context.Context, kind string) (Plan, error) {
 	p := *d.all
-	p.groups, p.skipDamaged = d.groups[kind], false
+	p.groups = d.groups[kind]
+	p.skipDamaged = false
 	switch t := d.triggers; kind {
 	case "full":
 		p.options.Label = t.Label()

@@ -220,7 +220,8 @@ func TestTiersFollowThePolicy(t *testing.T) {
 		m := manage(tbl, policy)
 		p, err := procedures.PlanCompaction(t.Context(), m.env, procedures.Compaction{Table: m.Name})
 		require.NoError(t, err)
-		compact, maintain := p.Explain().Rows[0], m.plan(procedures.Builtin(), "maintain", procedures.Args{}).Explain().Rows[0]
+		compact := p.Explain().Rows[0]
+		maintain := m.plan(procedures.Builtin(), "maintain", procedures.Args{}).Explain().Rows[0]
 		if by == "" {
 			require.Equal(t, []any{"rewrite", "run", 2}, []any{compact[1], maintain[1], m.health().SmallFiles})
 			return

@@ -26,7 +26,8 @@ const leastAgeArg = "least age"
 // parameters and defaults. The table is the first parameter of each.
 func Commands() Registry {
 	manifests := rewriteManifests()
-	manifests.Name, manifests.Params = "optimize_manifests", []Param{tableParam}
+	manifests.Name = "optimize_manifests"
+	manifests.Params = []Param{tableParam}
 	return NewRegistry(
 		optimize(),
 		manifests,
@@ -61,7 +62,8 @@ func optimize() *Procedure {
 			if err != nil {
 				return nil, err
 			}
-			sizes.Small, sizes.SmallBy = max(below-1, 0), threshold.Name
+			sizes.Small = max(below-1, 0)
+			sizes.SmallBy = threshold.Name
 			p.groups = plan.Full(p.dataFiles, p.deleteFiles, sizes)
 			return p, p.route(offload.Job{})
 		},
@@ -116,7 +118,8 @@ func quantity(args Args, param Param, units []unit) (int64, error) {
 	parts := quantityPattern.FindStringSubmatch(text)
 	var names []string
 	for _, u := range units {
-		if names = append(names, u.name); parts == nil || parts[2] != u.name {
+		names = append(names, u.name)
+		if parts == nil || parts[2] != u.name {
 			continue
 		}
 		if n, err := strconv.ParseFloat(parts[1], 64); err == nil && n*u.size < math.MaxInt64 {

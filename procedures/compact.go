@@ -57,7 +57,8 @@ func newTier(ctx context.Context, env Env, t *storage.Table, c Compaction) (*rew
 		return nil, err
 	}
 	// A group spends part of its time waiting for the disk.
-	p.concurrency, p.skipDamaged = 2*env.Catalog.Threads(), true
+	p.concurrency = 2 * env.Catalog.Threads()
+	p.skipDamaged = true
 	p.options.Order = t.SortOrder()
 	return p, nil
 }

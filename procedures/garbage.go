@@ -46,7 +46,8 @@ const leftToTheBucket = " to the bucket's own rules (s3.delete-enabled is false)
 
 func tallyGarbage(garbage []storage.Garbage) (t storage.Tally) {
 	for _, g := range garbage {
-		t.Files, t.Bytes = t.Files+1, t.Bytes+g.Size
+		t.Files++
+		t.Bytes += g.Size
 	}
 	return t
 }

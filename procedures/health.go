@@ -55,7 +55,8 @@ func Assess(ctx context.Context, env Env, t *storage.Table) (_ *Health, err erro
 		return nil, err
 	}
 	h := &Health{Snapshots: len(t.Metadata().Snapshots()), Manifests: due.all.snapshot.Manifests()}
-	h.TargetSize, h.SmallSize = due.triggers.Target, due.triggers.Small
+	h.TargetSize = due.triggers.Target
+	h.SmallSize = due.triggers.Small
 	h.assessPartitions(due)
 	h.assessTiers(due)
 	if err := h.assessManifests(ctx, due); err != nil {
@@ -81,7 +82,8 @@ var tiers = []string{"full", "major", "minor"}
 
 func (h *Health) assessPartitions(due *triggered) {
 	all := due.all
-	columns, advice := all.snapshot.PartitionColumns(), map[storage.Partition]string{}
+	columns := all.snapshot.PartitionColumns()
+	advice := map[storage.Partition]string{}
 	for _, tier := range tiers {
 		for _, g := range due.groups[tier] {
 			if p := g.First().Partition; advice[p] == "" && !g.Incidental {
@@ -92,14 +94,17 @@ func (h *Health) assessPartitions(due *triggered) {
 	for _, files := range plan.ByPartition(slices.Concat(all.dataFiles, all.deleteFiles)) {
 		p := PartitionHealth{Partition: plan.Name(files[0].Partition), Recommendation: advice[files[0].Partition]}
 		for _, f := range files {
-			if p.TotalBytes += f.Size; f.Kind != storage.DataFile {
+			p.TotalBytes += f.Size
+			if f.Kind != storage.DataFile {
 				p.DeleteFiles++
 			} else if p.DataFiles++; due.triggers.IsSmall(f) {
 				p.SmallFiles++
 			}
 		}
 		h.Partitions = append(h.Partitions, p)
-		h.DataFiles, h.SmallFiles, h.DeleteFiles = h.DataFiles+p.DataFiles, h.SmallFiles+p.SmallFiles, h.DeleteFiles+p.DeleteFiles
+		h.DataFiles += p.DataFiles
+		h.SmallFiles += p.SmallFiles
+		h.DeleteFiles += p.DeleteFiles
 		h.TotalBytes += p.TotalBytes
 	}
 }
@@ -107,10 +112,12 @@ func (h *Health) assessPartitions(due *triggered) {
 func (h *Health) assessTiers(due *triggered) {
 	for _, tier := range tiers {
 		var reasons []string
-		saved, partitions := 0, map[storage.Partition]bool{}
+		saved := 0
+		partitions := map[storage.Partition]bool{}
 		for _, g := range due.groups[tier] {
 			if !g.Incidental {
-				reasons, partitions[g.First().Partition] = append(reasons, g.Reason), true
+				reasons = append(reasons, g.Reason)
+				partitions[g.First().Partition] = true
 				saved += max(len(g.Replaced())-g.Outputs, 1)
 			}
 		}

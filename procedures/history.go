@@ -114,7 +114,8 @@ func fastForward() *Procedure {
 			if err != nil {
 				return nil, err
 			}
-			m, branch := t.Metadata(), arg[string](args, "branch")
+			m := t.Metadata()
+			branch := arg[string](args, "branch")
 			to, err := refByName(m, arg[string](args, "to"))
 			switch from, exists := maps.Collect(m.Refs())[branch]; {
 			case err != nil:
@@ -200,7 +201,8 @@ func (p *movePlan) Run(ctx context.Context) (Result, error) {
 		if headOf(m, p.branch) != p.from || exists && ref.SnapshotRefType != table.BranchRef {
 			return nil, fault.Errorf(fault.ErrConflict, "another writer committed to %s meanwhile, so it was not moved; run the statement again to move it all the same", p.branch)
 		}
-		ref.SnapshotID, ref.SnapshotRefType = p.to, table.BranchRef
+		ref.SnapshotID = p.to
+		ref.SnapshotRefType = table.BranchRef
 		return map[string]*table.SnapshotRef{p.branch: &ref}, nil
 	})
 	if err != nil {
@@ -227,7 +229,8 @@ func ancestorsOf() *Procedure {
 			if err != nil {
 				return nil, err
 			}
-			m, head := t.Metadata(), t.Metadata().CurrentSnapshot()
+			m := t.Metadata()
+			head := t.Metadata().CurrentSnapshot()
 			if id, given := args[snapshotParam.Name].(int64); given {
 				head, err = snapshotByID(m, id)
 			}

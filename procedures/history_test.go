@@ -104,7 +104,8 @@ func TestPickIsPlannedAgainWhenOvertaken(t *testing.T) {
 
 func TestPublishChanges(t *testing.T) {
 	tbl, _ := threeCommits(t, 2)
-	before, file := tbl.Head(), tbl.DataFile(tbl.DataFileOf(3).Path)
+	before := tbl.Head()
+	file := tbl.DataFile(tbl.DataFileOf(3).Path)
 	stage := func(wap string) {
 		tbl.Branch("main", *tbl.Metadata().SnapshotByID(before).ParentSnapshotID)
 		tbl.Transact(func(tx *table.Transaction) error {

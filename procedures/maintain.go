@@ -102,7 +102,8 @@ func (p *maintenancePlan) planTiers(all *rewritePlan) error {
 	}
 	add := func(name string, groups []plan.Group, nothing string) {
 		tier := *all
-		tier.groups, tier.nothing = groups, nothing
+		tier.groups = groups
+		tier.nothing = nothing
 		err = cmp.Or(err, tier.route(offload.Job{Gone: p.replaced}))
 		p.addTier(name, &tier)
 	}
@@ -122,14 +123,18 @@ func (p *maintenancePlan) addTier(name string, tier *rewritePlan) {
 		}
 		replaced := g.Replaced()
 		for _, f := range replaced {
-			s.inputs.Files, s.inputs.Bytes = s.inputs.Files+1, s.inputs.Bytes+f.Size
+			s.inputs.Files++
+			s.inputs.Bytes += f.Size
 		}
-		reasons, p.replaced = append(reasons, g.Reason), append(p.replaced, replaced...)
+		reasons = append(reasons, g.Reason)
+		p.replaced = append(p.replaced, replaced...)
 	}
 	if len(reasons) > 0 {
-		s.reason, s.run = commonest(reasons), tier.Run
+		s.reason = commonest(reasons)
+		s.run = tier.Run
 	}
-	p.steps, p.warnings = append(p.steps, s), append(p.warnings, tier.leftAlone()...)
+	p.steps = append(p.steps, s)
+	p.warnings = append(p.warnings, tier.leftAlone()...)
 }
 
 func (p *maintenancePlan) planManifests(ctx context.Context, env Env, t *storage.Table) error {
@@ -139,7 +144,9 @@ func (p *maintenancePlan) planManifests(ctx context.Context, env Env, t *storage
 	}
 	s := step{name: "manifests", reason: fmt.Sprintf("a rewrite would save fewer than %d manifests", manifestsWorthSaving)}
 	if inputs, outputs := manifests.planned(); inputs.Files-outputs >= manifestsWorthSaving {
-		s.inputs, s.reason, s.run = inputs, fmt.Sprintf("%d manifests fit into %d", inputs.Files, outputs), manifests.Run
+		s.inputs = inputs
+		s.reason = fmt.Sprintf("%d manifests fit into %d", inputs.Files, outputs)
+		s.run = manifests.Run
 	}
 	p.steps = append(p.steps, s)
 	return nil
@@ -160,7 +167,8 @@ func (p *maintenancePlan) planExpiry(ctx context.Context, env Env, t *storage.Ta
 	case expiry.idle():
 		s.reason = expiry.whyNothing() + expiry.notes()
 	default:
-		s.reason, s.run = beyondRetention(policy.Retention, len(expiry.expiry.Snapshots), len(expiry.expiry.Refs), len(expiry.oldMetadata))+expiry.notes(), expiry.Run
+		s.reason = beyondRetention(policy.Retention, len(expiry.expiry.Snapshots), len(expiry.expiry.Refs), len(expiry.oldMetadata)) + expiry.notes()
+		s.run = expiry.Run
 		s.inputs = tallyGarbage(expiry.expiry.Garbage).Plus(tallyGarbage(expiry.oldMetadata))
 	}
 	p.steps = append(p.steps, s)
@@ -176,7 +184,8 @@ func (p *maintenancePlan) Explain() Result {
 }
 
 func (p *maintenancePlan) Run(ctx context.Context) (Result, error) {
-	r, ran := Result{Warnings: p.warnings}, 0
+	r := Result{Warnings: p.warnings}
+	ran := 0
 	for _, s := range p.steps {
 		var message any
 		if s.run != nil {
@@ -184,13 +193,16 @@ func (p *maintenancePlan) Run(ctx context.Context) (Result, error) {
 			if err != nil {
 				return Result{Executor: cmp.Or(result.Executor, r.Executor)}, fmt.Errorf("step %s, after %s: %w", s.name, plan.Count(ran, "finished step"), err)
 			}
-			ran, message, r.Replaced = ran+1, result.Message, r.Replaced+result.Replaced
+			ran++
+			message = result.Message
+			r.Replaced += result.Replaced
 			r.Before, r.After, r.Executor = r.Before.Plus(result.Before), r.After.Plus(result.After), cmp.Or(result.Executor, r.Executor)
 			r.Warnings = append(r.Warnings, slices.DeleteFunc(result.Warnings, func(w string) bool { return slices.Contains(p.warnings, w) })...)
 		}
 		r.Rows = append(r.Rows, append(s.row(), message))
 	}
-	if r.Message = fmt.Sprintf("Ran %d of %d steps", ran, len(p.steps)); r.Executor != "" {
+	r.Message = fmt.Sprintf("Ran %d of %d steps", ran, len(p.steps))
+	if r.Executor != "" {
 		r.Message += "; what Spark rewrote had no carry-over or checksum"
 	}
 	return r, nil

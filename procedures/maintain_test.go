@@ -106,7 +106,8 @@ func TestMaintain(t *testing.T) {
 	tbl.Delete(10001)
 	tbl.Set("sinter.compaction.full.small-file-bytes", "2000")
 	tbl.Set("history.expire.max-snapshot-age-ms", "0")
-	rows, head := tbl.Rows(), tbl.Head()
+	rows := tbl.Rows()
+	head := tbl.Head()
 
 	plan, err := tbl.PlanCall(t.Context(), "maintain", nil)
 	require.NoError(t, err)

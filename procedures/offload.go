@@ -53,13 +53,18 @@ func (p *rewritePlan) route(job offload.Job) error {
 	if err != nil || input <= limit {
 		return err
 	}
-	job.Catalog, job.Table, job.Snapshot = p.env.sparkCatalog(), p.table, p.snapshot
-	job.Selection, job.Groups, job.Write = p.selection, p.groups, p.options
+	job.Catalog = p.env.sparkCatalog()
+	job.Table = p.table
+	job.Snapshot = p.snapshot
+	job.Selection = p.selection
+	job.Groups = p.groups
+	job.Write = p.options
 	route, err := job.Route()
 	if err != nil {
 		return err
 	}
-	p.onSpark, p.groups = route.Call, slices.Clone(p.groups)
+	p.onSpark = route.Call
+	p.groups = slices.Clone(p.groups)
 	kept := map[string]int{}
 	for i, g := range p.groups {
 		if why := route.Local[i]; why != nil {

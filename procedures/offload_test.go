@@ -37,7 +37,8 @@ func (f *fakeSpark) Query(_ context.Context, sql string) ([][]string, error) {
 
 // merge commits as Spark would a rewrite of all bases, which must share a partition.
 func (f *fakeSpark) merge() {
-	t, ctx := f.sees.T, testkit.Quick()
+	t := f.sees.T
+	ctx := testkit.Quick()
 	s, err := f.sees.Load().WithSummary(map[string]string{"engine-name": "spark"}).Snapshot(ctx)
 	require.NoError(t, err)
 	dataFiles, _, err := s.Select(storage.Selection{})

@@ -124,7 +124,8 @@ func TestKeepMetadataFiles(t *testing.T) {
 func TestSweepPolicy(t *testing.T) {
 	w := testkit.New(t)
 	m := manage(w.Create("t", 2), procedures.Policy{Sweep: &procedures.Sweep{Age: 3 * day, TrashDays: 2}})
-	home, data := filepath.Join(w.Dir, "db", "t"), filepath.Join(w.Dir, "elsewhere")
+	home := filepath.Join(w.Dir, "db", "t")
+	data := filepath.Join(w.Dir, "elsewhere")
 	m.Set("write.data.path", data)
 	m.Set("sinter.cleanup.trash-days", "5")
 	for _, metadata := range []string{filepath.Join(data, "m"), filepath.Join(home, "_m"), filepath.Join(w.Dir, "m")} {
@@ -155,7 +156,8 @@ func TestSweepPolicy(t *testing.T) {
 func TestSweepSparesOthersInAHashedDirectory(t *testing.T) {
 	w := testkit.New(t)
 	m := manage(w.Create("t", 2), procedures.Policy{Sweep: &procedures.Sweep{Age: 3 * day}})
-	shared, hash := filepath.Join(w.Dir, "shared"), "0101/0110/1001/10110010"
+	shared := filepath.Join(w.Dir, "shared")
+	hash := "0101/0110/1001/10110010"
 	m.Set("write.data.path", shared)
 	m.Set("write.object-storage.enabled", "true")
 	m.Insert("a", 1)
@@ -204,7 +206,8 @@ func TestInheritedSettingsAreChecked(t *testing.T) {
 
 func TestNamespacePropertiesAndVersions(t *testing.T) {
 	tbl := testkit.New(t).Create("t", 2)
-	c, ctx := tbl.Catalog, t.Context()
+	c := tbl.Catalog
+	ctx := t.Context()
 	require.NoError(t, c.SetNamespaceProperties(ctx, "db", map[string]string{"a": "1", "b'": `"2`}, nil))
 	require.NoError(t, c.SetNamespaceProperties(ctx, "db", map[string]string{"c": "3"}, []string{"a"}))
 	props, err := c.NamespaceProperties(ctx, "db")

@@ -119,7 +119,8 @@ func (e Env) branch(ctx context.Context, args Args) (*storage.Table, error) {
 			if name, err = e.resolve(parts[:last]); err == nil {
 				t, err = e.load(ctx, name)
 			}
-			branch, given = suffix, true
+			branch = suffix
+			given = true
 		}
 	}
 	if err != nil || !given {

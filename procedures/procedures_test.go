@@ -50,7 +50,8 @@ func TestTiers(t *testing.T) {
 	for _, version := range []int{2, 3} {
 		for tier, check := range tiers {
 			tbl := messy(t, version)
-			rows, disk := tbl.Rows(), tbl.OnDisk()
+			rows := tbl.Rows()
+			disk := tbl.OnDisk()
 			dataFiles, _ := tbl.Files()
 			plan, err := tbl.PlanTier(t.Context(), tier, "")
 			require.NoError(t, err)
@@ -109,7 +110,8 @@ func TestPartitionClause(t *testing.T) {
 		}
 		return names
 	}
-	a, ten := procedures.PartitionValue{Name: "PART", Value: new("a")}, procedures.PartitionValue{Name: "id_trunc", Value: new("10")}
+	a := procedures.PartitionValue{Name: "PART", Value: new("a")}
+	ten := procedures.PartitionValue{Name: "id_trunc", Value: new("10")}
 	require.Equal(t, []any{"part=a/id_trunc=0", "part=a/id_trunc=10"}, picks(a))
 	require.Equal(t, []any{"part=a/id_trunc=10"}, picks(a, ten))
 	require.Len(t, picks(ten), 3)

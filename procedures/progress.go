@@ -73,7 +73,8 @@ func (m *meter) verifying(ctx context.Context, bytes int64) context.Context {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		share := int64(float64(bytes) * float64(done) / float64(total))
-		m.verified, counted = m.verified+share-counted, share
+		m.verified = m.verified + share - counted
+		counted = share
 		// A check of counts is too short to be shown while other groups are written.
 		if m.checksum || m.written == m.total {
 			m.observe(phase, m.verified, m.total)

@@ -61,7 +61,8 @@ func TestThrottledProgressKeepsPace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		tbl, size := fragmented(t)
 		tbl.Set(maxRate, "10")
-		start, env := time.Now(), tbl.Env()
+		start := time.Now()
+		env := tbl.Env()
 		var shown int64
 		env.Observe = func(e procedures.Event) {
 			if e.Phase == "write" {
@@ -87,7 +88,8 @@ func runIn(t *testing.T, env procedures.Env, tbl *testkit.Table, name string, ar
 // observed runs a procedure, and returns the percentages of each phase in order.
 func observed(t *testing.T, tbl *testkit.Table, name string, args procedures.Args) map[string][]int {
 	var mu sync.Mutex
-	phases, env := map[string][]int{}, tbl.Env()
+	phases := map[string][]int{}
+	env := tbl.Env()
 	env.Observe = func(e procedures.Event) {
 		mu.Lock()
 		defer mu.Unlock()

@@ -113,7 +113,8 @@ func (c RefChange) apply(m table.Metadata) (changes map[string]*table.SnapshotRe
 	if exists {
 		message = fmt.Sprintf("Replaced %s, which was at snapshot %d and is at %d", c.label(), ref.SnapshotID, to.SnapshotID)
 	}
-	ref.SnapshotID, ref.SnapshotRefType = to.SnapshotID, c.kind()
+	ref.SnapshotID = to.SnapshotID
+	ref.SnapshotRefType = c.kind()
 	return map[string]*table.SnapshotRef{c.Name: new(c.withRetention(ref))}, message, nil
 }
 

@@ -185,7 +185,8 @@ func orphanOptions(args Args) (o storage.OrphanOptions, _ error) {
 	o.EqualAuthorities = flatten(arg[map[string]string](args, "equal_authorities"))
 	if mode, given := args["prefix_mismatch_mode"].(string); given {
 		var known bool
-		if o.PrefixMismatch, known = mismatchModes[strings.ToUpper(mode)]; !known {
+		o.PrefixMismatch, known = mismatchModes[strings.ToUpper(mode)]
+		if !known {
 			return o, fault.Errorf(fault.ErrInvalid, "prefix_mismatch_mode is %q; it must be 'ERROR', 'IGNORE' or 'DELETE'", mode)
 		}
 	}
@@ -207,7 +208,8 @@ func flatten(m map[string]string) map[string]string {
 func (p *orphanPlan) Explain() Result {
 	rows := func(garbage []storage.Garbage, action, reason string) [][]any {
 		if p.dryRun {
-			action, reason = string(plan.Skip), reason+", but dry_run is set"
+			action = string(plan.Skip)
+			reason = reason + ", but dry_run is set"
 		}
 		return garbageRows(garbage, action, reason)
 	}

@@ -49,9 +49,11 @@ func (p *restorePlan) whyNothing() string {
 
 func (p *restorePlan) Explain() (r Result) {
 	for _, f := range p.restore.Files {
-		action, reason := "restore", "it was removed at "+plan.Time(f.Removed.In(p.zone))
+		action := "restore"
+		reason := "it was removed at " + plan.Time(f.Removed.In(p.zone))
 		if f.Taken {
-			action, reason = string(plan.Skip), taken
+			action = string(plan.Skip)
+			reason = taken
 		}
 		r.Rows = append(r.Rows, []any{string(storage.GarbageTrashed), f.Location, f.Size, action, reason})
 	}

@@ -71,9 +71,12 @@ func planRewriteDataFiles(ctx context.Context, env Env, args Args) (Plan, error)
 	} else {
 		order = t.SortOrder() // Binpack picks by size alone, but writes in the table's order.
 	}
-	p.options.Order, p.options.Growth, p.options.Label = order, o.Growth, o.Label()
+	p.options.Order = order
+	p.options.Growth = o.Growth
+	p.options.Label = o.Label()
 	p.groups = plan.DataFiles(p.dataFiles, p.deleteFiles, m.DefaultPartitionSpec(), o)
-	p.options.Spec, p.options.NewSequence = &o.OutputSpec, !o.UseStartingSequence
+	p.options.Spec = &o.OutputSpec
+	p.options.NewSequence = !o.UseStartingSequence
 	if mode, given := args["verify"].(string); given {
 		if p.options.Checksum, err = wantsChecksum(map[string]string{"verify": mode}, "verify"); err != nil {
 			return nil, err
@@ -99,7 +102,8 @@ func planRewriteDataFiles(ctx context.Context, env Env, args Args) (Plan, error)
 func chooseOrder(t *storage.Table, args Args) (none storage.Order, _ error) {
 	strategy, hasStrategy := args["strategy"].(string)
 	text, hasOrder := args["sort_order"].(string)
-	binpack, sorts := strings.EqualFold(strategy, "binpack"), strings.EqualFold(strategy, "sort")
+	binpack := strings.EqualFold(strategy, "binpack")
+	sorts := strings.EqualFold(strategy, "sort")
 	switch {
 	case hasStrategy && !binpack && !sorts:
 		return none, fault.Errorf(fault.ErrInvalid, "there is no strategy %q; use 'binpack' or 'sort', and for a z-order sort_order => 'zorder(a, b)'", strategy)

@@ -84,9 +84,13 @@ func (p *manifestPlan) Explain() Result {
 	r := Result{Warnings: p.warnings}
 	for _, g := range p.rewrite.Groups() {
 		content := map[bool]string{false: "data", true: "deletes"}[g.Deletes]
-		action, outputs, reason := plan.Skip, 0, p.whyNothing()
+		action := plan.Skip
+		outputs := 0
+		reason := p.whyNothing()
 		if g.Rewrites {
-			action, outputs, reason = plan.Rewrite, g.Outputs, "the files are regrouped by partition"
+			action = plan.Rewrite
+			outputs = g.Outputs
+			reason = "the files are regrouped by partition"
 		}
 		r.Rows = append(r.Rows, []any{content, string(action), int32(g.Files), g.Bytes, int32(outputs), reason})
 	}
@@ -100,7 +104,9 @@ func (p *manifestPlan) Explain() Result {
 func (p *manifestPlan) planned() (inputs storage.Tally, outputs int) {
 	for _, g := range p.rewrite.Groups() {
 		if g.Rewrites {
-			inputs.Files, inputs.Bytes, outputs = inputs.Files+g.Files, inputs.Bytes+g.Bytes, outputs+g.Outputs
+			inputs.Files += g.Files
+			inputs.Bytes += g.Bytes
+			outputs += g.Outputs
 		}
 	}
 	return inputs, outputs
@@ -110,7 +116,8 @@ func (p *manifestPlan) Run(ctx context.Context) (Result, error) {
 	if err := p.rewrite.Run(p.env.enter(ctx, p.table, progress.Write)); err != nil {
 		return Result{}, err
 	}
-	rewritten, added := p.rewrite.Rewritten, p.rewrite.Added
+	rewritten := p.rewrite.Rewritten
+	added := p.rewrite.Added
 	r := Result{
 		Rows: [][]any{{int32(rewritten), int32(added)}}, Replaced: int64(rewritten), Warnings: p.warnings,
 		Before: storage.Tally{Files: rewritten, Bytes: p.rewrite.RewrittenBytes}, After: storage.Tally{Files: added, Bytes: p.rewrite.AddedBytes},

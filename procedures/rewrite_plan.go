@@ -104,12 +104,16 @@ func newCalledRewrite(ctx context.Context, env Env, t *storage.Table, args Args,
 	if err != nil {
 		return nil, err
 	}
-	if p.concurrency = int(o.Concurrency); !o.ConcurrencyGiven {
+	p.concurrency = int(o.Concurrency)
+	if !o.ConcurrencyGiven {
 		// Spark's default would leave cores idle while small groups wait for the disk.
 		p.concurrency = max(p.concurrency, 2*env.Catalog.Threads())
 	}
 	if o.PartialProgress {
-		p.skipDamaged, p.partial, p.commits, p.mayFail = true, true, o.MaxCommits, o.MaxFailedCommits
+		p.skipDamaged = true
+		p.partial = true
+		p.commits = o.MaxCommits
+		p.mayFail = o.MaxFailedCommits
 	}
 	return p, nil
 }

@@ -43,7 +43,8 @@ func planPositions(ctx context.Context, env Env, args Args) (Plan, error) {
 		return nil, err
 	}
 	all, _, err := p.snapshot.Select(storage.Selection{})
-	p.groups, p.options.Checksum = plan.Positions(all, p.deleteFiles, o), false
+	p.groups = plan.Positions(all, p.deleteFiles, o)
+	p.options.Checksum = false
 	p.nothing = "the selected partitions have no position-delete files; COMPACT 'minor' looks after deletion vectors and equality deletes"
 	p.row = func(r *report) []any {
 		return []any{int32(r.removedDeleteFiles.Files), int32(r.addedDeleteFiles.Files), r.removedDeleteFiles.Bytes, r.addedDeleteFiles.Bytes}

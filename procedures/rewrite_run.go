@@ -100,11 +100,13 @@ func (r *run) incomplete() error {
 	files := 0
 	for _, step := range r.rejected {
 		for _, t := range step.tasks {
-			partitions, files = append(partitions, t.Partition), files+len(t.DataFiles)+len(t.DeleteFiles)
+			partitions = append(partitions, t.Partition)
+			files = files + len(t.DataFiles) + len(t.DeleteFiles)
 		}
 	}
 	slices.Sort(partitions)
-	if partitions = slices.Compact(partitions); len(partitions) > named {
+	partitions = slices.Compact(partitions)
+	if len(partitions) > named {
 		partitions = append(partitions[:named], "others")
 	}
 	return fmt.Errorf("%s failed, and partial-progress.max-failed-commits is %d. Committed: %s in place of %s. Not committed: %s of %s; run the call again. The first cause: %w",
@@ -114,7 +116,8 @@ func (r *run) incomplete() error {
 
 func (r *run) result(message string) Result {
 	result := Result{Replaced: int64(r.removedDataFiles.Files + r.removedDeleteFiles.Files + r.movedVectors), Message: message, Warnings: r.warnings, Executor: r.executor}
-	result.Before, result.After = r.removedDataFiles.Plus(r.removedDeleteFiles), r.addedDataFiles.Plus(r.addedDeleteFiles)
+	result.Before = r.removedDataFiles.Plus(r.removedDeleteFiles)
+	result.After = r.addedDataFiles.Plus(r.addedDeleteFiles)
 	if r.row != nil {
 		result.Rows = [][]any{r.row(&r.report)}
 	}
@@ -139,11 +142,13 @@ func (r *run) batch(ctx context.Context, tasks []*task) error {
 	)
 	for _, t := range tasks {
 		if t.err == nil {
-			written, changes = append(written, t), append(changes, t.change)
+			written = append(written, t)
+			changes = append(changes, t.change)
 			continue
 		}
 		// Losing a group to another writer is an outcome, not a failure.
-		if r.drop(t, t.err); badInput(t.err) {
+		r.drop(t, t.err)
+		if badInput(t.err) {
 			r.failure = cmp.Or(r.failure, t.err)
 		}
 	}
@@ -207,7 +212,9 @@ func (r *run) write(ctx context.Context, g plan.Group) (change *storage.Change, 
 		change, err = r.snapshot.MergeDeletes(ctx, g.DataFiles, r.options.Checksum)
 	default:
 		opts := r.options
-		opts.TargetSize, opts.MaxSize, opts.Order = g.TargetSize, g.MaxSize, r.orderOf(g)
+		opts.TargetSize = g.TargetSize
+		opts.MaxSize = g.MaxSize
+		opts.Order = r.orderOf(g)
 		opts.Progress = func(bytes int64) { r.meter.wrote(ctx, phase, bytes) }
 		return r.snapshot.Rewrite(ctx, g.DataFiles, opts)
 	}

@@ -27,7 +27,8 @@ func scatterRows(tbl *testkit.Table, first int64, files, rows int) {
 		var batch []testkit.Row
 		for range rows {
 			row := testkit.Row{testkit.IDField: first, testkit.PartField: fmt.Sprint("a prefix longer than any bound ", random.IntN(1e6))}
-			if first++; random.IntN(20) > 0 {
+			first++
+			if random.IntN(20) > 0 {
 				row[testkit.ValField] = random.Int64N(2e6) - 1e6
 			}
 			batch = append(batch, row)
@@ -83,7 +84,8 @@ func TestSortKeepsRowsWhileOthersDelete(t *testing.T) {
 		require.NoError(t, err)
 		t.Cleanup(func() { require.NoError(t, w.Catalog.Close()) })
 
-		tbl, rows := w.Create("t", rapid.IntRange(2, 3).Draw(t, "version")), rapid.SampledFrom([]int{30, 2000}).Draw(t, "rows")
+		tbl := w.Create("t", rapid.IntRange(2, 3).Draw(t, "version"))
+		rows := rapid.SampledFrom([]int{30, 2000}).Draw(t, "rows")
 		scatterRows(tbl, 0, 3, rows)
 		ids := rapid.SliceOfN(rapid.Int64Range(0, int64(3*rows-1)), 3, 20)
 		tbl.Delete(ids.Draw(t, "deleted")...)
@@ -96,7 +98,8 @@ func TestSortKeepsRowsWhileOthersDelete(t *testing.T) {
 		args["verify"] = "checksum"
 
 		var want []testkit.Row
-		late, later := ids.Draw(t, "late"), ids.Draw(t, "later")
+		late := ids.Draw(t, "late")
+		later := ids.Draw(t, "later")
 		r, err := tbl.TryCall(testkit.Racing(func() {
 			tbl.Set("overtaken", "true")
 			tbl.Delete(late...)

@@ -110,9 +110,11 @@ func TestSubqueriesAgreeWithSQLite(t *testing.T) {
 		)
 	}
 	for range 600 {
-		from, second := "q x", "x"
+		from := "q x"
+		second := "x"
 		if random.IntN(2) == 0 {
-			from, second = from+pick(" JOIN ", " LEFT JOIN ")+pick("p", "r")+" y ON "+compare(column("x"), column("y")), "y"
+			from = from + pick(" JOIN ", " LEFT JOIN ") + pick("p", "r") + " y ON " + compare(column("x"), column("y"))
+			second = "y"
 		}
 		query := fmt.Sprintf("SELECT x.id * 100 + COALESCE(%s.id, 99) FROM %s WHERE %s %s %s", second, from, condition("x"), pick("AND", "AND", "OR"), condition(second))
 		var want string

@@ -142,7 +142,8 @@ func fillRandomTable(s *server, c *client, m queryMaker) {
 			}
 			rows[r] = "(" + strings.Join(values, ", ") + ")"
 		}
-		if c.exec("INSERT INTO db.t VALUES " + strings.Join(rows, ", ")); file == 2 {
+		c.exec("INSERT INTO db.t VALUES " + strings.Join(rows, ", "))
+		if file == 2 {
 			c.exec("ALTER TABLE db.t ADD COLUMN added INT")
 			c.exec("ALTER TABLE db.t ALTER COLUMN id TYPE BIGINT")
 			c.exec("ALTER TABLE db.t ALTER COLUMN d TYPE " + oneOf(m, "DECIMAL(9,2)", "DECIMAL(12,2)", "DECIMAL(20,2)"))
@@ -174,13 +175,16 @@ func (s *server) appendRows(table string, rows []storage.Row) {
 func TestBatchesAgreeWithRows(t *testing.T) {
 	for seed := range *batchSeeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			s, m := start(t), queryMaker{rand.New(rand.NewPCG(uint64(seed), 7))}
-			batches, rows := s.connect(), s.connect()
+			s := start(t)
+			m := queryMaker{rand.New(rand.NewPCG(uint64(seed), 7))}
+			batches := s.connect()
+			rows := s.connect()
 			batches.exec("SET time_zone = '+00:00'")
 			fillRandomTable(s, batches, m)
 			rows.exec("SET column_batches = OFF")
 			const queries = 150
-			onBatches, answered := 0, 0
+			onBatches := 0
+			answered := 0
 			for range queries {
 				zone := "SET time_zone = '" + oneOf(m, "+00:00", "+05:30", "America/New_York") + "', sql_mode = ''"
 				batches.exec(zone)

@@ -108,7 +108,8 @@ func TestWhatToolsSend(t *testing.T) {
 			c := s.connect()
 			for _, step := range script {
 				got, err := c.try(step[0])
-				if require.NoError(t, err, step[0]); step[1] == anyRows {
+				require.NoError(t, err, step[0])
+				if step[1] == anyRows {
 					require.NotEmpty(t, got, step[0])
 				} else {
 					require.Equal(t, step[1], strings.Join(got, "\n"), step[0])

@@ -190,7 +190,8 @@ func numerals(rows []string) (trimmed []string) {
 
 func TestUnfinishedCreateLeavesNothing(t *testing.T) {
 	s := start(t)
-	victim, admin := s.connect(), s.connect()
+	victim := s.connect()
+	admin := s.connect()
 	victim.exec("CREATE TABLE t (id int)")
 	victim.exec("INSERT INTO t VALUES (1), (2), (3)")
 	files := s.filesBelow("db")
@@ -213,7 +214,8 @@ func TestCreateThatLosesARace(t *testing.T) {
 		code      int
 	}{"CREATE TABLE u": {"CREATE TABLE u (a int)", 1050}, "REPLACE TABLE t": {"DELETE FROM t", 1213}} {
 		s := start(t)
-		slow, fast := s.connect(), s.connect()
+		slow := s.connect()
+		fast := s.connect()
 		fast.exec("CREATE TABLE t AS SELECT 1 id")
 		fast.expect("SELECT GET_LOCK('gate', 0)", "1")
 		done := slow.background(create + " AS SELECT id * GET_LOCK('entered', 0) * GET_LOCK('gate', 1000) id FROM t")
@@ -247,7 +249,8 @@ func TestReplaceTableKeepsHistory(t *testing.T) {
 func TestLocations(t *testing.T) {
 	s := start(t)
 	c := s.connect()
-	dir, home := t.TempDir(), t.TempDir()
+	dir := t.TempDir()
+	home := t.TempDir()
 	c.exec("CREATE TABLE t LOCATION " + grammar.Quote(dir) + " AS SELECT 1 id")
 	require.Equal(t, dir, s.loadTable("t").Metadata().Location())
 	c.fails("CREATE TABLE u (a int) LOCATION "+grammar.Quote(dir+"/sub"), 1290, "db.t")

@@ -72,7 +72,9 @@ func (m *member) attempt(statements ...string) (bool, error) {
 }
 
 func (m *member) transfer() error {
-	from, to, amount := m.random.IntN(crowdAccounts), m.random.IntN(crowdAccounts), m.random.Int64N(50)+1
+	from := m.random.IntN(crowdAccounts)
+	to := m.random.IntN(crowdAccounts)
+	amount := m.random.Int64N(50) + 1
 	ok, err := m.attempt("SET TRANSACTION ISOLATION LEVEL "+[]string{"READ COMMITTED", "REPEATABLE READ"}[m.random.IntN(2)], "BEGIN",
 		fmt.Sprintf("UPDATE accounts SET balance = balance - %d WHERE id = %d", amount, from),
 		fmt.Sprintf("UPDATE accounts SET balance = balance + %d WHERE id = %d", amount, to), "COMMIT")
@@ -201,7 +203,8 @@ func TestCrowd(t *testing.T) {
 	admin.exec(fmt.Sprintf(fill, "accounts", crowdAccounts, openingFunds))
 	admin.exec(fmt.Sprintf(fill, "counters", crowdCounters, 0))
 	admin.exec("OPTIMIZE TABLE events") // What the first job starts is no leak.
-	goroutines, descriptors := busyGoroutines(), openFiles()
+	goroutines := busyGoroutines()
+	descriptors := openFiles()
 
 	c := &crowd{}
 	c.gather(t, s, admin)

@@ -137,7 +137,8 @@ func TestRename(t *testing.T) {
 	policies := func(table string) string {
 		return c.text("SELECT setting, value, source, status FROM sinter.policies WHERE table_name = ?", table)
 	}
-	ofA, ofB := policies("db.a"), policies("db.b")
+	ofA := policies("db.a")
+	ofB := policies("db.b")
 	require.NotEqual(t, ofA, ofB)
 
 	c.fails("RENAME TABLE a TO c, b TO c", 1050)

@@ -12,7 +12,9 @@ import (
 func TestExpiryWaitsForARunningQuery(t *testing.T) {
 	for _, source := range []string{"t", "t VERSION AS OF 'old'", "t$all_files"} {
 		s := start(t)
-		admin, reader, cleaner := s.connect(), s.connect(), s.connect()
+		admin := s.connect()
+		reader := s.connect()
+		cleaner := s.connect()
 		admin.exec("CREATE TABLE t (id int)")
 		admin.exec("INSERT INTO t VALUES (1)")
 		admin.exec("ALTER TABLE t CREATE TAG old")

@@ -70,7 +70,8 @@ func (s *server) openService(role service.Role) *service.Service {
 
 // startCompactor runs one until the test ends.
 func (s *server) startCompactor() {
-	svc, done := s.openService(service.Compactor), make(chan error, 1)
+	svc := s.openService(service.Compactor)
+	done := make(chan error, 1)
 	go func() { done <- svc.Run(s.t.Context()) }()
 	s.t.Cleanup(func() { require.NoError(s.t, <-done) })
 }
@@ -135,7 +136,8 @@ func (c *client) try(query string, args ...any) (lines []string, err error) {
 		err = rows.Scan(values...)
 		texts := make([]string, len(values))
 		for i, v := range values {
-			if texts[i] = "NULL"; v.(*sql.NullString).Valid {
+			texts[i] = "NULL"
+			if v.(*sql.NullString).Valid {
 				texts[i] = v.(*sql.NullString).String
 			}
 		}

@@ -112,7 +112,8 @@ func TestLoadNamesLineAndCause(t *testing.T) {
 // Over 256 packets, so that their sequence number wraps to that of a command.
 func TestLoadStreams(t *testing.T) {
 	s := start(t)
-	c, other := s.connect("allowAllFiles=true"), s.connect()
+	c := s.connect("allowAllFiles=true")
+	other := s.connect()
 	c.exec(loadTable)
 	const rows = 20000
 	long := strings.Repeat("1,"+strings.Repeat("\x16", 300)+",1\n", rows)

@@ -25,14 +25,19 @@ func (s *server) another(cfg sqlengine.ServerConfig) *server {
 	go func() { done <- listening.Serve(s.t.Context()) }()
 	s.t.Cleanup(func() { require.NoError(s.t, <-done) })
 	other := *s
-	other.addr, other.password = listening.Addr().String(), cfg.RootPassword
+	other.addr = listening.Addr().String()
+	other.password = cfg.RootPassword
 	return &other
 }
 
 // dial logs in without a current database.
 func (s *server) dial(user, password string, secure *tls.Config) (*client, error) {
 	cfg := mysql.NewConfig()
-	cfg.User, cfg.Passwd, cfg.Addr, cfg.TLS, cfg.Logger = user, password, s.addr, secure, &mysql.NopLogger{}
+	cfg.User = user
+	cfg.Passwd = password
+	cfg.Addr = s.addr
+	cfg.TLS = secure
+	cfg.Logger = &mysql.NopLogger{}
 	connector, err := mysql.NewConnector(cfg)
 	require.NoError(s.t, err)
 	db := sql.OpenDB(connector)

@@ -210,7 +210,8 @@ func TestTimeInAList(t *testing.T) {
 func TestDeleteAgreesWithSelect(t *testing.T) {
 	for seed := range *batchSeeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			s, m := start(t), queryMaker{rand.New(rand.NewPCG(uint64(seed), 19))}
+			s := start(t)
+			m := queryMaker{rand.New(rand.NewPCG(uint64(seed), 19))}
 			c := s.connect()
 			fillRandomTable(s, c, m)
 			// Metadata proves the most about a file of one row.

@@ -123,7 +123,8 @@ func TestWhatNeedsAnAdministrator(t *testing.T) {
 		return procedures.Result{}, nil
 	})
 	s, root := withTables(t, undeclared)
-	ann, dir := s.as("ann", "SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, ALTER ON *.*"), t.TempDir()
+	ann := s.as("ann", "SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, ALTER ON *.*")
+	dir := t.TempDir()
 	for _, statement := range []string{
 		"CALL undeclared()", "CALL remove_orphan_files('db.t', location => 'DIR')", "EXPLAIN CALL remove_orphan_files('db.t', NOW(), 'DIR')",
 		"CALL remove_orphan_files('db.t', file_list_view => 'db.t')", "CALL register_table('db.r', 'DIR')", "CALL add_files('db.t', '`parquet`.`DIR`')",
@@ -137,7 +138,8 @@ func TestWhatNeedsAnAdministrator(t *testing.T) {
 		"CREATE USER bob", "DROP USER ann", "GRANT ALL ON *.* TO ann", "REVOKE SELECT ON *.* FROM ann", "SHOW USERS", "SHOW GRANTS FOR root",
 		"SET PASSWORD FOR root = 'x'", "ALTER USER ann IDENTIFIED BY 'x', bob IDENTIFIED BY 'x'",
 	} {
-		if statement = strings.ReplaceAll(statement, "DIR", dir); !ann.isDenied(statement) {
+		statement = strings.ReplaceAll(statement, "DIR", dir)
+		if !ann.isDenied(statement) {
 			t.Errorf("allowed: %s", statement)
 		}
 	}
@@ -230,7 +232,9 @@ func TestChangesReachOpenSessionsAndPreparedStatements(t *testing.T) {
 
 func TestUsersSeeAndKillOnlyTheirOwn(t *testing.T) {
 	s := start(t)
-	root, ann, bob := s.connect(), s.as("ann"), s.as("bob")
+	root := s.connect()
+	ann := s.as("ann")
+	bob := s.as("bob")
 	other, err := s.dial("ann", "", nil)
 	require.NoError(t, err)
 	id := ann.text("SELECT CONNECTION_ID()")
@@ -251,7 +255,8 @@ func TestUsersSeeAndKillOnlyTheirOwn(t *testing.T) {
 
 func TestAbortNeedsTheOwnerOrAlter(t *testing.T) {
 	s, root := withTables(t)
-	ann, bob := s.as("ann", "ALTER ON db.t"), s.as("bob", "SELECT ON db.t")
+	ann := s.as("ann", "ALTER ON db.t")
+	bob := s.as("bob", "SELECT ON db.t")
 	ann.exec("ALTER TABLE db.t COMPACT ASYNC")
 	abort := "ABORT COMPACTIONS " + ann.text("SELECT LAST_INSERT_ID()")
 	bob.fails(abort, 1142)

@@ -64,7 +64,8 @@ func TestCompactAnswersWithText(t *testing.T) {
 	s.connect().exec("CREATE TABLE t (id int)")
 	reply := loginNative(s).command(mysql.ComQuery, []byte("ALTER TABLE db.t COMPACT"))
 	require.EqualValues(t, mysql.OKPacket, reply[0])
-	length, info := reply[7], reply[8:]
+	length := reply[7]
+	info := reply[8:]
 	require.Contains(t, string(info), "Nothing to do")
 	require.GreaterOrEqual(t, len(info), int(length))
 }

@@ -38,7 +38,8 @@ func TestServerFilesAreOutOfReach(t *testing.T) {
 	c := start(t).connect()
 	c.exec("CREATE TABLE t (s string)")
 	dir := t.TempDir()
-	in, out := filepath.Join(dir, "in"), filepath.Join(dir, "out")
+	in := filepath.Join(dir, "in")
+	out := filepath.Join(dir, "out")
 	require.NoError(t, os.WriteFile(in, []byte("private"), 0o600))
 
 	c.fails("SELECT LOAD_FILE('"+in+"')", 1290)
@@ -71,7 +72,8 @@ func newBlocker() *blocker {
 func TestKillQuery(t *testing.T) {
 	b := newBlocker()
 	s := start(t, b.Procedure)
-	victim, admin := s.connect(), s.connect()
+	victim := s.connect()
+	admin := s.connect()
 	id := victim.text("SELECT CONNECTION_ID()")
 	done := victim.background("CALL block()")
 	<-b.started

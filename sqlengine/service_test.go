@@ -84,7 +84,8 @@ func TestAsyncAndAbort(t *testing.T) {
 func TestWhereJobsRun(t *testing.T) {
 	s := start(t)
 	s.startCompactor()
-	c, other := s.connect(), s.connect()
+	c := s.connect()
+	other := s.connect()
 	c.await("SELECT role FROM sinter.workers", "compactor")
 	c.fragment("t", 1)
 	executor := func(c *client) string {

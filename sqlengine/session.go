@@ -173,7 +173,8 @@ func (t textOutput) Fields(fields []*querypb.Field) error {
 func (t textOutput) Row(values []sqltypes.Value) error {
 	row := make([][]byte, len(values))
 	for i, v := range values {
-		if row[i] = v.Raw(); row[i] == nil && !v.IsNull() {
+		row[i] = v.Raw()
+		if row[i] == nil && !v.IsNull() {
 			row[i] = []byte{}
 		}
 	}

@@ -141,7 +141,8 @@ func TestKilledStatementLeavesNothing(t *testing.T) {
 	const stall = " WHERE IF(id = 3, GET_LOCK(CONCAT('at', id), 0) + SLEEP(1000 * id), 1)"
 	for _, statement := range []string{"INSERT INTO t SELECT * FROM t", "UPDATE t SET id = 0", "DELETE FROM t"} {
 		s := start(t)
-		victim, admin := s.connect(), s.connect()
+		victim := s.connect()
+		admin := s.connect()
 		victim.exec("CREATE TABLE t (id int)")
 		victim.exec("INSERT INTO t VALUES (1), (2), (3)")
 		id := victim.text("SELECT CONNECTION_ID()")
@@ -159,7 +160,8 @@ func TestKilledStatementLeavesNothing(t *testing.T) {
 func TestUpdateRunsAgainAfterAConflict(t *testing.T) {
 	for race, want := range map[string]string{"ALTER TABLE t COMPACT": "1", "UPDATE t SET n = n + 10 WHERE id = 1": "11"} {
 		s := start(t)
-		slow, fast := s.connect(), s.connect()
+		slow := s.connect()
+		fast := s.connect()
 		fast.exec("CREATE TABLE t (id int, n int)")
 		fast.exec("INSERT INTO t VALUES (1, 0)")
 		fast.exec("INSERT INTO t VALUES (2, 0)")

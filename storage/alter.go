@@ -81,7 +81,9 @@ func (a *Alteration) AddPartitionField(p PartitionField) error {
 func (a *Alteration) DropPartitionField(p PartitionField) error { return a.spec.drop(a.Schema(), p) }
 
 func (a *Alteration) updates() (updates []table.Update, _ error) {
-	old, schema, spec := a.base.CurrentSchema(), a.Schema(), iceberg.NewPartitionSpec(a.spec.fields...)
+	old := a.base.CurrentSchema()
+	schema := a.Schema()
+	spec := iceberg.NewPartitionSpec(a.spec.fields...)
 	if err := a.checkNeeded(schema); err != nil {
 		return nil, err
 	}
@@ -105,7 +107,8 @@ func (a *Alteration) updates() (updates []table.Update, _ error) {
 	if !a.order.Equals(a.base.SortOrder()) {
 		updates = append(updates, table.NewAddSortOrderUpdate(&a.order), table.NewSetDefaultSortOrderUpdate(lastAdded))
 	}
-	if maps.Copy(set, a.properties); len(set)+len(unset) > 0 {
+	maps.Copy(set, a.properties)
+	if len(set)+len(unset) > 0 {
 		updates = append(updates, table.NewRemovePropertiesUpdate(unset), table.NewSetPropertiesUpdate(set))
 	}
 	return updates, nil

@@ -24,7 +24,8 @@ func moveColumnProperties(props iceberg.Properties, old, schema *iceberg.Schema)
 			f, existed := old.FindFieldByName(column)
 			before, _ := old.FindColumnName(f.ID)
 			if name, exists := schema.FindColumnName(f.ID); ok && existed && name != before {
-				if unset = append(unset, key); exists {
+				unset = append(unset, key)
+				if exists {
 					set[prefix+name] = value
 				}
 			}
@@ -44,7 +45,8 @@ func extendMapping(mapping []iceberg.MappedField, parent iceberg.NestedType, old
 		if i < 0 && existed {
 			continue
 		} else if i < 0 {
-			i, mapping = len(mapping), append(mapping, iceberg.MappedField{FieldID: &f.ID, Names: []string{}})
+			i = len(mapping)
+			mapping = append(mapping, iceberg.MappedField{FieldID: &f.ID, Names: []string{}})
 		}
 		if before.Name != f.Name && !slices.ContainsFunc(mapping, func(m iceberg.MappedField) bool { return slices.Contains(m.Names, f.Name) }) {
 			mapping[i].Names = append(slices.Clip(mapping[i].Names), f.Name)

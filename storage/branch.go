@@ -24,7 +24,8 @@ func (t *Table) CreateEmptyBranch(ctx context.Context, name string, ref table.Sn
 		}
 		empty.Branch = name
 		pending, err := empty.Write(ctx, fs, snapshot.Edit{Operation: table.OpAppend})
-		ref.SnapshotID, ref.SnapshotRefType = pending.ID, table.BranchRef
+		ref.SnapshotID = pending.ID
+		ref.SnapshotRefType = table.BranchRef
 		pending.Updates = append(pending.Updates, snapshot.SetRef(name, ref))
 		return pending, err
 	})

@@ -75,14 +75,16 @@ func (o RewriteOptions) check() error {
 // Rewrite writes new bases that hold the live rows of the given ones.
 func (s *Snapshot) Rewrite(ctx context.Context, dataFiles []*File, opts RewriteOptions) (*Change, error) {
 	inner := rewrite.Options{TargetSize: opts.TargetSize, MaxSize: opts.MaxSize, NewSequence: opts.NewSequence, Checksum: opts.Checksum, Progress: opts.Progress}
-	inner.Label, inner.Order = opts.Label, rewrite.Order{
+	inner.Label = opts.Label
+	inner.Order = rewrite.Order{
 		Fields: opts.Order.Fields, Curve: opts.Order.Curve != "", Hilbert: opts.Order.Curve == Hilbert, Growth: cmp.Or(opts.Growth, 1),
 	}
 	if err := opts.check(); err != nil {
 		return nil, err
 	}
 	if opts.Spec != nil {
-		if inner.Spec = s.state.Specs[*opts.Spec]; inner.Spec == nil {
+		inner.Spec = s.state.Specs[*opts.Spec]
+		if inner.Spec == nil {
 			return nil, fault.Errorf(ErrInvalid, "%s has no partition spec %d", s.table.Name(), *opts.Spec)
 		}
 	}
@@ -92,7 +94,8 @@ func (s *Snapshot) Rewrite(ctx context.Context, dataFiles []*File, opts RewriteO
 	}
 	return s.newChange(ctx, func(c *Change) error {
 		change, paths, err := rewrite.Data(ctx, state, c.staging, files, inner)
-		c.change, c.Paths = change, Paths(paths)
+		c.change = change
+		c.Paths = Paths(paths)
 		return err
 	})
 }
@@ -105,7 +108,8 @@ func (s *Snapshot) inputs(ctx context.Context, dataFiles []*File) (*rewrite.Stat
 		return state, files, err
 	}
 	for i, f := range files {
-		if files[i] = state.DataFile(f.Path); files[i] == nil {
+		files[i] = state.DataFile(f.Path)
+		if files[i] == nil {
 			return nil, nil, fault.Errorf(ErrConflict, "another writer removed or replaced %s meanwhile", f.Path)
 		}
 	}
@@ -220,7 +224,8 @@ func (s *Snapshot) Commit(ctx context.Context, changes ...*Change) (Outcome, err
 		pending snapshot.Pending
 	)
 	for _, c := range changes {
-		inner, staged = append(inner, c.change), append(staged, c.staging)
+		inner = append(inner, c.change)
+		staged = append(staged, c.staging)
 		defer rewrite.Release(c.change)
 	}
 	id, err := s.table.catalog.committer.Snapshot(ctx, s.table.state, staged, func(ctx context.Context, m table.Metadata, fs fileio.FS) (snapshot.Pending, error) {

@@ -66,7 +66,8 @@ func (a *Alteration) MoveColumn(path []string, after string) error {
 	if err != nil {
 		return err
 	}
-	rest, before := slices.Delete(slices.Clone(s.FieldList), from, from+1), -1
+	rest := slices.Delete(slices.Clone(s.FieldList), from, from+1)
+	before := -1
 	if after != "" {
 		if before, err = find(rest, after); err != nil {
 			return err
@@ -83,7 +84,8 @@ func (a *Alteration) UpdateColumn(path []string, update func(*iceberg.NestedFiel
 	if err != nil {
 		return err
 	}
-	old, name := parent.Fields()[i], strings.Join(path, ".")
+	old := parent.Fields()[i]
+	name := strings.Join(path, ".")
 	f := old
 	if err := update(&f); err != nil {
 		return err
@@ -96,7 +98,9 @@ func (a *Alteration) UpdateColumn(path []string, update func(*iceberg.NestedFiel
 	case !promotes(old.Type, f.Type):
 		return fault.Errorf(ErrInvalid, "cannot change %s from %s to %s: Iceberg only widens int to bigint, float to double and a decimal's precision", name, old.Type, f.Type)
 	}
-	f.ID, f.Name, f.InitialDefault = old.ID, old.Name, old.InitialDefault
+	f.ID = old.ID
+	f.Name = old.Name
+	f.InitialDefault = old.InitialDefault
 	if v, ok := f.InitialDefault.(float64); ok && old.Type.Equals(iceberg.Float32Type{}) && !f.Type.Equals(old.Type) {
 		f.InitialDefault = float64(float32(v)) // as the rows that were rewritten hold it
 	}
@@ -105,9 +109,11 @@ func (a *Alteration) UpdateColumn(path []string, update func(*iceberg.NestedFiel
 		parent.FieldList[i] = f
 		return nil
 	case *iceberg.ListType:
-		parent.Element, parent.ElementRequired = f.Type, f.Required
+		parent.Element = f.Type
+		parent.ElementRequired = f.Required
 	case *iceberg.MapType:
-		parent.ValueType, parent.ValueRequired = f.Type, f.Required
+		parent.ValueType = f.Type
+		parent.ValueRequired = f.Required
 	}
 	if f.Doc != "" || f.WriteDefault != nil {
 		return fault.Errorf(ErrInvalid, "%s is not a column or a struct's field, so it has no comment or default", name)

@@ -94,7 +94,8 @@ func (c *Catalog) publish(ctx context.Context, draft *catalog.Draft, fill func(*
 	}
 	if fill != nil {
 		private := *c
-		private.tables, private.committer = draft, &commit.Committer{Catalog: draft}
+		private.tables = draft
+		private.committer = &commit.Committer{Catalog: draft}
 		batch := newTable(&private, draft.State).NewBatch()
 		defer batch.Abort()
 		if err := fill(batch); err != nil {

@@ -30,7 +30,8 @@ func opened(t *testing.T, tbl *testkit.Table, cfg storage.Config) *testkit.Table
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, c.Close()) })
 	w := *tbl.World
-	w.Catalog, w.Rival = c, c
+	w.Catalog = c
+	w.Rival = c
 	return w.Table(tbl.Name.Table)
 }
 
@@ -56,7 +57,8 @@ func keyedTable(t *testing.T, random *rand.Rand, drop bool) (*testkit.Table, []i
 			k.Part = new(part.(string))
 		}
 		if n := random.Int32N(values); n > 0 {
-			k.Val, val = &n, n
+			k.Val = &n
+			val = n
 		}
 		return k, part, val
 	}
@@ -67,7 +69,8 @@ func keyedTable(t *testing.T, random *rand.Rand, drop bool) (*testkit.Table, []i
 		for i := range rowsEach {
 			id := int64(round*rowsEach + i)
 			_, part, val := draw()
-			live, rows = append(live, storage.Row{id, part, val}), append(rows, testkit.Row{testkit.IDField: id})
+			live = append(live, storage.Row{id, part, val})
+			rows = append(rows, testkit.Row{testkit.IDField: id})
 			if part != nil {
 				rows[i][testkit.PartField] = part
 			}
@@ -140,7 +143,8 @@ func TestSpilledKeysReadEachFileAFewTimes(t *testing.T) {
 
 func TestSpilledKeysFailSafely(t *testing.T) {
 	tbl, want := keyedTable(t, rand.New(rand.NewPCG(2, 2)), false)
-	small, scratch := limited(t, tbl, 8<<10), filepath.Join(t.TempDir(), "scratch")
+	small := limited(t, tbl, 8<<10)
+	scratch := filepath.Join(t.TempDir(), "scratch")
 	t.Setenv("TMPDIR", scratch)
 	_, err := small.TryCompact(context.Background(), "major", "")
 	require.ErrorContains(t, err, "TMPDIR")

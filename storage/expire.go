@@ -94,7 +94,8 @@ func (e *Expiry) plan(ctx context.Context, m table.Metadata) (err error) {
 
 // planFiles sorts the files that the expiry releases into those that it deletes and those that it leaves.
 func (e *Expiry) planFiles(ctx context.Context, m table.Metadata) error {
-	e.Garbage, e.Imported = nil, nil
+	e.Garbage = nil
+	e.Imported = nil
 	released, err := e.walker.Released(ctx, m, e.Snapshots)
 	if err != nil {
 		return err
@@ -170,7 +171,8 @@ func (e *Expiry) Commit(ctx context.Context) error {
 		return err
 	}
 	if landing != nil && c.served() {
-		if e.Withheld = e.confirm(ctx, landing.Base, landing.Next); e.Withheld != nil {
+		e.Withheld = e.confirm(ctx, landing.Base, landing.Next)
+		if e.Withheld != nil {
 			e.Garbage = nil
 		}
 	}

@@ -89,7 +89,8 @@ func (t *Table) purgeFolder(ctx context.Context, folders catalog.Folders, files 
 		return nil, err
 	}
 	var paths fileio.Resolver
-	own, before := paths.Dir(t.state.Metadata.Location()), make([]fileio.URI, len(files))
+	own := paths.Dir(t.state.Metadata.Location())
+	before := make([]fileio.URI, len(files))
 	for i, f := range files {
 		before[i] = paths.File(f.Location)
 	}
@@ -102,7 +103,8 @@ func (t *Table) purgeFolder(ctx context.Context, folders catalog.Folders, files 
 			files[i].Location = fileio.Join(to, strings.TrimPrefix(u.Path, own.Path))
 		}
 	}
-	ctx, fs := context.WithoutCancel(ctx), t.state.Files
+	ctx = context.WithoutCancel(ctx)
+	fs := t.state.Files
 	dispose(ctx, files, 0, fs.RemoveMany)
 	// What cannot be listed or removed stays with the table's orphans, in the moved folder.
 	rest, _ := fs.List(ctx, fileio.Join(to, "metadata"), func(name string) bool {

@@ -65,7 +65,8 @@ type ImportFile struct {
 
 // PlanImport finds the files, and checks from their footers that they fit the table.
 func (t *Table) PlanImport(ctx context.Context, opts ImportOptions) (_ *Import, err error) {
-	c, m := t.catalog, t.state.Metadata
+	c := t.catalog
+	m := t.state.Metadata
 	im := &Import{table: t, opts: opts, walker: cleanup.NewWalker(t.state.Files)}
 	if im.view, err = snapshot.NewView(t.state.Files, m); err != nil {
 		return nil, err
@@ -113,7 +114,8 @@ func (im *Import) pick(folder hivefolder.Folder) error {
 		}
 	}
 	for _, f := range folder.Files {
-		values, matches := map[int]any{}, true
+		values := map[int]any{}
+		matches := true
 		for i, field := range spec.Fields {
 			if values[field.FieldID], err = im.parse(field, f.Values[i]); err != nil {
 				return fmt.Errorf("%s: %w", f.Location, err)
@@ -138,7 +140,8 @@ func (im *Import) pick(folder hivefolder.Folder) error {
 
 // specFor returns the spec that partitions by just these columns, the current one if it can.
 func (im *Import) specFor(columns []string) (*partition.Spec, error) {
-	specs, current := im.view.Specs, im.view.Metadata.DefaultPartitionSpec()
+	specs := im.view.Specs
+	current := im.view.Metadata.DefaultPartitionSpec()
 	matches := func(f partition.Field, column string) bool {
 		name, _ := im.view.Schema.FindColumnName(f.Source.ID)
 		return f.Identity() && name == f.Source.Name && strings.EqualFold(f.Name, column)

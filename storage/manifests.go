@@ -72,7 +72,8 @@ func (r *ManifestRewrite) Run(ctx context.Context) error {
 		edit.Summary = t.summary
 		return current.Write(ctx, fs, edit)
 	})
-	r.Rewritten, r.Added = len(edit.RemoveManifests), len(edit.AddManifests)
+	r.Rewritten = len(edit.RemoveManifests)
+	r.Added = len(edit.AddManifests)
 	r.RewrittenBytes, r.AddedBytes = r.regroup.Bytes(edit)
 	return err
 }

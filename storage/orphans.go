@@ -100,7 +100,8 @@ func (t *Table) PlanOrphans(ctx context.Context, opts OrphanOptions) (_ *Orphans
 	}
 	stop := o.readAhead(ctx)
 	err = o.list(ctx, roots)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		return nil, err
 	}
 	if o.trashed, err = o.trash.List(ctx); err != nil {
@@ -147,7 +148,8 @@ func (c *Catalog) checkUnreserved(name Name, dir, done string) error {
 	for i, reserved := range all {
 		// One that has the whole warehouse in it has tables in it too.
 		// A dir that holds the catalog is for CheckOverlap to refuse.
-		own, root := paths.Dir(reserved), paths.Dir(dir)
+		own := paths.Dir(reserved)
+		root := paths.Dir(dir)
 		if i < len(c.reserved) && root.Contains(own) || own.Contains(root) && !own.Contains(paths.Dir(c.warehouse)) {
 			return fault.Errorf(ErrRefused, "%s overlaps %s, where Sinter keeps its own files, so nothing was %s; give a location that only %s uses", dir, reserved, done, name)
 		}
@@ -199,7 +201,8 @@ func (o *Orphans) restrict() {
 	listed := make(map[fileio.URI]*fileio.Info, len(o.files))
 	o.spared = make(map[string]bool, len(o.files))
 	for i, f := range o.files {
-		listed[paths.Exact(f.Location)], o.spared[f.Location] = &o.files[i], true
+		listed[paths.Exact(f.Location)] = &o.files[i]
+		o.spared[f.Location] = true
 	}
 	for location, modified := range o.opts.Only {
 		switch f := listed[paths.Exact(location)]; {
@@ -230,7 +233,9 @@ func (o *Orphans) check(ctx context.Context) error {
 	if o.files, err = o.walker.Unreferenced(ctx, state, o.files, match); err != nil {
 		return err
 	}
-	o.checked, o.Garbage, o.Recent = state.Version(), nil, nil
+	o.checked = state.Version()
+	o.Garbage = nil
+	o.Recent = nil
 	slices.SortFunc(o.files, func(a, b fileio.Info) int { return cmp.Compare(a.Location, b.Location) })
 	foreign := naming.Foreign(t.state.Metadata)
 	for _, f := range o.files {
@@ -248,7 +253,9 @@ func (o *Orphans) check(ctx context.Context) error {
 }
 
 func (o *Orphans) checkTrash(ctx context.Context, state catalog.State) error {
-	if o.Purge, o.Wanted = nil, nil; len(o.trashed) == 0 {
+	o.Purge = nil
+	o.Wanted = nil
+	if len(o.trashed) == 0 {
 		return nil
 	}
 	origins := make([]fileio.Info, len(o.trashed))
@@ -285,7 +292,8 @@ func (o *Orphans) Run(ctx context.Context, parallel int) error {
 		return err
 	}
 	remove := o.table.state.Files.RemoveMany
-	if dispose(ctx, o.Purge, parallel, remove); len(o.Purge) > 0 {
+	dispose(ctx, o.Purge, parallel, remove)
+	if len(o.Purge) > 0 {
 		o.trash.Tidy(o.trashed)
 	}
 	if o.opts.TrashDays > 0 {

@@ -15,7 +15,8 @@ import (
 // ErrConflict, if the table has changed since t was loaded. A REST catalog's server
 // deletes the files itself, in its own time, so then it returns none.
 func (t *Table) Purge(ctx context.Context) ([]Garbage, error) {
-	c, m := t.catalog, t.state.Metadata
+	c := t.catalog
+	m := t.state.Metadata
 	guard := t.guard(m)
 	if err := guard.CheckSettings(); err != nil {
 		return nil, err

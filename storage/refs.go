@@ -20,7 +20,8 @@ func (t *Table) OnBranch(name string) (*Table, error) {
 		return nil, err
 	}
 	on := newTable(t.catalog, t.state)
-	on.branch, on.summary = name, t.summary
+	on.branch = name
+	on.summary = t.summary
 	return on, nil
 }
 

@@ -34,7 +34,9 @@ func TestScatteredRowsAreRepartitionedInFewPasses(t *testing.T) {
 			late := []int64{1, 401, 402, 1199}
 			want := slices.DeleteFunc(tbl.Rows(), func(r testkit.Row) bool { return slices.Contains(late, r.ID()) })
 
-			input, opens, race := tbl.DataFileOf(1).Path, make(chan struct{}, 10*buckets), func() { tbl.AsRival().Delete(late...) }
+			input := tbl.DataFileOf(1).Path
+			opens := make(chan struct{}, 10*buckets)
+			race := func() { tbl.AsRival().Delete(late...) }
 			ctx := intercept.With(t.Context(), func(op intercept.Op, name string, do func() error) error {
 				if op == intercept.Open && name == input {
 					opens <- struct{}{}

@@ -69,7 +69,8 @@ func (t *Table) Replace(ctx context.Context, def Definition) error {
 // redefined. There they would read as NULLs, or make the table unreadable. Columns
 // that were only added, or only dropped, are as if that had come after the rows.
 func (t *Table) checkRowsFit(now *iceberg.Schema) error {
-	kept, unfilled := 0, false
+	kept := 0
+	unfilled := false
 	for _, f := range now.Fields() {
 		was, ok := t.schema.FindFieldByID(f.ID)
 		if ok {
@@ -94,7 +95,8 @@ func (a *Alteration) redefine(def Definition) error {
 	a.root.FieldList, a.identifier = fresh.Fields(), nil
 	for i, f := range a.root.FieldList {
 		if before, ok := old.FindFieldByName(f.Name); ok && before.Name == f.Name && sameShape(before.Type, f.Type) {
-			a.root.FieldList[i].ID, a.root.FieldList[i].Type = before.ID, before.Type
+			a.root.FieldList[i].ID = before.ID
+			a.root.FieldList[i].Type = before.Type
 		}
 	}
 	schema := a.Schema()

@@ -45,13 +45,15 @@ func (t *Table) PlanRestore(ctx context.Context, since time.Time) (*Restore, err
 		}
 		there, err := t.state.Files.Open(ctx, f.Origin)
 		if err == nil {
-			claimed[f.Origin], err = true, there.Close()
+			claimed[f.Origin] = true
+			err = there.Close()
 		}
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
 		r.Files = append(r.Files, TrashedFile{Location: f.Origin, Size: f.Size, Removed: f.Removed, Taken: claimed[f.Origin]})
-		r.trashed, claimed[f.Origin] = append(r.trashed, f), true
+		r.trashed = append(r.trashed, f)
+		claimed[f.Origin] = true
 	}
 	return r, nil
 }
@@ -63,7 +65,8 @@ func (r *Restore) Run(ctx context.Context) error {
 	for i := range r.Files {
 		if f := &r.Files[i]; !f.Taken {
 			if f.Err = r.table.state.Files.Move(ctx, r.trashed[i].Location, f.Location); errors.Is(f.Err, fs.ErrExist) {
-				f.Taken, f.Err = true, nil
+				f.Taken = true
+				f.Err = nil
 			}
 		}
 	}

@@ -147,7 +147,8 @@ func (s *scan) files() []*snapshot.File {
 }
 
 func (s *scan) read(ctx context.Context, p part, yield func(*Columns) error) error {
-	if p.once.Do(func() { p.open, p.err = s.openFile(ctx, p.dataFile) }); p.err != nil {
+	p.once.Do(func() { p.open, p.err = s.openFile(ctx, p.dataFile) })
+	if p.err != nil {
 		return p.err
 	}
 	groups := p.open.Groups()

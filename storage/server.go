@@ -64,7 +64,8 @@ func restageIfUnfit(ctx context.Context, server catalog.Server, def Definition, 
 	s := draft.State
 	portable := fileio.MakePortable(s.Metadata.Location())
 	location, _ := unusedLocation(ctx, s.Files, portable)
-	if location = cmp.Or(location, portable); location == s.Metadata.Location() {
+	location = cmp.Or(location, portable)
+	if location == s.Metadata.Location() {
 		return draft, ctx.Err()
 	}
 	m, err := def.metadata(Name(s.Name), location)

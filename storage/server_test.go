@@ -63,7 +63,8 @@ func newServer(t *testing.T, properties map[string]string) *server {
 	c, err := storage.Open(t.Context(), storage.Config{Catalog: listener.URL, Properties: properties})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, c.Close()) })
-	s.Catalog, s.Rival = c, c
+	s.Catalog = c
+	s.Rival = c
 	return s
 }
 
@@ -88,7 +89,8 @@ func (s *server) create(r *http.Request) (int, any) {
 		Schema     *iceberg.Schema
 		Properties map[string]string
 	}
-	if assert.NoError(s.t, json.NewDecoder(r.Body).Decode(&body)); body.Stage {
+	assert.NoError(s.t, json.NewDecoder(r.Body).Decode(&body))
+	if body.Stage {
 		return http.StatusBadRequest, object{"message": "Stage-create is not supported"}
 	}
 	s.keep(table.NewMetadata(body.Schema, iceberg.UnpartitionedSpec, table.UnsortedSortOrder, cmp.Or(body.Location, s.location, s.Dir), body.Properties))
@@ -106,7 +108,8 @@ func (s *server) update(r *http.Request) (int, any) {
 }
 
 func (s *server) drop(r *http.Request) (int, any) {
-	s.metadata, s.purged = nil, r.FormValue("purgeRequested") == "true"
+	s.metadata = nil
+	s.purged = r.FormValue("purgeRequested") == "true"
 	return http.StatusOK, nil
 }
 
@@ -115,7 +118,8 @@ func (s *server) keep(m table.Metadata, err error) {
 		return
 	}
 	s.versions++
-	s.metadata, s.file = m, fmt.Sprintf("%s/%05d-a.metadata.json", m.Location(), s.versions)
+	s.metadata = m
+	s.file = fmt.Sprintf("%s/%05d-a.metadata.json", m.Location(), s.versions)
 	if filepath.IsAbs(s.file) {
 		text, err := json.Marshal(m)
 		assert.NoError(s.t, cmp.Or(err, os.WriteFile(s.file, text, 0o600)))
@@ -256,7 +260,8 @@ func TestNoCleanupThroughNessieOrAReadOnlyCatalog(t *testing.T) {
 		s.config = config
 		c, err := storage.Open(t.Context(), storage.Config{Catalog: s.url})
 		require.NoError(t, err)
-		s.Catalog, s.Rival = c, c
+		s.Catalog = c
+		s.Rival = c
 		_, err = tbl.TryCall(t.Context(), "remove_orphan_files", nil)
 		require.ErrorContains(t, err, reason)
 		_, err = tbl.TryCall(t.Context(), "expire_snapshots", testkit.AllHistory())

@@ -27,7 +27,8 @@ func newSpecEditor(m table.Metadata) specEditor {
 	}
 	for _, spec := range m.PartitionSpecs() {
 		for _, f := range spec.Fields() {
-			e.earlier, e.lastID = append(e.earlier, f), max(e.lastID, f.FieldID)
+			e.earlier = append(e.earlier, f)
+			e.lastID = max(e.lastID, f.FieldID)
 			if spec.ID() == m.DefaultPartitionSpec() {
 				e.fields = append(e.fields, f)
 			}
@@ -101,7 +102,8 @@ func (e *specEditor) add(schema *iceberg.Schema, p PartitionField, suffix string
 	if err := e.claimName(&field, p.Name != ""); err != nil {
 		return err
 	}
-	e.fields, e.lastID = append(e.fields, field), max(e.lastID, field.FieldID)
+	e.fields = append(e.fields, field)
+	e.lastID = max(e.lastID, field.FieldID)
 	return nil
 }
 
@@ -128,7 +130,8 @@ func (e *specEditor) drop(schema *iceberg.Schema, p PartitionField) error {
 	i := slices.IndexFunc(e.fields, p.matches(source.ID))
 	var names []string
 	for j, f := range e.fields {
-		if names = append(names, f.Name); i < 0 && p.suffix() == "" && strings.EqualFold(f.Name, p.Column) {
+		names = append(names, f.Name)
+		if i < 0 && p.suffix() == "" && strings.EqualFold(f.Name, p.Column) {
 			i = j
 		}
 	}

@@ -51,7 +51,9 @@ func (tx *Transaction) NewBatch() *Batch {
 func (tx *Transaction) Guard() { tx.guarded = true }
 
 func (tx *Transaction) set(base *Table, draft dml.Draft) {
-	tx.base, tx.draft, tx.view = base, draft, base
+	tx.base = base
+	tx.draft = draft
+	tx.view = base
 	if !draft.Empty() {
 		tx.view = base.withState(base.state)
 		tx.view.draft = &overlay{base, draft}
@@ -66,7 +68,8 @@ type overlay struct {
 
 func (t *Table) withState(state catalog.State) *Table {
 	with := newTable(t.catalog, state)
-	with.reader, with.branch = t.reader, t.branch
+	with.reader = t.reader
+	with.branch = t.branch
 	return with
 }
 
@@ -76,7 +79,8 @@ func (tx *Transaction) add(b *Batch, added []*snapshot.File) error {
 		return errors.New("the transaction has changed since the batch began")
 	}
 	tx.set(tx.base, tx.draft.With(added, b.deleter))
-	tx.staged, b.staging = append(tx.staged, b.staging), fileio.NewStaging(b.table.state.Files)
+	tx.staged = append(tx.staged, b.staging)
+	b.staging = fileio.NewStaging(b.table.state.Files)
 	return nil
 }
 
@@ -95,7 +99,8 @@ func (tx *Transaction) RollbackTo(to Savepoint) {
 	for _, s := range tx.staged[to.staged:] {
 		s.Sweep(context.Background())
 	}
-	if tx.staged = tx.staged[:to.staged]; to.draft.Empty() {
+	tx.staged = tx.staged[:to.staged]
+	if to.draft.Empty() {
 		to.base = tx.base
 	}
 	tx.set(to.base, to.draft)

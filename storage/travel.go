@@ -15,7 +15,9 @@ import (
 func (t *Table) At(snapshotID int64) (*Table, error) {
 	m := t.state.Metadata
 	past := newTable(t.catalog, t.state)
-	if past.branch, past.past = "", m.SnapshotByID(snapshotID); past.past == nil {
+	past.branch = ""
+	past.past = m.SnapshotByID(snapshotID)
+	if past.past == nil {
 		return nil, fault.Errorf(ErrInvalid, "%s has no snapshot %d: it has expired or never existed; see %[1]s.snapshots", t.Name(), snapshotID)
 	}
 	id := past.past.SchemaID

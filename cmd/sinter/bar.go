@@ -52,7 +52,8 @@ func (b *bar) show(e procedures.Event) {
 
 func (b *bar) start(label string) {
 	b.tracker = &progress.Tracker{Message: label, Total: 100, AutoStopDisabled: true}
-	w, rendered := progress.NewWriter(), make(chan struct{})
+	w := progress.NewWriter()
+	rendered := make(chan struct{})
 	w.SetOutputWriter(b.terminal)
 	w.SetUpdateFrequency(100 * time.Millisecond)
 	w.SetTrackerLength(30)
@@ -60,7 +61,8 @@ func (b *bar) start(label string) {
 	w.Style().Visibility = progress.StyleVisibility{Percentage: true, Tracker: true}
 	w.SetTrackerPosition(progress.PositionRight)
 	w.AppendTracker(b.tracker)
-	b.writer, b.rendered = w, rendered
+	b.writer = w
+	b.rendered = rendered
 	go func() {
 		defer close(rendered)
 		w.Render()

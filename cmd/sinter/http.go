@@ -38,7 +38,10 @@ func (p *httpPort) listen(o *options, svc *service.Service, onlyLocal bool) erro
 	if p.address == noHTTP {
 		return nil
 	}
-	p.cfg.Catalog, p.cfg.Service, p.cfg.Census, p.cfg.Log = o.service.Catalog, svc, healthcache.New(svc.Health), o.log
+	p.cfg.Catalog = o.service.Catalog
+	p.cfg.Service = svc
+	p.cfg.Census = healthcache.New(svc.Health)
+	p.cfg.Log = o.log
 	addr, err := net.ResolveTCPAddr("tcp", p.address)
 	if err != nil {
 		return fmt.Errorf("--http: %w; give an address such as 127.0.0.1:8306, or %s", err, noHTTP)
@@ -55,7 +58,8 @@ func (p *httpPort) listen(o *options, svc *service.Service, onlyLocal bool) erro
 		return fmt.Errorf("--http: %w", err)
 	}
 	host, _, _ := net.SplitHostPort(p.address) // It has been resolved.
-	p.listener, p.cfg.Hosts = listener, append(p.cfg.Hosts, host)
+	p.listener = listener
+	p.cfg.Hosts = append(p.cfg.Hosts, host)
 	return nil
 }
 

@@ -52,7 +52,8 @@ func TestFormats(t *testing.T) {
 
 func TestScripts(t *testing.T) {
 	sinter := sinter(t)
-	first, second := filepath.Join(t.TempDir(), "first.sql"), filepath.Join(t.TempDir(), "second.sql")
+	first := filepath.Join(t.TempDir(), "first.sql")
+	second := filepath.Join(t.TempDir(), "second.sql")
 	require.NoError(t, os.WriteFile(first, []byte("\uFEFF-- setup\r\nCREATE DATABASE db;\r\nUSE db;\r\nCREATE TABLE t (s varchar(3))"), 0o600))
 	require.NoError(t, os.WriteFile(second, []byte("INSERT INTO t VALUES ('a;');\nSELECT * FROM t;\n\n/* next */\nSELECT\nnope;\nDROP TABLE t;"), 0o600))
 
@@ -132,7 +133,8 @@ func launch(t *testing.T, message string, args ...string) (addr string, stop fun
 		status <- run(ctx, args, nil, io.Discard, stderr)
 		stderr.CloseWithError(nil)
 	}()
-	reader, rest := bufio.NewReader(logs), make(chan []byte, 1)
+	reader := bufio.NewReader(logs)
+	rest := make(chan []byte, 1)
 	var log string
 	for addr == "" {
 		line, err := reader.ReadString('\n')

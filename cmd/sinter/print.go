@@ -159,7 +159,8 @@ func (columns tsvFormat) header() string {
 func (tsvFormat) row(values [][]byte) string {
 	fields := make([]string, len(values))
 	for i, v := range values {
-		if fields[i] = "NULL"; v != nil {
+		fields[i] = "NULL"
+		if v != nil {
 			fields[i] = tsvEscaper.Replace(string(v))
 		}
 	}

@@ -86,7 +86,8 @@ func TestSecretsStayOut(t *testing.T) {
 	} {
 		for _, value := range values {
 			t.Setenv(variable, value)
-			out, help := sinter("SELECT 1", "sql"), sinter("", "compactor", "--help")
+			out := sinter("SELECT 1", "sql")
+			help := sinter("", "compactor", "--help")
 			require.Equal(t, 1, out.status, value)
 			require.NotContains(t, fmt.Sprint(out, help), "s3cret")
 		}

@@ -108,7 +108,8 @@ func decodeScript(file []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if text = strings.ReplaceAll(text, "\r\n", "\n"); !strings.Contains(text, "\n") {
+	text = strings.ReplaceAll(text, "\r\n", "\n")
+	if !strings.Contains(text, "\n") {
 		text = strings.ReplaceAll(text, "\r", "\n")
 	}
 	// A dump has binary values as they are. Elsewhere such bytes would quietly match no row.

@@ -65,8 +65,11 @@ func TestStoreOnSQLite(t *testing.T) { testStore(t, t.TempDir()) }
 
 // testStore changes accounts through one connection, and watches through another.
 func testStore(t *testing.T, location string) {
-	ctx, writer, reader := t.Context(), open(t, location), open(t, location)
-	ann, table := accounts.Name{User: "ann", Host: "%"}, accounts.Object{Namespace: "db", Table: "t"}
+	ctx := t.Context()
+	writer := open(t, location)
+	reader := open(t, location)
+	ann := accounts.Name{User: "ann", Host: "%"}
+	table := accounts.Object{Namespace: "db", Table: "t"}
 	require.NoError(t, writer.Apply(ctx, accounts.Add(ann, accounts.Credential{Method: accounts.Native}),
 		accounts.Give(ann, accounts.Grant{Privileges: accounts.Select | accounts.Alter, On: accounts.Object{Namespace: "db"}}),
 		accounts.Give(ann, accounts.Grant{Privileges: accounts.Delete, On: table}),

@@ -41,7 +41,8 @@ func network(host string) (netip.Prefix, bool) {
 	}
 	address, mask, masked := strings.Cut(host, "/")
 	addr, err := netip.ParseAddr(address)
-	bits, size := addr.BitLen(), addr.BitLen()
+	bits := addr.BitLen()
+	size := addr.BitLen()
 	if masked {
 		bits, size = net.IPMask(net.ParseIP(mask).To4()).Size()
 	}

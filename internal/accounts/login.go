@@ -40,7 +40,8 @@ func (g *Gate) Begin(ctx context.Context, user string, from netip.Addr) (*Login,
 	from = from.Unmap().WithZone("")
 	l := &Login{gate: g, local: from.IsLoopback()}
 	if user == rootName.User {
-		l.account, l.known = Root(), true
+		l.account = Root()
+		l.known = true
 		return l, nil
 	}
 	var all []*Account
@@ -57,7 +58,9 @@ func (g *Gate) Begin(ctx context.Context, user string, from netip.Addr) (*Login,
 			continue
 		}
 		if c := closeness(a.Host, from); c > best {
-			l.account, l.known, best = a, true, c
+			l.account = a
+			l.known = true
+			best = c
 		}
 	}
 	return l, nil

@@ -69,7 +69,8 @@ func (s *Store) read(ctx context.Context, where string, args ...any) (all []*Acc
 		if len(all) == 0 || all[len(all)-1].id != r.id {
 			all = append(all, &r.Account)
 		}
-		a, p := all[len(all)-1], ParsePrivilege(r.privilege)
+		a := all[len(all)-1]
+		p := ParsePrivilege(r.privilege)
 		if last := len(a.Grants) - 1; last >= 0 && a.Grants[last].On == r.on {
 			a.Grants[last].Privileges |= p
 		} else if p != 0 {

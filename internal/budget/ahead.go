@@ -16,12 +16,14 @@ func (b *Budget) Ahead(n int64) (release func()) {
 	if c.lent+n > c.limit/2 {
 		return nil
 	}
-	c.lent, c.size = c.lent+n, c.size+n
+	c.lent += n
+	c.size += n
 	c.trim(nil)
 	return func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.lent, c.size = c.lent-n, c.size-n
+		c.lent = c.lent - n
+		c.size = c.size - n
 	}
 }
 
@@ -62,7 +64,8 @@ func (c *Crew) Join(ctx context.Context) (_ context.Context, leave func(), _ err
 // whole work is to move about so many bytes across a network, and does nothing if they are too many.
 func StepAside(ctx context.Context, bytes int64) {
 	t, ok := ctx.Value(taskKey{}).(*task)
-	if bytes = max(bytes, leastAside); !ok || !t.crew.aside.TryAcquire(bytes) {
+	bytes = max(bytes, leastAside)
+	if !ok || !t.crew.aside.TryAcquire(bytes) {
 		return
 	}
 	if t.aside.CompareAndSwap(0, bytes) {

@@ -25,7 +25,8 @@ type Budget struct {
 func New(bytes int64, threads int) *Budget {
 	b := &Budget{bytes: bytes, threads: threads, spare: semaphore.NewWeighted(1), cpu: semaphore.NewWeighted(int64(threads))}
 	b.memory = semaphore.NewWeighted(b.Reservable())
-	b.cache.limit, b.cache.entries = b.Spare(), map[any]*cacheEntry{}
+	b.cache.limit = b.Spare()
+	b.cache.entries = map[any]*cacheEntry{}
 	return b
 }
 
@@ -54,7 +55,8 @@ func (b *Budget) Reserve(ctx context.Context, n int64) (release func(), err erro
 
 // ReserveUpTo is Reserve for least bytes, and then adds about what is free, up to most.
 func (b *Budget) ReserveUpTo(ctx context.Context, least, most int64) (granted int64, release func(), err error) {
-	granted, most = min(least, b.Reservable()), min(most, b.Reservable())
+	granted = min(least, b.Reservable())
+	most = min(most, b.Reservable())
 	if err := b.memory.Acquire(ctx, granted); err != nil {
 		return 0, nil, err
 	}

@@ -10,7 +10,8 @@ import (
 )
 
 func TestCacheKeepsTheNewestAndNoErrors(t *testing.T) {
-	b, computed := New(8*10_000, 1), 0
+	b := New(8*10_000, 1)
+	computed := 0
 	get := func(key int, size int64, failure error) {
 		_, err := Cached(b, key, func() (int, int64, error) { computed++; return key, size, failure })
 		require.Equal(t, failure, err)

@@ -62,7 +62,8 @@ func (c *cache) resize(key any, e *cacheEntry, size int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.entries[key] == e {
-		e.size, c.size = e.size+size, c.size+size
+		e.size += size
+		c.size += size
 		c.trim(key)
 	}
 }
@@ -70,7 +71,8 @@ func (c *cache) resize(key any, e *cacheEntry, size int64) {
 func (c *cache) trim(keep any) {
 	for c.size > c.limit && len(c.order) > 1 {
 		oldest := c.order[0]
-		if c.order = c.order[1:]; oldest == keep {
+		c.order = c.order[1:]
+		if oldest == keep {
 			c.order = append(c.order, keep)
 			continue
 		}

@@ -44,7 +44,8 @@ func (p *Pace) charge(bytes int64) time.Duration {
 	cost := time.Duration(float64(bytes) / float64(p.perSecond) * float64(time.Second))
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.due = p.due.Add(cost); time.Since(p.due) > credit {
+	p.due = p.due.Add(cost)
+	if time.Since(p.due) > credit {
 		p.due = time.Now().Add(-credit)
 	}
 	return time.Until(p.due)

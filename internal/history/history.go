@@ -19,7 +19,8 @@ func Ancestors(m table.Metadata, s *table.Snapshot) iter.Seq[*table.Snapshot] {
 		// Damaged metadata could have a cycle.
 		seen := map[int64]bool{}
 		for s := s; s != nil && !seen[s.SnapshotID]; s = m.SnapshotByID(*s.ParentSnapshotID) {
-			if seen[s.SnapshotID] = true; !yield(s) || s.ParentSnapshotID == nil {
+			seen[s.SnapshotID] = true
+			if !yield(s) || s.ParentSnapshotID == nil {
 				return
 			}
 		}

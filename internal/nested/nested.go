@@ -11,7 +11,8 @@ func Path(fields []iceberg.NestedField, id int) (path []iceberg.NestedField, pos
 			return []iceberg.NestedField{f}, []int{i}
 		}
 		if s, ok := f.Type.(*iceberg.StructType); ok {
-			if path, positions = Path(s.FieldList, id); path != nil {
+			path, positions = Path(s.FieldList, id)
+			if path != nil {
 				return append([]iceberg.NestedField{f}, path...), append([]int{i}, positions...)
 			}
 		}

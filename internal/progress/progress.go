@@ -43,7 +43,8 @@ func Start(ctx context.Context, phase string, items int) (advance func()) {
 	return func() {
 		mu.Lock()
 		defer mu.Unlock()
-		if done++; 100*done/total > 100*(done-1)/total {
+		done++
+		if 100*done/total > 100*(done-1)/total {
 			listen(phase, done, total)
 		}
 	}

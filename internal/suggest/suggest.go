@@ -13,13 +13,15 @@ import (
 func Nearest(name string, choices []string) string {
 	const longest = 100
 	// Up to a third of the letters may be wrong.
-	best, least := "", len(name)/3+2
+	best := ""
+	least := len(name)/3 + 2
 	for _, choice := range choices {
 		if len(name) > longest {
 			break
 		}
 		if d := fuzzy.LevenshteinDistance(strings.ToLower(name), strings.ToLower(choice)); d < least {
-			best, least = choice, d
+			best = choice
+			least = d
 		}
 	}
 	if best == "" {

@@ -26,7 +26,8 @@ func (s *Service) Check(ctx context.Context) error {
 	if err != nil || !scope.Rules.Reach(policy.Target{}, policy.Activities()...) {
 		return err
 	}
-	if err = c.run(ctx, scope); ctx.Err() != nil {
+	err = c.run(ctx, scope)
+	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	return errors.Join(err, s.queue.RecordCheck(ctx, c.started, c.report.String(), err))
@@ -61,7 +62,8 @@ func (c *check) run(ctx context.Context, scope policy.Scope) error {
 		return err
 	}
 	for i, t := range tables {
-		if changes[t.name] = t.record; read[i] {
+		changes[t.name] = t.record
+		if read[i] {
 			c.report.read++
 		}
 	}
@@ -88,7 +90,8 @@ func (c *check) covered(ctx context.Context, scope policy.Scope, records policy.
 	}
 	unlisted := map[string]bool{}
 	for _, database := range databases {
-		if unlisted[database] = true; !scope.Rules.Reach(policy.Target{Namespace: database}, policy.Activities()...) {
+		unlisted[database] = true
+		if !scope.Rules.Reach(policy.Target{Namespace: database}, policy.Activities()...) {
 			continue
 		}
 		listed, err := c.subjects(ctx, scope, records, database)
@@ -98,7 +101,8 @@ func (c *check) covered(ctx context.Context, scope policy.Scope, records policy.
 		}
 		unlisted[database] = false
 		for _, t := range listed {
-			if delete(gone, t.name); scope.Rules.Reach(policy.Target(t.name), policy.Activities()...) {
+			delete(gone, t.name)
+			if scope.Rules.Reach(policy.Target(t.name), policy.Activities()...) {
 				tables = append(tables, t)
 			}
 		}
@@ -114,7 +118,9 @@ func (c *check) refresh(ctx context.Context, t subject) bool {
 	if r.Version == t.version && r.Settings == settings && (!r.Outdated(c.started) || r.Waits(policy.Checking, c.started) || !c.mayWork(r)) {
 		return false
 	}
-	r.Version, r.Settings, r.Findings = t.version, settings, nil
+	r.Version = t.version
+	r.Settings = settings
+	r.Findings = nil
 	switch err := c.assess(ctx, t); {
 	case err == nil:
 		delete(r.Troubles, policy.Checking)
@@ -141,7 +147,8 @@ func (c *check) assess(ctx context.Context, t subject) (err error) {
 	r := t.record
 	r.Identify(identity(table))
 	effective := t.scope.For(t.name, r.UUID)
-	r.Version, r.Settings = table.Version(), effective.Fingerprint()
+	r.Version = table.Version()
+	r.Settings = effective.Fingerprint()
 	if r.Window, err = t.scope.Window(table.Metadata().Properties()); err != nil || !c.mayWork(r) {
 		return err
 	}

@@ -33,7 +33,8 @@ func (r checkReport) String() string {
 	var parts []string
 	total := 0
 	for standing, n := range r.tables {
-		if total += n; n > 0 {
+		total += n
+		if n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", n, standingWords[standing]))
 		}
 	}

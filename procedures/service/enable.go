@@ -53,7 +53,8 @@ func (p *rulePlan) findTarget(ctx context.Context, env procedures.Env, args proc
 
 // decide works out what will be in force, and what to warn of.
 func (p *rulePlan) decide(ctx context.Context, rules policy.Rules) error {
-	target, activity := p.rule.Target, p.rule.Activity
+	target := p.rule.Target
+	activity := p.rule.Activity
 	p.outcome = policy.Decision{Rule: p.rule, Source: target.Level()}
 	if p.inherit {
 		p.outcome = rules.Without(target, activity).Decide(target, p.rule.UUID, activity)
@@ -127,7 +128,8 @@ func (p *rulePlan) warnOfTable(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if record.Identify(p.rule.UUID); record.Paused != "" {
+	record.Identify(p.rule.UUID)
+	if record.Paused != "" {
 		p.warnings = append(p.warnings, fmt.Sprintf("%s is paused until %s: %s", name, resumeCall(name), record.Paused))
 	}
 	return nil

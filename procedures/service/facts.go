@@ -81,7 +81,8 @@ func (c *factsCache) get(name storage.Name) tableFacts {
 func (c *factsCache) put(name storage.Name, f tableFacts) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.drop(name); f.rows() > cachedRows {
+	c.drop(name)
+	if f.rows() > cachedRows {
 		return
 	}
 	// Views pass over all tables in one order, so the least recently used is the

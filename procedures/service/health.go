@@ -72,10 +72,13 @@ func (s *Service) Health(ctx context.Context, only ...string) iter.Seq2[TableHea
 		case absent(err):
 			return nil
 		case err != nil:
-			h.Advice, h.Problem = diagnosis(t.name, err), err.Error()
+			h.Advice = diagnosis(t.name, err)
+			h.Problem = err.Error()
 		default:
 			t.record.Identify(facts.uuid)
-			h.Health, h.Advice, h.Problem = facts.health, facts.health.Recommendation, t.record.Hold(s.now(), policy.Activities()...)
+			h.Health = facts.health
+			h.Advice = facts.health.Recommendation
+			h.Problem = t.record.Hold(s.now(), policy.Activities()...)
 			h.Hold = joinTexts(facts.holds.Audit, facts.holds.History)
 			if t.record.Paused != "" {
 				h.Advice = diagnosis(t.name, storage.ErrDamaged)

@@ -111,20 +111,25 @@ func (s *Service) describe(j queue.Job, user *accounts.Account) Job {
 	d := Job{ID: j.ID, Table: j.Table, Kind: queue.KindName(j.Kind), Trigger: j.Reason, State: j.State, User: j.User, Message: j.Message}
 	d.MayAbort = mayTouch(user, accounts.Alter, j)
 	if !j.Started.IsZero() && j.State != queue.Queued {
-		d.Executor, d.Started, d.Duration = j.Executor, j.Started.Time, cmp.Or(j.Ended.Time, s.now()).Sub(j.Started.Time)
+		d.Executor = j.Executor
+		d.Started = j.Started.Time
+		d.Duration = cmp.Or(j.Ended.Time, s.now()).Sub(j.Started.Time)
 	}
 	switch {
 	case j.State == queue.Succeeded:
-		d.Before, d.After = j.Before, j.After
+		d.Before = j.Before
+		d.After = j.After
 	case j.State == queue.Running && j.Phase != "":
-		d.Phase, d.Percent = j.Phase, procedures.Event{Done: j.Done, Total: j.Total}.Percent()
+		d.Phase = j.Phase
+		d.Percent = procedures.Event{Done: j.Done, Total: j.Total}.Percent()
 		d.Message = fmt.Sprintf("%s, %d%%", d.Phase, d.Percent)
 	}
 	return d
 }
 
 func jobRow(j Job) []any {
-	started, counted := !j.Started.IsZero(), j.State == queue.Succeeded && j.Kind != queue.Check
+	started := !j.Started.IsZero()
+	counted := j.State == queue.Succeeded && j.Kind != queue.Check
 	return []any{
 		j.ID, nullUnless(j.Kind != queue.Check, j.Table.String()), j.Kind, j.Trigger, j.State,
 		nullUnless(started, j.Executor), nullUnless(j.User != "", j.User),

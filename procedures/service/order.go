@@ -45,12 +45,16 @@ type storedOrder struct {
 func (o order) encode() (text string, portable bool) {
 	stored := storedOrder{TableUUID: o.table, Database: o.database, Now: o.now, Zone: o.now.Location().String()}
 	if c := o.Compaction; c != nil {
-		stored.Table, stored.Tier, stored.Where = [2]string{c.Table.Namespace, c.Table.Table}, c.Tier, c.Where
+		stored.Table = [2]string{c.Table.Namespace, c.Table.Table}
+		stored.Tier = c.Tier
+		stored.Where = c.Where
 		for _, v := range c.Partition {
 			stored.Partition = append(stored.Partition, [2]*string{&v.Name, v.Value})
 		}
 	} else {
-		stored.Procedure, stored.Command, stored.Args = o.Procedure, o.Command, map[string]json.RawMessage{}
+		stored.Procedure = o.Procedure
+		stored.Command = o.Command
+		stored.Args = map[string]json.RawMessage{}
 	}
 	for name, v := range o.Args {
 		var err error
@@ -76,7 +80,9 @@ func decodeOrder(text string) (o order, _ error) {
 		}
 		return o, nil
 	}
-	o.Procedure, o.Command, o.Args = stored.Procedure, stored.Command, procedures.Args{}
+	o.Procedure = stored.Procedure
+	o.Command = stored.Command
+	o.Args = procedures.Args{}
 	p, err := o.procedure()
 	if err != nil {
 		return o, err

@@ -112,7 +112,8 @@ func (s *Service) policyRows(ctx context.Context, t subject) (rows [][]any) {
 func (s *Service) status(t subject, d policy.Decision, facts tableFacts, loadErr error) string {
 	window, err := t.scope.Window(facts.props)
 	hold := t.record.Hold(s.now(), d.Activity)
-	switch err = cmp.Or(loadErr, err); {
+	err = cmp.Or(loadErr, err)
+	switch {
 	case d.Suspended:
 		return suspension(policy.Target(t.name), d)
 	case !d.Enabled:

@@ -80,7 +80,8 @@ func TestRenamedTableStaysProtectedWhenItsOldNameIsReused(t *testing.T) {
 
 func TestDamageOfOneTablePausesNoOtherThatIsSwept(t *testing.T) {
 	c := newScene(t)
-	healthy, broken := c.Create("healthy", 2), c.Create("broken", 2)
+	healthy := c.Create("healthy", 2)
+	broken := c.Create("broken", 2)
 	loaded, err := c.Rival.Table(t.Context(), broken.Name)
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(strings.TrimPrefix(loaded.Version(), "file:"), []byte("{"), 0o600))

@@ -14,7 +14,9 @@ import (
 
 func TestMostSpecificPolicyWins(t *testing.T) {
 	c := newScene(t)
-	a, b, far := c.Create("a", 2), c.Create("b", 2), c.elsewhere("far", "a")
+	a := c.Create("a", 2)
+	b := c.Create("b", 2)
+	far := c.elsewhere("far", "a")
 	version := a.Load().Version()
 	targets := func(want ...int64) {
 		t.Helper()
@@ -155,7 +157,8 @@ func TestRenamedTableLosesNoProtection(t *testing.T) {
 
 func TestDroppedDatabaseKeepsOnlyItsOptOuts(t *testing.T) {
 	c := newScene(t)
-	table, far := c.Create("t", 2), c.elsewhere("far", "t")
+	table := c.Create("t", 2)
+	far := c.elsewhere("far", "t")
 	c.call("enable_orphan_removal", "db")
 	c.call("enable_orphan_removal", "far")
 	c.call("enable_compaction", "db.t")

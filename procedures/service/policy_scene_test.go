@@ -185,7 +185,8 @@ func (c *scene) view(ctx context.Context, name string) (rows []map[string]any) {
 		require.Len(c.t, values, len(v.Columns))
 		row := map[string]any{}
 		for i, column := range v.Columns {
-			if row[column.Name] = values[i]; values[i] != nil || !column.Nullable {
+			row[column.Name] = values[i]
+			if values[i] != nil || !column.Nullable {
 				require.IsType(c.t, goTypes[column.Type], values[i], column.Name)
 			}
 		}

@@ -120,7 +120,8 @@ func TestDamagePausesOneTable(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newScene(t)
-			bad, good := c.fill(c.Create("bad", 2), 4), c.fill(c.Create("good", 2), 5)
+			bad := c.fill(c.Create("bad", 2), 4)
+			good := c.fill(c.Create("good", 2), 5)
 			path := file(bad)
 			repair := spoil(t, path)
 			c.call("enable_compaction", "*")
@@ -181,7 +182,8 @@ func TestUnreadableTableIsTriedAgain(t *testing.T) {
 
 func TestAnotherEnginesBadValueStopsOnlyItsTables(t *testing.T) {
 	c := newScene(t)
-	bad, good := c.fill(c.Create("bad", 2), 4), c.fill(c.Create("good", 2), 4)
+	bad := c.fill(c.Create("bad", 2), 4)
+	good := c.fill(c.Create("good", 2), 4)
 	good.Set(fullCount, "3")
 	require.NoError(t, c.Rival.SetNamespaceProperties(t.Context(), "db", map[string]string{fullCount: "many"}, nil))
 	c.call("enable_compaction", "*")

@@ -16,7 +16,8 @@ func (s *Service) Renamed(ctx context.Context, from, to storage.Name) error {
 	if err != nil {
 		return err
 	}
-	old, name := policy.Target(from), policy.Target(to)
+	old := policy.Target(from)
+	name := policy.Target(to)
 	var moving []policy.Rule
 	for _, a := range policy.Activities() {
 		if rules.Has(old, a) {

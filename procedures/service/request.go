@@ -84,7 +84,9 @@ func (s *Service) newJob(ctx context.Context, env procedures.Env, r Request) (qu
 	o := order{Request: r, table: t.Metadata().TableUUID(), database: env.Database, now: env.Now}
 	j := queue.Job{Table: name, Kind: kind, Reason: "manual", User: user.User, Account: user.ID()}
 	if text, portable := o.encode(); portable {
-		if j.Request, j.Lane = text, queue.Compactor; r.Local {
+		j.Request = text
+		j.Lane = queue.Compactor
+		if r.Local {
 			j.Lane = queue.Server
 		}
 	}
@@ -176,7 +178,8 @@ func (s *Service) Abort(ctx context.Context, id int64) (message string, _ error)
 	if !j.Ended.IsZero() {
 		return fmt.Sprintf("Job %d had already ended: it is %s", id, j.State), nil
 	}
-	switch j, err = s.queue.Abort(ctx, id, "aborted by "+user.User); {
+	j, err = s.queue.Abort(ctx, id, "aborted by "+user.User)
+	switch {
 	case err != nil:
 		return "", err
 	case j.State == queue.Aborted:

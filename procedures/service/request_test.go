@@ -91,7 +91,8 @@ func TestACompactorAnswersAsTheProcessItselfWould(t *testing.T) {
 		{Compaction: &procedures.Compaction{Table: storage.Name{Namespace: "db", Table: "t"}, Where: "nope = 1"}},
 		{Procedure: "remove_orphan_files", Args: procedures.Args{"table": "t", "older_than": time.Now()}},
 	}
-	here, there := deploy(t), deploy(t)
+	here := deploy(t)
+	there := deploy(t)
 	there.startCompactor()
 	now := procedures.Env{Database: "db", Now: time.Now()}
 	for i, r := range requests {
@@ -168,7 +169,8 @@ func TestCancellingAStatementAbortsItsJob(t *testing.T) {
 func TestOrdersKeepTheirMeaning(t *testing.T) {
 	berlin, err := time.LoadLocation("Europe/Berlin")
 	require.NoError(t, err)
-	now, empty := time.Date(2026, 7, 1, 12, 0, 0, 1, berlin), ""
+	now := time.Date(2026, 7, 1, 12, 0, 0, 1, berlin)
+	empty := ""
 	table := storage.Name{Namespace: "a.b", Table: "`\x00"}
 	for _, r := range []Request{
 		{Compaction: &procedures.Compaction{Table: table, Tier: "Major", Where: "s = '\ufffd'", Partition: []procedures.PartitionValue{{Name: "null"}, {Name: "empty", Value: &empty}}}},

@@ -65,7 +65,8 @@ func (s *Service) keepChecking(ctx context.Context, current func() tuning) error
 			if err := s.checkSafely(ctx); err != nil && ctx.Err() == nil {
 				s.log.Warn("checking the tables failed", "error", err)
 			}
-			last, wait = time.Now(), 0
+			last = time.Now()
+			wait = 0
 		}
 		select {
 		case <-time.After(wait):

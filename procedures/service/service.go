@@ -97,7 +97,9 @@ func (s *Service) bindCatalog(ctx context.Context) error {
 }
 
 func (c Config) complete() (Config, error) {
-	c.Role, c.CheckInterval, c.Parallel = cmp.Or(c.Role, Client), cmp.Or(c.CheckInterval, time.Minute), cmp.Or(c.Parallel, 2)
+	c.Role = cmp.Or(c.Role, Client)
+	c.CheckInterval = cmp.Or(c.CheckInterval, time.Minute)
+	c.Parallel = cmp.Or(c.Parallel, 2)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	if c.Now == nil {
 		c.Now = time.Now
@@ -125,7 +127,9 @@ func (s *Service) now() time.Time { return s.cfg.Now() }
 
 // Env adds the tables' policies, and Spark if there is one, to a statement's environment.
 func (s *Service) Env(env procedures.Env) procedures.Env {
-	env.Catalog, env.Policy, env.Spark = s.catalog, s.policy, cmp.Or(env.Spark, s.spark)
+	env.Catalog = s.catalog
+	env.Policy = s.policy
+	env.Spark = cmp.Or(env.Spark, s.spark)
 	env.OtherPins = s.otherPins
 	if env.Now.IsZero() {
 		env.Now = s.now()

@@ -29,7 +29,8 @@ const (
 // IsVariable reports whether a name, in any letter case, is one that SetGlobal
 // takes, and returns Sinter's own name for it.
 func IsVariable(name string) (canonical string, ok bool) {
-	switch name = strings.ToLower(name); name {
+	name = strings.ToLower(name)
+	switch name {
 	case serviceVariable, serviceAlias:
 		return serviceVariable, true
 	case intervalVariable, parallelVariable:
@@ -62,7 +63,8 @@ func (s *Service) tune(values map[string]string) (tuning, error) {
 		parallelErr = fault.Errorf(fault.ErrInvalid, "%s is %q; it must be a whole number from 1 to %d", parallelVariable, text, maxParallel)
 	}
 	mode, modeErr := setting.Choice(values, serviceVariable, "ON", "ON", "OFF", "TRUE", "FALSE", "1", "0")
-	t.parallel, t.useCompactors = int(parallel), mode == "ON" || mode == "TRUE" || mode == "1"
+	t.parallel = int(parallel)
+	t.useCompactors = mode == "ON" || mode == "TRUE" || mode == "1"
 	var intervalErr error
 	if text, set := values[intervalVariable]; set {
 		t.checkInterval, intervalErr = parseInterval(text)

@@ -48,7 +48,8 @@ func (s *Service) runQueued(ctx context.Context, env procedures.Env, j queue.Job
 	if err != nil {
 		return procedures.Result{}, err
 	}
-	env.Database, env.Now = o.database, o.now
+	env.Database = o.database
+	env.Now = o.now
 	return s.carryOut(ctx, env, j, o)
 }
 
@@ -56,7 +57,8 @@ func (s *Service) runQueued(ctx context.Context, env procedures.Env, j queue.Job
 func reporting(env procedures.Env, j queue.Job, report func(queue.Progress)) procedures.Env {
 	observe := env.Observe
 	env.Job, env.Observe = j.Token, func(e procedures.Event) {
-		if report(queue.Progress{Phase: e.Phase, Done: e.Done, Total: e.Total}); observe != nil {
+		report(queue.Progress{Phase: e.Phase, Done: e.Done, Total: e.Total})
+		if observe != nil {
 			observe(e)
 		}
 	}

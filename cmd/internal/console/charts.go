@@ -40,10 +40,12 @@ func newHistogram(files []*storage.File, target, small int64) histogram {
 	for size := target; size > 0 && len(edges) < 8; size /= 4 {
 		edges = slices.Insert(edges, 0, size)
 	}
-	bars, most := make([]bar, len(edges)+1), 1
+	bars := make([]bar, len(edges)+1)
+	most := 1
 	for _, f := range files {
 		i, _ := slices.BinarySearch(edges, f.Size)
-		if bars[i].Files++; f.Size <= small {
+		bars[i].Files++
+		if f.Size <= small {
 			bars[i].Small++
 		}
 		most = max(most, bars[i].Files)
@@ -51,15 +53,19 @@ func newHistogram(files []*storage.File, target, small int64) histogram {
 	slot := 100 / float64(len(bars))
 	for i := range bars {
 		b := &bars[i]
-		if b.Range = "above " + size(target); i < len(edges) {
-			b.Range, b.Edge = "up to "+size(edges[i]), shortSize(edges[i])
+		b.Range = "above " + size(target)
+		if i < len(edges) {
+			b.Range = "up to " + size(edges[i])
+			b.Edge = shortSize(edges[i])
 		}
-		b.X, b.Width = float64(i)*slot+barGap/2, slot-barGap
+		b.X = float64(i)*slot + barGap/2
+		b.Width = slot - barGap
 		if b.Files > 0 {
 			b.Height = max(100*float64(b.Files)/float64(most), 1.5) // One file must show beside a million.
 			b.SmallHeight = b.Height * float64(b.Small) / float64(b.Files)
 		}
-		b.Y, b.SmallY = 100-b.Height, 100-b.SmallHeight
+		b.Y = 100 - b.Height
+		b.SmallY = 100 - b.SmallHeight
 	}
 	return histogram{Bars: bars, TargetX: float64(len(edges)) * slot}
 }
@@ -116,10 +122,12 @@ func newTimeline(past []snapshot) (t timeline) {
 		return t
 	}
 	slices.Reverse(past)
-	t.Most, t.Since = 1, past[0].At
+	t.Most = 1
+	t.Since = past[0].At
 	deletes := 0
 	for _, s := range past {
-		t.Most, deletes = max(t.Most, s.DataFiles, s.DeleteFiles), max(deletes, s.DeleteFiles)
+		t.Most = max(t.Most, s.DataFiles, s.DeleteFiles)
+		deletes = max(deletes, s.DeleteFiles)
 	}
 	span := max(time.Since(t.Since), time.Millisecond)
 	y := func(files int) float64 { return 100 - 100*float64(max(files, 0))/float64(t.Most) }
@@ -134,7 +142,8 @@ func newTimeline(past []snapshot) (t timeline) {
 			t.Marks = append(t.Marks, mark{s, x, y(s.DataFiles)})
 		}
 	}
-	if t.Data = "M0 100" + data.String() + "H100"; deletes > 0 {
+	t.Data = "M0 100" + data.String() + "H100"
+	if deletes > 0 {
 		t.Deletes = "M0 100" + deleteFiles.String() + "H100"
 	}
 	return t

@@ -133,12 +133,15 @@ func (c *Console) render(w http.ResponseWriter, status int, name string, data an
 var errNoPage = errors.New("there is no such page")
 
 func (c *Console) showError(r *request, err error) {
-	status, title := http.StatusInternalServerError, "That did not work"
+	status := http.StatusInternalServerError
+	title := "That did not work"
 	switch {
 	case errors.Is(err, accounts.ErrDenied):
-		status, title = http.StatusForbidden, "Not allowed"
+		status = http.StatusForbidden
+		title = "Not allowed"
 	case errors.Is(err, errNoPage), errors.Is(err, storage.ErrNoTable), errors.Is(err, storage.ErrNoNamespace):
-		status, title = http.StatusNotFound, "Not found"
+		status = http.StatusNotFound
+		title = "Not found"
 	case errors.Is(err, storage.ErrInvalid):
 		status = http.StatusBadRequest
 	}

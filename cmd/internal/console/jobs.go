@@ -39,7 +39,8 @@ func first(jobs iter.Seq2[service.Job, error], n int, keep func(service.Job) boo
 			return nil, err
 		}
 		if keep == nil || keep(j) {
-			if found = append(found, j); len(found) == n {
+			found = append(found, j)
+			if len(found) == n {
 				break
 			}
 		}
@@ -69,8 +70,10 @@ func (c *Console) showJobs(r *request) error {
 		return err
 	}
 	newest := link("/jobs", "q", page.Search, "kind", page.Kind, "outcome", page.Outcome)
-	if page.History = history; len(history) > jobsPerPage {
-		page.History, page.Older = history[:jobsPerPage], link(newest, "before", fmt.Sprint(history[jobsPerPage-1].ID))
+	page.History = history
+	if len(history) > jobsPerPage {
+		page.History = history[:jobsPerPage]
+		page.Older = link(newest, "before", fmt.Sprint(history[jobsPerPage-1].ID))
 	}
 	if before != 0 {
 		page.Newest = newest

@@ -88,7 +88,8 @@ func (c *collector) Row(values [][]byte) error {
 		c.Rewrite.Outputs += int(c.number(row, "output_files"))
 		c.Rewrite.Bytes += c.number(row, "input_bytes")
 	}
-	if c.Total++; len(*into) < shownRows {
+	c.Total++
+	if len(*into) < shownRows {
 		*into = append(*into, row)
 	}
 	return nil
@@ -110,14 +111,16 @@ func (c *collector) number(row []string, column string) int64 {
 func (c *collector) count(action, kind string, bytes int64) {
 	i := slices.IndexFunc(c.Tallies, func(t tally) bool { return t.Action == action && t.Kind == kind })
 	if i < 0 {
-		i, c.Tallies = len(c.Tallies), append(c.Tallies, tally{Action: action, Kind: kind})
+		i = len(c.Tallies)
+		c.Tallies = append(c.Tallies, tally{Action: action, Kind: kind})
 	}
 	c.Tallies[i].Count++
 	c.Tallies[i].Bytes += bytes
 }
 
 func (c *collector) Done(summary sqlengine.Summary) error {
-	c.Summary, c.Idle = summary, len(c.Rows) == 0
+	c.Summary = summary
+	c.Idle = len(c.Rows) == 0
 	c.Rows = append(c.Rows, c.skipped[:min(len(c.skipped), shownRows-len(c.Rows))]...)
 	return nil
 }

@@ -120,8 +120,10 @@ func (c *Console) describe(r *request, page *tablePage) error {
 		return err
 	}
 	past := ancestry(t.Metadata())
-	page.Sizes, page.Timeline = newHistogram(dataFiles, page.Health.TargetSize, page.Health.SmallSize), newTimeline(past)
-	page.Snapshots, page.Partitions = past[:min(len(past), listed)], worstPartitions(page.Health.Partitions)
+	page.Sizes = newHistogram(dataFiles, page.Health.TargetSize, page.Health.SmallSize)
+	page.Timeline = newTimeline(past)
+	page.Snapshots = past[:min(len(past), listed)]
+	page.Partitions = worstPartitions(page.Health.Partitions)
 	for _, a := range work(policy, t.Metadata().Properties()) {
 		b := button{action: a, Offer: offer{SQL: a.statement(t.Name())}}
 		if !r.account.Can(a.needs(), accounts.Object(t.Name())) {

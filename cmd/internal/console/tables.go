@@ -49,11 +49,14 @@ type totals struct {
 }
 
 func (t *totals) add(row tableRow) {
-	if t.Tables++; row.Verdict.Tone == "warn" || row.Verdict.Tone == "bad" {
+	t.Tables++
+	if row.Verdict.Tone == "warn" || row.Verdict.Tone == "bad" {
 		t.Unwell++
 	}
 	if h := row.Health; h != nil {
-		t.DataFiles, t.SmallFiles, t.DeleteFiles = t.DataFiles+h.DataFiles, t.SmallFiles+h.SmallFiles, t.DeleteFiles+h.DeleteFiles
+		t.DataFiles += h.DataFiles
+		t.SmallFiles += h.SmallFiles
+		t.DeleteFiles += h.DeleteFiles
 		t.Bytes += h.TotalBytes
 	}
 }
@@ -105,26 +108,31 @@ func (c *Console) showTables(r *request) error {
 
 // choose adds up the tables that the user may read, and returns those asked for, in order.
 func (p *tablesPage) choose(tables []service.TableHealth, account *accounts.Account) (rows []tableRow) {
-	databases, search := map[string]*totals{}, strings.ToLower(strings.TrimSpace(p.Search))
+	databases := map[string]*totals{}
+	search := strings.ToLower(strings.TrimSpace(p.Search))
 	for i, t := range tables {
 		if !account.Can(accounts.Select, accounts.Object(t.Name)) {
 			continue
 		}
-		row, database := tableRow{&tables[i], judge(t)}, t.Name.Namespace
-		if p.All.add(row); !strings.Contains(strings.ToLower(t.Name.String()), search) {
+		row := tableRow{&tables[i], judge(t)}
+		database := t.Name.Namespace
+		p.All.add(row)
+		if !strings.Contains(strings.ToLower(t.Name.String()), search) {
 			continue
 		}
 		if databases[database] == nil {
 			databases[database] = &totals{Name: database}
 		}
-		if databases[database].add(row); p.Database == "" || p.Database == database {
+		databases[database].add(row)
+		if p.Database == "" || p.Database == database {
 			rows = append(rows, row)
 		}
 	}
 	p.Databases = slices.SortedFunc(maps.Values(databases), func(a, b *totals) int {
 		return cmp.Or(cmp.Compare(b.SmallFiles, a.SmallFiles), cmp.Compare(a.Name, b.Name))
 	})
-	p.Databases, p.More = p.Databases[:min(len(databases), shownDatabases)], max(len(databases)-shownDatabases, 0)
+	p.Databases = p.Databases[:min(len(databases), shownDatabases)]
+	p.More = max(len(databases)-shownDatabases, 0)
 	compare := orders[p.Sort]
 	slices.SortFunc(rows, func(a, b tableRow) int {
 		if p.Ascending {
@@ -137,7 +145,9 @@ func (p *tablesPage) choose(tables []service.TableHealth, account *accounts.Acco
 
 func (p *tablesPage) turnTo(rows []tableRow, number int) {
 	number = max(min(number, (len(rows)+tablesPerPage-1)/tablesPerPage), 1)
-	p.Matches, p.First, p.Last = len(rows), (number-1)*tablesPerPage+1, min(number*tablesPerPage, len(rows))
+	p.Matches = len(rows)
+	p.First = (number-1)*tablesPerPage + 1
+	p.Last = min(number*tablesPerPage, len(rows))
 	p.Rows = rows[p.First-1 : p.Last]
 	if number > 1 {
 		p.Previous = p.Link("page", strconv.Itoa(number-1))
@@ -169,9 +179,12 @@ type heading struct {
 
 // Heading returns a column's heading. Names first go up, and numbers down.
 func (p *tablesPage) Heading(key, text, class string) heading {
-	h, ascending := heading{Key: key, Text: text, Class: class}, key == "name"
+	h := heading{Key: key, Text: text, Class: class}
+	ascending := key == "name"
 	if key == p.Sort {
-		if h.State, ascending = "descending", !p.Ascending; p.Ascending {
+		h.State = "descending"
+		ascending = !p.Ascending
+		if p.Ascending {
 			h.State = "ascending"
 		}
 	}

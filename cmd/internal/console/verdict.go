@@ -33,7 +33,8 @@ func judge(t service.TableHealth) verdict {
 		if v.Action == "expire" && h.Expiring == 0 {
 			v = verdict{Text: "Old metadata"}
 		}
-		v.Why, v.Tone = h.Due[0].Reason, "warn"
+		v.Why = h.Due[0].Reason
+		v.Tone = "warn"
 		for _, due := range h.Due {
 			v.badness += due.Weight
 		}

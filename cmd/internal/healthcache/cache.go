@@ -77,11 +77,14 @@ func (c *Census) Run(ctx context.Context) {
 		began := time.Now()
 		tables, err := c.pass(ctx)
 		c.mu.Lock()
-		if c.count.Err = err; err == nil {
+		c.count.Err = err
+		if err == nil {
 			c.count = Count{Tables: tables, At: began}
 		}
 		close(c.pending)
-		c.pending, c.ended, c.took = nil, time.Now(), time.Since(began)
+		c.pending = nil
+		c.ended = time.Now()
+		c.took = time.Since(began)
 		c.mu.Unlock()
 	}
 }

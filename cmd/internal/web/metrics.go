@@ -68,8 +68,11 @@ func (g gauges) addTables(count healthcache.Count) {
 			tables.WithLabelValues("fine").Inc()
 		}
 		if h := t.Health; h != nil {
-			data, deletes, size = data+float64(h.DataFiles), deletes+float64(h.DeleteFiles), size+float64(h.TotalBytes)
-			small, worst = small+float64(h.SmallFiles), max(worst, float64(h.SmallFiles))
+			data = data + float64(h.DataFiles)
+			deletes = deletes + float64(h.DeleteFiles)
+			size = size + float64(h.TotalBytes)
+			small = small + float64(h.SmallFiles)
+			worst = max(worst, float64(h.SmallFiles))
 		}
 	}
 	g.set("sinter_data_files", "Live data files of all tables.", data)

@@ -24,7 +24,8 @@ type readiness struct {
 func (rd *readiness) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	rd.mu.Lock()
 	if time.Since(rd.checked) > time.Second {
-		rd.missing, rd.checked = rd.check(context.WithoutCancel(r.Context())), time.Now()
+		rd.missing = rd.check(context.WithoutCancel(r.Context()))
+		rd.checked = time.Now()
 	}
 	missing := rd.missing
 	rd.mu.Unlock()

@@ -50,7 +50,8 @@ func openBench(opts options) (_ *bench, err error) {
 
 // checkScale keeps tables of two scales out of one folder.
 func (b *bench) checkScale() error {
-	path, want := filepath.Join(b.dir, "scale"), fmt.Sprint(b.scale)
+	path := filepath.Join(b.dir, "scale")
+	want := fmt.Sprint(b.scale)
 	have, err := os.ReadFile(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

@@ -123,7 +123,8 @@ func (b browser) repeat(ctx context.Context, pid int, path, has string) (string,
 		if err != nil {
 			return "", err
 		}
-		samples, longest = append(samples, s), max(longest, s.wall)
+		samples = append(samples, s)
+		longest = max(longest, s.wall)
 	}
 	return fmt.Sprintf("%.0f ms at the median and %d ms at most", 1000*median(samples, sample.wallSeconds), longest.Milliseconds()), nil
 }

@@ -51,13 +51,17 @@ func startCopy(ctx context.Context, b *bench, r *result) (*contender, error) {
 	}
 	partitioned := r.input == monthly
 	dir := filepath.Join(b.scratch, "copy")
-	rows, to, options := "FROM "+readParquet(r.before.paths, partitioned), filepath.Join(dir, "all.parquet"), ""
+	rows := "FROM " + readParquet(r.before.paths, partitioned)
+	to := filepath.Join(dir, "all.parquet")
+	options := ""
 	glob := to
 	if r.job == sortRows {
 		rows += " ORDER BY " + sortKey
 	}
 	if partitioned {
-		to, glob, options = dir, filepath.Join(dir, "*", "*.parquet"), ", PARTITION_BY (l_shipdate_month)"
+		to = dir
+		glob = filepath.Join(dir, "*", "*.parquet")
+		options = ", PARTITION_BY (l_shipdate_month)"
 	}
 	statement := fmt.Sprintf("COPY (%s) TO %s (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL %d%s)", rows, quote(to), zstdLevel, options)
 	return &contender{

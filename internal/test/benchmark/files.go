@@ -52,7 +52,8 @@ func (b *bench) dataFiles(ctx context.Context, name string) (files fileSet, _ er
 				return files, err
 			}
 			if file := entry.DataFile(); file.ContentType() == iceberg.EntryContentData {
-				files.paths, files.bytes = append(files.paths, file.FilePath()), files.bytes+file.FileSizeBytes()
+				files.paths = append(files.paths, file.FilePath())
+				files.bytes = files.bytes + file.FileSizeBytes()
 			}
 		}
 	}
@@ -75,7 +76,8 @@ func filesUnder(dir string) (files fileSet, _ error) {
 		}
 		info, err := entry.Info()
 		if err == nil {
-			files.paths, files.bytes = append(files.paths, path), files.bytes+info.Size()
+			files.paths = append(files.paths, path)
+			files.bytes = files.bytes + info.Size()
 		}
 		return err
 	})

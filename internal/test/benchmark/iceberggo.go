@@ -50,7 +50,8 @@ func serveIcebergGo(ctx context.Context, warehouse string) (err error) {
 	if err != nil {
 		return err
 	}
-	requests, answers := bufio.NewScanner(os.Stdin), json.NewEncoder(os.Stdout)
+	requests := bufio.NewScanner(os.Stdin)
+	answers := json.NewEncoder(os.Stdout)
 	err = answers.Encode(answer{})
 	for err == nil && requests.Scan() {
 		var a answer
@@ -89,7 +90,9 @@ func icebergGoRun(ctx context.Context, tables catalog.Catalog, j job, name strin
 // icebergGoRewrite rewrites every file, in the groups that iceberg-go's own planner makes.
 func icebergGoRewrite(ctx context.Context, t *table.Table, tx *table.Transaction) error {
 	config := compaction.DefaultConfig()
-	config.TargetFileSizeBytes, config.MinFileSizeBytes, config.MinInputFiles = targetFileSize, targetFileSize*3/4, 1
+	config.TargetFileSizeBytes = targetFileSize
+	config.MinFileSizeBytes = targetFileSize * 3 / 4
+	config.MinInputFiles = 1
 	plan, err := compaction.Analyze(ctx, t, config)
 	if err != nil {
 		return err

@@ -44,7 +44,8 @@ func (r *result) valid(name string) *entry {
 
 // speedup is how many times as fast as Spark an engine was.
 func (r *result) speedup(name string) (_ float64, ok bool) {
-	spark, e := r.valid(sparkName), r.valid(name)
+	spark := r.valid(sparkName)
+	e := r.valid(name)
 	if spark == nil || e == nil {
 		return 0, false
 	}
@@ -113,7 +114,8 @@ func (b *bench) measure(ctx context.Context, r *result) (err error) {
 		if err != nil {
 			return fmt.Errorf("start %s: %w", engine.name, err)
 		}
-		contenders, r.entries = append(contenders, c), append(r.entries, &entry{name: engine.name})
+		contenders = append(contenders, c)
+		r.entries = append(r.entries, &entry{name: engine.name})
 	}
 	for range b.runs {
 		for i, e := range r.entries {
@@ -167,13 +169,15 @@ func (b *bench) turn(ctx context.Context, r *result, e *entry, c *contender, sta
 		return ctx.Err()
 	}
 	log.Printf("%s: %s took %.2f s", r.name, e.name, s.wall.Seconds())
-	if e.samples = append(e.samples, s); len(e.samples) > 1 {
+	e.samples = append(e.samples, s)
+	if len(e.samples) > 1 {
 		return nil
 	}
 	if e.output, err = c.output(ctx); err != nil {
 		return err
 	}
-	if e.problem = b.check(ctx, r, c.rows, e.output); e.problem != nil {
+	e.problem = b.check(ctx, r, c.rows, e.output)
+	if e.problem != nil {
 		log.Printf("%s: %s: %v", r.name, e.name, e.problem)
 		return ctx.Err()
 	}

@@ -83,7 +83,8 @@ func memory(ctx context.Context, l *lake) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("%s of %s: %w", t.how, p.whole.what, err)
 		}
-		whole.peak, whole.files = max(whole.peak, tenth.peak), max(whole.files, tenth.files)
+		whole.peak = max(whole.peak, tenth.peak)
+		whole.files = max(whole.files, tenth.files)
 		report(p.whole.what, t.how, fmt.Sprintf("%.1f", tenth.cpuSeconds()), whole)
 		last[t.table] = t.on(p.tenth)
 	}

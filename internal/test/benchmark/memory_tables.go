@@ -38,7 +38,8 @@ var shapes = []shape{
 func (l *lake) strains(ctx context.Context, limit int64) (strains map[string]pair, err error) {
 	var kit scene
 	defer kit.end(&err)
-	w, strains := testkit.In(&kit, l.warehouse), map[string]pair{}
+	w := testkit.In(&kit, l.warehouse)
+	strains = map[string]pair{}
 	for _, s := range shapes {
 		tenth := max(int(float64(s.files)*l.opts.scale/10), 1)
 		models, err := l.models(ctx, w, s, max(10*tenth/s.copies, 1))
@@ -102,16 +103,20 @@ func (l *lake) link(ctx context.Context, w *testkit.World, s shape, name string,
 		size  int64
 	)
 	for i := range n {
-		from, link := models[i%len(models)], filepath.Join(dir, strconv.Itoa(i)+".parquet")
+		from := models[i%len(models)]
+		link := filepath.Join(dir, strconv.Itoa(i)+".parquet")
 		b, err := iceberg.NewDataFileBuilder(*iceberg.UnpartitionedSpec, iceberg.EntryContentData, link, iceberg.ParquetFile, nil, nil, nil, from.Rows, from.Size)
 		if err := errors.Join(err, os.Link(from.Path, link)); err != nil {
 			return st, err
 		}
-		files, size, st.rows = append(files, b.Build()), size+from.Size, st.rows+from.Rows
+		files = append(files, b.Build())
+		size += from.Size
+		st.rows += from.Rows
 	}
 	tbl := w.Table(name)
 	tbl.Transact(func(tx *table.Transaction) error { return tx.AddDataFiles(ctx, files, nil) })
-	st.table, st.snapshot = name, tbl.Head()
+	st.table = name
+	st.snapshot = tbl.Head()
 	st.what = fmt.Sprintf("%s %s, %s", humanize.Comma(int64(n)), s.what, humanize.IBytes(uint64(size)))
 	return st, nil
 }
@@ -162,7 +167,8 @@ func (s *scene) Cleanup(f func())                  { s.cleanups = append(s.clean
 // end must be deferred. It cleans up, and turns a failure of the kit into an error.
 func (s *scene) end(err *error) {
 	if s.err != nil {
-		_, *err = recover(), s.err
+		_ = recover()
+		*err = s.err
 	}
 	for _, f := range s.cleanups {
 		f()
@@ -176,13 +182,15 @@ func (l *lake) keyed(w *testkit.World, name string, size int64, files int) (stra
 		Part string `parquet:"part,id(2)"`
 	}
 	const keyBytes, rowsEach = 128, 20_000
-	tbl, keysEach := w.Create(name, 2), max(int(size)/keyBytes/files+1, rowsEach/2)
+	tbl := w.Create(name, 2)
+	keysEach := max(int(size)/keyBytes/files+1, rowsEach/2)
 	matching := make([][]key, files)
 	for f := range files {
 		rows := make([]testkit.Row, rowsEach)
 		for i := range rows {
 			text := randomText(l.random, keyBytes)
-			if rows[i] = (testkit.Row{testkit.PartField: text}); i%2 == 0 {
+			rows[i] = (testkit.Row{testkit.PartField: text})
+			if i%2 == 0 {
 				matching[f] = append(matching[f], key{text})
 			}
 		}

@@ -81,7 +81,8 @@ func (b *bench) compareQueries(ctx context.Context) (_ string, err error) {
 		}
 		var wall, cpu [2]float64
 		for i, s := range samples {
-			wall[i], cpu[i] = median(s, sample.wallSeconds), median(s, sample.cpuSeconds)
+			wall[i] = median(s, sample.wallSeconds)
+			cpu[i] = median(s, sample.cpuSeconds)
 		}
 		fmt.Fprintf(&out, "| %s | %.3f | %.2f | %.3f | %.2f | %.1f | %.1f |\n", q.name, wall[0], cpu[0], wall[1], cpu[1], wall[1]/wall[0], cpu[1]/cpu[0])
 	}
@@ -90,7 +91,8 @@ func (b *bench) compareQueries(ctx context.Context) (_ string, err error) {
 
 // timeQuery has the engines take turns, and fails if their answers differ.
 func (b *bench) timeQuery(ctx context.Context, engines []queryEngine, query string) ([][]sample, error) {
-	samples, answers := make([][]sample, len(engines)), make([][][]string, len(engines))
+	samples := make([][]sample, len(engines))
+	answers := make([][][]string, len(engines))
 	for run := range b.runs + 1 {
 		for i, e := range engines {
 			s, err := timed(e.pid, func() (err error) {
@@ -127,11 +129,13 @@ func fetch(ctx context.Context, db *sql.DB, query string) (all [][]string, err e
 	defer func() { err = errors.Join(err, rows.Close()) }()
 	columns, err := rows.Columns()
 	for err == nil && rows.Next() {
-		row, into := make([]string, len(columns)), make([]any, len(columns))
+		row := make([]string, len(columns))
+		into := make([]any, len(columns))
 		for i := range row {
 			into[i] = &row[i]
 		}
-		all, err = append(all, row), rows.Scan(into...)
+		all = append(all, row)
+		err = rows.Scan(into...)
 	}
 	return all, errors.Join(err, rows.Err())
 }

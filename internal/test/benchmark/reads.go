@@ -19,12 +19,20 @@ var readNames = [...]string{"scan", "filter", "key range"}
 
 // readQueries returns the queries of readNames, each with %s for the files.
 func (b *bench) readQueries(in *input) [len(readNames)]string {
-	key, date, discount, value := "l_orderkey", "l_shipdate", "l_discount", "l_extendedprice"
+	key := "l_orderkey"
+	date := "l_shipdate"
+	discount := "l_discount"
+	value := "l_extendedprice"
 	switch in {
 	case nested:
-		date, discount, value = "summary.shipped.first", "lines[1].price.l_discount", "lines[1].price.l_extendedprice"
+		date = "summary.shipped.first"
+		discount = "lines[1].price.l_discount"
+		value = "lines[1].price.l_extendedprice"
 	case wide:
-		key, date, discount, value = "orderkey_0", "shipdate_0", "discount_0", "extendedprice_0"
+		key = "orderkey_0"
+		date = "shipdate_0"
+		discount = "discount_0"
+		value = "extendedprice_0"
 	}
 	sum := "SELECT count(*), sum(" + value + ") FROM %s WHERE "
 	return [...]string{
@@ -36,7 +44,8 @@ func (b *bench) readQueries(in *input) [len(readNames)]string {
 
 // timeReads finds out whether Sinter's files cost a reader more than Spark's.
 func (b *bench) timeReads(ctx context.Context, r *result) (err error) {
-	spark, sinter := r.valid(sparkName), r.valid(sinterName)
+	spark := r.valid(sparkName)
+	sinter := r.valid(sinterName)
 	if !r.job.rewrites() || spark == nil || sinter == nil {
 		return nil
 	}

@@ -60,7 +60,8 @@ func (rep report) summary() string {
 	for _, r := range rep.results {
 		var speedup, peak string
 		if s, ok := r.speedup(sinterName); ok {
-			speedup, peak = "**"+tenths(s)+"**", fmt.Sprintf("%.0f", r.valid(sinterName).peak())
+			speedup = "**" + tenths(s) + "**"
+			peak = fmt.Sprintf("%.0f", r.valid(sinterName).peak())
 		}
 		out.WriteString(row("`"+r.name+"`", r.seconds(sparkName), r.seconds(sinterName), speedup, fmt.Sprint(r.target),
 			r.seconds(icebergGoName), r.seconds(duckName), peak))
@@ -87,7 +88,8 @@ func (rep report) mean() (mean float64, n int) {
 	var logs float64
 	for _, r := range rep.results {
 		if s, ok := r.speedup(sinterName); ok {
-			logs, n = logs+math.Log(s), n+1
+			logs = logs + math.Log(s)
+			n++
 		}
 	}
 	return math.Exp(logs / float64(n)), n
@@ -118,7 +120,8 @@ func (r *result) misses() (missed []string) {
 	if !ok {
 		return []string{"there is no ratio, since Sinter or Spark did not do the job"}
 	}
-	spark, sinter := r.valid(sparkName), r.valid(sinterName)
+	spark := r.valid(sparkName)
+	sinter := r.valid(sinterName)
 	if speedup < r.target {
 		add("%s times as fast as Spark, where the target is %g", tenths(speedup), r.target)
 	}
@@ -152,12 +155,14 @@ func (rep report) details() string {
 	var out strings.Builder
 	out.WriteString("| Workload | Input | Engine | Runs | Wall s | CPU s | Peak MiB | Output |\n|---|---|---|--:|--:|--:|--:|---|\n")
 	for _, r := range rep.results {
-		name, input := "`"+r.name+"`", r.before.String()
+		name := "`" + r.name + "`"
+		input := r.before.String()
 		for _, e := range r.entries {
 			if len(e.samples) > 0 {
 				fmt.Fprintf(&out, "| %s | %s | %s | %d | %.2f | %.2f | %.0f | %s |\n",
 					name, input, e.name, len(e.samples), e.wall(), median(e.samples, sample.cpuSeconds), e.peak(), e.output)
-				name, input = "", ""
+				name = ""
+				input = ""
 			}
 		}
 	}

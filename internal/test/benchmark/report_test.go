@@ -14,8 +14,10 @@ func took(name string, seconds float64, bytes int64) *entry {
 }
 
 func TestReportNamesEveryMiss(t *testing.T) {
-	wrong, hungry := took(icebergGoName, 0.1, 100), took(sinterName, 2.001, 106)
-	wrong.problem, hungry.samples[0].peak = errors.New("wrong rows"), 1300<<20
+	wrong := took(icebergGoName, 0.1, 100)
+	hungry := took(sinterName, 2.001, 106)
+	wrong.problem = errors.New("wrong rows")
+	hungry.samples[0].peak = 1300 << 20
 	good := &result{
 		workload: workload{name: "good", title: "a < b", job: binpack, target: 20},
 		entries:  []*entry{took(sparkName, 20, 100), took(sinterName, 1, 105), wrong},

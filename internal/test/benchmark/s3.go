@@ -81,7 +81,8 @@ func (t *s3Trial) compare(ctx context.Context) (string, error) {
 	if err := errors.Join(errRows, errFiles, errWarm); err != nil {
 		return "", err
 	}
-	samples, mostGets := map[time.Duration][]sample{}, 0
+	samples := map[time.Duration][]sample{}
+	mostGets := 0
 	for range t.runs {
 		for _, delay := range []time.Duration{0, latency} {
 			s, gets, err := t.run(ctx, delay)
@@ -89,7 +90,8 @@ func (t *s3Trial) compare(ctx context.Context) (string, error) {
 				return "", err
 			}
 			log.Printf("s3-latency: %.2f s and %d GETs with %v", s.wallSeconds(), gets, delay)
-			samples[delay], mostGets = append(samples[delay], s), max(mostGets, gets)
+			samples[delay] = append(samples[delay], s)
+			mostGets = max(mostGets, gets)
 		}
 	}
 	got, errRows := t.hashRows(ctx, icebergRows(s3Table))
@@ -99,7 +101,8 @@ func (t *s3Trial) compare(ctx context.Context) (string, error) {
 	} else if got != want || len(left.Rows) >= len(files.Rows) {
 		return "", fmt.Errorf("%s in %d files became %s in %d", want, len(files.Rows), got, len(left.Rows))
 	}
-	near, far := median(samples[0], sample.wallSeconds), median(samples[latency], sample.wallSeconds)
+	near := median(samples[0], sample.wallSeconds)
+	far := median(samples[latency], sample.wallSeconds)
 	gets := float64(mostGets) / float64(len(files.Rows))
 	report := fmt.Sprintf("%d files took %.2f s, and %.2f s with %v on each request: %.2f times as long (at most %d), with %.3f GETs for each (at most %.1f) and a peak of %.0f MiB.",
 		len(files.Rows), near, far, latency, far/near, maxSlowdown, gets, maxGets, median(samples[latency], sample.peakMiB))

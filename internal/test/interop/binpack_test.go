@@ -13,7 +13,8 @@ func TestCompactSelectsPartitions(t *testing.T) {
 	t.Parallel()
 	tb := createTable(t, 2, "(id bigint, p string) PARTITIONED BY (p, bucket(2, id))")
 	tb.fill("id, element_at(array('a', 'b c', NULL), int(id % 3) + 1)", 2, 60)
-	j, restore := tb.judge(), tb.checkpoint()
+	j := tb.judge()
+	restore := tb.checkpoint()
 	for statement, want := range map[string][]string{
 		"PARTITION (p = 'b c') COMPACT":                     {"0/p=b+c/id_bucket=0", "0/p=b+c/id_bucket=1"},
 		"PARTITION (p = 'a', id_bucket = 1) COMPACT 'full'": {"0/p=a/id_bucket=1"},

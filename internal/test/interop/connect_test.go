@@ -60,7 +60,8 @@ func (h handover) removed() []string { return without(paths(h.before), paths(h.a
 func (o offloader) rewrite(sql string) handover {
 	o.t.Helper()
 	const engines = "SELECT summary['engine-name'] AS engine FROM $t.snapshots ORDER BY committed_at"
-	j, old := o.judge(), len(o.spark(engines).Rows)
+	j := o.judge()
+	old := len(o.spark(engines).Rows)
 	h := handover{outcome: outcome{before: o.dataFiles(), Answer: o.run(sql), after: o.dataFiles()}}
 	j.sameRowsAfter(sql)
 	h.engines = o.spark(engines).Column("engine")[old:]

@@ -30,7 +30,8 @@ func TestSparkReadsASharedImportAfterAnExpiry(t *testing.T) {
 	dir := t.TempDir()
 	writeIDs(t, dir, 1)
 	writeIDs(t, dir, 2)
-	first, second := createTable(t, 2, "(id bigint)"), createTable(t, 2, "(id bigint)")
+	first := createTable(t, 2, "(id bigint)")
+	second := createTable(t, 2, "(id bigint)")
 	for _, tb := range []*table{first, second} {
 		tb.spark(call("add_files", "source_table => '`parquet`.`"+dir+"`'"))
 	}
@@ -56,7 +57,8 @@ func TestNoExpiryOfATableThatSparkRegisteredTwice(t *testing.T) {
 func TestSparksStreamingSinkRepeatsNoRowAfterAnExpiry(t *testing.T) {
 	t.Parallel()
 	tb := createTable(t, 2, "(id bigint)")
-	source, checkpoint := t.TempDir(), t.TempDir()
+	source := t.TempDir()
+	checkpoint := t.TempDir()
 	stream := func() { tb.call("stream_from", peers.Args{"folder": source, "checkpoint": checkpoint}, nil) }
 	for id := range int64(2) {
 		writeIDs(t, source, id)

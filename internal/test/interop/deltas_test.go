@@ -18,7 +18,8 @@ func TestSharedDeltasOutliveOneBase(t *testing.T) {
 		require.Len(t, tb.values("SELECT DISTINCT file_path FROM $t.delete_files"), 1)
 		tb.deleteKeys("SELECT explode(array(2L, 22L)) AS id", 0)
 
-		j, restore := tb.judge(), tb.checkpoint()
+		j := tb.judge()
+		restore := tb.checkpoint()
 		for _, sql := range []string{
 			minor + " WHERE id < 10",
 			major + " WHERE id < 10",
@@ -62,7 +63,8 @@ func TestGlobalEqualityDelete(t *testing.T) {
 		tb.insert(columns, 20, 30)
 		require.Equal(t, 26, tb.count("$t"))
 
-		j, restore := tb.judge(), tb.checkpoint()
+		j := tb.judge()
+		restore := tb.checkpoint()
 		tb.unchangedBy("a minor that cannot remove the delta", func() {
 			require.Contains(t, tb.sinter("ALTER TABLE $t PARTITION (p = 'a') COMPACT 'minor'").Message, "must stay")
 		})
@@ -126,7 +128,8 @@ func TestVersion1(t *testing.T) {
 	tb.insert(columns, 30, 40)
 	tb.spark("DELETE FROM $t WHERE id = 3")
 
-	j, restore := tb.judge("p = '1'", "q = 7 AND id > 25"), tb.checkpoint()
+	j := tb.judge("p = '1'", "q = 7 AND id > 25")
+	restore := tb.checkpoint()
 	tb.nothingLeftFor(minor)
 	tb.nothingLeftFor(major)
 	j.rewrite(binpack)

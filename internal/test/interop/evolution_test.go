@@ -76,7 +76,8 @@ func TestEvolutionAsSparkDoesIt(t *testing.T) {
 
 func TestSparkReadsWhatWeDefine(t *testing.T) {
 	t.Parallel()
-	tb, renamed := nameTable(t, 3), nameTable(t, 3)
+	tb := nameTable(t, 3)
+	renamed := nameTable(t, 3)
 	tb.sinter("CREATE TABLE $t (id bigint PRIMARY KEY, d double DEFAULT 1) PARTITIONED BY (bucket(2, id)) WRITE ORDERED BY (d DESC) AS SELECT 1 id, 'a' kind",
 		"ALTER TABLE $t ADD f float DEFAULT 2, ADD n decimal(4,2) DEFAULT 1.5, ADD ts timestamp DEFAULT '2024-01-01 00:00:00Z', ADD b binary DEFAULT x'0a'",
 		"ALTER TABLE $t MODIFY f double DEFAULT 3, ADD PARTITION FIELD kind", "RENAME TABLE $t TO "+renamed.name)

@@ -24,7 +24,8 @@ const (
 )
 
 var loadFlights = sync.OnceValue(func() error {
-	ctx, file := context.Background(), ""
+	ctx := context.Background()
+	file := ""
 	if err := spark.Call(ctx, "flights", peers.Args{}, &file); err != nil {
 		return err
 	}
@@ -147,7 +148,8 @@ func explained(tb *table, sql string, run func() outcome) {
 	}
 	o := run()
 	deleteFilesAfter := tb.values(deleteFiles)
-	removed, added := without(paths(o.before), paths(o.after)), without(paths(o.after), paths(o.before))
+	removed := without(paths(o.before), paths(o.after))
+	added := without(paths(o.after), paths(o.before))
 	deleteFilesRemoved := without(deleteFilesBefore, deleteFilesAfter)
 
 	if sql == minor {

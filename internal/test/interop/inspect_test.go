@@ -24,7 +24,8 @@ func TestMetadataTablesAndTimeTravel(t *testing.T) {
 		tb.spark("DELETE FROM $t WHERE p = 2")
 
 		same := func(from string) {
-			want, got := tb.sparkText("SELECT * FROM "+from), tb.sinterText("SELECT * FROM "+from)
+			want := tb.sparkText("SELECT * FROM " + from)
+			got := tb.sinterText("SELECT * FROM " + from)
 			require.NotEmpty(t, want.Rows, from)
 			lines := func(r textRows) []string {
 				return sorted(each(r.Rows, func(row object) string { return jsonText(canonical(row, 0)) }))

@@ -29,7 +29,8 @@ func TestCopyOnWriteLikeSpark(t *testing.T) {
 			}
 			restore := tb.checkpoint()
 			tb.spark(statements...)
-			j, theirs := tb.judge(), history()
+			j := tb.judge()
+			theirs := history()
 			restore()
 			tb.sinter(statements...)
 			j.sameRowsAfter("Sinter's changes")

@@ -29,7 +29,8 @@ var oddValues = []struct{ column, typ, values string }{
 
 // oddColumns returns the definitions of id and those columns, and expressions of id that fill them.
 func oddColumns() (definitions, expressions string) {
-	definitions, expressions = "id bigint", "id"
+	definitions = "id bigint"
+	expressions = "id"
 	for _, c := range oddValues {
 		definitions += ", " + c.column + " " + c.typ
 		expressions += fmt.Sprintf(", try_element_at(array(%s), int(id %% %d) + 1)", c.values, strings.Count(c.values, ",")+2)
@@ -59,7 +60,8 @@ func TestPartitionTransforms(t *testing.T) {
 				tb.insert(expressions, 0, 12)
 				tb.insert(expressions, 60, 72) // The same values again.
 				tb.spark("DELETE FROM $t WHERE id % 7 = 0")
-				j, restore := tb.judge(filters...), tb.checkpoint()
+				j := tb.judge(filters...)
+				restore := tb.checkpoint()
 				j.rewrite(binpack)
 				restore()
 				j.full()
@@ -100,7 +102,8 @@ func TestEvolvedSpec(t *testing.T) {
 		}
 		tb.spark("DELETE FROM $t WHERE id % 5 = 0")
 		tb.deleteKeys("SELECT explode(array(26L, 27L)) AS id", 1, "0")
-		j, restore := tb.judge("p = '1'", "ts < TIMESTAMP '1970-01-01 00:00:00'", "id = 26 OR id = 27"), tb.checkpoint()
+		j := tb.judge("p = '1'", "ts < TIMESTAMP '1970-01-01 00:00:00'", "id = 26 OR id = 27")
+		restore := tb.checkpoint()
 		j.everyRewrite()
 		require.Equal(t, []string{"0", "1", "2", "3"}, tb.values("SELECT DISTINCT spec_id FROM $t.files"), "a tier keeps specs")
 

@@ -64,7 +64,8 @@ func TestSparkDeleteRacesARewrite(t *testing.T) {
 	tb := createTable(t, 2, "(id bigint)", "commit.manifest.min-count-to-merge=2")
 	tb.fill("id", 3, 10)
 	tb.spark("DELETE FROM $t WHERE id % 10 = 1")
-	restore, files := tb.checkpoint(), tb.liveFiles()
+	restore := tb.checkpoint()
+	files := tb.liveFiles()
 	stage := func() { tb.call("stage_delete", peers.Args{"where": "id = 5"}, nil) }
 
 	for _, sql := range []string{major, full, binpack} {
@@ -137,7 +138,9 @@ func TestCompactionRacesSpark(t *testing.T) {
 				plans = append(plans, tb.plan(tier))
 			}
 			rival.commit()
-			j, raced, files := tb.judge(), tb.checkpoint(), tb.liveFiles()
+			j := tb.judge()
+			raced := tb.checkpoint()
+			files := tb.liveFiles()
 			for i, plan := range plans {
 				what := tiers[i] + " against " + rival.name
 				result, err := plan.Run(t.Context())

@@ -59,7 +59,8 @@ func (d *deployment) await(sql, want string) {
 	d.t.Helper()
 	var got [][]string
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		if got = d.query(sql).Rows; len(got) == 1 && got[0][0] == want {
+		got = d.query(sql).Rows
+		if len(got) == 1 && got[0][0] == want {
 			return
 		}
 	}
@@ -124,7 +125,8 @@ func TestKilledCompactors(t *testing.T) {
 	compactors := []*peers.Process{d.startCompactor(), d.startCompactor()}
 
 	// The statement waits in the server while its job changes hands.
-	tb, release := threeFiles(t), holdCommits(t)
+	tb := threeFiles(t)
+	release := holdCommits(t)
 	answered := make(chan error, 1)
 	var answer peers.Answer
 	go func() {

@@ -41,7 +41,8 @@ func TestZOrderPrunesBothColumns(t *testing.T) {
 	const files = 64
 	tb := createTable(t, 2, "(url string, n bigint, noise string)")
 	tb.insert("concat('https://', substr(md5(string(id)), 1, 6), '.example.com/'), pmod(hash(id), 100000), sha2(string(id), 256)", 0, 64000)
-	size, restore := tb.dataFiles()[0].Bytes, tb.checkpoint()
+	size := tb.dataFiles()[0].Bytes
+	restore := tb.checkpoint()
 	call := func(curve string, target, most int) string {
 		return fmt.Sprintf(`CALL system.rewrite_data_files(table => '$t', sort_order => '%s(url, n)',
 			options => map('rewrite-all', 'true', 'target-file-size-bytes', '%d', 'max-file-size-bytes', '%d'))`, curve, target, most)

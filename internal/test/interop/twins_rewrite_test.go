@@ -165,7 +165,8 @@ func TestTwinsPositionDeletes(t *testing.T) {
 		tb.spark("DELETE FROM $t WHERE id % 20 IN (" + ids + ")")
 	}
 	positions := func(args ...string) string { return call("rewrite_position_delete_files", args...) }
-	byFile, upgrade := set("write.delete.granularity=file"), set("format-version=3")
+	byFile := set("write.delete.granularity=file")
+	upgrade := set("format-version=3")
 	twins(t, tb, []twinCase{
 		{name: "by partition", sql: positions()},
 		{name: "by file", setup: []string{byFile}, sql: positions()},

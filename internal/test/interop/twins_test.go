@@ -57,7 +57,8 @@ func twins(t *testing.T, fixture *table, cases []twinCase) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			defer restore()
-			tb, before := &table{t: t, name: fixture.name, version: fixture.version}, start
+			tb := &table{t: t, name: fixture.name, version: fixture.version}
+			before := start
 			if c.setup != nil || c.prepare != nil {
 				before = c.setUp(tb, start)
 			}
@@ -84,7 +85,9 @@ func (s *state) expand(tb *table, sql string) string {
 }
 
 func (c twinCase) run(tb *table, before *state) {
-	t, sql, restore := tb.t, before.expand(tb, c.sql), tb.checkpoint()
+	t := tb.t
+	sql := before.expand(tb, c.sql)
+	restore := tb.checkpoint()
 	begin := func() turn {
 		if c.dropped {
 			tb.spark("DROP TABLE $t")
@@ -98,11 +101,13 @@ func (c twinCase) run(tb *table, before *state) {
 	restore()
 
 	sql = withoutTrash(sql)
-	ours, untouched := begin(), tb.footprint()
+	ours := begin()
+	untouched := tb.footprint()
 	plan, planErr := sinter.Query(t.Context(), "EXPLAIN "+sql)
 	require.Equal(t, untouched, tb.footprint(), "EXPLAIN changed the table")
 	answer, err := sinter.Query(t.Context(), sql)
-	ours.result, ours.err = answer.Result, err
+	ours.result = answer.Result
+	ours.err = err
 	got := c.observe(&ours)
 
 	if c.refused != "" {
@@ -134,7 +139,8 @@ func withoutTrash(sql string) string {
 // observe reads the table after a turn, unless nothing happened to it.
 func (c twinCase) observe(r *turn) effect {
 	now := r.footprint()
-	if r.after = r.before; now.location != r.before.location || !maps.Equal(now.disk, r.before.disk) {
+	r.after = r.before
+	if now.location != r.before.location || !maps.Equal(now.disk, r.before.disk) {
 		r.after = r.state()
 	}
 	e := r.effect()

@@ -144,11 +144,14 @@ func (c column) sparkValue(v any, field string) string {
 		}
 		return "array(" + strings.Join(each(v, func(e any) string { return c.sparkValue(e, "") }), ", ") + ")"
 	case object:
-		function, names, key := "map", keys(v), quoted
+		function := "map"
+		names := keys(v)
+		key := quoted
 		if field == "k" {
 			key = func(k string) string { return c.sparkValue(k, "") }
 		} else if _, outer := v["f"]; field != "m" {
-			if function = "named_struct"; outer {
+			function = "named_struct"
+			if outer {
 				names = []string{"f", "l", "k", "deep"}
 			}
 		}
@@ -211,7 +214,8 @@ type exchange struct {
 
 func TestTypes(t *testing.T) {
 	t.Parallel()
-	flat, nested := func(p []primitive) []column { return columnsOf(p, false) }, func(p []primitive) []column { return columnsOf(p, true) }
+	flat := func(p []primitive) []column { return columnsOf(p, false) }
+	nested := func(p []primitive) []column { return columnsOf(p, true) }
 	// PyIceberg cannot group rows by a UUID. Floats are left to Spark, since NaN equals no partition.
 	groupable := slices.DeleteFunc(slices.Clone(primitives), func(p primitive) bool { return p.typ == "uuid" || p.floatBits() > 0 })
 	// Spark writes a fixed partition value with a length before it, which its manifest's schema does not allow.
@@ -279,7 +283,8 @@ func (e exchange) check(tb *table, writers, readers []engine, then string) {
 			require.NoError(tb.t, err)
 			ids = append(ids, id)
 			for _, c := range e.columns {
-				want, got := jsonText(canonical(c.value(id%typeRows), c.floatBits())), jsonText(canonical(row[c.title()], c.floatBits()))
+				want := jsonText(canonical(c.value(id%typeRows), c.floatBits()))
+				got := jsonText(canonical(row[c.title()], c.floatBits()))
 				if want != got {
 					wrong = append(wrong, fmt.Sprintf("%s: %s wrote%s %s, and %s read %s", c.title(), writers[id/typeRows].name, then, want, reader.name, got))
 				}

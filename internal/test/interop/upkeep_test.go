@@ -66,7 +66,8 @@ func TestSparkLoadsDefaultsAndStatistics(t *testing.T) {
 	tb.fill("id", 2, 5)
 	tb.call("add_column", peers.Args{"name": "score", "default": 0.0}, nil)
 	tb.spark(call("compute_table_stats"))
-	j, statistics := tb.judge(), tb.state().Statistics
+	j := tb.judge()
+	statistics := tb.state().Statistics
 	require.Len(t, statistics, 1)
 	j.full()
 	require.Equal(t, statistics, tb.state().Statistics)

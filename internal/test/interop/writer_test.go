@@ -23,7 +23,8 @@ func TestOthersReadWhatSinterWrites(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version int) {
 		const definition = `(id bigint NOT NULL, p string, b boolean, i int, f float, d double, price decimal(12, 2),
 			day date, ts timestamp, bin binary) PARTITIONED BY (p, bucket(2, id))`
-		ours, theirs := nameTable(t, version), createTable(t, version, definition)
+		ours := nameTable(t, version)
+		theirs := createTable(t, version, definition)
 		ours.sinter(fmt.Sprintf("CREATE TABLE $t %s TBLPROPERTIES ('format-version'='%d')", definition, version))
 		require.Equal(t, theirs.spark("DESCRIBE $t"), ours.spark("DESCRIBE $t"))
 

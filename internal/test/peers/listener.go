@@ -25,7 +25,9 @@ type listener struct {
 
 func listen(ctx context.Context, name, dir string, cmd *exec.Cmd) (*listener, error) {
 	l := &listener{name: name, cmd: cmd, done: make(chan struct{})}
-	cmd.Dir, cmd.Env, cmd.Stdout = dir, environ(), &l.log
+	cmd.Dir = dir
+	cmd.Env = environ()
+	cmd.Stdout = &l.log
 	stderr, errLog := cmd.StderrPipe()
 	stdin, errIn := cmd.StdinPipe()
 	if err := cmp.Or(errLog, errIn); err != nil {
@@ -36,7 +38,8 @@ func listen(ctx context.Context, name, dir string, cmd *exec.Cmd) (*listener, er
 	}
 	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Kill() })() // Close reports it.
 	l.stdin = stdin
-	logged, ready := io.TeeReader(stderr, &l.log), false
+	logged := io.TeeReader(stderr, &l.log)
+	ready := false
 	for lines := bufio.NewScanner(logged); !ready && lines.Scan(); {
 		l.Address, ready = strings.CutPrefix(lines.Text(), "listening on ")
 	}

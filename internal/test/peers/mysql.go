@@ -32,7 +32,9 @@ func StartMySQL(ctx context.Context, dir string, store Place) (*SQLServer, error
 		if os.Geteuid() == 0 {
 			args = append(args, "--user=root")
 		}
-		cmd.Args, cmd.Dir, cmd.Env = append(cmd.Args, args...), dir, environ()
+		cmd.Args = append(cmd.Args, args...)
+		cmd.Dir = dir
+		cmd.Env = environ()
 		return cmd
 	}
 	if out, err := command("--initialize-insecure").CombinedOutput(); err != nil {

@@ -60,7 +60,8 @@ type cluster struct{ bin, dir string }
 
 func (c cluster) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(filepath.Join(c.bin, program), args...)
-	cmd.Dir, cmd.Env = c.dir, environ()
+	cmd.Dir = c.dir
+	cmd.Env = environ()
 	if os.Geteuid() == 0 {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	}

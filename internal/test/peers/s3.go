@@ -106,7 +106,8 @@ func (s *S3) pickPorts() (flags []string, _ error) {
 func (s *S3) await(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
-	bucket, key := new(Bucket), new("ready")
+	bucket := new(Bucket)
+	key := new("ready")
 	for {
 		_, _ = s.Client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: bucket}) // An earlier round may have.
 		_, err := s.Client.PutObject(ctx, &s3.PutObjectInput{Bucket: bucket, Key: key, Body: strings.NewReader("yes")})

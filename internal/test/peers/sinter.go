@@ -71,7 +71,9 @@ func (s *Sinter) Query(ctx context.Context, sql string) (Answer, error) {
 	cmd := exec.CommandContext(ctx, s.client, "--no-defaults", "--protocol=TCP", "--host=127.0.0.1", "--port="+s.port,
 		"--user=root", "--default-character-set=utf8mb4", "--batch", "--verbose", "--verbose", "--show-warnings")
 	var stderr bytes.Buffer
-	cmd.Env, cmd.Stdin, cmd.Stderr = environ(), strings.NewReader(sql), &stderr
+	cmd.Env = environ()
+	cmd.Stdin = strings.NewReader(sql)
+	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		return Answer{}, fmt.Errorf("mysql: %s: %s (%w)", sql, bytes.TrimSpace(stderr.Bytes()), err)

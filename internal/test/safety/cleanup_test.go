@@ -106,8 +106,11 @@ func TestPuffinFileStaysWhileOneVectorIsUsed(t *testing.T) {
 
 func TestStatisticsFilesLiveAsLongAsTheirSnapshots(t *testing.T) {
 	tbl := fragmented(t, 2)
-	dir, ids := filepath.Join(tbl.Metadata().Location(), "metadata"), snapshotIDs(tbl)
-	old, shared, partitions := tbl.Litter(dir, "old.stats"), tbl.Litter(dir, "shared.stats"), tbl.Litter(dir, "partitions.parquet")
+	dir := filepath.Join(tbl.Metadata().Location(), "metadata")
+	ids := snapshotIDs(tbl)
+	old := tbl.Litter(dir, "old.stats")
+	shared := tbl.Litter(dir, "shared.stats")
+	partitions := tbl.Litter(dir, "partitions.parquet")
 	for id, path := range map[int64]string{ids[0]: old, ids[1]: shared, tbl.Head(): shared} {
 		tbl.Update(table.NewSetStatisticsUpdate(table.StatisticsFile{SnapshotID: id, StatisticsPath: path, BlobMetadata: []table.BlobMetadata{}}))
 	}
@@ -145,7 +148,8 @@ func TestCleanupStopsAtUnreadableMetadata(t *testing.T) {
 	tbl.Compact("major", "id <= 5")
 	tbl.Litter(tbl.Metadata().Location(), "data", "orphan")
 	tbl.Age()
-	before, checked := tbl.OnDisk(), 0
+	before := tbl.OnDisk()
+	checked := 0
 	for _, path := range before {
 		if !strings.HasSuffix(path, ".avro") {
 			continue
@@ -224,7 +228,8 @@ func addDataFile(t *testing.T, tbl *testkit.Table, path, spelling string) {
 func TestOrphanRemovalKnowsEverySpellingOfAPath(t *testing.T) {
 	tbl := testkit.New(t).Create("t", 2)
 	tbl.Insert("a", 1)
-	dir, source := tbl.Metadata().Location(), tbl.DataFileOf(1).Path
+	dir := tbl.Metadata().Location()
+	source := tbl.DataFileOf(1).Path
 	link := filepath.Join(t.TempDir(), "link")
 	require.NoError(t, os.Symlink(dir, link))
 	require.NoError(t, os.Symlink(dir+"/data/target", link+"-to-file"))

@@ -56,7 +56,8 @@ func TestOneUnreadableGroupOfThree(t *testing.T) {
 			tbl := threePartitions(t)
 			path := tbl.DataFileOf(2).Path
 			mend := spoil(t, path, damage)
-			restore, before := tbl.Checkpoint(), tbl.OnDisk()
+			restore := tbl.Checkpoint()
+			before := tbl.OnDisk()
 
 			_, err := binpack.run(t.Context(), tbl)
 			require.ErrorContains(t, err, path, "a CALL aborts")
@@ -97,7 +98,8 @@ func TestWrongOutputIsNeverCommitted(t *testing.T) {
 	tbl.Insert("north", 4)
 	tbl.Delete(1)
 	tbl.Delete(2)
-	restore, before := tbl.Checkpoint(), tbl.OnDisk()
+	restore := tbl.Checkpoint()
+	before := tbl.OnDisk()
 	refused := func(_ procedures.Result, err error) {
 		t.Helper()
 		require.ErrorContains(t, err, "verification failed")
@@ -141,7 +143,9 @@ func TestCheckTableNamesDamageAndTheNewestWholeSnapshot(t *testing.T) {
 		tbl.Insert("north", 3, 4)
 		second := tbl.Head()
 		tbl.Delete(1)
-		dataFile, deleteFile, list := tbl.DataFileOf(3).Path, tbl.DataFileOf(2).DeleteFiles[0].Path, tbl.Metadata().CurrentSnapshot().ManifestList
+		dataFile := tbl.DataFileOf(3).Path
+		deleteFile := tbl.DataFileOf(2).DeleteFiles[0].Path
+		list := tbl.Metadata().CurrentSnapshot().ManifestList
 		manifests, err := tbl.Metadata().CurrentSnapshot().Manifests(icebergio.LocalFS{})
 		require.NoError(t, err)
 		ok := []string{fmt.Sprint("ok <nil> ", tbl.Head())}
@@ -178,7 +182,8 @@ func TestCheckTableHoldsFilesToTheirManifests(t *testing.T) {
 	_, dangling := tbl.Files()
 	require.Equal(t, []string{"warning dangling " + dangling[0].Path, fmt.Sprint("ok <nil> ", tbl.Head())}, findings(tbl, false))
 
-	source, restore := tbl.DataFileOf(1), tbl.Checkpoint()
+	source := tbl.DataFileOf(1)
+	restore := tbl.Checkpoint()
 	claim := func(part string, rows int64, more func(*iceberg.DataFileBuilder)) string {
 		restore()
 		path := source.Path + ".copy"

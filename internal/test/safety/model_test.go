@@ -102,7 +102,8 @@ func (m *model) current() rows { return m.snapshots[m.head] }
 // committed records that the table's head, if it has moved, must hold next.
 func (m *model) committed(next rows) {
 	if head := m.tbl.Head(); head != m.head {
-		m.head, m.snapshots[head] = head, next
+		m.head = head
+		m.snapshots[head] = next
 	}
 	require.Equal(m, m.current(), next, "the rows changed without a commit")
 }
@@ -183,7 +184,8 @@ func (m *model) without(ids []int64) rows {
 }
 
 func (m *model) update() {
-	next, ids := maps.Clone(m.current()), m.someIDs()
+	next := maps.Clone(m.current())
+	ids := m.someIDs()
 	for _, id := range ids {
 		if next[id] != nil {
 			next[id] = m.fill(id)
@@ -247,7 +249,8 @@ func (m *model) deleteVal() {
 		want any
 	)
 	if n := rapid.Int32Range(0, 3).Draw(m.T, "val"); n < 3 {
-		key, want = &n, int64(n)
+		key = &n
+		want = int64(n)
 	}
 	beside, ids := m.scope(func(r testkit.Row) bool { return r[testkit.ValField] == want })
 	m.tbl.DeleteVal(beside, key)
@@ -296,8 +299,10 @@ func (m *model) someSnapshot() int64 {
 }
 
 func (m *model) addRef() {
-	name, id := m.name(), m.someSnapshot()
-	if m.refs[name] = id; rapid.Bool().Draw(m.T, "tag") {
+	name := m.name()
+	id := m.someSnapshot()
+	m.refs[name] = id
+	if rapid.Bool().Draw(m.T, "tag") {
 		m.tbl.Tag(name, id)
 	} else {
 		m.tbl.Branch(name, id)
@@ -312,7 +317,8 @@ func (m *model) rollback() {
 
 func (m *model) drawPlanner() (name string, p planner) {
 	where := rapid.SampledFrom([]string{"", "part = 'a'", "id <= 4", "id > 4"}).Draw(m.T, "where")
-	switch name = rapid.SampledFrom([]string{"full", "minor", "major", "binpack", "sort", "expire", "minor", "positions", "manifests", "maintain", "orphans"}).Draw(m.T, "maintenance"); name {
+	name = rapid.SampledFrom([]string{"full", "minor", "major", "binpack", "sort", "expire", "minor", "positions", "manifests", "maintain", "orphans"}).Draw(m.T, "maintenance")
+	switch name {
 	case "binpack", "sort":
 		flag := func(label string) string { return strconv.FormatBool(rapid.Bool().Draw(m.T, label)) }
 		args := testkit.Options("min-input-files", "1", "rewrite-all", flag("all"), "remove-dangling-deletes", flag("dangling"),
@@ -348,7 +354,8 @@ func (m *model) drawPlanner() (name string, p planner) {
 // that runs it, and others write after its plan and during its commit attempts.
 func (m *model) maintain(raced bool) {
 	name, p := m.drawPlanner()
-	tbl, ctx := m.tbl, testkit.Quick()
+	tbl := m.tbl
+	ctx := testkit.Quick()
 	if raced {
 		tbl.Age() // Only now is no write under way.
 	} else {
@@ -386,7 +393,9 @@ func (m *model) maintain(raced bool) {
 // runRacing runs the races on the caller's goroutine, where rapid needs them,
 // whichever goroutine commits.
 func runRacing(plan procedures.Plan, races []func()) (r procedures.Result, err error) {
-	arrived, resume, done := make(chan struct{}), make(chan struct{}), make(chan struct{})
+	arrived := make(chan struct{})
+	resume := make(chan struct{})
+	done := make(chan struct{})
 	pause := func() {
 		select {
 		case arrived <- struct{}{}:
@@ -447,7 +456,8 @@ func project(all []testkit.Row, schema *iceberg.Schema) (projected []testkit.Row
 // checkLineageKept compares the head with its parent. Of the changed rows, those that
 // remain must keep their row ids, and all other rows their last update too.
 func (m *model) checkLineageKept(parent int64, changed ...int64) {
-	if m.check(m.head); m.tbl.Metadata().Version() < 3 || m.tbl.Metadata().SnapshotByID(parent) == nil {
+	m.check(m.head)
+	if m.tbl.Metadata().Version() < 3 || m.tbl.Metadata().SnapshotByID(parent) == nil {
 		return
 	}
 	m.check(parent)

@@ -60,7 +60,10 @@ func serve(t *testing.T, binary, warehouse string) *server {
 	}
 	require.True(t, strings.HasPrefix(cfg.Addr, "127.0.0.1:"), "the server did not start")
 	go func() { _, _ = io.Copy(io.Discard, log) }()
-	cfg.Net, cfg.User, cfg.DBName, cfg.Logger = "tcp", "root", "db", &mysql.NopLogger{}
+	cfg.Net = "tcp"
+	cfg.User = "root"
+	cfg.DBName = "db"
+	cfg.Logger = &mysql.NopLogger{}
 	cfg.DialFunc = func(ctx context.Context, network, addr string) (net.Conn, error) {
 		conn, err := new(net.Dialer).DialContext(ctx, network, addr)
 		s.conns <- conn
@@ -86,13 +89,15 @@ type vals map[int64]int64
 
 // nextStatement returns a random statement and the rows that it leads to.
 func nextStatement(r *rand.Rand, rows vals, lastID *int64) (string, vals) {
-	next, residue := maps.Clone(rows), r.Int64N(7)
+	next := maps.Clone(rows)
+	residue := r.Int64N(7)
 	switch r.IntN(10) {
 	case 0, 1:
 		var values []string
 		for range 8 {
 			*lastID++
-			next[*lastID], values = 0, append(values, fmt.Sprintf("(%d, 'p%d', 0)", *lastID, *lastID%2))
+			next[*lastID] = 0
+			values = append(values, fmt.Sprintf("(%d, 'p%d', 0)", *lastID, *lastID%2))
 		}
 		return "INSERT INTO t VALUES " + strings.Join(values, ", "), next
 	case 2, 3:
@@ -135,7 +140,8 @@ func killAtRandom(t *testing.T, binary string, version, kills int) {
 			time.Sleep(delay)
 			_ = s.Process.Kill()
 		})
-		statement, pending := "", rows
+		statement := ""
+		pending := rows
 		for err == nil {
 			rows = pending
 			statement, pending = nextStatement(r, rows, &lastID)

@@ -233,7 +233,8 @@ func TestConcurrentAppendsAllCommit(t *testing.T) {
 	for i := range errs {
 		wg.Go(func() {
 			loaded, err := catalogs[i%len(catalogs)].Table(t.Context(), tbl.Name)
-			if errs[i] = err; err == nil {
+			errs[i] = err
+			if err == nil {
 				errs[i] = testkit.Change(testkit.Quick(), loaded, []testkit.Row{{testkit.IDField: int64(i)}}, nil)
 			}
 		})
@@ -253,7 +254,8 @@ func TestLostReply(t *testing.T) {
 		return intercept.With(t.Context(), func(op intercept.Op, _ string, do func() error) error {
 			switch {
 			case op == intercept.Swap:
-				if lost = true; applied {
+				lost = true
+				if applied {
 					require.NoError(t, do())
 				}
 				return errInjected

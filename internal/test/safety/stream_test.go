@@ -36,7 +36,8 @@ func (s *stream) run(ctx context.Context, rows int64) error {
 			return nil
 		case <-time.After(pause):
 		}
-		began, err := time.Now(), storage.ErrConflict
+		began := time.Now()
+		err := storage.ErrConflict
 		for errors.Is(err, storage.ErrConflict) {
 			var loaded *storage.Table
 			if loaded, err = s.tbl.Rival.Table(testkit.Quick(), s.tbl.Name); err == nil {
@@ -47,7 +48,8 @@ func (s *stream) run(ctx context.Context, rows int64) error {
 			return err
 		}
 		took := time.Since(began)
-		s.deleted[id], pause = true, max(period-took, 2*took)
+		s.deleted[id] = true
+		pause = max(period-took, 2*took)
 		select {
 		case s.landed <- began:
 		default:

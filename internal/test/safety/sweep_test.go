@@ -59,7 +59,8 @@ func newFaulty(t *testing.T, dir string, mode faultMode, n int) (*faulty, contex
 func (f *faulty) hook(op intercept.Op, name string, do func() error) error {
 	f.mu.Lock()
 	f.calls++
-	now, since := f.calls == f.n, f.calls >= f.n
+	now := f.calls == f.n
+	since := f.calls >= f.n
 	if now {
 		f.hit = op
 	}
@@ -242,7 +243,9 @@ func newSweep(t *testing.T, version int, op operation) *sweep {
 // run fails the Nth call, and reports whether there was one.
 func (s *sweep) run(t *testing.T, mode faultMode, n int) bool {
 	s.restore()
-	location, files, pointer := s.tbl.Metadata().Location(), s.tbl.OnDisk(), s.pointer(t)
+	location := s.tbl.Metadata().Location()
+	files := s.tbl.OnDisk()
+	pointer := s.pointer(t)
 	disk, ctx := newFaulty(t, location, mode, n)
 	err := s.operation.run(ctx, s.tbl)
 	if mode == powerLoss {

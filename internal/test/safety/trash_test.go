@@ -37,7 +37,8 @@ func withTrash(t *testing.T) (tbl *testkit.Table, dir string) {
 
 func TestTrashUndoesOrphanRemoval(t *testing.T) {
 	tbl, dir := withTrash(t)
-	orphan, outside := tbl.Litter(dir, "data", "p=1%2F2", "an orphan"), tbl.Litter(tbl.Dir, "elsewhere", "file")
+	orphan := tbl.Litter(dir, "data", "p=1%2F2", "an orphan")
+	outside := tbl.Litter(tbl.Dir, "elsewhere", "file")
 	sidecar := tbl.Litter(dir, "data", "p=1%2F2", ".an orphan.crc")
 	tbl.Age()
 	before := tbl.OnDisk()
@@ -103,7 +104,8 @@ func TestTrashAgesFromTheMove(t *testing.T) {
 
 func TestTrashKeepsAFileThatTheTableTurnsOutToNeed(t *testing.T) {
 	tbl, dir := withTrash(t)
-	source, late := tbl.DataFileOf(1).Path, filepath.Join(dir, "data", "late.parquet")
+	source := tbl.DataFileOf(1).Path
+	late := filepath.Join(dir, "data", "late.parquet")
 	require.NoError(t, os.Link(source, late))
 	removeOrphansIn(t, tbl, 4*day)
 	addDataFile(t, tbl, source, late)

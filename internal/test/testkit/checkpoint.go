@@ -15,7 +15,8 @@ func (t *Table) Checkpoint() (restore func()) {
 		data     []byte
 		modified time.Time
 	}
-	location, pointer := t.Metadata().Location(), t.Other().MetadataLocation()
+	location := t.Metadata().Location()
+	pointer := t.Other().MetadataLocation()
 	files := map[string]saved{}
 	for _, path := range t.OnDisk() {
 		data, err := os.ReadFile(path)

@@ -92,7 +92,8 @@ func (t *Table) AddDeletes(files ...iceberg.DataFile) {
 func deleteFile[R any](t *Table, content iceberg.ManifestEntryContent, beside *storage.File, rows []R) *iceberg.DataFileBuilder {
 	m := t.Metadata()
 	specs := m.PartitionSpecs()
-	at, partition := slices.IndexFunc(specs, iceberg.PartitionSpec.IsUnpartitioned), map[int]any{}
+	at := slices.IndexFunc(specs, iceberg.PartitionSpec.IsUnpartitioned)
+	partition := map[int]any{}
 	if beside != nil {
 		at = slices.IndexFunc(specs, func(s iceberg.PartitionSpec) bool { return s.ID() == beside.Partition.Spec })
 		partition = t.DataFile(beside.Path).Partition()
@@ -116,10 +117,12 @@ func (t *Table) DeleteShared(ids ...int64) {
 		Path string `parquet:"file_path,dict,id(2147483546)"`
 		Pos  int64  `parquet:"pos,id(2147483545)"`
 	}
-	rows, beside := map[storage.Partition][]position{}, map[storage.Partition]*storage.File{}
+	rows := map[storage.Partition][]position{}
+	beside := map[storage.Partition]*storage.File{}
 	for _, p := range t.Places() {
 		if slices.Contains(ids, p.Row.ID()) {
-			rows[p.DataFile.Partition], beside[p.DataFile.Partition] = append(rows[p.DataFile.Partition], position{p.DataFile.Path, p.Pos}), p.DataFile
+			rows[p.DataFile.Partition] = append(rows[p.DataFile.Partition], position{p.DataFile.Path, p.Pos})
+			beside[p.DataFile.Partition] = p.DataFile
 		}
 	}
 	var files []iceberg.DataFile

@@ -92,12 +92,14 @@ func (s speller) predicate(p iceberg.BoundPredicate) (string, error) {
 	var terms []string
 	for _, lit := range operands(p) {
 		value, valueErr := literal(field.Type, lit.Any())
-		terms, err = append(terms, fmt.Sprintf(comparisons[p.Op()], column, value)), cmp.Or(err, valueErr)
+		terms = append(terms, fmt.Sprintf(comparisons[p.Op()], column, value))
+		err = cmp.Or(err, valueErr)
 	}
 	if len(terms) == 0 || comparisons[p.Op()] == "" {
 		return "", fmt.Errorf("this test of a column of type %s", field.Type)
 	}
-	if slices.Sort(terms); p.Op() == iceberg.OpNotIn {
+	slices.Sort(terms)
+	if p.Op() == iceberg.OpNotIn {
 		return balanced(terms, and), err
 	}
 	return balanced(terms, or), err

@@ -28,8 +28,10 @@ func (j Job) attempts(groups []plan.Group, all []*storage.File) []plan.Options {
 	switch {
 	case j.Options != nil:
 		// We also pick bases for their order and for their equality deletes.
-		everything, deleted := *j.Options, *j.Options
-		everything.RewriteAll, deleted.DeleteFiles = true, 1
+		everything := *j.Options
+		deleted := *j.Options
+		everything.RewriteAll = true
+		deleted.DeleteFiles = 1
 		return []plan.Options{*j.Options, everything, deleted}
 	case groups[0].Action == plan.RewriteEach:
 		return major(groups)
@@ -56,14 +58,17 @@ func major(groups []plan.Group) []plan.Options {
 // full takes no base that is larger than the planned ones, and no fewer than a group has.
 func full(groups []plan.Group, all []*storage.File) plan.Options {
 	o := tierOptions()
-	o.Target, o.MinInputFiles = groups[0].TargetSize, math.MaxInt32
+	o.Target = groups[0].TargetSize
+	o.MinInputFiles = math.MaxInt32
 	for _, g := range groups {
 		if len(g.DataFiles) > 1 {
-			o.Min, o.MinInputFiles = max(o.Min, largest(g.DataFiles)+1), min(o.MinInputFiles, int64(len(g.DataFiles)))
+			o.Min = max(o.Min, largest(g.DataFiles)+1)
+			o.MinInputFiles = min(o.MinInputFiles, int64(len(g.DataFiles)))
 		}
 	}
 	// Spark splits what is above the maximum, but a higher one also lets it write a tenth over the target.
-	if o.Max = max(o.Target+1, largest(all)); o.Max > o.Target+1 {
+	o.Max = max(o.Target+1, largest(all))
+	if o.Max > o.Target+1 {
 		o.Target = max(o.Target-o.Target/11, o.Min+1)
 	}
 	return o

@@ -110,7 +110,8 @@ func asLiteral(v any) iceberg.Literal {
 func period(t iceberg.TimeTransform, typ iceberg.Type, v any) (from, to iceberg.Literal) {
 	n, ok := v.(int32)
 	if day, isDate := v.(iceberg.Date); isDate {
-		n, ok = int32(day), true
+		n = int32(day)
+		ok = true
 	}
 	if !ok || n < 0 {
 		return nil, nil

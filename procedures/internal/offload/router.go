@@ -36,7 +36,8 @@ func (r *router) best() (best *Call, why map[storage.Partition]error, err error)
 	if err := r.obstacle(); err != nil {
 		return nil, nil, err
 	}
-	where, order := always, ""
+	where := always
+	order := ""
 	if r.Selection.Where != nil {
 		where, err = r.condition(r.Selection.Where)
 	}
@@ -46,11 +47,13 @@ func (r *router) best() (best *Call, why map[storage.Partition]error, err error)
 	if err != nil {
 		return nil, nil, inexpressible(err)
 	}
-	why, most := map[storage.Partition]error{}, int64(-1)
+	why = map[storage.Partition]error{}
+	most := int64(-1)
 	for _, options := range r.attempts(r.groups, r.dataFiles) {
 		call := r.fit(options, where, why)
 		if bytes := r.bytesOf(call); call != nil && bytes > most {
-			best, most = call, bytes
+			best = call
+			most = bytes
 		}
 	}
 	if best != nil {
@@ -81,7 +84,8 @@ func (r *router) fit(options plan.Options, where condition, why map[storage.Part
 			why[dataFile.Partition] = inexpressible(err)
 			continue
 		}
-		call.partitions[dataFile.Partition], conditions = true, append(conditions, c)
+		call.partitions[dataFile.Partition] = true
+		conditions = append(conditions, c)
 	}
 	if len(conditions) == 0 {
 		return nil
@@ -101,13 +105,15 @@ func (r *router) fit(options plan.Options, where condition, why map[storage.Part
 // compare returns a base of each partition where the options pick what was
 // planned, and whether they pick anything elsewhere.
 func (r *router) compare(options plan.Options) (exact []*storage.File, strays bool) {
-	planned, groups := map[storage.Partition][]*storage.File{}, map[storage.Partition]int{}
+	planned := map[storage.Partition][]*storage.File{}
+	groups := map[storage.Partition]int{}
 	for _, g := range r.groups {
 		partition := g.DataFiles[0].Partition
 		planned[partition] = append(planned[partition], g.DataFiles...)
 		groups[partition]++
 	}
-	partitions, older := map[storage.Partition][]*storage.File{}, []*storage.File{}
+	partitions := map[storage.Partition][]*storage.File{}
+	older := []*storage.File{}
 	for _, f := range r.dataFiles {
 		if r.older(f) {
 			older = append(older, f)

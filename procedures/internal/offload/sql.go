@@ -85,7 +85,8 @@ func literal(typ iceberg.Type, v any) (string, error) {
 }
 
 func moment(t time.Time, typ, layout string) (string, error) {
-	if t = t.UTC(); t.Year() < 1 || t.Year() > 9999 {
+	t = t.UTC()
+	if t.Year() < 1 || t.Year() > 9999 {
 		return "", fmt.Errorf("the year %d", t.Year())
 	}
 	return typ + " " + quote(t.Format(layout)), nil

@@ -157,7 +157,8 @@ func named(fields []iceberg.NestedField, name string) (iceberg.NestedField, erro
 		matches []iceberg.NestedField
 	)
 	for _, f := range fields {
-		if names = append(names, f.Name); f.Name == name {
+		names = append(names, f.Name)
+		if f.Name == name {
 			return f, nil
 		} else if strings.EqualFold(f.Name, name) {
 			matches = append(matches, f)

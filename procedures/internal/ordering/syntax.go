@@ -33,7 +33,8 @@ func parseTerms(text string) (terms []term, _ error) {
 	if parenthesized && !p.symbol(")") {
 		p.expected("a comma or )")
 	}
-	if p.skipSpace(); p.rest != "" {
+	p.skipSpace()
+	if p.rest != "" {
 		p.expected("a comma, ASC, DESC, NULLS FIRST or NULLS LAST")
 	}
 	return terms, p.err
@@ -47,7 +48,8 @@ func (p *parser) term() (t term) {
 	} else {
 		t.columns = [][]string{path}
 	}
-	if t.direction = table.SortASC; !p.keyword("ASC") && p.keyword("DESC") {
+	t.direction = table.SortASC
+	if !p.keyword("ASC") && p.keyword("DESC") {
 		t.direction = table.SortDESC
 	}
 	switch {
@@ -74,7 +76,8 @@ func defaultNulls(d table.SortDirection) table.NullOrder {
 func (p *parser) arguments(t *term) {
 	for more := true; more; more = p.symbol(",") {
 		if word := p.word(); isNumber(word) {
-			t.numbers, p.rest = append(t.numbers, word), p.rest[len(word):]
+			t.numbers = append(t.numbers, word)
+			p.rest = p.rest[len(word):]
 		} else {
 			t.columns = append(t.columns, p.path())
 		}
@@ -112,7 +115,8 @@ func (p *parser) name() string {
 		}
 		name.WriteString(part)
 		var doubled bool
-		if p.rest, doubled = strings.CutPrefix(rest, "`"); !doubled {
+		p.rest, doubled = strings.CutPrefix(rest, "`")
+		if !doubled {
 			return name.String()
 		}
 		name.WriteByte('`')
@@ -152,7 +156,8 @@ func (p *parser) expected(what string) {
 
 // fail also drops the rest of the text, which ends every loop.
 func (p *parser) fail(err error) {
-	if p.rest = ""; p.err == nil {
+	p.rest = ""
+	if p.err == nil {
 		p.err = err
 	}
 }

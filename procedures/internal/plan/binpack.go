@@ -11,7 +11,8 @@ import (
 // those that it would only write again as they are.
 func DataFiles(dataFiles, deleteFiles []*storage.File, currentSpec int, o Options) []Group {
 	current, older := split(dataFiles, func(f *storage.File) bool { return f.Partition.Spec == currentSpec })
-	partitions, released := ByPartition(current), map[*storage.File]int{}
+	partitions := ByPartition(current)
+	released := map[*storage.File]int{}
 	for {
 		p := packer{Options: o, left: o.MaxFiles, released: released}
 		for _, files := range partitions {
@@ -48,8 +49,10 @@ func (p *packer) release() (changed bool) {
 				if g.Action == Skip || d.Kind != storage.EqualityDeletes {
 					continue
 				}
-				if counts[d]++; counts[d] > p.released[d] {
-					p.released[d], changed = counts[d], true
+				counts[d]++
+				if counts[d] > p.released[d] {
+					p.released[d] = counts[d]
+					changed = true
 				}
 			}
 		}

@@ -257,7 +257,8 @@ func (e *expiry) holdBranch(name string, ref table.SnapshotRef, life int64) {
 }
 
 func (e *expiry) branchLimits(name string, ref table.SnapshotRef) (age, count Limit) {
-	age, count = e.age.Limit, e.count.Limit
+	age = e.age.Limit
+	count = e.count.Limit
 	if ref.MaxSnapshotAgeMs != nil {
 		age = e.age.forBranch(Limit{*ref.MaxSnapshotAgeMs, fmt.Sprintf("the max-snapshot-age-ms of %q", name)})
 	}

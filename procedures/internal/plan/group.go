@@ -86,7 +86,8 @@ func ByPartition(files []*storage.File) [][]*storage.File {
 		buckets[f.Partition] = append(buckets[f.Partition], f)
 	}
 	return slices.SortedFunc(maps.Values(buckets), func(a, b []*storage.File) int {
-		p, q := a[0].Partition, b[0].Partition
+		p := a[0].Partition
+		q := b[0].Partition
 		return cmp.Or(cmp.Compare(p.Spec, q.Spec), cmp.Compare(p.Name, q.Name), cmp.Compare(a[0].Path, b[0].Path))
 	})
 }
@@ -160,7 +161,8 @@ func (b *builder) finish() []Group {
 					released[d]++
 				}
 				if !listed[d] && (g.Action == Skip || released[d] == d.DataFiles) {
-					listed[d], g.DeleteFiles = true, append(g.DeleteFiles, d)
+					listed[d] = true
+					g.DeleteFiles = append(g.DeleteFiles, d)
 				}
 			}
 		}

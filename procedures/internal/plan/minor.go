@@ -51,7 +51,8 @@ func newMinor(selected, all []*storage.File, formatVersion int) *minor {
 	}
 	partitions := map[storage.Partition]bool{}
 	for _, dataFile := range selected {
-		m.selected[dataFile], partitions[dataFile.Partition] = true, true
+		m.selected[dataFile] = true
+		partitions[dataFile.Partition] = true
 	}
 	for _, dataFile := range all {
 		if partitions[dataFile.Partition] && dataFile.Obstacle == "" {
@@ -89,7 +90,8 @@ func (m *minor) include(dataFile *storage.File) {
 			visited[d] = true
 			for _, other := range m.users[d] {
 				if !m.merging[other] {
-					m.merging[other], queue = true, append(queue, other)
+					m.merging[other] = true
+					queue = append(queue, other)
 				}
 			}
 		}

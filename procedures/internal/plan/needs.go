@@ -35,7 +35,8 @@ func heavy(dataFile *storage.File, ratio float64, released map[*storage.File]int
 func Needs(dataFiles, deleteFiles []*storage.File, sizes Sizes, ratio float64, formatVersion int) (full, major, minor []Group) {
 	small, large := split(dataFiles, func(f *storage.File) bool { return f.Size <= sizes.Small })
 	marked, _ := split(large, func(f *storage.File) bool { return heavy(f, ratio, nil) })
-	full, major = Full(small, deleteFiles, sizes), Major(marked)
+	full = Full(small, deleteFiles, sizes)
+	major = Major(marked)
 	rewritten := map[*storage.File]bool{}
 	for _, g := range slices.Concat(full, major) {
 		for _, dataFile := range g.DataFiles {
@@ -49,8 +50,10 @@ func Needs(dataFiles, deleteFiles []*storage.File, sizes Sizes, ratio float64, f
 	}
 	// Rewritten bases are planned along, since they too let go of shared deltas.
 	for _, g := range Minor(dataFiles, dataFiles, formatVersion) {
-		if g.DataFiles, _ = split(g.DataFiles, func(f *storage.File) bool { return !rewritten[f] }); len(g.DataFiles) > 0 {
-			g.Outputs, g.Notable = min(g.Outputs, len(g.DataFiles)), false
+		g.DataFiles, _ = split(g.DataFiles, func(f *storage.File) bool { return !rewritten[f] })
+		if len(g.DataFiles) > 0 {
+			g.Outputs = min(g.Outputs, len(g.DataFiles))
+			g.Notable = false
 			minor = append(minor, g)
 		}
 	}

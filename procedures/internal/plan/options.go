@@ -41,7 +41,8 @@ type optionReader struct {
 }
 
 func read[T any](r *optionReader, key string, v T, err error) T {
-	r.known, r.err = append(r.known, key), errors.Join(r.err, err)
+	r.known = append(r.known, key)
+	r.err = errors.Join(r.err, err)
 	return v
 }
 
@@ -70,9 +71,11 @@ func (r *optionReader) factor(key string) float64 {
 	f, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 	switch {
 	case !given:
-		f, err = 1, nil
+		f = 1
+		err = nil
 	case err != nil || math.IsNaN(f) || math.IsInf(f, 0) || f <= 0:
-		f, err = 1, fault.Errorf(fault.ErrInvalid, "%s is %q; it must be a number above 0", key, text)
+		f = 1
+		err = fault.Errorf(fault.ErrInvalid, "%s is %q; it must be a number above 0", key, text)
 	}
 	return read(r, key, f, err)
 }
@@ -103,7 +106,8 @@ func ParseOptions(values, props map[string]string, currentSpec int, order storag
 	if len(order.Fields) == 0 {
 		return o, r.finish("binpack")
 	}
-	o.Growth, o.Ineffective = r.factor("compression-factor"), r.ineffective("shuffle-partitions-per-file")
+	o.Growth = r.factor("compression-factor")
+	o.Ineffective = r.ineffective("shuffle-partitions-per-file")
 	if order.Curve != "" {
 		o.Ineffective = append(o.Ineffective, r.ineffective("var-length-contribution", "max-output-size")...)
 	}

@@ -31,7 +31,8 @@ func (p Packing) wrongSize(f *storage.File) bool { return f.Size < p.Min || f.Si
 func (p Packing) bins(files []*storage.File) iter.Seq[[]*storage.File] {
 	return func(yield func([]*storage.File) bool) {
 		for len(files) > 0 {
-			n, bytes := 1, files[0].Size
+			n := 1
+			bytes := files[0].Size
 			for ; n < len(files) && int64(n) < p.GroupFiles && bytes+files[n].Size <= p.GroupBytes; n++ {
 				bytes += files[n].Size
 			}
@@ -62,7 +63,8 @@ func (p Packing) writeLimit() int64 { return p.Target + (p.Max-p.Target)/2 }
 
 // outputs spreads a small remainder over the other files, if they stay near the target.
 func (p Packing) outputs(bytes int64) (count int, target int64) {
-	whole, remainder := bytes/p.Target, bytes%p.Target
+	whole := bytes / p.Target
+	remainder := bytes % p.Target
 	switch {
 	case whole == 0:
 		return 1, p.Target

@@ -113,10 +113,12 @@ func rewrite(t *testing.T, command string, args map[string]string, input []line)
 		}
 		for _, dataFile := range all {
 			if slices.Contains(strings.Split(l.values["on"], ","), dataFile.Path) {
-				dataFile.DeleteFiles, f.DataFiles = append(dataFile.DeleteFiles, f), f.DataFiles+1
+				dataFile.DeleteFiles = append(dataFile.DeleteFiles, f)
+				f.DataFiles++
 			}
 		}
-		if f.FileScoped = f.DataFiles == 1 && f.Kind != storage.EqualityDeletes; f.DataFiles == 0 {
+		f.FileScoped = f.DataFiles == 1 && f.Kind != storage.EqualityDeletes
+		if f.DataFiles == 0 {
 			dangling = append(dangling, f)
 		}
 	}

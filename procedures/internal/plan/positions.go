@@ -38,7 +38,8 @@ func Positions(all, deleteFiles []*storage.File, o PositionOptions) []Group {
 	}
 	if o.Vectors {
 		// Two groups could each write a vector for the same base.
-		o.GroupBytes, o.GroupFiles = math.MaxInt64, math.MaxInt64
+		o.GroupBytes = math.MaxInt64
+		o.GroupFiles = math.MaxInt64
 	}
 	positions, _ := split(deleteFiles, func(d *storage.File) bool { return d.Kind == storage.PositionDeletes })
 	var b builder

@@ -65,13 +65,16 @@ func (p *packer) disordered(dataFiles, picked []*storage.File) map[*storage.File
 // overlapping returns, if any cluster needs work, the files of all clusters from
 // the first that does or has a picked file to the last: the outputs will span them.
 func (p *packer) overlapping(clusters [][]*storage.File, picked, rewritten func(*storage.File) bool) []*storage.File {
-	first, end, due := len(clusters), 0, false
+	first := len(clusters)
+	end := 0
+	due := false
 	for i, files := range clusters {
 		// Bounds are cut short, so those of one sort's outputs may seem to overlap.
 		small, fine := split(files, picked)
 		mixed := len(fine) > 1 && !siblings(fine, p.Sorting.mark())
 		if mixed || len(small) > 0 {
-			first, end = min(first, i), i+1
+			first = min(first, i)
+			end = i + 1
 		}
 		due = due || mixed || slices.ContainsFunc(small, rewritten)
 	}

@@ -31,7 +31,9 @@ func TierSizes(props map[string]string, policyTarget int64) (Sizes, error) {
 	by := table.WriteTargetFileSizeBytesKey
 	_, set := props[by]
 	if policyTarget > 0 {
-		target, by, set = policyTarget, "the policy's target_size_mb", true
+		target = policyTarget
+		by = "the policy's target_size_mb"
+		set = true
 	}
 	// A base at 75% of the target is never small.
 	s := Sizes{Target: target, TargetBy: by, Small: target - target/4 - 1, SmallBy: by}
@@ -39,8 +41,10 @@ func TierSizes(props map[string]string, policyTarget int64) (Sizes, error) {
 	if set {
 		limit = s.Small
 	}
-	if limit, err = setting.Int(props, SmallFileBytes, limit, 1); limit < s.Small {
-		s.Small, s.SmallBy = limit, SmallFileBytes
+	limit, err = setting.Int(props, SmallFileBytes, limit, 1)
+	if limit < s.Small {
+		s.Small = limit
+		s.SmallBy = SmallFileBytes
 	}
 	return s, err
 }

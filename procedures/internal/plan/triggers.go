@@ -101,7 +101,8 @@ func (t Triggers) major(dataFiles []*storage.File) []Group {
 		if len(more) == 0 {
 			break
 		}
-		marked, dataFiles = append(marked, more...), rest
+		marked = append(marked, more...)
+		dataFiles = rest
 		for _, dataFile := range more {
 			for _, d := range dataFile.DeleteFiles {
 				released[d]++

@@ -65,7 +65,8 @@ func (m *model) apply(g Group) {
 			deleted += d.Rows / int64(d.DataFiles)
 			d.DataFiles--
 		}
-		switch dataFile.DeleteFiles = nil; g.Action {
+		dataFile.DeleteFiles = nil
+		switch g.Action {
 		case MergeDeletes:
 			m.delete(newMinor(nil, nil, m.version).final, p, deleted, dataFile)
 		case RewriteEach:
@@ -77,7 +78,8 @@ func (m *model) apply(g Group) {
 	}
 	m.deleteFiles = slices.DeleteFunc(m.deleteFiles, func(d *storage.File) bool { return slices.Contains(g.DeleteFiles, d) })
 	if g.Action == Rewrite {
-		m.dataFiles, m.rewritten = without(m.dataFiles, []Group{g}), m.rewritten+size(g.DataFiles)
+		m.dataFiles = without(m.dataFiles, []Group{g})
+		m.rewritten = m.rewritten + size(g.DataFiles)
 		for left := size(g.DataFiles); left > 0; left -= g.TargetSize {
 			m.append(p, min(left, g.TargetSize))
 		}
@@ -113,7 +115,8 @@ func TestWriteAmplification(t *testing.T) {
 			// A merge that stays under 1 MiB is merged again.
 			{100e3, 0.2, 6}, {10e3, 0.2, 21},
 		} {
-			m, random := newModel(t, 2, target), rand.New(rand.NewPCG(1, 2))
+			m := newModel(t, 2, target)
+			random := rand.New(rand.NewPCG(1, 2))
 			var ingested int64
 			most := 0
 			for range 1000 {
@@ -135,7 +138,8 @@ func TestWriteAmplification(t *testing.T) {
 func TestDeltasStayBounded(t *testing.T) {
 	partitions := []storage.Partition{{Spec: 1, Name: "a"}, {Spec: 1, Name: "b"}}
 	for seed := range uint64(8) {
-		m, random := newModel(t, 2+int(seed%2), 64*mib), rand.New(rand.NewPCG(seed, 0))
+		m := newModel(t, 2+int(seed%2), 64*mib)
+		random := rand.New(rand.NewPCG(seed, 0))
 		for range 400 {
 			p := partitions[random.IntN(2)]
 			m.append(p, 1+random.Int64N(1<<random.IntN(27)))

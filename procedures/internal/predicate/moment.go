@@ -51,7 +51,8 @@ func (m moment) add(count *big.Rat, unit span, loc *time.Location) (moment, erro
 		return moment{}, fmt.Errorf("the interval %s is not a whole number; use a smaller unit", show(count))
 	}
 	const day, tenMillennia = 86400e6, 10_000 * 366 * 86400e6
-	n, most := count.Num().Int64(), tenMillennia/((unit.months*30+unit.days)*day+unit.micros)
+	n := count.Num().Int64()
+	most := tenMillennia / ((unit.months*30+unit.days)*day + unit.micros)
 	if !count.Num().IsInt64() || n > most || n < -most {
 		return moment{}, fmt.Errorf("the interval %s is too long", show(count))
 	}

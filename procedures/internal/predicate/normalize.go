@@ -51,9 +51,11 @@ func normalize(text string, cols columns) (string, error) {
 // checkShape takes the tokens since the last comma, summed over the open
 // parentheses, as a bound on the depth of the tree.
 func checkShape(tokens []token) error {
-	depth, open := 0, []int{0}
+	depth := 0
+	open := []int{0}
 	for _, tok := range tokens {
-		if depth++; depth > maxDepth {
+		depth++
+		if depth > maxDepth {
 			return fmt.Errorf("it nests or chains more than %d terms; use IN for a long list", maxDepth)
 		}
 		switch tok.text {
@@ -65,7 +67,8 @@ func checkShape(tokens []token) error {
 			if len(open) == 1 {
 				return errors.New("a parenthesis is closed that was never opened")
 			}
-			depth, open = open[len(open)-1], open[:len(open)-1]
+			depth = open[len(open)-1]
+			open = open[:len(open)-1]
 		case ";":
 			return errors.New("a semicolon is not allowed; give one condition")
 		}
@@ -143,7 +146,8 @@ func tokenize(text string) ([]token, error) {
 			return nil, err
 		}
 		tok.spaced = len(rest) < len(text)
-		tokens, text = append(tokens, tok), rest[len(tok.text):]
+		tokens = append(tokens, tok)
+		text = rest[len(tok.text):]
 	}
 }
 
@@ -153,7 +157,8 @@ func skipSpace(s string) (string, error) {
 		switch {
 		case strings.HasPrefix(s, "/*"):
 			var closed bool
-			if _, s, closed = strings.Cut(s[2:], "*/"); !closed {
+			_, s, closed = strings.Cut(s[2:], "*/")
+			if !closed {
 				return "", errors.New("a comment is never closed")
 			}
 		case strings.HasPrefix(s, "#"), strings.HasPrefix(s, "--") && (len(s) == 2 || s[2] <= ' '):
@@ -222,7 +227,8 @@ func dottedName(s string) (parts []string, n int, err error) {
 			if err != nil {
 				return nil, 0, err
 			}
-			part, n = strings.ReplaceAll(rest[1:size-1], "``", "`"), n+size
+			part = strings.ReplaceAll(rest[1:size-1], "``", "`")
+			n += size
 		}
 		if part == "" {
 			return nil, 0, errors.New("a part of a name is empty")

@@ -131,7 +131,8 @@ func (tr translator) truth(node ast.ExprNode, op opcode.Op, is, want bool) (expr
 }
 
 func (tr translator) compare(sqlOp opcode.Op, left, right ast.ExprNode, want bool) (expr, error) {
-	op, nullSafe := comparisons[sqlOp], sqlOp == opcode.NullEQ
+	op := comparisons[sqlOp]
+	nullSafe := sqlOp == opcode.NullEQ
 	if nullSafe {
 		op = iceberg.OpEQ
 	}

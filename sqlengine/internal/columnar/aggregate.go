@@ -64,7 +64,8 @@ func (s *Scan) Aggregate(ctx *sql.Context, selected, keys []sql.Expression) *Agg
 		}
 		_, isAggregate := e.(sql.Aggregation)
 		_, isCount := out.(*count)
-		a.outputs, aggregates = append(a.outputs, out), aggregates || isAggregate
+		a.outputs = append(a.outputs, out)
+		aggregates = aggregates || isAggregate
 		a.onlyCounts = a.onlyCounts && isCount && neverNull(arg)
 	}
 	if !aggregates && len(keys) == 0 || !s.Supports(ctx, keys...) || !s.Supports(ctx, s.Filter) {
@@ -83,7 +84,8 @@ func newOutput(ctx *sql.Context, e sql.Expression) (_ output, arg sql.Expression
 	case *aggregation.Count:
 		return &count{arg: e.Child}, e.Child
 	case *aggregate.Func:
-		switch arg = e.Arg(); {
+		arg = e.Arg()
+		switch {
 		case e.Exact(ctx):
 			return &exactSum{kind: e.Kind, arg: arg, terms: arg.Type(ctx)}, arg
 		case e.Kind == aggregate.Min || e.Kind == aggregate.Max:
@@ -144,13 +146,19 @@ func (a *Aggregate) newAggregator(w *worker) (_ stage[report], err error) {
 
 func (g *aggregator) add(c *storage.Columns, rows []int32) (r report, size int, err error) {
 	b := &g.batch
-	r.from, b.Columns, b.rows, b.fresh, b.size, b.held = g, c, rows, b.fresh[:0], 0, 0
+	r.from = g
+	b.Columns = c
+	b.rows = rows
+	b.fresh = b.fresh[:0]
+	b.size = 0
+	b.held = 0
 	if b.groups, err = g.grouper.assign(c, rows); err != nil {
 		return r, 0, err
 	}
 	for i, group := range b.groups {
 		if int(group) == b.known {
-			b.fresh, b.known = append(b.fresh, rows[i]), b.known+1
+			b.fresh = append(b.fresh, rows[i])
+			b.known++
 		}
 	}
 	r.hashes = make([]uint64, len(b.fresh))
@@ -206,7 +214,8 @@ func (a *Aggregate) compute(ctx *sql.Context) (int, error) {
 			return 0, err
 		}
 	}
-	a.workers, a.groups = nil, numbering{}
+	a.workers = nil
+	a.groups = numbering{}
 	return groups, nil
 }
 

@@ -168,7 +168,9 @@ func process[T any](w *worker, c *storage.Columns, next stage[T]) (m message[T],
 	if err == nil && len(rows) > 0 {
 		m.result, size, err = next(c, rows)
 	}
-	m.found, m.warnings, w.session.warnings = size > 0, w.session.warnings, nil
+	m.found = size > 0
+	m.warnings = w.session.warnings
+	w.session.warnings = nil
 	return m, size + len(m.warnings), err
 }
 

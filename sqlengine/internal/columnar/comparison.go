@@ -76,7 +76,8 @@ func (w *worker) comparison(e expression.Comparer) predicate {
 }
 
 func (w *worker) compareNumbers(e sql.Expression, left, right number[int64]) predicate {
-	holds, slow := outcomeOf(e), w.rowPredicate(e)
+	holds := outcomeOf(e)
+	slow := w.rowPredicate(e)
 	var kept []int32
 	return func(c *storage.Columns, rows []int32, want bool) ([]int32, error) {
 		a, aOK := left(c, rows)
@@ -85,7 +86,8 @@ func (w *worker) compareNumbers(e sql.Expression, left, right number[int64]) pre
 			return slow(c, rows, want)
 		}
 		kept = resize(kept, len(rows))
-		n, wanted := 0, holds.when(want)
+		n := 0
+		wanted := holds.when(want)
 		for i, row := range rows {
 			kept[n] = row
 			n += int(wanted>>(bit(a.values[i] >= b.values[i])+bit(a.values[i] > b.values[i]))&1) & bit(!a.null(i) && !b.null(i))
@@ -157,8 +159,11 @@ type cut struct {
 // findCut asks the row engine where the constant lies, by bisection. So its
 // rules for mixed types, rounding and parsing hold without being repeated here.
 func (w *worker) findCut(e expression.Comparer, column, sign int, d domain) (c cut, ok bool) {
-	t, row, warnings := w.Fields[column].Type, make(sql.Row, len(w.Fields)), w.session.warnings
-	w.session.warnings, ok = nil, true
+	t := w.Fields[column].Type
+	row := make(sql.Row, len(w.Fields))
+	warnings := w.session.warnings
+	w.session.warnings = nil
+	ok = true
 	order := func(n int64) int {
 		row[column] = value.ToSQL(t, d.value(n), w.Zone)
 		got, err := e.Compare(w.ctx, row)
@@ -181,7 +186,8 @@ func (w *worker) findCut(e expression.Comparer, column, sign int, d domain) (c c
 		ok = false
 	}
 	c = cut{domain: d, equalFrom: first(0), aboveFrom: first(1)}
-	if w.session.warnings = warnings; !w.hasFixedOffset(t) {
+	w.session.warnings = warnings
+	if !w.hasFixedOffset(t) {
 		c.doubtFrom, c.doubtTo = w.nearChange(c)
 	}
 	return c, ok
@@ -203,7 +209,9 @@ func (w *worker) againstConstant(e expression.Comparer, column, sign int) predic
 	if !ok {
 		return nil
 	}
-	holds, slow, values := outcomeOf(e), w.rowPredicate(e), ordinals(column, d.float)
+	holds := outcomeOf(e)
+	slow := w.rowPredicate(e)
+	values := ordinals(column, d.float)
 	if sign < 0 {
 		holds = holds.mirrored()
 	}
@@ -227,7 +235,9 @@ func (w *worker) againstConstant(e expression.Comparer, column, sign int) predic
 
 // apply selects the rows with a wanted outcome, and those that the cut cannot judge.
 func (c *cut) apply(v numbers[int64], rows []int32, wanted outcome, kept, unsure []int32) (_, _ []int32) {
-	n, size, doubts := 0, uint64(c.last-c.first), uint64(c.doubtTo-c.doubtFrom)
+	n := 0
+	size := uint64(c.last - c.first)
+	doubts := uint64(c.doubtTo - c.doubtFrom)
 	for i, x := range v.values {
 		if v.null(i) {
 			continue

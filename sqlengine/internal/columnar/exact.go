@@ -89,10 +89,12 @@ func narrowed(column int) number[int64] {
 		in, _ := wide(c, rows)
 		values = resize(values, len(rows))
 		for i, digits := range in.values {
-			if values[i] = 0; len(digits) == 0 {
+			values[i] = 0
+			if len(digits) == 0 {
 				continue
 			}
-			high, low := digits[:len(digits)-8], digits[len(digits)-8:]
+			high := digits[:len(digits)-8]
+			low := digits[len(digits)-8:]
 			values[i] = int64(binary.BigEndian.Uint64(low))
 			if slices.ContainsFunc(high, func(b byte) bool { return b != byte(values[i]>>63) }) {
 				return numbers[int64]{}, false
@@ -138,7 +140,9 @@ func multiplyInts(dst, a, b []int64) bool {
 	var aBits, bBits int64
 	for i := range dst {
 		x, y := a[i], b[i]
-		dst[i], aBits, bBits = x*y, aBits|(x^x>>63), bBits|(y^y>>63)
+		dst[i] = x * y
+		aBits = aBits | (x ^ x>>63)
+		bBits = bBits | (y ^ y>>63)
 	}
 	return bits.Len64(uint64(aBits))+bits.Len64(uint64(bBits)) < 63
 }
@@ -149,13 +153,16 @@ func (w *worker) exactCase(e *expression.Case) exact {
 	var results []exact
 	scale := 0
 	for _, b := range e.Branches {
-		conditions, results = append(conditions, w.predicate(b.Cond)), append(results, w.exact(b.Value))
+		conditions = append(conditions, w.predicate(b.Cond))
+		results = append(results, w.exact(b.Value))
 	}
 	if e.Else != nil {
-		conditions, results = append(conditions, everyRow), append(results, w.exact(e.Else))
+		conditions = append(conditions, everyRow)
+		results = append(results, w.exact(e.Else))
 	}
 	for _, r := range results {
-		if scale = max(scale, r.scale); r.eval == nil || e.Expr != nil {
+		scale = max(scale, r.scale)
+		if r.eval == nil || e.Expr != nil {
 			return exact{}
 		}
 	}

@@ -28,7 +28,8 @@ var errTooManyGroups = fault.Errorf(fault.ErrUnsupported, "the query has more th
 
 // reserve makes room for n more pairs.
 func (t *numbering) reserve(n int) error {
-	if n += int(t.count); n > math.MaxInt32/2 {
+	n += int(t.count)
+	if n > math.MaxInt32/2 {
 		return errTooManyGroups
 	}
 	if 2*n <= len(t.slots) {
@@ -103,7 +104,8 @@ func (w *worker) keyInts(e sql.Expression) func(*storage.Columns, []int32) (numb
 			}
 		}
 	}
-	schema, row := hash.ExprsToSchema(w.ctx, e), make(sql.Row, 1)
+	schema := hash.ExprsToSchema(w.ctx, e)
+	row := make(sql.Row, 1)
 	texts := map[string]int64{} // spares the collation's weights for each row
 	hashes := newScalar(w, e, func(v any) (int64, error) {
 		text, isText := v.(string)
@@ -140,7 +142,8 @@ func (g *grouper) assign(c *storage.Columns, rows []int32) ([]int32, error) {
 		for j, n := range ints.values {
 			tag := uint32(groups[j]) << 1
 			if ints.null(j) {
-				tag, n = tag|1, 0
+				tag = tag | 1
+				n = 0
 			}
 			groups[j] = key.number(tag, n)
 		}

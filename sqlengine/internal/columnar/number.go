@@ -34,7 +34,8 @@ func gathered[T any](column int, entries func(*storage.Vector) []T) number[T] {
 		if v.Codes == nil && len(rows) == v.Entries {
 			return numbers[T]{entries(v), v.Nulls}, true
 		}
-		if values = gather(values, entries(v), v.Codes, rows); v.Nulls == nil {
+		values = gather(values, entries(v), v.Codes, rows)
+		if v.Nulls == nil {
 			return numbers[T]{values: values}, true
 		}
 		nulls = gather(nulls, v.Nulls, v.Codes, rows)
@@ -85,7 +86,8 @@ func operator[T any](left, right number[T], apply func(dst, a, b []T) bool) numb
 	return func(c *storage.Columns, rows []int32) (numbers[T], bool) {
 		a, aOK := left(c, rows)
 		b, bOK := right(c, rows)
-		if values = resize(values, len(rows)); !aOK || !bOK || !apply(values, a.values, b.values) {
+		values = resize(values, len(rows))
+		if !aOK || !bOK || !apply(values, a.values, b.values) {
 			return numbers[T]{}, false
 		}
 		if a.nulls == nil && b.nulls == nil {
@@ -110,7 +112,9 @@ func choose[T any](conditions []predicate, branches []number[T]) number[T] {
 			return numbers[T]{}, true
 		}
 		end := int(rows[len(rows)-1]) + 1
-		byRow.values, byRow.nulls, rest = resize(byRow.values, end), resize(byRow.nulls, end), append(rest[:0], rows...)
+		byRow.values = resize(byRow.values, end)
+		byRow.nulls = resize(byRow.nulls, end)
+		rest = append(rest[:0], rows...)
 		for i, condition := range conditions {
 			chosen, err := condition(c, rest, true)
 			if err != nil {
@@ -128,7 +132,8 @@ func choose[T any](conditions []predicate, branches []number[T]) number[T] {
 		for _, row := range rest {
 			byRow.nulls[row] = true
 		}
-		out.values, out.nulls = gather(out.values, byRow.values, nil, rows), gather(out.nulls, byRow.nulls, nil, rows)
+		out.values = gather(out.values, byRow.values, nil, rows)
+		out.nulls = gather(out.nulls, byRow.nulls, nil, rows)
 		return out, true
 	}
 }

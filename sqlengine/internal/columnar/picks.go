@@ -38,7 +38,8 @@ func (o *first) newPart(w *worker) (part, error) {
 		if len(b.fresh) == 0 {
 			return nil, nil
 		}
-		values, from := make([]any, len(b.fresh)), b.known-len(b.fresh)
+		values := make([]any, len(b.fresh))
+		from := b.known - len(b.fresh)
 		for i := 0; i < len(values) && err == nil; i++ {
 			values[i], err = s.compute(b.Columns, b.fresh[i])
 			b.held += memory.Size(values[i])
@@ -68,14 +69,17 @@ func (o *best) newPart(w *worker) (part, error) {
 	if err != nil {
 		return nil, err
 	}
-	t, s, contend := arg.Type(w.ctx), newScalar(w, arg, same), w.contenders(arg, o.kind)
+	t := arg.Type(w.ctx)
+	s := newScalar(w, arg, same)
+	contend := w.contenders(arg, o.kind)
 	return func(b *grouped) (handover, error) {
 		rows, groups := contend(b)
 		if len(rows) == 0 {
 			return nil, nil
 		}
 		values, err := s.eval(b.Columns, rows)
-		values, groups = slices.Clone(values), slices.Clone(groups)
+		values = slices.Clone(values)
+		groups = slices.Clone(groups)
 		b.size += b.Size(rows)
 		if len(values) > 0 { // The new groups' values are taken to be like this one.
 			b.held += int64(len(b.fresh)) * memory.Size(values[0])
@@ -137,16 +141,23 @@ func leaders[T any](ranks number[T], kind aggregate.Kind, compare func(a, b T) i
 		if !ok {
 			return b.rows, b.groups
 		}
-		leading, rows, groups, batch = extend(leading, b.known), rows[:0], groups[:0], batch+1
+		leading = extend(leading, b.known)
+		rows = rows[:0]
+		groups = groups[:0]
+		batch++
 		for i, v := range in.values {
 			l := &leading[b.groups[i]]
 			if in.null(i) || l.batch > 0 && sign*compare(v, l.value) <= 0 {
 				continue
 			}
 			if l.batch != batch {
-				l.batch, l.place, rows, groups = batch, len(rows), append(rows, 0), append(groups, b.groups[i])
+				l.batch = batch
+				l.place = len(rows)
+				rows = append(rows, 0)
+				groups = append(groups, b.groups[i])
 			}
-			l.value, rows[l.place] = keep(v), b.rows[i]
+			l.value = keep(v)
+			rows[l.place] = b.rows[i]
 		}
 		return rows, groups
 	}

@@ -66,9 +66,11 @@ func without(dst, rows, subset []int32) []int32 {
 func union(dst, a, b []int32) []int32 {
 	for len(a) > 0 && len(b) > 0 {
 		if a[0] < b[0] {
-			dst, a = append(dst, a[0]), a[1:]
+			dst = append(dst, a[0])
+			a = a[1:]
 		} else {
-			dst, b = append(dst, b[0]), b[1:]
+			dst = append(dst, b[0])
+			b = b[1:]
 		}
 	}
 	return append(append(dst, a...), b...)
@@ -118,7 +120,8 @@ func (w *worker) rowPredicate(e sql.Expression) predicate {
 			return nil, err
 		}
 		kept = resize(kept, len(rows))
-		n, wanted := 0, truthOf(want)
+		n := 0
+		wanted := truthOf(want)
 		for i, row := range rows {
 			kept[n] = row
 			n += bit(results[i] == wanted)

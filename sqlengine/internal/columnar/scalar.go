@@ -73,10 +73,15 @@ func (s *scalar[T]) eval(c *storage.Columns, rows []int32) (_ []T, err error) {
 	}
 	v := c.Vectors[s.columns[0]]
 	if v.Dictionary != s.dictionary {
-		s.dictionary, s.byEntry, s.known = v.Dictionary, resize(s.byEntry, v.Entries), resize(s.known, v.Entries)
+		s.dictionary = v.Dictionary
+		s.byEntry = resize(s.byEntry, v.Entries)
+		s.known = resize(s.known, v.Entries)
 		clear(s.known)
 	}
-	results, codes, byEntry, known := s.results, v.Codes, s.byEntry, s.known
+	results := s.results
+	codes := v.Codes
+	byEntry := s.byEntry
+	known := s.known
 	for i, row := range rows {
 		entry := codes[row]
 		if !known[entry] {
@@ -171,7 +176,9 @@ func (c *calendar) of(micros int64) int64 {
 		t := time.UnixMicro(micros).In(c.zone)
 		_, seconds := t.Zone()
 		start, end := t.ZoneBounds()
-		c.offset, c.from, c.to = int64(seconds)*1e6, start.UnixMicro(), end.UnixMicro()
+		c.offset = int64(seconds) * 1e6
+		c.from = start.UnixMicro()
+		c.to = end.UnixMicro()
 		if end.IsZero() {
 			c.to = lastMicro
 		}

@@ -44,7 +44,8 @@ func (o *count) newPart(w *worker) (part, error) {
 	if err != nil {
 		return nil, err
 	}
-	counts, null := o.addPart(), w.predicate(expression.NewIsNull(arg))
+	counts := o.addPart()
+	null := w.predicate(expression.NewIsNull(arg))
 	return func(b *grouped) (_ handover, err error) {
 		var skipped []int32
 		if !neverNull(arg) {
@@ -82,7 +83,9 @@ func (o *exactSum) newPart(w *worker) (part, error) {
 	if err != nil {
 		return nil, err
 	}
-	totals, fast, slow := o.addPart(), w.exact(arg), newScalar(w, arg, same)
+	totals := o.addPart()
+	fast := w.exact(arg)
+	slow := newScalar(w, arg, same)
 	o.scale = fast.scale
 	return func(b *grouped) (handover, error) {
 		*totals = extend(*totals, b.known)
@@ -132,11 +135,13 @@ func (o *floatSum) newPart(w *worker) (part, error) {
 	eval := w.floatTerms(arg)
 	return func(b *grouped) (handover, error) {
 		terms, err := eval(b)
-		terms, groups := numbers[float64]{slices.Clone(terms.values), slices.Clone(terms.nulls)}, slices.Clone(b.groups)
+		terms = numbers[float64]{slices.Clone(terms.values), slices.Clone(terms.nulls)}
+		groups := slices.Clone(b.groups)
 		const bytesPerTerm = 13
 		b.size += bytesPerTerm * len(groups)
 		return func(global []int32, n int) error {
-			o.sums, o.counts = extend(o.sums, n), extend(o.counts, n)
+			o.sums = extend(o.sums, n)
+			o.counts = extend(o.counts, n)
 			for i, local := range groups {
 				if !terms.null(i) {
 					o.sums[global[local]] += terms.values[i]
@@ -150,7 +155,8 @@ func (o *floatSum) newPart(w *worker) (part, error) {
 
 func (w *worker) floatTerms(e sql.Expression) func(*grouped) (numbers[float64], error) {
 	var out numbers[float64]
-	fast, slow := w.float(e), newScalar(w, e, func(v any) (any, error) {
+	fast := w.float(e)
+	slow := newScalar(w, e, func(v any) (any, error) {
 		if _, ok := v.(float64); ok || v == nil {
 			return v, nil
 		}
@@ -164,7 +170,8 @@ func (w *worker) floatTerms(e sql.Expression) func(*grouped) (numbers[float64], 
 			}
 		}
 		values, err := slow.eval(b.Columns, b.rows)
-		out.values, out.nulls = resize(out.values, len(values)), resize(out.nulls, len(values))
+		out.values = resize(out.values, len(values))
+		out.nulls = resize(out.nulls, len(values))
 		for i, v := range values {
 			out.values[i], _ = v.(float64)
 			out.nulls[i] = v == nil
@@ -174,7 +181,8 @@ func (w *worker) floatTerms(e sql.Expression) func(*grouped) (numbers[float64], 
 }
 
 func (o *floatSum) finish(_ []*aggregator, groups int) error {
-	o.sums, o.counts = extend(o.sums, groups), extend(o.counts, groups)
+	o.sums = extend(o.sums, groups)
+	o.counts = extend(o.counts, groups)
 	return nil
 }
 

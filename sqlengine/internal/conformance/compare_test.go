@@ -71,7 +71,8 @@ func (*harness) EvaluateQueryResults(t *testing.T, want []sql.Row, columns []*sq
 	for i, c := range columns {
 		require.Equal(t, c.Name, schema[i].Name)
 	}
-	ordered, left := strings.Contains(strings.ToUpper(query), "ORDER BY "), slices.Clone(got)
+	ordered := strings.Contains(strings.ToUpper(query), "ORDER BY ")
+	left := slices.Clone(got)
 	require.Len(t, got, len(want), "want %v", want)
 	for _, row := range want {
 		at := slices.IndexFunc(left, func(r sql.Row) bool { return slices.EqualFunc(row, r, same) })

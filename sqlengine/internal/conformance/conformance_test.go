@@ -19,7 +19,8 @@ func TestEngineSuites(t *testing.T) {
 		"update": enginetest.TestUpdate, "update errors": enginetest.TestUpdateErrors,
 		"delete": enginetest.TestDelete, "delete errors": enginetest.TestDeleteErrors,
 	}
-	excluded, ran := readExclusions(t), 0
+	excluded := readExclusions(t)
+	ran := 0
 	for _, name := range slices.Sorted(maps.Keys(suites)) {
 		t.Run(name, func(t *testing.T) {
 			ran++
@@ -62,7 +63,8 @@ func (h *harness) SkipQueryTest(query string) (skip bool) {
 	query = normalize(query)
 	for _, e := range h.excluded {
 		if query == e.prefix || !e.whole && strings.HasPrefix(query, e.prefix) {
-			e.used, skip = true, true
+			e.used = true
+			skip = true
 		}
 	}
 	return skip

@@ -45,7 +45,9 @@ func (*harness) SupportsKeylessTables() bool { return true }
 func (*harness) NewContext() *sql.Context    { return sql.NewEmptyContext() }
 
 func (h *harness) Setup(groups ...[]setup.SetupScript) {
-	h.scripts, h.saved, h.views = slices.Concat(slices.Concat(groups...)...), false, nil
+	h.scripts = slices.Concat(slices.Concat(groups...)...)
+	h.saved = false
+	h.views = nil
 }
 
 func (h *harness) NewEngine(t *testing.T) (enginetest.QueryEngine, error) {

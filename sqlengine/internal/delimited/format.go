@@ -118,11 +118,15 @@ func (f Format) dialect(sample []byte) dialect {
 // width fields. A tab, which is MySQL's default, wins a tie.
 func (f Format) findSeparator(sample []byte, width int) (string, error) {
 	const tab = "\t"
-	best, rival, bestScore := tab, "", 0
+	best := tab
+	rival := ""
+	bestScore := 0
 	for _, f.Separator = range []string{tab, ",", ";", "|"} {
 		switch score := f.score(sample, width); {
 		case score > bestScore:
-			best, rival, bestScore = f.Separator, "", score
+			best = f.Separator
+			rival = ""
+			bestScore = score
 		case score == bestScore && best != tab:
 			rival = f.Separator
 		}
@@ -130,7 +134,8 @@ func (f Format) findSeparator(sample []byte, width int) (string, error) {
 	if rival != "" {
 		return "", fmt.Errorf("both %q and %q could be the separator; say which with FIELDS TERMINATED BY", best, rival)
 	}
-	if f.Separator = best + " "; best != tab && f.score(sample, width) >= bestScore {
+	f.Separator = best + " "
+	if best != tab && f.score(sample, width) >= bestScore {
 		return f.Separator, nil // As people type it.
 	}
 	return best, nil

@@ -29,7 +29,8 @@ const point, comma = 0, 1
 
 // Read returns text with a decimal point. It holds only if Check passes in the end.
 func (n *Numbers) Read(text string, line int) string {
-	if text = strings.TrimSpace(text); !strings.ContainsAny(text, ".,") || !fraction.MatchString(text) {
+	text = strings.TrimSpace(text)
+	if !strings.ContainsAny(text, ".,") || !fraction.MatchString(text) {
 		return text
 	}
 	mark := point

@@ -44,7 +44,8 @@ func (r *Reader) Separator() string { return r.scanner.separator }
 func (r *Reader) Read() ([]Field, error) {
 	for {
 		fields, line, err := r.scanner.record()
-		if r.Line = line; err != nil {
+		r.Line = line
+		if err != nil {
 			return nil, err
 		}
 		r.records++

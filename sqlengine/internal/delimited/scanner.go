@@ -70,7 +70,9 @@ func (s *scanner) acceptLineEnd() bool {
 // take moves one byte to the field's text.
 func (s *scanner) take() byte {
 	c, _ := s.in.ReadByte() // It has been peeked at.
-	if s.text, s.size = append(s.text, c), s.size+1; s.size > maxRecord && s.err == nil {
+	s.text = append(s.text, c)
+	s.size++
+	if s.size > maxRecord && s.err == nil {
 		s.err = fmt.Errorf("the row is longer than %d MiB; is a quote never closed?", maxRecord>>20)
 	}
 	return c
@@ -83,7 +85,8 @@ func (s *scanner) record() (fields []Field, line int, err error) {
 			s.take()
 		}
 	}
-	if line = s.line; s.ended() && s.err == nil {
+	line = s.line
+	if s.ended() && s.err == nil {
 		return nil, line, io.EOF
 	}
 	for more := true; more; {
@@ -96,7 +99,8 @@ func (s *scanner) record() (fields []Field, line int, err error) {
 			return nil, line, err
 		}
 		const fieldCost = 32
-		fields, s.size = append(fields, f), s.size+fieldCost
+		fields = append(fields, f)
+		s.size += fieldCost
 		if s.size > maxRecord {
 			return nil, line, errors.New("the row has too many fields")
 		}
@@ -107,7 +111,8 @@ func (s *scanner) record() (fields []Field, line int, err error) {
 // field reads a field and what ends it, and reports whether another follows.
 func (s *scanner) field() (f Field, more bool, err error) {
 	s.text = s.text[:0]
-	if f.Quoted = s.accept(s.quote); f.Quoted {
+	f.Quoted = s.accept(s.quote)
+	if f.Quoted {
 		if err := s.quoted(); err != nil {
 			return f, false, err
 		}

@@ -156,7 +156,8 @@ func (p *parser) accountName() accounts.Name {
 	}
 	name := accounts.Name{User: p.nameOrText("a user's name"), Host: "%"}
 	if p.peek(0).kind == variable { // The lexer takes @host for one.
-		if name.Host = p.next().src[1:]; name.Host == "" {
+		name.Host = p.next().src[1:]
+		if name.Host == "" {
 			name.Host = p.nameOrText("a host")
 		}
 	}
@@ -177,7 +178,8 @@ func (p *parser) grant(n *Grant, preposition string) Node {
 	default:
 		p.commaList(func() { n.Privileges |= p.privilege() })
 	}
-	if n.Everywhere = all && n.Revoke && p.peek(0).is("FROM"); !n.Everywhere {
+	n.Everywhere = all && n.Revoke && p.peek(0).is("FROM")
+	if !n.Everywhere {
 		p.expect("ON")
 		p.grantObject(n)
 	}
@@ -213,7 +215,8 @@ func (p *parser) grantObject(n *Grant) {
 	if p.peek(0).is("PROCEDURE", "FUNCTION") && !p.peek(1).is(".", "TO", "FROM") {
 		p.unsupported("privileges on procedures are not supported; HELP says which ones each needs on its table")
 	}
-	if p.accept("TABLE"); p.accept("*", ".", "*") {
+	p.accept("TABLE")
+	if p.accept("*", ".", "*") {
 		return
 	}
 	part := func() string {
@@ -223,7 +226,8 @@ func (p *parser) grantObject(n *Grant) {
 		return p.name("a table, db.* or *.*")
 	}
 	first := part()
-	if n.Current = first == "" || !p.accept("."); n.Current {
+	n.Current = first == "" || !p.accept(".")
+	if n.Current {
 		n.On.Table = first
 		return
 	}

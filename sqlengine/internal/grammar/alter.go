@@ -8,7 +8,8 @@ import (
 func (p *parser) alterDefinition(table TableName) Node {
 	n := &AlterTable{Table: table}
 	p.commaList(func() { p.change(n) })
-	n.Defaults, n.Warnings = p.defaults, p.warnings
+	n.Defaults = p.defaults
+	n.Warnings = p.warnings
 	return n
 }
 
@@ -146,7 +147,8 @@ func (p *parser) redefinition(n *AlterTable, path []string) {
 }
 
 func (p *parser) attributeChange(n *AlterTable, path []string) {
-	c, name := UpdateColumn{Path: path}, path[len(path)-1]
+	c := UpdateColumn{Path: path}
+	name := path[len(path)-1]
 	switch {
 	case p.accept("TYPE"), p.accept("SET", "DATA", "TYPE"):
 		c.Type = p.dataType(name, 0)

@@ -28,7 +28,8 @@ type CreateTable struct {
 func (*CreateTable) node() {}
 
 func (p *parser) createTable(n *CreateTable) Node {
-	n.Table, n.Properties = p.tableName(), map[string]string{}
+	n.Table = p.tableName()
+	n.Properties = map[string]string{}
 	switch {
 	case p.accept("LIKE"):
 		n.Like = new(p.tableName())
@@ -51,13 +52,15 @@ func (p *parser) createTable(n *CreateTable) Node {
 	if p.accept("AS") && !p.more() {
 		p.expected("a query")
 	}
-	switch n.Query = render(p.take(len(p.tokens))); {
+	n.Query = render(p.take(len(p.tokens)))
+	switch {
 	case n.Like != nil && (n.Query != "" || n.Columns != nil):
 		p.invalid("LIKE goes with neither a query nor more columns")
 	case n.Like == nil && n.Query == "" && n.Columns == nil:
 		p.expected("a list of columns, LIKE or AS SELECT")
 	}
-	n.Defaults, n.Warnings = p.defaults, p.warnings
+	n.Defaults = p.defaults
+	n.Warnings = p.warnings
 	return n
 }
 
@@ -67,7 +70,8 @@ func (p *parser) startsQuery() bool {
 
 func (p *parser) column(n *CreateTable) {
 	c := p.field(0)
-	if n.Columns = p.appendField(n.Columns, c.NestedField); c.primary {
+	n.Columns = p.appendField(n.Columns, c.NestedField)
+	if c.primary {
 		p.setPrimaryKey(n, []string{c.Name})
 	}
 }
@@ -103,7 +107,8 @@ func (p *parser) tableClause(n *CreateTable) {
 	case p.accept("WRITE", "ORDERED", "BY"):
 		p.list(func() { n.OrderBy = append(n.OrderBy, p.sortField()) })
 	case p.accept("LOCATION"):
-		if n.Location = p.quotedText("a directory"); n.Location == "" {
+		n.Location = p.quotedText("a directory")
+		if n.Location == "" {
 			p.invalid("the LOCATION is empty")
 		}
 	case p.accept("TBLPROPERTIES"):

@@ -76,7 +76,8 @@ func (p *parser) createDatabase() Node {
 			p.refuse("CREATE DATABASE ...", "COMMENT, LOCATION or WITH PROPERTIES")
 		}
 	}
-	if n.Warnings = p.warnings; len(properties) > 0 {
+	n.Warnings = p.warnings
+	if len(properties) > 0 {
 		n.Properties = properties
 	}
 	return n
@@ -94,7 +95,8 @@ func (p *parser) renameTables() Node {
 
 func (p *parser) createView(replace bool) Node {
 	n := &CreateView{Name: p.name("a view's name"), Replace: replace}
-	if p.expect("AS"); !p.more() {
+	p.expect("AS")
+	if !p.more() {
 		p.expected("a query")
 	}
 	if p.lex.params > 0 {

@@ -17,7 +17,8 @@ func SkipDelimiters(script, delimiter string) (rest, now string) {
 		if m == nil {
 			return script, delimiter
 		}
-		script, delimiter = script[lex.pos+len(m[0]):], m[1]
+		script = script[lex.pos+len(m[0]):]
+		delimiter = m[1]
 	}
 }
 

@@ -226,7 +226,8 @@ func TestScript(t *testing.T) {
 		stmt, rest, err := Parse(script, lake)
 		require.NoError(t, err)
 		require.True(t, strings.HasPrefix(script[stmt.Offset:], stmt.Text))
-		texts, script = append(texts, stmt.Text), rest
+		texts = append(texts, stmt.Text)
+		script = rest
 	}
 	require.Equal(t, []string{"SELECT ';'", "SELECT `;` /* ; */", "CALL p\r\n-- the end"}, texts)
 

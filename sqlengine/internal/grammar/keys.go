@@ -12,7 +12,8 @@ const (
 func (p *parser) columnConstraint(c *column) bool {
 	switch {
 	case p.accept("PRIMARY", "KEY"), p.accept("KEY"):
-		c.primary, c.Required = true, true
+		c.primary = true
+		c.Required = true
 		p.warn(noUniqueness, "PRIMARY KEY")
 	case p.accept("UNIQUE"):
 		p.accept("KEY")
@@ -45,7 +46,8 @@ func (p *parser) constraint() (primary []string) {
 	}
 	switch {
 	case p.accept("PRIMARY", "KEY"):
-		if primary = p.key(); !p.accept("NOT", "ENFORCED") {
+		primary = p.key()
+		if !p.accept("NOT", "ENFORCED") {
 			p.warn(noUniqueness, "PRIMARY KEY")
 		}
 	case p.accept("FOREIGN", "KEY"):
@@ -85,7 +87,8 @@ func (p *parser) key() (columns []string) {
 			p.expr()
 			return
 		}
-		if columns = append(columns, p.columnPath()); p.accept("(") {
+		columns = append(columns, p.columnPath())
+		if p.accept("(") {
 			p.integer("the prefix's length", 1, math.MaxInt32)
 			p.expect(")")
 		}
@@ -105,7 +108,8 @@ func (p *parser) indexOptions() {
 
 func (p *parser) references() {
 	p.expect("REFERENCES")
-	if p.path("a table's name"); p.peek(0).is("(") {
+	p.path("a table's name")
+	if p.peek(0).is("(") {
 		p.key()
 	}
 	for p.accept("ON", "DELETE") || p.accept("ON", "UPDATE") {

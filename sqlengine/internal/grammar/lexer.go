@@ -103,11 +103,13 @@ func (l *lexer) next() (token, error) {
 		return t, nil
 	}
 	if l.acceptDelimiter() {
-		t.kind, t.src = symbol, ";"
+		t.kind = symbol
+		t.src = ";"
 		return t, nil
 	}
 	var problem string
-	if t.kind, problem = l.scan(); problem != "" {
+	t.kind, problem = l.scan()
+	if problem != "" {
 		return t, l.errorAt(t.pos, problem)
 	}
 	l.stopAtDelimiter(t)

@@ -37,7 +37,8 @@ func (p *parser) load() Node {
 		p.unsupported("REPLACE and IGNORE are not supported: Iceberg tables have no keys, and a statement writes all of its rows or none")
 	}
 	p.expect("INTO", "TABLE")
-	if n.Table = p.tableName(); p.accept("PARTITION") {
+	n.Table = p.tableName()
+	if p.accept("PARTITION") {
 		p.unsupported("PARTITION is not supported here: a row's values decide its partition")
 	}
 	p.loadFormat(&n.Format)
@@ -47,7 +48,8 @@ func (p *parser) load() Node {
 	if p.accept("SET") {
 		p.commaList(func() {
 			set := Argument{Name: p.name("a column's name")}
-			if p.expect("="); !p.accept("DEFAULT") {
+			p.expect("=")
+			if !p.accept("DEFAULT") {
 				set.Value = p.expr()
 			}
 			n.Set = append(n.Set, set)
@@ -94,7 +96,8 @@ func (p *parser) loadFormat(f *delimited.Format) {
 		}
 	}
 	if p.accept("IGNORE") {
-		if f.Ignore = p.integer("the number of lines", 0, math.MaxInt32); !p.acceptAny("LINES", "ROWS") {
+		f.Ignore = p.integer("the number of lines", 0, math.MaxInt32)
+		if !p.acceptAny("LINES", "ROWS") {
 			p.expected("LINES")
 		}
 	}

@@ -19,7 +19,8 @@ func lower(tokens []token) []token {
 	}
 	for i := 2; i < len(tokens) && tokens[0].is("SET"); i++ {
 		if tokens[i].is("BINARY") && tokens[i-1].is("=") && (i+1 == len(tokens) || tokens[i+1].is(",")) {
-			tokens[i].kind, tokens[i].src = text, "'binary'"
+			tokens[i].kind = text
+			tokens[i].src = "'binary'"
 		}
 	}
 	return lowerAssignments(dropEscapes(tokens))
@@ -31,7 +32,8 @@ var escapeWords = map[string]string{
 }
 
 func dropEscapes(tokens []token) []token {
-	out, open := tokens[:0], 0
+	out := tokens[:0]
+	open := 0
 	for i := 0; i < len(tokens); i++ {
 		t := tokens[i]
 		var kept string
@@ -41,12 +43,15 @@ func dropEscapes(tokens []token) []token {
 		}
 		switch {
 		case opens:
-			open, i = open+1, i+1
-			if tokens[i+1].spaced = true; kept != "" {
+			open++
+			i++
+			tokens[i+1].spaced = true
+			if kept != "" {
 				out = append(out, token{kind: word, spaced: true, pos: t.pos, src: kept})
 			}
 		case t.is("}") && open > 0:
-			if open--; i+1 < len(tokens) {
+			open--
+			if i+1 < len(tokens) {
 				tokens[i+1].spaced = true
 			}
 		default:
@@ -101,11 +106,14 @@ func nesting(t token) int {
 // expressionLength counts the tokens of the expression that they start with. It
 // ends at the first word after an operand that is no operator: an alias or a keyword.
 func expressionLength(tokens []token) int {
-	depth, units, afterOperand := 0, 0, false
+	depth := 0
+	units := 0
+	afterOperand := false
 	for i, t := range tokens {
 		switch {
 		case depth > 0, t.is("(", "CASE"):
-			depth, afterOperand = depth+nesting(t), true
+			depth = depth + nesting(t)
+			afterOperand = true
 		case t.is(",", ")"):
 			return i
 		case t.is("INTERVAL"):

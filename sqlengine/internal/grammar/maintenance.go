@@ -133,9 +133,11 @@ func (p *parser) predicate() Template {
 		case -1:
 			return append(template, Piece{Text: render(tokens)})
 		case 0:
-			template, tokens = append(template, Piece{Hole: Expr(tokens[0].src)}), tokens[1:]
+			template = append(template, Piece{Hole: Expr(tokens[0].src)})
+			tokens = tokens[1:]
 		default:
-			template, tokens = append(template, Piece{Text: render(tokens[:hole])}), tokens[hole:]
+			template = append(template, Piece{Text: render(tokens[:hole])})
+			tokens = tokens[hole:]
 		}
 	}
 	return template

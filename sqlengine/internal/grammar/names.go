@@ -36,7 +36,8 @@ func shortenNames(tokens []token, catalog string) ([]token, error) {
 	for i, expected := 0, false; i < len(tokens); i++ {
 		t := tokens[i]
 		if expected {
-			if tables++; tables > maxSources {
+			tables++
+			if tables > maxSources {
 				return nil, tooComplex(maxSources, "tables")
 			}
 			source, n, err := tableSource(tokens[i:], catalog, tokens[i-1].is("INTO") || i > 1 && tokens[i-2].is("DELETE"))
@@ -44,7 +45,9 @@ func shortenNames(tokens []token, catalog string) ([]token, error) {
 				return nil, err
 			}
 			if n > 0 {
-				out, i, expected = append(out, source...), i+n-1, false
+				out = append(out, source...)
+				i = i + n - 1
+				expected = false
 				continue
 			}
 		}
@@ -53,7 +56,8 @@ func shortenNames(tokens []token, catalog string) ([]token, error) {
 		case t.is("("):
 			clauses = append(clauses, clause{tables: expected})
 		case t.is(")") && len(clauses) > 1:
-			clauses, expected = clauses[:len(clauses)-1], false
+			clauses = clauses[:len(clauses)-1]
+			expected = false
 		default:
 			expected = clauses[len(clauses)-1].startsTable(t) || i == 0 && t.is("DESCRIBE", "DESC")
 		}

@@ -42,7 +42,8 @@ func Parse(script string, opts Options) (stmt Statement, rest string, err error)
 	}
 	stmt.Node = node
 	end := lex.pos
-	if lex.skipEmpty(); lex.executable && lex.pos < len(script) {
+	lex.skipEmpty()
+	if lex.executable && lex.pos < len(script) {
 		return stmt, script[end:], nil // The next statement needs the start of its /*! comment.
 	}
 	return stmt, script[lex.pos:], nil
@@ -188,7 +189,8 @@ func (p *parser) expect(sequence ...string) {
 
 func (p *parser) fail(err error) {
 	if p.err == nil && err != nil {
-		p.err, p.tokens = err, nil
+		p.err = err
+		p.tokens = nil
 	}
 }
 

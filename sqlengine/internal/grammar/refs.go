@@ -10,9 +10,11 @@ import (
 func (p *parser) ref(table TableName) Node {
 	n := &Ref{Table: table}
 	verb := strings.ToUpper(p.next().src)
-	n.Create, n.Drop = verb == "CREATE", verb == "DROP"
+	n.Create = verb == "CREATE"
+	n.Drop = verb == "DROP"
 	n.Replace = verb == "REPLACE" || n.Create && p.accept("OR", "REPLACE")
-	if n.Tag = p.accept("TAG"); !n.Tag && !p.accept("BRANCH") {
+	n.Tag = p.accept("TAG")
+	if !n.Tag && !p.accept("BRANCH") {
 		p.refuse("ALTER TABLE ... "+verb, "BRANCH or TAG")
 	}
 	switch {
@@ -23,7 +25,8 @@ func (p *parser) ref(table TableName) Node {
 	case p.peek(0).is("IF") && p.peek(1).is("NOT"):
 		p.expected("a name; IF NOT EXISTS does not go with REPLACE")
 	}
-	if n.Name = p.name("the name of the branch or tag"); !n.Drop {
+	n.Name = p.name("the name of the branch or tag")
+	if !n.Drop {
 		p.refOptions(n)
 	}
 	return n
@@ -43,7 +46,8 @@ func (p *parser) refOptions(n *Ref) {
 	p.expect("SNAPSHOT", "RETENTION")
 	if p.peek(1).is("SNAPSHOTS") {
 		n.MinSnapshotsToKeep = p.integer("the number of snapshots", 1, math.MaxInt32)
-		if p.skip(1); !p.more() {
+		p.skip(1)
+		if !p.more() {
 			return
 		}
 	}

@@ -52,13 +52,16 @@ func (p *parser) transaction() *Transaction {
 		p.ending(n, Commit)
 	case p.accept("ROLLBACK", "TO"), p.accept("ROLLBACK", "WORK", "TO"):
 		p.accept("SAVEPOINT")
-		n.Verb, n.Name = RollbackToSavepoint, p.name("a savepoint's name")
+		n.Verb = RollbackToSavepoint
+		n.Name = p.name("a savepoint's name")
 	case p.accept("ROLLBACK"):
 		p.ending(n, Rollback)
 	case p.accept("SAVEPOINT"):
-		n.Verb, n.Name = Savepoint, p.name("a savepoint's name")
+		n.Verb = Savepoint
+		n.Name = p.name("a savepoint's name")
 	case p.accept("RELEASE", "SAVEPOINT"):
-		n.Verb, n.Name = ReleaseSavepoint, p.name("a savepoint's name")
+		n.Verb = ReleaseSavepoint
+		n.Name = p.name("a savepoint's name")
 	case p.accept("LOCK", "TABLES"), p.accept("LOCK", "TABLE"):
 		n.Verb = LockTables
 		p.commaList(func() { p.expr() })
@@ -112,9 +115,11 @@ func (p *parser) characteristic(mode *TransactionMode) {
 
 func (p *parser) ending(n *Transaction, verb TransactionVerb) {
 	p.accept("WORK")
-	n.Verb, n.Chain = verb, p.accept("AND", "CHAIN")
+	n.Verb = verb
+	n.Chain = p.accept("AND", "CHAIN")
 	p.accept("AND", "NO", "CHAIN")
-	if p.accept("NO", "RELEASE"); p.accept("RELEASE") {
+	p.accept("NO", "RELEASE")
+	if p.accept("RELEASE") {
 		p.unsupported("RELEASE is not supported; close the connection instead")
 	}
 }

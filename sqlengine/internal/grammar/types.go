@@ -55,7 +55,8 @@ func (p *parser) dataType(column string, depth int) iceberg.Type {
 	case p.accept("MAP", "<"):
 		m := &iceberg.MapType{KeyID: p.newFieldID(), ValueID: p.newFieldID(), KeyType: p.dataType(column, depth+1)}
 		p.expect(",")
-		m.ValueType, m.ValueRequired = p.dataType(column, depth+1), p.accept("NOT", "NULL")
+		m.ValueType = p.dataType(column, depth+1)
+		m.ValueRequired = p.accept("NOT", "NULL")
 		t = m
 	default:
 		return p.primitiveType(column)
@@ -168,7 +169,8 @@ func (p *parser) sizedType(column, name string, t iceberg.Type) iceberg.Type {
 }
 
 func (p *parser) decimalType() iceberg.Type {
-	precision, scale := 10, 0
+	precision := 10
+	scale := 0
 	if p.accept("(") {
 		precision = p.integer("a decimal's precision", 1, 38)
 		if p.accept(",") {

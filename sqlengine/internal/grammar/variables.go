@@ -92,7 +92,8 @@ func (p *parser) set() Node {
 		}
 	}
 	if len(n.Assignments) == 0 {
-		p.tokens, p.err = whole, nil
+		p.tokens = whole
+		p.err = nil
 		return p.ordinary()
 	}
 	if len(others) > 0 {

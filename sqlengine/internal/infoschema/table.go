@@ -82,7 +82,8 @@ func (t *table) PartitionRows(ctx *sql.Context, _ sql.Partition) (sql.RowIter, e
 		if err != nil {
 			return nil, err
 		}
-		schema, rows := t.Schema(ctx), make([]sql.Row, len(records))
+		schema := t.Schema(ctx)
+		rows := make([]sql.Row, len(records))
 		for i, r := range records {
 			if rows[i], err = r.row(ctx, schema); err != nil {
 				return nil, err

@@ -91,7 +91,8 @@ func describeTable(ctx *sql.Context, r record, db sql.Database, name string) {
 		r["TABLE_ROWS"] = rows
 	}
 	if size, err := strconv.ParseUint(snapshot.Summary.Properties["total-files-size"], 10, 64); err == nil {
-		if r["DATA_LENGTH"] = size; rowsErr == nil && rows > 0 {
+		r["DATA_LENGTH"] = size
+		if rowsErr == nil && rows > 0 {
 			r["AVG_ROW_LENGTH"] = size / rows
 		}
 	}
@@ -155,7 +156,8 @@ func describeType(t sql.Type) record {
 	case sql.DecimalType:
 		r["NUMERIC_PRECISION"], r["NUMERIC_SCALE"] = t.Precision(), t.Scale()
 	case sql.NumberType:
-		if r["NUMERIC_PRECISION"] = digits[name]; !t.IsFloat() {
+		r["NUMERIC_PRECISION"] = digits[name]
+		if !t.IsFloat() {
 			r["NUMERIC_SCALE"] = 0
 		}
 	case sql.DatetimeType:

@@ -49,7 +49,8 @@ func (p *Pool) Open(ctx context.Context) (_ context.Context, done func()) {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		p.used.Add(-a.drawn)
-		a.drawn, a.closed = 0, true
+		a.drawn = 0
+		a.closed = true
 	}
 }
 

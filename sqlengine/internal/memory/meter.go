@@ -117,7 +117,8 @@ type keptRows struct {
 
 func (r *keptRows) Next(ctx *sql.Context) (sql.Row, error) {
 	row, err := r.RowIter.Next(ctx)
-	if r.seen++; err != nil || r.seen > r.node.most {
+	r.seen++
+	if err != nil || r.seen > r.node.most {
 		return row, err
 	}
 	if err := ctx.Err(); err != nil { // Rows that come from memory pass no scan, which would look.

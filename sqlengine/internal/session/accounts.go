@@ -51,7 +51,8 @@ func (x *execution) setPasswords(verb string, users []grammar.User, change func(
 		if password[0] == nil {
 			return fault.Errorf(fault.ErrInvalid, "a password cannot be NULL")
 		}
-		name, c := x.named(u.Name), accounts.Credential{Method: u.Method, Password: value.Text(password[0])}
+		name := x.named(u.Name)
+		c := accounts.Credential{Method: u.Method, Password: value.Text(password[0])}
 		if c.Password == "" && name.Host != "localhost" {
 			x.warn(levelWarning, "without a password, %s can log in from loopback only", name)
 		}
@@ -69,7 +70,8 @@ func (x *execution) dropUser(n *grammar.DropUser) error {
 func (x *execution) grant(n *grammar.Grant) error {
 	g := n.Grant
 	if n.Current {
-		if g.On.Namespace = x.state.GetCurrentDatabase(); g.On.Namespace == "" {
+		g.On.Namespace = x.state.GetCurrentDatabase()
+		if g.On.Namespace == "" {
 			return sql.ErrNoDatabaseSelected.New()
 		}
 	}

@@ -89,7 +89,8 @@ func (x *execution) command(n *grammar.Command) (Outcome, error) {
 		return Outcome{}, err
 	}
 	t := x.callTask(proc, args)
-	t.table, t.job = table.String(), &service.Request{Procedure: proc.Name, Command: true, Args: args}
+	t.table = table.String()
+	t.job = &service.Request{Procedure: proc.Name, Command: true, Args: args}
 	result, err := x.maintain(t, n.Explain)
 	switch {
 	case err != nil:

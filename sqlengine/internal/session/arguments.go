@@ -137,7 +137,8 @@ func partitionText(v any) *string {
 func (x *execution) fill(template grammar.Template) (string, error) {
 	pieces := make([]string, len(template))
 	for i, piece := range template {
-		if pieces[i] = piece.Text; piece.Hole != "" {
+		pieces[i] = piece.Text
+		if piece.Hole != "" {
 			v, err := x.evaluate(piece.Hole)
 			if err != nil {
 				return "", err

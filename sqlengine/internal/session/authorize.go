@@ -107,7 +107,8 @@ func (x *execution) authorizeAssignment(e *ast.SetVarExpr) error {
 	if err != nil {
 		return err
 	}
-	if scope = cmp.Or(scope, e.Scope); scope == ast.SetScope_User {
+	scope = cmp.Or(scope, e.Scope)
+	if scope == ast.SetScope_User {
 		return nil
 	}
 	if scope != ast.SetScope_None && scope != ast.SetScope_Session {

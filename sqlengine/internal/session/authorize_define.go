@@ -53,7 +53,8 @@ func (x *execution) authorizeDefinition(node grammar.Node) error {
 }
 
 func (x *execution) authorizeCreate(n *grammar.CreateTable) error {
-	needs, keys := accounts.Create, keysOf(n.Properties)
+	needs := accounts.Create
+	keys := keysOf(n.Properties)
 	if n.Query != "" {
 		needs |= accounts.Insert
 	}

@@ -42,7 +42,9 @@ func (x *execution) update(stmt *ast.Update) (Outcome, error) {
 	var exprs []ast.Expr
 	var owners []ast.ColName
 	for _, set := range stmt.Exprs {
-		names, exprs, owners = append(names, set.Name.Name), append(exprs, set.Expr), append(owners, *set.Name)
+		names = append(names, set.Name.Name)
+		exprs = append(exprs, set.Expr)
+		owners = append(owners, *set.Name)
 	}
 	c, err := x.newChange(query, owners, tables.ForUpdate)
 	if err != nil {
@@ -55,12 +57,14 @@ func (x *execution) update(stmt *ast.Update) (Outcome, error) {
 		if err != nil {
 			return err
 		}
-		matched, changed = 0, 0
+		matched = 0
+		changed = 0
 		fields := table.Schema().Fields()
 		return x.eachRecord(c, exprs, func(old *storage.Record, values []any) error {
 			matched++
 			markDefaults(values)
-			row, same := slices.Clone(old.Row), true
+			row := slices.Clone(old.Row)
+			same := true
 			for i, column := range columns {
 				if row[column], err = x.store(fields[column], values[i]); err != nil {
 					return err

@@ -73,7 +73,8 @@ func (x *execution) definition(n *grammar.CreateTable, rows *uint64) (def storag
 		return def, err
 	}
 	maps.Copy(def.Properties, properties)
-	if def.Location = n.Location; n.PartitionBy != nil {
+	def.Location = n.Location
+	if n.PartitionBy != nil {
 		def.PartitionBy = nil
 	}
 	for _, f := range n.PartitionBy {

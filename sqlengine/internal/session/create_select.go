@@ -54,7 +54,8 @@ func (x *execution) selection(query string, declared []iceberg.NestedField) (*se
 		if f.Type == nil {
 			return nil, nil, unsupported("Iceberg has no type for the column %s, which is %s; CAST it, or declare it before AS", column.Name, column.Type)
 		}
-		selected, s.derived = append(selected, f), append(s.derived, j < 0)
+		selected = append(selected, f)
+		s.derived = append(s.derived, j < 0)
 	}
 	fields := slices.Concat(declared, selected)
 	lastID := 0

@@ -45,7 +45,8 @@ func withFields(t iceberg.NestedType, fields []iceberg.NestedField) iceberg.Type
 		return &list
 	case *iceberg.MapType:
 		m := *t
-		m.KeyType, m.ValueType = fields[0].Type, fields[1].Type
+		m.KeyType = fields[0].Type
+		m.ValueType = fields[1].Type
 		return &m
 	}
 	return &iceberg.StructType{FieldList: fields}

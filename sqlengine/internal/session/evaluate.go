@@ -53,7 +53,8 @@ func (x *execution) values(exprs []ast.Expr) ([]any, error) {
 			continue
 		}
 		if values[i], ok = x.scalar(e); !ok {
-			hard, places = append(hard, e), append(places, i)
+			hard = append(hard, e)
+			places = append(places, i)
 		}
 	}
 	if hard == nil {

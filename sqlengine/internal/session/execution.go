@@ -36,7 +36,8 @@ func (x *execution) run(stmt grammar.Statement, params []any) (Outcome, error) {
 	if len(params) != stmt.Params {
 		return Outcome{}, fault.Errorf(fault.ErrInvalid, "the statement has %d parameters (?), but got %d values", stmt.Params, len(params))
 	}
-	x.bindings, x.scalars = bind(params), nil
+	x.bindings = bind(params)
+	x.scalars = nil
 	if err := x.authorize(stmt.Node); err != nil {
 		x.state.ClearWarnings()
 		return Outcome{}, err
@@ -173,7 +174,8 @@ func checkQuery(stmt ast.Statement, verb string) error {
 // resolve completes the name of an Iceberg table, which need not exist.
 func (x *execution) resolve(name grammar.TableName) (storage.Name, error) {
 	if name.Database == "" {
-		if name.Database = x.state.GetCurrentDatabase(); name.Database == "" {
+		name.Database = x.state.GetCurrentDatabase()
+		if name.Database == "" {
 			return storage.Name{}, sql.ErrNoDatabaseSelected.New()
 		}
 	}

@@ -76,7 +76,8 @@ func findColumns(table *storage.Table, names []ast.ColIdent) ([]int, error) {
 	var all, columns []int
 	var valid []string
 	for i, f := range table.Schema().Fields() {
-		all, valid = append(all, i), append(valid, f.Name)
+		all = append(all, i)
+		valid = append(valid, f.Name)
 	}
 	for _, name := range names {
 		i := columnIndex(table, name.String())
@@ -120,7 +121,8 @@ func withoutDefaults(exprs []ast.Expr) ([]ast.Expr, func(row []any)) {
 	var places []int
 	for i, e := range exprs {
 		if d, ok := e.(*ast.Default); ok && d.ColName == "" {
-			exprs[i], places = &ast.NullVal{}, append(places, i)
+			exprs[i] = &ast.NullVal{}
+			places = append(places, i)
 		}
 	}
 	return exprs, func(row []any) {

@@ -23,10 +23,12 @@ func CheckPrepared(count, size int) error {
 }
 
 func (x *execution) checkPrepared(name, text string) error {
-	count, size := 1, len(text)
+	count := 1
+	size := len(text)
 	for other, stmt := range x.prepared {
 		if other != name {
-			count, size = count+1, size+len(stmt.Text)
+			count++
+			size = size + len(stmt.Text)
 		}
 	}
 	return CheckPrepared(count, size)

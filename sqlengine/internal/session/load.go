@@ -68,7 +68,8 @@ func (l *loader) remark() {
 
 // bind finds the columns that the file's fields fill, followed by those of SET.
 func (l *loader) bind(table *storage.Table) (err error) {
-	if l.targets = l.stmt.Fields; l.targets == nil {
+	l.targets = l.stmt.Fields
+	if l.targets == nil {
 		for _, f := range l.fields {
 			l.targets = append(l.targets, grammar.LoadField{Name: f.Name})
 		}
@@ -89,7 +90,8 @@ func (l *loader) bind(table *storage.Table) (err error) {
 				return err
 			}
 		}
-		names, l.set = append(names, ast.NewColIdent(set.Name)), append(l.set, expr)
+		names = append(names, ast.NewColIdent(set.Name))
+		l.set = append(l.set, expr)
 	}
 	if names == nil {
 		return fault.Errorf(fault.ErrInvalid, "no column gets a value; list one, or add SET")

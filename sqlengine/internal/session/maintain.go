@@ -186,7 +186,8 @@ func (x *execution) logOutcome(operation, table string, result procedures.Result
 
 // observe shows a job's progress in SHOW PROCESSLIST, and to a client that wants it.
 func (x *execution) observe(e procedures.Event) {
-	if x.progress.Store(&e); x.client.Progress != nil {
+	x.progress.Store(&e)
+	if x.client.Progress != nil {
 		x.client.Progress(e)
 	}
 }

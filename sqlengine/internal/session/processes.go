@@ -22,7 +22,8 @@ func (p ownProcesses) find(id uint32) (*Session, error) {
 	if !ok {
 		return nil, mysql.NewSQLError(mysql.ERNoSuchThread, "HY000", "there is no connection %d; SHOW PROCESSLIST lists them", id)
 	}
-	other, user := found.(*Session), p.session.user()
+	other := found.(*Session)
+	user := p.session.user()
 	if owner := other.user(); !user.IsAdmin() && (owner == nil || !owner.Same(user)) {
 		return nil, mysql.NewSQLError(mysql.ERKillDenied, "HY000", "connection %d is not yours; only an administrator can kill it", id)
 	}

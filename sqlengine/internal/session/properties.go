@@ -58,7 +58,8 @@ func (x *execution) warnOfTriggers(table storage.Name, properties map[string]str
 		return
 	}
 	warnings, err := x.engine.service.TriggerWarnings(x.ctx, table, properties)
-	if x.warnAll(warnings); err != nil {
+	x.warnAll(warnings)
+	if err != nil {
 		x.warn(levelWarning, "could not check that a policy is on for %s: %v", table, err)
 	}
 }

@@ -60,7 +60,8 @@ func (x *execution) parseText(text string) (ast.Statement, error) {
 func (x *execution) prepareNode(node ast.SQLNode) (bool, error) {
 	switch n := node.(type) {
 	case *ast.ComparisonExpr:
-		n.Left, n.Right = x.shieldDecimal(n.Left), x.shieldDecimal(n.Right)
+		n.Left = x.shieldDecimal(n.Left)
+		n.Right = x.shieldDecimal(n.Right)
 	case *ast.ConvertExpr:
 		return true, functions.CheckCast(n)
 	case *ast.SetOp: // Walk leaves these parts out.
@@ -171,7 +172,8 @@ func returnsRows(schema sql.Schema) bool { return len(schema) > 0 && !types.IsOk
 func (x *execution) query(stmt ast.Statement) error {
 	var schema sql.Schema
 	return x.stream(stmt, func(s sql.Schema) error {
-		if schema = s; !returnsRows(schema) {
+		schema = s
+		if !returnsRows(schema) {
 			return nil
 		}
 		return x.sendSchema(schema)

@@ -70,7 +70,9 @@ func (s *Session) begin(id uint32) {
 	s.state = sql.NewBaseSessionWithClientServer("", sql.Client{Address: s.client.Address}, id)
 	s.prepared = map[string]grammar.Statement{}
 	s.views = views{}
-	s.next, s.locked, s.useService = grammar.TransactionMode{}, false, ""
+	s.next = grammar.TransactionMode{}
+	s.locked = false
+	s.useService = ""
 }
 
 // ID is the session's number in SHOW PROCESSLIST and KILL.
@@ -167,7 +169,8 @@ type Outcome struct {
 func (s *Session) Execute(ctx context.Context, stmt grammar.Statement, params []any, out Output) (outcome Outcome, err error) {
 	err = s.process(ctx, stmt.Text, func(x *execution) error {
 		x.out = out
-		if outcome, err = x.transact(stmt, params); !x.hasRows {
+		outcome, err = x.transact(stmt, params)
+		if !x.hasRows {
 			s.state.GetLastQueryInfo().RowCount.Store(int64(outcome.Affected))
 		}
 		return err

@@ -33,7 +33,8 @@ func (s *Session) Statistics() string {
 func (x *execution) status(show *ast.Show) (ast.Statement, error) {
 	var cipher, version string
 	if x.TLS != nil {
-		cipher, version = tls.CipherSuiteName(x.TLS.CipherSuite), strings.Replace(tls.VersionName(x.TLS.Version), " ", "v", 1)
+		cipher = tls.CipherSuiteName(x.TLS.CipherSuite)
+		version = strings.Replace(tls.VersionName(x.TLS.Version), " ", "v", 1)
 	}
 	e := x.engine
 	var rows []string

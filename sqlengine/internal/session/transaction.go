@@ -118,7 +118,8 @@ func (x *execution) commit() error {
 	if txn == nil {
 		return nil
 	}
-	x.txn, x.scope.Transaction = nil, nil
+	x.txn = nil
+	x.scope.Transaction = nil
 	x.scope.Reset()
 	if txn.Writes == nil {
 		return nil
@@ -159,7 +160,8 @@ func (x *execution) callAside(n *grammar.Call) error {
 	if x.HasWrites() {
 		return fault.Errorf(errInTransaction, "a procedure commits by itself, so it cannot run in a transaction that has writes; run COMMIT or ROLLBACK first")
 	}
-	x.txn, x.scope.Transaction = nil, nil
+	x.txn = nil
+	x.scope.Transaction = nil
 	defer func() { x.txn = txn }()
 	txn.Unpin()
 	return x.call(n)
@@ -254,7 +256,8 @@ func (x *execution) savepoint(n *grammar.Transaction) error {
 	case n.Verb == grammar.ReleaseSavepoint:
 		txn.savepoints = txn.savepoints[:i]
 	default:
-		if txn.savepoints = txn.savepoints[:i+1]; txn.Writes != nil {
+		txn.savepoints = txn.savepoints[:i+1]
+		if txn.Writes != nil {
 			txn.Writes.RollbackTo(txn.savepoints[i].at)
 		}
 	}

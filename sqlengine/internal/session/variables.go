@@ -124,7 +124,8 @@ func (x *execution) showVariables(stmt *ast.Show) error {
 	}
 	ctx := x.ctx
 	defer func() { x.ctx = ctx }()
-	x.ctx, stmt.Scope = ctx.WithContext(ctx.Context), ""
+	x.ctx = ctx.WithContext(ctx.Context)
+	stmt.Scope = ""
 	x.ctx.Session = listing{Session: x.state, variables: all}
 	return x.query(stmt)
 }
@@ -160,7 +161,8 @@ func (x *execution) setVariables(n *grammar.Set) (err error) {
 		switch {
 		case a.global:
 			warnings, err := x.engine.service.SetGlobal(x.ctx, a.name, a.value)
-			if x.warnAll(warnings); err != nil {
+			x.warnAll(warnings)
+			if err != nil {
 				return err
 			}
 		case a.value == nil:
@@ -192,7 +194,8 @@ func (x *execution) assignment(n grammar.Assignment) (a assignment, err error) {
 	}
 	text := value.Text(v[0])
 	if a.name == serviceVariable {
-		if text = switches[strings.ToLower(text)]; text == "" {
+		text = switches[strings.ToLower(text)]
+		if text == "" {
 			return a, fault.Errorf(fault.ErrInvalid, "%s is ON, OFF or DEFAULT, not %s", n.Name, value.Describe(v[0]))
 		}
 	}

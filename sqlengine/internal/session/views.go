@@ -119,7 +119,8 @@ func (x *execution) expandViews(stmt ast.Statement, in view, uses *int) error {
 }
 
 func (x *execution) expandView(t *ast.AliasedTableExpr, v view, uses *int) error {
-	if *uses++; *uses > maxViewUses {
+	*uses++
+	if *uses > maxViewUses {
 		return fault.Errorf(grammar.ErrTooComplex, "the statement uses views more than %d times", maxViewUses)
 	}
 	if t.AsOf != nil {

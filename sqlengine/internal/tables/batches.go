@@ -61,12 +61,14 @@ func planBatches(ctx *sql.Context, n sql.Node) *batchPlan {
 	p := &batchPlan{}
 	groupBy, isGroupBy := n.(*plan.GroupBy)
 	if isGroupBy {
-		if n = groupBy.Child; isLabel(n) {
+		n = groupBy.Child
+		if isLabel(n) {
 			n = n.(onBatches).Node
 		}
 	}
 	if filter, ok := n.(*plan.Filter); ok {
-		p.Filter, n = filter.Expression, filter.Child
+		p.Filter = filter.Expression
+		n = filter.Child
 	}
 	if !isGroupBy && p.Filter == nil || !p.findTable(ctx, n) {
 		return nil
@@ -94,9 +96,11 @@ func (p *batchPlan) findTable(ctx *sql.Context, n sql.Node) bool {
 		case *plan.TableAlias:
 			n = node.Child
 		case *plan.PrependNode:
-			n, p.prefix = node.Child, slices.Concat(p.prefix, node.Row)
+			n = node.Child
+			p.prefix = slices.Concat(p.prefix, node.Row)
 		case *plan.ResolvedTable:
-			if p.table, _ = node.UnderlyingTable().(*table); p.table == nil || p.table.stored == nil {
+			p.table, _ = node.UnderlyingTable().(*table)
+			if p.table == nil || p.table.stored == nil {
 				return false
 			}
 		default:
@@ -104,7 +108,10 @@ func (p *batchPlan) findTable(ctx *sql.Context, n sql.Node) bool {
 		}
 	}
 	p.reading = p.table.reading(ScopeOf(ctx).Zone)
-	p.Table, p.Fields, p.Hint, p.Zone = p.table.stored, p.reading.fields, p.table.hint, p.reading.zone
+	p.Table = p.table.stored
+	p.Fields = p.reading.fields
+	p.Hint = p.table.hint
+	p.Zone = p.reading.zone
 	p.Column = func(column *expression.GetField) int {
 		if !own.Contains(column.Id()) {
 			return -1

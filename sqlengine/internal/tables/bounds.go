@@ -110,7 +110,8 @@ func (h hinter) floatBounds(t iceberg.Type, literal *expression.Literal) (low, h
 func (h hinter) decimalBounds(t iceberg.DecimalType, literal *expression.Literal) (low, high iceberg.Literal) {
 	d, ok := literal.Value().(*apd.Decimal)
 	if n, isInteger := h.integer(literal); isInteger {
-		d, ok = apd.New(n, 0), true
+		d = apd.New(n, 0)
+		ok = true
 	}
 	if !ok || d.Form != apd.Finite || t.Scale() > types.DecimalTypeMaxScale {
 		return nil, nil
@@ -126,7 +127,8 @@ func (h hinter) decimalBounds(t iceberg.DecimalType, literal *expression.Literal
 		}
 		return iceberg.DecimalLiteral{Val: decimal128.FromBigInt(n), Scale: t.Scale()}
 	}
-	if low, high = round(sql.DecimalCtx.Floor), round(sql.DecimalCtx.Ceil); high == nil {
+	low, high = round(sql.DecimalCtx.Floor), round(sql.DecimalCtx.Ceil)
+	if high == nil {
 		return nil, nil
 	}
 	return low, high

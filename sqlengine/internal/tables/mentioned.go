@@ -66,7 +66,8 @@ func mark(ctx *sql.Context, n sql.Node, names map[string]bool) (sql.Node, transf
 		if !ok || t.mentioned != nil {
 			return n, transform.SameTree, nil
 		}
-		marked, replacement := *t, *resolved
+		marked := *t
+		replacement := *resolved
 		marked.mentioned, replacement.Table = names, &marked
 		return &replacement, transform.NewTree, nil
 	})

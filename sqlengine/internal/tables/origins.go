@@ -47,7 +47,10 @@ func (t tracer) outputs(node sql.Node) (fields []iceberg.NestedField) {
 	}
 	if n, ok := node.(plan.TableIdNode); ok && n.Columns().Len() == len(fields) {
 		i := 0
-		n.Columns().ForEach(func(id sql.ColumnId) { t.byID[id], i = fields[i], i+1 })
+		n.Columns().ForEach(func(id sql.ColumnId) {
+			t.byID[id] = fields[i]
+			i++
+		})
 	}
 	return fields
 }

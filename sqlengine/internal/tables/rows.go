@@ -45,7 +45,8 @@ func (t *table) checkNames() error {
 func (t *table) PartitionRows(ctx *sql.Context, _ sql.Partition) (sql.RowIter, error) {
 	scope := ScopeOf(ctx)
 	return scope.scan(replayKey{table: t}, nil, func(yield func([]sql.Row, error) bool) {
-		r, one := t.reading(scope.Zone), make([]sql.Row, 1)
+		r := t.reading(scope.Zone)
+		one := make([]sql.Row, 1)
 		for record, err := range t.records(ctx, r.fields) {
 			if err == nil {
 				one[0] = r.row(record)
@@ -80,10 +81,12 @@ type reading struct {
 const unread, wholeRecord = -1, -2
 
 func (t *table) reading(zone *time.Location) reading {
-	r, read := reading{zone: zone}, []int{}
+	r := reading{zone: zone}
+	read := []int{}
 	for i, f := range t.fields {
 		if t.stored == nil || t.wholeRecords || slices.Contains(t.picked, i) && (t.mentioned == nil || t.mentioned[strings.ToLower(f.Name)]) {
-			r.fields, read = append(r.fields, f), append(read, i)
+			r.fields = append(r.fields, f)
+			read = append(read, i)
 		}
 	}
 	for _, c := range t.picked {
@@ -144,7 +147,8 @@ func (it *rowIter) Next(ctx *sql.Context) (sql.Row, error) {
 		it.rows = rows
 	}
 	row := it.rows[0]
-	if it.rows = it.rows[1:]; it.shared || len(it.prefix) > 0 {
+	it.rows = it.rows[1:]
+	if it.shared || len(it.prefix) > 0 {
 		row = append(append(make(sql.Row, 0, len(it.prefix)+len(row)), it.prefix...), row...)
 	}
 	return row, nil

@@ -88,7 +88,8 @@ type viewTable struct {
 func newViewTable(v View, name string) *viewTable {
 	t := &viewTable{view: v, name: name, columns: v.Columns.Copy()}
 	for _, c := range t.columns {
-		c.Source, c.DatabaseSource = name, System
+		c.Source = name
+		c.DatabaseSource = System
 	}
 	return t
 }

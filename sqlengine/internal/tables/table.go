@@ -45,7 +45,8 @@ func newTable(db database, name string, schema *iceberg.Schema, stored *storage.
 }
 
 func (t *table) addColumn(c *sql.Column) {
-	c.Source, c.DatabaseSource = t.name, string(t.db)
+	c.Source = t.name
+	c.DatabaseSource = string(t.db)
 	t.picked = append(t.picked, len(t.columns))
 	t.columns = append(t.columns, c)
 }
@@ -108,7 +109,8 @@ func (t *table) WithProjections(_ *sql.Context, names []string) (sql.Table, erro
 	projected.projection = append([]string{}, names...)
 	projected.picked = make([]int, len(names))
 	for i, name := range names {
-		if projected.picked[i] = t.columns.IndexOfColName(name); projected.picked[i] < 0 {
+		projected.picked[i] = t.columns.IndexOfColName(name)
+		if projected.picked[i] < 0 {
 			return nil, fmt.Errorf("table %s has no column %q to project", t.name, name)
 		}
 	}

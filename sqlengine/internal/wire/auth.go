@@ -108,7 +108,8 @@ func (m method) verify(c *mysql.Conn, e *entry, nonce, proof []byte) (*accounts.
 	if err != nil {
 		return nil, e.socket.explain(err)
 	}
-	if account = e.login.Password(e.ctx, password); account == nil && e.ctx.Err() != nil {
+	account = e.login.Password(e.ctx, password)
+	if account == nil && e.ctx.Err() != nil {
 		return nil, errSlowLogin
 	}
 	return account, nil

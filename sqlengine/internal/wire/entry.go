@@ -56,7 +56,8 @@ func (s *socket) Read(b []byte) (int, error) {
 		return 0, s.refusal
 	}
 	n, err := s.Conn.Read(b[:min(len(b), maxLoginBytes-s.read)])
-	if s.read += n; errors.Is(err, os.ErrDeadlineExceeded) {
+	s.read += n
+	if errors.Is(err, os.ErrDeadlineExceeded) {
 		s.refusal = errSlowLogin
 	}
 	return n, err
@@ -78,7 +79,8 @@ func addressOf(c *mysql.Conn) netip.Addr {
 // enter starts the login's clock.
 func (h *handler) enter(c *mysql.Conn) {
 	conn := connectionOf(c)
-	e, deadline := &conn.entry, time.Now().Add(h.cfg.LoginTimeout)
+	e := &conn.entry
+	deadline := time.Now().Add(h.cfg.LoginTimeout)
 	e.socket = &socket{Conn: c.Conn}
 	e.ctx, e.cancel = context.WithDeadline(conn.ctx, deadline)
 	c.Conn = e.socket
@@ -104,14 +106,16 @@ func (h *handler) admit(e *entry) error {
 	}
 	h.entering.Add(-1)
 	metrics.Connections.Inc()
-	e.admitted, e.socket.trusted = true, true
+	e.admitted = true
+	e.socket.trusted = true
 	_ = e.socket.SetReadDeadline(time.Time{}) // It fails only on a closed socket.
 	return nil
 }
 
 // leave gives up a connection's place.
 func (h *handler) leave(e *entry) {
-	if e.cancel(); e.admitted {
+	e.cancel()
+	if e.admitted {
 		h.admitted.Add(-1)
 		metrics.Connections.Dec()
 	} else {

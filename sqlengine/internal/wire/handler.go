@@ -55,7 +55,8 @@ func (h *handler) NewConnection(c *mysql.Conn) {
 	conn := &connection{prepared: map[uint32]grammar.Statement{}}
 	conn.ctx, conn.end = context.WithCancel(h.ctx)
 	conn.session = h.engine.NewSession(session.Client{Address: c.RemoteAddr().String(), Disconnect: conn.end, Open: filesOf(c)})
-	c.ClientData, c.ConnectionID = conn, conn.session.ID()
+	c.ClientData = conn
+	c.ConnectionID = conn.session.ID()
 	setStatus(c)
 	h.enter(c)
 	socket := c.Conn

@@ -35,7 +35,8 @@ func (l *longData) admit(p packet) packet {
 		}
 		size := len(p.payload) - dataAt
 		if l.total+size > session.MaxPacket {
-			p.payload, size = p.payload[:dataAt], session.MaxPacket+1-l.held[id]
+			p.payload = p.payload[:dataAt]
+			size = session.MaxPacket + 1 - l.held[id]
 		}
 		l.held[id] += size
 		l.total += size

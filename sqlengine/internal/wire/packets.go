@@ -164,7 +164,8 @@ func (r *commandReader) adapt(p packet) packet {
 		// statements. It gets one with as many, and the handler gets the real one.
 		r.prepared, r.prepareErr = r.session.ParseOne(string(p.payload[1:]))
 		p.payload = []byte{mysql.ComPrepare}
-		if p.payload = append(p.payload, "SELECT 0"...); r.prepareErr == nil {
+		p.payload = append(p.payload, "SELECT 0"...)
+		if r.prepareErr == nil {
 			p.payload = append(p.payload, strings.Repeat(",?", r.prepared.Params)...)
 		}
 	case p.isCommand(mysql.ComStmtExecute) && len(p.payload) > cursorFlagsAt:

@@ -75,6 +75,8 @@ func (s *spool) Row(row []sqltypes.Value) error {
 
 func (s *spool) flush() error {
 	err := s.send(&sqltypes.Result{Fields: s.fields, Rows: s.rows})
-	s.rows, s.size, s.started = s.rows[:0], 0, true
+	s.rows = s.rows[:0]
+	s.size = 0
+	s.started = true
 	return err
 }

@@ -19,9 +19,14 @@ import (
 
 // silenceVitess keeps it from logging packets and statements, secrets included.
 var silenceVitess = sync.OnceFunc(func() {
-	plain, formatted := func(...any) {}, func(string, ...any) {}
-	vtlog.Info, vtlog.Warning, vtlog.Error = plain, plain, plain
-	vtlog.Infof, vtlog.Warningf, vtlog.Errorf = formatted, formatted, formatted
+	plain := func(...any) {}
+	formatted := func(string, ...any) {}
+	vtlog.Info = plain
+	vtlog.Warning = plain
+	vtlog.Error = plain
+	vtlog.Infof = formatted
+	vtlog.Warningf = formatted
+	vtlog.Errorf = formatted
 })
 
 // Config says whom a server admits.

@@ -60,7 +60,8 @@ func Read(file []byte, record func(*Decoder, *Schema)) (mayBeCut bool, _ error) 
 		return false, err
 	}
 	for mayBeCut = true; len(d.rest) > 0; {
-		count, packed := d.varint(), d.bytes()
+		count := d.varint()
+		packed := d.bytes()
 		if !bytes.Equal(d.take(markerSize), marker) {
 			return false, errors.New("a block is cut short")
 		}
@@ -154,7 +155,8 @@ func (w *Writer) Start(schema string, metadata map[string]string) {
 
 // EndRecord ends the record that has been encoded.
 func (w *Writer) EndRecord() {
-	if w.records++; len(w.buf) >= targetBlock {
+	w.records++
+	if len(w.buf) >= targetBlock {
 		w.flush()
 	}
 }
@@ -186,5 +188,6 @@ func (w *Writer) flush() {
 	w.file.Long(w.records)
 	w.file.Bytes(packed.Bytes())
 	w.file.Fixed(w.marker[:])
-	w.buf, w.records = w.buf[:0], 0
+	w.buf = w.buf[:0]
+	w.records = 0
 }

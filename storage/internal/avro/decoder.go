@@ -21,7 +21,8 @@ func (d *Decoder) Err() error { return d.err }
 
 // Fail records an error, unless there is one already.
 func (d *Decoder) Fail(why string) {
-	if d.rest = nil; d.err == nil {
+	d.rest = nil
+	if d.err == nil {
 		d.err = errors.New(why)
 	}
 }
@@ -55,7 +56,8 @@ func (d *Decoder) repeat(count int64, item func()) {
 	}
 	for ; count > 0 && d.err == nil; count-- {
 		before := len(d.rest)
-		if item(); len(d.rest) == before {
+		item()
+		if len(d.rest) == before {
 			d.Fail("it has an item of no bytes")
 		}
 	}
@@ -94,7 +96,8 @@ func (d *Decoder) is(s *Schema, k kind) bool {
 // Record reads a record. It calls field with each field that is not null, and
 // its id; field must consume it, if only by Skip.
 func (d *Decoder) Record(s *Schema, field func(id int, s *Schema)) {
-	if s = d.branch(s); !d.is(s, record) {
+	s = d.branch(s)
+	if !d.is(s, record) {
 		return
 	}
 	for _, child := range s.children {
@@ -164,7 +167,8 @@ func (d *Decoder) Primitive(s *Schema) any {
 // Skip passes over a value, and returns its encoding.
 func (d *Decoder) Skip(s *Schema) []byte {
 	start := d.rest
-	switch s = d.branch(s); s.kind {
+	s = d.branch(s)
+	switch s.kind {
 	case null:
 	case long:
 		d.varint()

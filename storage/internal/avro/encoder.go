@@ -13,7 +13,8 @@ func (e *Encoder) Long(n int64) { e.buf = binary.AppendVarint(e.buf, n) }
 
 // Bool appends a boolean.
 func (e *Encoder) Bool(b bool) {
-	if e.buf = append(e.buf, 0); b {
+	e.buf = append(e.buf, 0)
+	if b {
 		e.buf[len(e.buf)-1] = 1
 	}
 }

@@ -30,7 +30,8 @@ func Ask[Q, A any](ctx context.Context, questions []Q, f func(context.Context, Q
 		}()
 		for next := 0; next < len(questions) || len(window) > 0; {
 			for ; next < len(questions) && len(window) < Parallel; next++ {
-				a, pending := Answer[Q, A]{Of: questions[next]}, make(chan Answer[Q, A], 1)
+				a := Answer[Q, A]{Of: questions[next]}
+				pending := make(chan Answer[Q, A], 1)
 				window = append(window, pending)
 				go func() {
 					defer func() { pending <- a }()
@@ -39,7 +40,8 @@ func Ask[Q, A any](ctx context.Context, questions []Q, f func(context.Context, Q
 				}()
 			}
 			first := <-window[0]
-			if window = window[1:]; !yield(first) {
+			window = window[1:]
+			if !yield(first) {
 				return
 			}
 		}

@@ -86,7 +86,8 @@ func (s *State) Encode(previous State) (data []byte, extension string, err error
 
 // Pack compresses what Encode has made as m's properties ask.
 func (s *State) Pack(m table.Metadata) (data []byte, extension string, _ error) {
-	data, extension = s.json, ".metadata.json"
+	data = s.json
+	extension = ".metadata.json"
 	switch codec := m.Properties().Get(table.MetadataCompressionKey, "none"); strings.ToLower(codec) {
 	case "none":
 	case "gzip":
@@ -96,7 +97,8 @@ func (s *State) Pack(m table.Metadata) (data []byte, extension string, _ error) 
 		if err = errors.Join(err, w.Close()); err != nil {
 			return nil, "", fmt.Errorf("compress metadata: %w", err)
 		}
-		data, extension = packed.Bytes(), ".gz"+extension
+		data = packed.Bytes()
+		extension = ".gz" + extension
 	default:
 		return nil, "", fault.Errorf(fault.ErrInvalid, "%s is %q; it must be none or gzip", table.MetadataCompressionKey, codec)
 	}

@@ -33,7 +33,8 @@ var unchanging = map[string][]string{
 // Both are valid JSON, so they are only cut up. A commit that takes longer than
 // the pauses of a streaming writer never lands, and most of it is snapshots.
 func preserve(old, next []byte) []byte {
-	from, into := gjson.ParseBytes(old).Map(), object{}
+	from := gjson.ParseBytes(old).Map()
+	into := object{}
 	for key, value := range gjson.ParseBytes(next).ForEach {
 		into[key.Str] = json.RawMessage(value.Raw)
 		if keys := unchanging[key.Str]; keys != nil && value.IsArray() && from[key.Str].IsArray() {

@@ -89,7 +89,8 @@ func (c *pointers) read(ctx context.Context, name Name, location string) (State,
 // file as missing only if a later list still names it: the table may have moved on.
 func (c *pointers) Others(ctx context.Context, but Name) iter.Seq2[State, error] {
 	return func(yield func(State, error) bool) {
-		yielded, missed := map[Entry]bool{}, map[Entry]bool{}
+		yielded := map[Entry]bool{}
+		missed := map[Entry]bool{}
 		for again := true; again; {
 			entries, err := c.Entries(ctx)
 			if err != nil {
@@ -102,7 +103,8 @@ func (c *pointers) Others(ctx context.Context, but Name) iter.Seq2[State, error]
 			again = false
 			for a := range Ask(ctx, entries, c.readEntry) {
 				if errors.Is(a.Err, fs.ErrNotExist) && !missed[a.Of] {
-					missed[a.Of], again = true, true
+					missed[a.Of] = true
+					again = true
 				} else if yielded[a.Of] = true; !yield(a.Value, a.Err) {
 					return
 				}

@@ -74,7 +74,9 @@ func TestRegisterLooksAfterALostReply(t *testing.T) {
 	l := &ledger{}
 	c := Over(l, fileio.Local{})
 	state := create(t, c, "t")
-	l.entries, l.reply, l.deaf = nil, errors.New("no answer"), true
+	l.entries = nil
+	l.reply = errors.New("no answer")
+	l.deaf = true
 	require.ErrorIs(t, c.Register(t.Context(), state), fault.ErrUnknownOutcome)
 	l.deaf = false
 	require.NoError(t, c.Register(t.Context(), state))
@@ -117,7 +119,8 @@ func TestOthersKeepsTheOrderAndTheCache(t *testing.T) {
 func TestOthersFollowsATableThatMovesOn(t *testing.T) {
 	l := &ledger{}
 	rival := Over(l, fileio.Local{})
-	busy, dead := create(t, rival, "busy"), create(t, rival, "dead")
+	busy := create(t, rival, "busy")
+	dead := create(t, rival, "dead")
 	l.listed = func() {
 		_, err := rival.Commit(t.Context(), busy, change)
 		require.NoError(t, errors.Join(err, os.Remove(busy.Location), os.Remove(dead.Location)))

@@ -108,7 +108,8 @@ func Table(ctx context.Context, files fileio.FS, b *budget.Budget, m table.Metad
 func newestFirst(m table.Metadata) (ordered []table.Snapshot) {
 	taken := map[int64]bool{}
 	for s := range history.Ancestors(m, m.CurrentSnapshot()) {
-		taken[s.SnapshotID], ordered = true, append(ordered, *s)
+		taken[s.SnapshotID] = true
+		ordered = append(ordered, *s)
 	}
 	for _, s := range slices.Backward(m.Snapshots()) {
 		if !taken[s.SnapshotID] {
@@ -145,7 +146,8 @@ func (c *checker) note(f Finding, err error) error {
 	default:
 		return err
 	}
-	f.Detail, f.Harmless = err.Error(), f.Harmless || f.Problem == unchecked
+	f.Detail = err.Error()
+	f.Harmless = f.Harmless || f.Problem == unchecked
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.report.Findings = append(c.report.Findings, f)

@@ -47,7 +47,8 @@ func earlierMetadata(ctx context.Context, files fileio.FS, state catalog.State, 
 	for _, f := range listed {
 		unlogged[paths.File(f.Location)] = f
 	}
-	m, oldest := state.Metadata, catalog.Version(state.Location)
+	m := state.Metadata
+	oldest := catalog.Version(state.Location)
 	for _, entry := range slices.Backward(slices.Collect(m.PreviousFiles())) {
 		u := paths.File(entry.MetadataFile)
 		if f, ok := unlogged[u]; ok {

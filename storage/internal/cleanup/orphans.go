@@ -52,7 +52,8 @@ func Roots(m table.Metadata) (roots []string) {
 	var paths fileio.Resolver
 	hidden := Hidden(m)
 	covers := func(outer, inner string) bool {
-		o, i := paths.Dir(outer), paths.Dir(inner)
+		o := paths.Dir(outer)
+		i := paths.Dir(inner)
 		return o.Contains(i) && !slices.ContainsFunc(strings.Split(strings.TrimPrefix(i.Path, o.Path), "/"), hidden)
 	}
 	for _, dir := range []string{m.Location(), m.Properties()[table.WriteDataPathKey], m.Properties()[table.WriteMetadataPathKey]} {

@@ -83,7 +83,8 @@ func CheckForeign(ctx context.Context, state catalog.State, unreferenced []filei
 	}
 	for i, f := range candidates {
 		// A file without an id is a torn write or litter. It cannot be a live table's.
-		id, location := owners[i].UUID, owners[i].Location
+		id := owners[i].UUID
+		location := owners[i].Location
 		ours := strings.EqualFold(id, own.TableUUID().String())
 		// A copy of the table has its id, but a metadata directory of its own.
 		copied := ours && !ownDir.Contains(paths.File(f.Location)) && paths.Dir(location) != paths.Dir(own.Location())

@@ -80,7 +80,8 @@ func (w *Walker) Reach(ctx context.Context, m table.Metadata, snapshots []table.
 	add := func(more ...File) {
 		for _, f := range more {
 			if !seen[f.Location] {
-				seen[f.Location], files = true, append(files, f)
+				seen[f.Location] = true
+				files = append(files, f)
 			}
 		}
 	}
@@ -132,7 +133,9 @@ func (w *Walker) read(ctx context.Context, snapshots []table.Snapshot) ([]*conte
 			if seen[m] {
 				continue
 			}
-			if seen[m], all = true, append(all, m); !m.read {
+			seen[m] = true
+			all = append(all, m)
+			if !m.read {
 				unread = append(unread, m)
 			}
 		}
@@ -142,7 +145,8 @@ func (w *Walker) read(ctx context.Context, snapshots []table.Snapshot) ([]*conte
 		for _, f := range files {
 			m.files = append(m.files, File{KindOf(f), f.Path, f.Size})
 		}
-		m.read, m.keyColumns = err == nil, keyColumns(files)
+		m.read = err == nil
+		m.keyColumns = keyColumns(files)
 		return err
 	})
 }
@@ -195,7 +199,8 @@ func (w *Walker) Released(ctx context.Context, m table.Metadata, ids []int64) ([
 	var released []File
 	for _, f := range candidates {
 		if u := paths.File(f.Location); !keep[u] {
-			keep[u], released = true, append(released, f)
+			keep[u] = true
+			released = append(released, f)
 		}
 	}
 	return released, nil

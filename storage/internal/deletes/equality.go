@@ -60,7 +60,8 @@ type matches struct {
 
 // keySets returns the sets that apply to each base.
 func keySets(view *snapshot.View) map[*snapshot.File][]*keySet {
-	byKey, byFile := map[equalityKey]*keySet{}, map[*snapshot.File]*keySet{}
+	byKey := map[equalityKey]*keySet{}
+	byFile := map[*snapshot.File]*keySet{}
 	for _, d := range view.Deletes {
 		if d.Kind != snapshot.Equality || view.Users(d) == 0 || d.Unreadable() != "" {
 			continue
@@ -75,7 +76,8 @@ func keySets(view *snapshot.View) map[*snapshot.File][]*keySet {
 	for _, dataFile := range view.DataFiles {
 		for _, d := range view.DeleteFiles(dataFile) {
 			if set := byFile[d]; set != nil && !slices.Contains(byDataFile[dataFile], set) {
-				byDataFile[dataFile], set.dataFiles = append(byDataFile[dataFile], set), append(set.dataFiles, dataFile)
+				byDataFile[dataFile] = append(byDataFile[dataFile], set)
+				set.dataFiles = append(set.dataFiles, dataFile)
 			}
 		}
 	}
@@ -88,7 +90,8 @@ func (l *Loader) addEquality(ctx context.Context, dataFile *snapshot.File, delet
 		if d.Kind != snapshot.Equality {
 			continue
 		}
-		if keyed = true; d.Unreadable() != "" {
+		keyed = true
+		if d.Unreadable() != "" {
 			return fault.Errorf(fault.ErrUnsupported, "%s is %s", d.Path, d.Unreadable())
 		}
 	}
@@ -138,7 +141,8 @@ func (l *Loader) table(ctx context.Context, set *keySet) (*keyTable, error) {
 		if err != nil && !errors.Is(err, errFull) {
 			return nil, 0, err
 		}
-		if set.cached.Store(true); t == nil {
+		set.cached.Store(true)
+		if t == nil {
 			return nil, 0, nil
 		}
 		return t, t.size, nil
@@ -169,15 +173,18 @@ func (l *Loader) join(ctx context.Context, set *keySet) error {
 		firsts = []int64{0}
 	)
 	for i, dataFile := range set.dataFiles {
-		m, first := &matches{positions: roaring64.New()}, firsts[i]
+		m := &matches{positions: roaring64.New()}
+		first := firsts[i]
 		if first+dataFile.Rows < first {
 			return fault.Errorf(fault.ErrDamaged, "the manifest counts %d rows in %s", dataFile.Rows, dataFile.Path)
 		}
-		joined[dataFile], firsts = m, append(firsts, first+dataFile.Rows)
+		joined[dataFile] = m
+		firsts = append(firsts, first+dataFile.Rows)
 		rows = append(rows, func(ctx context.Context, yield func([]byte, int64) error) error {
 			err := l.readKeys(ctx, set, dataFile, func(pos int64, key []byte) error { return yield(key, first+pos) })
 			if lasting(err) {
-				m.err, err = err, nil // It concerns only those who ask for this base.
+				m.err = err
+				err = nil // It concerns only those who ask for this base.
 			}
 			return err
 		})

@@ -62,8 +62,10 @@ func (j join) split(ctx context.Context, deletes, rows []source) error {
 	// Half of the memory is for the blocks being filled, and half for the readers.
 	each := j.memory / int64(2*j.threads)
 	count := min(max(each/minBlock, 4), maxBuckets)
-	seed, block := maphash.MakeSeed(), int(min(max(each/count, minBlock), maxBlock))
-	ofDeletes, ofRows := make([]bucket, count), make([]bucket, count)
+	seed := maphash.MakeSeed()
+	block := int(min(max(each/count, minBlock), maxBlock))
+	ofDeletes := make([]bucket, count)
+	ofRows := make([]bucket, count)
 	if err := j.scatter(ctx, deletes, ofDeletes, seed, block); err != nil {
 		return err
 	}
@@ -71,7 +73,8 @@ func (j join) split(ctx context.Context, deletes, rows []source) error {
 		return err
 	}
 	part := j
-	part.memory, part.threads = j.memory/int64(j.threads), 1
+	part.memory = j.memory / int64(j.threads)
+	part.threads = 1
 	return j.share(ctx, int(count), func(ctx context.Context, _, i int) error {
 		if len(ofDeletes[i].blocks) == 0 || len(ofRows[i].blocks) == 0 {
 			return nil
@@ -92,7 +95,8 @@ func (j join) scatter(ctx context.Context, sources []source, buckets []bucket, s
 	}
 	err := j.share(ctx, len(sources), func(ctx context.Context, thread, s int) error {
 		return sources[s](ctx, func(key []byte, number int64) error {
-			b, size := int(maphash.Bytes(seed, key)%uint64(len(buckets))), recordHeader+len(key)
+			b := int(maphash.Bytes(seed, key) % uint64(len(buckets)))
+			size := recordHeader + len(key)
 			i := thread*len(buckets) + b
 			switch {
 			case size > block:

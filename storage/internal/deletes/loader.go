@@ -166,7 +166,8 @@ func (l *Loader) readPositions(ctx context.Context, d *snapshot.File) (byPath ma
 	err = kernel.ReadPositions(ctx, src, func(path []byte, pos int64) {
 		if last == nil || string(path) != lastPath {
 			lastPath = string(path)
-			if last = byPath[lastPath]; last == nil {
+			last = byPath[lastPath]
+			if last == nil {
 				last = roaring64.New()
 				byPath[lastPath] = last
 			}

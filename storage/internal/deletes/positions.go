@@ -25,9 +25,11 @@ func (w *Writer) WriteShared(ctx context.Context, wants []Want, size int64) ([]*
 		if err != nil {
 			return nil, err
 		}
-		files, rest = append(files, f), rest[taken:]
+		files = append(files, f)
+		rest = rest[taken:]
 	}
-	w.sharedWants, w.shared = wants, files
+	w.sharedWants = wants
+	w.shared = files
 	return slices.Clone(files), nil
 }
 

@@ -47,7 +47,8 @@ func graft(fields, path []iceberg.NestedField) []iceberg.NestedField {
 	i := slices.IndexFunc(fields, func(g iceberg.NestedField) bool { return g.ID == f.ID })
 	if i < 0 {
 		f.Type = &iceberg.StructType{}
-		i, fields = len(fields), append(fields, f)
+		i = len(fields)
+		fields = append(fields, f)
 	}
 	s := fields[i].Type.(*iceberg.StructType)
 	s.FieldList = graft(s.FieldList, path[1:])

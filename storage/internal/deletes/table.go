@@ -99,7 +99,8 @@ func (t *keyTable) add(key []byte, sequence int64) error {
 	}
 	t.place(slot, hash, t.store(key, sequence))
 	var growth int64
-	if t.count++; 2*t.count > len(t.slots) {
+	t.count++
+	if 2*t.count > len(t.slots) {
 		growth = int64(2 * len(t.slots) * slotBytes)
 	}
 	if t.count > 1 && (t.size+growth > t.limit || len(t.chunks) == 1<<chunkBits-1) {
@@ -113,14 +114,18 @@ func (t *keyTable) add(key []byte, sequence int64) error {
 
 func (t *keyTable) place(slot *uint64, hash, address uint64) {
 	word, bit := t.mark(hash)
-	*slot, *word = hash>>tagShift<<tagShift|address, *word|bit
+	*slot = hash>>tagShift<<tagShift | address
+	*word = *word | bit
 }
 
 func (t *keyTable) store(key []byte, sequence int64) (address uint64) {
-	need, last := recordHeader+len(key), len(t.chunks)-1
+	need := recordHeader + len(key)
+	last := len(t.chunks) - 1
 	if last < 0 || need > cap(t.chunks[last])-len(t.chunks[last]) {
 		size := max(need, int(min(t.size/8, 1<<offsetBits)))
-		t.chunks, t.size, last = append(t.chunks, make([]byte, 0, size)), t.size+int64(size), last+1
+		t.chunks = append(t.chunks, make([]byte, 0, size))
+		t.size = t.size + int64(size)
+		last++
 	}
 	address = uint64(last+1)<<offsetBits | uint64(len(t.chunks[last]))
 	t.chunks[last] = appendRecord(t.chunks[last], key, sequence)
@@ -129,7 +134,8 @@ func (t *keyTable) store(key []byte, sequence int64) (address uint64) {
 
 func (t *keyTable) rehash(slots int) {
 	t.size += int64((slots - len(t.slots)) * slotBytes)
-	t.slots, t.seen = make([]uint64, slots), make([]uint64, slots/8)
+	t.slots = make([]uint64, slots)
+	t.seen = make([]uint64, slots/8)
 	for i, chunk := range t.chunks {
 		for rest := chunk; len(rest) > 0; {
 			address := uint64(i+1)<<offsetBits | uint64(len(chunk)-len(rest))

@@ -35,7 +35,8 @@ func (d Draft) With(added []*snapshot.File, deleter *Deleter) Draft {
 		for _, f := range d.Added {
 			own[f.Path] = true
 		}
-		d.Deleted, d.withdrawn = union(d.Deleted), union(d.withdrawn)
+		d.Deleted = union(d.Deleted)
+		d.withdrawn = union(d.withdrawn)
 		for dataFile, positions := range deleter.byDataFile {
 			marks := d.Deleted
 			if own[dataFile.Path] {
@@ -79,7 +80,8 @@ func (d Draft) Settle(ctx context.Context, view *snapshot.View, namer *naming.Na
 			small[f.Partition.Key]++
 		}
 	}
-	schema, lineage := view.Schema, view.Metadata.Version() >= 3 && len(d.Deleted) > 0
+	schema := view.Schema
+	lineage := view.Metadata.Version() >= 3 && len(d.Deleted) > 0
 	if lineage {
 		schema = iceberg.SchemaWithRowLineage(schema)
 	}

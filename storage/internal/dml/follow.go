@@ -70,7 +70,8 @@ func (m Marks) Follow(ctx context.Context, reader *snapshot.Reader, from, to *re
 		}
 	}
 	for path := range m {
-		was, is := from.DataFile(path), to.DataFile(path)
+		was := from.DataFile(path)
+		is := to.DataFile(path)
 		if is == nil || was != nil && (!snapshot.Same(was, is) || !snapshot.SameRowIDs(was, is)) {
 			return nil, errMoved
 		}
@@ -187,7 +188,8 @@ type search struct {
 }
 
 func (s *search) want(ctx context.Context, state *rewrite.State, dataFile *snapshot.File, positions *roaring64.Bitmap) error {
-	if s.left += positions.GetCardinality(); s.left > maxFollowed {
+	s.left += positions.GetCardinality()
+	if s.left > maxFollowed {
 		return errMoved
 	}
 	return state.Rows(ctx, dataFile, s.key, roaring64.AndNot(deletes.All(dataFile), positions), func(_ int64, row []any) error {
@@ -206,11 +208,13 @@ func (s *search) look(ctx context.Context, state *rewrite.State, dataFile *snaps
 		if s.wanted[d] == 0 {
 			return nil
 		}
-		if s.wanted[d]--; s.found[dataFile.Path] == nil {
+		s.wanted[d]--
+		if s.found[dataFile.Path] == nil {
 			s.found[dataFile.Path] = roaring64.New()
 		}
 		s.found[dataFile.Path].Add(uint64(pos))
-		if s.left--; s.left == 0 {
+		s.left--
+		if s.left == 0 {
 			return errAllFound
 		}
 		return nil

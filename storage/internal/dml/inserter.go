@@ -87,7 +87,8 @@ func (in *Inserter) Insert(ctx context.Context, row []any) error {
 	if err := f.rows.Write(row); err != nil {
 		return err
 	}
-	if in.rows++; in.rows%checkEvery == 0 {
+	in.rows++
+	if in.rows%checkEvery == 0 {
 		return in.trim()
 	}
 	return nil

@@ -24,9 +24,11 @@ func Parse(location string) URI {
 	u := URI{Scheme: Scheme(strings.ToLower(scheme))}
 	if after, ok := strings.CutPrefix(rest, "//"); ok {
 		authority, p, _ := strings.Cut(after, "/")
-		u.Authority, rest = strings.ToLower(authority), "/"+p
+		u.Authority = strings.ToLower(authority)
+		rest = "/" + p
 	}
-	if u.Path = path.Clean(rest); u.Scheme == "abfss" {
+	u.Path = path.Clean(rest)
+	if u.Scheme == "abfss" {
 		u.Authority = strings.Replace(u.Authority, ".blob.", ".dfs.", 1)
 	}
 	return u

@@ -50,7 +50,8 @@ type sidecars map[string]map[string]bool
 func findSidecars(locations []string) sidecars {
 	// A failed removal costs about as much as reading this many names.
 	const fewest, namesPerRemoval = 64, 8
-	removals, known := map[string]int{}, sidecars{}
+	removals := map[string]int{}
+	known := sidecars{}
 	for _, location := range locations {
 		if name, err := localPath(location); err == nil {
 			removals[filepath.Dir(name)]++

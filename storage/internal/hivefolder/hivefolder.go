@@ -89,7 +89,8 @@ func split(path string) (columns, values []string, ok bool) {
 		if !found || column == "" {
 			return nil, nil, false
 		}
-		columns, values = append(columns, unescape(column)), append(values, unescape(value))
+		columns = append(columns, unescape(column))
+		values = append(values, unescape(value))
 	}
 	return columns, values, true
 }

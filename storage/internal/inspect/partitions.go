@@ -75,7 +75,8 @@ func (src Source) groups(ctx context.Context, r reach) (groups []*group, _ error
 		g := byKey[f.Partition.Key]
 		if g == nil {
 			g = &group{tuple: f.Partition}
-			byKey[f.Partition.Key], groups = g, append(groups, g)
+			byKey[f.Partition.Key] = g
+			groups = append(groups, g)
 		}
 		g.add(f, snapshots[f.Entry.SnapshotID])
 		return nil

@@ -183,7 +183,8 @@ func arrowValue(a arrow.Array, i int, t iceberg.Type) any {
 		}
 		return values
 	case *array.Map:
-		m, pairs := t.(*iceberg.MapType), [][2]any{}
+		m := t.(*iceberg.MapType)
+		pairs := [][2]any{}
 		for j, end := a.ValueOffsets(i); j < end; j++ {
 			pairs = append(pairs, [2]any{arrowValue(a.Keys(), int(j), m.KeyType), arrowValue(a.Items(), int(j), m.ValueType)})
 		}

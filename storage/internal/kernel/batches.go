@@ -108,13 +108,17 @@ func (w *batchWriter) drain(ctx context.Context, merge *sorting.Merge) error {
 			if err != nil {
 				return err
 			}
-			queue, held, spare = append(queue, g), held+g.cost, new(sorting.Batch)
+			queue = append(queue, g)
+			held += g.cost
+			spare = new(sorting.Batch)
 		}
 		g := queue[0]
 		if err := w.finish(ctx, g); err != nil {
 			return err
 		}
-		queue, held, spare = slices.Delete(queue, 0, 1), held-g.cost, g.batch
+		queue = slices.Delete(queue, 0, 1)
+		held = held - g.cost
+		spare = g.batch
 		spare.Reset()
 	}
 	return w.files.endFile()
@@ -173,7 +177,8 @@ func (w *batchWriter) encodeColumns(ctx context.Context) error {
 		if err != nil || t.group == nil {
 			return err
 		}
-		g, leaf := t.group, &w.job.layout.Leaves[t.column]
+		g := t.group
+		leaf := &w.job.layout.Leaves[t.column]
 		err = w.job.Budget.Compute(ctx, func() (err error) {
 			encoder.Reset(leaf.Type, w.job.Options.settings(leaf))
 			if err := g.batch.Encode(ctx, &encoder, &gatherer, t.column, g.from, g.to); err != nil {
@@ -196,7 +201,8 @@ func (w *batchWriter) finish(ctx context.Context, g *sortedGroup) error {
 	if _, err := receive(ctx, g.built); err != nil {
 		return err
 	}
-	rows, encoded := g.to-g.from, 0.0
+	rows := g.to - g.from
+	encoded := 0.0
 	for _, c := range g.chunks {
 		encoded += float64(c.Size)
 	}
@@ -206,7 +212,8 @@ func (w *batchWriter) finish(ctx context.Context, g *sortedGroup) error {
 		g.chunks = nil
 		return w.split(ctx, g, parts)
 	}
-	w.files.consumed, w.files.remaining = w.files.consumed+g.size, w.files.remaining-g.size
+	w.files.consumed += g.size
+	w.files.remaining = w.files.remaining - g.size
 	if err := w.files.write(ctx, &unit{rows: int64(rows), chunks: g.chunks, paths: make([]Paths, len(g.chunks))}); err != nil {
 		return err
 	}

@@ -23,7 +23,8 @@ func orderLines(n int) ([]iceberg.NestedField, [][]any) {
 		field(4, "quantity", money), field(5, "price", money), field(6, "shipped", types.Date),
 		field(7, "received", types.Date), field(8, "mode", types.String), field(9, "comment", types.String),
 	}
-	g, words := newGenerator(1), strings.Fields("quick final regular ironic pending bold deposits packages accounts requests sleep wake above the")
+	g := newGenerator(1)
+	words := strings.Fields("quick final regular ironic pending bold deposits packages accounts requests sleep wake above the")
 	cents := func(n int64) any { return iceberg.Decimal{Val: decimal128.FromI64(g.Int64N(n)), Scale: 2} }
 	rows := make([][]any, n)
 	for i := range rows {
@@ -54,7 +55,8 @@ func BenchmarkRewrite(b *testing.B) {
 			var size int64
 			for part := range slices.Chunk(rows, c.rows) {
 				file, _ := write(b, fields, props, part)
-				job.Inputs, size = append(job.Inputs, deleting(d.source(file, len(part)), deleted...)), size+int64(len(file))
+				job.Inputs = append(job.Inputs, deleting(d.source(file, len(part)), deleted...))
+				size = size + int64(len(file))
 			}
 			b.SetBytes(size)
 			for b.Loop() {

@@ -51,7 +51,8 @@ func (r *blockReader) read(ctx context.Context, g rowGroup, first uint64) error 
 		before := len(r.origins)
 		for span < len(spans) && len(r.origins)-before < step {
 			r.origins = append(r.origins, first+uint64(row))
-			if row++; row == spans[span].To {
+			row++
+			if row == spans[span].To {
 				span++
 				row = spans[min(span, len(spans)-1)].From
 			}
@@ -84,7 +85,8 @@ func (r *blockReader) step(ctx context.Context) (rows int, err error) {
 
 func (r *blockReader) startGroup(g rowGroup, spans []column.Span) {
 	if r.leaves == nil {
-		r.leaves, r.columns = make([]leafReader, len(r.layout.Leaves)), make([]column.Vector, len(r.layout.Leaves))
+		r.leaves = make([]leafReader, len(r.layout.Leaves))
+		r.columns = make([]column.Vector, len(r.layout.Leaves))
 		r.shelf = newShelf(r.memory, len(r.leaves))
 		r.startBlock()
 	}

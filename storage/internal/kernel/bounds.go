@@ -20,8 +20,10 @@ func (g rowGroup) metrics() Metrics {
 		if b.Absent || len(b.Leaf.Path) > 1 || g.inherits(b.Leaf) {
 			continue
 		}
-		id, stats := b.Leaf.Field.ID, g.Chunks[b.Column].Column.Statistics.V
-		if m.ValueCounts[id] = g.Rows; stats.Nulls.Valid && stats.Nulls.V >= 0 {
+		id := b.Leaf.Field.ID
+		stats := g.Chunks[b.Column].Column.Statistics.V
+		m.ValueCounts[id] = g.Rows
+		if stats.Nulls.Valid && stats.Nulls.V >= 0 {
 			m.NullCounts[id] = stats.Nulls.V
 		}
 		if b.From.Float() { // Parquet does not count NaNs.
@@ -40,7 +42,8 @@ func (g rowGroup) metrics() Metrics {
 
 // ordersAsLeaf reports whether the bounds of a column are bounds of its leaf.
 func (in *input) ordersAsLeaf(b *layout.Binding) bool {
-	orders, writer := in.footer.ColumnOrders, in.footer.CreatedBy
+	orders := in.footer.ColumnOrders
+	writer := in.footer.CreatedBy
 	if b.Column >= len(orders) || !orders[b.Column].TypeDefined.Valid || b.Legacy {
 		return false
 	}

@@ -25,7 +25,8 @@ func (r *rewriter) build(ctx context.Context, u *unit) error {
 		}
 	}
 	n := len(r.layout.Leaves)
-	u.chunks, u.paths = make([]*column.Chunk, n), make([]Paths, n)
+	u.chunks = make([]*column.Chunk, n)
+	u.paths = make([]Paths, n)
 	order := u.largestFirst(n)
 	var started, finished atomic.Int64
 	for range r.sizes.threads {
@@ -62,7 +63,8 @@ func (p *piece) load() error {
 
 // largestFirst orders the leaves so that no long task starts last.
 func (u *unit) largestFirst(leaves int) []int {
-	order, sizes := make([]int, leaves), make([]int64, leaves)
+	order := make([]int, leaves)
+	sizes := make([]int64, leaves)
 	for i := range order {
 		order[i] = i
 		for _, p := range u.pieces {
@@ -94,7 +96,9 @@ var builders = sync.Pool{New: func() any { return new(builder) }}
 func (r *rewriter) buildChunk(ctx context.Context, u *unit, leaf int) (err error) {
 	b := builders.Get().(*builder)
 	defer builders.Put(b)
-	b.opts, b.leaf, b.paths = &r.Options, &r.layout.Leaves[leaf], Paths{}
+	b.opts = &r.Options
+	b.leaf = &r.layout.Leaves[leaf]
+	b.paths = Paths{}
 	b.settings = r.Options.settings(b.leaf)
 	window := windowFor(len(r.layout.Leaves))
 

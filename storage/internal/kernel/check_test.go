@@ -126,7 +126,8 @@ func read(ctx context.Context, src Source, fields []iceberg.NestedField) (rows [
 		} else if err != nil {
 			return nil, nil, errors.Join(err, r.Close())
 		}
-		rows, positions = append(rows, row), append(positions, pos)
+		rows = append(rows, row)
+		positions = append(positions, pos)
 	}
 }
 
@@ -190,7 +191,8 @@ func checkChunk(t *testing.T, c *parquet.FileColumnChunk) {
 	require.NoError(t, err)
 	index, indexErr := c.ColumnIndex()
 	lo, hi, bounded := c.Bounds()
-	pages, filter := c.Pages(), c.BloomFilter()
+	pages := c.Pages()
+	filter := c.BloomFilter()
 	var row, nulls int64
 	nan := false
 	for i := range offsets.NumPages() {
@@ -218,7 +220,8 @@ func checkChunk(t *testing.T, c *parquet.FileColumnChunk) {
 			require.Equal(t, page.NumNulls(), index.NullCount(i))
 			require.Equal(t, page.NumNulls() == page.NumValues(), index.NullPage(i))
 		}
-		row, nulls = row+page.NumRows(), nulls+page.NumNulls()
+		row = row + page.NumRows()
+		nulls = nulls + page.NumNulls()
 	}
 	_, err = pages.ReadPage()
 	require.ErrorIs(t, err, io.EOF)

@@ -62,7 +62,8 @@ func (b *builder) copyPage(page *column.Page, rows int, hash bool) error {
 // splice copies the scanner's whole chunk, dictionary and all. It returns nil
 // if the chunk has to be re-encoded.
 func (b *builder) splice(ctx context.Context) (*column.Chunk, error) {
-	s, settings := &b.scanner, b.settings
+	s := &b.scanner
+	settings := b.settings
 	if !b.copyable() {
 		return nil, nil
 	}

@@ -113,7 +113,8 @@ func (r *rowCursor) coalesce(g rowGroup) ([]extent, error) {
 	if !r.in.src.Remote || r.in.file == nil {
 		return nil, nil
 	}
-	spans, total := (&piece{rowGroup: g}).ranges(), int64(0)
+	spans := (&piece{rowGroup: g}).ranges()
+	total := int64(0)
 	for _, s := range spans {
 		total += s.To - s.From
 	}
@@ -155,7 +156,10 @@ func (c *leafCursor) refill() bool {
 	}
 	ok, err := c.scanner.nextBatch(&c.batch)
 	c.fail(err)
-	if c.entry, c.value, c.ended = 0, 0, !ok || err != nil; c.ended {
+	c.entry = 0
+	c.value = 0
+	c.ended = !ok || err != nil
+	if c.ended {
 		c.batch = column.Batch{}
 	}
 	return !c.ended
@@ -192,7 +196,8 @@ func (c *leafCursor) take() []byte {
 	if c.ended || c.entry == c.batch.Len {
 		return nil
 	}
-	if c.entry++; def < c.batch.MaxDef {
+	c.entry++
+	if def < c.batch.MaxDef {
 		return nil
 	}
 	c.value++

@@ -84,7 +84,8 @@ func TestDamageIsNamedOnEveryPath(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var d disk
 			src := d.source(c.file, rows)
-			src.Size, src.Rows = src.Size+c.size, src.Rows+c.rows
+			src.Size += c.size
+			src.Rows += c.rows
 			_, _, err := read(t.Context(), src, eventFields)
 			require.ErrorIs(t, err, fault.ErrDamaged)
 			for path, props := range everyPath {
@@ -228,7 +229,8 @@ func FuzzPages(f *testing.F) {
 }
 
 func TestRandomDamageIsSurvived(t *testing.T) {
-	g, files := newGenerator(11), fuzzSeeds(t)
+	g := newGenerator(11)
+	files := fuzzSeeds(t)
 	for range 5 * *seeds {
 		file := slices.Clone(pick(g, files...))
 		for range 1 + g.IntN(3) {

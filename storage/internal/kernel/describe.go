@@ -61,7 +61,8 @@ func Describe(ctx context.Context, src Source, schema *iceberg.Schema) (f Foreig
 			}
 		}
 	}
-	if slices.Sort(f.SplitOffsets); len(groups) > 0 {
+	slices.Sort(f.SplitOffsets)
+	if len(groups) > 0 {
 		f.Unused, err = in.checkNames(groups[0].Chunks)
 	}
 	return f, in.wrap(err)
@@ -123,7 +124,8 @@ func (f *Foreign) Measure(ctx context.Context, src Source, schema *iceberg.Schem
 	if err != nil {
 		return err
 	}
-	m, stored := out.Metrics, f.Metrics.ColumnSizes
+	m := out.Metrics
+	stored := f.Metrics.ColumnSizes
 	for _, counts := range []map[int]int64{m.ColumnSizes, m.ValueCounts, m.NullCounts, m.NaNCounts} {
 		keepKeys(counts, stored)
 	}

@@ -72,7 +72,8 @@ func TestConstantsWinOverStoredColumnsAndThoseOverTheMapping(t *testing.T) {
 	file, _ := write(t, []iceberg.NestedField{field(1, "a", types.String)}, nil, [][]any{{"stored"}})
 	var d disk
 	src := d.source(file, 1)
-	src.Constants, src.Mapping = map[int]any{1: "constant"}, iceberg.NameMapping{mapped(2, "a")}
+	src.Constants = map[int]any{1: "constant"}
+	src.Mapping = iceberg.NameMapping{mapped(2, "a")}
 	fields := []iceberg.NestedField{field(1, "old", types.String), field(2, "a", types.String)}
 	requireReads(t, &d, src, fields, []any{"constant", nil})
 	src.PreferStored = true

@@ -161,7 +161,8 @@ func (in *input) checkGroups(schema *layout.File) error {
 	if in.footer.Rows != in.src.Rows {
 		return damaged("its footer counts %d rows, and its manifest %d", in.footer.Rows, in.src.Rows)
 	}
-	left, room := in.footer.Rows, in.src.Size
+	left := in.footer.Rows
+	room := in.src.Size
 	for _, g := range in.footer.Groups {
 		if g.Rows < 0 || g.Rows > left || len(g.Chunks) != schema.Columns() {
 			return damaged("a row group disagrees with the footer's rows or columns")
@@ -172,7 +173,8 @@ func (in *input) checkGroups(schema *layout.File) error {
 			if err := in.checkChunk(c, g.Rows); err != nil {
 				return fmt.Errorf("column %s: %w", strings.Join(c.Column.Path, "."), err)
 			}
-			if room -= c.Column.Size; room < 0 || c.Column.Type != schema.Physical(i) {
+			room -= c.Column.Size
+			if room < 0 || c.Column.Type != schema.Physical(i) {
 				return damaged("its column chunks overlap, or disagree with its schema")
 			}
 		}
@@ -218,7 +220,9 @@ func (in *input) wrap(err error) error {
 
 func (in *input) closeFile() error {
 	var f io.Closer
-	if f, in.file = in.file, nil; f == nil {
+	f = in.file
+	in.file = nil
+	if f == nil {
 		return nil
 	}
 	return f.Close()
@@ -227,6 +231,9 @@ func (in *input) closeFile() error {
 // close releases the file and its memory, which nothing may alias any more.
 func (in *input) close() error {
 	recycle(in.tail.data)
-	in.tail, in.footer, in.bindings, in.deleted = extent{}, meta.Footer{}, nil, nil
+	in.tail = extent{}
+	in.footer = meta.Footer{}
+	in.bindings = nil
+	in.deleted = nil
 	return in.wrap(in.closeFile())
 }

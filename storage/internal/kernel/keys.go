@@ -69,7 +69,8 @@ const keyRows = 1024
 // leaf. The last of them is then current.
 func (k *keyReader) read() error {
 	r := k.rows
-	n, first := int(min(r.end-r.pos, keyRows)), r.pos
+	n := int(min(r.end-r.pos, keyRows))
+	first := r.pos
 	for i := range r.leaves {
 		n = min(n, r.leaves[i].batch.Len-r.leaves[i].entry)
 	}
@@ -95,7 +96,8 @@ func (k *keyReader) read() error {
 func (k *keyReader) encodeFixed(n int) (width int) {
 	const widest = 16
 	for _, i := range k.order {
-		c, t := &k.rows.leaves[i], &k.rows.layout.Leaves[i].Type
+		c := &k.rows.leaves[i]
+		t := &k.rows.layout.Leaves[i].Type
 		if t.Width == 0 || t.Width > widest || t.Float() || c.batch.MaxDef != t.MaxDef || c.batch.Defined(c.entry, c.entry+n) < n {
 			return 0
 		}
@@ -106,8 +108,10 @@ func (k *keyReader) encodeFixed(n int) (width int) {
 	for _, i := range k.order {
 		c := &k.rows.leaves[i]
 		for row := range n {
-			key, value := k.keys[at+row*width:], c.batch.Value(c.value+row)
-			switch key[0] = 0; len(value) {
+			key := k.keys[at+row*width:]
+			value := c.batch.Value(c.value + row)
+			key[0] = 0
+			switch len(value) {
 			case 4:
 				le.PutUint32(key[1:], le.Uint32(value))
 			case 8:
@@ -116,7 +120,9 @@ func (k *keyReader) encodeFixed(n int) (width int) {
 				copy(key[1:], value)
 			}
 		}
-		c.entry, c.value, at = c.entry+n, c.value+n, at+1+k.rows.layout.Leaves[i].Type.Width
+		c.entry += n
+		c.value += n
+		at = at + 1 + k.rows.layout.Leaves[i].Type.Width
 	}
 	return width
 }
@@ -156,7 +162,8 @@ func keyFields(fields []iceberg.NestedField, ids []int) []iceberg.NestedField {
 // appendKey takes the next entry: how deeply it is NULL, then its value.
 func appendKey(key []byte, c *leafCursor, t *column.Type) []byte {
 	const nan = 0xff
-	def, value := c.def(), c.take()
+	def := c.def()
+	value := c.take()
 	switch {
 	case def < t.MaxDef:
 		return append(key, t.MaxDef-def)

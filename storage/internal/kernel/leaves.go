@@ -53,7 +53,10 @@ func (s *shelf) clear() {
 func (l *leafReader) reset(g rowGroup, leaf int, spans []column.Span, window int) {
 	l.scanner.reset(g, leaf, nil, window)
 	l.filter.Reset(spans)
-	l.batch, l.at, l.shelved, l.pieces = column.Batch{}, column.Offset{}, false, nil
+	l.batch = column.Batch{}
+	l.at = column.Offset{}
+	l.shelved = false
+	l.pieces = nil
 }
 
 // take appends rows to v, and returns how many of them the chunk did not have.
@@ -95,7 +98,9 @@ func (l *leafReader) next(ctx context.Context) (more bool, _ error) {
 			return false, err
 		}
 	}
-	if l.batch, l.at = (column.Batch{}), (column.Offset{}); len(l.pieces) == 0 {
+	l.batch = (column.Batch{})
+	l.at = (column.Offset{})
+	if len(l.pieces) == 0 {
 		return false, nil
 	}
 	data, err := l.shelf.spill.Read(l.pieces[0])
@@ -104,14 +109,16 @@ func (l *leafReader) next(ctx context.Context) (more bool, _ error) {
 	}
 	var piece column.Vector
 	piece.Unpack(l.scanner.binding.Leaf.Type, nil, data)
-	l.batch, l.pieces = piece.Batch(), l.pieces[1:]
+	l.batch = piece.Batch()
+	l.pieces = l.pieces[1:]
 	return true, nil
 }
 
 // decode moves to the surviving entries of the chunk's next page.
 func (l *leafReader) decode() (more bool, err error) {
 	s := &l.scanner
-	if l.at = (column.Offset{}); s.chunk != nil && s.binding.From.MaxRep == 0 {
+	l.at = (column.Offset{})
+	if s.chunk != nil && s.binding.From.MaxRep == 0 {
 		more, err = l.nextWithSurvivors()
 	} else {
 		more, err = s.nextBatch(&l.batch)
@@ -164,7 +171,9 @@ func (l *leafReader) shelve(ctx context.Context) error {
 			return err
 		}
 	}
-	l.scanner, l.filter, l.shelved = scanner{group: l.scanner.group, binding: l.scanner.binding}, column.Filter{}, true
+	l.scanner = scanner{group: l.scanner.group, binding: l.scanner.binding}
+	l.filter = column.Filter{}
+	l.shelved = true
 	l.hold(0)
 	return nil
 }

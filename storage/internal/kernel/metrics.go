@@ -108,7 +108,8 @@ func newMetrics(l *layout.Layout, modes metricsModes, totals []columnTotals) Met
 	}
 	for i, t := range totals {
 		leaf := &l.Leaves[i]
-		id, mode := leaf.Field.ID, modes.of(leaf.Field.ID)
+		id := leaf.Field.ID
+		mode := modes.of(leaf.Field.ID)
 		if mode == noMetrics {
 			continue
 		}
@@ -132,7 +133,9 @@ func newMetrics(l *layout.Layout, modes metricsModes, totals []columnTotals) Met
 func hasOneOrder(leaf *layout.Leaf) bool { return !leaf.Field.Type.Equals(iceberg.PrimitiveTypes.UUID) }
 
 func (m Metrics) setBounds(leaf *layout.Leaf, s column.Stats, length int) {
-	lower, upper, hasUpper := s.Min, s.Max, true
+	lower := s.Min
+	upper := s.Max
+	hasUpper := true
 	if leaf.Type.Physical == format.ByteArray {
 		lower = leaf.Type.LowerBound(lower, length)
 		upper, hasUpper = leaf.Type.UpperBound(upper, length)

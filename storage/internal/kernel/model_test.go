@@ -65,7 +65,8 @@ func (g *generator) field(depth int) iceberg.NestedField {
 		e := g.field(depth - 1)
 		f.Type = &iceberg.ListType{ElementID: e.ID, Element: e.Type, ElementRequired: e.Required}
 	default:
-		k, v := g.field(0), g.field(depth-1)
+		k := g.field(0)
+		v := g.field(depth - 1)
 		f.Type = &iceberg.MapType{KeyID: k.ID, KeyType: k.Type, ValueID: v.ID, ValueType: v.Type}
 	}
 	return f
@@ -89,7 +90,8 @@ func (g *generator) evolve(fields []iceberg.NestedField) []iceberg.NestedField {
 		if g.oneIn(5) {
 			f.Name += "r"
 		}
-		f.Type, f.Required = g.evolveType(f.Type, f.InitialDefault == nil), f.Required && !g.oneIn(4)
+		f.Type = g.evolveType(f.Type, f.InitialDefault == nil)
+		f.Required = f.Required && !g.oneIn(4)
 		out = append(out, f)
 	}
 	for len(out) == 0 || g.oneIn(3) {

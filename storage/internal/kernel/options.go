@@ -128,7 +128,8 @@ func (p *properties) integer(key string, fallback, lo, hi int) limit {
 // choice returns a value in lower case, or "" if there is no valid one.
 func (p *properties) choice(key string, valid ...string) string {
 	s, ok := p.all[key]
-	if s = strings.ToLower(s); ok && !slices.Contains(valid, s) {
+	s = strings.ToLower(s)
+	if ok && !slices.Contains(valid, s) {
 		p.reject(key, "one of "+strings.Join(valid, ", "))
 		return ""
 	}
@@ -149,7 +150,8 @@ func (p *properties) suffixes(prefix string) []string {
 
 // columns returns those for which a boolean setting has the given value.
 func (p *properties) columns(setting, value string) map[string]bool {
-	prefix, names := dataPrefix+setting+".column.", map[string]bool{}
+	prefix := dataPrefix + setting + ".column."
+	names := map[string]bool{}
 	for _, name := range p.suffixes(prefix) {
 		names[name] = p.choice(prefix+name, "true", "false") == value
 	}
@@ -184,7 +186,8 @@ func (p *properties) encoding() Options {
 	if c.hi > 0 {
 		level = p.integer(p.key("compression-level"), c.standard, c.lo, c.hi)
 	}
-	o.compressor, o.recompress = codec.New(c.id, level.n), level.n > c.standard
+	o.compressor = codec.New(c.id, level.n)
+	o.recompress = level.n > c.standard
 	return o
 }
 

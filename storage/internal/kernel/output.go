@@ -102,7 +102,8 @@ func (o *output) addGroup(chunks []*column.Chunk, rows int64) error {
 		for i, c := range chunks {
 			if c.Bloom != nil {
 				m := &g.Chunks[i].Column
-				m.BloomOffset, m.BloomLength = o.offset, int32(len(c.Bloom))
+				m.BloomOffset = o.offset
+				m.BloomLength = int32(len(c.Bloom))
 				put(c.Bloom)
 			}
 		}
@@ -113,7 +114,8 @@ func (o *output) addGroup(chunks []*column.Chunk, rows int64) error {
 
 // describe records the chunk of leaf i that is about to be written.
 func (o *output) describe(g *meta.RowGroup, i int, c *column.Chunk) error {
-	leaf, t := &o.layout.Leaves[i], &o.totals[i]
+	leaf := &o.layout.Leaves[i]
+	t := &o.totals[i]
 	m := c.Metadata(leaf.Path, o.offset)
 	g.Chunks = append(g.Chunks, meta.Chunk{Column: m})
 	g.Size += m.Size
@@ -127,7 +129,8 @@ func (o *output) describe(g *meta.RowGroup, i int, c *column.Chunk) error {
 		return err
 	}
 	offsetIndex, err := c.OffsetIndex(o.offset)
-	o.columnIndexes, o.offsetIndexes = append(o.columnIndexes, columnIndex), append(o.offsetIndexes, offsetIndex)
+	o.columnIndexes = append(o.columnIndexes, columnIndex)
+	o.offsetIndexes = append(o.offsetIndexes, offsetIndex)
 	return err
 }
 

@@ -43,7 +43,8 @@ func (x *pageIndex) next(p *column.Page) (int, error) {
 		return 0, err
 	}
 	if x.page < len(x.locations) {
-		at, end := x.locations[x.page], s.group.Rows
+		at := x.locations[x.page]
+		end := s.group.Rows
 		if x.page+1 < len(x.locations) {
 			end = x.locations[x.page+1].FirstRowIndex
 		}
@@ -65,12 +66,14 @@ func (x *pageIndex) loadOffsets() error {
 		return err
 	}
 	// The pages must tile the rest of the chunk, each with rows of its own.
-	end, row := s.chunk.Column.Start()+s.chunk.Column.Size, s.group.Rows
+	end := s.chunk.Column.Start() + s.chunk.Column.Size
+	row := s.group.Rows
 	for _, at := range slices.Backward(index.PageLocations) {
 		if at.Offset+int64(at.CompressedPageSize) != end || at.FirstRowIndex >= row {
 			return nil
 		}
-		end, row = at.Offset, at.FirstRowIndex
+		end = at.Offset
+		row = at.FirstRowIndex
 	}
 	if row == 0 {
 		x.locations = index.PageLocations
@@ -108,8 +111,10 @@ func (x *pageIndex) stats(p *column.Page) (column.Stats, bool, error) {
 
 // trusted reports whether the writer's statistics mean what ours do.
 func (x *pageIndex) trusted() bool {
-	in, b := x.scanner.group.in, x.scanner.binding
-	orders, t := in.footer.ColumnOrders, b.Leaf.Type
+	in := x.scanner.group.in
+	b := x.scanner.binding
+	orders := in.footer.ColumnOrders
+	t := b.Leaf.Type
 	switch {
 	case !b.SameOrder || b.Column >= len(orders) || !orders[b.Column].TypeDefined.Valid:
 		return false
@@ -127,7 +132,8 @@ func (x *pageIndex) trusted() bool {
 
 // indexed returns the column index's entry for the current page, if it has one.
 func (x *pageIndex) indexed(p *column.Page) (meta.Statistics, error) {
-	s, c := x.scanner, &x.columns
+	s := x.scanner
+	c := &x.columns
 	if !x.hasColumns {
 		x.hasColumns = true
 		if err := x.loadOffsets(); err != nil {
@@ -162,7 +168,9 @@ func (x *pageIndex) check(stored meta.Statistics, entries int) (column.Stats, bo
 	if t.Float() && (isZero(stored.Min.V) || isZero(stored.Max.V)) {
 		return s, false
 	}
-	s.Bounded, s.Min, s.Max = true, stored.Min.V, stored.Max.V
+	s.Bounded = true
+	s.Min = stored.Min.V
+	s.Max = stored.Max.V
 	s.Inexact = t.Width == 0 && (!stored.MinExact.V || !stored.MaxExact.V)
 	// For a long byte array, some writers leave the upper bound empty, and some
 	// cut it short although it is all 0xff and cannot be raised.

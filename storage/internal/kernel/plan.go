@@ -178,7 +178,8 @@ func (p *planner) fits(next *piece, bytes, cost int64) bool {
 }
 
 func (p *planner) add(next *piece, bytes, cost int64) {
-	u, src := p.unit, next.in.src
+	u := p.unit
+	src := next.in.src
 	u.consumed += scale(src.Size, next.first+next.to, src.Rows) - scale(src.Size, next.first+next.from, src.Rows)
 	if next.rows == 0 {
 		return
@@ -196,7 +197,9 @@ func (p *planner) dispatch(ctx context.Context) error {
 	if len(u.pieces) == 0 && len(u.last) == 0 {
 		return nil
 	}
-	p.unit, u.built, u.cost = new(unit), make(chan struct{}), min(u.cost, p.sizes.inFlight)
+	p.unit = new(unit)
+	u.built = make(chan struct{})
+	u.cost = min(u.cost, p.sizes.inFlight)
 	if err := p.memory.Acquire(ctx, u.cost); err != nil {
 		return err
 	}
@@ -204,7 +207,8 @@ func (p *planner) dispatch(ctx context.Context) error {
 	// Learning only from them keeps the output independent of timing.
 	u.plain = make([]bool, len(p.layout.Leaves))
 	if len(p.recent) > cap(p.units)+1 {
-		u.wasPlain, p.recent = p.recent[0], p.recent[1:]
+		u.wasPlain = p.recent[0]
+		p.recent = p.recent[1:]
 	}
 	p.recent = append(p.recent, u.plain)
 	p.start(func() error { return p.build(ctx, u) })

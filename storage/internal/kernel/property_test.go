@@ -62,7 +62,9 @@ func newRandomTable(seed uint64) *randomTable {
 	for range g.IntN(3) {
 		table.versions = append(table.versions, g.evolve(table.versions[len(table.versions)-1]))
 	}
-	table.codec, table.pageRows, table.lineage = table.anyCodec(), pick(g, 7, 50, 200), g.oneIn(3)
+	table.codec = table.anyCodec()
+	table.pageRows = pick(g, 7, 50, 200)
+	table.lineage = g.oneIn(3)
 	return table
 }
 
@@ -112,7 +114,8 @@ func (r *randomTable) addFile(t *testing.T) {
 	rows := g.rows(fields, pick(g, 0, 1, 9, 100, 100, 400, 400))
 	file, metrics := r.writeFile(t, fields, rows)
 	src := r.source(file, len(rows))
-	src.Metrics, src.Sequence = func() Metrics { return metrics }, g.Int64N(100)
+	src.Metrics = func() Metrics { return metrics }
+	src.Sequence = g.Int64N(100)
 	if !g.oneIn(4) {
 		src.FirstRowID = new(g.Int64N(1 << 40))
 	}
@@ -129,13 +132,15 @@ func (r *randomTable) addFile(t *testing.T) {
 		if n := len(row); r.lineage && src.FirstRowID != nil {
 			row[n-2], row[n-1] = cmp.Or[any](row[n-2], *src.FirstRowID+int64(pos)), cmp.Or[any](row[n-1], src.Sequence)
 		}
-		live, positions = append(live, row), append(positions, int64(pos))
+		live = append(live, row)
+		positions = append(positions, int64(pos))
 	}
 	got, gotPositions, err := read(t.Context(), src, r.fields())
 	require.NoError(t, err)
 	requireRows(t, live, got)
 	require.Equal(t, positions, gotPositions)
-	r.inputs, r.want = append(r.inputs, src), append(r.want, live...)
+	r.inputs = append(r.inputs, src)
+	r.want = append(r.want, live...)
 }
 
 func (r *randomTable) deletes(rows int) *roaring64.Bitmap {

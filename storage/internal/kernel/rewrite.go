@@ -88,7 +88,8 @@ func Rewrite(ctx context.Context, job Job) (_ []Output, _ Paths, err error) {
 	r.memory = semaphore.NewWeighted(r.sizes.inFlight)
 	tasks, taskCtx := errgroup.WithContext(ctx)
 	r.tasks = tasks
-	inputs, units := make(chan *opening, r.sizes.lookahead), make(chan *unit, r.sizes.queue)
+	inputs := make(chan *opening, r.sizes.lookahead)
+	units := make(chan *unit, r.sizes.queue)
 	files := &sink{rewriter: r, remaining: r.sizes.total, closing: make(chan struct{}, maxClosing)}
 	r.start(func() error { return r.openInputs(taskCtx, inputs) })
 	r.start(func() error { return r.plan(taskCtx, inputs, units) })

@@ -72,7 +72,8 @@ func TestEveryWriterGetsTheFastPaths(t *testing.T) {
 		for writer, file := range files {
 			t.Run(name+"/"+writer, func(t *testing.T) {
 				var d disk
-				src, want := d.source(file, len(rows)), slices.Concat(rows, rows)
+				src := d.source(file, len(rows))
+				want := slices.Concat(rows, rows)
 				_, paths := d.rewrite(t, d.job(t, eventFields, parquetProps("compression-codec", name, "row-group-size-bytes", "30000"), src, src), want)
 				require.Equal(t, []string{"spliced"}, paths.taken())
 				_, paths = d.rewrite(t, d.job(t, eventFields, parquetProps("compression-codec", name, "page-row-limit", "2000"), src, src), want)
@@ -123,7 +124,8 @@ func TestSpliceAddsLineageAndKeepsBloomFilters(t *testing.T) {
 	file, _ := write(t, eventFields, parquetProps("bloom-filter-enabled.column.id", "true", "bloom-filter-ndv.column.id", "20000"), rows)
 	var d disk
 	src := d.source(file, len(rows))
-	src.FirstRowID, src.Sequence = new(int64(700)), 9
+	src.FirstRowID = new(int64(700))
+	src.Sequence = 9
 	var want [][]any
 	for i, row := range rows {
 		want = append(want, append(slices.Clone(row), int64(700+i), int64(9)))
@@ -132,7 +134,8 @@ func TestSpliceAddsLineageAndKeepsBloomFilters(t *testing.T) {
 	_, paths := d.rewrite(t, d.job(t, slices.Concat(eventFields, lineageFields), props, src), want)
 	require.Equal(t, []string{"spliced"}, paths.taken())
 
-	before, after := openParquet(t, file).RowGroups()[0].ColumnChunks(), openParquet(t, d.outputs[0].Bytes()).RowGroups()[0].ColumnChunks()
+	before := openParquet(t, file).RowGroups()[0].ColumnChunks()
+	after := openParquet(t, d.outputs[0].Bytes()).RowGroups()[0].ColumnChunks()
 	require.Equal(t, before[0].BloomFilter().Size(), after[0].BloomFilter().Size())
 	require.NotNil(t, after[1].BloomFilter())
 	require.Nil(t, after[2].BloomFilter())
@@ -156,7 +159,8 @@ func TestOutputsEndNearTheTarget(t *testing.T) {
 				file, _ := write(t, eventFields, parquetProps("row-group-size-bytes", c.groupSize), part)
 				job.Inputs = append(job.Inputs, d.source(file, len(part)))
 			}
-			job.TargetSize, job.MaxSize = target, target*9/5
+			job.TargetSize = target
+			job.MaxSize = target * 9 / 5
 			outputs, _ := d.rewrite(t, job, rows)
 			require.Greater(t, len(outputs), 2)
 			for i, out := range outputs {
@@ -312,7 +316,8 @@ func sweepJob(t *testing.T, trouble func(context.CancelFunc) error, check func(e
 			return failingFile{f, fail}, err
 		}
 		job := d.job(t, fields, parquetProps(), src, src)
-		job.Budget, job.TargetSize = budget.New(4<<20, 2), 600<<10
+		job.Budget = budget.New(4<<20, 2)
+		job.TargetSize = 600 << 10
 		job.Create = func(context.Context) (io.WriteCloser, error) { return failingOutput{fail}, fail() }
 		err := run(ctx, job, fail)
 		cancel()

@@ -69,7 +69,8 @@ func (s *Scan) Read(ctx context.Context, group int, yield func(*Batch) error) (e
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if r.read(); r.rows.err != nil {
+		r.read()
+		if r.rows.err != nil {
 			return r.rows.err
 		}
 		if len(r.batch.Live) == 0 {
@@ -95,10 +96,12 @@ type groupReader struct {
 func (s *Scan) newGroupReader(g rowGroup) *groupReader {
 	rows := newRowCursor(s.in, s.layout, []rowGroup{g})
 	rows.nextGroup()
-	rows.pos, rows.end = g.first, g.first+g.Rows
+	rows.pos = g.first
+	rows.end = g.first + g.Rows
 	r := &groupReader{Reader: Reader{rows: rows}, flat: make([]vectorReader, len(s.layout.Fields))}
 	for i, n := range s.layout.Fields {
-		if r.batch.Vectors = append(r.batch.Vectors, &Vector{}); n.Kind == layout.Primitive && n.First < n.End {
+		r.batch.Vectors = append(r.batch.Vectors, &Vector{})
+		if n.Kind == layout.Primitive && n.First < n.End {
 			empty := Vector{leaf: &s.layout.Leaves[n.First]}
 			r.flat[i] = vectorReader{cursor: &rows.leaves[n.First], coded: empty, plain: empty}
 		}
@@ -135,7 +138,9 @@ func (r *groupReader) read() {
 }
 
 func (r *groupReader) readNested(field *layout.Node, v *Vector, n int) {
-	v.Entries, v.nested, v.Nulls = n, resize(v.nested, n), resize(v.Nulls, n)
+	v.Entries = n
+	v.nested = resize(v.nested, n)
+	v.Nulls = resize(v.Nulls, n)
 	for row := range n {
 		for i := field.First; i < field.End; i++ {
 			if c := &r.rows.leaves[i]; !c.repeats(0) {
@@ -155,11 +160,13 @@ var allRows = func() (rows [batchRows]int32) {
 }()
 
 func (r *groupReader) liveRows(n int) []int32 {
-	first, from := uint64(r.rows.pos), 0
+	first := uint64(r.rows.pos)
+	from := 0
 	r.live = r.live[:0]
 	for r.deleted != nil && r.deleted.HasNext() && r.deleted.PeekNext() < first+uint64(n) {
 		row := int(r.deleted.Next() - first)
-		r.live, from = append(r.live, allRows[from:row]...), row+1
+		r.live = append(r.live, allRows[from:row]...)
+		from = row + 1
 	}
 	r.live = append(r.live, allRows[from:n]...)
 	return r.live

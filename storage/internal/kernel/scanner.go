@@ -54,7 +54,10 @@ type scanner struct {
 
 // reset starts on a leaf. What loaded does not hold is read in windows.
 func (s *scanner) reset(g rowGroup, leaf int, loaded []extent, window int) {
-	s.group, s.binding, s.chunk, s.row = g, &g.in.bindings[leaf], nil, 0
+	s.group = g
+	s.binding = &g.in.bindings[leaf]
+	s.chunk = nil
+	s.row = 0
 	s.translator.Reset(s.binding)
 	if s.binding.Column == layout.NoColumn {
 		return
@@ -103,7 +106,8 @@ func (s *scanner) nextPage() (*column.Page, error) {
 
 // pass counts the rows of a page.
 func (s *scanner) pass(rows int) error {
-	if s.row += int64(rows); s.row > s.group.Rows {
+	s.row += int64(rows)
+	if s.row > s.group.Rows {
 		return damaged("a chunk holds more rows than its row group's %d", s.group.Rows)
 	}
 	return nil
@@ -149,9 +153,11 @@ func (g rowGroup) inherits(leaf *layout.Leaf) bool {
 
 func (s *scanner) inherit(b *column.Batch) {
 	src := s.group.in.src
-	next, step := src.Sequence, int64(0)
+	next := src.Sequence
+	step := int64(0)
 	if s.binding.Leaf.Field.ID == iceberg.RowIDFieldID {
-		next, step = *src.FirstRowID+s.group.first+s.row, 1
+		next = *src.FirstRowID + s.group.first + s.row
+		step = 1
 	}
 	s.lineage.Reset(8)
 	for entry, stored := 0, 0; entry < b.Len; entry, stored = entry+1, stored+1 {
@@ -160,7 +166,8 @@ func (s *scanner) inherit(b *column.Batch) {
 			nulls = b.Len - entry
 		}
 		s.lineage.AppendSeries(next+int64(entry)*step, step, nulls)
-		if entry += nulls; entry < b.Len {
+		entry += nulls
+		if entry < b.Len {
 			s.lineage.Append(b.Value(stored))
 		}
 	}

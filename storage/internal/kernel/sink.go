@@ -86,7 +86,8 @@ func (s *sink) endFile() error {
 	if err != nil {
 		return err
 	}
-	s.outputs, s.out = append(s.outputs, result), nil
+	s.outputs = append(s.outputs, result)
+	s.out = nil
 	file := s.file
 	if s.closing == nil {
 		return closeOutput(file)

@@ -50,18 +50,22 @@ func newSizes(job *Job, columns int) sizes {
 		rows += job.Inputs[i].Rows
 	}
 	// No job takes more than half, so that small ones can run beside a big one.
-	share, threads := max(job.Budget.Reservable()/2, 64<<10), job.Budget.Threads()
-	s.inFlight, s.unitMemory = share/2, share/4
+	share := max(job.Budget.Reservable()/2, 64<<10)
+	threads := job.Budget.Threads()
+	s.inFlight = share / 2
+	s.unitMemory = share / 4
 	s.whole = min(WholeBytes, share/32)
 	s.lookahead = int(min(max(share/8/max(s.whole, TailBytes), 1), int64(4*threads), 32))
 	s.threads = min(threads, columns)
 	s.queue = 1 + threads/columns
 
 	group := int64(job.Options.groupBytes.n)
-	s.unitBytes, s.spliceBytes = group, min(group+group/4, s.inFlight)
+	s.unitBytes = group
+	s.spliceBytes = min(group+group/4, s.inFlight)
 	if job.TargetSize > 0 && s.total > max(job.TargetSize, job.MaxSize) {
 		// A file ends with a row group, so its size is as coarse as they are.
-		s.unitBytes, s.spliceBytes = min(s.unitBytes, max(job.TargetSize/4, 1)), min(s.spliceBytes, job.TargetSize/2)
+		s.unitBytes = min(s.unitBytes, max(job.TargetSize/4, 1))
+		s.spliceBytes = min(s.spliceBytes, job.TargetSize/2)
 	}
 
 	growth := 1.0

@@ -85,8 +85,11 @@ func (j *sortJob) measure() (rows, largest int64) {
 	for _, src := range j.Inputs {
 		kept := src.Rows - src.DeletedRows
 		j.firsts = append(j.firsts, uint64(rows))
-		j.keptRows, j.keptBytes = j.keptRows+kept, j.keptBytes+float64(src.Size)*float64(kept)/float64(max(src.Rows, 1))
-		rows, j.bytes, largest = rows+src.Rows, j.bytes+src.Size, max(largest, src.Size)
+		j.keptRows += kept
+		j.keptBytes = j.keptBytes + float64(src.Size)*float64(kept)/float64(max(src.Rows, 1))
+		rows += src.Rows
+		j.bytes += src.Size
+		largest = max(largest, src.Size)
 	}
 	return rows, largest
 }
@@ -101,7 +104,8 @@ func (j *sortJob) reserve(ctx context.Context) (release func(), err error) {
 	if rows > sorting.MaxRows {
 		return nil, fault.Errorf(fault.ErrUnsupported, "cannot sort %d rows at once; lower max-file-group-size-bytes", rows)
 	}
-	columns, all := int64(len(j.layout.Leaves)), j.Budget.Bytes()
+	columns := int64(len(j.layout.Leaves))
+	all := j.Budget.Bytes()
 	decoded := expansion*j.keptBytes + float64(j.keptRows)*float64(columns*valueBytes+keyBytes)
 	// A reader holds a decoded page and a dictionary of every column, of which few are large.
 	const columnBytes, largeBytes = 256 << 10, 4 << 20
@@ -139,7 +143,8 @@ func (j *sortJob) keyer(ctx context.Context) (sorting.Keyer, error) {
 	const blockBytes = 1 << 20
 	sample := sorting.NewSample(axes, j.keptRows, j.memory/16)
 	_, err = j.read(ctx, narrow, func(int64) {}, func(_ context.Context, r *blockReader) {
-		r.blockBytes, r.emit = func() int64 { return blockBytes }, sample.Add
+		r.blockBytes = func() int64 { return blockBytes }
+		r.emit = sample.Add
 	})
 	return sample.Curve(j.terms, j.Hilbert), err
 }
@@ -148,7 +153,9 @@ func (j *sortJob) keyer(ctx context.Context) (sorting.Keyer, error) {
 func (j *sortJob) load(ctx context.Context, sorter *sorting.Sorter) (Paths, error) {
 	return j.read(ctx, j.layout, func(size int64) { j.progress(size / 2) }, func(ctx context.Context, r *blockReader) {
 		feed := sorter.Feed()
-		r.books, r.blockBytes, r.keyed = sorter.Books(), sorter.RunBytes, j.terms.Columns()
+		r.books = sorter.Books()
+		r.blockBytes = sorter.RunBytes
+		r.keyed = j.terms.Columns()
 		r.emit = func(columns []column.Vector, origins []uint64) error { return feed.Add(ctx, columns, origins) }
 	})
 }

@@ -25,9 +25,11 @@ import (
 func (d *disk) sort(t *testing.T, job Job, order Order, rows map[uint64][]any) (sorted [][]any) {
 	t.Helper()
 	placed := map[uint64]bool{}
-	order.Growth, order.Placed = 1, func(origins []uint64) error {
+	order.Growth = 1
+	order.Placed = func(origins []uint64) error {
 		for _, origin := range origins {
-			placed[origin], sorted = true, append(sorted, rows[origin])
+			placed[origin] = true
+			sorted = append(sorted, rows[origin])
 		}
 		return nil
 	}
@@ -47,7 +49,8 @@ func (d *disk) sort(t *testing.T, job Job, order Order, rows map[uint64][]any) (
 }
 
 func byOrigin(t *testing.T, job Job) map[uint64][]any {
-	all, first := map[uint64][]any{}, int64(0)
+	all := map[uint64][]any{}
+	first := int64(0)
 	for _, src := range job.Inputs {
 		rows, positions, err := read(t.Context(), src, job.Schema.Fields())
 		require.NoError(t, err)
@@ -106,7 +109,8 @@ func TestRandomSorts(t *testing.T) {
 			by = by[:min(len(by), 1+table.IntN(3))]
 			order := Order{Curve: table.oneIn(4), Hilbert: table.oneIn(2)}
 			for i := range by {
-				by[i].Descending, by[i].NullsLast = table.oneIn(2), table.oneIn(2)
+				by[i].Descending = table.oneIn(2)
+				by[i].NullsLast = table.oneIn(2)
 				order.Fields = append(order.Fields, by[i].Field)
 			}
 			if got := table.sort(t, job, order, byOrigin(t, job)); !order.Curve {
@@ -127,8 +131,10 @@ func TestCurvesClusterEveryType(t *testing.T) {
 	const rows, parts = 2048, 16
 	for i, typ := range primitives {
 		t.Run(typ.String(), func(t *testing.T) {
-			g, d := newGenerator(uint64(i)), new(disk)
-			g.distinct, g.nulls = 1<<40, 20
+			g := newGenerator(uint64(i))
+			d := new(disk)
+			g.distinct = 1 << 40
+			g.nulls = 20
 			fields := []iceberg.NestedField{field(1, "a", typ), field(2, "url", types.String)}
 			data := g.rows(fields, rows)
 			for _, row := range data {
@@ -139,7 +145,8 @@ func TestCurvesClusterEveryType(t *testing.T) {
 			sorted := d.sort(t, job, Order{Fields: []sorting.Field{{ID: 1}, {ID: 2}}, Curve: true, Hilbert: i%2 == 0}, byOrigin(t, job))
 			for _, c := range sortColumns(fields, nil) {
 				slices.SortFunc(data, c.compare)
-				median, hits := data[rows/2], 0
+				median := data[rows/2]
+				hits := 0
 				for part := range slices.Chunk(sorted, rows/parts) {
 					if c.compare(slices.MinFunc(part, c.compare), median) <= 0 && c.compare(median, slices.MaxFunc(part, c.compare)) <= 0 {
 						hits++
@@ -153,7 +160,8 @@ func TestCurvesClusterEveryType(t *testing.T) {
 
 func TestSortSpillsAndLeavesNothing(t *testing.T) {
 	const rows, limit = 60_000, 128 << 10
-	d, fields := new(disk), []iceberg.NestedField{required(1, "n", types.Int64), field(2, "text", types.String)}
+	d := new(disk)
+	fields := []iceberg.NestedField{required(1, "n", types.Int64), field(2, "text", types.String)}
 	var data [][]any
 	for i := range int64(rows) {
 		data = append(data, []any{i * 7919 % rows, strconv.FormatInt(i*i*i, 7)})
@@ -162,7 +170,8 @@ func TestSortSpillsAndLeavesNothing(t *testing.T) {
 	require.Greater(t, len(file), 10*limit)
 	job := d.job(t, fields, iceberg.Properties{"write.parquet.compression-codec": "snappy"}, d.source(file, rows))
 	job.Budget = budget.New(limit, 2)
-	order, dir := Order{Fields: []sorting.Field{{ID: 1}}, Growth: 1}, t.TempDir()
+	order := Order{Fields: []sorting.Field{{ID: 1}}, Growth: 1}
+	dir := t.TempDir()
 
 	t.Setenv("TMPDIR", filepath.Join(dir, "missing"))
 	_, _, err := Sort(t.Context(), job, order)
@@ -214,7 +223,8 @@ func TestSortMergesRunsOfEveryForm(t *testing.T) {
 
 func TestSortKeepsToTheTargetAfterABadGuess(t *testing.T) {
 	const rows, target = 4000, 100_000
-	d, fields := new(disk), []iceberg.NestedField{required(1, "text", types.String)}
+	d := new(disk)
+	fields := []iceberg.NestedField{required(1, "text", types.String)}
 	var data [][]any
 	for i := range rows {
 		data = append(data, []any{strings.Repeat("x", 100) + strconv.Itoa(i)})
@@ -222,7 +232,8 @@ func TestSortKeepsToTheTargetAfterABadGuess(t *testing.T) {
 	file, _ := write(t, fields, parquetProps("compression-codec", "zstd"), data)
 	require.Less(t, len(file), target/4)
 	job := d.job(t, fields, parquetProps("compression-codec", "uncompressed"), d.source(file, rows))
-	job.TargetSize, job.MaxSize = target, target*3/2
+	job.TargetSize = target
+	job.MaxSize = target * 3 / 2
 	d.sort(t, job, Order{Fields: []sorting.Field{{ID: 1}}}, byOrigin(t, job))
 	for _, out := range d.outputs {
 		require.LessOrEqual(t, int64(out.Len()), job.MaxSize)
@@ -231,7 +242,8 @@ func TestSortKeepsToTheTargetAfterABadGuess(t *testing.T) {
 
 func TestBlocksStaySmallWhenRowsGrow(t *testing.T) {
 	const limit, large = 1 << 20, 100_000
-	d, fields := new(disk), []iceberg.NestedField{field(1, "text", types.String)}
+	d := new(disk)
+	fields := []iceberg.NestedField{field(1, "text", types.String)}
 	data := slices.Repeat([][]any{{"small"}}, 10_000)
 	data = append(data, slices.Repeat([][]any{{strings.Repeat("x", large)}}, 100)...)
 	file, _ := write(t, fields, nil, data)
@@ -242,7 +254,8 @@ func TestBlocksStaySmallWhenRowsGrow(t *testing.T) {
 	_, err = j.read(t.Context(), l, func(int64) {}, func(_ context.Context, r *blockReader) {
 		r.blockBytes = func() int64 { return limit }
 		r.emit = func(columns []column.Vector, origins []uint64) error {
-			rows, most = rows+len(origins), max(most, columns[0].Size())
+			rows += len(origins)
+			most = max(most, columns[0].Size())
 			return nil
 		}
 	})
@@ -254,7 +267,8 @@ func TestBlocksStaySmallWhenRowsGrow(t *testing.T) {
 // The leaves' dictionaries come to several times the reader's memory.
 func TestWideRowGroupsAreShelved(t *testing.T) {
 	const columns, rows, memory = 20, 1500, 128 << 10
-	d, fields := new(disk), []iceberg.NestedField{required(1, "key", types.Int32)}
+	d := new(disk)
+	fields := []iceberg.NestedField{required(1, "key", types.Int32)}
 	for id := 2; id <= columns; id += 2 {
 		list := &iceberg.ListType{ElementID: 100 + id, Element: types.String}
 		fields = append(fields, field(id, "s"+strconv.Itoa(id), types.String), field(id+1, "l"+strconv.Itoa(id), list))
@@ -279,7 +293,8 @@ func TestWideRowGroupsAreShelved(t *testing.T) {
 		r.emit = func([]column.Vector, []uint64) error {
 			var held int
 			for i := range r.leaves {
-				held, shelved = held+r.leaves[i].scanner.decoder.Memory(), shelved+len(r.leaves[i].pieces)
+				held = held + r.leaves[i].scanner.decoder.Memory()
+				shelved = shelved + len(r.leaves[i].pieces)
 			}
 			most = max(most, held)
 			return nil
@@ -296,7 +311,8 @@ func TestWideRowGroupsAreShelved(t *testing.T) {
 // A sample of all 200,000 rows would hold next to none of those that survive.
 func TestCurveSamplesTheSurvivors(t *testing.T) {
 	const rows, side = 200_000, 16
-	d, fields := new(disk), []iceberg.NestedField{required(1, "x", types.Int32), required(2, "y", types.Int32)}
+	d := new(disk)
+	fields := []iceberg.NestedField{required(1, "x", types.Int32), required(2, "y", types.Int32)}
 	data := slices.Repeat([][]any{{int32(0), int32(0)}}, rows)
 	live := map[uint64][]any{}
 	for i := range int32(side * side) {
@@ -305,7 +321,8 @@ func TestCurveSamplesTheSurvivors(t *testing.T) {
 	}
 	file, _ := write(t, fields, nil, data)
 	src := d.source(file, rows)
-	src.DeletedRows, src.Deleted = rows-side*side, func(context.Context) (*roaring64.Bitmap, error) {
+	src.DeletedRows = rows - side*side
+	src.Deleted = func(context.Context) (*roaring64.Bitmap, error) {
 		return roaring64.FlipInt(roaring64.New(), side*side, rows), nil
 	}
 	job := d.job(t, fields, nil, src)

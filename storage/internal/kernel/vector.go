@@ -104,8 +104,10 @@ type vectorReader struct {
 
 // read takes n rows, which the cursor's batch must hold.
 func (r *vectorReader) read(n int) *Vector {
-	c, b := r.cursor, &r.cursor.batch
-	from, defined := c.value, b.Defined(c.entry, c.entry+n)
+	c := r.cursor
+	b := &r.cursor.batch
+	from := c.value
+	defined := b.Defined(c.entry, c.entry+n)
 	var nulls []bool
 	if defined < n {
 		r.nulls = resize(r.nulls, n)
@@ -114,7 +116,8 @@ func (r *vectorReader) read(n int) *Vector {
 		}
 		nulls = r.nulls
 	}
-	c.entry, c.value = c.entry+n, from+defined
+	c.entry += n
+	c.value = from + defined
 
 	if b.Dictionary == nil {
 		r.plain.load(&b.Values, from, defined, n, nulls)
@@ -127,21 +130,26 @@ func (r *vectorReader) read(n int) *Vector {
 		v.load(b.Dictionary.Values(), 0, size, size+1, r.nullEntry)
 		v.Dictionary = lastDictionary.Add(1)
 	}
-	if v.Codes, v.Nulls = b.Indexes[from:from+defined], nil; nulls != nil {
+	v.Codes = b.Indexes[from : from+defined]
+	v.Nulls = nil
+	if nulls != nil {
 		r.codes = resize(r.codes, n)
 		copy(r.codes, v.Codes)
 		spread(r.codes, defined, nulls, int32(v.Entries-1))
-		v.Codes, v.Nulls = r.codes, r.nullEntry
+		v.Codes = r.codes
+		v.Nulls = r.nullEntry
 	}
 	return v
 }
 
 // load makes n entries of the defined values that begin at from, and of NULLs.
 func (v *Vector) load(values *column.Values, from, defined, n int, nulls []bool) {
-	v.Entries, v.Nulls = n, nulls
+	v.Entries = n
+	v.Nulls = nulls
 	switch v.leaf.Type.Physical {
 	case format.Boolean, format.Int32, format.Int64:
-		if v.Ints = resize(v.Ints, n); defined > 0 {
+		v.Ints = resize(v.Ints, n)
+		if defined > 0 {
 			values.Ints(v.Ints[:defined], from)
 		}
 		spread(v.Ints, defined, nulls, 0)

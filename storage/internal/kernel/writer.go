@@ -55,7 +55,8 @@ func NewWriter(w io.Writer, schema *iceberg.Schema, opts Options) (*Writer, erro
 }
 
 func (w *Writer) startGroup() {
-	w.rows, w.encoding = 0, encodingSizes{}
+	w.rows = 0
+	w.encoding = encodingSizes{}
 	for i := range w.columns {
 		leaf := &w.layout.Leaves[i]
 		w.columns[i] = stagedColumn{}
@@ -75,7 +76,8 @@ func (w *Writer) Write(row []any) error {
 	for i := range w.columns {
 		c := &w.columns[i]
 		if err != nil {
-			c.rep, c.def = c.rep[:c.validEntries], c.def[:c.validEntries]
+			c.rep = c.rep[:c.validEntries]
+			c.def = c.def[:c.validEntries]
 			c.values.Truncate(c.validValues)
 		}
 		c.validEntries, c.validValues = len(c.def), c.values.Len()
@@ -160,15 +162,18 @@ func (w *Writer) shredLeaf(n *layout.Node, value any, rep byte) (err error) {
 func (w *Writer) stageLevels(n *layout.Node, rep, def byte) {
 	for i := n.First; i < n.End; i++ {
 		c := &w.columns[i]
-		c.rep, c.def = append(c.rep, rep), append(c.def, def)
+		c.rep = append(c.rep, rep)
+		c.def = append(c.def, def)
 	}
 }
 
 // encode hands the staged rows to the encoders.
 func (w *Writer) encode() error {
-	w.staged, w.encoding = 0, encodingSizes{}
+	w.staged = 0
+	w.encoding = encodingSizes{}
 	for i := range w.columns {
-		c, t := &w.columns[i], w.layout.Leaves[i].Type
+		c := &w.columns[i]
+		t := w.layout.Leaves[i].Type
 		b := column.Batch{Len: len(c.def), MaxDef: t.MaxDef, Values: c.values}
 		if t.MaxRep > 0 {
 			b.Rep = c.rep
@@ -179,7 +184,10 @@ func (w *Writer) encode() error {
 		if err := c.encoder.Write(&b); err != nil {
 			return err
 		}
-		c.rep, c.def, c.validEntries, c.validValues = c.rep[:0], c.def[:0], 0, 0
+		c.rep = c.rep[:0]
+		c.def = c.def[:0]
+		c.validEntries = 0
+		c.validValues = 0
 		c.values.Truncate(0)
 
 		finished, open := c.encoder.Size()

@@ -90,7 +90,8 @@ func TestNamesAndDecimalsFollowJava(t *testing.T) {
 }
 
 func TestBoundsAtTheEdges(t *testing.T) {
-	pad, negativeZero := strings.Repeat("a", 14), math.Copysign(0, -1)
+	pad := strings.Repeat("a", 14)
+	negativeZero := math.Copysign(0, -1)
 	decimal := func(n int64) any { return iceberg.Decimal{Val: decimal128.FromI64(n)} }
 	for name, c := range map[string]struct {
 		typ          iceberg.Type

@@ -24,7 +24,8 @@ func WriteList(version int, s *table.Snapshot, manifests []Manifest) ([]byte, er
 		metadata["sequence-number"] = strconv.FormatInt(s.SequenceNumber, 10)
 	}
 	if version >= 3 {
-		metadata["first-row-id"], s.AddedRows = strconv.FormatInt(*s.FirstRowID, 10), new(int64)
+		metadata["first-row-id"] = strconv.FormatInt(*s.FirstRowID, 10)
+		s.AddedRows = new(int64)
 	}
 	var out avro.Writer
 	fields, encode := layout(version, listColumns(&out.Encoder))

@@ -65,7 +65,11 @@ func sample(t testing.TB, version int) (list, file []byte) {
 			Partition: values, Rows: 5, Size: 9, SplitOffsets: []int64{4}, Metrics: func() Metrics { return metrics },
 		}
 		if i == 1 {
-			e.Status, e.SnapshotID, e.Sequence, e.FileSequence, e.FirstRowID = Existing, 41, 3, 4, new(int64(20))
+			e.Status = Existing
+			e.SnapshotID = 41
+			e.Sequence = 3
+			e.FileSequence = 4
+			e.FirstRowID = new(int64(20))
 		}
 		require.NoError(t, w.Add(e))
 	}
@@ -88,7 +92,8 @@ func TestBothReadersAgreeWithTheWriter(t *testing.T) {
 		theirs, err := iceberg.ReadManifest(theirManifests[0], bytes.NewReader(file), true)
 		require.NoError(t, err)
 
-		sequences, rowIDs := []int64{7, 3, 7}, []*int64{new(int64(100)), new(int64(20)), new(int64(105))}
+		sequences := []int64{7, 3, 7}
+		rowIDs := []*int64{new(int64(100)), new(int64(20)), new(int64(105))}
 		if version == 1 {
 			sequences = make([]int64, 3)
 		}

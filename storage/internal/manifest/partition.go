@@ -85,7 +85,8 @@ func (r *valueRange) add(v any) {
 	case primitive.IsNaN(v):
 		r.hasNaN = true
 	case r.lower == nil:
-		r.lower, r.upper = v, v
+		r.lower = v
+		r.upper = v
 	case less(v, r.lower):
 		r.lower = v
 	case less(r.upper, v):

@@ -152,7 +152,8 @@ func read(data []byte, m Manifest, withDeleted bool) (_ []*Entry, err error) {
 			return nil, err
 		}
 		if nextRowID != nil && e.Content == Data && e.FirstRowID == nil {
-			e.FirstRowID, nextRowID = nextRowID, new(*nextRowID+e.Rows)
+			e.FirstRowID = nextRowID
+			nextRowID = new(*nextRowID + e.Rows)
 		}
 	}
 	if withDeleted {
@@ -275,7 +276,8 @@ func decodeMetrics(fields []encoded) (m Metrics) {
 
 // decodeMap returns nil for a map of the wrong shape: metrics are optional.
 func decodeMap[V any](f encoded, value func(*avro.Decoder, *avro.Schema) V) map[int]V {
-	d, m := avro.NewDecoder(f.data), map[int]V{}
+	d := avro.NewDecoder(f.data)
+	m := map[int]V{}
 	d.Array(f.schema, func(s *avro.Schema) {
 		key := Unset
 		d.Record(s, func(_ int, s *avro.Schema) {

@@ -103,7 +103,8 @@ func newPartitionField(f partition.Field) (partitionField, error) {
 	p := partitionField{Field: f}
 	// Avro wants the names of fixed types to be distinct, and nothing more.
 	fixed := func(size int, more string) {
-		p.size, p.avro = size, fmt.Sprintf(`{"type":"fixed","name":"fixed_%d","size":%d%s}`, f.FieldID, size, more)
+		p.size = size
+		p.avro = fmt.Sprintf(`{"type":"fixed","name":"fixed_%d","size":%d%s}`, f.FieldID, size, more)
 	}
 	timestamp := func(unit string, utc bool) {
 		p.avro = fmt.Sprintf(`{"type":"long","logicalType":"timestamp-%s","adjust-to-utc":%t}`, unit, utc)

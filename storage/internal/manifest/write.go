@@ -57,7 +57,8 @@ func NewWriter(version int, schema *iceberg.Schema, spec *partition.Spec, delete
 		if err != nil {
 			return nil, err
 		}
-		w.fields, specFields = append(w.fields, field), append(specFields, f.PartitionField)
+		w.fields = append(w.fields, field)
+		specFields = append(specFields, f.PartitionField)
 	}
 	schemaJSON, err := json.Marshal(iceberg.NewSchemaWithIdentifiers(schema.ID, schema.IdentifierFieldIDs, withoutDefaults(schema.Fields())...))
 	if err != nil {
@@ -82,7 +83,8 @@ func NewWriter(version int, schema *iceberg.Schema, spec *partition.Spec, delete
 func withoutDefaults(fields []iceberg.NestedField) []iceberg.NestedField {
 	fields = slices.Clone(fields)
 	for i, f := range fields {
-		fields[i].InitialDefault, fields[i].WriteDefault = nil, nil
+		fields[i].InitialDefault = nil
+		fields[i].WriteDefault = nil
 		switch t := f.Type.(type) {
 		case *iceberg.StructType:
 			fields[i].Type = &iceberg.StructType{FieldList: withoutDefaults(t.FieldList)}
@@ -90,7 +92,8 @@ func withoutDefaults(fields []iceberg.NestedField) []iceberg.NestedField {
 			list := *t
 			list.Element, fields[i].Type = withoutDefaults(t.Fields())[0].Type, &list
 		case *iceberg.MapType:
-			m, parts := *t, withoutDefaults(t.Fields())
+			m := *t
+			parts := withoutDefaults(t.Fields())
 			m.KeyType, m.ValueType, fields[i].Type = parts[0].Type, parts[1].Type, &m
 		}
 	}
@@ -195,8 +198,11 @@ func (w *Writer) Size() int64 { return w.out.Size() }
 
 // Finish returns the file, and its entry for the manifest list.
 func (w *Writer) Finish(location string) ([]byte, Manifest, error) {
-	data, m := w.out.Finish(), w.manifest
-	m.Path, m.Length, m.Partitions = location, int64(len(data)), []Summary{}
+	data := w.out.Finish()
+	m := w.manifest
+	m.Path = location
+	m.Length = int64(len(data))
+	m.Partitions = []Summary{}
 	for _, r := range w.ranges {
 		summary, err := r.summary()
 		if err != nil {

@@ -60,7 +60,8 @@ func Foreign(m table.Metadata) func(location string) bool {
 		return func(string) bool { return false }
 	}
 	var paths fileio.Resolver
-	shared, own := paths.Dir(DataDir(m)), paths.Dir(m.Location())
+	shared := paths.Dir(DataDir(m))
+	own := paths.Dir(m.Location())
 	return func(location string) bool {
 		u := paths.File(location)
 		if !shared.Contains(u) || own.Contains(u) {

@@ -26,7 +26,8 @@ func (s *Spec) Partitioner(schema *iceberg.Schema) (*Partitioner, error) {
 		if _, unknown := f.Transform.(iceberg.UnknownTransform); unknown {
 			return nil, fault.Errorf(fault.ErrUnsupported, "partition field %s uses the unknown transform %s", f.Name, f.Transform)
 		}
-		if _, p.paths[i] = nested.Path(schema.Fields(), f.Source.ID); p.paths[i] == nil {
+		_, p.paths[i] = nested.Path(schema.Fields(), f.Source.ID)
+		if p.paths[i] == nil {
 			return nil, fault.Errorf(fault.ErrUnsupported, "partition field %s uses the dropped column %s", f.Name, f.Source.Name)
 		}
 	}

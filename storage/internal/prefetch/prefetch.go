@@ -52,7 +52,8 @@ func Run[T any](ctx context.Context, n, threads int, newWorker func() Worker[T])
 				for out := range pending {
 					// A worker's state may be broken after a failure, which ends the reading before any later task.
 					out.err = out.run(ctx, work)
-					if close(out.results); out.err != nil {
+					close(out.results)
+					if out.err != nil {
 						return
 					}
 				}
@@ -94,7 +95,8 @@ func (out *output[T]) run(ctx context.Context, work Worker[T]) (err error) {
 // drain reports whether the reader goes on to the next task.
 func (out *output[T]) drain(yield func(T, error) bool) bool {
 	for r := range out.results {
-		if out.room.Release(r.size); !yield(r.result, nil) {
+		out.room.Release(r.size)
+		if !yield(r.result, nil) {
 			return false
 		}
 	}

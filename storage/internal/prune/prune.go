@@ -94,7 +94,8 @@ type column struct {
 }
 
 func columnOf(f *snapshot.File, field iceberg.NestedField) column {
-	m, id := f.Metrics(), field.ID
+	m := f.Metrics()
+	id := field.ID
 	c := column{lower: primitive.FromBound(field.Type, m.Lower[id]), upper: primitive.FromBound(field.Type, m.Upper[id])}
 	nulls, nullsKnown := m.NullCounts[id]
 	nans, nansKnown := m.NaNCounts[id]

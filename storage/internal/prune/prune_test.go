@@ -36,7 +36,8 @@ func fileOf(t require.TestingT, typ iceberg.Type, transform iceberg.Transform, w
 		present := slices.DeleteFunc(slices.Clone(values), func(v any) bool { return v == nil })
 		out.Metrics = kernel.Metrics{ValueCounts: map[int]int64{1: out.Rows}, NullCounts: map[int]int64{1: out.Rows - int64(len(present))}}
 		if len(present) > 0 {
-			out.Metrics.Lower, out.Metrics.Upper = bound(t, slices.MinFunc(present, primitive.Compare)), bound(t, slices.MaxFunc(present, primitive.Compare))
+			out.Metrics.Lower = bound(t, slices.MinFunc(present, primitive.Compare))
+			out.Metrics.Upper = bound(t, slices.MaxFunc(present, primitive.Compare))
 		}
 	}
 	return schema, snapshot.NewBase("f", out, part)
@@ -85,7 +86,9 @@ func TestAMatchingRowIsNeverPruned(t *testing.T) {
 	}
 	seeded.Check(t, 200, func(t *rapid.T) {
 		for _, c := range columns {
-			row, other, x := c.values.Draw(t, "row"), c.values.Draw(t, "other"), c.values.Draw(t, "literal")
+			row := c.values.Draw(t, "row")
+			other := c.values.Draw(t, "other")
+			x := c.values.Draw(t, "literal")
 			for _, transform := range append([]iceberg.Transform{iceberg.IdentityTransform{}, iceberg.VoidTransform{}, iceberg.BucketTransform{NumBuckets: 3}}, c.transforms...) {
 				schema, f := fileOf(t, c.typ, transform, rapid.Bool().Draw(t, "metrics"), row, other, nil)
 				for op, signs := range holds {

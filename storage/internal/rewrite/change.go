@@ -62,7 +62,8 @@ func Reconcile(ctx context.Context, planned, current *State, changes []Change) (
 		return Result{}, fault.Errorf(fault.ErrConflict, "the table went from format version %d to %d meanwhile; run the statement again", from, to)
 	}
 	r := Result{Edit: snapshot.Edit{Operation: table.OpReplace}, Dropped: make([]error, len(changes))}
-	released, replaces := map[*snapshot.File]int{}, false
+	released := map[*snapshot.File]int{}
+	replaces := false
 	var converted []*snapshot.File
 	for i, change := range changes {
 		e, err := change.reconcile(ctx, current)
@@ -73,11 +74,13 @@ func Reconcile(ctx context.Context, planned, current *State, changes []Change) (
 		} else if err != nil {
 			return Result{}, err
 		}
-		r.Add, r.Remove = append(r.Add, e.add...), append(append(r.Remove, e.replaced...), e.removed...)
+		r.Add = append(r.Add, e.add...)
+		r.Remove = append(append(r.Remove, e.replaced...), e.removed...)
 		r.Carried += e.carried
 		for _, d := range e.released {
 			// Deltas are shared: one goes only with the last base that needs it.
-			if released[d]++; released[d] == current.Users(d) {
+			released[d]++
+			if released[d] == current.Users(d) {
 				r.Remove = append(r.Remove, d)
 			}
 		}

@@ -114,7 +114,9 @@ func newDataWriter(s *State, fs fileio.FS, opts Options) (*dataWriter, error) {
 func (w *dataWriter) sortBy(o Order) error {
 	order, err := o.forKernel(w.state.Schema)
 	p := new(permutation)
-	order.Placed, w.mapping, w.orderID = p.record, p, new(o.id(w.state.Metadata))
+	order.Placed = p.record
+	w.mapping = p
+	w.orderID = new(o.id(w.state.Metadata))
 	w.run = func(ctx context.Context, job kernel.Job) ([]kernel.Output, kernel.Paths, error) {
 		return kernel.Sort(ctx, job, order)
 	}

@@ -74,7 +74,8 @@ func (in *input) catchUp(ctx context.Context, current *State) (*snapshot.File, e
 	}
 	deleteFiles := current.DeleteFiles(dataFile)
 	ids := idsOf(deleteFiles)
-	unread, late := deleteFiles, roaring64.New()
+	unread := deleteFiles
+	late := roaring64.New()
 	onlyAdded := containsAll(ids, in.seen)
 	if onlyAdded {
 		unread = slices.DeleteFunc(slices.Clone(deleteFiles), func(d *snapshot.File) bool { return in.seen[d.ID] })
@@ -93,7 +94,8 @@ func (in *input) catchUp(ctx context.Context, current *State) (*snapshot.File, e
 		}
 	}
 	late.Or(roaring64.AndNot(positions, in.deleted))
-	in.seen, in.late = ids, late
+	in.seen = ids
+	in.late = late
 	return dataFile, nil
 }
 

@@ -38,7 +38,8 @@ func (l *ledger) write(data []byte) (sorting.Extent, error) {
 	extent, err := l.spill.Write(data)
 	ledgers.Lock()
 	defer ledgers.Unlock()
-	if l.size += len(data); err != nil || l.size >= ledgerBytes {
+	l.size += len(data)
+	if err != nil || l.size >= ledgerBytes {
 		l.retire()
 	}
 	return extent, err
@@ -47,7 +48,8 @@ func (l *ledger) write(data []byte) (sorting.Extent, error) {
 func (l *ledger) leave() {
 	ledgers.Lock()
 	defer ledgers.Unlock()
-	if l.users--; l.users == 0 {
+	l.users--
+	if l.users == 0 {
 		l.retire()
 		l.spill.Close()
 	}

@@ -22,7 +22,8 @@ type span struct {
 func Overlaps(schema *iceberg.Schema, dataFiles []*snapshot.File, fields []table.SortField) (clusters [][]int) {
 	var spans []span
 	for _, f := range fields {
-		if spans = spansOf(schema, dataFiles, f); spans == nil || !constant(spans) {
+		spans = spansOf(schema, dataFiles, f)
+		if spans == nil || !constant(spans) {
 			break
 		}
 	}

@@ -65,7 +65,8 @@ func (r *positionRewrite) reconcile(ctx context.Context, current *State) (e effe
 	var newest int64
 	for _, d := range current.Deletes {
 		if r.files[d.ID] {
-			e.removed, newest = append(e.removed, d), max(newest, d.Sequence)
+			e.removed = append(e.removed, d)
+			newest = max(newest, d.Sequence)
 		}
 	}
 	var wants []deletes.Want

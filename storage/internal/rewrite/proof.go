@@ -38,7 +38,8 @@ func readBack(ctx context.Context, files []*snapshot.File, check func(context.Co
 func proveCounts(ctx context.Context, s *State, inputs []*input, outputs []*snapshot.File) error {
 	var in, deleted, out int64
 	for _, input := range inputs {
-		in, deleted = in+input.dataFile.Rows, deleted+int64(input.deleted.GetCardinality())
+		in += input.dataFile.Rows
+		deleted = deleted + int64(input.deleted.GetCardinality())
 	}
 	for _, f := range outputs {
 		out += f.Rows

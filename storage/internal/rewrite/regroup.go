@@ -61,7 +61,10 @@ func (w *dataWriter) regroup(ctx context.Context, inputs []*input, streams []*st
 		return nil, err
 	}
 	places := newPlaces(inputs, streams)
-	job.TargetSize, job.MaxSize, order.Growth, order.Placed = 0, 0, 1, places.record
+	job.TargetSize = 0
+	job.MaxSize = 0
+	order.Growth = 1
+	order.Placed = places.record
 	job.Create = func(context.Context) (io.WriteCloser, error) { return file, nil }
 	outputs, paths, err := kernel.Sort(ctx, job, order)
 	if err != nil && !errors.Is(err, errMisplaced) {
@@ -90,7 +93,8 @@ func (w *dataWriter) regroup(ctx context.Context, inputs []*input, streams []*st
 		}
 	}
 	// The inputs are done with, and the streams have no more of them to report.
-	w.paths, w.job.Progress = paths, nil
+	w.paths = paths
+	w.job.Progress = nil
 	return file.release, nil
 }
 
@@ -120,11 +124,13 @@ func newPlaces(inputs []*input, streams []*stream) *places {
 	p := &places{firsts: map[*input]uint64{}, waiting: map[uint64]*cursor{}}
 	var first uint64
 	for _, in := range inputs {
-		p.firsts[in], first = first, first+uint64(in.dataFile.Rows)
+		p.firsts[in] = first
+		first = first + uint64(in.dataFile.Rows)
 	}
 	for _, st := range streams {
 		c := &cursor{rows: roaring64.New(), pieces: st.pieces}
-		if p.rows = append(p.rows, c.rows); p.advance(c) {
+		p.rows = append(p.rows, c.rows)
+		if p.advance(c) {
 			p.waiting[c.origin] = c
 		}
 	}
@@ -136,7 +142,9 @@ func (p *places) advance(c *cursor) bool {
 		if len(c.pieces) == 0 {
 			return false
 		}
-		c.kept, c.first, c.pieces = c.pieces[0].kept.Iterator(), p.firsts[c.pieces[0].in], c.pieces[1:]
+		c.kept = c.pieces[0].kept.Iterator()
+		c.first = p.firsts[c.pieces[0].in]
+		c.pieces = c.pieces[1:]
 	}
 	c.origin = c.first + c.kept.Next()
 	return true
@@ -150,12 +158,14 @@ func (p *places) record(origins []uint64) error {
 			p.endRun()
 		}
 		if p.current == nil {
-			if p.current = p.waiting[origin]; p.current == nil {
+			p.current = p.waiting[origin]
+			if p.current == nil {
 				return errMisplaced
 			}
 			delete(p.waiting, origin)
 		}
-		if p.to++; !p.advance(p.current) {
+		p.to++
+		if !p.advance(p.current) {
 			p.endRun()
 		}
 	}
@@ -164,7 +174,8 @@ func (p *places) record(origins []uint64) error {
 
 func (p *places) endRun() {
 	p.current.rows.AddRange(p.from, p.to)
-	p.current, p.from = nil, p.to
+	p.current = nil
+	p.from = p.to
 }
 
 func (p *places) complete() bool { return p.current == nil && len(p.waiting) == 0 }

@@ -84,7 +84,8 @@ type permutation struct {
 // record is kernel.Order.Placed.
 func (p *permutation) record(origins []uint64) error {
 	for _, origin := range origins {
-		if p.tail = append(binary.LittleEndian.AppendUint32(p.tail, uint32(origin)), byte(origin>>32)); len(p.tail) < tailRows*originBytes {
+		p.tail = append(binary.LittleEndian.AppendUint32(p.tail, uint32(origin)), byte(origin>>32))
+		if len(p.tail) < tailRows*originBytes {
 			continue
 		}
 		if p.ledger == nil {
@@ -94,7 +95,8 @@ func (p *permutation) record(origins []uint64) error {
 		if err != nil {
 			return err
 		}
-		p.extents, p.tail = append(p.extents, extent), p.tail[:0]
+		p.extents = append(p.extents, extent)
+		p.tail = p.tail[:0]
 	}
 	return nil
 }
@@ -117,7 +119,8 @@ func (p *permutation) locate(ctx context.Context, found func(out *snapshot.File,
 		}
 		for _, out := range s.outputs {
 			first := row
-			if row += out.Rows; late.IsEmpty() {
+			row += out.Rows
+			if late.IsEmpty() {
 				continue
 			}
 			err := p.read(ctx, first, row, func(row int64, origin uint64) {
@@ -136,7 +139,8 @@ func (p *permutation) locate(ctx context.Context, found func(out *snapshot.File,
 // read calls yield with the origins of the rows [from, to) of all outputs.
 func (p *permutation) read(ctx context.Context, from, to int64, yield func(row int64, origin uint64)) (err error) {
 	for row := from; row < to && ctx.Err() == nil; {
-		i, data := row/tailRows, p.tail
+		i := row / tailRows
+		data := p.tail
 		if i < int64(len(p.extents)) {
 			if data, err = p.ledger.spill.Read(p.extents[i]); err != nil {
 				return err
@@ -152,7 +156,8 @@ func (p *permutation) read(ctx context.Context, from, to int64, yield func(row i
 
 // lateOrigins returns the origins of the rows that were deleted since they were read.
 func (s *stream) lateOrigins() (_ *roaring64.Bitmap, err error) {
-	origins, first := roaring64.New(), uint64(0)
+	origins := roaring64.New()
+	first := uint64(0)
 	for _, p := range s.pieces {
 		for it := roaring64.And(p.in.late, p.kept).Iterator(); it.HasNext(); {
 			pos := it.Next()

@@ -109,7 +109,8 @@ func (c *concatenation) release() {}
 func (c *concatenation) locate(_ context.Context, found func(out *snapshot.File, pos uint64)) error {
 	for _, s := range c.streams {
 		// first counts the rows of the stream that lie before outputs[0].
-		outputs, first := s.outputs, uint64(0)
+		outputs := s.outputs
+		first := uint64(0)
 		for _, p := range s.pieces {
 			for it := roaring64.And(p.in.late, p.kept).Iterator(); it.HasNext(); {
 				row := uint64(p.start) + p.kept.Rank(it.Next()) - 1

@@ -82,7 +82,8 @@ func (v *View) WithDeleteFiles(dataFiles []*File) (files []*File) {
 		files = append(files, dataFile)
 		for _, d := range v.DeleteFiles(dataFile) {
 			if !seen[d] {
-				seen[d], files = true, append(files, d)
+				seen[d] = true
+				files = append(files, d)
 			}
 		}
 	}
@@ -116,7 +117,9 @@ func (a *readAhead) take(f *File) *fetch {
 	}
 	s := &a.slots[i]
 	taken := s.fetch
-	s.fetch, s.opened, a.opened = nil, s.opened+1, a.opened+1
+	s.fetch = nil
+	s.opened++
+	a.opened++
 	// What lies far behind was passed over, such as a delta that the cache had.
 	for j := max(i-3*aheadFiles, 0); j < i-aheadFiles; j++ {
 		if old := a.slots[j].fetch; old != nil && old.ended() {
@@ -126,7 +129,8 @@ func (a *readAhead) take(f *File) *fetch {
 	}
 	for j := i + 1; j < min(i+1+min(a.opened*aheadStep, aheadFiles), len(a.slots)); j++ {
 		if next := &a.slots[j]; next.fetch == nil && max(next.opened, next.fetched) < s.opened {
-			if next.fetch = a.start(next.file); next.fetch == nil {
+			next.fetch = a.start(next.file)
+			if next.fetch == nil {
 				break
 			}
 			next.fetched = s.opened

@@ -74,7 +74,8 @@ func readInOrder(ctx context.Context, t *testing.T, v *View, files []*File) {
 
 func TestReadAheadHidesLatency(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		store, files := &distantFS{}, distantFiles(640)
+		store := &distantFS{}
+		files := distantFiles(640)
 		v := &View{fs: store}
 		ctx, stop := v.ReadAhead(t.Context(), budget.New(1<<30, 2), files, 1<<20)
 		defer stop()
@@ -90,7 +91,9 @@ func TestReadAheadHidesLatency(t *testing.T) {
 func TestReadAheadKeepsToItsLoan(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const room = 5 // files
-		store, files, b := &distantFS{}, distantFiles(100), budget.New(int64(32*room*distantBytes), 2)
+		store := &distantFS{}
+		files := distantFiles(100)
+		b := budget.New(int64(32*room*distantBytes), 2)
 		v := &View{fs: store}
 		ctx, stop := v.ReadAhead(t.Context(), b, files, 1<<20)
 		readInOrder(ctx, t, v, files[:50])

@@ -35,6 +35,7 @@ func SetRef(name string, ref table.SnapshotRef) table.Update {
 // MoveBranch points a branch at a snapshot and keeps its retention settings.
 func MoveBranch(m table.Metadata, branch string, id int64) table.Update {
 	ref := maps.Collect(m.Refs())[branch]
-	ref.SnapshotID, ref.SnapshotRefType = id, table.BranchRef
+	ref.SnapshotID = id
+	ref.SnapshotRefType = table.BranchRef
 	return SetRef(branch, ref)
 }

@@ -63,9 +63,12 @@ func newFile(e *manifest.Entry, part partition.Tuple) *File {
 	case manifest.EqualityDeletes:
 		f.Kind = Equality
 	case manifest.PositionDeletes:
-		f.Kind, f.Target = Position, target(e)
+		f.Kind = Position
+		f.Target = target(e)
 		if strings.EqualFold(e.Format, manifest.Puffin) {
-			f.Kind, f.Offset, f.Size = Vector, orZero(e.ContentOffset), orZero(e.ContentSize)
+			f.Kind = Vector
+			f.Offset = orZero(e.ContentOffset)
+			f.Size = orZero(e.ContentSize)
 		}
 	}
 	return f
@@ -108,7 +111,8 @@ func NewBase(path string, out kernel.Output, part partition.Tuple) *File {
 // which may be the only one that it names.
 func NewPositions(path string, out kernel.Output, dataFile *File, only bool) *File {
 	e := newEntry(path, out, dataFile.Partition)
-	if e.Content = manifest.PositionDeletes; only {
+	e.Content = manifest.PositionDeletes
+	if only {
 		e.ReferencedDataFile = &dataFile.Path
 	}
 	return newFile(e, dataFile.Partition)

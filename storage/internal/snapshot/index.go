@@ -23,9 +23,12 @@ func (f *File) Scope() string {
 
 // index matches deletes to bases by the rules of the Iceberg spec.
 func (v *View) index() error {
-	v.byPath, v.deleteFiles, v.users = map[string][]*File{}, map[*File][]*File{}, map[*File]int{}
+	v.byPath = map[string][]*File{}
+	v.deleteFiles = map[*File][]*File{}
+	v.users = map[*File]int{}
 	v.vectors = map[string]bool{}
-	byTarget, byScope := map[string][]*File{}, map[string][]*File{}
+	byTarget := map[string][]*File{}
+	byScope := map[string][]*File{}
 	for _, m := range v.Manifests {
 		for _, f := range m.Live {
 			switch {
@@ -104,7 +107,10 @@ type keyRanges struct {
 	ofDataFile map[int]keyRange
 }
 
-func (k *keyRanges) start(dataFile *File) { k.dataFile, k.ofDataFile = dataFile, nil }
+func (k *keyRanges) start(dataFile *File) {
+	k.dataFile = dataFile
+	k.ofDataFile = nil
+}
 
 func (k *keyRanges) mayMatch(d *File) bool {
 	ranges, ok := k.deletes[d]
@@ -144,7 +150,8 @@ func (k *keyRanges) rangeOf(f *File, id int) keyRange {
 		return r // Bounds leave out NaN, and nested fields have none.
 	}
 	m := f.Metrics()
-	r.lower, r.upper = primitive.FromBound(typ, m.Lower[id]), primitive.FromBound(typ, m.Upper[id])
+	r.lower = primitive.FromBound(typ, m.Lower[id])
+	r.upper = primitive.FromBound(typ, m.Upper[id])
 	if nulls, ok := m.NullCounts[id]; ok {
 		r.noNull = nulls == 0
 		// Java goes by the count of values, and a wrong record count must not hide a delete.

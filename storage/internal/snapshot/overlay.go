@@ -13,12 +13,16 @@ import (
 // not committed. It is for reading only.
 func (v *View) Overlay(added []*File, deleted map[string]*roaring64.Bitmap) *View {
 	o := *v
-	o.DataFiles, o.Deletes = slices.Clone(v.DataFiles), slices.Clone(v.Deletes)
-	o.byPath, o.deleteFiles, o.users = cloned(v.byPath), cloned(v.deleteFiles), cloned(v.users)
+	o.DataFiles = slices.Clone(v.DataFiles)
+	o.Deletes = slices.Clone(v.Deletes)
+	o.byPath = cloned(v.byPath)
+	o.deleteFiles = cloned(v.deleteFiles)
+	o.users = cloned(v.users)
 	next := v.Metadata.LastSequenceNumber() + 1
 	for _, f := range added {
 		dataFile := f.At(next)
-		o.DataFiles, o.byPath[dataFile.Path] = append(o.DataFiles, dataFile), []*File{dataFile}
+		o.DataFiles = append(o.DataFiles, dataFile)
+		o.byPath[dataFile.Path] = []*File{dataFile}
 	}
 	for path, positions := range deleted {
 		dataFile := o.DataFile(path)

@@ -19,7 +19,8 @@ const sourceKey = "source-snapshot-id"
 // Pick returns the current view, and the edit that applies a snapshot's changes
 // to it. The view is nil if main can simply move to that snapshot.
 func (r *Reader) Pick(ctx context.Context, m table.Metadata, id int64) (*View, Edit, error) {
-	source, head := m.SnapshotByID(id), m.CurrentSnapshot()
+	source := m.SnapshotByID(id)
+	head := m.CurrentSnapshot()
 	if source == nil {
 		return nil, Edit{}, fault.Errorf(fault.ErrInvalid, "there is no snapshot %d; see the table's snapshots", id)
 	}
@@ -80,7 +81,9 @@ func addedBy(picked, current *View) (added []*File, _ error) {
 			return nil, err
 		}
 		e := *f.Entry
-		e.Sequence, e.FileSequence, e.FirstRowID = Inherit, Inherit, nil
+		e.Sequence = Inherit
+		e.FileSequence = Inherit
+		e.FirstRowID = nil
 		added = append(added, newFile(&e, f.Partition))
 	}
 	return added, nil
@@ -88,7 +91,8 @@ func addedBy(picked, current *View) (added []*File, _ error) {
 
 // overwritten returns the current files that a dynamic overwrite replaces.
 func (r *Reader) overwritten(ctx context.Context, picked, current *View, added []*File) (removed []*File, _ error) {
-	m, id := current.Metadata, picked.Snapshot.SnapshotID
+	m := current.Metadata
+	id := picked.Snapshot.SnapshotID
 	var parent *table.Snapshot
 	if p := picked.Snapshot.ParentSnapshotID; p != nil {
 		if !history.IsAncestor(m, *p, current.Snapshot) {

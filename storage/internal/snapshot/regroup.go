@@ -122,7 +122,8 @@ func (r *Regroup) Edit(ctx context.Context, fs fileio.FS, current *View) (Edit, 
 		)
 		for _, planned := range g.Manifests {
 			if m, ok := live[planned.Path]; ok {
-				from, files = append(from, keyOf(m.Manifest)), append(files, m.Live...)
+				from = append(from, keyOf(m.Manifest))
+				files = append(files, m.Live...)
 				edit.RemoveManifests = append(edit.RemoveManifests, m.Path)
 			}
 		}
@@ -131,7 +132,9 @@ func (r *Regroup) Edit(ctx context.Context, fs fileio.FS, current *View) (Edit, 
 			if err != nil {
 				return Edit{}, fmt.Errorf("rewrite manifests: %w", err)
 			}
-			g.written, g.from, g.version = written, from, current.Metadata.Version()
+			g.written = written
+			g.from = from
+			g.version = current.Metadata.Version()
 		}
 		edit.AddManifests = append(edit.AddManifests, g.written...)
 	}
@@ -174,7 +177,8 @@ func (r *Regroup) write(ctx context.Context, fs fileio.FS, v *View, files []*Fil
 		if err != nil {
 			return nil, err
 		}
-		written, files = append(written, more...), files[n:]
+		written = append(written, more...)
+		files = files[n:]
 	}
 	return written, nil
 }

@@ -61,7 +61,8 @@ func summarize(parent *table.Snapshot, edit Edit, created, kept, replaced int) *
 		"manifests-replaced": strconv.Itoa(replaced),
 	}
 	for _, c := range counters {
-		added, removed := sum(c, edit.Add), sum(c, edit.Remove)
+		added := sum(c, edit.Add)
+		removed := sum(c, edit.Remove)
 		if added > 0 {
 			props[c.added] = strconv.FormatInt(added, 10)
 		}

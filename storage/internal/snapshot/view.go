@@ -96,7 +96,9 @@ func (v *View) Source(f *File) (kernel.Source, error) {
 		Open:    func(ctx context.Context) (kernel.File, error) { return v.Open(ctx, f) },
 	}
 	if f.Kind == Data {
-		src.Constants, src.FirstRowID, src.Sequence = f.Partition.Constants(), f.Entry.FirstRowID, f.Sequence
+		src.Constants = f.Partition.Constants()
+		src.FirstRowID = f.Entry.FirstRowID
+		src.Sequence = f.Sequence
 	}
 	return src, nil
 }

@@ -82,7 +82,8 @@ func (v *View) Write(ctx context.Context, fs fileio.FS, edit Edit) (Pending, err
 	}
 	for _, m := range edit.AddManifests {
 		m.SnapshotID = w.id
-		manifests, w.files = append(manifests, m), append(w.files, m.Path)
+		manifests = append(manifests, m)
+		w.files = append(w.files, m.Path)
 	}
 	s := w.newSnapshot(summarize(v.Snapshot, edit, len(manifests), len(kept), replaced))
 	list, err := manifest.WriteList(v.Metadata.Version(), s, append(manifests, kept...))
@@ -165,7 +166,8 @@ func (w *writer) sort(ctx context.Context, edit Edit) (kept []manifest.Manifest,
 		return nil, 0, err
 	}
 	manifests = slices.DeleteFunc(manifests, func(m Manifest) bool { return swapped[m.Path] })
-	merge, removed := w.policy.toMerge(manifests), 0
+	merge := w.policy.toMerge(manifests)
+	removed := 0
 	for _, m := range manifests {
 		if !merge[m.Path] && !slices.ContainsFunc(m.Live, func(f *File) bool { return remove[f] }) {
 			kept = append(kept, m.Manifest)
@@ -208,14 +210,16 @@ func (w *writer) flush(ctx context.Context) (manifests []manifest.Manifest, _ er
 
 func (w *writer) put(f *File, status manifest.Status) {
 	e := *f.Entry
-	e.Status, e.Sequence = status, f.Sequence
+	e.Status = status
+	e.Sequence = f.Sequence
 	if status != manifest.Existing {
 		e.SnapshotID = w.id
 	}
 	key := bucketKey{f.Partition.Spec.ID, f.Kind != Data, manifest.OrderClass(f.Partition.Values)}
 	i := slices.IndexFunc(w.buckets, func(b *bucket) bool { return b.bucketKey == key })
 	if i < 0 {
-		i, w.buckets = len(w.buckets), append(w.buckets, &bucket{bucketKey: key})
+		i = len(w.buckets)
+		w.buckets = append(w.buckets, &bucket{bucketKey: key})
 	}
 	w.buckets[i].entries = append(w.buckets[i].entries, &e)
 }

@@ -83,7 +83,8 @@ func folded(location string) string {
 }
 
 func (t *term) grant(location string) *object.Grant {
-	location, longest := folded(location), ""
+	location = folded(location)
+	longest := ""
 	for prefix := range t.byPrefix {
 		if len(prefix) > len(longest) && strings.HasPrefix(location, prefix) {
 			longest = prefix

@@ -87,7 +87,8 @@ func TestBatchReportsEachKey(t *testing.T) {
 	var bodies []string
 	s := fake(t, nil, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		if bodies = append(bodies, string(body)); len(bodies) > 1 {
+		bodies = append(bodies, string(body))
+		if len(bodies) > 1 {
 			fmt.Fprint(w, "<DeleteResult><Deleted><Key>busy</Key></Deleted></DeleteResult>")
 			return
 		}
@@ -106,7 +107,8 @@ func TestBatchReportsEachKey(t *testing.T) {
 func TestThrottlingHasNoQuota(t *testing.T) {
 	left := 300
 	s := fake(t, map[string]string{"s3.retry.num-retries": "300"}, func(w http.ResponseWriter, _ *http.Request) {
-		if left--; left >= 0 {
+		left--
+		if left >= 0 {
 			refuse(w, []int{503, 429}[left%2], "Busy", "")
 		}
 	})
@@ -172,7 +174,9 @@ func vended(prefix, token string, expires time.Time) Grant {
 }
 
 func TestTokenExpiresInAnUpload(t *testing.T) {
-	valid, renewals, later := "token-0", 0, time.Now().Add(time.Hour)
+	valid := "token-0"
+	renewals := 0
+	later := time.Now().Add(time.Hour)
 	var sizes []int64
 	s := fake(t, map[string]string{"s3.multipart.part-size-bytes": fmt.Sprint(partBytes)}, func(w http.ResponseWriter, r *http.Request) {
 		n, _ := io.Copy(io.Discard, r.Body)
@@ -225,7 +229,8 @@ func TestRenewalBeforeExpiry(t *testing.T) {
 
 // listKeys answers as AWS does, from sorted keys.
 func listKeys(w io.Writer, keys []string, q url.Values) {
-	prefix, after := q.Get("prefix"), max(q.Get("start-after"), q.Get("continuation-token"))
+	prefix := q.Get("prefix")
+	after := max(q.Get("start-after"), q.Get("continuation-token"))
 	at, _ := slices.BinarySearch(keys, max(prefix, after+"\x00"))
 	more := func() bool { return at < len(keys) && strings.HasPrefix(keys[at], prefix) }
 	fmt.Fprint(w, "<R><EncodingType>url</EncodingType>")
@@ -254,13 +259,16 @@ func TestListingShapes(t *testing.T) {
 		var want []string
 		for i := range 10_000 {
 			key := "t/" + name(i)
-			keys, want = append(keys, key), append(want, "s3a://b/"+key)
+			keys = append(keys, key)
+			want = append(want, "s3a://b/"+key)
 		}
 		slices.Sort(keys)
 		slices.Sort(want)
-		requests, spans := 0, 0
+		requests := 0
+		spans := 0
 		files, err := fake(t, nil, func(w http.ResponseWriter, r *http.Request) {
-			if requests++; r.URL.Query().Has("start-after") {
+			requests++
+			if r.URL.Query().Has("start-after") {
 				spans++
 			}
 			listKeys(w, keys, r.URL.Query())

@@ -53,7 +53,8 @@ func (t *term) scope(location string) scope {
 // RemoveMany implements fileio.FS.
 func (s *Stores) RemoveMany(ctx context.Context, locations []string, parallel int, done func()) map[string]error {
 	var local []string
-	remote, t := map[scope][]string{}, s.leases.current.Load()
+	remote := map[scope][]string{}
+	t := s.leases.current.Load()
 	for _, location := range locations {
 		if fileio.Remote(location) {
 			in := t.scope(location)
@@ -105,7 +106,8 @@ func (s *Stores) removeBatches(ctx context.Context, locations []string, parallel
 }
 
 func removeBatch(ctx context.Context, b object.Bucket, locations []string) map[string]error {
-	failed, byKey := map[string]error{}, make(map[string]string, len(locations))
+	failed := map[string]error{}
+	byKey := make(map[string]string, len(locations))
 	for _, location := range locations {
 		if key, err := keyOf(location); err != nil {
 			failed[location] = err

@@ -25,7 +25,8 @@ import (
 func TestSizes(t *testing.T) {
 	s := newScene(t, map[string]string{"s3.checksum-enabled": "true"})
 	for size, requests := range map[int]int{0: 1, 1: 1, 300 << 10: 1, partBytes: 1, partBytes + 1: 4, 2*partBytes + 7: 5} {
-		name, data := fmt.Sprint(size), noise(size)
+		name := fmt.Sprint(size)
+		data := noise(size)
 		s.proxy.Requests()
 		s.put(name, data)
 		require.Len(t, s.methods(), requests)
@@ -43,7 +44,8 @@ func TestSizes(t *testing.T) {
 }
 
 func TestSmallFileIsOneGet(t *testing.T) {
-	s, data := newScene(t, nil), noise(100_000)
+	s := newScene(t, nil)
+	data := noise(100_000)
 	s.put("f", data)
 	s.proxy.Requests()
 	f, err := s.OpenSized(t.Context(), s.dir+"f", int64(len(data)))
@@ -65,11 +67,13 @@ func TestSmallFileIsOneGet(t *testing.T) {
 }
 
 func TestReadResumes(t *testing.T) {
-	s, data := newScene(t, map[string]string{"s3.retry.num-retries": "1"}), noise(1<<20)
+	s := newScene(t, map[string]string{"s3.retry.num-retries": "1"})
+	data := noise(1 << 20)
 	s.put("f", data)
 	var ranges []string
 	s.proxy.Inject(func(r *http.Request) peers.Fault {
-		if ranges = append(ranges, r.Header.Get("Range")); len(ranges) < 3 {
+		ranges = append(ranges, r.Header.Get("Range"))
+		if len(ranges) < 3 {
 			return peers.CutBody
 		}
 		return peers.NoFault
@@ -80,7 +84,8 @@ func TestReadResumes(t *testing.T) {
 }
 
 func TestUploadOutlivesFaults(t *testing.T) {
-	s, data := newScene(t, nil), noise(partBytes+100)
+	s := newScene(t, nil)
+	data := noise(partBytes + 100)
 	for _, step := range [][2]string{{"POST", "uploads"}, {"PUT", "partNumber"}, {"POST", "uploadId"}} {
 		for _, f := range []peers.Fault{peers.Busy, peers.Reset, peers.DropReply, peers.CutBody} {
 			name := fmt.Sprint(step[1], f)
@@ -93,7 +98,8 @@ func TestUploadOutlivesFaults(t *testing.T) {
 }
 
 func TestFailedUploadIsAborted(t *testing.T) {
-	s, data := newScene(t, map[string]string{"s3.retry.num-retries": "2"}), noise(partBytes+100)
+	s := newScene(t, map[string]string{"s3.retry.num-retries": "2"})
+	data := noise(partBytes + 100)
 	for _, step := range []struct {
 		method, parameter string
 		fault             peers.Fault
@@ -143,7 +149,8 @@ func TestOddNames(t *testing.T) {
 }
 
 func TestMove(t *testing.T) {
-	s, ctx := newScene(t, nil), t.Context()
+	s := newScene(t, nil)
+	ctx := t.Context()
 	// The last is too large to be copied in one request.
 	for _, size := range []int{0, 100, 16*partBytes + 1} {
 		data := noise(size)

@@ -21,7 +21,10 @@ import (
 type Sum struct{ High, Low uint64 }
 
 // Add adds the rows of another sum.
-func (s *Sum) Add(other Sum) { s.High, s.Low = s.High+other.High, s.Low+other.Low }
+func (s *Sum) Add(other Sum) {
+	s.High += other.High
+	s.Low += other.Low
+}
 
 // Checksum sums the rows of a base, as schema, but for those in deleted. Constants,
 // by field id, override what the file holds.
@@ -82,7 +85,8 @@ func (c *compiler) field(f iceberg.NestedField, a arrow.Array) encoder {
 	if v, constant := c.constants[f.ID]; constant {
 		return c.constant(v)
 	}
-	encode, orElse := c.value(f.Type, a), c.constant(nil)
+	encode := c.value(f.Type, a)
+	orElse := c.constant(nil)
 	if first := c.file.Entry.FirstRowID; first != nil {
 		switch f.ID {
 		case iceberg.RowIDFieldID:

@@ -42,7 +42,8 @@ func open(ctx context.Context, v *snapshot.View, f *snapshot.File, use func(*fil
 	}
 	defer func() { _ = in.Close() }() // It was only read.
 	props := parquet.NewReaderProperties(memory.DefaultAllocator)
-	if props.BufferedStreamEnabled = true; fileio.Remote(f.Path) {
+	props.BufferedStreamEnabled = true
+	if fileio.Remote(f.Path) {
 		props.BufferSize = min(max(f.Entry.Size/8, props.BufferSize), remoteBufferBytes)
 	}
 	r, err := file.NewParquetReader(io.NewSectionReader(in, 0, in.Size()), file.WithReadProps(props))

@@ -89,7 +89,8 @@ func (b *tab) until(selector, pattern string) (text string) {
 	b.t.Helper()
 	const script = `(e => document.readyState === "complete" && e && new RegExp(%q).test(e.innerText) ? "=" + e.innerText : "")(document.querySelector(%q))`
 	for deadline := time.Now().Add(time.Minute); text == ""; time.Sleep(20 * time.Millisecond) {
-		if text = b.eval(fmt.Sprintf(script, pattern, selector)); text == "" && time.Now().After(deadline) {
+		text = b.eval(fmt.Sprintf(script, pattern, selector))
+		if text == "" && time.Now().After(deadline) {
 			require.FailNow(b.t, selector+" never matched "+pattern, b.eval("document.body.innerText"))
 		}
 	}

@@ -104,7 +104,8 @@ func goRows(t *testing.T, db *sql.DB, statement string, args ...any) (all [][]an
 	names, err := rows.Columns()
 	require.NoError(t, err)
 	for rows.Next() {
-		row, into := make([]any, len(names)), make([]any, len(names))
+		row := make([]any, len(names))
+		into := make([]any, len(names))
 		for i := range row {
 			into[i] = &row[i]
 		}

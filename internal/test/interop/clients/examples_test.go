@@ -41,7 +41,8 @@ func TestExamplePython(t *testing.T) {
 
 // The crontab's command is run as cron would: by sh, in the home directory.
 func TestExampleCron(t *testing.T) {
-	table, home := smallFiles(t), t.TempDir()
+	table := smallFiles(t)
+	home := t.TempDir()
 	read := func(name string) string {
 		text, err := os.ReadFile(examples + name)
 		require.NoError(t, err)

@@ -143,7 +143,9 @@ func (p program) run(t *testing.T) (stdout, stderr string, err error) {
 	cmd, err := peers.Client(ctx, p.args[0], p.args[1:]...)
 	require.NoError(t, err)
 	var complaints strings.Builder
-	cmd.Env, cmd.Stdin, cmd.Stderr = append(cmd.Env, p.env...), strings.NewReader(p.input), &complaints
+	cmd.Env = append(cmd.Env, p.env...)
+	cmd.Stdin = strings.NewReader(p.input)
+	cmd.Stderr = &complaints
 	out, err := cmd.Output()
 	return string(out), complaints.String(), err
 }

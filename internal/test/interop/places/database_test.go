@@ -108,7 +108,8 @@ func (d *database) rows() [][]string {
 // agree requires that both engines read the same rows from $t, and so many.
 func (d *database) agree(count int) [][]string {
 	d.t.Helper()
-	want, got := d.rows(), d.sinter("SELECT * FROM $t").Rows
+	want := d.rows()
+	got := d.sinter("SELECT * FROM $t").Rows
 	require.Len(d.t, want, count)
 	require.ElementsMatch(d.t, want, got)
 	return want

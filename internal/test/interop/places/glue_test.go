@@ -44,14 +44,16 @@ func TestGlueLostReplies(t *testing.T) {
 	d := direct.through("glue:", map[string]string{"glue.endpoint": proxy.URL})
 
 	// The first try of every other write meets a fault, and so do some reads.
-	random, writes := rand.New(rand.NewPCG(9, 9)), 0
+	random := rand.New(rand.NewPCG(9, 9))
+	writes := 0
 	faults := []peers.Fault{peers.DropReply, peers.Reset, peers.Busy, peers.CutBody}
 	reads := peers.Randomly(random, 0.1, faults...)
 	proxy.Inject(func(r *http.Request) peers.Fault {
 		if strings.HasPrefix(r.Header.Get("X-Amz-Target"), "AWSGlue.Get") {
 			return reads(r)
 		}
-		if writes++; writes%2 == 0 {
+		writes++
+		if writes%2 == 0 {
 			return peers.NoFault
 		}
 		return faults[writes/2%len(faults)]

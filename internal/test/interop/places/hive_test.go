@@ -84,7 +84,8 @@ func relay(client net.Conn, address string, pick func(call string) peers.Fault) 
 	// pass reads one message, and returns its name and bytes.
 	pass := func(from io.Reader) (string, []byte, error) {
 		var message bytes.Buffer
-		ctx, p := context.Background(), thrift.NewTBinaryProtocolConf(thrift.NewStreamTransportR(io.TeeReader(from, &message)), nil)
+		ctx := context.Background()
+		p := thrift.NewTBinaryProtocolConf(thrift.NewStreamTransportR(io.TeeReader(from, &message)), nil)
 		name, _, _, err := p.ReadMessageBegin(ctx)
 		if err == nil {
 			err = p.Skip(ctx, thrift.STRUCT)
@@ -181,7 +182,8 @@ func TestHiveEntryIsAsJavaWritesIt(t *testing.T) {
 	}
 	d.spark("CREATE TABLE $t "+everyType+" PARTITIONED BY (day) TBLPROPERTIES ('gc.enabled' = 'true', 'old' = 'x')", "INSERT INTO $t (id) VALUES (1)")
 	marked := entry("t")
-	marked.Owner, marked.Parameters["steward"] = "owner", "kept"
+	marked.Owner = "owner"
+	marked.Parameters["steward"] = "kept"
 	require.NoError(t, c.AlterTable(t.Context(), d.name, "t", marked))
 	d.sinter("ALTER TABLE $t DROP COLUMN n", "ALTER TABLE $t ADD COLUMN added int COMMENT 'new'", "ALTER TABLE $t WRITE ORDERED BY id",
 		"ALTER TABLE $t UNSET TBLPROPERTIES ('old')", "INSERT INTO $t (id) VALUES (2)")
@@ -215,7 +217,8 @@ func TestHiveNeverMovesOrDeletesFiles(t *testing.T) {
 	file := strings.TrimPrefix(d.values("SELECT file_path FROM $t.files")[0], "file:")
 	managed, err := c.GetTable(t.Context(), d.name, "t")
 	require.NoError(t, err)
-	managed.TableType, managed.Parameters["EXTERNAL"] = "MANAGED_TABLE", "FALSE"
+	managed.TableType = "MANAGED_TABLE"
+	managed.Parameters["EXTERNAL"] = "FALSE"
 	require.NoError(t, c.AlterTable(t.Context(), d.name, "t", managed))
 
 	d.refuses("RENAME TABLE $t TO $db.moved", "would move it")
@@ -241,7 +244,10 @@ func TestHiveOtherFormats(t *testing.T) {
 	d := hivePlace.database(t)
 	d.otherFormats(func(name, dir string) {
 		table := hms.NewTable()
-		table.DbName, table.TableName, table.TableType, table.Parameters = d.name, name, "EXTERNAL_TABLE", map[string]string{"EXTERNAL": "TRUE"}
+		table.DbName = d.name
+		table.TableName = name
+		table.TableType = "EXTERNAL_TABLE"
+		table.Parameters = map[string]string{"EXTERNAL": "TRUE"}
 		table.Sd = &hms.StorageDescriptor{Location: dir, Cols: []*hms.FieldSchema{{Name: "id", Type: "int"}}, SerdeInfo: &hms.SerDeInfo{}}
 		require.NoError(t, d.metastore().CreateTable(t.Context(), table))
 		d.spark("CREATE VIEW $cat.$db.v AS SELECT 1 AS id")

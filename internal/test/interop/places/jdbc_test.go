@@ -252,7 +252,8 @@ func TestJDBCReplicaFindsNoOrphans(t *testing.T) {
 func TestJDBCComparesExactly(t *testing.T) {
 	onServers(t, func(t *testing.T, b *backing) {
 		table := b.table(b.uri(""))
-		c, ctx := table.Catalog, t.Context()
+		c := table.Catalog
+		ctx := t.Context()
 		if b.Scheme == "mysql" {
 			// As Java's tables are on many older servers.
 			const lax = " CONVERT TO CHARACTER SET utf8mb3 COLLATE utf8mb3_general_ci"

@@ -43,7 +43,8 @@ func startRelay(t *testing.T, target string) *sqlRelay {
 func (r *sqlRelay) on(word string, fate func() (deliver, answer bool)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.word, r.fate = word, fate
+	r.word = word
+	r.fate = fate
 }
 
 func (r *sqlRelay) loseReply(word string) { r.on(word, func() (bool, bool) { return true, false }) }

@@ -305,7 +305,8 @@ func TestRESTVendedCredentials(t *testing.T) {
 	d := onREST(t)
 	tap, err := theTap()
 	require.NoError(t, err)
-	keys, vending := d.site.Properties, *tap.proxy
+	keys := d.site.Properties
+	vending := *tap.proxy
 	vending.ModifyResponse = func(r *http.Response) error {
 		body, err := io.ReadAll(r.Body)
 		var reply map[string]json.RawMessage
@@ -314,7 +315,8 @@ func TestRESTVendedCredentials(t *testing.T) {
 				keys["s3.access-key-id"], keys["s3.secret-access-key"], time.Now().Add(2*time.Second).UnixMilli())
 			body, err = json.Marshal(reply)
 		}
-		r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), -1
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		r.ContentLength = -1
 		r.Header.Del("Content-Length")
 		return err
 	}

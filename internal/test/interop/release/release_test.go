@@ -92,7 +92,8 @@ func libraries(t *testing.T, binary string) []string {
 // The module comes from a git repository that stands in for the public one, and its
 // dependencies from this machine's module cache.
 func TestGoInstall(t *testing.T) {
-	repository, gopath := t.TempDir(), t.TempDir()
+	repository := t.TempDir()
+	gopath := t.TempDir()
 	run(t, checkout, "bash", "-c", `git ls-files -z --cached --others --exclude-standard | tar --null --ignore-failed-read -cT - | tar -xC "$0"`, repository)
 	run(t, repository, "bash", "-c", `git init -q && git add -A && git -c user.name=test -c user.email=test@example.com commit -qm release && git tag "$0"`, version)
 	downloads := filepath.Join(strings.TrimSpace(run(t, checkout, "go", "env", "GOMODCACHE")), "cache", "download")

@@ -174,7 +174,11 @@ func (r *Record) trouble(kind string, t Trouble) {
 }
 
 // Resume ends a pause and every back-off.
-func (r *Record) Resume() { r.Paused, r.Troubles, r.Findings = "", nil, nil }
+func (r *Record) Resume() {
+	r.Paused = ""
+	r.Troubles = nil
+	r.Findings = nil
+}
 
 // Hold says why one of the activities is held up, or is "" if none is.
 func (r *Record) Hold(now time.Time, activities ...Activity) string {

@@ -10,7 +10,8 @@ import (
 )
 
 func TestAWriteUndoesNoOther(t *testing.T) {
-	ctx, name := t.Context(), storage.Name{Namespace: "db", Table: "t"}
+	ctx := t.Context()
+	name := storage.Name{Namespace: "db", Table: "t"}
 	db, err := state.Open(ctx, t.TempDir())
 	require.NoError(t, err)
 	defer db.Close()
@@ -21,7 +22,8 @@ func TestAWriteUndoesNoOther(t *testing.T) {
 	checked.Of(name).Version = "stale"
 	raced := false
 	require.NoError(t, store.Amend(ctx, name, func(r *Record) {
-		if r.Paused = "damaged"; !raced {
+		r.Paused = "damaged"
+		if !raced {
 			raced = true
 			require.NoError(t, store.Amend(ctx, name, func(r *Record) { r.Version = "fresh" }))
 		}

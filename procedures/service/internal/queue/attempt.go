@@ -55,7 +55,8 @@ func (q *Queue) attempt(ctx context.Context, j Job, run Runner, giveBack bool) (
 	defer q.hold(j.Token)()
 	claiming, cancel := lastWords(ctx)
 	j, claimed, err := q.claim(claiming, j.ID)
-	if cancel(); !claimed {
+	cancel()
+	if !claimed {
 		return false, err
 	}
 	o, stopped, failure := q.supervise(ctx, j, run)
@@ -69,12 +70,14 @@ func (q *Queue) attempt(ctx context.Context, j Job, run Runner, giveBack bool) (
 	case errors.Is(stopped, errTakenOver):
 		return true, nil
 	case errors.Is(stopped, fault.ErrAborted) || stopped != nil && !giveBack:
-		outcome, o.Message = Aborted, Explain(failure, stopped).Error()
+		outcome = Aborted
+		o.Message = Explain(failure, stopped).Error()
 		err = q.tell(recording, j, o.Message)
 	case stopped != nil:
 		return true, q.requeue(recording, j, 0, j.Executor+" was shut down")
 	default:
-		outcome, o.Message = Failed, failure.Error()
+		outcome = Failed
+		o.Message = failure.Error()
 	}
 	count(j.Kind, outcome, q.cfg.Now().Sub(j.Started.Time), o)
 	if err := errors.Join(err, q.end(recording, j, outcome, o)); err != nil {

@@ -18,7 +18,8 @@ func (q *Queue) Await(ctx context.Context, j Job, run Runner, report func(Progre
 	if err := q.Join(ctx); err != nil {
 		return Job{}, err
 	}
-	j.Token, j.waiter = uuid.NewString(), q.self.Load()
+	j.Token = uuid.NewString()
+	j.waiter = q.self.Load()
 	defer q.hold(j.Token)()
 	live, err := q.crew(ctx)
 	if err != nil {

@@ -24,9 +24,11 @@ const (
 // History yields the jobs of a table, or with nil all jobs and checks, newest first.
 func (q *Queue) History(ctx context.Context, table *storage.Name) iter.Seq2[Job, error] {
 	const page = 1000
-	condition, args := `id < $1 AND (ended_at = 0 OR ended_at >= $2)`, []any{int64(math.MaxInt64), q.oldest()}
+	condition := `id < $1 AND (ended_at = 0 OR ended_at >= $2)`
+	args := []any{int64(math.MaxInt64), q.oldest()}
 	if table != nil {
-		condition, args = condition+` AND namespace = $3 AND table_name = $4`, append(args, table.Namespace, table.Table)
+		condition = condition + ` AND namespace = $3 AND table_name = $4`
+		args = append(args, table.Namespace, table.Table)
 	}
 	return func(yield func(Job, error) bool) {
 		// With no service about, nothing else would notice a process that has died.
@@ -35,7 +37,8 @@ func (q *Queue) History(ctx context.Context, table *storage.Name) iter.Seq2[Job,
 			var jobs []Job
 			jobs, err = q.jobs(ctx, fmt.Sprintf(`%s ORDER BY id DESC LIMIT %d`, condition, page), args...)
 			for _, j := range jobs {
-				if args[0] = j.ID; !yield(j, nil) {
+				args[0] = j.ID
+				if !yield(j, nil) {
 					return
 				}
 			}
@@ -58,7 +61,8 @@ func (q *Queue) prune(ctx context.Context) error {
 func (q *Queue) RecordCheck(ctx context.Context, started time.Time, message string, failure error) error {
 	outcome := Succeeded
 	if failure != nil {
-		outcome, message = Failed, failure.Error()
+		outcome = Failed
+		message = failure.Error()
 	}
 	count(Check, outcome, q.cfg.Now().Sub(started), Outcome{})
 	err := q.db.Update(ctx, func(tx *sql.Tx) error {

@@ -74,7 +74,8 @@ func (t *Time) Scan(v any) error {
 	if !ok {
 		return fmt.Errorf("a time is stored as %T", v)
 	}
-	if t.Time = (time.Time{}); ms != 0 {
+	t.Time = (time.Time{})
+	if ms != 0 {
 		t.Time = time.UnixMilli(ms)
 	}
 	return nil

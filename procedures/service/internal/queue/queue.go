@@ -69,7 +69,8 @@ type Queue struct {
 
 // Open returns a queue, which must be closed before the database is.
 func Open(db *state.DB, cfg Config) (*Queue, error) {
-	cfg.Lease, cfg.Pulse = cmp.Or(cfg.Lease, 15*time.Second), cmp.Or(cfg.Pulse, time.Second)
+	cfg.Lease = cmp.Or(cfg.Lease, 15*time.Second)
+	cfg.Pulse = cmp.Or(cfg.Pulse, time.Second)
 	tickets, err := river.NewClient(db.River(), &river.Config{Logger: quiet(cfg.Log), PollOnly: true})
 	if err != nil {
 		return nil, fmt.Errorf("open the job queue: %w", err)
@@ -100,7 +101,8 @@ func (q *Queue) hold(token string) (release func()) {
 	return func() {
 		q.mu.Lock()
 		defer q.mu.Unlock()
-		if q.held[token]--; q.held[token] == 0 {
+		q.held[token]--
+		if q.held[token] == 0 {
 			delete(q.held, token)
 		}
 	}

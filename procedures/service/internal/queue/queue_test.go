@@ -78,7 +78,8 @@ func job(table string) Job {
 
 func automatic(table, kind string) Job {
 	j := job(table)
-	j.Kind, j.Automatic = kind, true
+	j.Kind = kind
+	j.Automatic = true
 	return j
 }
 
@@ -250,7 +251,8 @@ func testPoison(t *testing.T, s *site) {
 func testDeadClient(t *testing.T, s *site) {
 	gone := exec.Command("true")
 	require.NoError(t, gone.Run())
-	dead, next := s.open(Client), s.open(Client)
+	dead := s.open(Client)
+	next := s.open(Client)
 	var waiting sync.WaitGroup
 	waiting.Go(func() { _, _ = dead.Await(t.Context(), job("t"), hang, nil) })
 	s.until("the job", func() bool { j, _ := next.Job(t.Context(), 1); return j.State == Running })
@@ -281,7 +283,8 @@ func testShutdown(t *testing.T, s *site) {
 func testAbort(t *testing.T, s *site) {
 	worker, _ := s.work(Compactor, slots(1), func(ctx context.Context, j Job, report func(Progress)) (Outcome, error) {
 		o, err := hang(ctx, j, report)
-		if assert.ErrorIs(t, context.Cause(ctx), fault.ErrAborted); j.Table.Table == "too late" {
+		assert.ErrorIs(t, context.Cause(ctx), fault.ErrAborted)
+		if j.Table.Table == "too late" {
 			err = nil
 		}
 		return o, err
@@ -341,7 +344,9 @@ func testSlots(t *testing.T, s *site) {
 	var n atomic.Int64
 	n.Store(1)
 	q, _ := s.work(Server, func() int { return int(n.Load()) }, hang)
-	first, second, third := s.add(q, job("a")), s.add(q, job("b")), s.add(q, job("c"))
+	first := s.add(q, job("a"))
+	second := s.add(q, job("b"))
+	third := s.add(q, job("c"))
 	s.reaches(q, first, Running)
 	time.Sleep(300 * time.Millisecond)
 	s.reaches(q, second, Queued)

@@ -10,7 +10,8 @@ import (
 
 func testStatementsFirst(t *testing.T, s *site) {
 	q := s.open(Client)
-	full, manual := s.add(q, automatic("t", "full")), s.add(q, job("t"))
+	full := s.add(q, automatic("t", "full"))
+	manual := s.add(q, job("t"))
 	runs := func(id int64) bool {
 		j, err := q.Job(s.Context(), id)
 		require.NoError(t, err)
@@ -25,7 +26,8 @@ func testStatementsFirst(t *testing.T, s *site) {
 
 // A database that hangs, or a machine that sleeps, ends every lease with no error.
 func testStall(t *testing.T, s *site) {
-	first, second := s.open(Server), s.open(Compactor)
+	first := s.open(Server)
+	second := s.open(Compactor)
 	for _, q := range []*Queue{first, second} {
 		require.NoError(t, q.Join(s.Context()))
 		s.freeze(q)

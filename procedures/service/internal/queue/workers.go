@@ -170,14 +170,16 @@ func (q *Queue) trustsLeases() bool {
 
 // keepUp renews the lease, and sees to the jobs of those who have not.
 func (q *Queue) keepUp(ctx context.Context) {
-	pruned, failing := time.Now(), false
+	pruned := time.Now()
+	failing := false
 	for sleep(ctx, q.cfg.Pulse) {
 		err := q.beat(ctx)
 		if err == nil {
 			err = errors.Join(q.reap(ctx), q.dispatch(ctx))
 		}
 		if err == nil && time.Since(pruned) > time.Hour {
-			pruned, err = time.Now(), q.prune(ctx)
+			pruned = time.Now()
+			err = q.prune(ctx)
 		}
 		if err != nil && !failing && ctx.Err() == nil {
 			q.cfg.Log.Warn("cannot reach the state database; trying again", "error", err)

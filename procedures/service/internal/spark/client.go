@@ -57,9 +57,11 @@ func Dial(uri string) (*Client, error) {
 		return nil, err
 	}
 	c := &Client{address: net.JoinHostPort(u.Hostname(), port), headers: metadata.MD{}, patience: 30 * time.Second}
-	c.token, c.catalog = params["token"], params["catalog"]
+	c.token = params["token"]
+	c.catalog = params["catalog"]
 	// Sessions are found by user, so the default must be the same on every host.
-	c.user, c.agent = cmp.Or(params["user_id"], "sinter"), cmp.Or(params["user_agent"], "sinter")
+	c.user = cmp.Or(params["user_id"], "sinter")
+	c.agent = cmp.Or(params["user_agent"], "sinter")
 	needsTLS := c.token != "" && u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback()
 	if c.tls, err = setting.Bool(params, "use_ssl", needsTLS); err != nil {
 		return nil, invalid("use_ssl must be true or false")
@@ -80,7 +82,8 @@ func parameters(text string) (map[string]string, error) {
 	for pair := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ';' }) {
 		name, escaped, _ := strings.Cut(pair, "=")
 		value, err := url.PathUnescape(escaped)
-		if name = strings.ToLower(name); err != nil || value == "" || !headerName.MatchString(name) {
+		name = strings.ToLower(name)
+		if err != nil || value == "" || !headerName.MatchString(name) {
 			return nil, invalid("each parameter must be name=value, with %XX for special characters")
 		}
 		params[name] = value
@@ -97,7 +100,8 @@ func (c *Client) setHeaders(params map[string]string) error {
 		case "session_id":
 			return invalid("each job has its own session; leave session_id out")
 		case "token":
-			name, value = "authorization", "Bearer "+value
+			name = "authorization"
+			value = "Bearer " + value
 		}
 		if !headerValue.MatchString(value) {
 			return invalid("a token or a header must be printable ASCII")

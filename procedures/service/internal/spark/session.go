@@ -101,7 +101,8 @@ func (s *session) Query(ctx context.Context, sql string) (rows [][]string, err e
 		"requestOptions": []fields{{"reattachOptions": fields{"reattachable": true}}},
 	})
 	if err != nil {
-		if s.failed = true; ctx.Err() != nil && !errors.Is(err, fault.ErrUnknownOutcome) {
+		s.failed = true
+		if ctx.Err() != nil && !errors.Is(err, fault.ErrUnknownOutcome) {
 			return nil, ctx.Err()
 		}
 		return nil, err
@@ -138,7 +139,9 @@ func (s *session) follow(ctx context.Context, id, method string, request fields)
 	for request["operationId"] = id; ; method, request = "ReattachExecute", resume {
 		started := time.Now()
 		err := s.stream(ctx, method, request, func(r response) {
-			resume["lastResponseId"], complete, lost = r.ResponseID, complete || r.ResultComplete != nil, time.Time{}
+			resume["lastResponseId"] = r.ResponseID
+			complete = complete || r.ResultComplete != nil
+			lost = time.Time{}
 			if r.ArrowBatch != nil {
 				batches = append(batches, r.ArrowBatch.Data)
 			}

@@ -137,7 +137,8 @@ func decodeRows(batches [][]byte) (rows [][]string, _ error) {
 			}
 		}
 		err = reader.Err()
-		if reader.Release(); err != nil {
+		reader.Release()
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -68,7 +68,8 @@ func (f *Func) Type(ctx *sql.Context) sql.Type {
 	if f.Kind == Sum {
 		precision += sumDigits
 	} else {
-		precision, scale = precision+avgDecimals, scale+avgDecimals
+		precision += avgDecimals
+		scale += avgDecimals
 	}
 	return types.MustCreateDecimalType(min(precision, types.DecimalTypeMaxPrecision), min(scale, types.DecimalTypeMaxScale))
 }

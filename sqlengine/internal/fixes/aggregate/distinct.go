@@ -20,7 +20,8 @@ func DigestDistinct(ctx *sql.Context, n sql.Node) (sql.Node, transform.TreeIdent
 		same := transform.SameTree
 		for _, arg := range e.Children() {
 			if _, isText := arg.Type(ctx).(types.StringType); isText {
-				arg, same = &digest{arg, hash.ExprsToSchema(ctx, arg)}, transform.NewTree
+				arg = &digest{arg, hash.ExprsToSchema(ctx, arg)}
+				same = transform.NewTree
 			}
 			args = append(args, arg)
 		}

@@ -139,7 +139,9 @@ type totalWindow struct {
 }
 
 func (w *totalWindow) StartPartition(ctx *sql.Context, partition sql.WindowInterval, rows sql.WindowBuffer) error {
-	w.start, w.before, w.buffer.total = partition.Start, append(w.before[:0], Total{}), Total{}
+	w.start = partition.Start
+	w.before = append(w.before[:0], Total{})
+	w.buffer.total = Total{}
 	for _, row := range rows[partition.Start:partition.End] {
 		if err := w.buffer.Update(ctx, row); err != nil {
 			return err

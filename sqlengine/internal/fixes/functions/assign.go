@@ -23,7 +23,8 @@ func newAssigner(ctx *sql.Context, args ...sql.Expression) (sql.Expression, erro
 	if !ok {
 		return nil, fault.Errorf(fault.ErrUnsupported, "the name of a variable must be a constant")
 	}
-	name, typ := value.Text(variable.Value()), args[1].Type(ctx).Promote()
+	name := value.Text(variable.Value())
+	typ := args[1].Type(ctx).Promote()
 	if types.IsInteger(typ) && args[1].Type(ctx) != types.Uint64 {
 		typ = types.Int64 // The engine gives a constant the smallest type that holds it, which may be unsigned.
 	}

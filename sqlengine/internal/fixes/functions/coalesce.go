@@ -15,13 +15,17 @@ import (
 // result's, room for the others. COALESCE(price, 0.0) would fail or be rounded.
 func coalesce(ctx *sql.Context, args ...sql.Expression) (sql.Expression, error) {
 	const bigintDigits = 19
-	last, whole, scale := -1, 0, 0
+	last := -1
+	whole := 0
+	scale := 0
 	for i, arg := range args {
 		if !arg.Resolved() || len(args) == 1 {
 			return function.NewCoalesce(ctx, args...)
 		}
 		if t, ok := arg.Type(ctx).(sql.DecimalType); ok {
-			last, whole, scale = i, max(whole, int(t.Precision()-t.Scale())), max(scale, int(t.Scale()))
+			last = i
+			whole = max(whole, int(t.Precision()-t.Scale()))
+			scale = max(scale, int(t.Scale()))
 		}
 	}
 	if last >= 0 && slices.ContainsFunc(args, func(arg sql.Expression) bool { return !fits(ctx, arg, args[last].Type(ctx)) }) {

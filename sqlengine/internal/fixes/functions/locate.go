@@ -28,7 +28,8 @@ func locate(ctx *sql.Context, args []any) (any, error) {
 		}
 		texts[i] = strings.Map(unicode.ToLower, value.Text(text))
 	}
-	within, from := []rune(texts[1]), 1.0
+	within := []rune(texts[1])
+	from := 1.0
 	if len(args) == 3 {
 		from = math.Round(number(ctx, args[2]))
 	}

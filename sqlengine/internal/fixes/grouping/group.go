@@ -51,7 +51,8 @@ func newGrouping(ctx *sql.Context, node *plan.GroupBy) *grouping {
 
 func (g *grouping) Next(ctx *sql.Context) (_ sql.Row, err error) {
 	if !g.read {
-		if g.read, err = true, g.readAll(ctx); err != nil {
+		g.read, err = true, g.readAll(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -69,7 +70,8 @@ func (g *grouping) Next(ctx *sql.Context) (_ sql.Row, err error) {
 }
 
 func (g *grouping) readAll(ctx *sql.Context) error {
-	byKey, seen := map[uint64][]sql.AggregationBuffer{}, map[uint64]struct{}{}
+	byKey := map[uint64][]sql.AggregationBuffer{}
+	seen := map[uint64]struct{}{}
 	key := make(sql.Row, len(g.schema))
 	for {
 		row, err := g.input.Next(ctx)
@@ -139,7 +141,8 @@ func (g *grouping) count(ctx *sql.Context, group uint64, row sql.Row, seen map[u
 		// An argument that cannot be evaluated alone, such as *, counts as new.
 		id, err := hashOf(ctx, nil, args, row, values)
 		if _, known := seen[id]; err != nil || !known {
-			seen[id], size = struct{}{}, size+memory.HashEntry
+			seen[id] = struct{}{}
+			size += memory.HashEntry
 		}
 	}
 	if size == 0 {

@@ -7,7 +7,8 @@ import (
 
 // distinctRecursion runs a recursive UNION as a UNION ALL whose steps leave out the rows of earlier ones.
 func distinctRecursion(ctx *sql.Context, b sql.NodeExecBuilder, node *plan.RecursiveCte, outer sql.Row) (sql.RowIter, error) {
-	seen, union := newRowSet(), node.Union()
+	seen := newRowSet()
+	union := node.Union()
 	all := plan.NewRecursiveCte(step{node.Left(), seen}, step{node.Right(), seen}, node.Name(), node.ColumnNames, false, union.Limit, union.SortConditions)
 	rows, err := b.Build(ctx, all.WithSchema(node.Schema(ctx)).WithWorking(node.Working), outer)
 	if err != nil {

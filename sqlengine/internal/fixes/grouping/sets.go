@@ -16,7 +16,8 @@ import (
 // operation's ORDER BY and LIMIT to the engine.
 func asConcatenation(node *plan.SetOp) sql.Node {
 	all := *node
-	all.SetOpType, all.Distinct = plan.UnionType, false
+	all.SetOpType = plan.UnionType
+	all.Distinct = false
 	all.BinaryNode = plan.NewSetOp(plan.UnionType, combined{node}, plan.NewEmptyTableWithSchema(nil), false, nil, nil, nil).BinaryNode
 	return &all
 }
@@ -86,7 +87,8 @@ func (m *matchedRows) readRight(ctx *sql.Context) (err error) {
 		} else if err != nil {
 			return err
 		}
-		if m.free[id]++; m.free[id] == 1 {
+		m.free[id]++
+		if m.free[id] == 1 {
 			if err := m.holding.Add(ctx, memory.HashEntry); err != nil {
 				return err
 			}

@@ -134,21 +134,24 @@ func fitFloat(other sql.Type) fitter {
 }
 
 func fitOperands(ctx *sql.Context, e sql.Expression, fit fitter) (sql.Expression, transform.TreeIdentity, error) {
-	operands, same := slices.Clone(e.Children()), transform.SameTree
+	operands := slices.Clone(e.Children())
+	same := transform.SameTree
 	for i, operand := range operands {
 		if list, ok := operand.(expression.Tuple); ok {
 			fitted, listSame, err := fitOperands(ctx, list, fit)
 			if err != nil {
 				return nil, same, err
 			}
-			operands[i], same = fitted, same && listSame
+			operands[i] = fitted
+			same = same && listSame
 		} else if isConstant(operand) {
 			v, err := operand.Eval(ctx, nil)
 			if err != nil {
 				return nil, same, err
 			}
 			if fitted := fit(ctx, v); fitted != nil {
-				operands[i], same = fitted, transform.NewTree
+				operands[i] = fitted
+				same = transform.NewTree
 			}
 		}
 	}

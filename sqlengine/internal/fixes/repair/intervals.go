@@ -86,7 +86,8 @@ func dateCall(e ast.Expr) ast.Expr {
 	if !ok {
 		return nil
 	}
-	when, interval := sum.Left, sum.Right
+	when := sum.Left
+	interval := sum.Right
 	if _, first := when.(*ast.IntervalExpr); first && sum.Operator == ast.PlusStr {
 		when, interval = interval, when
 	}

@@ -41,7 +41,8 @@ func describe(in *types.TableInput, state catalog.State) {
 	if in.StorageDescriptor != nil {
 		d = *in.StorageDescriptor
 	}
-	d.Location, d.Columns = aws.String(m.Location()), columns(m, d.Columns)
+	d.Location = aws.String(m.Location())
+	d.Columns = columns(m, d.Columns)
 	for _, key := range pathKeys {
 		if dir := m.Properties()[key]; dir != "" && !slices.Contains(d.AdditionalLocations, dir) {
 			d.AdditionalLocations = append(d.AdditionalLocations, dir)

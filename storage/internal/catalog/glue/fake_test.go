@@ -76,7 +76,8 @@ func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	hook := func(serve func() reply) reply { return serve() }
 	f.mu.Lock()
 	if hooks := f.hooks[operation]; len(hooks) > 0 {
-		hook, f.hooks[operation] = hooks[0], hooks[1:]
+		hook = hooks[0]
+		f.hooks[operation] = hooks[1:]
 	}
 	f.mu.Unlock()
 	out := hook(func() reply { return f.serve(operation, in) })
@@ -90,7 +91,8 @@ func (f *fake) serve(operation string, in request) reply {
 	if in.TableInput != nil {
 		in.Name = in.TableInput["Name"].(string)
 	}
-	old, out := f.tables[in.Name], object{}
+	old := f.tables[in.Name]
+	out := object{}
 	switch {
 	case operation == "GetDatabases":
 		out["DatabaseList"] = []object{{"Name": "db"}}
@@ -98,7 +100,8 @@ func (f *fake) serve(operation string, in request) reply {
 		var page []object
 		for _, name := range slices.Sorted(maps.Keys(f.tables)) {
 			if name > in.NextToken && len(page) < 2 {
-				page, out["NextToken"] = append(page, f.tables[name]), name
+				page = append(page, f.tables[name])
+				out["NextToken"] = name
 			}
 		}
 		out["TableList"] = page

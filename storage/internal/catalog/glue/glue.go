@@ -86,7 +86,8 @@ func (r *registry) connect(ctx context.Context, p *props.Set) error {
 		return fault.Errorf(fault.ErrInvalid, "Glue needs a region; set the catalog property client.region, or AWS_REGION")
 	}
 	r.client = glue.NewFromConfig(cfg, func(o *glue.Options) {
-		o.BaseEndpoint, o.Retryer = cmp.Or(optional(endpoint), o.BaseEndpoint), retryer()
+		o.BaseEndpoint = cmp.Or(optional(endpoint), o.BaseEndpoint)
+		o.Retryer = retryer()
 		o.Credentials = aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) {
 			keys, err := cfg.Credentials.Retrieve(ctx)
 			if err == nil {
@@ -95,7 +96,8 @@ func (r *registry) connect(ctx context.Context, p *props.Set) error {
 			return keys, err
 		})
 	})
-	if r.where = "Glue in " + cfg.Region; endpoint != "" {
+	r.where = "Glue in " + cfg.Region
+	if endpoint != "" {
 		r.where = "Glue at " + endpoint
 	}
 	return nil

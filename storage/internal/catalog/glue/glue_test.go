@@ -43,7 +43,8 @@ func TestOutcomes(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFake(t)
-			ours, rival := f.catalog(t, nil), f.catalog(t, nil)
+			ours := f.catalog(t, nil)
+			rival := f.catalog(t, nil)
 			create(t, ours, tableT)
 			f.next("UpdateTable", func(serve func() reply) (out reply) {
 				for _, step := range c.script {
@@ -137,7 +138,8 @@ func TestUpdateKeepsTheRest(t *testing.T) {
 
 func TestRenameLosesNoCommit(t *testing.T) {
 	f := newFake(t)
-	c, rival := f.catalog(t, nil), f.catalog(t, nil)
+	c := f.catalog(t, nil)
+	rival := f.catalog(t, nil)
 	create(t, c, tableT)
 	moved := catalog.Name{Namespace: "db", Table: "moved"}
 	move := [][2]catalog.Name{{tableT, moved}}
@@ -183,7 +185,8 @@ func TestPagedLists(t *testing.T) {
 }
 
 func TestOpenSaysWhatIsWrong(t *testing.T) {
-	other, closed := httptest.NewServer(http.NotFoundHandler()), httptest.NewServer(nil)
+	other := httptest.NewServer(http.NotFoundHandler())
+	closed := httptest.NewServer(nil)
 	defer other.Close()
 	closed.Close()
 	for _, c := range []struct {
@@ -227,7 +230,8 @@ func TestCommitUnderOneThatIsNotLogged(t *testing.T) {
 
 func TestDropAtLosesNoCommit(t *testing.T) {
 	f := newFake(t)
-	c, rival := f.catalog(t, nil), f.catalog(t, nil)
+	c := f.catalog(t, nil)
+	rival := f.catalog(t, nil)
 	state := create(t, c, tableT)
 	f.next("GetTable", func(serve func() reply) reply {
 		defer func() { assert.NoError(t, mark(t, rival, "rival")) }()
@@ -265,8 +269,10 @@ func TestDropAtThatCannotBeUndoneNamesTheLastVersion(t *testing.T) {
 
 func TestFailedDropAtLeavesANamesakeAlone(t *testing.T) {
 	f := newFake(t)
-	c, rival := f.catalog(t, nil), f.catalog(t, nil)
-	state, namesake := create(t, c, tableT), create(t, c, catalog.Name{Namespace: "db", Table: "other"})
+	c := f.catalog(t, nil)
+	rival := f.catalog(t, nil)
+	state := create(t, c, tableT)
+	namesake := create(t, c, catalog.Name{Namespace: "db", Table: "other"})
 	namesake.Name = tableT
 	f.next("DeleteTable", func(serve func() reply) reply {
 		serve()

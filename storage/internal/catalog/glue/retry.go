@@ -32,7 +32,8 @@ func backoff(attempt int) time.Duration {
 // of retries, which one throttled listing would use up for the commits after it.
 func retryer() aws.Retryer {
 	return retry.NewStandard(func(o *retry.StandardOptions) {
-		o.MaxAttempts, o.RateLimiter = attempts, ratelimit.None
+		o.MaxAttempts = attempts
+		o.RateLimiter = ratelimit.None
 		o.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) { return backoff(attempt), nil })
 		o.Retryables = append(o.Retryables, retry.IsErrorRetryableFunc(func(err error) aws.Ternary {
 			// An error with status 200 is a reply that was cut short.

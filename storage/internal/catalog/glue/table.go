@@ -73,7 +73,8 @@ func (r *registry) create(ctx context.Context, name catalog.Name, in *types.Tabl
 		_, err := r.client.CreateTable(ctx, &glue.CreateTableInput{CatalogId: r.id, DatabaseName: &name.Namespace, TableInput: in}, once)
 		return err
 	}
-	err, change := send(), "create table "+name.String()
+	err := send()
+	change := "create table " + name.String()
 	switch {
 	case code(err) == alreadyExists:
 		return hivetable.Exists(name)
@@ -122,7 +123,8 @@ func (r *registry) Swap(ctx context.Context, base, next catalog.State) error {
 	if pointer(t) != base.Location {
 		return catalog.ErrStale
 	}
-	switch err = r.point(ctx, t, next); {
+	err = r.point(ctx, t, next)
+	switch {
 	case err == nil, refused(err) && r.landed(ctx, base, next):
 		return nil
 	case outdated(err):

@@ -130,7 +130,8 @@ func (c *folders) read(ctx context.Context, name catalog.Name, dir string) (stat
 			return cached, nil
 		}
 		state, err = catalog.Read(ctx, c.fs, name, l.newest)
-		if state.Stamp = stamp(l.newest); state.Stamp != l.stamp {
+		state.Stamp = stamp(l.newest)
+		if state.Stamp != l.stamp {
 			continue // It was deleted or replaced as we read.
 		}
 		if err != nil {

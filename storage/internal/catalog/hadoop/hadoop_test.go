@@ -124,7 +124,8 @@ func TestWritersTakeTurns(t *testing.T) {
 
 func TestACommitNeverHidesInAGap(t *testing.T) {
 	for _, op := range []intercept.Op{intercept.Create, intercept.Swap} {
-		s, raced := newScene(t), false
+		s := newScene(t)
+		raced := false
 		ctx := testkit.Before(op, func(name string) error {
 			if op == intercept.Create && filepath.Ext(name) != ".temp" || raced {
 				return nil
@@ -150,7 +151,8 @@ func TestOutcomes(t *testing.T) {
 	require.Empty(t, s.Strays())
 
 	// Java has seen that the name is free, and renames its file only after ours is there.
-	theirs, renamed := s.file(uuid.NewString()+".metadata.json"), make(chan error)
+	theirs := s.file(uuid.NewString() + ".metadata.json")
+	renamed := make(chan error)
 	err := s.add(afterLink(func() error {
 		s.write(theirs, s.read(s.version(6)))
 		time.AfterFunc(50*time.Millisecond, func() { renamed <- os.Rename(theirs, s.version(7)) })
@@ -189,7 +191,8 @@ func TestOutcomeOfAPropertyChange(t *testing.T) {
 
 func TestACommitGivesWayToJava(t *testing.T) {
 	s := newScene(t)
-	theirs, renamed := s.file(uuid.NewString()+".metadata.json"), make(chan error)
+	theirs := s.file(uuid.NewString() + ".metadata.json")
+	renamed := make(chan error)
 	s.write(theirs, s.read(s.version(3)))
 	time.AfterFunc(200*time.Millisecond, func() { renamed <- os.Rename(theirs, s.version(4)) })
 	require.NoError(t, s.add(testkit.Quick(), 3))
@@ -242,7 +245,8 @@ func TestDrop(t *testing.T) {
 	require.NoError(t, os.Rename(moved[0], filepath.Join(s.Dir, "db", "t")))
 
 	// Unlike Spark's, our add_files takes no files from a table that it can see.
-	borrower, aside := s.Create("borrower", 2), filepath.Join(s.Dir, ".aside")
+	borrower := s.Create("borrower", 2)
+	aside := filepath.Join(s.Dir, ".aside")
 	require.NoError(t, os.Rename(s.file(""), aside))
 	borrower.Call("add_files", map[string]any{"source_table": "`parquet`.`" + filepath.Join(s.Dir, "db", "t", "data") + "`"})
 	require.NoError(t, os.Rename(aside, s.file("")))
@@ -350,7 +354,8 @@ func TestDeleteAfterCommitWaitsForJava(t *testing.T) {
 func TestATableInsideAnother(t *testing.T) {
 	s := newScene(t)
 	// Java makes a table of a namespace's folder, whatever that holds.
-	outer, aside := filepath.Join(s.Dir, "db", "t"), filepath.Join(s.Dir, ".aside")
+	outer := filepath.Join(s.Dir, "db", "t")
+	aside := filepath.Join(s.Dir, ".aside")
 	require.NoError(t, os.Rename(outer, aside))
 	require.NoError(t, s.Catalog.CreateNamespace(t.Context(), "db.t.deep"))
 	def := s.Create("like", 2).Load().Definition()
@@ -375,7 +380,8 @@ func TestATableThatHasMovedToAnotherCatalog(t *testing.T) {
 
 func TestNamespaces(t *testing.T) {
 	s := newScene(t)
-	c, ctx := s.Catalog, t.Context()
+	c := s.Catalog
+	ctx := t.Context()
 	require.NoError(t, c.CreateNamespace(ctx, "db.in.deep"))
 	s.Litter(s.Dir, ".sinter", "state.db")
 	s.Litter(s.Dir, "hive.db", "other", "metadata", "00000-"+uuid.NewString()+".metadata.json")
@@ -401,13 +407,16 @@ func TestNamespaces(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	s := newScene(t)
-	c, ctx, u := s.Catalog, t.Context(), storage.Name{Namespace: "db", Table: "u"}
+	c := s.Catalog
+	ctx := t.Context()
+	u := storage.Name{Namespace: "db", Table: "u"}
 	require.ErrorIs(t, c.RenameTables(ctx, []storage.Name{s.Name}, []storage.Name{u}), storage.ErrUnsupported)
 	require.ErrorIs(t, c.SetNamespaceProperties(ctx, "db", map[string]string{"k": "v"}, nil), storage.ErrUnsupported)
 	def := s.Load().Definition()
 	def.Location = t.TempDir()
 	require.ErrorIs(t, c.CreateTable(ctx, u, def), storage.ErrUnsupported)
-	def.Location, def.Properties["write.metadata.path"] = "", t.TempDir()
+	def.Location = ""
+	def.Properties["write.metadata.path"] = t.TempDir()
 	require.ErrorIs(t, c.CreateTable(ctx, u, def), storage.ErrUnsupported)
 
 	s.Litter(s.Dir, "db", "u", "data", "precious.parquet")

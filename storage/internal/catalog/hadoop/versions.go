@@ -46,7 +46,8 @@ func list(table string) (listing, error) {
 			l.newest = found[0]
 			highest++
 		}
-		if l.stamp = stamp(l.newest); l.stamp != "" {
+		l.stamp = stamp(l.newest)
+		if l.stamp != "" {
 			return l, nil
 		}
 	}
@@ -104,6 +105,7 @@ func (c *folders) hint(ctx context.Context, table string, version int) {
 	err := os.WriteFile(temp, []byte(strconv.Itoa(version)), 0o666)
 	_ = os.Remove(fileio.Sidecar(file))
 	if err != nil || os.Rename(temp, file) != nil {
-		_, _ = c.fs.Remove(ctx, temp), c.fs.Remove(ctx, file)
+		_ = c.fs.Remove(ctx, temp)
+		_ = c.fs.Remove(ctx, file)
 	}
 }

@@ -115,7 +115,8 @@ func (t *tree) add(ctx context.Context, dir, namespace string, above []fileio.UR
 	prefix := namespace + "."
 	if namespace == "" {
 		// No statement can name a table here, and the top of a disk has the unreadable lost+found.
-		prefix, tables = "", slices.DeleteFunc(tables, func(e entry) bool { return !isDir(metadataDir(e.dir)) })
+		prefix = ""
+		tables = slices.DeleteFunc(tables, func(e entry) bool { return !isDir(metadataDir(e.dir)) })
 	} else {
 		t.namespaces = append(t.namespaces, namespace)
 		plain = slices.DeleteFunc(plain, func(e entry) bool { return isUnborn(e.dir) })

@@ -141,7 +141,8 @@ func OneMove(moves [][2]catalog.Name) (from, to catalog.Name, _ error) {
 	if len(moves) != 1 {
 		return from, to, fault.Errorf(fault.ErrUnsupported, "this catalog cannot rename %d tables all or none, so none was renamed; rename them one by one", len(moves))
 	}
-	if from, to = moves[0][0], moves[0][1]; from == to {
+	from, to = moves[0][0], moves[0][1]
+	if from == to {
 		return from, to, Exists(to)
 	}
 	return from, to, nil

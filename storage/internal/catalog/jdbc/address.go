@@ -48,7 +48,8 @@ func parseAddress(rest string, java bool, known []string, p *props.Set) (a addre
 	}
 	for option := range strings.FieldsFuncSeq(query, func(c rune) bool { return c == '&' }) {
 		key, value, ok := strings.Cut(option, "=")
-		a.options[key], valid = decode(value), valid && ok
+		a.options[key] = decode(value)
+		valid = valid && ok
 	}
 	if !valid || a.misplacesPassword() {
 		return a, errMalformed
@@ -85,7 +86,8 @@ func (a *address) setHosts(list string) (valid bool) {
 		if _, notPort := strconv.ParseUint(cmp.Or(port, "0"), 10, 16); err != nil || notPort != nil || host == "" {
 			return false
 		}
-		a.hosts, a.ports = append(a.hosts, host), append(a.ports, port)
+		a.hosts = append(a.hosts, host)
+		a.ports = append(a.ports, port)
 	}
 	return true
 }

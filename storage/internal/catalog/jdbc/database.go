@@ -58,13 +58,16 @@ var (
 // translate puts a statement in the database's own words. In ours, parameters are
 // $1 to $9, "column == $1" compares bytes, and EXACT(column) is distinct by its bytes.
 func (d *database) translate(query string, args []any) (_ string, bound []any) {
-	equal, exact := "$1 = $2", "$1"
+	equal := "$1 = $2"
+	exact := "$1"
 	if d.exact != "" {
-		equal, exact = "$1 = $2 AND EXACT($1) = EXACT($2)", d.exact // The first half uses the index.
+		equal = "$1 = $2 AND EXACT($1) = EXACT($2)"
+		exact = d.exact // The first half uses the index.
 	}
 	query = exactSyntax.ReplaceAllString(equalSyntax.ReplaceAllString(query, equal), exact)
 	query = parameterSyntax.ReplaceAllStringFunc(query, func(parameter string) string {
-		if bound = append(bound, args[parameter[1]-'1']); d.numbered {
+		bound = append(bound, args[parameter[1]-'1'])
+		if d.numbered {
 			return "$" + strconv.Itoa(len(bound))
 		}
 		return "?"
@@ -115,7 +118,8 @@ func (d *database) use(ctx context.Context, f func(session) error) error {
 }
 
 func (d *database) acquire(ctx context.Context) (*sql.Conn, error) {
-	wait, cancel := ctx, func() {}
+	wait := ctx
+	cancel := func() {}
 	if d.timeout > 0 {
 		wait, cancel = d.limit(ctx)
 	}

@@ -21,7 +21,8 @@ func open(t *testing.T, file, name string, properties map[string]string) (*regis
 }
 
 func TestAMisspeltNameIsNoEmptyCatalog(t *testing.T) {
-	file, ctx := filepath.Join(t.TempDir(), "catalog.db"), t.Context()
+	file := filepath.Join(t.TempDir(), "catalog.db")
+	ctx := t.Context()
 	lake, err := open(t, file, "lake", nil)
 	require.NoError(t, err)
 	_, err = lake.Namespaces(ctx)
@@ -49,7 +50,8 @@ func TestAMisspeltNameIsNoEmptyCatalog(t *testing.T) {
 }
 
 func TestSchemaVersions(t *testing.T) {
-	file, ctx := filepath.Join(t.TempDir(), "catalog.db"), t.Context()
+	file := filepath.Join(t.TempDir(), "catalog.db")
+	ctx := t.Context()
 	_, err := open(t, file, "", map[string]string{"jdbc.init-catalog-tables": "false"})
 	require.ErrorContains(t, err, "no such table")
 

@@ -55,11 +55,15 @@ func mysqlConfig(a address) (*mysql.Config, error) {
 		return nil, fault.Errorf(fault.ErrInvalid, "MySQL needs one host, a database and a user; write mysql://USER@HOST:PORT/DATABASE, or set jdbc.user")
 	}
 	cfg := mysql.NewConfig()
-	cfg.User, cfg.Passwd, cfg.DBName = a.options["user"], a.options["password"], a.database
-	cfg.Net, cfg.Addr = "tcp", net.JoinHostPort(a.hosts[0], cmp.Or(a.ports[0], "3306"))
+	cfg.User = a.options["user"]
+	cfg.Passwd = a.options["password"]
+	cfg.DBName = a.database
+	cfg.Net = "tcp"
+	cfg.Addr = net.JoinHostPort(a.hosts[0], cmp.Or(a.ports[0], "3306"))
 	cfg.Logger = &mysql.NopLogger{}
 	// A row that an UPDATE leaves as it was has matched all the same.
-	cfg.ClientFoundRows, cfg.InterpolateParams = true, true
+	cfg.ClientFoundRows = true
+	cfg.InterpolateParams = true
 	// Whatever the server's defaults: no location is cut short, no read sees an old
 	// snapshot, and a row is freed if we vanish.
 	cfg.Params = map[string]string{"sql_mode": "'STRICT_ALL_TABLES'", "autocommit": "1", "completion_type": "0", "wait_timeout": "60"}
@@ -70,7 +74,8 @@ func mysqlConfig(a address) (*mysql.Config, error) {
 	if err := errors.Join(err1, err2, err3, cfg.Apply(mysql.Charset("utf8mb4", ""))); err != nil {
 		return nil, err
 	}
-	cfg.Timeout, cfg.AllowFallbackToPlaintext = dial, mode == "PREFERRED"
+	cfg.Timeout = dial
+	cfg.AllowFallbackToPlaintext = mode == "PREFERRED"
 	if !retrieve && (mode == "DISABLED" || mode == "PREFERRED") {
 		return nil, fault.Errorf(fault.ErrInvalid, "without TLS the server's public key is always retrieved; leave allowPublicKeyRetrieval out, or set sslMode to REQUIRED")
 	}
@@ -98,7 +103,9 @@ func sslMode(a address) (string, error) {
 
 func mysqlTLS(a address, mode string) (cfg *tls.Config, err error) {
 	cfg = &tls.Config{ServerName: a.hosts[0], InsecureSkipVerify: mode != "VERIFY_IDENTITY"}
-	authority, certificate, key := a.options["ssl-ca"], a.options["ssl-cert"], a.options["ssl-key"]
+	authority := a.options["ssl-ca"]
+	certificate := a.options["ssl-cert"]
+	key := a.options["ssl-key"]
 	switch mode {
 	case "DISABLED", "PREFERRED", "REQUIRED":
 		if authority != "" || mode == "DISABLED" && certificate+key != "" {
@@ -117,7 +124,8 @@ func mysqlTLS(a address, mode string) (cfg *tls.Config, err error) {
 		if err != nil {
 			return nil, fault.Errorf(fault.ErrInvalid, "read ssl-ca: %w", err)
 		}
-		if cfg.RootCAs = x509.NewCertPool(); !cfg.RootCAs.AppendCertsFromPEM(pem) {
+		cfg.RootCAs = x509.NewCertPool()
+		if !cfg.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, fault.Errorf(fault.ErrInvalid, "ssl-ca, %s, holds no certificate in PEM form", authority)
 		}
 	}

@@ -58,7 +58,8 @@ func openPostgres(rest string, java bool, p *props.Set) (*database, error) {
 		return nil, fault.Errorf(fault.ErrInvalid, "%s", redact.Secrets(err.Error(), d.secrets...))
 	}
 	// Prepared statements would not survive a pooler.
-	cfg.ConnectTimeout, cfg.DefaultQueryExecMode = dial, pgx.QueryExecModeExec
+	cfg.ConnectTimeout = dial
+	cfg.DefaultQueryExecMode = pgx.QueryExecModeExec
 	d.secrets = append(d.secrets, cfg.Password)
 	d.where = fmt.Sprintf("PostgreSQL database %q at %s", cmp.Or(cfg.Database, cfg.User), net.JoinHostPort(cfg.Host, strconv.Itoa(int(cfg.Port))))
 	d.DB = pool(stdlib.OpenDB(*cfg))

@@ -93,9 +93,11 @@ func (c *registry) Insert(ctx context.Context, state catalog.State) error {
 	if err != nil {
 		return catalog.Rejected(err)
 	}
-	column, value := "", ""
+	column := ""
+	value := ""
 	if views {
-		column, value = ", iceberg_type", ", 'TABLE'"
+		column = ", iceberg_type"
+		value = ", 'TABLE'"
 	}
 	_, err = c.exec(ctx, `INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, metadata_location`+column+`)
 		VALUES ($1, $2, $3, $4`+value+`)`, c.name, name.Namespace, name.Table, state.Location)

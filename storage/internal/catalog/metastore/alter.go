@@ -38,7 +38,8 @@ func (r *registry) alter(ctx context.Context, l *lock, name catalog.Name, expect
 	var unfit error
 	err := r.pool.write(ctx, func(ctx context.Context, c *conn) error {
 		if l == nil {
-			if unfit = r.checkConditional(ctx, c, name, dirOf(t.Sd)); unfit != nil {
+			unfit = r.checkConditional(ctx, c, name, dirOf(t.Sd))
+			if unfit != nil {
 				return unfit
 			}
 		}
@@ -64,7 +65,9 @@ func (r *registry) checkConditional(ctx context.Context, c *conn, table catalog.
 	}
 	name := catalog.Name{Namespace: table.Namespace, Table: "sinter_probe_" + uuid.NewString()[:8]}
 	view := r.newTable(name)
-	view.TableType, view.ViewOriginalText, view.ViewExpandedText = "VIRTUAL_VIEW", "SELECT 1 AS n", "SELECT 1 AS n"
+	view.TableType = "VIRTUAL_VIEW"
+	view.ViewOriginalText = "SELECT 1 AS n"
+	view.ViewExpandedText = "SELECT 1 AS n"
 	view.Sd.Cols, view.Parameters = []*hms.FieldSchema{{Name: "n", Type: "int"}}, map[string]string{hivetable.PointerKey: "actual"}
 	// No folder is made. Our client cannot leave the location out, and with an empty one the view could not be dropped.
 	view.Sd.Location = strings.TrimRight(dir, "/") + "-" + name.Table
@@ -145,7 +148,8 @@ func (r *registry) Rename(ctx context.Context, moves [][2]catalog.Name) error {
 		return fault.Errorf(fault.ErrRefused, "the Hive Metastore manages the folder of %s and would move it, away from the paths in its metadata, so it was not renamed; "+
 			"drop it without PURGE, and CALL register_table with the new name", from)
 	}
-	t.DbName, t.TableName = to.Namespace, to.Table
+	t.DbName = to.Namespace
+	t.TableName = to.Table
 	if err = r.alter(ctx, l, from, pointer(t), t); err == nil {
 		return nil
 	}

@@ -142,8 +142,11 @@ func (r *registry) SetNamespaceProperties(ctx context.Context, name string, set 
 	if err != nil {
 		return err
 	}
-	next, want := *before, shown(before).With(set, unset)
-	next.LocationUri, next.Description, next.Parameters = qualify(want.Location), want.Comment, want.Parameters
+	next := *before
+	want := shown(before).With(set, unset)
+	next.LocationUri = qualify(want.Location)
+	next.Description = want.Comment
+	next.Parameters = want.Parameters
 	if next.LocationUri == "" {
 		if next.LocationUri, err = r.home(ctx, name); err != nil {
 			return err

@@ -32,9 +32,15 @@ const (
 )
 
 func (r *registry) newTable(name catalog.Name) *hms.Table {
-	t, now := hms.NewTable(), int32(time.Now().Unix())
-	t.DbName, t.TableName, t.Owner, t.TableType = name.Namespace, name.Table, r.pool.user, hivetable.External
-	t.CreateTime, t.LastAccessTime, t.Retention = now, now, math.MaxInt32
+	t := hms.NewTable()
+	now := int32(time.Now().Unix())
+	t.DbName = name.Namespace
+	t.TableName = name.Table
+	t.Owner = r.pool.user
+	t.TableType = hivetable.External
+	t.CreateTime = now
+	t.LastAccessTime = now
+	t.Retention = math.MaxInt32
 	t.Parameters = map[string]string{externalKey: "TRUE"}
 	t.Sd = &hms.StorageDescriptor{SerdeInfo: &hms.SerDeInfo{}}
 	setEngine(t, false)
@@ -98,7 +104,8 @@ func (r *registry) summarize(parameters map[string]string, m table.Metadata) {
 			parameters[key] = string(text)
 		}
 	}
-	spec, current := m.PartitionSpec(), m.CurrentSnapshot()
+	spec := m.PartitionSpec()
+	current := m.CurrentSnapshot()
 	show("current-schema", true, m.CurrentSchema())
 	show("default-partition-spec", !spec.IsUnpartitioned(), spec)
 	show("default-sort-order", !m.SortOrder().IsUnsorted(), m.SortOrder())
@@ -119,11 +126,14 @@ func setEngine(t *hms.Table, enabled bool) {
 	d := t.Sd
 	if enabled {
 		const prefix = "org.apache.iceberg.mr.hive.HiveIceberg"
-		d.InputFormat, d.OutputFormat, d.SerdeInfo.SerializationLib = prefix+"InputFormat", prefix+"OutputFormat", prefix+"SerDe"
+		d.InputFormat = prefix + "InputFormat"
+		d.OutputFormat = prefix + "OutputFormat"
+		d.SerdeInfo.SerializationLib = prefix + "SerDe"
 		t.Parameters[handlerKey] = prefix + "StorageHandler"
 		return
 	}
-	d.InputFormat, d.OutputFormat = "org.apache.hadoop.mapred.FileInputFormat", "org.apache.hadoop.mapred.FileOutputFormat"
+	d.InputFormat = "org.apache.hadoop.mapred.FileInputFormat"
+	d.OutputFormat = "org.apache.hadoop.mapred.FileOutputFormat"
 	d.SerdeInfo.SerializationLib = "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"
 	delete(t.Parameters, handlerKey)
 }

@@ -102,7 +102,8 @@ func (f *fake) changed() error {
 
 func (f *fake) Lock(ctx context.Context, r *hms.LockRequest) (*hms.LockResponse, error) {
 	if f.holdBack {
-		f.holdBack, f.late = false, r
+		f.holdBack = false
+		f.late = r
 		return nil, thrift.ErrAbandonRequest
 	}
 	for _, r := range []*hms.LockRequest{f.late, r} {
@@ -122,7 +123,8 @@ func (f *fake) CheckLock(_ context.Context, r *hms.CheckLockRequest) (*hms.LockR
 }
 
 func (f *fake) ShowLocks(context.Context, *hms.ShowLocksRequest) (*hms.ShowLocksResponse, error) {
-	reply, state := &hms.ShowLocksResponse{}, hms.LockState_ACQUIRED
+	reply := &hms.ShowLocksResponse{}
+	state := hms.LockState_ACQUIRED
 	for _, id := range f.locks {
 		reply.Locks = append(reply.Locks, &hms.ShowLocksResponseElement{Lockid: id, State: state, Type: hms.LockType_EXCLUSIVE, User: "etl", Hostname: "worker", AgentInfo: new(f.agents[id])})
 		state = hms.LockState_WAITING
@@ -131,7 +133,8 @@ func (f *fake) ShowLocks(context.Context, *hms.ShowLocksRequest) (*hms.ShowLocks
 }
 
 func (f *fake) Heartbeat(_ context.Context, r *hms.HeartbeatRequest) error {
-	if f.beats++; !slices.Contains(f.locks, *r.Lockid) {
+	f.beats++
+	if !slices.Contains(f.locks, *r.Lockid) {
 		return &hms.NoSuchLockException{Message: "no such lock"}
 	}
 	return nil

@@ -19,7 +19,9 @@ var capabilities = &hms.ClientCapabilities{Values: []hms.ClientCapability{hms.Cl
 // table uses the call that Hive has had since 2.3, or else the one that 4.0.1 removed.
 func (c *conn) table(ctx context.Context, name catalog.Name) (*hms.Table, error) {
 	request := hms.NewGetTableRequest()
-	request.DbName, request.TblName, request.Capabilities = name.Namespace, name.Table, capabilities
+	request.DbName = name.Namespace
+	request.TblName = name.Table
+	request.Capabilities = capabilities
 	result, err := c.GetTableReq(ctx, request)
 	switch {
 	case unknownMethod(err):

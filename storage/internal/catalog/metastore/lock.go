@@ -33,7 +33,8 @@ func (r *registry) lock(ctx context.Context, table catalog.Name) (*lock, error) 
 	if errors.Is(err, errBroken) {
 		state, err = l.request(ctx)
 	}
-	if l.withdraw(ctx); err != nil {
+	l.withdraw(ctx)
+	if err != nil {
 		return nil, r.explain(err, "lock table "+table.String())
 	}
 	if err := l.await(ctx, state); err != nil {
@@ -49,13 +50,16 @@ func (r *registry) lock(ctx context.Context, table catalog.Name) (*lock, error) 
 // request joins the queue.
 func (l *lock) request(ctx context.Context) (state hms.LockState, _ error) {
 	component := hms.NewLockComponent()
-	component.Type, component.Level = hms.LockType_EXCLUSIVE, hms.LockLevel_TABLE
-	component.Dbname, component.Tablename = l.table.Namespace, &l.table.Table
+	component.Type = hms.LockType_EXCLUSIVE
+	component.Level = hms.LockLevel_TABLE
+	component.Dbname = l.table.Namespace
+	component.Tablename = &l.table.Table
 	host, _ := os.Hostname() // It is only for show.
 	err := l.pool.write(ctx, func(ctx context.Context, c *conn) error {
 		reply, err := c.Lock(ctx, &hms.LockRequest{Component: []*hms.LockComponent{component}, User: l.pool.user, Hostname: host, AgentInfo: l.agent})
 		if err == nil {
-			l.id, state = reply.Lockid, reply.State
+			l.id = reply.Lockid
+			state = reply.State
 		}
 		return err
 	})

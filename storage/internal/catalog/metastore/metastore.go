@@ -102,8 +102,12 @@ func (r *registry) configure(p *props.Set) error {
 	lockTimeout, err5 := setting.Int(given, lockTimeoutKey, (3 * time.Minute).Milliseconds(), 0)
 	heartbeat, err6 := setting.Int(given, heartbeatKey, (30 * time.Second).Milliseconds(), 1)
 	longest, err7 := setting.Int(given, longestKey, 32672, 0)
-	r.pool.slots, r.pool.timeout = make(chan struct{}, clients), timeout
-	r.locks, r.lockTimeout, r.heartbeat, r.longest = locks, setting.Millis(lockTimeout), setting.Millis(heartbeat), int(longest)
+	r.pool.slots = make(chan struct{}, clients)
+	r.pool.timeout = timeout
+	r.locks = locks
+	r.lockTimeout = setting.Millis(lockTimeout)
+	r.heartbeat = setting.Millis(heartbeat)
+	r.longest = int(longest)
 	return errors.Join(err1, err2, err3, err4, err5, err6, err7)
 }
 

@@ -110,11 +110,13 @@ func (c *conn) run(ctx context.Context, timeout time.Duration, f call) (usable b
 		defer fault.Recover(&err)
 		err = f(ctx, c)
 	}()
-	inStep, open := err == nil || answered(err), stop()
+	inStep := err == nil || answered(err)
+	open := stop()
 	if !inStep && !open {
 		err = context.Cause(ctx)
 	}
-	if usable = inStep && open; !usable {
+	usable = inStep && open
+	if !usable {
 		_ = c.socket.Close()
 	}
 	return usable, err
@@ -122,7 +124,8 @@ func (c *conn) run(ctx context.Context, timeout time.Duration, f call) (usable b
 
 func (p *pool) take(ctx context.Context) (*conn, error) {
 	p.mu.Lock()
-	first, closed := p.first, p.closed
+	first := p.first
+	closed := p.closed
 	if n := len(p.idle); n > 0 {
 		defer p.mu.Unlock()
 		c := p.idle[n-1]

@@ -63,7 +63,8 @@ func (c *server) renewer(id ident, first access, again func(context.Context, ide
 		var a access
 		if slices.Contains(c.endpoints, loadCredentials) && c.do(ctx, &request{endpoint: loadCredentials, of: id, reply: &a}) == nil && len(a.Credentials) > 0 {
 			// Files that no prefix matches were reached with the configuration's keys.
-			if a.Config = withoutKeys(first.Config); len(a.Config) < len(first.Config) {
+			a.Config = withoutKeys(first.Config)
+			if len(a.Config) < len(first.Config) {
 				a.Config = merge(a.Config, a.Credentials[0].Config)
 			}
 			return c.grants(a), nil

@@ -46,8 +46,10 @@ func newAuth(ctx context.Context, p *props.Set, c *client) (*auth, error) {
 	switch kind {
 	case "none":
 	case "basic":
-		a.user, a.password = p.Get("rest.auth.basic.username"), p.Get("rest.auth.basic.password")
-		if a.secrets = []string{a.password}; a.user == "" || a.password == "" {
+		a.user = p.Get("rest.auth.basic.username")
+		a.password = p.Get("rest.auth.basic.password")
+		a.secrets = []string{a.password}
+		if a.user == "" || a.password == "" {
 			err = fault.Errorf(fault.ErrInvalid, "%s is basic, so give rest.auth.basic.username and rest.auth.basic.password", authTypeKey)
 		}
 	default:
@@ -63,7 +65,8 @@ func newAuth(ctx context.Context, p *props.Set, c *client) (*auth, error) {
 
 func (a *auth) readTokens(p *props.Set, c *client) (err error) {
 	a.token = p.Get("token")
-	if a.secrets = []string{a.token}; !httpguts.ValidHeaderFieldValue(a.token) {
+	a.secrets = []string{a.token}
+	if !httpguts.ValidHeaderFieldValue(a.token) {
 		return fault.Errorf(fault.ErrInvalid, "the property token has a line break or another control character")
 	}
 	if credential := p.Get("credential"); credential != "" {
@@ -74,7 +77,8 @@ func (a *auth) readTokens(p *props.Set, c *client) (err error) {
 
 // authorize adds the credentials to a request, and returns the token that it used.
 func (a *auth) authorize(ctx context.Context, req *http.Request, body []byte) (token string, err error) {
-	if token = a.token; a.oauth != nil {
+	token = a.token
+	if a.oauth != nil {
 		if token, err = a.oauth.get(ctx); err != nil {
 			return "", err
 		}
@@ -137,7 +141,9 @@ func newSigner(ctx context.Context, p *props.Set) (*signer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.keys, s.region = cfg.Credentials, cfg.Region; s.region == "" {
+	s.keys = cfg.Credentials
+	s.region = cfg.Region
+	if s.region == "" {
 		return nil, fault.Errorf(fault.ErrInvalid, "signing requests to the catalog needs a region; set rest.signing-region or AWS_REGION")
 	}
 	return s, nil

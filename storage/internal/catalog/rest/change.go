@@ -44,7 +44,8 @@ func newCreation(staged table.Metadata, updates []table.Update) (*change, error)
 	if err := ch.define(nil); err != nil {
 		return nil, err
 	}
-	if ch.add(table.NewSetLocationUpdate(staged.Location())); len(staged.Properties()) > 0 {
+	ch.add(table.NewSetLocationUpdate(staged.Location()))
+	if len(staged.Properties()) > 0 {
 		ch.add(table.NewSetPropertiesUpdate(staged.Properties()))
 	}
 	return ch, ch.pass(updates)

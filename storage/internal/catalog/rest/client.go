@@ -180,7 +180,8 @@ func (c *client) send(ctx context.Context, method, path string, body []byte, r *
 		return c.linkError(req, err, connected.Load())
 	}
 	defer resp.Body.Close()
-	if r.unchanged = resp.StatusCode == http.StatusNotModified && r.etag != ""; r.unchanged {
+	r.unchanged = resp.StatusCode == http.StatusNotModified && r.etag != ""
+	if r.unchanged {
 		return nil
 	}
 	if resp.StatusCode/100 != 2 {

@@ -45,7 +45,8 @@ func (h *history) keep(m table.Metadata) {
 	require.NoError(h.t, err)
 	file := h.file(len(h.versions))
 	require.NoError(h.t, os.WriteFile(file, text, 0o600))
-	h.now, h.versions = m, append(h.versions, object{"metadata-location": file, "metadata": json.RawMessage(text)})
+	h.now = m
+	h.versions = append(h.versions, object{"metadata-location": file, "metadata": json.RawMessage(text)})
 }
 
 func (h *history) commit(updates ...table.Update) {
@@ -136,7 +137,8 @@ func TestSnapshotExpiresBeforeTheLook(t *testing.T) {
 
 // A gateway that follows a redirect turns the commit into a load.
 func TestSuccessMustShowTheChange(t *testing.T) {
-	h, f := newHistory(t, 2), newFake(t)
+	h := newHistory(t, 2)
+	f := newFake(t)
 	f.on("/v1/namespaces/db/tables/t", func(*http.Request) (int, any) { return 200, h.versions[0] })
 	c := f.open(nil)
 	base, err := c.Load(t.Context(), dbT)

@@ -46,7 +46,8 @@ func (f *fake) on(pattern string, h handler) {
 		w.Header().Set("Content-Type", "application/json")
 		if reply, ok := body.(object); ok && reply["metadata-location"] != nil {
 			etag := fmt.Sprint(reply["metadata-location"])
-			if w.Header().Set("ETag", etag); r.Header.Get("If-None-Match") == etag {
+			w.Header().Set("ETag", etag)
+			if r.Header.Get("If-None-Match") == etag {
 				w.WriteHeader(http.StatusNotModified)
 				return
 			}

@@ -36,7 +36,8 @@ func (c *server) list(ctx context.Context, endpoint string, of namespace, query 
 		} else if err != nil {
 			return page{}, err
 		}
-		all.Namespaces, all.Identifiers = append(all.Namespaces, p.Namespaces...), append(all.Identifiers, p.Identifiers...)
+		all.Namespaces = append(all.Namespaces, p.Namespaces...)
+		all.Identifiers = append(all.Identifiers, p.Identifiers...)
 		if p.Next == "" {
 			return all, nil
 		}
@@ -66,7 +67,8 @@ func (c *server) children(ctx context.Context, parent namespace) ([]namespace, e
 
 // namespaces returns every namespace. With lenient, it does not mind one that it may not look into.
 func (c *server) namespaces(ctx context.Context, lenient bool) (all []namespace, _ error) {
-	seen, dotted := map[string]bool{}, map[string]namespace{}
+	seen := map[string]bool{}
+	dotted := map[string]namespace{}
 	for level := []namespace{nil}; len(level) > 0; {
 		var next []namespace
 		for a := range catalog.Ask(ctx, level, c.children) {
@@ -78,14 +80,16 @@ func (c *server) namespaces(ctx context.Context, lenient bool) (all []namespace,
 			}
 			for _, n := range a.Value {
 				if key := fmt.Sprintf("%q", []string(n)); !seen[key] {
-					seen[key], next = true, append(next, n)
+					seen[key] = true
+					next = append(next, n)
 				}
 				if strings.Count(n.String(), ".") >= len(n) {
 					dotted[n.String()] = n
 				}
 			}
 		}
-		all, level = append(all, next...), next
+		all = append(all, next...)
+		level = next
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -82,7 +82,8 @@ func (c *server) fetch(ctx context.Context, id ident) (loaded, error) {
 	if err != nil {
 		return loaded{}, err
 	}
-	t.etag, t.barred = trusted(r.etag, t.Location), c.barred(reply.access)
+	t.etag = trusted(r.etag, t.Location)
+	t.barred = c.barred(reply.access)
 	t.Files = c.stores.With(c.grants(reply.access), c.renewer(id, reply.access, c.reload))
 	return t, nil
 }

@@ -84,7 +84,8 @@ func (c *server) DropNamespace(ctx context.Context, name string) error {
 }
 
 func (c *server) SetNamespaceProperties(ctx context.Context, name string, set map[string]string, unset []string) error {
-	n, removals := c.split(ctx, name), []string{}
+	n := c.split(ctx, name)
+	removals := []string{}
 	for _, key := range unset {
 		if _, kept := set[key]; !kept && !slices.Contains(removals, key) {
 			removals = append(removals, key)

@@ -34,7 +34,8 @@ type oauth struct {
 func newOAuth(p *props.Set, c *client, a *auth, credential string) (*oauth, error) {
 	id, secret, found := strings.Cut(credential, ":")
 	if !found {
-		id, secret = "", credential
+		id = ""
+		secret = credential
 	}
 	a.secrets = append(a.secrets, secret)
 	uri := cmp.Or(p.Get("oauth2-server-uri"), "v1/oauth/tokens")
@@ -77,7 +78,9 @@ func (o *oauth) get(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", cmp.Or(ctx.Err(), o.explain(err))
 	}
-	if o.token, o.renewAt = token.AccessToken, (time.Time{}); !token.Expiry.IsZero() {
+	o.token = token.AccessToken
+	o.renewAt = (time.Time{})
+	if !token.Expiry.IsZero() {
 		o.renewAt = token.Expiry.Add(-time.Until(token.Expiry) / 5)
 	}
 	return o.token, nil
@@ -85,12 +88,15 @@ func (o *oauth) get(ctx context.Context) (string, error) {
 
 // explain replaces the library's error, whose text has the server's whole answer.
 func (o *oauth) explain(err error) error {
-	why, passes := "its answer holds no token", false
+	why := "its answer holds no token"
+	passes := false
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		code := refusal.Response.StatusCode
-		why, passes = fmt.Sprintf("it answered %d %s %s", code, refusal.ErrorCode, refusal.ErrorDescription), code >= 500 || code == http.StatusTooManyRequests
+		why = fmt.Sprintf("it answered %d %s %s", code, refusal.ErrorCode, refusal.ErrorDescription)
+		passes = code >= 500 || code == http.StatusTooManyRequests
 	} else if link, ok := errors.AsType[*url.Error](err); ok {
-		why, passes = link.Err.Error(), !lasting(link.Err)
+		why = link.Err.Error()
+		passes = !lasting(link.Err)
 	}
 	var sent http.Header
 	if own, ok := o.http.Transport.(withHeader); ok {

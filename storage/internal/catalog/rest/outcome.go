@@ -53,7 +53,9 @@ func (ch *change) shows(m table.Metadata) bool {
 			return s.SnapshotID == id || s.ParentSnapshotID != nil && *s.ParentSnapshotID == id
 		})
 	}
-	before, want, got := facts(ch.base), facts(ch.next), facts(m)
+	before := facts(ch.base)
+	want := facts(ch.next)
+	got := facts(m)
 	for _, side := range []map[fact]string{before, want} {
 		for f := range side {
 			if before[f] != want[f] && got[f] != want[f] {

@@ -89,7 +89,8 @@ type crowd struct {
 }
 
 func (f *fake) crowd(n int, failing ...string) *crowd {
-	c, names := &crowd{}, failing
+	c := &crowd{}
+	names := failing
 	for i := range n {
 		names = append(names, fmt.Sprint("t", i))
 	}
@@ -151,7 +152,8 @@ func TestGuardsRefuseWhatTheyCannotSee(t *testing.T) {
 		_, err := c.Aliases(t.Context(), stateAt(t, "t0", "/lake/t0"))
 		require.Equal(t, test.refused, err != nil, "%v: %v", test, err)
 
-		loaded, refused := 0, false
+		loaded := 0
+		refused := false
 		for state, err := range c.Others(t.Context(), catalog.Name{Namespace: "db", Table: "t0"}) {
 			if err != nil {
 				require.Empty(t, state.Location, "with one, callers would take the table for harmless")

@@ -126,8 +126,10 @@ func survey[A any](ctx context.Context, c *server, f func(context.Context, ident
 			}
 			again = false
 			for a := range catalog.Ask(ctx, slices.DeleteFunc(tables, func(id ident) bool { return asked[id.key()] }), f) {
-				asked[a.Of.key()], again = true, again || absent(a.Err)
-				if err = nil; a.Err != nil {
+				asked[a.Of.key()] = true
+				again = again || absent(a.Err)
+				err = nil
+				if a.Err != nil {
 					err = unloaded(a.Of, a.Err)
 				}
 				if !c.ignores(a.Err) && !yield(a, err) {

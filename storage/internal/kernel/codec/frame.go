@@ -50,7 +50,8 @@ const (
 )
 
 func (f *framer) startBlock() {
-	f.last, f.out = len(f.out), append(f.out, 0, 0, 0)
+	f.last = len(f.out)
+	f.out = append(f.out, 0, 0, 0)
 }
 
 func (f *framer) endBlock(typ int) {

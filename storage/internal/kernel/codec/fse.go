@@ -21,9 +21,11 @@ type codeTable struct {
 func (t *codeTable) build(n, maxLog int) (mode byte) {
 	const oneCode, described = 1, 2
 	// 64 states are enough for every code to have one.
-	mode, t.log = described, uint8(min(max(bits.Len(uint(n))-2, 6), maxLog))
+	mode = described
+	t.log = uint8(min(max(bits.Len(uint(n))-2, 6), maxLog))
 	if slices.Contains(t.counts[:], int32(n)) {
-		mode, t.log = oneCode, 0
+		mode = oneCode
+		t.log = 0
 	}
 	size := int32(1) << t.log
 	t.scale(int32(n), size)
@@ -35,12 +37,15 @@ func (t *codeTable) build(n, maxLog int) (mode byte) {
 	)
 	for code, count := range t.counts {
 		for range count {
-			owners[at], at = uint8(code), (at+size>>1+size>>3+3)&(size-1)
+			owners[at] = uint8(code)
+			at = (at + size>>1 + size>>3 + 3) & (size - 1)
 		}
 		if count > 0 {
 			width := int32(t.log) - int32(bits.Len32(uint32(count-1)|1)-1)
-			t.codes[code].width, t.codes[code].base = width<<16-count<<width, first-count
-			next[code], first = first, first+count
+			t.codes[code].width = width<<16 - count<<width
+			t.codes[code].base = first - count
+			next[code] = first
+			first += count
 		}
 	}
 	for state, code := range owners[:size] {
@@ -62,7 +67,8 @@ func (t *codeTable) scale(n, size int32) {
 	for left != 0 {
 		most := &t.counts[slices.Index(t.counts[:], slices.Max(t.counts[:]))]
 		change := max(left, -max(*most/8, 1))
-		*most, left = *most+change, left-change
+		*most = *most + change
+		left = left - change
 	}
 }
 
@@ -73,15 +79,18 @@ func (t *codeTable) describe(w bitWriter, out []byte) bitWriter {
 	}
 	w = w.put(uint64(t.log-5), 4)
 	for code, left := 0, int32(1)<<t.log+1; left > 1; code++ {
-		count, width := t.counts[code], uint8(bits.Len32(uint32(left)))
+		count := t.counts[code]
+		width := uint8(bits.Len32(uint32(left)))
 		// The values that width bits have to spare make the lowest ones a bit shorter.
-		value, spare := count+1, int32(1)<<width-1-left
+		value := count + 1
+		spare := int32(1)<<width - 1 - left
 		if value >= 1<<(width-1) {
 			value += spare
 		} else if value < spare {
 			width--
 		}
-		w, left = w.put(uint64(value), width).flush(out), left-count
+		w = w.put(uint64(value), width).flush(out)
+		left = left - count
 		if count > 0 {
 			continue
 		}

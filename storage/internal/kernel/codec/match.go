@@ -47,7 +47,8 @@ func appendMatched(dst, page []byte) []byte {
 func (f *framer) matchedBlock(block, literals []byte) {
 	if len(block)-len(literals) > len(block)/64 {
 		f.startSequences(literals, f.sequences.n)
-		if f.out = f.sequences.appendTo(f.out); len(f.out)-f.last < len(block) {
+		f.out = f.sequences.appendTo(f.out)
+		if len(f.out)-f.last < len(block) {
 			f.endBlock(compressedType)
 			return
 		}
@@ -60,7 +61,9 @@ func (f *framer) matchedBlock(block, literals []byte) {
 func (f *framer) search(src []byte, from int) []byte {
 	f.sequences.reset()
 	// A block repeats only its own offsets, since the one before may have gone without its sequences.
-	literals, done, last := 0, from, 0
+	literals := 0
+	done := from
+	last := 0
 	for at, limit := max(from, 1), len(src)-margin; at < limit; {
 		v := load(src, at)
 		l, s := f.remember(v, at)
@@ -73,17 +76,21 @@ func (f *framer) search(src []byte, from int) []byte {
 			match = l
 		case uint32(load(src, s)) == uint32(v):
 			// A long match at the next byte is better.
-			match, next = s, load(src, at+1)
+			match = s
+			next = load(src, at+1)
 			if l := int(f.long[uint16(longHash(next)&f.longMask)]); load(src, l) == next {
-				at, match = at+1, l
+				at++
+				match = l
 			}
 		default:
 			at += 1 + (at-done)>>6
 			continue
 		}
-		found, end := at, at+minMatch+common(src, match+minMatch, at+minMatch)
+		found := at
+		end := at + minMatch + common(src, match+minMatch, at+minMatch)
 		for at > done && match > 0 && src[at-1] == src[match-1] {
-			at, match = at-1, match-1
+			at = at - 1
+			match = match - 1
 		}
 		if at-done <= 16 {
 			*(*[16]byte)(f.literals[literals:]) = [16]byte(src[done:])
@@ -96,7 +103,10 @@ func (f *framer) search(src []byte, from int) []byte {
 			offset = 1
 		}
 		f.sequences.add(uint32(at-done), uint32(offset), uint32(end-at-3))
-		if last, at, done = at-match, end, end; end < limit {
+		last = at - match
+		at = end
+		done = end
+		if end < limit {
 			f.remember(load(src, found+2), found+2)
 			f.remember(load(src, end-1), end-1)
 		}
@@ -107,8 +117,12 @@ func (f *framer) search(src []byte, from int) []byte {
 // remember notes that the bytes v are at a position, and returns the earlier
 // positions of their hashes.
 func (m *matcher) remember(v uint64, at int) (long, short int) {
-	l, s := &m.long[uint16(longHash(v)&m.longMask)], &m.short[shortHash(v)]
-	long, short, *l, *s = int(*l), int(*s), uint32(at), uint32(at)
+	l := &m.long[uint16(longHash(v)&m.longMask)]
+	s := &m.short[shortHash(v)]
+	long = int(*l)
+	short = int(*s)
+	*l = uint32(at)
+	*s = uint32(at)
 	return long, short
 }
 

@@ -12,8 +12,11 @@ import (
 
 // patchwork returns literals and copies, whose lengths and distances vary from page to page.
 func patchwork(r *rand.Rand) []byte {
-	size, kinds := 1+r.IntN(1<<(4+r.IntN(16))), 1+r.IntN(256)
-	literal, match, far := 1+r.IntN(18), 1+r.IntN(18), 1+r.IntN(20)
+	size := 1 + r.IntN(1<<(4+r.IntN(16)))
+	kinds := 1 + r.IntN(256)
+	literal := 1 + r.IntN(18)
+	match := 1 + r.IntN(18)
+	far := 1 + r.IntN(20)
 	page := []byte{0}
 	for len(page) < size {
 		for range r.IntN(1 << r.IntN(literal)) {
@@ -98,7 +101,8 @@ func TestLiteralsNeverMakeABlockLarger(t *testing.T) {
 	const headers = 9 + 3 // of the frame and of the block
 	r := rand.New(rand.NewPCG(11, 12))
 	for range 5000 {
-		page, kinds := make([]byte, 250+r.IntN(250)), 64+r.IntN(192)
+		page := make([]byte, 250+r.IntN(250))
+		kinds := 64 + r.IntN(192)
 		for i := range page {
 			page[i] = byte(r.IntN(kinds))
 		}

@@ -29,7 +29,8 @@ const (
 
 // EncodeNumbers is c.Encode for a page that ends with n little-endian 8-byte numbers.
 func EncodeNumbers(c Compressor, dst, page []byte, n int) ([]byte, error) {
-	levels, values := page[:len(page)-8*n], page[len(page)-8*n:]
+	levels := page[:len(page)-8*n]
+	values := page[len(page)-8*n:]
 	// A high level searches further than a sample can show.
 	if z, ok := c.(*zstdCompressor); !ok || z.level > zstd.SpeedDefault || len(values) < 2*sampleBytes || len(page) > maxFrameBytes {
 		return c.Encode(dst, page)
@@ -45,7 +46,8 @@ func EncodeNumbers(c Compressor, dst, page []byte, n int) ([]byte, error) {
 	general := len(dst) * (len(values) / 8) / (sampleBytes / 8)
 	// Runs and repeats are worth a search.
 	if general > n*s.low/2 {
-		if dst = appendNumbers(dst[:0], levels, values, s); len(dst) <= general+general/32+len(levels) {
+		dst = appendNumbers(dst[:0], levels, values, s)
+		if len(dst) <= general+general/32+len(levels) {
 			return dst, nil
 		}
 	}
@@ -68,11 +70,13 @@ func shapeOf(values []byte) (best shape) {
 		differ[(bits.Len64(le.Uint64(values[at:])^le.Uint64(values[at+8:]))+7)/8]++
 		pairs++
 	}
-	least, breaks := pairs*(maxLow+1), pairs-differ[0]
+	least := pairs * (maxLow + 1)
+	breaks := pairs - differ[0]
 	for low := 1; low <= maxLow; low++ {
 		breaks -= differ[low]
 		if cost := pairs*low + breaks*blockCost; cost < least {
-			best, least = shape{low: low, lag: 1}, cost
+			best = shape{low: low, lag: 1}
+			least = cost
 			if breaks == 0 {
 				best.lag = farLag
 			}
@@ -129,13 +133,15 @@ func (f *framer) sequenceBlock(literals []byte, n int, s shape, primed bool) {
 	const oneSymbolEach = 0x54
 	f.startSequences(literals, n)
 	// The codes are those of the literals' length, the offset and the match's length.
-	if f.out = append(f.out, oneSymbolEach, byte(s.low)); primed {
+	f.out = append(f.out, oneSymbolEach, byte(s.low))
+	if primed {
 		f.out = append(f.out, 0, byte(maxLow-s.low), 1)
 	} else {
 		// An offset is written plus 3. Its code is the number of bits below its top one,
 		// and each sequence has those bits. A one ends the stream.
 		offset := uint64(8*s.lag + 3)
-		code, stream := bits.Len64(offset)-1, uint64(1)
+		code := bits.Len64(offset) - 1
+		stream := uint64(1)
 		for range minRun {
 			stream = stream<<code | offset&^(1<<code)
 		}

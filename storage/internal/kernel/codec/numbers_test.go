@@ -35,7 +35,9 @@ func checkAnyNumbers(t *testing.T, holds frameCheck) {
 		for i, kinds := 0, 1+r.IntN(256); i < len(levels); i++ {
 			levels[i] = byte(r.IntN(kinds))
 		}
-		base, spread, outliers := r.Uint64(), uint64(1)<<r.IntN(44), 1<<r.IntN(20)
+		base := r.Uint64()
+		spread := uint64(1) << r.IntN(44)
+		outliers := 1 << r.IntN(20)
 		s := shape{low: 1 + r.IntN(maxLow), lag: []int{1, farLag}[r.IntN(2)]}
 		values := numbers(s.lag+r.IntN(1<<r.IntN(17)), func(int) uint64 {
 			if r.IntN(outliers) == 0 {
@@ -49,7 +51,8 @@ func checkAnyNumbers(t *testing.T, holds frameCheck) {
 
 func TestNumbersAreNoLargerThanByTheGeneralEncoder(t *testing.T) {
 	const n = 20_000
-	r, c := rand.New(rand.NewPCG(3, 4)), New(format.Zstd, 1)
+	r := rand.New(rand.NewPCG(3, 4))
+	c := New(format.Zstd, 1)
 	for name, test := range map[string]struct {
 		value func(i int) uint64
 		most  float64

@@ -39,7 +39,8 @@ func newLengthCodes(exact int, widths ...uint8) (codes lengthCodes) {
 	for code, width := range append(make([]uint8, exact), widths...) {
 		for range 1 << width {
 			*codes.of(length) = lengthCode{uint8(code), width}
-			if length++; length > shortLengths {
+			length++
+			if length > shortLengths {
 				length += 1<<width - 1
 				break
 			}
@@ -62,11 +63,16 @@ func (s *sequences) reset() {
 // add takes the values as the format has them: an offset is 1 to repeat the last,
 // or else 3 more than it is, and a match's length is 3 less.
 func (s *sequences) add(literals, offset, match uint32) {
-	l, m, o := *literalCodes.of(literals), *matchCodes.of(match), uint8(bits.Len32(offset|1)-1)
+	l := *literalCodes.of(literals)
+	m := *matchCodes.of(match)
+	o := uint8(bits.Len32(offset|1) - 1)
 	extra := lowBits(offset, o)<<(m.width&63) | lowBits(match, m.width)
 	q := &s.list[s.n]
-	q.extra, q.width = extra<<(l.width&63)|lowBits(literals, l.width), l.width+m.width+o
-	q.literal, q.offset, q.match = l.code, o, m.code
+	q.extra = extra<<(l.width&63) | lowBits(literals, l.width)
+	q.width = l.width + m.width + o
+	q.literal = l.code
+	q.offset = o
+	q.match = m.code
 	s.n++
 	s.literal.counts[l.code%maxCodes]++
 	s.offset.counts[o%maxCodes]++
@@ -86,12 +92,16 @@ func (s *sequences) appendTo(dst []byte) []byte {
 
 	// The decoder reads backwards.
 	q := &s.list[s.n-1]
-	literal, offset, match := s.literal.start(q.literal), s.offset.start(q.offset), s.match.start(q.match)
+	literal := s.literal.start(q.literal)
+	offset := s.offset.start(q.offset)
+	match := s.match.start(q.match)
 	w = w.put(q.extra, q.width).flush(out)
 	for i := s.n - 2; i >= 0; i-- {
 		q = &s.list[i]
 		var o, m, l uint8
-		offset0, match0, literal0 := offset, match, literal
+		offset0 := offset
+		match0 := match
+		literal0 := literal
 		offset, o = s.offset.step(offset, q.offset)
 		match, m = s.match.step(match, q.match)
 		literal, l = s.literal.step(literal, q.literal)

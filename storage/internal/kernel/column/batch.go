@@ -35,7 +35,9 @@ func NewDictionary(width int, value []byte) *Dictionary {
 }
 
 func (d *Dictionary) reset(v Values) {
-	d.values, d.longest, d.remap = v, v.longest(), resize(d.remap, v.Len())
+	d.values = v
+	d.longest = v.longest()
+	d.remap = resize(d.remap, v.Len())
 	clear(d.remap)
 	d.unmapped = len(d.remap)
 }

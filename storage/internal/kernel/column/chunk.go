@@ -42,7 +42,8 @@ type pageSummary struct {
 
 // seal returns the bytes of a page with the given body, adding its CRC.
 func seal(h meta.PageHeader, body []byte) ([][]byte, error) {
-	h.Size, h.CRC = int32(len(body)), thrift.New(int32(crc32.ChecksumIEEE(body)))
+	h.Size = int32(len(body))
+	h.CRC = thrift.New(int32(crc32.ChecksumIEEE(body)))
 	// The page index holds the statistics.
 	h.V1.V.Statistics.Reset()
 	h.V2.V.Statistics.Reset()
@@ -58,7 +59,8 @@ func (p *Page) sealed(rows int, nulls int64) ([][]byte, error) {
 	if h.CRC.Valid && (!h.V2.Valid || (int(v2.Rows) == rows && int64(v2.Nulls) == nulls)) {
 		return [][]byte{p.raw}, nil
 	}
-	v2.Rows, v2.Nulls = int32(rows), int32(nulls)
+	v2.Rows = int32(rows)
+	v2.Nulls = int32(nulls)
 	return seal(h, p.body())
 }
 
@@ -118,9 +120,12 @@ func (c *Chunk) Metadata(path []string, offset int64) meta.Column {
 	m.Statistics.Set(meta.Statistics{Nulls: thrift.New(c.Stats.Nulls)})
 	// Engines that sort NaN last would skip it under bounds that leave it out.
 	if c.Stats.Bounded && c.Stats.NaNs == 0 {
-		s, out := c.Stats.shorten(c.typ, chunkBoundLength).signZeros(c.typ), &m.Statistics.V
-		out.Min, out.Max = thrift.New(s.Min), thrift.New(s.Max)
-		out.MinExact, out.MaxExact = thrift.New(!s.Inexact), thrift.New(!s.Inexact)
+		s := c.Stats.shorten(c.typ, chunkBoundLength).signZeros(c.typ)
+		out := &m.Statistics.V
+		out.Min = thrift.New(s.Min)
+		out.Max = thrift.New(s.Max)
+		out.MinExact = thrift.New(!s.Inexact)
+		out.MaxExact = thrift.New(!s.Inexact)
 	}
 	return m
 }
@@ -146,7 +151,8 @@ func (c *Chunk) ColumnIndex() ([]byte, error) {
 	}
 	var index format.ColumnIndex
 	var last Stats
-	ascending, descending := true, true
+	ascending := true
+	descending := true
 	for _, p := range c.pages {
 		s := p.stats.signZeros(c.typ)
 		index.NullPages = append(index.NullPages, !s.Bounded)

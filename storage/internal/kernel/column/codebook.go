@@ -49,7 +49,8 @@ func (c *Codebook) encode(codes []int32, b *Batch, from int) (longest int, ok bo
 	if b.Dictionary == nil {
 		for i := 0; i < len(codes) && c.longest <= maxCoded; i++ {
 			value := b.Values.At(from + i)
-			if c.longest = max(c.longest, len(value)); c.longest <= maxCoded {
+			c.longest = max(c.longest, len(value))
+			if c.longest <= maxCoded {
 				codes[i] = c.known.index(value)
 			}
 		}
@@ -58,7 +59,8 @@ func (c *Codebook) encode(codes []int32, b *Batch, from int) (longest int, ok bo
 	}
 	if n := known.Len(); c.longest > maxCoded || n > maxCodes || known.Size()+n*codeCost > c.limit {
 		known.Truncate(before)
-		c.known, c.closed = interner{values: *known}, true
+		c.known = interner{values: *known}
+		c.closed = true
 	}
 	return c.longest, !c.closed
 }

@@ -34,11 +34,18 @@ type Decoder struct {
 
 // Reset starts on a chunk. convert may be nil.
 func (d *Decoder) Reset(typ Type, c format.CompressionCodec, convert *Conversion) {
-	d.typ, d.codec, d.convert, d.dictPage, d.dictReady = typ, c, convert, Page{}, false
+	d.typ = typ
+	d.codec = c
+	d.convert = convert
+	d.dictPage = Page{}
+	d.dictReady = false
 }
 
 // SetDictionary takes the chunk's loaded dictionary page.
-func (d *Decoder) SetDictionary(p *Page) { d.dictPage, d.dictReady = *p, false }
+func (d *Decoder) SetDictionary(p *Page) {
+	d.dictPage = *p
+	d.dictReady = false
+}
 
 // Decode sets b to the entries of a loaded data page. They are valid until the
 // next call, and must not be changed.
@@ -72,7 +79,8 @@ func (d *Decoder) Decode(p *Page, b *Batch) error {
 func (d *Decoder) split(p *Page) (rep, def, data []byte, err error) {
 	body := p.body()
 	if p.Type == format.DataPageV2 {
-		h, c := &p.V2.V, d.codec
+		h := &p.V2.V
+		c := d.codec
 		if h.Compressed.Valid && !h.Compressed.V {
 			c = format.Uncompressed
 		}
@@ -131,7 +139,8 @@ func (d *Decoder) indexes(b *Batch, data []byte, n int) error {
 	if !below(d.ints, d.dict.values.Len()) {
 		return damaged("an index lies outside the dictionary of %d values", d.dict.values.Len())
 	}
-	b.Dictionary, b.Indexes = &d.dict, d.ints
+	b.Dictionary = &d.dict
+	b.Indexes = d.ints
 	return nil
 }
 

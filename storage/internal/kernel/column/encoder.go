@@ -48,7 +48,9 @@ type Encoder struct {
 
 // Reset starts a chunk.
 func (e *Encoder) Reset(t Type, s Settings) {
-	e.typ, e.settings, e.hashes = t, s, e.hashes[:0]
+	e.typ = t
+	e.settings = s
+	e.hashes = e.hashes[:0]
 	e.chunk = &Chunk{typ: t, codec: s.Compressor.CompressionCodec(), statistics: s.Statistics}
 	e.plain = s.DictionaryBytes == 0 || t.Physical == format.Boolean
 	e.dict.reset(t.Width)
@@ -57,7 +59,9 @@ func (e *Encoder) Reset(t Type, s Settings) {
 
 func (e *Encoder) startPage() {
 	e.entries, e.rows, e.dictAtStart = 0, 0, e.dict.values.Size()
-	e.rep, e.def, e.indexes = e.rep[:0], e.def[:0], e.indexes[:0]
+	e.rep = e.rep[:0]
+	e.def = e.def[:0]
+	e.indexes = e.indexes[:0]
 	e.values.Reset(e.typ.Width)
 }
 
@@ -120,7 +124,8 @@ func (e *Encoder) room() int {
 func (e *Encoder) Write(b *Batch) error {
 	size := b.valueSize()
 	for entry, value := 0, 0; entry < b.Len; {
-		room, rows := e.room(), e.settings.PageRows-e.rows
+		room := e.room()
+		rows := e.settings.PageRows - e.rows
 		if room == 0 {
 			if b.Rep == nil || b.Rep[entry] == 0 {
 				if err := e.flush(); err != nil {
@@ -137,7 +142,8 @@ func (e *Encoder) Write(b *Batch) error {
 			e.appendValues(b, value, value+n)
 		}
 		e.rows += begun
-		entry, value = end, value+n
+		entry = end
+		value += n
 	}
 	return nil
 }
@@ -177,12 +183,14 @@ func (e *Encoder) flush() error {
 	}
 	if len(e.indexes) > 0 && e.dictAtStart == 0 && !e.dictionaryPays() {
 		e.values.gather(&e.dict.values, e.indexes)
-		e.indexes, e.plain = e.indexes[:0], true
+		e.indexes = e.indexes[:0]
+		e.plain = true
 		e.dict.reset(e.typ.Width)
 	}
 	values, defined := &e.values, e.values.Len()
 	if len(e.indexes) > 0 {
-		values, defined = e.distinct(&e.dict.values, e.indexes), len(e.indexes)
+		values = e.distinct(&e.dict.values, e.indexes)
+		defined = len(e.indexes)
 	} else if e.settings.Bloom != nil {
 		e.hashes = appendHashes(e.hashes, values)
 	}
@@ -252,7 +260,8 @@ func (e *Encoder) Observe(b *Batch) Stats {
 	}
 	stats := measure(e.typ, values)
 	stats.Nulls = int64(b.Len - b.Defined(0, b.Len))
-	stats.Min, stats.Max = slices.Clone(stats.Min), slices.Clone(stats.Max)
+	stats.Min = slices.Clone(stats.Min)
+	stats.Max = slices.Clone(stats.Max)
 	return stats
 }
 

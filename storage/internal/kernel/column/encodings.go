@@ -52,7 +52,8 @@ func (buf *valueBuffers) byteArrays(data []byte, n int) (Values, error) {
 		return Values{}, damaged("%d bytes cannot hold %d values", len(data), n)
 	}
 	buf.offsets = resize(buf.offsets, n+1)
-	offsets, at := buf.offsets, 0
+	offsets := buf.offsets
+	at := 0
 	for i := range n {
 		offsets[i] = uint32(at)
 		if at+4 > len(data) {
@@ -143,14 +144,19 @@ func (buf *valueBuffers) deltaBytes(enc format.Encoding, data []byte, n int) (er
 }
 
 func (buf *valueBuffers) checkLengths(available int) error {
-	previous, total, width := 0, 0, buf.decoded.width
+	previous := 0
+	total := 0
+	width := buf.decoded.width
 	for i, length := range buf.lengths {
-		prefix, suffix := int(int32(buf.prefixes[i])), int(int32(length))
+		prefix := int(int32(buf.prefixes[i]))
+		suffix := int(int32(length))
 		if prefix < 0 || prefix > previous || suffix < 0 || suffix > available || (width > 0 && prefix+suffix != width) {
 			return damaged("a value has an invalid length")
 		}
-		previous, available = prefix+suffix, available-suffix
-		if total += 4 + previous; total > math.MaxInt32/2 {
+		previous = prefix + suffix
+		available = available - suffix
+		total += 4 + previous
+		if total > math.MaxInt32/2 {
 			return fault.Errorf(fault.ErrUnsupported, "a page expands to more than 1 GiB")
 		}
 	}

@@ -18,7 +18,10 @@ type Filter struct {
 }
 
 // Reset starts a chunk, of which the sorted, separate spans are kept.
-func (f *Filter) Reset(spans []Span) { f.spans, f.open = spans, false }
+func (f *Filter) Reset(spans []Span) {
+	f.spans = spans
+	f.open = false
+}
 
 // Run reports whether a row is kept, and the first later row that differs.
 // Rows must be asked about in order.
@@ -43,7 +46,10 @@ func (f *Filter) Apply(b *Batch, row int64) {
 		f.open = f.open || b.Rows() > 0
 		return
 	}
-	f.rep, f.def, f.indexes, f.entries = f.rep[:0], f.def[:0], f.indexes[:0], 0
+	f.rep = f.rep[:0]
+	f.def = f.def[:0]
+	f.indexes = f.indexes[:0]
+	f.entries = 0
 	f.values.Reset(b.Values.width)
 	if b.Rep == nil && b.Def == nil {
 		f.applyFlat(b, row)
@@ -57,10 +63,13 @@ func (f *Filter) Apply(b *Batch, row int64) {
 		f.open, until = f.Run(row)
 		end, begun := b.advance(entry, int(min(until-row, int64(b.Len))), b.Len)
 		value = f.take(b, entry, end, value)
-		entry, row = end, row+int64(begun)
+		entry = end
+		row = row + int64(begun)
 	}
 
-	b.Len, b.Indexes, b.Values = f.entries, f.indexes, f.values
+	b.Len = f.entries
+	b.Indexes = f.indexes
+	b.Values = f.values
 	if b.Rep != nil {
 		b.Rep = f.rep
 	}
@@ -77,13 +86,16 @@ func (f *Filter) applyFlat(b *Batch, row int64) {
 			break
 		}
 		from, to := int(max(s.From, row)-row), int(min(s.To, end)-row)
-		if f.entries += to - from; b.Dictionary != nil {
+		f.entries += to - from
+		if b.Dictionary != nil {
 			f.indexes = append(f.indexes, b.Indexes[from:to]...)
 		} else {
 			f.values.appendRange(&b.Values, from, to)
 		}
 	}
-	b.Len, b.Indexes, b.Values = f.entries, f.indexes, f.values
+	b.Len = f.entries
+	b.Indexes = f.indexes
+	b.Values = f.values
 }
 
 // take passes over the entries [from, to), whose values begin at value, and

@@ -25,11 +25,16 @@ type Gatherer struct {
 func (g *Gatherer) Reset(n int, vector func(int) *Vector) {
 	clear(g.from)
 	clear(g.values)
-	g.from, g.values, g.book = g.from[:0], g.values[:0], nil
-	g.plain, g.sparse, g.dictReady = false, false, false
+	g.from = g.from[:0]
+	g.values = g.values[:0]
+	g.book = nil
+	g.plain = false
+	g.sparse = false
+	g.dictReady = false
 	for i := range n {
 		v := vector(i)
-		g.from, g.values = append(g.from, v), append(g.values, v.values)
+		g.from = append(g.from, v)
+		g.values = append(g.values, v.values)
 		g.sparse = g.sparse || len(v.starts) > 0
 		if v.book != nil {
 			g.book = v.book
@@ -49,7 +54,8 @@ func (g *Gatherer) Gather(v *Vector, refs []Ref) {
 		book = nil
 	}
 	v.Reset(g.from[0].typ, book)
-	if v.rows = len(refs); g.sparse {
+	v.rows = len(refs)
+	if g.sparse {
 		refs = g.gatherLevels(v, refs)
 	}
 	if g.plain && g.book != nil {
@@ -76,7 +82,8 @@ func (g *Gatherer) Batch(refs []Ref) Batch {
 		g.dictReady = true
 	}
 	g.indexes = widen(g.indexes, v.values.data)
-	b.Dictionary, b.Indexes = &g.dict, g.indexes
+	b.Dictionary = &g.dict
+	b.Indexes = g.indexes
 	return b
 }
 
@@ -84,15 +91,20 @@ func (g *Gatherer) Batch(refs []Ref) Batch {
 func (g *Gatherer) gatherLevels(v *Vector, rows []Ref) []Ref {
 	values := g.refs[:0]
 	if v.typ.MaxRep == 0 {
-		defs, n := extend(&v.def, len(rows)), uint32(0)
+		defs := extend(&v.def, len(rows))
+		n := uint32(0)
 		values = resize(values, len(rows))
 		for i, r := range rows {
-			def, count := v.typ.MaxDef, uint32(1)
+			def := v.typ.MaxDef
+			count := uint32(1)
 			if src := g.from[r.Vector]; len(src.starts) > 0 {
 				first := src.starts[r.Row].value
-				def, count, r.Row = src.def[r.Row], src.starts[r.Row+1].value-first, first
+				def = src.def[r.Row]
+				count = src.starts[r.Row+1].value - first
+				r.Row = first
 			}
-			defs[i], values[n] = def, r
+			defs[i] = def
+			values[n] = r
 			n += count
 		}
 		g.refs = values[:n]
@@ -100,9 +112,11 @@ func (g *Gatherer) gatherLevels(v *Vector, rows []Ref) []Ref {
 	}
 	for _, r := range rows {
 		src := g.from[r.Vector]
-		first, end := src.starts[r.Row], src.starts[r.Row+1]
+		first := src.starts[r.Row]
+		end := src.starts[r.Row+1]
 		for i := first.entry; i < end.entry; i++ {
-			v.rep, v.def = append(v.rep, src.rep[i]), append(v.def, src.def[i])
+			v.rep = append(v.rep, src.rep[i])
+			v.def = append(v.def, src.def[i])
 		}
 		for r.Row = first.value; r.Row < end.value; r.Row++ {
 			values = append(values, r)
@@ -156,13 +170,15 @@ func gatherFixed(v *Values, from []Values, refs []Ref) {
 
 // gatherArrays finds the lengths first, so that it allocates no more than it needs.
 func gatherArrays(v *Values, from []Values, refs []Ref) {
-	ends, size := extend(&v.offsets, len(refs)), uint32(0)
+	ends := extend(&v.offsets, len(refs))
+	size := uint32(0)
 	for i, r := range refs {
 		offsets := from[r.Vector].offsets
 		size += offsets[r.Row+1] - offsets[r.Row]
 		ends[i] = size
 	}
-	dst, at := extend(&v.data, int(size)), uint32(0)
+	dst := extend(&v.data, int(size))
+	at := uint32(0)
 	for i, r := range refs {
 		src := &from[r.Vector]
 		copy(dst[at:ends[i]], src.data[src.offsets[r.Row]:])

@@ -38,7 +38,8 @@ func decodeHybrid(dst []int32, src []byte, width, n int) ([]int32, error) {
 		}
 		src = src[used:]
 		left := uint64(n - len(dst))
-		count, size := int(min(head>>1, left)), (width+7)/8
+		count := int(min(head>>1, left))
+		size := (width + 7) / 8
 		if head&1 == 1 {
 			count = min(8*count, int(left))
 			size = (count*width + 7) / 8
@@ -68,7 +69,8 @@ func appendShortRuns(dst, runs []byte, width int) []byte {
 		head, used := binary.Uvarint(runs)
 		if head&1 == 0 {
 			size := used + (width+7)/8
-			dst, runs = append(dst, runs[:size]...), runs[size:]
+			dst = append(dst, runs[:size]...)
+			runs = runs[size:]
 			continue
 		}
 		end := used + int(head>>1)*width
@@ -92,7 +94,8 @@ func below(values []int32, limit int) bool {
 	rest := values
 	for ; len(rest) >= 4; rest = rest[4:] {
 		a, b = max(a, uint32(rest[0])), max(b, uint32(rest[1]))
-		c, d = max(c, uint32(rest[2])), max(d, uint32(rest[3]))
+		c = max(c, uint32(rest[2]))
+		d = max(d, uint32(rest[3]))
 	}
 	for _, v := range rest {
 		a = max(a, uint32(v))
@@ -111,14 +114,18 @@ func decodeDelta(dst []int64, src []byte, n int) ([]int64, []byte, error) {
 		if used <= 0 {
 			return nil, nil, damaged("delta header is cut short")
 		}
-		head[i], src = v, src[used:]
+		head[i] = v
+		src = src[used:]
 	}
-	block, minis, total := head[0], head[1], head[2]
+	block := head[0]
+	minis := head[1]
+	total := head[2]
 	first, used := binary.Varint(src)
 	if used <= 0 || total != uint64(n) || minis == 0 || block > 1<<20 || minis > block || block%(8*minis) != 0 {
 		return nil, nil, damaged("delta header is invalid for %d values", n)
 	}
-	dst, src = append(dst[:0], first)[:min(n, 1)], src[used:]
+	dst = append(dst[:0], first)[:min(n, 1)]
+	src = src[used:]
 	for len(dst) < n {
 		var err error
 		if dst, src, err = decodeDeltaBlock(dst, src, int(minis), int(block/minis), n); err != nil {
@@ -133,9 +140,11 @@ func decodeDeltaBlock(dst []int64, src []byte, minis, perMini, n int) ([]int64, 
 	if used <= 0 || len(src)-used < minis {
 		return nil, nil, damaged("delta block is cut short")
 	}
-	widths, src := src[used:used+minis], src[used+minis:]
+	widths := src[used : used+minis]
+	src = src[used+minis:]
 	for _, width := range widths {
-		start, count := len(dst), min(perMini, n-len(dst))
+		start := len(dst)
+		count := min(perMini, n-len(dst))
 		if count == 0 {
 			break
 		}

@@ -27,7 +27,8 @@ func (in *interner) reset(width int) {
 }
 
 func (in *interner) allocate(reuse []slot, n int) {
-	in.slots, in.shift = resize(reuse, n), 64-bits.TrailingZeros(uint(n))
+	in.slots = resize(reuse, n)
+	in.shift = 64 - bits.TrailingZeros(uint(n))
 	clear(in.slots)
 }
 
@@ -43,7 +44,8 @@ func (in *interner) index(value []byte) int32 {
 	case 8:
 		key = le.Uint64(value)
 	default:
-		key, exact = xxhash.Sum64(value), false
+		key = xxhash.Sum64(value)
+		exact = false
 	}
 	for i := in.home(key); ; i = (i + 1) & (len(in.slots) - 1) {
 		s := &in.slots[i]
@@ -116,11 +118,13 @@ const learnBlock = 256
 // is cannot be predicted, so it gathers them first, without branching.
 func (in *interner) learn(d *Dictionary, indexes []int32) {
 	var fresh [learnBlock]int32
-	n, remap := uint32(0), d.remap
+	n := uint32(0)
+	remap := d.remap
 	for _, index := range indexes {
 		number := remap[index]
 		isFresh := uint32(number-1) >> 31
-		fresh[n%learnBlock], remap[index] = index, number|int32(isFresh)
+		fresh[n%learnBlock] = index
+		remap[index] = number | int32(isFresh)
 		n += isFresh
 	}
 	for _, index := range fresh[:n] {

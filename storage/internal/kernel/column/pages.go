@@ -105,7 +105,8 @@ func (ps *Pages) checkHeader() error {
 	if p.Type == format.DictionaryPage {
 		return nil
 	}
-	if ps.entries -= int64(p.Entries()); ps.entries < 0 {
+	ps.entries -= int64(p.Entries())
+	if ps.entries < 0 {
 		return damaged("its pages hold more values than the footer says")
 	}
 	if p.Entries() > maxPageEntries {

@@ -39,12 +39,14 @@ func (e *Encoder) writePage(stats Stats) error {
 	verbatim := 0
 	if e.settings.V2 {
 		verbatim = repLength + defLength
-		h.Type, h.V2 = format.DataPageV2, thrift.New(meta.DataPageV2{
+		h.Type = format.DataPageV2
+		h.V2 = thrift.New(meta.DataPageV2{
 			Entries: int32(e.entries), Nulls: int32(stats.Nulls), Rows: int32(e.rows),
 			Encoding: encoding, RepLength: int32(repLength), DefLength: int32(defLength),
 		})
 	} else {
-		h.Type, h.V1 = format.DataPage, thrift.New(meta.DataPageV1{
+		h.Type = format.DataPage
+		h.V1 = thrift.New(meta.DataPageV1{
 			Entries: int32(e.entries), Encoding: encoding, RepEncoding: format.RLE, DefEncoding: format.RLE,
 		})
 	}
@@ -69,7 +71,8 @@ func (s *pageScratch) appendLevels(levels []byte, maxLevel byte, prefixed bool) 
 	}
 	start := len(s.page)
 	s.page = appendShortRuns(s.page, s.runs, enc.BitWidth)
-	if n = len(s.page) - start; prefixed {
+	n = len(s.page) - start
+	if prefixed {
 		le.PutUint32(s.page[start-4:], uint32(n))
 	}
 	return n, nil
@@ -106,7 +109,8 @@ func (e *Encoder) writeDictionary() error {
 // compress returns the stored bytes of a page, whose first verbatim bytes stay
 // as they are, and sets the sizes in h. The page ends with plain PLAIN values.
 func (e *Encoder) compress(s *pageScratch, h *meta.PageHeader, page []byte, verbatim, plain int) (_ [][]byte, err error) {
-	switch s.compressed = s.compressed[:0]; {
+	s.compressed = s.compressed[:0]
+	switch {
 	case verbatim == len(page):
 		// A V2 page of NULLs. Readers differ over what compressed nothing is.
 		h.V2.V.Compressed.Set(false)
@@ -122,6 +126,7 @@ func (e *Encoder) compress(s *pageScratch, h *meta.PageHeader, page []byte, verb
 		return nil, fault.Errorf(fault.ErrUnsupported, "a row of %d bytes does not fit in a Parquet page", len(page))
 	}
 	body := bytes.Join([][]byte{page[:verbatim], s.compressed}, nil) // which does not clear it first
-	h.UncompressedSize, h.Size = int32(len(page)), int32(len(body))
+	h.UncompressedSize = int32(len(page))
+	h.Size = int32(len(body))
 	return seal(*h, body)
 }

@@ -33,7 +33,8 @@ func (s *Stats) Merge(t Type, o Stats) {
 	if !s.Bounded || t.Compare(o.Max, s.Max) > 0 {
 		s.Max = append(s.Max[:0], o.Max...)
 	}
-	s.Bounded, s.Inexact = true, s.Inexact || o.Inexact
+	s.Bounded = true
+	s.Inexact = s.Inexact || o.Inexact
 }
 
 // Compare orders two values, neither of which is NaN.
@@ -77,7 +78,8 @@ func (s Stats) signZeros(t Type) Stats {
 	if !t.Float() || !s.Bounded {
 		return s
 	}
-	positive, negative := make([]byte, t.Width), make([]byte, t.Width)
+	positive := make([]byte, t.Width)
+	negative := make([]byte, t.Width)
 	negative[t.Width-1] = 0x80
 	if bytes.Equal(s.Min, positive) {
 		s.Min = negative
@@ -124,10 +126,12 @@ func measureFloats(v *Values) Stats {
 		}
 		k := floatKey(value)
 		if k < lo {
-			lo, s.Min = k, value
+			lo = k
+			s.Min = value
 		}
 		if k > hi {
-			hi, s.Max = k, value
+			hi = k
+			s.Max = value
 		}
 	}
 	s.Bounded = s.Min != nil
@@ -156,13 +160,16 @@ func measureBytes(t Type, v *Values) Stats {
 func (s Stats) shorten(t Type, n int) Stats {
 	if t.Physical == format.ByteArray && s.Bounded {
 		if lower := t.LowerBound(s.Min, n); len(lower) < len(s.Min) {
-			s.Min, s.Inexact = lower, true
+			s.Min = lower
+			s.Inexact = true
 		}
 		if upper, ok := t.UpperBound(s.Max, n); ok && !bytes.Equal(upper, s.Max) {
-			s.Max, s.Inexact = upper, true
+			s.Max = upper
+			s.Inexact = true
 		}
 	}
-	s.Min, s.Max = append([]byte{}, s.Min...), append([]byte{}, s.Max...)
+	s.Min = append([]byte{}, s.Min...)
+	s.Max = append([]byte{}, s.Max...)
 	return s
 }
 
@@ -187,7 +194,8 @@ func (t Type) UpperBound(v []byte, n int) ([]byte, bool) {
 		return v, true
 	}
 	for len(prefix) > 0 {
-		last, size := rune(prefix[len(prefix)-1]), 1
+		last := rune(prefix[len(prefix)-1])
+		size := 1
 		if t.Text {
 			last, size = utf8.DecodeLastRune(prefix)
 		}

@@ -45,7 +45,9 @@ type Values struct {
 
 // Reset empties v, keeping its memory, for values of a Type's Width.
 func (v *Values) Reset(width int) {
-	v.width, v.data, v.offsets = width, v.data[:0], append(v.offsets[:0], 0)
+	v.width = width
+	v.data = v.data[:0]
+	v.offsets = append(v.offsets[:0], 0)
 }
 
 // Len returns the number of values.
@@ -89,7 +91,8 @@ func (v *Values) Truncate(n int) {
 		v.data = v.data[:n*v.width]
 		return
 	}
-	v.data, v.offsets = v.data[:v.offsets[n]], v.offsets[:n+1]
+	v.data = v.data[:v.offsets[n]]
+	v.offsets = v.offsets[:n+1]
 }
 
 // Size returns the length of the values' encoding.

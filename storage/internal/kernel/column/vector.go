@@ -31,7 +31,12 @@ type Offset struct{ Entry, Value int }
 // Reset empties v, keeping its memory. It holds codes for as long as a book,
 // which may be nil, has them.
 func (v *Vector) Reset(t Type, book *Codebook) {
-	v.typ, v.book, v.rows, v.rep, v.def, v.starts = t, book, 0, v.rep[:0], v.def[:0], v.starts[:0]
+	v.typ = t
+	v.book = book
+	v.rows = 0
+	v.rep = v.rep[:0]
+	v.def = v.def[:0]
+	v.starts = v.starts[:0]
 	if book != nil {
 		t.Width = codeWidth
 	}
@@ -74,7 +79,8 @@ func (b *Batch) Fit(at Offset, rows, bytes int) int {
 			}
 			begun++
 		}
-		if bytes--; b.Def == nil || b.Def[at.Entry] == b.MaxDef {
+		bytes--
+		if b.Def == nil || b.Def[at.Entry] == b.MaxDef {
 			bytes -= len(b.Value(at.Value))
 			at.Value++
 		}
@@ -126,10 +132,12 @@ func (v *Vector) appendValues(b *Batch, from, to int) {
 func (v *Vector) appendCodes(b *Batch, from, to int) (ok bool) {
 	v.codes = resize(v.codes, to-from)
 	if v.longest, ok = v.book.encode(v.codes, b, from); !ok {
-		codes, known := widen(nil, v.values.data), v.book.values()
+		codes := widen(nil, v.values.data)
+		known := v.book.values()
 		v.values.Reset(v.typ.Width)
 		v.values.gather(&known, codes)
-		v.book, v.codes = nil, nil
+		v.book = nil
+		v.codes = nil
 		return false
 	}
 	data := extend(&v.values.data, codeWidth*len(v.codes))
@@ -159,7 +167,8 @@ func (v *Vector) Index() {
 	if v.book != nil {
 		v.coded = new(v.book.values())
 	}
-	if v.starts = v.starts[:0]; len(v.def) == 0 {
+	v.starts = v.starts[:0]
+	if len(v.def) == 0 {
 		return
 	}
 	v.starts = slices.Grow(v.starts, v.rows+1)
@@ -229,7 +238,8 @@ func (v *Vector) AddSizes(sizes []uint32) (common uint32) {
 func (v *Vector) arraySize(i int) uint32 {
 	offsets := v.values.offsets
 	if v.book != nil {
-		offsets, i = v.coded.offsets, int(le.Uint16(v.values.data[codeWidth*i:]))
+		offsets = v.coded.offsets
+		i = int(le.Uint16(v.values.data[codeWidth*i:]))
 	}
 	return offsets[i+1] - offsets[i]
 }
@@ -252,15 +262,19 @@ func (v *Vector) Pack(dst []byte) []byte {
 func (v *Vector) Unpack(t Type, book *Codebook, src []byte) (rest []byte) {
 	*v = Vector{typ: t, rows: int(le.Uint32(src[1:])), values: Values{width: t.Width}}
 	if src[0] == 1 {
-		v.book, v.values.width = book, codeWidth
+		v.book = book
+		v.values.width = codeWidth
 	}
-	count, rest := le.Uint32(src[5:]), src[9:]
+	count := le.Uint32(src[5:])
+	rest = src[9:]
 	for _, part := range []*[]byte{&v.rep, &v.def, &v.values.data} {
 		end := 4 + int(le.Uint32(rest))
-		*part, rest = rest[4:end:end], rest[end:]
+		*part = rest[4:end:end]
+		rest = rest[end:]
 	}
 	if v.values.width == 0 {
-		offsets, at := make([]uint32, count+1), uint32(0)
+		offsets := make([]uint32, count+1)
+		at := uint32(0)
 		for i := range count {
 			at += 4 + le.Uint32(v.values.data[at:])
 			offsets[i+1] = at

@@ -114,7 +114,8 @@ func (b *binder) find(n *Node, i int, parent *fileNode) *fileNode {
 }
 
 func (b *binder) bindLeaf(i int, path []*fileNode) error {
-	leaf, from := &b.layout.Leaves[i], path[len(path)-1]
+	leaf := &b.layout.Leaves[i]
+	from := path[len(path)-1]
 	bd := Binding{Leaf: leaf, Column: from.column, From: columnType(from.element, from.rep, from.def)}
 	if !bd.chooseConversion(from.element) {
 		return fault.Errorf(fault.ErrUnsupported, "column %s is stored as %s %s, which cannot be read as %s",
@@ -143,8 +144,10 @@ func (b *binder) bindAbsent(n *Node, path []*fileNode) error {
 		if len(path) > 0 && path[len(path)-1].def > 0 {
 			parent := path[len(path)-1]
 			from := b.file.columns[parent.column]
-			bd.Column, bd.From = from.column, columnType(from.element, from.rep, from.def)
-			bd.fillRep, bd.defs = parent.rep, translateDefs(bd.Leaf, path, from.def, bd.fillDef)
+			bd.Column = from.column
+			bd.From = columnType(from.element, from.rep, from.def)
+			bd.fillRep = parent.rep
+			bd.defs = translateDefs(bd.Leaf, path, from.def, bd.fillDef)
 		}
 		b.bindings[i] = bd
 	}

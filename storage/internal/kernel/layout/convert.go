@@ -94,7 +94,8 @@ func (b *Binding) chooseDecimal() bool {
 }
 
 func (b *Binding) chooseTime(e *meta.Element, want time.Duration) bool {
-	unit, physical := unitOf(e), b.From.Physical
+	unit := unitOf(e)
+	physical := b.From.Physical
 	switch {
 	case physical == format.Int96:
 		b.Legacy = true
@@ -105,7 +106,8 @@ func (b *Binding) chooseTime(e *meta.Element, want time.Duration) bool {
 	case physical != format.Int64 && physical != format.Int32, unit == 0:
 		return false
 	default:
-		b.Legacy, b.Rounded = unit != day, unit < want
+		b.Legacy = unit != day
+		b.Rounded = unit < want
 		b.convert(func(dst, v []byte) ([]byte, error) { return appendTime(dst, signed(v), unit, want, 0) })
 	}
 	return true

@@ -22,7 +22,8 @@ func (l *Leaf) encodeDefault(value any) ([]byte, error) {
 	if b, ok := l.appendValue(nil, value); ok {
 		return b, nil
 	}
-	parsed, err := value, error(nil)
+	parsed := value
+	err := error(nil)
 	switch v := value.(type) {
 	case string:
 		parsed, err = parseText(l.Field.Type, v)

@@ -95,7 +95,8 @@ func collapse(n *fileNode) bool {
 	if len(n.children) != 1 || n.children[0].rep == n.rep {
 		return false
 	}
-	e, repeated := n.element, n.children[0]
+	e := n.element
+	repeated := n.children[0]
 	switch {
 	case is[*format.ListType](e, deprecated.List):
 		n.kind = List
@@ -105,7 +106,8 @@ func collapse(n *fileNode) bool {
 			n.children = repeated.children
 		}
 	case (is[*format.MapType](e, deprecated.Map) || e.Converted.V == deprecated.MapKeyValue) && len(repeated.children) == 2:
-		n.kind, n.children = Map, repeated.children
+		n.kind = Map
+		n.children = repeated.children
 	default:
 		return false
 	}

@@ -79,7 +79,8 @@ func New(schema *iceberg.Schema) (*Layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.Fields, l.Elements[0].Children = root.Children, thrift.New(stored)
+	l.Fields = root.Children
+	l.Elements[0].Children = thrift.New(stored)
 	return l, nil
 }
 
@@ -100,7 +101,8 @@ func (l *Layout) addChildren(parent *Node, fields []iceberg.NestedField, nodes [
 			n.Name = parent.Name + "." + f.Name
 		}
 		if parent.Kind != Struct {
-			n.Def, n.Rep = n.Def+1, n.Rep+1
+			n.Def++
+			n.Rep++
 		}
 		if !f.Required {
 			n.Def++
@@ -108,7 +110,8 @@ func (l *Layout) addChildren(parent *Node, fields []iceberg.NestedField, nodes [
 		if err := l.add(n, append(slices.Clip(nodes), n), append(slices.Clip(path), sanitize(f.Name))); err != nil {
 			return 0, err
 		}
-		if n.End = len(l.Leaves); n.End > n.First {
+		n.End = len(l.Leaves)
+		if n.End > n.First {
 			stored++
 		}
 		parent.Children = append(parent.Children, n)
@@ -142,10 +145,12 @@ func (l *Layout) addGroup(n *Node, t iceberg.NestedType, e meta.Element, nodes [
 	repeated := ""
 	switch t.(type) {
 	case *iceberg.ListType:
-		n.Kind, repeated = List, "list"
+		n.Kind = List
+		repeated = "list"
 		annotate(&e, &format.ListType{}, deprecated.List)
 	case *iceberg.MapType:
-		n.Kind, repeated = Map, "key_value"
+		n.Kind = Map
+		repeated = "key_value"
 		annotate(&e, &format.MapType{}, deprecated.Map)
 	default:
 		n.Kind = Struct
@@ -153,7 +158,8 @@ func (l *Layout) addGroup(n *Node, t iceberg.NestedType, e meta.Element, nodes [
 	if n.Kind != Struct {
 		e.Children.Set(1)
 		l.Elements = append(l.Elements, e)
-		e, path = meta.Element{Name: repeated, Repetition: thrift.New(format.Repeated)}, append(path, repeated)
+		e = meta.Element{Name: repeated, Repetition: thrift.New(format.Repeated)}
+		path = append(path, repeated)
 	}
 	at := len(l.Elements)
 	l.Elements = append(l.Elements, e)

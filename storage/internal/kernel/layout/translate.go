@@ -19,7 +19,8 @@ type Translator struct {
 
 // Reset starts on a chunk.
 func (t *Translator) Reset(b *Binding) {
-	t.binding, t.fill = b, nil
+	t.binding = b
+	t.fill = nil
 	if b.Absent && b.fillDef == b.Leaf.Def {
 		t.fill = column.NewDictionary(b.Leaf.Type.Width, b.fill)
 	}
@@ -40,11 +41,14 @@ func (t *Translator) Translate(b *column.Batch) error {
 	if bytes.IndexByte(t.def, forbidden) >= 0 {
 		return fault.Errorf(fault.ErrDamaged, "a required field has no value")
 	}
-	b.Def, b.MaxDef = t.def, bd.Leaf.Def
+	b.Def = t.def
+	b.MaxDef = bd.Leaf.Def
 	if bd.Absent {
 		n := b.Defined(0, b.Len)
 		t.zeros = slices.Grow(t.zeros, n)
-		b.Values, b.Dictionary, b.Indexes = column.Values{}, t.fill, t.zeros[:n]
+		b.Values = column.Values{}
+		b.Dictionary = t.fill
+		b.Indexes = t.zeros[:n]
 	}
 	if b.MaxDef == 0 {
 		b.Def = nil
@@ -82,7 +86,8 @@ func (t *Translator) thin(b *column.Batch) {
 		}
 	}
 	if b.Rep != nil {
-		b.Len, t.def = len(t.rep), t.def[:len(t.rep)]
+		b.Len = len(t.rep)
+		t.def = t.def[:len(t.rep)]
 	} else if bd.Leaf.Rep > 0 {
 		t.rep = append(t.rep, make([]byte, b.Len)...)
 	}

@@ -14,7 +14,8 @@ import (
 
 // describe sets the type of e, and reports whether t is supported.
 func describe(e *meta.Element, t iceberg.Type) bool {
-	micros, nanos := format.TimeUnit{Value: &format.MicroSeconds{}}, format.TimeUnit{Value: &format.NanoSeconds{}}
+	micros := format.TimeUnit{Value: &format.MicroSeconds{}}
+	nanos := format.TimeUnit{Value: &format.NanoSeconds{}}
 	e.Type.Set(format.Int64)
 	switch t := t.(type) {
 	case iceberg.BooleanType:
@@ -65,12 +66,14 @@ func describeDecimal(e *meta.Element, t iceberg.DecimalType) {
 	case p > 18:
 		setFixed(e, int(math.Ceil((float64(p)*math.Log2(10)+1)/8)))
 	}
-	e.Precision, e.Scale = thrift.New(int32(t.Precision())), thrift.New(int32(t.Scale()))
+	e.Precision = thrift.New(int32(t.Precision()))
+	e.Scale = thrift.New(int32(t.Scale()))
 	annotate(e, &format.DecimalType{Precision: e.Precision.V, Scale: e.Scale.V}, deprecated.Decimal)
 }
 
 func setFixed(e *meta.Element, n int) {
-	e.Type, e.Length = thrift.New(format.FixedLenByteArray), thrift.New(int32(n))
+	e.Type = thrift.New(format.FixedLenByteArray)
+	e.Length = thrift.New(int32(n))
 }
 
 func annotate(e *meta.Element, logical format.LogicalTypeValue, converted deprecated.ConvertedType) {

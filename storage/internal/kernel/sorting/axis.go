@@ -27,7 +27,8 @@ func newAxis(sample [][]byte) (a axis) {
 	slices.SortFunc(sample, bytes.Compare)
 	for i, key := range sample {
 		if i == 0 || !bytes.Equal(key, sample[i-1]) {
-			a.keys, a.below = append(a.keys, key), append(a.below, uint16(i<<rankBits/len(sample)))
+			a.keys = append(a.keys, key)
+			a.below = append(a.below, uint16(i<<rankBits/len(sample)))
 		}
 	}
 	a.below = append(a.below, math.MaxUint16)
@@ -41,7 +42,9 @@ func newAxis(sample [][]byte) (a axis) {
 func (a *axis) index(keys [][]byte) {
 	const guideBits = 15
 	// A short prefix that leaves whole words is quicker to check and to get past.
-	least, most, n := keys[0], keys[len(keys)-1], 1
+	least := keys[0]
+	most := keys[len(keys)-1]
+	n := 1
 	for n < min(len(least), len(most))-8 && least[n] == most[n] {
 		n++
 	}
@@ -85,7 +88,8 @@ func (a *axis) search(key []byte) (_ int, found bool) {
 	from, to := int(a.guide[bucket]), int(a.guide[bucket+1])
 	i, found := slices.BinarySearch(a.words[from:to], word)
 	// No key is a prefix of another, so one that ends within its word is alone there.
-	if from += i; found && len(key) > n+8 {
+	from += i
+	if found && len(key) > n+8 {
 		i, found = slices.BinarySearchFunc(a.keys[a.first+from:a.first+to], key, bytes.Compare)
 		from += i
 	}

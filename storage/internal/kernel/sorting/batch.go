@@ -32,7 +32,9 @@ func (b *Batch) Reset() {
 // grow doubles the room for rows, which leaves less garbage than append does.
 func (b *Batch) grow() {
 	n := max(len(b.refs), 256)
-	b.Origins, b.Sizes, b.refs = slices.Grow(b.Origins, n), slices.Grow(b.Sizes, n), slices.Grow(b.refs, n)
+	b.Origins = slices.Grow(b.Origins, n)
+	b.Sizes = slices.Grow(b.Sizes, n)
+	b.refs = slices.Grow(b.refs, n)
 }
 
 // load reads the blocks that are spilled. Concurrent callers share the work.
@@ -79,7 +81,8 @@ func (b *Batch) Encode(ctx context.Context, e *column.Encoder, g *column.Gathere
 // step returns the end of as many rows as stay in the cache until they are encoded.
 func (b *Batch) step(from, to int) int {
 	const rows, bytes = 4096, 4 << 20
-	if to = min(to, from+rows); b.largest <= bytes/rows {
+	to = min(to, from+rows)
+	if b.largest <= bytes/rows {
 		return to
 	}
 	for size := 0; from < to && size < bytes; from++ {

@@ -78,7 +78,8 @@ func (k *keys) reset() { *k = keys{data: k.data[:0], offsets: k.offsets[:0]} }
 
 // end makes a key of what has been appended to data since the last.
 func (k *keys) end() {
-	if k.n++; k.n == 1 {
+	k.n++
+	if k.n == 1 {
 		k.width = len(k.data)
 	} else if len(k.offsets) > 0 || len(k.data) != k.n*k.width {
 		k.endUneven()

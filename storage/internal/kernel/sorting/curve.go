@@ -78,12 +78,14 @@ type curve struct {
 }
 
 func (c *curve) AppendKey(dst []byte, columns []column.Vector, row int) (_ []byte, err error) {
-	point, end := make([]uint16, 0, 8), len(dst)
+	point := make([]uint16, 0, 8)
+	end := len(dst)
 	for i := range c.terms {
 		if dst, err = c.terms[i].appendKey(dst, columns, row); err != nil {
 			return nil, err
 		}
-		point, dst = append(point, c.axes[i].rank(dst[end:])), dst[:end]
+		point = append(point, c.axes[i].rank(dst[end:]))
+		dst = dst[:end]
 	}
 	if c.hilbert {
 		twist(point)
@@ -115,7 +117,8 @@ func newSpread(axes int) *spread {
 func (s *spread) interleave(dst []byte, point []uint16) []byte {
 	var hi, lo uint64
 	for i, x := range point {
-		hi, lo = hi|s[x>>8]>>(i&7), lo|s[x&0xff]>>(i&7)
+		hi = hi | s[x>>8]>>(i&7)
+		lo = lo | s[x&0xff]>>(i&7)
 	}
 	dst = be.AppendUint64(dst, hi)[:len(dst)+len(point)]
 	return be.AppendUint64(dst, lo)[:len(dst)+len(point)]
@@ -126,7 +129,9 @@ func interleave(dst []byte, point []uint16) []byte {
 	var bits, n uint8
 	for bit := rankBits - 1; bit >= 0; bit-- {
 		for _, x := range point {
-			if bits, n = bits<<1|uint8(x>>bit&1), n+1; n%8 == 0 {
+			bits = bits<<1 | uint8(x>>bit&1)
+			n++
+			if n%8 == 0 {
 				dst = append(dst, bits)
 			}
 		}
@@ -141,7 +146,8 @@ func twist(point []uint16) {
 	for bit := top; bit > 1; bit >>= 1 {
 		for i, x := range point {
 			// If x has the bit, invert the first's lower bits. Else swap them with its own.
-			lower, has := bit-1, uint16(-int32(x&bit)>>31)
+			lower := bit - 1
+			has := uint16(-int32(x&bit) >> 31)
 			differ := (point[0] ^ x) & lower &^ has
 			point[0] ^= differ | lower&has
 			point[i] ^= differ

@@ -151,7 +151,8 @@ func appendFloat(dst []byte, f float64) []byte {
 // appendBytes ends v with two zeros, and escapes the zeros within it.
 func appendBytes(dst, v []byte) []byte {
 	for i := bytes.IndexByte(v, 0); i >= 0; i = bytes.IndexByte(v, 0) {
-		dst, v = append(append(dst, v[:i+1]...), 0xff), v[i+1:]
+		dst = append(append(dst, v[:i+1]...), 0xff)
+		v = v[i+1:]
 	}
 	return append(append(dst, v...), 0, 0)
 }

@@ -39,13 +39,17 @@ type cursor struct {
 
 func (c *cursor) refill(s *Sorter) (err error) {
 	if c.block == nil || c.taken == c.block.keys.n {
-		c.block, c.held, c.slot, c.taken = c.held, nil, -1, 0
+		c.block = c.held
+		c.held = nil
+		c.slot = -1
+		c.taken = 0
 		if len(c.spilled) > 0 {
 			c.block, err = s.readBlock(c.spill, c.spilled[0])
 			c.spilled = c.spilled[1:]
 		}
 	}
-	if c.at = 0; c.block == nil {
+	c.at = 0
+	if c.block == nil {
 		c.heads[0] = head{hi: math.MaxUint64, lo: math.MaxUint64}
 		return err
 	}
@@ -54,7 +58,8 @@ func (c *cursor) refill(s *Sorter) (err error) {
 		h := &c.heads[i]
 		h.row = uint32(c.taken + i)
 		key := c.block.keys.at(h.row)
-		h.hi, h.lo = be.Uint64(key), wordAt(key, 8)
+		h.hi = be.Uint64(key)
+		h.lo = wordAt(key, 8)
 		h.origin, h.size = trailer(key)
 	}
 	c.taken += c.n
@@ -114,14 +119,20 @@ func (m *Merge) replay(hi, lo, cursor uint64) {
 		o := &tree[node]
 		_, less := bits.Sub64(o.lo, lo, 0)
 		_, less = bits.Sub64(o.hi, hi, less)
-		dHi, dLo := o.hi^hi, o.lo^lo
+		dHi := o.hi ^ hi
+		dLo := o.lo ^ lo
 		if dHi|dLo == 0 && m.cursors[o.cursor].before(&m.cursors[cursor]) {
 			less = 1
 		}
-		dHi, dLo = dHi&-less, dLo&-less
+		dHi = dHi & -less
+		dLo = dLo & -less
 		dCursor := (o.cursor ^ cursor) & -less
-		o.hi, o.lo, o.cursor = o.hi^dHi, o.lo^dLo, o.cursor^dCursor
-		hi, lo, cursor = hi^dHi, lo^dLo, cursor^dCursor
+		o.hi = o.hi ^ dHi
+		o.lo = o.lo ^ dLo
+		o.cursor = o.cursor ^ dCursor
+		hi = hi ^ dHi
+		lo = lo ^ dLo
+		cursor = cursor ^ dCursor
 	}
 	tree[0].cursor = cursor
 }
@@ -139,16 +150,19 @@ func (m *Merge) Next(b *Batch, full func(rows, size int64) bool) error {
 		winner := m.tree[0].cursor
 		c := &m.cursors[winner]
 		if c.slot < 0 {
-			c.slot, b.blocks = len(b.blocks), append(b.blocks, c.block)
+			c.slot = len(b.blocks)
+			b.blocks = append(b.blocks, c.block)
 		}
 		if len(b.refs) == cap(b.refs) {
 			b.grow()
 		}
 		h := &c.heads[c.at]
-		b.Origins, b.Sizes = append(b.Origins, h.origin), append(b.Sizes, h.size)
+		b.Origins = append(b.Origins, h.origin)
+		b.Sizes = append(b.Sizes, h.size)
 		b.refs = append(b.refs, column.Ref{Vector: uint32(c.slot), Row: h.row})
 		size, b.largest = size+int64(h.size), max(b.largest, h.size)
-		if c.at++; c.at == c.n {
+		c.at++
+		if c.at == c.n {
 			if err := c.refill(m.sorter); err != nil {
 				return err
 			}

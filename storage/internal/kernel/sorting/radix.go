@@ -19,8 +19,11 @@ type radix struct {
 
 // sort returns the rows in the order of their keys. They are valid until the next call.
 func (r *radix) sort(k *keys) []column.Ref {
-	r.keys, r.rowBits = k, bits.Len(uint(k.n))
-	r.words, r.spare, r.order = sized(r.words, k.n), sized(r.spare, k.n), sized(r.order, k.n)
+	r.keys = k
+	r.rowBits = bits.Len(uint(k.n))
+	r.words = sized(r.words, k.n)
+	r.spare = sized(r.spare, k.n)
+	r.order = sized(r.order, k.n)
 	for row := range r.words {
 		r.words[row] = uint64(row)
 	}
@@ -46,9 +49,11 @@ func (r *radix) sortFrom(depth int, words []uint64) {
 	}
 	digits, width, depth := r.digits(depth, words)
 	for i, word := range words {
-		key, packed := r.key(word), uint64(0)
+		key := r.key(word)
+		packed := uint64(0)
 		for _, d := range digits {
-			if packed <<= d.bits & 63; d.at < len(key) {
+			packed <<= d.bits & 63
+			if d.at < len(key) {
 				packed |= uint64(key[d.at] & d.mask)
 			}
 		}
@@ -78,11 +83,16 @@ func (r *radix) digits(depth int, words []uint64) (digits []digit, width, next i
 	const window = 24
 	// While any of a key proper is left, its trailer is not worth sorting by.
 	var a, b, c uint64
-	first, longest := r.key(words[0]), 0
-	a0, b0, c0 := wordAt(first, depth), wordAt(first, depth+8), wordAt(first, depth+16)
+	first := r.key(words[0])
+	longest := 0
+	a0 := wordAt(first, depth)
+	b0 := wordAt(first, depth+8)
+	c0 := wordAt(first, depth+16)
 	for _, word := range words {
 		key := r.key(word)
-		a, b, c = a|(wordAt(key, depth)^a0), b|(wordAt(key, depth+8)^b0), c|(wordAt(key, depth+16)^c0)
+		a = a | (wordAt(key, depth) ^ a0)
+		b = b | (wordAt(key, depth+8) ^ b0)
+		c = c | (wordAt(key, depth+16) ^ c0)
 		longest = max(longest, len(key))
 	}
 	differ := be.AppendUint64(be.AppendUint64(be.AppendUint64(make([]byte, 0, window), a), b), c)
@@ -94,7 +104,8 @@ func (r *radix) digits(depth int, words []uint64) (digits []digit, width, next i
 		if width+n > 64-r.rowBits {
 			return digits, width, depth + i
 		}
-		if width += n; n > 0 {
+		width += n
+		if n > 0 {
 			digits = append(digits, digit{at: depth + i, bits: uint8(n), mask: 1<<n - 1})
 		}
 	}

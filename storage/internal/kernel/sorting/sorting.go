@@ -138,7 +138,8 @@ func (f *Feed) makeKeys(columns []column.Vector, origins []uint64) (total int64,
 // at once, since one column stays in the cache where the rows of a block would not.
 func (f *Feed) arrange(from *block, order []column.Ref) run {
 	b := &block{columns: make([]column.Vector, len(from.columns))}
-	b.keys.data, b.keys.offsets = make([]byte, 0, len(from.keys.data)), make([]uint32, 0, len(from.keys.offsets))
+	b.keys.data = make([]byte, 0, len(from.keys.data))
+	b.keys.offsets = make([]uint32, 0, len(from.keys.offsets))
 	b.keys.gather([]*block{from}, order)
 	for i := range b.columns {
 		f.gatherer.Reset(1, func(int) *column.Vector { return &from.columns[i] })
@@ -152,8 +153,10 @@ func (f *Feed) arrange(from *block, order []column.Ref) run {
 func (s *Sorter) add(r run, size int64) (_ run, spill bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.size, s.holding = s.size+size, s.holding+r.memory
-	if s.overflowed = s.overflowed || s.holding > s.memory-s.memory/32-3*s.feeds*s.heldRunBytes()/2; !s.overflowed {
+	s.size += size
+	s.holding += r.memory
+	s.overflowed = s.overflowed || s.holding > s.memory-s.memory/32-3*s.feeds*s.heldRunBytes()/2
+	if !s.overflowed {
 		s.held = append(s.held, r)
 	}
 	return r, s.overflowed
@@ -178,7 +181,8 @@ func (s *Sorter) spillRuns(ctx context.Context, runs []run) error {
 	if err != nil {
 		return err
 	}
-	w, merged := blockWriter{spill: s.spill}, run{spill: s.spill}
+	w := blockWriter{spill: s.spill}
+	merged := run{spill: s.spill}
 	for ctx.Err() == nil && m.More() {
 		if err := m.Next(&w.batch, func(rows, size int64) bool { return size+rows*trailerBytes >= s.blockBytes }); err != nil {
 			return err
@@ -187,7 +191,8 @@ func (s *Sorter) spillRuns(ctx context.Context, runs []run) error {
 		if err != nil {
 			return err
 		}
-		merged.spilled, merged.memory = append(merged.spilled, b), max(merged.memory, memory)
+		merged.spilled = append(merged.spilled, b)
+		merged.memory = max(merged.memory, memory)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -204,14 +209,16 @@ func (s *Sorter) Merge(ctx context.Context, b *budget.Budget, memory int64) (*Me
 		}
 	}
 	runs := slices.Concat(s.held, s.spilled)
-	s.held, s.spilled = nil, nil
+	s.held = nil
+	s.spilled = nil
 	return s.newMerge(runs)
 }
 
 // fitting returns the first runs that can be read at once, and two in any case.
 func fitting(runs []run, memory int64) []run {
 	for i, r := range runs {
-		if memory -= r.memory; memory < 0 && i >= 2 {
+		memory -= r.memory
+		if memory < 0 && i >= 2 {
 			return runs[:i]
 		}
 	}
@@ -222,9 +229,11 @@ func fitting(runs []run, memory int64) []run {
 func (s *Sorter) reduce(ctx context.Context, b *budget.Budget, memory int64) error {
 	const maxWorkers = 8
 	workers := min(b.Threads(), maxWorkers)
-	runs, old := s.spilled, s.spill
+	runs := s.spilled
+	old := s.spill
 	defer old.Close()
-	s.spilled, s.spill = nil, new(Spill)
+	s.spilled = nil
+	s.spill = new(Spill)
 	g, ctx := errgroup.WithContext(ctx)
 	g.SetLimit(workers)
 	// Even shares keep the threads busy to the end.

@@ -42,7 +42,8 @@ func TestRadixAgreesWithComparing(t *testing.T) {
 			)
 			for _, origin := range r.Perm(rows) {
 				key := appendTrailer(makeKey(r), uint64(origin)<<27, r.Uint32())
-				k.data, want = append(k.data, key...), append(want, key)
+				k.data = append(k.data, key...)
+				want = append(want, key)
 				k.end()
 			}
 			k = unpackKeys(k.pack(nil))

@@ -42,7 +42,8 @@ var compressed = sync.Pool{New: func() any { return new([]byte) }}
 
 // Write stores data, which must not be empty.
 func (s *Spill) Write(data []byte) (Extent, error) {
-	if s.once.Do(s.create); s.err != nil {
+	s.once.Do(s.create)
+	if s.err != nil {
 		return Extent{}, spillError(s.err)
 	}
 	buf := compressed.Get().(*[]byte)

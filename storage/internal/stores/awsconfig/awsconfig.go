@@ -113,7 +113,8 @@ func renewEarly(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = time.Minute }
 func (r role) provider(cfg aws.Config) aws.CredentialsProvider {
 	cfg.Region = cmp.Or(cfg.Region, "us-east-1")
 	return aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), r.arn, func(o *stscreds.AssumeRoleOptions) {
-		o.RoleSessionName, o.Duration = cmp.Or(r.session, "sinter"), cmp.Or(r.duration, time.Hour)
+		o.RoleSessionName = cmp.Or(r.session, "sinter")
+		o.Duration = cmp.Or(r.duration, time.Hour)
 		if r.externalID != "" {
 			o.ExternalID = &r.externalID
 		}

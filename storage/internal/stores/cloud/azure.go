@@ -65,7 +65,8 @@ type exact struct {
 
 func (r *exact) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
-	if r.left -= int64(n); err != nil && r.left != 0 {
+	r.left -= int64(n)
+	if err != nil && r.left != 0 {
 		return n, fmt.Errorf("the source broke off: %s", err.Error())
 	}
 	return n, err
@@ -86,7 +87,8 @@ func (a azure) list(ctx context.Context, prefix string) (files []fileio.Info, _ 
 		for _, b := range cmp.Or(page.Segment, &container.BlobFlatListSegment{}).BlobItems {
 			if b.Name != nil && b.Properties != nil && !isFolder(b) {
 				// A blob of unknown age must not pass for an old one.
-				size, modified := cmp.Or(b.Properties.ContentLength, new(int64)), cmp.Or(b.Properties.LastModified, new(time.Now()))
+				size := cmp.Or(b.Properties.ContentLength, new(int64))
+				modified := cmp.Or(b.Properties.LastModified, new(time.Now()))
 				files = append(files, fileio.Info{Location: *b.Name, Size: *size, Modified: *modified})
 			}
 		}

@@ -133,7 +133,8 @@ func (b *bucket) call(ctx context.Context, verb, key string, attempt func(driver
 		}
 		properties := maps.Clone(b.store.properties)
 		maps.Copy(properties, grant.Properties)
-		status, noKey := 0, false
+		status := 0
+		noKey := false
 		d, err := b.store.driver(ctx, b.root, properties)
 		if err == nil {
 			if err = attempt(d); err == nil {

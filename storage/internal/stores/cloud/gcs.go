@@ -44,7 +44,8 @@ func (g gcs) put(ctx context.Context, key string, body io.Reader, size int64, if
 		o = o.If(storage.Conditions{DoesNotExist: true})
 	}
 	w := o.NewWriter(ctx)
-	w.ChunkSize, w.ContentType = int(min(size+1, 8<<20)), "application/octet-stream"
+	w.ChunkSize = int(min(size+1, 8<<20))
+	w.ContentType = "application/octet-stream"
 	if _, err := io.Copy(w, body); err != nil {
 		return err
 	}

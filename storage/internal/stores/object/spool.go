@@ -46,7 +46,8 @@ func (s *Spool) spill(p []byte) (err error) {
 			_, err = s.file.Write(data)
 		}
 	}
-	if s.buffer = s.buffer[:0]; err != nil {
+	s.buffer = s.buffer[:0]
+	if err != nil {
 		// Only the text is kept, so that a missing directory does not pass for a missing object.
 		return fmt.Errorf("stage an upload in a temporary file; check $TMPDIR or s3.staging-dir: %s", err.Error())
 	}
@@ -66,5 +67,6 @@ func (s *Spool) Release() {
 	if s.file != nil {
 		_ = s.file.Close() // Nothing in it is needed.
 	}
-	s.file, s.buffer = nil, nil
+	s.file = nil
+	s.buffer = nil
 }

@@ -41,7 +41,9 @@ func (b *bucket) call(ctx context.Context, verb, key string, attempt func(*s3.Cl
 		}
 		region := b.signingRegion()
 		err = attempt(b.session.client, func(o *s3.Options) {
-			o.BaseEndpoint, o.UsePathStyle, o.Region = optional(b.endpoint), b.usesPaths(), region
+			o.BaseEndpoint = optional(b.endpoint)
+			o.UsePathStyle = b.usesPaths()
+			o.Region = region
 			o.Credentials = credentials.StaticCredentialsProvider{Value: keys}
 		})
 		if err == nil {
@@ -54,12 +56,14 @@ func (b *bucket) call(ctx context.Context, verb, key string, attempt func(*s3.Cl
 		if errors.Is(err, errProgress) {
 			retries = 0
 		}
-		switch refused = nil; {
+		refused = nil
+		switch {
 		case f.region != "" && f.region != region && b.followsRegion() && !moved:
 			b.store.regions.Store(b.endpoint+b.root, f.region)
 			moved = true
 		case f.mayHaveExpired() && !renewed:
-			refused, renewed = grant, true
+			refused = grant
+			renewed = true
 			if cache, ok := b.session.credentials.(*aws.CredentialsCache); ok && f.expired() {
 				cache.Invalidate()
 			}
@@ -67,7 +71,8 @@ func (b *bucket) call(ctx context.Context, verb, key string, attempt func(*s3.Cl
 			if err := b.pause(ctx, retries); err != nil {
 				return err
 			}
-			retries, renewed = retries+1, false
+			retries++
+			renewed = false
 		default:
 			return f
 		}
@@ -84,7 +89,8 @@ func (b *bucket) keys(ctx context.Context, refused *object.Grant) (*object.Grant
 		return nil, aws.Credentials{}, err
 	}
 	keys, err := awsconfig.ReadKeys(props.New(grant.Properties), "s3.")
-	if keys.Source = vended; err == nil && !keys.HasKeys() {
+	keys.Source = vended
+	if err == nil && !keys.HasKeys() {
 		keys, err = b.session.credentials.Retrieve(ctx)
 	}
 	return grant, keys, err

@@ -34,7 +34,8 @@ func (b *bucket) Copy(ctx context.Context, from, to string) error {
 	if err != nil {
 		return err
 	}
-	mark, metadata := uuid.NewString(), map[string]string{}
+	mark := uuid.NewString()
+	metadata := map[string]string{}
 	maps.Copy(metadata, like.metadata)
 	metadata[moveMark], like.metadata = mark, metadata
 	copyObject := b.copyWhole
@@ -88,7 +89,8 @@ func (b *bucket) copyWhole(ctx context.Context, source *string, to string, like 
 }
 
 func (b *bucket) copyInParts(ctx context.Context, source *string, to string, like description, ifNoneMatch *string) error {
-	u, e := b.startUpload(ctx, to, like), b.encryption
+	u := b.startUpload(ctx, to, like)
+	e := b.encryption
 	defer u.release()
 	step := max(b.copyBytes(), like.size/maxParts+1)
 	for at := int64(0); at < like.size; at += step {

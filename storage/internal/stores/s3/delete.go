@@ -61,7 +61,8 @@ func (b *bucket) deleteKeys(ctx context.Context, keys []string) map[string]error
 	if len(together) > 0 {
 		left, err := b.deleteBatch(ctx, together, failures)
 		if f := failed(err); err == nil || f.code == "NotImplemented" || f.status == http.StatusNotImplemented || f.status == http.StatusMethodNotAllowed {
-			alone, left = append(alone, left...), nil
+			alone = append(alone, left...)
+			left = nil
 		}
 		for _, key := range left {
 			failures[key] = err
@@ -112,8 +113,10 @@ func (b *bucket) deleteBatch(ctx context.Context, keys []string, failures map[st
 			settled[aws.ToString(deleted.Key)] = true
 		}
 		for _, e := range out.Errors {
-			key, refusal := aws.ToString(e.Key), &smithy.GenericAPIError{Code: aws.ToString(e.Code), Message: aws.ToString(e.Message)}
-			switch settled[key] = !isTransient(refusal.Code); {
+			key := aws.ToString(e.Key)
+			refusal := &smithy.GenericAPIError{Code: aws.ToString(e.Code), Message: aws.ToString(e.Message)}
+			settled[key] = !isTransient(refusal.Code)
+			switch {
 			case !settled[key]:
 				err = refusal
 			case refusal.Code != "NoSuchKey" && slices.Contains(left, key):
@@ -121,7 +124,8 @@ func (b *bucket) deleteBatch(ctx context.Context, keys []string, failures map[st
 			}
 		}
 		asked := len(left)
-		if left = slices.DeleteFunc(left, func(key string) bool { return settled[key] }); err != nil && len(left) < asked {
+		left = slices.DeleteFunc(left, func(key string) bool { return settled[key] })
+		if err != nil && len(left) < asked {
 			err = errors.Join(err, errProgress)
 		}
 		return err

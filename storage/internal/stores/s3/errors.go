@@ -80,9 +80,11 @@ func isUnreachable(err error) bool {
 }
 
 func (b *bucket) examine(err error, verb, key string, keys aws.Credentials) *failure {
-	f, said := &failure{}, err.Error()
+	f := &failure{}
+	said := err.Error()
 	if reply, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && reply.Response.StatusCode != 0 {
-		f.status, f.region = reply.Response.StatusCode, reply.Response.Header.Get("X-Amz-Bucket-Region")
+		f.status = reply.Response.StatusCode
+		f.region = reply.Response.Header.Get("X-Amz-Bucket-Region")
 		said = fmt.Sprint("status ", f.status)
 	}
 	if f.status != 0 || errors.Is(err, errBrokenOff) {
@@ -95,7 +97,8 @@ func (b *bucket) examine(err error, verb, key string, keys aws.Credentials) *fai
 	if send, ok := errors.AsType[*url.Error](err); ok {
 		said = send.Err.Error()
 		_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-		f.transient, f.unreachable = !untrusted, untrusted || isUnreachable(err)
+		f.transient = !untrusted
+		f.unreachable = untrusted || isUnreachable(err)
 	}
 	_, garbled := errors.AsType[*smithy.DeserializationError](err)
 	// The SDK makes up a code from the status for a reply that has none.
@@ -103,7 +106,8 @@ func (b *bucket) examine(err error, verb, key string, keys aws.Credentials) *fai
 	f.transient = f.transient || isTransient(f.code) || errors.Is(err, errBrokenOff) || garbled && !f.foreign ||
 		f.status == http.StatusTooManyRequests || f.status == http.StatusRequestTimeout || f.status >= 500 && f.status != http.StatusNotImplemented
 	if f.code == "NoSuchKey" {
-		if f.text = object.Missing(b.root + key).Error(); b.endpointNamesBucket() {
+		f.text = object.Missing(b.root + key).Error()
+		if b.endpointNamesBucket() {
 			f.text += "; s3.endpoint seems to name the bucket, and must not"
 		}
 		return f

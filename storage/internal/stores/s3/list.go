@@ -121,7 +121,8 @@ func (l *listing) level(q query) error {
 		if p.next == nil || q.until != "" && len(p.keys) > 0 && p.keys[len(p.keys)-1] > q.until {
 			return nil
 		}
-		if q.token = p.next; pages < 2 || len(p.dirs) > 0 || !l.bucket.sortsKeys() {
+		q.token = p.next
+		if pages < 2 || len(p.dirs) > 0 || !l.bucket.sortsKeys() {
 			continue
 		}
 		for _, cut := range slices.Backward(cuts(q, p.keys)) {
@@ -151,7 +152,9 @@ func cuts(q query, keys []string) (cuts []string) {
 	if len(keys) < 2 {
 		return nil
 	}
-	first, last, shared := keys[0], keys[len(keys)-1], 0
+	first := keys[0]
+	last := keys[len(keys)-1]
+	shared := 0
 	for shared < min(len(first), len(last)) && first[shared] == last[shared] {
 		shared++
 	}
@@ -202,7 +205,8 @@ func decode(out *s3.ListObjectsV2Output, q query) (files []fileio.Info, p page, 
 		return nil, p, fmt.Errorf("%w: it is not a listing", errForeign)
 	}
 	if *out.IsTruncated {
-		if p.next = out.NextContinuationToken; aws.ToString(p.next) == "" || aws.ToString(p.next) == aws.ToString(q.token) {
+		p.next = out.NextContinuationToken
+		if aws.ToString(p.next) == "" || aws.ToString(p.next) == aws.ToString(q.token) {
 			return nil, p, errors.New("the store does not say where its listing goes on")
 		}
 	}
@@ -217,7 +221,8 @@ func decode(out *s3.ListObjectsV2Output, q query) (files []fileio.Info, p page, 
 	for _, o := range out.Contents {
 		// An object of unknown age must not pass for an old one.
 		f := fileio.Info{Location: unescape(o.Key), Size: aws.ToInt64(o.Size), Modified: *cmp.Or(o.LastModified, new(time.Now()))}
-		files, p.keys = append(files, f), append(p.keys, f.Location)
+		files = append(files, f)
+		p.keys = append(p.keys, f.Location)
 	}
 	for _, dir := range out.CommonPrefixes {
 		p.dirs = append(p.dirs, unescape(dir.Prefix))

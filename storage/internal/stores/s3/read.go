@@ -76,7 +76,9 @@ func (d *download) take(out *s3.GetObjectOutput) error {
 	if err != nil {
 		return err
 	}
-	if d.size, d.etag = size, aws.ToString(out.ETag); d.whole && d.got == 0 {
+	d.size = size
+	d.etag = aws.ToString(out.ETag)
+	if d.whole && d.got == 0 {
 		d.data = make([]byte, size)
 	}
 	wanted := d.data[d.got:max(min(int64(len(d.data)), size-d.offset), 0)]
@@ -88,7 +90,8 @@ func (d *download) take(out *s3.GetObjectOutput) error {
 	if _, err = io.CopyN(io.Discard, out.Body, at-start); err == nil {
 		n, err = io.ReadFull(out.Body, wanted)
 	}
-	switch d.got += n; {
+	d.got += n
+	switch {
 	case err == nil:
 		return nil
 	case n > 0:

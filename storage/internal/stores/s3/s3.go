@@ -81,7 +81,8 @@ func (s *Store) connect(ctx context.Context) (*session, error) {
 	client := s3.NewFromConfig(cfg, func(o *s3.Options) {
 		o.HTTPClient = &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 		// bucket.call retries, since it also covers bodies and credentials, and has no quota to run out of.
-		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
+		o.Retryer = aws.NopRetryer{}
+		o.RetryMaxAttempts = 0
 		// Many of S3's kin reject the checksums that the SDK would add, or store them as data.
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
@@ -98,10 +99,16 @@ func newTransport(cfg aws.Config) *http.Transport {
 		builder = awshttp.NewBuildableClient()
 	}
 	t := builder.GetTransport()
-	t.MaxIdleConns, t.MaxIdleConnsPerHost, t.MaxConnsPerHost, t.IdleConnTimeout = maxIdle, maxIdle, 0, stallTimeout/4
-	t.DisableCompression, t.WriteBufferSize = true, 32<<10
+	t.MaxIdleConns = maxIdle
+	t.MaxIdleConnsPerHost = maxIdle
+	t.MaxConnsPerHost = 0
+	t.IdleConnTimeout = stallTimeout / 4
+	t.DisableCompression = true
+	t.WriteBufferSize = 32 << 10
 	// HTTP/2 would put all ranges and parts on one connection.
-	t.ForceAttemptHTTP2, t.TLSNextProto, t.TLSClientConfig.NextProtos = false, nil, nil
+	t.ForceAttemptHTTP2 = false
+	t.TLSNextProto = nil
+	t.TLSClientConfig.NextProtos = nil
 	dialer := net.Dialer{Timeout: connectTimeout}
 	t.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := dialer.DialContext(ctx, network, address)

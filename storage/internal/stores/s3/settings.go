@@ -115,7 +115,8 @@ func (r *reader) flag(key string) *bool {
 func (r *reader) number(into *int64, key string, least, most int64) {
 	if text := r.p.Get(key); text != "" {
 		n, err := strconv.ParseInt(text, 10, 64)
-		if *into = n; err != nil || n < least || n > most {
+		*into = n
+		if err != nil || n < least || n > most {
 			r.refuse("%s is %q; give a number from %d to %d", key, text, least, most)
 		}
 	}
@@ -123,7 +124,8 @@ func (r *reader) number(into *int64, key string, least, most int64) {
 
 func choose[T ~string](r *reader, into *string, key string, choices []T) {
 	if text := r.p.Get(key); text != "" {
-		if *into = text; !slices.Contains(choices, T(text)) {
+		*into = text
+		if !slices.Contains(choices, T(text)) {
 			r.refuse("%s is %q; give one of %v", key, text, choices)
 		}
 	}
@@ -131,7 +133,8 @@ func choose[T ~string](r *reader, into *string, key string, choices []T) {
 
 func (r *reader) endpoint(into *string) {
 	if text := r.p.Get("s3.endpoint"); text != "" {
-		*into, r.err = text, errors.Join(r.err, checkEndpoint("s3.endpoint", text))
+		*into = text
+		r.err = errors.Join(r.err, checkEndpoint("s3.endpoint", text))
 	}
 }
 
@@ -145,7 +148,9 @@ func checkEndpoint(what, endpoint string) error {
 }
 
 func (r *reader) encryption(into *encryption) {
-	kind, key, digest := strings.ToLower(r.p.Get("s3.sse.type")), r.p.Get("s3.sse.key"), r.p.Get("s3.sse.md5")
+	kind := strings.ToLower(r.p.Get("s3.sse.type"))
+	key := r.p.Get("s3.sse.key")
+	digest := r.p.Get("s3.sse.md5")
 	if key != "" && !slices.Contains([]string{"kms", "dsse-kms", "custom"}, kind) || digest != "" && kind != "custom" {
 		r.refuse("s3.sse.key needs s3.sse.type to be kms, dsse-kms or custom, and s3.sse.md5 needs custom")
 	}

@@ -54,7 +54,8 @@ func (u *upload) begin(like description) error {
 	patient, stop := context.WithCancel(context.WithoutCancel(u.ctx))
 	defer stop()
 	defer context.AfterFunc(u.ctx, func() { time.AfterFunc(beginGrace, stop) })()
-	b, e := u.bucket, u.bucket.encryption
+	b := u.bucket
+	e := u.bucket.encryption
 	return b.call(u.ctx, "write", u.key, func(c *s3.Client, o option) error {
 		out, err := c.CreateMultipartUpload(patient, &s3.CreateMultipartUploadInput{
 			Bucket: b.name, Key: &u.key, ContentType: like.contentType, Metadata: like.metadata,
@@ -85,7 +86,8 @@ func (u *upload) add(done func(), send sender) error {
 	u.running.Go(func() {
 		defer func() { <-u.slots }()
 		defer done()
-		if <-u.begun; u.ctx.Err() != nil {
+		<-u.begun
+		if u.ctx.Err() != nil {
 			return
 		}
 		err := u.bucket.call(u.ctx, "write", u.key, func(c *s3.Client, o option) (err error) {
@@ -101,14 +103,17 @@ func (u *upload) add(done func(), send sender) error {
 
 // finish makes the parts an object, which is to have the given size.
 func (u *upload) finish(size int64, ifNoneMatch *string) error {
-	if u.running.Wait(); u.ctx.Err() != nil {
+	u.running.Wait()
+	if u.ctx.Err() != nil {
 		return context.Cause(u.ctx)
 	}
 	all := &types.CompletedMultipartUpload{}
 	for _, part := range u.parts {
 		all.Parts = append(all.Parts, *part)
 	}
-	b, e, doubt := u.bucket, u.bucket.encryption, false
+	b := u.bucket
+	e := u.bucket.encryption
+	doubt := false
 	err := b.call(u.ctx, "write", u.key, func(c *s3.Client, o option) error {
 		out, err := c.CompleteMultipartUpload(u.ctx, &s3.CompleteMultipartUploadInput{
 			Bucket: b.name, Key: &u.key, UploadId: u.id, MultipartUpload: all, IfNoneMatch: ifNoneMatch,

@@ -39,7 +39,8 @@ func (w *writer) Write(p []byte) (written int, _ error) {
 			continue
 		}
 		n, err := w.spool.Write(p[written:][:min(room, int64(len(p)-written))])
-		written, w.size = written+n, w.size+int64(n)
+		written += n
+		w.size = w.size + int64(n)
 		w.end(err)
 	}
 	w.end(w.ctx.Err())
@@ -48,7 +49,8 @@ func (w *writer) Write(p []byte) (written int, _ error) {
 
 // sendPart waits if too many parts are under way.
 func (w *writer) sendPart() error {
-	b, spool := w.bucket, w.spool
+	b := w.bucket
+	spool := w.spool
 	if w.upload == nil {
 		w.upload = b.startUpload(w.ctx, w.key, description{})
 	}
@@ -78,7 +80,8 @@ func (w *writer) put() error {
 	if err != nil {
 		return err
 	}
-	b, e := w.bucket, w.bucket.encryption
+	b := w.bucket
+	e := w.bucket.encryption
 	return b.call(w.ctx, "write", w.key, func(c *s3.Client, o option) error {
 		out, err := c.PutObject(w.ctx, &s3.PutObjectInput{
 			Bucket: b.name, Key: &w.key, Body: io.NewSectionReader(contents, 0, w.size),
@@ -99,7 +102,8 @@ func (w *writer) Close() error {
 	case w.upload == nil:
 		w.end(w.put())
 	default:
-		if w.end(w.sendPart()); w.err == nil {
+		w.end(w.sendPart())
+		if w.err == nil {
 			w.end(w.upload.finish(w.size, nil))
 		}
 	}
@@ -115,7 +119,8 @@ func (w *writer) end(err error) {
 		return
 	}
 	w.err = err
-	if w.spool.Release(); w.upload != nil {
+	w.spool.Release()
+	if w.upload != nil {
 		w.upload.release()
 	}
 }
