@@ -9,20 +9,20 @@ import (
 
 	"github.com/apache/iceberg-go"
 
-	"github.com/sinter/sinter/internal/quote"
+	"github.com/sinter/sinter/internal/sqltext"
 	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/storage"
 )
 
 // statementFor returns the statement that does the work of a Due.
 func statementFor(name storage.Name, kind, partitionClause string) string {
-	table := quote.Table(name.Namespace, name.Table)
+	table := sqltext.Table(name.Namespace, name.Table)
 	switch kind {
 	case "manifests":
-		return fmt.Sprintf("CALL rewrite_manifests(%s)", quote.String(table))
+		return fmt.Sprintf("CALL rewrite_manifests(%s)", sqltext.String(table))
 	case "expire":
 		// Unlike expire_snapshots, it also deletes old metadata files.
-		return fmt.Sprintf("CALL maintain(%s)", quote.String(table))
+		return fmt.Sprintf("CALL maintain(%s)", sqltext.String(table))
 	}
 	return fmt.Sprintf("ALTER TABLE %s%s COMPACT '%s'", table, partitionClause, kind)
 }
@@ -40,7 +40,7 @@ func partitionClause(env Env, columns []storage.PartitionColumn, g plan.Group) s
 	for _, c := range columns {
 		if v, has := values[c.ID]; has {
 			if text := spell(env, columns, c, v); text != "" {
-				terms = append(terms, quote.Name(c.Name)+" = "+text)
+				terms = append(terms, sqltext.Name(c.Name)+" = "+text)
 			}
 		}
 	}
@@ -64,5 +64,5 @@ func spell(env Env, columns []storage.PartitionColumn, c storage.PartitionColumn
 	case int32, int64:
 		return text
 	}
-	return quote.String(text)
+	return sqltext.String(text)
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sinter/sinter/internal/quote"
+	"github.com/sinter/sinter/internal/sqltext"
 	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/procedures/service/internal/policy"
 	"github.com/sinter/sinter/storage"
@@ -129,7 +129,7 @@ func (s *Service) partitionHealth(ctx context.Context, t subject) (rows [][]any)
 // diagnosis returns the statement that says more of why a table cannot be assessed.
 func diagnosis(name storage.Name, err error) string {
 	if errors.Is(err, storage.ErrInvalid) {
-		return "SELECT * FROM sinter.policies WHERE table_name = " + quote.String(name.String())
+		return "SELECT * FROM sinter.policies WHERE table_name = " + sqltext.String(name.String())
 	}
 	return "CALL check_table(" + quoteTarget(policy.Target(name)) + ")"
 }

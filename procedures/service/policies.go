@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/internal/quote"
+	"github.com/sinter/sinter/internal/sqltext"
 	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/procedures/internal/predicate"
 	"github.com/sinter/sinter/procedures/service/internal/policy"
@@ -159,9 +159,9 @@ func absent(err error) bool {
 func quoteTarget(t policy.Target) string {
 	switch t.Level() {
 	case "table":
-		return quote.String(quote.Table(t.Namespace, t.Table))
+		return sqltext.String(sqltext.Table(t.Namespace, t.Table))
 	case "database":
-		return quote.String(quote.Name(t.Namespace))
+		return sqltext.String(sqltext.Name(t.Namespace))
 	}
 	return "'*'"
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/sinter/sinter/internal/accounts"
 	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/internal/quote"
+	"github.com/sinter/sinter/internal/sqltext"
 	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/storage"
 )
@@ -39,7 +39,7 @@ func (a action) needs() accounts.Privileges {
 }
 
 func (a action) statement(name storage.Name) string {
-	return a.sql(quote.Table(name.Namespace, name.Table), a)
+	return a.sql(sqltext.Table(name.Namespace, name.Table), a)
 }
 
 const (
@@ -60,7 +60,7 @@ func tier(name, about string) action {
 // call gives a procedure the fields as its arguments, and then any others.
 func call(procedure string, others ...string) func(string, action) string {
 	return func(table string, a action) string {
-		args := []string{quote.String(table)}
+		args := []string{sqltext.String(table)}
 		for _, f := range a.Fields {
 			switch {
 			case f.Name == "older_than":

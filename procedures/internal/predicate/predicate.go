@@ -15,7 +15,7 @@ import (
 	"github.com/pingcap/tidb/pkg/parser/format"
 
 	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/internal/quote"
+	"github.com/sinter/sinter/internal/sqltext"
 )
 
 const supported = "a predicate compares columns with constants (=, !=, <, <=, >, >=, <=>, IN, BETWEEN, " +
@@ -59,7 +59,7 @@ func FromSpark(text string) string {
 		start := len(text) - len(rest)
 		respelled.WriteString(text[:start])
 		if tok.kind == quoted {
-			respelled.WriteString(quote.FromSpark(tok.text))
+			respelled.WriteString(sqltext.FromSpark(tok.text))
 		} else {
 			respelled.WriteString(tok.text)
 		}

@@ -3,7 +3,7 @@ package grammar
 import (
 	"strings"
 
-	"github.com/sinter/sinter/internal/quote"
+	"github.com/sinter/sinter/internal/sqltext"
 )
 
 // A dialect says whose rules of quoting a statement follows. The lexer respells
@@ -73,7 +73,7 @@ func (d dialect) respell(literal string) string {
 	case !strings.Contains(literal, `\`):
 		return literal
 	case d == sparkDialect:
-		return quote.FromSpark(literal)
+		return sqltext.FromSpark(literal)
 	case d == trinoDialect:
 		return strings.ReplaceAll(literal, `\`, `\\`)
 	}

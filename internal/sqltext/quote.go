@@ -1,5 +1,5 @@
-// Package quote writes users' names into the statements that Sinter recommends or runs for them.
-package quote
+// Package sqltext writes users' names into the statements that Sinter recommends or runs for them.
+package sqltext
 
 import (
 	"regexp"
