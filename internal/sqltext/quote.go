@@ -1,4 +1,4 @@
-// Package sqltext writes users' names into the statements that Sinter recommends or runs for them.
+// Package sqltext quotes names and strings, so that any text can stand safely in a SQL statement.
 package sqltext
 
 import (
@@ -7,21 +7,41 @@ import (
 )
 
 var (
-	plain   = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-	escaper = strings.NewReplacer(`\`, `\\`, `'`, `''`)
+	bareName      = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	stringEscaper = strings.NewReplacer(`\`, `\\`, `'`, `''`, "\x00", `\0`)
+	lineEscaper   = strings.NewReplacer("\n", `\n`, "\r", `\r`)
 )
 
-// Name returns one part of a name as a procedure's argument has it: in
-// backquotes if it needs them. Keywords need none there.
-func Name(part string) string {
-	if plain.MatchString(part) {
-		return part
+// QuoteName puts each part of a name in backquotes, and joins the parts with dots.
+// MySQL and Spark read the result alike.
+func QuoteName(parts ...string) string {
+	quoted := make([]string, len(parts))
+	for i, part := range parts {
+		quoted[i] = "`" + strings.ReplaceAll(part, "`", "``") + "`"
 	}
-	return "`" + strings.ReplaceAll(part, "`", "``") + "`"
+	return strings.Join(quoted, ".")
 }
 
-// Table returns a table's name, with its database's.
-func Table(database, table string) string { return Name(database) + "." + Name(table) }
+// Name writes one part of a name for a procedure's argument, in backquotes only if its characters need them.
+// It leaves keywords bare, so a name in a statement needs [QuoteName].
+func Name(part string) string {
+	if bareName.MatchString(part) {
+		return part
+	}
+	return QuoteName(part)
+}
 
-// String returns a string literal.
-func String(text string) string { return "'" + escaper.Replace(text) + "'" }
+// Table writes "database.table" for a procedure's argument, with each part as [Name] writes it.
+func Table(database, table string) string {
+	return Name(database) + "." + Name(table)
+}
+
+// String returns text as a MySQL string literal.
+func String(text string) string {
+	return "'" + stringEscaper.Replace(text) + "'"
+}
+
+// OneLineString is like [String], but also escapes line breaks.
+func OneLineString(text string) string {
+	return lineEscaper.Replace(String(text))
+}

@@ -1,11 +1,30 @@
 package sqltext
 
 import (
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf16"
 )
+
+// SparkString returns text, which must be valid UTF-8, as a string literal of Spark SQL.
+// It escapes the dollar sign too, because Spark may substitute a variable for ${...}.
+func SparkString(text string) string {
+	var b strings.Builder
+	for _, r := range text {
+		switch {
+		case r == '\'' || r == '\\':
+			b.WriteString(`\` + string(r))
+		case r == '$' || unicode.IsControl(r):
+			fmt.Fprintf(&b, `\u%04X`, r)
+		default:
+			b.WriteRune(r)
+		}
+	}
+	return "'" + b.String() + "'"
+}
 
 // sparkEscape matches a run of UTF-16 units, a code point, an octal byte, or
 // any other escape. The last keeps the second of two backslashes from starting one.

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/sinter/sinter/internal/sqltext"
 )
 
 // The parser walks its tree by recursion, and a stack overflow cannot be
@@ -98,7 +100,7 @@ func respell(prev, tok, next token, cols columns) string {
 		return tok.text
 	}
 	if len(tok.parts) > 1 { // MySQL stops at three parts.
-		return backquote(strings.Join(tok.parts, "."))
+		return sqltext.QuoteName(strings.Join(tok.parts, "."))
 	}
 	word := strings.ToLower(tok.text)
 	switch {
@@ -111,12 +113,10 @@ func respell(prev, tok, next token, cols columns) string {
 			return unit
 		}
 	case !keywords[word] && next.kind != quoted && next.text != "(" && len(cols.matching(word)) > 0:
-		return backquote(tok.text) // MySQL reserves names that Spark does not, such as key and rank.
+		return sqltext.QuoteName(tok.text) // MySQL reserves names that Spark does not, such as key and rank.
 	}
 	return tok.text
 }
-
-func backquote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
 
 type tokenKind int
 

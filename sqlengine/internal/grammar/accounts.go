@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/sinter/sinter/internal/accounts"
+	"github.com/sinter/sinter/internal/sqltext"
 )
 
 // In these nodes the zero accounts.Name stands for the session's own account.
@@ -98,7 +99,7 @@ func (p *parser) accountStatement() Node {
 func listPrivileges() Node {
 	var rows []string
 	for name := range strings.SplitSeq(accounts.All.String(), ", ") {
-		rows = append(rows, "SELECT "+Quote(name)+" AS `Privilege`, 'Databases,Tables' AS `Context`, '' AS `Comment`")
+		rows = append(rows, "SELECT "+sqltext.String(name)+" AS `Privilege`, 'Databases,Tables' AS `Context`, '' AS `Comment`")
 	}
 	return &Ordinary{Verb: "SELECT", SQL: strings.Join(rows, " UNION ALL ")}
 }

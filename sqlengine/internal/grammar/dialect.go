@@ -86,7 +86,7 @@ func respellTrinoPatterns(tokens []token) {
 	for i := 1; i < len(tokens); i++ {
 		namesEscape := i+1 < len(tokens) && tokens[i+1].is("ESCAPE")
 		if tokens[i-1].is("LIKE") && tokens[i].kind == text && !namesEscape {
-			tokens[i].src = Quote(strings.ReplaceAll(tokens[i].value(), `\`, `\\`))
+			tokens[i].src = sqltext.String(strings.ReplaceAll(tokens[i].value(), `\`, `\\`))
 		}
 	}
 }

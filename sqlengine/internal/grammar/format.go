@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/apache/iceberg-go"
+
+	"github.com/sinter/sinter/internal/sqltext"
 )
 
 // Format returns a CREATE TABLE for the definition, without its database. Clients
@@ -16,7 +18,7 @@ func (n *CreateTable) Format() string {
 	var lines []string
 	for _, f := range n.Columns {
 		nearest, exact := mysqlType(f.Type)
-		line := "  " + QuoteName(f.Name) + " " + nearest + n.attributes(f, " DEFAULT NULL")
+		line := "  " + sqltext.QuoteName(f.Name) + " " + nearest + n.attributes(f, " DEFAULT NULL")
 		if !exact { // No MySQL is that new, so to it this is only a comment.
 			line += " /*!99999 ICEBERG " + n.typeName(f.Type) + " */"
 		}
@@ -25,14 +27,14 @@ func (n *CreateTable) Format() string {
 	if n.PrimaryKey != nil {
 		lines = append(lines, "  PRIMARY KEY ("+join(n.PrimaryKey, ",", QuoteName)+")")
 	}
-	return "CREATE TABLE " + QuoteName(n.Table.Table) + " (\n" + strings.Join(lines, ",\n") + "\n) " + n.options()
+	return "CREATE TABLE " + sqltext.QuoteName(n.Table.Table) + " (\n" + strings.Join(lines, ",\n") + "\n) " + n.options()
 }
 
 func (n *CreateTable) options() string {
 	text := "ENGINE=Iceberg DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_0900_bin"
 	properties := maps.Clone(n.Properties)
 	if comment, ok := properties["comment"]; ok {
-		text += " COMMENT=" + QuoteLine(comment)
+		text += " COMMENT=" + sqltext.OneLineString(comment)
 		delete(properties, "comment")
 	}
 	if n.PartitionBy != nil {
@@ -42,7 +44,9 @@ func (n *CreateTable) options() string {
 		text += " WRITE ORDERED BY (" + join(n.OrderBy, ", ", SortField.format) + ")"
 	}
 	if len(properties) > 0 {
-		pair := func(key string) string { return QuoteLine(key) + " = " + QuoteLine(properties[key]) }
+		pair := func(key string) string {
+			return sqltext.OneLineString(key) + " = " + sqltext.OneLineString(properties[key])
+		}
 		text += " TBLPROPERTIES (" + join(slices.Sorted(maps.Keys(properties)), ", ", pair) + ")"
 	}
 	return text
@@ -56,10 +60,8 @@ func join[T any](items []T, separator string, format func(T) string) string {
 	return strings.Join(texts, separator)
 }
 
-var lineEscaper = strings.NewReplacer("\n", `\n`, "\r", `\r`)
-
 // QuoteLine is Quote on one line.
-func QuoteLine(s string) string { return lineEscaper.Replace(Quote(s)) }
+func QuoteLine(s string) string { return sqltext.OneLineString(s) }
 
 func (n *CreateTable) attributes(f iceberg.NestedField, noDefault string) string {
 	text := notNull(f.Required)
@@ -69,7 +71,7 @@ func (n *CreateTable) attributes(f iceberg.NestedField, noDefault string) string
 		text += noDefault
 	}
 	if f.Doc != "" {
-		text += " COMMENT " + QuoteLine(f.Doc)
+		text += " COMMENT " + sqltext.OneLineString(f.Doc)
 	}
 	return text
 }
@@ -117,7 +119,7 @@ func (n *CreateTable) typeName(t iceberg.Type) string {
 	case *iceberg.StructType:
 		// A slash after a star, even in a string, would end the comment for a client.
 		field := func(f iceberg.NestedField) string {
-			return QuoteName(f.Name) + ": " + n.typeName(f.Type) + strings.ReplaceAll(n.attributes(f, ""), "*/", `*\/`)
+			return sqltext.QuoteName(f.Name) + ": " + n.typeName(f.Type) + strings.ReplaceAll(n.attributes(f, ""), "*/", `*\/`)
 		}
 		return "struct<" + join(t.FieldList, ", ", field) + ">"
 	case *iceberg.ListType:
@@ -134,7 +136,7 @@ func (n *CreateTable) typeName(t iceberg.Type) string {
 
 func (f PartitionField) format() string {
 	if f.Name != "" {
-		return formatTerm(f.Column, f.Transform) + " AS " + QuoteName(f.Name)
+		return formatTerm(f.Column, f.Transform) + " AS " + sqltext.QuoteName(f.Name)
 	}
 	return formatTerm(f.Column, f.Transform)
 }
@@ -153,7 +155,7 @@ func (f SortField) format() string {
 }
 
 func formatTerm(column string, transform iceberg.Transform) string {
-	column = QuoteName(column)
+	column = sqltext.QuoteName(column)
 	switch t := transform.(type) {
 	case iceberg.IdentityTransform:
 		return column

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/sqltext"
 )
 
 var (
@@ -265,7 +266,7 @@ func FuzzParse(f *testing.F) {
 func FuzzQuote(f *testing.F) {
 	f.Add(`it's \' \% "` + "\x00`")
 	f.Fuzz(func(t *testing.T, s string) {
-		for _, quoted := range []string{Quote(s), QuoteName(s)} {
+		for _, quoted := range []string{sqltext.String(s), sqltext.QuoteName(s)} {
 			tokens, err := (&lexer{src: quoted}).statement()
 			require.NoError(t, err)
 			require.Len(t, tokens, 1)

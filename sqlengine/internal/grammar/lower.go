@@ -3,6 +3,8 @@ package grammar
 import (
 	"slices"
 	"strings"
+
+	"github.com/sinter/sinter/internal/sqltext"
 )
 
 // AssignFunction is what "@name := value" within an expression becomes, as in f('name', value).
@@ -76,7 +78,7 @@ func lowerAssignments(tokens []token) []token {
 		} else {
 			out = append(out,
 				token{kind: word, spaced: true, pos: t.pos, src: AssignFunction}, token{kind: symbol, pos: t.pos, src: "("},
-				token{kind: text, pos: t.pos, src: Quote(t.src[1:])}, token{kind: symbol, pos: t.pos, src: ","})
+				token{kind: text, pos: t.pos, src: sqltext.String(t.src[1:])}, token{kind: symbol, pos: t.pos, src: ","})
 			i += 2
 			closing[i+expressionLength(tokens[i+1:])]++
 		}

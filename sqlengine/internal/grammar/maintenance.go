@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/sqltext"
 )
 
 // ErrNoPlan refuses EXPLAIN of a statement that has no plan.
@@ -73,7 +74,7 @@ func (p *parser) compact(table TableName) Node {
 	p.expect("COMPACT")
 	switch p.peek(0).kind {
 	case text, typographic, quotedName: // "full" is a name under ANSI_QUOTES.
-		n.Tier = Expr(Quote(p.next().value()))
+		n.Tier = Expr(sqltext.String(p.next().value()))
 	case param, variable:
 		n.Tier = Expr(p.next().src)
 	default:

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/sqltext"
 )
 
 // A clause is what is known of the text within one pair of parentheses.
@@ -124,9 +125,9 @@ func shorten(parts []string, catalog string) (TableName, error) {
 
 func nameTokens(name TableName, pos int) []token {
 	return []token{
-		{kind: quotedName, pos: pos, src: QuoteName(name.Database), spaced: true},
+		{kind: quotedName, pos: pos, src: sqltext.QuoteName(name.Database), spaced: true},
 		{kind: symbol, pos: pos, src: "."},
-		{kind: quotedName, pos: pos, src: QuoteName(name.Table)},
+		{kind: quotedName, pos: pos, src: sqltext.QuoteName(name.Table)},
 	}
 }
 

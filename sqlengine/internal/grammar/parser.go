@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/sqltext"
 )
 
 // Options are what parsing needs to know of the session.
@@ -153,7 +154,7 @@ func (p *parser) take(n int) []token {
 	taken := p.tokens[:n]
 	for _, t := range taken {
 		if t.kind == typographic {
-			p.fail(p.lex.errorAt(t.pos, "use straight quotes, as in "+Quote(t.value())))
+			p.fail(p.lex.errorAt(t.pos, "use straight quotes, as in "+sqltext.String(t.value())))
 			return nil
 		}
 	}

@@ -3,6 +3,8 @@ package grammar
 import (
 	"strings"
 	"unicode/utf8"
+
+	"github.com/sinter/sinter/internal/sqltext"
 )
 
 type kind uint8
@@ -85,13 +87,11 @@ func unescape(quoted string) string {
 	return b.String()
 }
 
-var escaper = strings.NewReplacer(`\`, `\\`, `'`, `''`, "\x00", `\0`)
-
 // Quote returns s as a SQL string literal.
-func Quote(s string) string { return "'" + escaper.Replace(s) + "'" }
+func Quote(s string) string { return sqltext.String(s) }
 
 // QuoteName returns s as a quoted SQL name.
-func QuoteName(s string) string { return "`" + strings.ReplaceAll(s, "`", "``") + "`" }
+func QuoteName(s string) string { return sqltext.QuoteName(s) }
 
 // render turns tokens back into text in which another parser finds the same
 // tokens, whatever it takes for a comment or allows in a bare name.
@@ -102,7 +102,7 @@ func render(tokens []token) string {
 			b.WriteByte(' ')
 		}
 		if t.kind == quotedName || t.kind == word && strings.ContainsFunc(t.src, needsQuotes) {
-			b.WriteString(QuoteName(t.value()))
+			b.WriteString(sqltext.QuoteName(t.value()))
 		} else {
 			b.WriteString(t.src)
 		}

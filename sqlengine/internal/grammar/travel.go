@@ -1,6 +1,9 @@
 package grammar
 
-import "github.com/sinter/sinter/internal/fault"
+import (
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/sqltext"
+)
 
 // An Ordinary spells VERSION AS OF x as FOR SYSTEM_TIME BETWEEN ByVersion AND x, and
 // TIMESTAMP AS OF x likewise. A MySQL parser then finds the end of x, and keeps the kind.
@@ -26,7 +29,7 @@ func travelClause(tokens []token) (replacement []token, n int, err error) {
 	default:
 		return nil, 0, nil
 	}
-	for _, src := range []string{"FOR", "SYSTEM_TIME", "BETWEEN", Quote(by), "AND"} {
+	for _, src := range []string{"FOR", "SYSTEM_TIME", "BETWEEN", sqltext.String(by), "AND"} {
 		replacement = append(replacement, token{kind: word, spaced: true, pos: tokens[0].pos, src: src})
 	}
 	return replacement, len(tokens) - len(p.tokens), nil

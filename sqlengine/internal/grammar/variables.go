@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/sinter/sinter/internal/sqltext"
 )
 
 // ownVariable reports whether a system variable is Sinter's, or a slip for one of them.
@@ -62,7 +64,7 @@ func joinVariables(tokens []token) []token {
 		if t.kind == variable {
 			name, n := joinName(tokens[i:])
 			if _, ok := ParseVariable(name); ok {
-				t.src = "coalesce(" + QuoteName(name) + ")"
+				t.src = "coalesce(" + sqltext.QuoteName(name) + ")"
 				t.spaced = t.spaced || len(out) > 0 && out[len(out)-1].kind != symbol
 				i += n - 1
 			}
@@ -130,7 +132,7 @@ func (p *parser) setting() Expr {
 	case lone && p.accept("DEFAULT"):
 		return ""
 	case lone && t.isName() && !t.is("NULL"):
-		return Expr(Quote(p.next().value()))
+		return Expr(sqltext.String(p.next().value()))
 	default:
 		return p.expr()
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/dolthub/go-mysql-server/sql"
 
+	"github.com/sinter/sinter/internal/sqltext"
 	"github.com/sinter/sinter/procedures"
-	"github.com/sinter/sinter/sqlengine/internal/grammar"
 )
 
 // RoutineSchema is where the procedures are, as in Spark.
@@ -53,8 +53,8 @@ func (r routines) readParameters(*sql.Context, *table) (records []record, _ erro
 func Declaration(proc *procedures.Procedure, typeOf func(procedures.Type) sql.Type) string {
 	params := make([]string, len(proc.Params))
 	for i, p := range proc.Params {
-		params[i] = "IN " + grammar.QuoteName(p.Name) + " " + typeName(typeOf(p.Type))
+		params[i] = "IN " + sqltext.QuoteName(p.Name) + " " + typeName(typeOf(p.Type))
 	}
 	return fmt.Sprintf("CREATE PROCEDURE %s(%s)\n    SQL SECURITY INVOKER\n    COMMENT %s",
-		grammar.QuoteName(proc.Name), strings.Join(params, ", "), grammar.Quote(proc.Help))
+		sqltext.QuoteName(proc.Name), strings.Join(params, ", "), sqltext.String(proc.Help))
 }
