@@ -54,6 +54,8 @@ func Check(location string) error {
 		return fault.Errorf(fault.ErrUnsupported, "%s is on a store that is not supported; Sinter works on local paths, s3://, gs:// and abfss://", location)
 	case u.Authority == "":
 		return fault.Errorf(fault.ErrInvalid, "%s names no bucket; write %s://BUCKET/PATH", location, u.Scheme)
+	case u.Scheme != "s3":
+		return cloud.Check(location)
 	}
 	return nil
 }
@@ -68,7 +70,8 @@ func (s *Stores) bucket(ctx context.Context, location string) (b object.Bucket, 
 		b, err = s.s3.Bucket(ctx, root, s.leases.of(location))
 		return b, key, err
 	}
-	return s.cloud.Bucket(root, s.leases.of(location)), key, nil
+	b, err = s.cloud.Bucket(root, s.leases.of(location))
+	return b, key, err
 }
 
 // object is bucket for a file.

@@ -1,3 +1,5 @@
+//go:build !sinter_quick
+
 package cloud
 
 import (

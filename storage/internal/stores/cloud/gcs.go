@@ -1,13 +1,17 @@
+//go:build !sinter_quick
+
 package cloud
 
 import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"strings"
 
 	"cloud.google.com/go/storage"
+	icebergio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/io/gocloud/blobfs"
 	_ "github.com/apache/iceberg-go/io/gocloud/gcs" // It registers gs://.
 	"google.golang.org/api/googleapi"
@@ -15,6 +19,16 @@ import (
 
 	"github.com/sinter/sinter/storage/internal/fileio"
 )
+
+// forGCS adds the API's path to a GCS host, which Java's property leaves out.
+func forGCS(properties map[string]string) map[string]string {
+	properties = maps.Clone(properties)
+	host := properties[icebergio.GCSServiceHost]
+	if host != "" && !strings.Contains(host, "/storage/") {
+		properties[icebergio.GCSServiceHost] = strings.TrimSuffix(host, "/") + "/storage/v1/"
+	}
+	return properties
+}
 
 type gcs struct{ bucket *storage.BucketHandle }
 
