@@ -2,30 +2,16 @@ package storage
 
 import (
 	"context"
-	"path"
-	"slices"
-	"strings"
 
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/storage/internal/cleanup"
-	"github.com/sinter/sinter/storage/internal/naming"
+	"github.com/sinter/sinter/storage/internal/expiry"
 )
 
-const gcEnabled = cleanup.GCEnabled
-
-// Expired is the history that an expiry removes.
-type Expired struct {
-	Snapshots []int64
-	Refs      []string
-	// Schemas and Specs are the ids of those that no retained snapshot uses.
-	Schemas, Specs []int
-}
-
-// A Retention decides what expires. It is asked again whenever the table has
-// changed, so it sees every tag and branch that exists at the commit.
-type Retention func(table.Metadata) (snapshots []int64, refs []string, err error)
+// An ExpiryDecider says which snapshots, tags and branches of a version of a table expire.
+// It is asked again whenever the table has changed, so it sees every tag and branch that
+// exists at the commit. It should depend on its argument alone, and change nothing.
+type ExpiryDecider func(table.Metadata) (snapshots []int64, refs []string, err error)
 
 // ExpiryOptions say what an expiry removes besides snapshots and their files.
 type ExpiryOptions struct {
@@ -37,9 +23,16 @@ type ExpiryOptions struct {
 	MayDelete func(Garbage) bool
 }
 
-// An Expiry is a plan to remove history, and the files that only it needs.
+// An Expiry is a plan to remove history, and the files that only that history needs.
+// Commit removes the history, and DeleteFiles then deletes the files. Between the two,
+// the caller can wait for the queries that still read them: see [Pin].
 type Expiry struct {
-	Expired
+	// Snapshots and Refs are the snapshots, tags and branches that go.
+	Snapshots []int64
+	Refs      []string
+	// Schemas and Specs are the ids of those that go because no retained snapshot uses them.
+	Schemas, Specs []int
+	// Garbage are the files to delete.
 	Garbage []Garbage
 	// Imported are the files that the table lets go of, but that stay where they
 	// are, since they lie outside its location and write paths.
@@ -48,139 +41,62 @@ type Expiry struct {
 	// Only on a REST catalog can an expiry land on a version that it did not see.
 	Withheld error
 
-	table     *Table
-	retention Retention
-	opts      ExpiryOptions
-	walker    *cleanup.Walker
-	planned   table.Metadata
-	guarded   bool // the guard's full check has passed, and a retry need not repeat it
+	expiry *expiry.Expiry
 }
 
 // PlanExpiry works out what would expire.
-func (t *Table) PlanExpiry(ctx context.Context, retention Retention, opts ExpiryOptions) (*Expiry, error) {
-	e := &Expiry{table: t, retention: retention, opts: opts, walker: cleanup.NewWalker(t.state.Files)}
-	return e, e.plan(ctx, t.state.Metadata)
-}
-
-func (e *Expiry) plan(ctx context.Context, m table.Metadata) (err error) {
-	if e.planned == m {
-		return nil
-	}
-	e.planned = nil
-	e.Expired = Expired{}
-	if err := e.table.guard(m).CheckSettings(); err != nil {
-		return err
-	}
-	if e.Snapshots, e.Refs, err = e.retention(m); err != nil {
-		return err
-	}
-	for name, ref := range m.Refs() {
-		// iceberg-go would drop such a ref without a word.
-		if slices.Contains(e.Snapshots, ref.SnapshotID) && !slices.Contains(e.Refs, name) {
-			return fault.Errorf(ErrRefused, "snapshot %d cannot expire: the %s %q points to it", ref.SnapshotID, ref.SnapshotRefType, name)
-		}
-	}
-	if err := e.planFiles(ctx, m); err != nil {
-		return err
-	}
-	if e.opts.CleanUnused {
-		if e.Schemas, e.Specs, err = e.walker.Unused(ctx, m, e.Snapshots); err != nil {
-			return err
-		}
-	}
-	e.planned = m
-	return nil
-}
-
-// planFiles sorts the files that the expiry releases into those that it deletes and those that it leaves.
-func (e *Expiry) planFiles(ctx context.Context, m table.Metadata) error {
-	e.Garbage = nil
-	e.Imported = nil
-	released, err := e.walker.Released(ctx, m, e.Snapshots)
+func (t *Table) PlanExpiry(ctx context.Context, decide ExpiryDecider, opts ExpiryOptions) (*Expiry, error) {
+	inner, err := expiry.New(ctx, t.loaded, expiry.Decider(decide), expiry.Options{
+		CleanUnused:    opts.CleanUnused,
+		DeleteImported: opts.DeleteImported,
+		MayDelete:      unwrapFilter(opts.MayDelete),
+	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	owned := cleanup.Owned(m)
-	foreign := naming.Foreign(m)
-	var imported []string
-	for _, g := range asGarbage(released) {
-		own := owned(g.Location) && !foreign(g.Location)
-		switch {
-		case !own && !e.opts.DeleteImported:
-			e.Imported = append(e.Imported, g)
-		case e.opts.MayDelete != nil && !e.opts.MayDelete(g):
-		case own:
-			e.Garbage = append(e.Garbage, g)
-		default:
-			e.Garbage = append(e.Garbage, g)
-			imported = append(imported, g.Location)
-		}
-	}
-	if len(e.Garbage) == 0 {
-		return nil
-	}
-	guard := e.table.guard(m)
-	if !e.guarded || len(imported) > 0 {
-		if err := guard.Check(ctx, directoriesOf(imported)...); err != nil {
-			return err
-		}
-		e.guarded = true
-	}
-	// A table that has imported files may have taken them from a write path that it shares.
-	doubtful := imported
-	if _, hasImported := m.Properties()[table.DefaultNameMappingKey]; hasImported {
-		data := slices.DeleteFunc(slices.Clone(e.Garbage), func(g Garbage) bool { return g.Kind != GarbageData })
-		doubtful = append(doubtful, outsideLocation(m, data)...)
-	}
-	return guard.CheckUnshared(ctx, doubtful, "so nothing was expired")
-}
-
-func directoriesOf(files []string) []string {
-	dirs := make([]string, len(files))
-	for i, file := range files {
-		dirs[i] = strings.TrimSuffix(file, path.Base(file))
-	}
-	return slices.Compact(dirs)
-}
-
-func (e Expired) updates() (updates []table.Update) {
-	for _, ref := range e.Refs {
-		updates = append(updates, table.NewRemoveSnapshotRefUpdate(ref))
-	}
-	if len(e.Snapshots) > 0 {
-		updates = append(updates, table.NewRemoveSnapshotsUpdate(e.Snapshots, false))
-	}
-	if len(e.Specs) > 0 {
-		updates = append(updates, table.NewRemoveSpecUpdate(e.Specs))
-	}
-	if len(e.Schemas) > 0 {
-		updates = append(updates, table.NewRemoveSchemasUpdate(e.Schemas))
-	}
-	return updates
+	e := &Expiry{expiry: inner}
+	e.describe()
+	return e, nil
 }
 
 // Commit removes the history from the table. If the table has changed, it plans
 // again first, so afterwards the fields say what really happened.
 func (e *Expiry) Commit(ctx context.Context) error {
-	c := e.table.catalog
-	landing, err := c.committer.Land(ctx, e.table.state, func(ctx context.Context, m table.Metadata) ([]table.Update, error) {
-		err := e.plan(ctx, m)
-		return e.updates(), err
-	})
-	if err != nil {
+	if err := e.expiry.Commit(ctx); err != nil {
 		return err
 	}
-	if landing != nil && c.served() {
-		e.Withheld = e.confirm(ctx, landing.Base, landing.Next)
-		if e.Withheld != nil {
-			e.Garbage = nil
-		}
-	}
+	e.describe()
 	return nil
 }
 
-// DeleteFiles deletes the garbage, parallel files at a time (0 for the default).
-// It may be called only after Commit has succeeded.
+// DeleteFiles deletes the garbage, parallel files at a time (0 for the default), and
+// records each failure in Garbage. It may be called only after Commit has succeeded.
 func (e *Expiry) DeleteFiles(ctx context.Context, parallel int) {
-	dispose(ctx, e.Garbage, parallel, e.table.state.Files.RemoveMany)
+	e.expiry.DeleteFiles(ctx, parallel)
+	e.describe()
+}
+
+// describe brings the exported fields up to date.
+func (e *Expiry) describe() {
+	e.Snapshots = e.expiry.Snapshots
+	e.Refs = e.expiry.Refs
+	e.Schemas = e.expiry.Schemas
+	e.Specs = e.expiry.Specs
+	e.Garbage = wrapGarbage(e.expiry.Garbage)
+	e.Imported = wrapGarbage(e.expiry.Imported)
+	e.Withheld = e.expiry.Withheld
+}
+
+// OldMetadata returns the table's earlier metadata files beyond the newest keep,
+// which must be 1 or more: a reader may just have been pointed to the last one.
+func (t *Table) OldMetadata(ctx context.Context, keep int) ([]Garbage, error) {
+	garbage, err := expiry.OldMetadata(ctx, t.loaded, keep)
+	return wrapGarbage(garbage), err
+}
+
+// RemoveOldMetadata deletes the OldMetadata of the table as it is now, and
+// returns it. It commits nothing, so the metadata log still names those files.
+func (t *Table) RemoveOldMetadata(ctx context.Context, keep int) ([]Garbage, error) {
+	garbage, err := expiry.RemoveOldMetadata(ctx, t.loaded, keep)
+	return wrapGarbage(garbage), err
 }

@@ -2,14 +2,18 @@ package storage
 
 import (
 	"context"
-	"slices"
 
-	"github.com/apache/iceberg-go/table"
-
-	"github.com/sinter/sinter/internal/progress"
 	"github.com/sinter/sinter/storage/internal/cleanup"
-	"github.com/sinter/sinter/storage/internal/fileio"
 )
+
+// Garbage is a file that the table does not need.
+type Garbage struct {
+	Kind     GarbageKind
+	Location string
+	Size     int64
+	// Err is why the file could not be deleted, once that has been tried.
+	Err error
+}
 
 // A GarbageKind is the part that an unneeded file once played.
 type GarbageKind string
@@ -27,61 +31,44 @@ const (
 	GarbageTrashed         = GarbageKind(cleanup.InTrash)
 )
 
-// Garbage is a file that the table does not need.
-type Garbage struct {
-	Kind     GarbageKind
-	Location string
-	Size     int64
-	// Err is why the file could not be deleted, once that has been tried.
-	Err error
+func wrapOneGarbage(g cleanup.Garbage) Garbage {
+	return Garbage{Kind: GarbageKind(g.Kind), Location: g.Location, Size: g.Size, Err: g.Err}
 }
 
-func asGarbage(files []cleanup.File) (garbage []Garbage) {
-	for _, f := range files {
-		garbage = append(garbage, Garbage{Kind: GarbageKind(f.Kind), Location: f.Location, Size: f.Size})
+// wrapGarbage returns a copy, so nothing that a caller does to it can change what is deleted.
+func wrapGarbage(files []cleanup.Garbage) []Garbage {
+	var garbage []Garbage
+	for _, g := range files {
+		garbage = append(garbage, wrapOneGarbage(g))
 	}
 	return garbage
 }
 
-func locationsOf(garbage []Garbage) []string {
-	locations := make([]string, len(garbage))
-	for i, g := range garbage {
-		locations[i] = g.Location
+// unwrapFilter adapts a caller's test of which files may go. Without one, all may.
+func unwrapFilter(mayGo func(Garbage) bool) func(cleanup.Garbage) bool {
+	if mayGo == nil {
+		return nil
 	}
-	return locations
-}
-
-// outsideLocation returns the files that are not under a table's location.
-func outsideLocation(m table.Metadata, garbage []Garbage) []string {
-	var paths fileio.Resolver
-	own := paths.Dir(m.Location())
-	return slices.DeleteFunc(locationsOf(garbage), func(location string) bool { return own.Contains(paths.File(location)) })
-}
-
-// guard returns the guard of a version of the table, which is t's or a later one.
-func (t *Table) guard(m table.Metadata) cleanup.Guard {
-	state := t.state
-	state.Metadata = m
-	return cleanup.Guard{Catalog: t.catalog.tables, Table: state}
+	return func(g cleanup.Garbage) bool { return mayGo(wrapOneGarbage(g)) }
 }
 
 // CheckDeletable refuses a table whose properties or catalog forbid deleting its files.
 // It makes no request, so a cleanup may still find a reason of its own to refuse.
-func (t *Table) CheckDeletable() error { return t.guard(t.state.Metadata).CheckSettings() }
+func (t *Table) CheckDeletable() error { return t.loaded.Guard().CheckSettings() }
 
-// CheckUnclaimed is CheckDeletable, and also refuses a table that has a second name or shares its folder with another format.
-func (t *Table) CheckUnclaimed(ctx context.Context) error {
-	return t.guard(t.state.Metadata).Check(ctx)
-}
+// CheckUnclaimed is CheckDeletable, and also refuses a table that the catalog has under
+// a second name, or that shares its folder with another table format.
+func (t *Table) CheckUnclaimed(ctx context.Context) error { return t.loaded.Guard().Check(ctx) }
 
 // KeepsDeleted reports whether the table's store only tags or leaves the files that it is
 // asked to delete, as S3 does with s3.delete-enabled=false.
-func (t *Table) KeepsDeleted() bool { return t.state.Files.KeepsDeleted(t.state.Metadata.Location()) }
+func (t *Table) KeepsDeleted() bool { return t.loaded.KeepsDeleted() }
 
-// dispose removes the files and records the failures.
-func dispose(ctx context.Context, garbage []Garbage, parallel int, remove cleanup.Remover) {
-	failed := remove(ctx, locationsOf(garbage), parallel, progress.Start(ctx, progress.CleanUp, len(garbage)))
-	for i, g := range garbage {
-		garbage[i].Err = failed[g.Location]
-	}
+// Purge drops the table and then deletes the files that its metadata reaches, which
+// it returns. It does neither if anyone else may need one of them, or, with
+// ErrConflict, if the table has changed since t was loaded. A REST catalog's server
+// deletes the files itself, in its own time, so then Purge returns none.
+func (t *Table) Purge(ctx context.Context) ([]Garbage, error) {
+	garbage, err := t.catalog.warehouse.Purge(ctx, t.loaded)
+	return wrapGarbage(garbage), err
 }

@@ -1,35 +1,17 @@
 package storage
 
 import (
-	"cmp"
 	"context"
-	"path"
-	"slices"
-	"sync"
 	"time"
 
-	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/internal/progress"
-	"github.com/sinter/sinter/storage/internal/catalog"
 	"github.com/sinter/sinter/storage/internal/cleanup"
-	"github.com/sinter/sinter/storage/internal/fileio"
-	"github.com/sinter/sinter/storage/internal/naming"
-)
-
-// A PrefixMismatch says what to do with a listed file that the table knows by
-// the same path under another scheme or authority.
-type PrefixMismatch int
-
-// The choices for a prefix mismatch.
-const (
-	MismatchError  = PrefixMismatch(cleanup.Refuse)
-	MismatchIgnore = PrefixMismatch(cleanup.Keep)
-	MismatchDelete = PrefixMismatch(cleanup.Delete)
+	"github.com/sinter/sinter/storage/internal/orphans"
 )
 
 // OrphanOptions say where to look for orphans, and what counts as one.
 type OrphanOptions struct {
-	Location string // default: the table's
+	// Location is the directory to list. The default is the table's.
+	Location string
 	// WritePaths, without a Location, adds the table's write.data.path and write.metadata.path.
 	WritePaths bool
 	// OlderThan spares files modified at or after it. It must leave time for the
@@ -47,13 +29,27 @@ type OrphanOptions struct {
 	MayRemove func(Garbage) bool
 	// Now is when files enter the trash, and what their age is measured from.
 	Now time.Time
-	// EqualSchemes and EqualAuthorities map a name, in lower case, to its equal.
+	// EqualSchemes and EqualAuthorities map a name, in lower case, to one that means the same.
 	EqualSchemes, EqualAuthorities map[string]string
-	PrefixMismatch                 PrefixMismatch
+	// PrefixMismatch applies where they do not settle whether two locations are the same.
+	PrefixMismatch PrefixMismatch
 }
 
-// Orphans is a plan to delete files that no version of a table refers to.
+// A PrefixMismatch says what to do with a listed file that the table knows by
+// the same path under another scheme or authority.
+type PrefixMismatch int
+
+// The choices for a prefix mismatch.
+const (
+	MismatchError  = PrefixMismatch(cleanup.Refuse)
+	MismatchIgnore = PrefixMismatch(cleanup.Keep)
+	MismatchDelete = PrefixMismatch(cleanup.Delete)
+)
+
+// Orphans is a plan to remove the files that no version of a table refers to, such
+// as those that a failed write has left.
 type Orphans struct {
+	// Garbage are the orphans to remove.
 	Garbage []Garbage
 	// Recent are unreferenced too, but not older than the limit.
 	Recent []Garbage
@@ -62,243 +58,104 @@ type Orphans struct {
 	// Wanted are the original locations of trashed files that the table refers to.
 	// They are never purged.
 	Wanted []string
-	// Ignored are the paths of Only that are not files in the location.
+	// Ignored are the paths of OrphanOptions.Only that are not files in the location.
 	Ignored []string
-	Listed  int
+	// Listed counts the files that were considered.
+	Listed int
 
-	table   *Table
-	opts    OrphanOptions
-	walker  *cleanup.Walker
-	trash   *cleanup.Trash
-	trashed []cleanup.Trashed
-	files   []fileio.Info   // those not yet known to be needed
-	spared  map[string]bool // those that opts.Only leaves out
-	checked string          // the metadata file that they were checked against
+	removal *orphans.Removal
 }
 
 // PlanOrphans lists a location and finds the files in it that are not needed. It
 // refuses a location that another table uses.
-func (t *Table) PlanOrphans(ctx context.Context, opts OrphanOptions) (_ *Orphans, err error) {
-	m := t.state.Metadata
-	guard := t.guard(m)
-	if err := guard.CheckSettings(); err != nil {
-		return nil, err
-	}
-	roots := []string{cmp.Or(opts.Location, m.Location())}
-	if opts.WritePaths && opts.Location == "" {
-		roots = cleanup.Roots(m)
-	}
-	opts.Now = cmp.Or(opts.Now, time.Now())
-	o := &Orphans{table: t, opts: opts, walker: cleanup.NewWalker(t.state.Files), trash: cleanup.NewTrash(t.state.Files, m)}
-	for _, root := range roots {
-		if err := t.checkOwns(ctx, root); err != nil {
-			return nil, err
-		}
-	}
-	if err := guard.Check(ctx, roots...); err != nil {
-		return nil, err
-	}
-	stop := o.readAhead(ctx)
-	err = o.list(ctx, roots)
-	stop()
+func (t *Table) PlanOrphans(ctx context.Context, opts OrphanOptions) (*Orphans, error) {
+	removal, err := orphans.Find(ctx, t.catalog.warehouse, t.loaded, orphans.Options{
+		Location:       opts.Location,
+		WritePaths:     opts.WritePaths,
+		OlderThan:      opts.OlderThan,
+		Only:           opts.Only,
+		TrashDays:      opts.TrashDays,
+		LeastTrashDays: opts.LeastTrashDays,
+		MayRemove:      unwrapFilter(opts.MayRemove),
+		Now:            opts.Now,
+		Matching: cleanup.Matching{
+			Schemes:     opts.EqualSchemes,
+			Authorities: opts.EqualAuthorities,
+			Mismatch:    cleanup.Mismatch(opts.PrefixMismatch),
+		},
+	})
 	if err != nil {
 		return nil, err
 	}
-	if o.trashed, err = o.trash.List(ctx); err != nil {
-		return nil, err
-	}
-	if err := o.check(ctx); err != nil {
-		return nil, err
-	}
-	if err := cleanup.CheckForeign(ctx, t.state, o.files); err != nil {
-		return nil, err
-	}
-	// A table that once wrote to a directory, or imported files from it, has no property that says so.
-	return o, guard.CheckUnshared(ctx, outsideLocation(m, o.Garbage), "so nothing was removed")
+	o := &Orphans{removal: removal}
+	o.describe()
+	return o, nil
 }
 
-// checkOwns refuses a directory that may hold files of anyone else's.
-func (t *Table) checkOwns(ctx context.Context, dir string) error {
-	// A relative one would depend on where each writer was started.
-	if u := fileio.Parse(dir); !path.IsAbs(u.Path) && dir != t.state.Metadata.Location() {
-		return fault.Errorf(ErrRefused, "%q is not an absolute location, so nothing was removed", dir)
-	}
-	return t.catalog.checkOwns(ctx, t.Name(), dir, "removed")
-}
-
-// checkOwns is that of a table which need not exist. Its error says that nothing was done.
-func (c *Catalog) checkOwns(ctx context.Context, name Name, dir, done string) error {
-	if err := cleanup.CheckNotTrash(dir); err != nil {
-		return err
-	}
-	if err := c.checkUnreserved(name, dir, done); err != nil {
-		return err
-	}
-	return cleanup.CheckOverlap(ctx, c.tables, catalog.Name(name), dir, done)
-}
-
-// checkUnreserved refuses a directory among Sinter's own files. One in the place
-// of a file that SQLite keeps beside the catalog would make that unreadable.
-func (c *Catalog) checkUnreserved(name Name, dir, done string) error {
-	var paths fileio.Resolver
-	all := slices.Clone(c.reserved)
-	if file := c.tables.File(); file != "" {
-		all = append(all, file+"-journal", file+"-wal", file+"-shm")
-	}
-	for i, reserved := range all {
-		// One that has the whole warehouse in it has tables in it too.
-		// A dir that holds the catalog is for CheckOverlap to refuse.
-		own := paths.Dir(reserved)
-		root := paths.Dir(dir)
-		if i < len(c.reserved) && root.Contains(own) || own.Contains(root) && !own.Contains(paths.Dir(c.warehouse)) {
-			return fault.Errorf(ErrRefused, "%s overlaps %s, where Sinter keeps its own files, so nothing was %s; give a location that only %s uses", dir, reserved, done, name)
-		}
-	}
-	return nil
-}
-
-// readAhead has the walker read the table's manifests until stop is called. What it
-// fails to read, check reads again, and reports.
-func (o *Orphans) readAhead(ctx context.Context) (stop func()) {
-	ctx, cancel := context.WithCancel(progress.With(ctx, nil))
-	var reading sync.WaitGroup
-	m := o.table.state.Metadata
-	reading.Go(func() { _, _ = o.walker.Reach(ctx, m, m.Snapshots()) })
-	return func() {
-		cancel()
-		reading.Wait()
-	}
-}
-
-// list lists the location even with opts.Only. What the listing lacks may lie
-// outside or behind a link, and what Only lacks may be another table's metadata.
-func (o *Orphans) list(ctx context.Context, roots []string) error {
-	hidden := cleanup.Hidden(o.table.state.Metadata)
-	skip := func(name string) bool { return hidden(name) && !cleanup.IsFormatDir(name) }
-	if o.opts.Only != nil {
-		skip = cleanup.IsTrash
-	}
-	for _, root := range roots {
-		files, err := o.table.state.Files.List(ctx, root, skip)
-		if err != nil {
-			return err
-		}
-		o.files = append(o.files, files...)
-	}
-	if err := cleanup.CheckListedFormats(o.files); err != nil {
-		return err
-	}
-	if o.opts.Only != nil {
-		o.restrict()
-	}
-	o.Listed = len(o.files) - len(o.spared)
-	return nil
-}
-
-// restrict gives the files their times from opts.Only, and spares the others.
-func (o *Orphans) restrict() {
-	var paths fileio.Resolver
-	listed := make(map[fileio.URI]*fileio.Info, len(o.files))
-	o.spared = make(map[string]bool, len(o.files))
-	for i, f := range o.files {
-		listed[paths.Exact(f.Location)] = &o.files[i]
-		o.spared[f.Location] = true
-	}
-	for location, modified := range o.opts.Only {
-		switch f := listed[paths.Exact(location)]; {
-		case f == nil || !path.IsAbs(fileio.Parse(location).Path):
-			o.Ignored = append(o.Ignored, location)
-		case o.spared[f.Location] || modified.After(f.Modified):
-			f.Modified = modified
-			delete(o.spared, f.Location)
-		}
-	}
-	slices.Sort(o.Ignored)
-}
-
-// check narrows the files to those that the table does not need now.
-func (o *Orphans) check(ctx context.Context) error {
-	t := o.table
-	state, err := t.catalog.tables.Load(ctx, catalog.Name(t.Name()))
-	if err != nil || state.Version() == o.checked {
-		return err
-	}
-	if state.Metadata.TableUUID() != t.state.Metadata.TableUUID() {
-		return fault.Errorf(ErrConflict, "%s was dropped and created again meanwhile", t.Name())
-	}
-	if err := t.guard(state.Metadata).CheckSettings(); err != nil {
-		return err
-	}
-	match := cleanup.Matching{Schemes: o.opts.EqualSchemes, Authorities: o.opts.EqualAuthorities, Mismatch: cleanup.Mismatch(o.opts.PrefixMismatch)}
-	if o.files, err = o.walker.Unreferenced(ctx, state, o.files, match); err != nil {
-		return err
-	}
-	o.checked = state.Version()
-	o.Garbage = nil
-	o.Recent = nil
-	slices.SortFunc(o.files, func(a, b fileio.Info) int { return cmp.Compare(a.Location, b.Location) })
-	foreign := naming.Foreign(t.state.Metadata)
-	for _, f := range o.files {
-		g := Garbage{Kind: GarbageOrphan, Location: f.Location, Size: f.Size}
-		switch {
-		case o.spared[f.Location], o.opts.Only == nil && foreign(f.Location):
-		case !o.mayRemove(g):
-		case f.Modified.Before(o.opts.OlderThan):
-			o.Garbage = append(o.Garbage, g)
-		default:
-			o.Recent = append(o.Recent, g)
-		}
-	}
-	return o.checkTrash(ctx, state)
-}
-
-func (o *Orphans) checkTrash(ctx context.Context, state catalog.State) error {
-	o.Purge = nil
-	o.Wanted = nil
-	if len(o.trashed) == 0 {
-		return nil
-	}
-	origins := make([]fileio.Info, len(o.trashed))
-	for i, f := range o.trashed {
-		origins[i].Location = f.Origin
-	}
-	origins, err := o.walker.Unreferenced(ctx, state, origins, cleanup.Matching{Mismatch: cleanup.Keep})
-	if err != nil {
-		return err
-	}
-	unwanted := map[string]bool{}
-	for _, f := range origins {
-		unwanted[f.Location] = true
-	}
-	const day = 24 * time.Hour
-	for _, f := range o.trashed {
-		g := Garbage{Kind: GarbageTrashed, Location: f.Location, Size: f.Size}
-		daysThere := int64(o.opts.Now.Sub(f.Removed) / day)
-		if !unwanted[f.Origin] {
-			o.Wanted = append(o.Wanted, f.Origin)
-		} else if daysThere >= max(f.Days, o.opts.LeastTrashDays) && o.mayRemove(g) {
-			o.Purge = append(o.Purge, g)
-		}
-	}
-	return nil
-}
-
-func (o *Orphans) mayRemove(g Garbage) bool { return o.opts.MayRemove == nil || o.opts.MayRemove(g) }
-
-// Run removes the garbage and purges the trash, parallel files at a time (0 for the default). It
-// first spares any file that the table has come to need.
+// Run removes the garbage and purges the trash, parallel files at a time (0 for the
+// default). It first spares any file that the table has come to need, so afterwards
+// the fields say what really happened.
 func (o *Orphans) Run(ctx context.Context, parallel int) error {
-	if err := o.check(ctx); err != nil {
+	if err := o.removal.Run(ctx, parallel); err != nil {
 		return err
 	}
-	remove := o.table.state.Files.RemoveMany
-	dispose(ctx, o.Purge, parallel, remove)
-	if len(o.Purge) > 0 {
-		o.trash.Tidy(o.trashed)
-	}
-	if o.opts.TrashDays > 0 {
-		remove = o.trash.Mover(o.opts.Now, o.opts.TrashDays)
-	}
-	dispose(ctx, o.Garbage, parallel, cleanup.Gapless(o.table.state, remove))
+	o.describe()
 	return nil
+}
+
+// describe brings the exported fields up to date.
+func (o *Orphans) describe() {
+	o.Garbage = wrapGarbage(o.removal.Garbage)
+	o.Recent = wrapGarbage(o.removal.Recent)
+	o.Purge = wrapGarbage(o.removal.Purge)
+	o.Wanted = o.removal.Wanted
+	o.Ignored = o.removal.Ignored
+	o.Listed = o.removal.Listed
+}
+
+// A Restore is a plan to bring files back from the trash.
+type Restore struct {
+	Files []TrashedFile
+
+	restore *orphans.Restore
+}
+
+// A TrashedFile is a file that orphan removal has moved to the table's trash.
+type TrashedFile struct {
+	// Location is where the file was.
+	Location string
+	Size     int64
+	Removed  time.Time
+	// Taken says that another file is, or will be, at its location, so it stays in the trash.
+	Taken bool
+	// Err is why the file could not be restored, once that has been tried.
+	Err error
+}
+
+// PlanRestore finds the files that were trashed at or after a time. Of several
+// from one location, the newest comes back.
+func (t *Table) PlanRestore(ctx context.Context, since time.Time) (*Restore, error) {
+	restore, err := orphans.PlanRestore(ctx, t.loaded, since)
+	if err != nil {
+		return nil, err
+	}
+	r := &Restore{restore: restore}
+	r.describe()
+	return r, nil
+}
+
+// Run moves the files back, with a fresh modification time so that the next
+// orphan removal does not take them at once. It never replaces a file.
+func (r *Restore) Run(ctx context.Context) error {
+	err := r.restore.Run(ctx)
+	r.describe()
+	return err
+}
+
+// describe brings the exported fields up to date.
+func (r *Restore) describe() {
+	r.Files = nil
+	for _, f := range r.restore.Files {
+		r.Files = append(r.Files, TrashedFile(f))
+	}
 }

@@ -51,7 +51,7 @@ func (c *Catalog) Pins() []Pin {
 
 // Pin pins the snapshot that t reads, until release is called once.
 func (t *Table) Pin() (release func()) {
-	s := cmp.Or(t.past, t.state.Metadata.SnapshotByName(t.branch))
+	s := cmp.Or(t.loaded.Past, t.Metadata().SnapshotByName(t.Branch()))
 	if s == nil {
 		return func() {}
 	}
@@ -59,10 +59,10 @@ func (t *Table) Pin() (release func()) {
 }
 
 // PinHistory is Pin for all of the table's snapshots.
-func (t *Table) PinHistory() (release func()) { return t.pin(t.state.Metadata.Snapshots()) }
+func (t *Table) PinHistory() (release func()) { return t.pin(t.Metadata().Snapshots()) }
 
 func (t *Table) pin(snapshots []table.Snapshot) (release func()) {
-	id := t.state.Metadata.TableUUID()
+	id := t.Metadata().TableUUID()
 	t.catalog.pins.add(id, snapshots, 1)
 	return func() { t.catalog.pins.add(id, snapshots, -1) }
 }

@@ -3,11 +3,11 @@ package storage
 import (
 	"context"
 	"iter"
-	"slices"
 
 	"github.com/apache/iceberg-go"
 
-	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/storage/internal/kernel"
+	"github.com/sinter/sinter/storage/internal/scan"
 )
 
 // A Row holds one value per field: nil, bool, int32, int64, float32, float64,
@@ -16,10 +16,10 @@ import (
 // [][2]any of keys and values.
 type Row = []any
 
-// A RowID names a row within one loaded Table.
+// A RowID names a row within one loaded Table, so that a [Batch] can update or delete it.
 type RowID struct {
-	File int
-	Pos  int64
+	File int   // the index of the row's data file
+	Pos  int64 // the row's position in that file
 }
 
 // A Record is a row that a scan found.
@@ -28,13 +28,15 @@ type Record struct {
 	Row Row
 }
 
-// Scan streams the rows of the current snapshot with the given top-level field
-// ids (none is allowed, and so are those of the row lineage columns). The unbound
-// filter, which may be nil, only skips files and row groups: rows that do not
-// match may still come.
+// Scan streams the table's rows. fields are the ids of the top-level columns to read.
+// They may include the row lineage columns, and there may be none.
+//
+// The filter is an unbound expression, or nil. It only skips whole files and row
+// groups, so rows that do not match it may still come.
 func (t *Table) Scan(ctx context.Context, fields []int, filter iceberg.BooleanExpression) iter.Seq2[Record, error] {
+	newFunc := func() ColumnFunc[[]Record] { return toRecords }
 	return func(yield func(Record, error) bool) {
-		for records, err := range ScanColumns(ctx, t, fields, filter, func() ColumnFunc[[]Record] { return toRecords }) {
+		for records, err := range ScanColumns(ctx, t, fields, filter, newFunc) {
 			if err != nil {
 				yield(Record{}, err)
 				return
@@ -48,39 +50,120 @@ func (t *Table) Scan(ctx context.Context, fields []int, filter iceberg.BooleanEx
 	}
 }
 
-func toRecords(c *Columns) (records []Record, size int, _ error) {
-	records = make([]Record, len(c.Live))
+func toRecords(c *Columns) ([]Record, int, error) {
+	records := make([]Record, len(c.Live))
 	for i, row := range c.Live {
 		records[i] = c.Record(row)
 	}
 	return records, c.Size(c.Live), nil
 }
 
-// RowCount returns the rows of the current snapshot's data files, from its
-// manifests. That is exact unless deletes apply to some of them, or a count is not plausible.
-func (t *Table) RowCount(ctx context.Context) (rows int64, exact bool, _ error) {
-	s, err := t.loaded(ctx)
-	if err != nil {
-		return 0, false, err
-	}
-	const mostRows = 1 << 36 // of one file
-	exact = true
-	for _, dataFile := range s.DataFiles {
-		rows += dataFile.Rows
-		exact = exact && len(s.DeleteFiles(dataFile)) == 0 && dataFile.Rows > 0 && dataFile.Rows <= mostRows
-	}
-	return rows, exact, nil
+// RowCount adds up the rows of the table's data files, as the manifests record them.
+// The sum is exact unless some file has deletes, or a count that is not plausible.
+func (t *Table) RowCount(ctx context.Context) (rows int64, exact bool, err error) {
+	return scan.RowCount(ctx, t.loaded)
 }
 
-func (t *Table) project(ids []int) (*iceberg.Schema, error) {
-	all := iceberg.SchemaWithRowLineage(t.schema).Fields()
-	fields := make([]iceberg.NestedField, len(ids))
-	for i, id := range ids {
-		at := slices.IndexFunc(all, func(f iceberg.NestedField) bool { return f.ID == id })
-		if at < 0 {
-			return nil, fault.Errorf(fault.ErrNoColumn, "%s has no column with id %d", t.Name(), id)
+// A ColumnFunc computes a result from Columns, which it must not change or keep.
+// size is roughly the result's bytes, which limit how far the scan runs ahead of
+// its reader. A size of 0 means that there is no result.
+type ColumnFunc[T any] func(*Columns) (result T, size int, err error)
+
+// ScanColumns reads what [Table.Scan] would, by column and on all threads. It calls
+// newFunc once for each thread, on the caller's goroutine. A thread gives its
+// function some of the rows, in the table's order, and the results of all threads come
+// in that order too. No function is running once the iteration has ended.
+func ScanColumns[T any](
+	ctx context.Context, t *Table, fields []int, filter iceberg.BooleanExpression, newFunc func() ColumnFunc[T],
+) iter.Seq2[T, error] {
+	return scan.Run(ctx, t.loaded, fields, filter, func() scan.Func[T] {
+		compute := newFunc()
+		var columns Columns
+		return func(dataFile int, b *kernel.Batch) (T, int, error) {
+			columns.load(dataFile, b)
+			return compute(&columns)
 		}
-		fields[i] = all[at]
-	}
-	return iceberg.NewSchema(t.schema.ID, fields...), nil
+	})
 }
+
+// Columns are up to a few thousand consecutive rows of one data file.
+type Columns struct {
+	// Live are the rows that are not deleted, in order. There is at least one.
+	Live []int32
+	// Vectors has one vector for each field of the scan.
+	Vectors []*Vector
+
+	first RowID // of row 0
+}
+
+// load points c at the next rows. It copies no values.
+func (c *Columns) load(dataFile int, b *kernel.Batch) {
+	c.Live = b.Live
+	c.first = RowID{File: dataFile, Pos: b.First}
+	for i, v := range b.Vectors {
+		if i == len(c.Vectors) {
+			c.Vectors = append(c.Vectors, &Vector{})
+		}
+		*c.Vectors[i] = Vector{
+			Codes:      v.Codes,
+			Dictionary: v.Dictionary,
+			Entries:    v.Entries,
+			Nulls:      v.Nulls,
+			Ints:       v.Ints,
+			Floats:     v.Floats,
+			Bytes:      v.Bytes,
+			decoded:    v,
+		}
+	}
+}
+
+// Record returns a row, which the caller may keep.
+func (c *Columns) Record(row int32) Record {
+	values := make(Row, len(c.Vectors))
+	for i, v := range c.Vectors {
+		values[i] = v.Value(v.Entry(row))
+	}
+	id := RowID{File: c.first.File, Pos: c.first.Pos + int64(row)}
+	return Record{ID: id, Row: values}
+}
+
+// Size estimates the bytes that some rows take as records.
+func (c *Columns) Size(rows []int32) int {
+	const perRecord = 48
+	size := perRecord * len(rows)
+	for _, v := range c.Vectors {
+		size += v.decoded.Size(rows)
+	}
+	return size
+}
+
+// A Vector holds one field of consecutive rows as a list of entries. Where the data
+// file has a dictionary, the entries are the dictionary's, and many rows share one.
+type Vector struct {
+	// Codes has the entry of each row. If it is nil, row i has entry i.
+	Codes []int32
+	// Dictionary is 0 if Codes is nil. Otherwise vectors with the same number have the same entries.
+	Dictionary uint64
+	// Entries counts the entries.
+	Entries int
+	// Nulls marks the entries that are NULL. It may be nil if no row is.
+	Nulls []bool
+
+	// The field's type says which of these holds the entries. A nested field uses none.
+	Ints   []int64   // booleans, integers, dates, times, timestamps, and unscaled decimals of up to 18 digits
+	Floats []float64 // floats and doubles
+	Bytes  [][]byte  // strings, binaries, UUIDs, and wider decimals in big-endian two's complement
+
+	decoded *kernel.Vector
+}
+
+// Entry returns the entry of a row.
+func (v *Vector) Entry(row int32) int32 {
+	if v.Codes != nil {
+		return v.Codes[row]
+	}
+	return row
+}
+
+// Value returns an entry as a [Row] would hold it. The caller may keep it.
+func (v *Vector) Value(entry int32) any { return v.decoded.Value(entry) }

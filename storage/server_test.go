@@ -186,7 +186,10 @@ func TestServedExpiryWithholdsItsGarbage(t *testing.T) {
 
 			expiry, err := tbl.Load().PlanExpiry(t.Context(), func(table.Metadata) ([]int64, []string, error) { return []int64{old.SnapshotID}, nil, nil }, storage.ExpiryOptions{CleanUnused: true})
 			require.NoError(t, err)
-			require.Equal(t, storage.Expired{Snapshots: []int64{old.SnapshotID}, Schemas: []int{0}, Specs: []int{0}}, expiry.Expired)
+			require.Equal(t, []int64{old.SnapshotID}, expiry.Snapshots)
+			require.Nil(t, expiry.Refs)
+			require.Equal(t, []int{0}, expiry.Schemas)
+			require.Equal(t, []int{0}, expiry.Specs)
 			require.NoError(t, expiry.Commit(testkit.Racing(func() { test.race(s, old, head) })))
 			expiry.DeleteFiles(t.Context(), 0)
 			if test.why == "" {

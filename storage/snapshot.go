@@ -2,58 +2,62 @@ package storage
 
 import (
 	"context"
-	"slices"
-	"sync"
 
 	"github.com/apache/iceberg-go"
 
-	"github.com/sinter/sinter/storage/internal/partition"
-	"github.com/sinter/sinter/storage/internal/primitive"
-	"github.com/sinter/sinter/storage/internal/prune"
 	"github.com/sinter/sinter/storage/internal/rewrite"
+	"github.com/sinter/sinter/storage/internal/rewriter"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
 // A FileKind is what a file holds.
 type FileKind int
 
-// The kinds of file. A base is a data file; the others are deltas.
+// The kinds of file. All but the first are delete files.
 const (
-	DataFile        = FileKind(snapshot.Data)
+	// DataFile holds rows.
+	DataFile = FileKind(snapshot.Data)
+	// PositionDeletes lists deleted rows by their data file and their position in it.
 	PositionDeletes = FileKind(snapshot.Position)
-	DeletionVector  = FileKind(snapshot.Vector)
+	// DeletionVector is a bitmap of the deleted positions of one data file.
+	DeletionVector = FileKind(snapshot.Vector)
+	// EqualityDeletes lists keys, and deletes the older rows that have them.
 	EqualityDeletes = FileKind(snapshot.Equality)
 )
 
-// A File is a live file of a Snapshot, as a planner sees it.
+// A File is a live file of a Snapshot, with what a planner needs to know of it.
 type File struct {
-	Path       string
-	Kind       FileKind
-	Size, Rows int64
-	Partition  Partition
-	// Deltas, of a base, are the delete files that apply to it.
+	Path      string
+	Kind      FileKind
+	Size      int64
+	Rows      int64
+	Partition Partition
+	// Obstacle completes "the file is …" with why it cannot be rewritten. It is empty if it can.
+	Obstacle string
+
+	// DeleteFiles, of a data file, are the delete files that apply to it.
 	DeleteFiles []*File
-	// Bases, of a delta, counts the bases that it applies to.
+	// Label, of a data file, is the RewriteOptions.Label that it was written with, if any.
+	Label string
+	// Job, of a data file with a label, is the same for all outputs of one Rewrite.
+	Job string
+
+	// DataFiles, of a delete file, counts the data files that it applies to.
 	DataFiles int
-	// FileScoped says that a delta names a single base.
+	// FileScoped says that a delete file names a single data file.
 	FileScoped bool
 	// Packed says that an earlier release of Sinter wrote a deletion vector into one
-	// file with others, which Java's expiry can delete too soon. MergeDeltas replaces it.
+	// file with others, which Java's expiry can delete too soon. MergeDeletes replaces it.
 	Packed bool
-	// Obstacle completes "the file is …" with why it cannot be rewritten, or is empty.
-	Obstacle string
-	// Label is the RewriteOptions.Label that a base was written with, if any. Job
-	// is then the same for all outputs of that Rewrite.
-	Label, Job string
 
 	file *snapshot.File
 }
 
-// Sequence returns the file's data sequence number.
+// Sequence returns the file's data sequence number, which orders its contents among the table's commits.
 func (f *File) Sequence() int64 { return f.file.Sequence }
 
 // PartitionValues returns the values of the file's partition by field id, as a
-// Selection takes them.
+// [Selection] takes them.
 func (f *File) PartitionValues() map[int]any {
 	values := f.file.Partition.ByID()
 	for _, field := range f.file.Partition.Spec.Fields {
@@ -64,73 +68,93 @@ func (f *File) PartitionValues() map[int]any {
 	return values
 }
 
-// A Partition identifies one partition of one spec. It is comparable.
+func unwrapFiles(files []*File) []*snapshot.File {
+	inner := make([]*snapshot.File, len(files))
+	for i, f := range files {
+		inner[i] = f.file
+	}
+	return inner
+}
+
+// A Partition identifies one partition of one partition spec. It is comparable.
 type Partition struct {
+	// Spec is the id of the spec. A table gets a new one whenever its partitioning changes.
 	Spec int
-	Name string // "day=2024-05-01/region=eu"; empty if the spec has no fields
-	key  string
+	// Name is as in "day=2024-05-01/region=eu". It is empty if the spec has no fields.
+	Name string
+
+	key string
 }
 
-// A Snapshot is the state of a table that maintenance plans and writes against.
+// A Snapshot is the live files of a table, which maintenance plans and writes against.
 type Snapshot struct {
-	table     *Table
-	state     *rewrite.State
-	dataFiles []*File
-	deletes   []*File
-
-	mu       sync.Mutex
-	numbered *rewrite.State // see withRowIDs
+	rewriter    *rewriter.Rewriter
+	dataFiles   []*File
+	deleteFiles []*File
 }
 
-// Snapshot reads the files of the table's current snapshot.
+// Snapshot reads the manifests of the table's current snapshot.
 func (t *Table) Snapshot(ctx context.Context) (*Snapshot, error) {
-	state, err := t.loaded(ctx)
+	r, err := rewriter.New(ctx, t.loaded)
 	if err != nil {
 		return nil, err
 	}
-	if err := state.CheckCounts(); err != nil {
-		return nil, err
-	}
-	s := &Snapshot{table: t, state: state}
+	s := &Snapshot{rewriter: r}
+	s.dataFiles, s.deleteFiles = wrapFiles(r.Planned)
+	return s, nil
+}
+
+// wrapFiles returns the public form of a snapshot's files.
+func wrapFiles(state *rewrite.State) (dataFiles, deleteFiles []*File) {
 	partitions := map[string]Partition{}
-	describe := func(f *snapshot.File) *File {
+	wrap := func(f *snapshot.File) *File {
 		key := f.Partition.Key
 		if _, ok := partitions[key]; !ok {
 			partitions[key] = Partition{Spec: f.Partition.Spec.ID, Name: f.Partition.String(), key: key}
 		}
 		return &File{
-			Path: f.Path, Kind: FileKind(f.Kind), Size: f.Size, Rows: f.Rows, Partition: partitions[key],
-			DataFiles: state.Users(f), FileScoped: f.Target != "", Packed: f.Packed(), Obstacle: f.Unreadable(), file: f,
+			Path:       f.Path,
+			Kind:       FileKind(f.Kind),
+			Size:       f.Size,
+			Rows:       f.Rows,
+			Partition:  partitions[key],
+			Obstacle:   f.Unreadable(),
+			DataFiles:  state.Users(f),
+			FileScoped: f.Target != "",
+			Packed:     f.Packed(),
+			file:       f,
 		}
 	}
-	deleteFiles := map[*snapshot.File]*File{}
+
+	wrapped := map[*snapshot.File]*File{}
 	for _, d := range state.Deletes {
-		deleteFiles[d] = describe(d)
-		s.deletes = append(s.deletes, deleteFiles[d])
+		wrapped[d] = wrap(d)
+		deleteFiles = append(deleteFiles, wrapped[d])
 	}
-	for _, b := range state.DataFiles {
-		dataFile := describe(b)
-		dataFile.Label, dataFile.Job = rewrite.Provenance(b.Path)
-		for _, d := range state.DeleteFiles(b) {
-			dataFile.DeleteFiles = append(dataFile.DeleteFiles, deleteFiles[d])
+
+	for _, f := range state.DataFiles {
+		dataFile := wrap(f)
+		dataFile.Label, dataFile.Job = rewrite.Provenance(f.Path)
+		for _, d := range state.DeleteFiles(f) {
+			dataFile.DeleteFiles = append(dataFile.DeleteFiles, wrapped[d])
 			if why := d.Unreadable(); why != "" && dataFile.Obstacle == "" {
 				dataFile.Obstacle = "subject to deletes that are " + why
 			}
 		}
-		if state.DataFile(b.Path) == nil {
+		if state.DataFile(f.Path) == nil {
 			dataFile.Obstacle = "listed more than once in the snapshot"
 		}
-		s.dataFiles = append(s.dataFiles, dataFile)
+		dataFiles = append(dataFiles, dataFile)
 	}
-	return s, nil
+	return dataFiles, deleteFiles
 }
 
 // Manifests counts the snapshot's manifests.
-func (s *Snapshot) Manifests() int { return len(s.state.Manifests) }
+func (s *Snapshot) Manifests() int { return len(s.rewriter.Planned.Manifests) }
 
 // A Selection picks whole files. The zero value picks all.
 type Selection struct {
-	// Where is an unbound filter. It picks the bases that may hold a match.
+	// Where is an unbound filter. It picks the data files that may hold a match.
 	Where iceberg.BooleanExpression
 	// Partition holds conditions that must all be met. Each maps partition field
 	// ids to values, and is met by a file that has any one of them: a field that
@@ -138,40 +162,41 @@ type Selection struct {
 	Partition []map[int]any
 }
 
-// Select returns the selected bases, and the delete files of the selected partitions.
+// Select returns the selected data files, and the delete files of the selected partitions.
 func (s *Snapshot) Select(sel Selection) (dataFiles, deleteFiles []*File, err error) {
-	mayMatch, err := prune.New(s.state.Schema, sel.Where)
+	selected, err := s.rewriter.Selector(sel.Where, sel.Partition)
 	if err != nil {
 		return nil, nil, err
 	}
-	selected := func(f *File) bool {
-		return mayMatch(f.file) && !slices.ContainsFunc(sel.Partition, func(want map[int]any) bool { return !has(f.file.Partition, want) })
-	}
 	for _, f := range s.dataFiles {
-		if selected(f) {
+		if selected(f.file) {
 			dataFiles = append(dataFiles, f)
 		}
 	}
-	for _, f := range s.deletes {
-		if selected(f) {
+	for _, f := range s.deleteFiles {
+		if selected(f.file) {
 			deleteFiles = append(deleteFiles, f)
 		}
 	}
 	return dataFiles, deleteFiles, nil
 }
 
-// has reports whether a partition has one of the wanted fields with its value.
-func has(t partition.Tuple, want map[int]any) bool {
-	for i, f := range t.Spec.Fields {
-		v, ok := want[f.FieldID]
-		if !ok || f.Void() {
-			continue
-		}
-		if v, err := primitive.As(f.Type, v); err == nil && (v == nil) == (t.Values[i] == nil) && (v == nil || primitive.Compare(v, t.Values[i]) == 0) {
-			return true
-		}
+// Overlaps groups data files into clusters, from the least values up. The range of
+// a cluster's rows in the given order at most touches that of another cluster. Overlaps
+// returns nil if the files' bounds cannot tell, as they never can for a curve.
+func (s *Snapshot) Overlaps(dataFiles []*File, order Order) [][]*File {
+	if order.Curve != "" {
+		return nil
 	}
-	return false
+	var clusters [][]*File
+	for _, indexes := range rewrite.Overlaps(s.rewriter.Planned.Schema, unwrapFiles(dataFiles), order.Fields) {
+		var cluster []*File
+		for _, i := range indexes {
+			cluster = append(cluster, dataFiles[i])
+		}
+		clusters = append(clusters, cluster)
+	}
+	return clusters
 }
 
 // A PartitionColumn is a partition field that the table has, or has had.
@@ -185,13 +210,37 @@ type PartitionColumn struct {
 
 // PartitionColumns returns the fields of all of the table's partition specs.
 func (s *Snapshot) PartitionColumns() []PartitionColumn {
+	state := s.rewriter.Planned
 	var columns []PartitionColumn
-	for _, f := range s.state.Specs.Union() {
+	for _, f := range state.Specs.Union() {
 		c := PartitionColumn{ID: f.FieldID, Name: f.Name, Type: f.Type}
 		if f.Identity() {
-			c.Column, _ = s.state.Schema.FindColumnName(f.Source.ID)
+			c.Column, _ = state.Schema.FindColumnName(f.Source.ID)
 		}
 		columns = append(columns, c)
 	}
 	return columns
+}
+
+// A Tally counts files and their bytes.
+type Tally struct {
+	Files int
+	Bytes int64
+}
+
+// Plus returns the sum of two tallies.
+func (t Tally) Plus(other Tally) Tally {
+	return Tally{Files: t.Files + other.Files, Bytes: t.Bytes + other.Bytes}
+}
+
+func tally(files []*snapshot.File) (dataFiles, deleteFiles Tally) {
+	for _, f := range files {
+		one := Tally{Files: 1, Bytes: f.Size}
+		if f.Kind == snapshot.Data {
+			dataFiles = dataFiles.Plus(one)
+		} else {
+			deleteFiles = deleteFiles.Plus(one)
+		}
+	}
+	return dataFiles, deleteFiles
 }

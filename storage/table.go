@@ -2,180 +2,128 @@ package storage
 
 import (
 	"context"
-	"errors"
-	"maps"
-	"strconv"
-	"strings"
-	"sync"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/internal/setting"
 	"github.com/sinter/sinter/storage/internal/catalog"
-	"github.com/sinter/sinter/storage/internal/commit"
-	"github.com/sinter/sinter/storage/internal/dml"
-	"github.com/sinter/sinter/storage/internal/kernel"
-	"github.com/sinter/sinter/storage/internal/naming"
-	"github.com/sinter/sinter/storage/internal/rewrite"
-	"github.com/sinter/sinter/storage/internal/snapshot"
+	"github.com/sinter/sinter/storage/internal/loaded"
+	"github.com/sinter/sinter/storage/internal/refs"
 )
 
-// A Table is a table as it was when loaded. It never changes.
+// A Table is a table as it was when it was loaded. It never changes.
 type Table struct {
 	catalog *Catalog
-	state   catalog.State
-	schema  *iceberg.Schema
-	reader  *snapshot.Reader
-	branch  string
-	past    *table.Snapshot            // see At
-	summary map[string]string          // see WithSummary
-	check   func(table.Metadata) error // see WithCommitCheck
-	draft   *overlay                   // see Transaction.Table
-
-	mu    sync.Mutex
-	files *rewrite.State // read on first use
+	loaded  *loaded.Table
 }
 
-func newTable(c *Catalog, state catalog.State) *Table {
-	state = state.GuardFiles()
-	return &Table{catalog: c, state: state, schema: state.Metadata.CurrentSchema(), reader: snapshot.NewReader(state.Files), branch: table.MainBranch}
-}
+// wrap returns the public form of one of the catalog's tables.
+func (c *Catalog) wrap(t *loaded.Table) *Table { return &Table{catalog: c, loaded: t} }
 
 // Name returns the table's name.
-func (t *Table) Name() Name { return Name(t.state.Name) }
+func (t *Table) Name() Name { return Name(t.loaded.Name()) }
 
-// Version is opaque, and changes with every commit.
-func (t *Table) Version() string { return t.state.Version() }
+// Version returns an opaque text that changes with every commit.
+func (t *Table) Version() string { return t.loaded.State.Version() }
 
 // Metadata returns the contents of the table's metadata file.
-func (t *Table) Metadata() table.Metadata { return t.state.Metadata }
+func (t *Table) Metadata() table.Metadata { return t.loaded.Metadata() }
+
+// Schema returns the current schema or, after [Table.At], that of the snapshot.
+func (t *Table) Schema() *iceberg.Schema { return t.loaded.Schema }
 
 // Encrypted reports whether the table's files must be encrypted. Sinter adds no file to such a table.
-func (t *Table) Encrypted() bool { return catalog.Encrypted(t.state.Metadata) }
+func (t *Table) Encrypted() bool { return catalog.Encrypted(t.Metadata()) }
 
-// Schema returns the current schema.
-func (t *Table) Schema() *iceberg.Schema { return t.schema }
+// Branch returns the branch that the table reads and commits to.
+func (t *Table) Branch() string { return t.loaded.Branch }
+
+// OnBranch returns the table with a branch in the place of main: its scans, batches
+// and rewrites read that branch and commit to it. Replace and PlanPick refuse it.
+func (t *Table) OnBranch(name string) (*Table, error) {
+	onBranch, err := t.loaded.OnBranch(name)
+	if err != nil {
+		return nil, err
+	}
+	return t.catalog.wrap(onBranch), nil
+}
+
+// At returns the table as one of its snapshots has it, with that snapshot's
+// schema. It is on no branch, so no batch or rewrite of it can commit.
+func (t *Table) At(snapshotID int64) (*Table, error) {
+	past, err := t.loaded.At(snapshotID)
+	if err != nil {
+		return nil, err
+	}
+	return t.catalog.wrap(past), nil
+}
 
 // WithSummary returns the table with more entries for the summary of each snapshot
-// that Snapshot.Commit or a ManifestRewrite commits.
+// that [Snapshot.Commit] or a [ManifestRewrite] commits.
 func (t *Table) WithSummary(entries map[string]string) *Table {
-	with := t.copy()
-	with.summary = maps.Clone(entries)
-	return with
+	return t.catalog.wrap(t.loaded.WithSummary(entries))
 }
 
 // WithCommitCheck returns the table with a check for the versions that others commit while
 // a rewrite is under way. If the newest fails it, the rewrite ends with the check's error.
 func (t *Table) WithCommitCheck(check func(table.Metadata) error) *Table {
-	with := t.copy()
-	with.check = check
-	return with
+	return t.catalog.wrap(t.loaded.WithCommitCheck(check))
 }
 
-func (t *Table) copy() *Table {
-	c := newTable(t.catalog, t.state)
-	c.schema = t.schema
-	c.branch = t.branch
-	c.past = t.past
-	c.summary = t.summary
-	c.check = t.check
-	return c
+// UpdateRefs sets tags and branches in one commit, and drops those that change
+// maps to nil. It calls change again whenever the table has changed, so change
+// can make sure of whatever it relies on.
+func (t *Table) UpdateRefs(
+	ctx context.Context, change func(table.Metadata) (map[string]*table.SnapshotRef, error),
+) error {
+	return refs.Update(ctx, t.loaded, change)
 }
 
-// loaded returns the files of the snapshot that was current when t was loaded.
-func (t *Table) loaded(ctx context.Context) (_ *rewrite.State, err error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.files == nil && t.draft != nil {
-		committed, err := t.draft.base.loaded(ctx)
-		if err != nil {
-			return nil, err
-		}
-		t.files = t.draft.Over(committed)
-	}
-	if t.files == nil {
-		t.files, err = t.read(ctx, t.state.Metadata)
-	}
-	return t.files, err
+// CreateEmptyBranch creates a branch at a new snapshot that has no files and no
+// parent. It takes only the retention settings from ref.
+func (t *Table) CreateEmptyBranch(ctx context.Context, name string, ref table.SnapshotRef) error {
+	return refs.CreateEmptyBranch(ctx, t.loaded, name, ref)
 }
 
-// at returns the files of a version of the table, which is t's or a later one.
-func (t *Table) at(ctx context.Context, m table.Metadata) (*rewrite.State, error) {
-	if t.past != nil {
-		return nil, t.errPast()
-	}
-	if m == t.state.Metadata {
-		return t.loaded(ctx)
-	}
-	if t.check != nil {
-		if err := t.check(m); err != nil {
-			return nil, err
-		}
-	}
-	return t.read(ctx, m)
+// A Pick is a plan to cherry-pick a snapshot: to apply its changes to main.
+type Pick struct {
+	// FastForward says that the snapshot itself becomes the current one.
+	FastForward bool
+	// Added and Removed count the data files that main gains and loses.
+	Added, Removed Tally
+	// Current is the id of the current snapshot after Run.
+	Current int64
+
+	table  *loaded.Table
+	source int64
 }
 
-func (t *Table) read(ctx context.Context, m table.Metadata) (*rewrite.State, error) {
-	view, err := t.view(ctx, m)
+// PlanPick plans to cherry-pick an append, a dynamic overwrite whose partitions
+// have not changed since, or any snapshot whose parent is the current one.
+func (t *Table) PlanPick(ctx context.Context, id int64) (*Pick, error) {
+	planned, err := refs.PlanPick(ctx, t.loaded, id)
 	if err != nil {
 		return nil, err
 	}
-	return rewrite.NewState(view, t.catalog.budget), nil
+	p := &Pick{table: t.loaded, source: id}
+	p.describe(planned)
+	return p, nil
 }
 
-// SetProperties sets and removes properties in one commit, after checking the
-// values of those that storage reads. Setting format-version upgrades the table.
-func (t *Table) SetProperties(ctx context.Context, set map[string]string, unset []string) error {
-	for key := range set {
-		if statement, ok := statementsForKeys[strings.ToLower(key)]; ok {
-			return fault.Errorf(ErrInvalid, "%s is not a table property; use %s", key, statement)
-		}
-	}
-	return t.catalog.committer.Do(ctx, t.state, func(_ context.Context, m table.Metadata) ([]table.Update, error) {
-		version, err := formatVersion(set, m.Version())
-		if err != nil {
-			return nil, err
-		}
-		props := maps.Clone(set)
-		delete(props, table.PropertyFormatVersion)
-		updates := []table.Update{
-			table.NewUpgradeFormatVersionUpdate(version), table.NewRemovePropertiesUpdate(unset), table.NewSetPropertiesUpdate(props),
-		}
-		next, err := table.UpdateTableMetadata(m, updates, "")
-		if err != nil {
-			return nil, fault.Errorf(ErrInvalid, "cannot set the properties of %s: %w", t.Name(), err)
-		}
-		if version == m.Version() && maps.Equal(next.Properties(), m.Properties()) {
-			return nil, nil
-		}
-		if err := checkDefinition(m, next); err != nil {
-			return nil, err
-		}
-		return updates, checkProperties(next)
-	})
-}
-
-func formatVersion(props map[string]string, current int) (int, error) {
-	text, err := setting.Choice(props, table.PropertyFormatVersion, strconv.Itoa(current), "1", "2", "3")
+// Run plans the pick again on the newest version of the table, and commits it.
+// Afterwards the fields say what really happened.
+func (p *Pick) Run(ctx context.Context) error {
+	committed, id, err := refs.CommitPick(ctx, p.table, p.source)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	return strconv.Atoi(text)
+	p.describe(committed)
+	p.Current = id
+	return nil
 }
 
-// checkProperties fails now on values that would otherwise fail a later write.
-func checkProperties(m table.Metadata) error {
-	props := m.Properties()
-	_, dataErr := naming.DataOptions(m, m.CurrentSchema())
-	if dataErr != nil {
-		return dataErr
-	}
-	_, deleteErr := kernel.DeleteOptions(props)
-	_, sizeErr := dml.TargetSize(props)
-	_, retryErr := commit.RetryPolicy(props)
-	_, gcErr := setting.Bool(props, gcEnabled, true)
-	_, manifestErr := snapshot.ManifestPolicy(props)
-	return errors.Join(manifestErr, deleteErr, sizeErr, retryErr, gcErr)
+func (p *Pick) describe(pick refs.Pick) {
+	p.FastForward = pick.FastForward
+	p.Added, _ = tally(pick.Edit.Add)
+	p.Removed, _ = tally(pick.Edit.Remove)
 }

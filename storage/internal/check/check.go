@@ -51,6 +51,7 @@ type Report struct {
 	// Whole is the newest snapshot with no harmful finding, preferring the
 	// current one and its ancestors. It is nil if there is none.
 	Whole            *int64
+	WholeIsCurrent   bool
 	Snapshots, Files int
 }
 

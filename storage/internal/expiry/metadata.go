@@ -1,0 +1,47 @@
+package expiry
+
+import (
+	"context"
+
+	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/storage/internal/cleanup"
+	"github.com/sinter/sinter/storage/internal/loaded"
+)
+
+// OldMetadata returns the table's earlier metadata files beyond the newest keep,
+// which must be 1 or more: a reader may just have been pointed to the last one.
+func OldMetadata(ctx context.Context, t *loaded.Table, keep int) (garbage []cleanup.Garbage, _ error) {
+	if keep < 1 {
+		return nil, fault.Errorf(fault.ErrInvalid, "cannot keep %d earlier metadata files; keep 1 or more", keep)
+	}
+	if err := t.Guard().CheckSettings(); err != nil {
+		return nil, err
+	}
+	files, err := cleanup.OldMetadata(ctx, t.State, keep)
+	for _, f := range files {
+		garbage = append(garbage, cleanup.Garbage{Kind: cleanup.Metadata, Location: f.Location, Size: f.Size})
+	}
+	return garbage, err
+}
+
+// RemoveOldMetadata deletes the OldMetadata of the table as it is now, and
+// returns it. It commits nothing, so the metadata log still names those files.
+func RemoveOldMetadata(ctx context.Context, t *loaded.Table, keep int) ([]cleanup.Garbage, error) {
+	state, err := t.Catalog().Load(ctx, t.Name())
+	if err != nil {
+		return nil, err
+	}
+	now := t.WithState(state)
+	if now.Metadata().TableUUID() != t.Metadata().TableUUID() {
+		return nil, fault.Errorf(fault.ErrConflict, "%s was dropped and created again meanwhile", t.Name())
+	}
+	garbage, err := OldMetadata(ctx, now, keep)
+	if err != nil || len(garbage) == 0 {
+		return nil, err
+	}
+	if err := now.Guard().Check(ctx); err != nil {
+		return nil, err
+	}
+	cleanup.Dispose(ctx, garbage, 0, cleanup.Gapless(now.State, t.State.Files.RemoveMany))
+	return garbage, nil
+}
