@@ -1,6 +1,7 @@
 package grammar
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -10,7 +11,7 @@ import (
 
 // In these nodes the zero accounts.Name stands for the session's own account.
 
-// A User is an account with a method and a password, each of which may be empty.
+// A User is an account with its authentication method and password. Either of those may be empty.
 type User struct {
 	Name     accounts.Name
 	Method   accounts.Method
@@ -39,7 +40,7 @@ type DropUser struct {
 type Grant struct {
 	accounts.Grant
 	Names      []accounts.Name
-	Current    bool // the object is the current database, or in it
+	Current    bool // the object is the current database, or a table in it
 	Revoke     bool
 	Everywhere bool // REVOKE ALL without ON
 	IfExists   bool
@@ -58,7 +59,8 @@ func (*Grant) node()      {}
 func (*ShowGrants) node() {}
 func (*ShowUsers) node()  {}
 
-// accountStatement returns nil, and consumes nothing, before any other statement.
+// accountStatement parses a statement about accounts.
+// It returns nil, and consumes nothing, if the statement is of another kind.
 func (p *parser) accountStatement() Node {
 	switch {
 	case p.accept("CREATE", "USER"):
@@ -87,49 +89,60 @@ func (p *parser) accountStatement() Node {
 		return &ShowUsers{}
 	case p.accept("SHOW", "PRIVILEGES"):
 		return listPrivileges()
-	case p.accept("FLUSH", "PRIVILEGES"): // Scripts end with it, and every change is in force already.
+	case p.accept("FLUSH", "PRIVILEGES"):
+		// Scripts end with this. Every change is in force already, so it becomes a SET that does nothing.
 		return &Ordinary{Verb: "SET", SQL: "SET @@session.sql_mode = @@session.sql_mode"}
 	case p.peek(0).is("CREATE", "DROP", "SET") && p.peek(1).is("ROLE"), p.accept("SET", "DEFAULT", "ROLE"):
 		p.unsupported(noRoles)
-		return &ShowUsers{}
+		return &ShowUsers{} // Any node will do, since the parser has failed.
 	}
 	return nil
 }
 
+// listPrivileges returns the query that answers SHOW PRIVILEGES.
 func listPrivileges() Node {
+	const row = "SELECT %s AS `Privilege`, 'Databases,Tables' AS `Context`, '' AS `Comment`"
 	var rows []string
 	for name := range strings.SplitSeq(accounts.All.String(), ", ") {
-		rows = append(rows, "SELECT "+sqltext.String(name)+" AS `Privilege`, 'Databases,Tables' AS `Context`, '' AS `Comment`")
+		rows = append(rows, fmt.Sprintf(row, sqltext.String(name)))
 	}
 	return &Ordinary{Verb: "SELECT", SQL: strings.Join(rows, " UNION ALL ")}
 }
 
 const noRoles = "roles are not supported; grant privileges to each user"
 
-func (p *parser) users(needPassword bool) (users []User) {
-	p.commaList(func() {
-		u := User{Name: p.accountName()}
-		switch {
-		case p.accept("IDENTIFIED", "WITH"):
-			u.Method = accounts.Method(strings.ToLower(p.nameOrText("an authentication method")))
-			p.expect("BY")
-			u.Password = p.password()
-		case p.accept("IDENTIFIED", "BY"):
-			u.Password = p.password()
-		case p.peek(0).is("IDENTIFIED") || needPassword && !p.peek(0).is(userOptions...):
-			p.expected("IDENTIFIED BY")
-		}
-		users = append(users, u)
-	})
-	if p.peek(0).is(userOptions...) {
-		p.unsupported("the option %s is not supported; an account has a password and grants only", strings.ToUpper(p.peek(0).src))
+// users parses the list of accounts in CREATE USER or ALTER USER.
+func (p *parser) users(needPassword bool) []User {
+	var users []User
+	p.commaList(func() { users = append(users, p.user(needPassword)) })
+	if t := p.peek(0); t.is(userOptions...) {
+		p.unsupported("the option %s is not supported; an account has a password and grants only",
+			strings.ToUpper(t.src))
 	}
 	return users
 }
 
+// user parses "account [IDENTIFIED [WITH method] BY password]".
+func (p *parser) user(needPassword bool) User {
+	u := User{Name: p.accountName()}
+	switch {
+	case p.accept("IDENTIFIED", "WITH"):
+		method := p.nameOrText("an authentication method")
+		u.Method = accounts.Method(strings.ToLower(method))
+		p.expect("BY")
+		u.Password = p.password()
+	case p.accept("IDENTIFIED", "BY"):
+		u.Password = p.password()
+	case p.peek(0).is("IDENTIFIED"), needPassword && !p.peek(0).is(userOptions...):
+		p.expected("IDENTIFIED BY")
+	}
+	return u
+}
+
+// userOptions start the options that MySQL has for an account and Sinter refuses.
 var userOptions = []string{
-	"REQUIRE", "WITH", "PASSWORD", "ACCOUNT", "DEFAULT", "COMMENT", "ATTRIBUTE", "REPLACE", "RETAIN", "DISCARD", "AND",
-	"FAILED_LOGIN_ATTEMPTS", "PASSWORD_LOCK_TIME",
+	"REQUIRE", "WITH", "PASSWORD", "ACCOUNT", "DEFAULT", "COMMENT", "ATTRIBUTE", "REPLACE", "RETAIN", "DISCARD",
+	"AND", "FAILED_LOGIN_ATTEMPTS", "PASSWORD_LOCK_TIME",
 }
 
 func (p *parser) password() Expr {
@@ -146,17 +159,19 @@ func (p *parser) nameOrText(what string) string {
 	return p.name(what)
 }
 
-func (p *parser) accountNames() (names []accounts.Name) {
+func (p *parser) accountNames() []accounts.Name {
+	var names []accounts.Name
 	p.commaList(func() { names = append(names, p.accountName()) })
 	return names
 }
 
+// accountName parses "user[@host]" or CURRENT_USER.
 func (p *parser) accountName() accounts.Name {
 	if p.accept("CURRENT_USER", "(", ")") || p.accept("USER", "(", ")") || p.accept("CURRENT_USER") {
 		return accounts.Name{}
 	}
 	name := accounts.Name{User: p.nameOrText("a user's name"), Host: "%"}
-	if p.peek(0).kind == variable { // The lexer takes @host for one.
+	if p.peek(0).kind == variable { // The lexer takes @host for a variable.
 		name.Host = p.next().src[1:]
 		if name.Host == "" {
 			name.Host = p.nameOrText("a host")
@@ -166,6 +181,7 @@ func (p *parser) accountName() accounts.Name {
 	return name
 }
 
+// grant parses what follows GRANT or REVOKE. The preposition, TO or FROM, comes before the accounts.
 func (p *parser) grant(n *Grant, preposition string) Node {
 	all := p.accept("ALL", "PRIVILEGES") || p.accept("ALL")
 	switch {
@@ -179,6 +195,7 @@ func (p *parser) grant(n *Grant, preposition string) Node {
 	default:
 		p.commaList(func() { n.Privileges |= p.privilege() })
 	}
+
 	n.Everywhere = all && n.Revoke && p.peek(0).is("FROM")
 	if !n.Everywhere {
 		p.expect("ON")
@@ -186,13 +203,16 @@ func (p *parser) grant(n *Grant, preposition string) Node {
 	}
 	p.expect(preposition)
 	n.Names = p.accountNames()
-	if all && !n.Current && n.On == (accounts.Object{}) {
+	onEverything := !n.Current && n.On == (accounts.Object{})
+	if all && onEverything {
 		n.Privileges |= accounts.Admin
 	}
+
+	isAdmin := n.Privileges&accounts.Admin != 0
 	switch {
 	case p.peek(0).is("IDENTIFIED"):
 		p.unsupported("GRANT does not set a password; use CREATE USER or ALTER USER")
-	case !n.Revoke && p.accept("WITH", "GRANT", "OPTION") && n.Privileges&accounts.Admin == 0:
+	case !n.Revoke && p.accept("WITH", "GRANT", "OPTION") && !isAdmin:
 		p.unsupported("WITH GRANT OPTION is supported only for ALL ON *.*: administrators alone can grant")
 	}
 	return n
@@ -212,6 +232,7 @@ func (p *parser) privilege() accounts.Privileges {
 	return privilege
 }
 
+// grantObject parses what follows ON: *.*, db.*, db.t, * or t.
 func (p *parser) grantObject(n *Grant) {
 	if p.peek(0).is("PROCEDURE", "FUNCTION") && !p.peek(1).is(".", "TO", "FROM") {
 		p.unsupported("privileges on procedures are not supported; HELP says which ones each needs on its table")
@@ -220,6 +241,7 @@ func (p *parser) grantObject(n *Grant) {
 	if p.accept("*", ".", "*") {
 		return
 	}
+
 	part := func() string {
 		if p.accept("*") {
 			return ""
@@ -232,7 +254,8 @@ func (p *parser) grantObject(n *Grant) {
 		n.On.Table = first
 		return
 	}
-	n.On = accounts.Object{Namespace: strings.ReplaceAll(first, `\_`, "_"), Table: part()}
+	namespace := strings.ReplaceAll(first, `\_`, "_") // MySQL reads the name as a pattern, so tools escape "_".
+	n.On = accounts.Object{Namespace: namespace, Table: part()}
 	if strings.Contains(first, "%") {
 		p.unsupported("patterns for databases are not supported; grant on each, or on *.*")
 	}

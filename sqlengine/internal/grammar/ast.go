@@ -1,13 +1,18 @@
-// Package grammar splits a script into statements and parses those that MySQL
-// lacks or spells differently: maintenance, Spark's DDL and prepared statements.
-// Ordinary SQL is checked against size limits and passed on as text.
+// Package grammar splits a script into statements, and parses those that MySQL lacks or spells
+// differently: maintenance, Spark's DDL, accounts, transactions and prepared statements.
+//
+// [Parse] reads one statement. It takes the tokens from sqltext's lexer, checks them against size
+// limits (limits.go), and rewrites what the MySQL parser of the query engine cannot read (names.go,
+// travel.go, variables.go and respell.go). A recursive-descent parser (parser.go, with a file for
+// each family of statements) then builds a [Node]. Queries and expressions are not parsed here.
+// They are passed on as text, in an [Ordinary] or an [Expr].
 package grammar
 
 // A Statement is one statement of a script.
 type Statement struct {
 	Node   Node   // nil if the script held no statement
-	Text   string // as it was written
-	Offset int    // of its first byte in the script
+	Text   string // the statement as it was written
+	Offset int    // the position of its first byte in the script
 	Params int    // the number of "?" in it
 }
 
@@ -19,10 +24,13 @@ type Node interface{ node() }
 type Expr string
 
 // A TableName names a table. Database is empty for the current one.
-type TableName struct{ Database, Table string }
+type TableName struct {
+	Database string
+	Table    string
+}
 
-// Ordinary is a statement for a MySQL parser. It has no comments, parameters
-// are spelled as in an Expr, and db.t.files has become db.`t$files`.
+// Ordinary is a statement that is left to the query engine's MySQL parser. Its SQL has no comments,
+// its parameters are spelled as in an Expr, and db.t.files has become db.`t$files`.
 type Ordinary struct {
 	SQL  string
 	Verb string // its first word, in upper case
@@ -50,7 +58,7 @@ type Set struct {
 	Others      *Ordinary // a SET of the statement's other variables, if it has any
 }
 
-// A Variable names one of Sinter's system variables, perhaps wrongly.
+// A Variable names one of Sinter's system variables. The name has their prefix, but may not exist.
 type Variable struct {
 	Name   string
 	Global bool
@@ -65,7 +73,7 @@ type Assignment struct {
 // A Template is SQL text with holes for parameters and variables.
 type Template []Piece
 
-// A Piece is either fixed text or a hole.
+// A Piece is one part of a Template: either fixed text, or a hole that a value will fill.
 type Piece struct {
 	Text string
 	Hole Expr
@@ -106,8 +114,9 @@ type CreateDatabase struct {
 
 // DropDatabase is DROP DATABASE.
 type DropDatabase struct {
-	Name              string
-	IfExists, Cascade bool
+	Name     string
+	IfExists bool
+	Cascade  bool
 }
 
 // AlterDatabase is ALTER DATABASE ... SET or UNSET PROPERTIES.
@@ -119,12 +128,16 @@ type AlterDatabase struct {
 }
 
 // ShowDatabaseProperties is SHOW DBPROPERTIES. Key is empty for all of them.
-type ShowDatabaseProperties struct{ Name, Key string }
+type ShowDatabaseProperties struct {
+	Name string
+	Key  string
+}
 
 // CreateView is CREATE TEMPORARY VIEW. Query is like the SQL of an Ordinary.
 type CreateView struct {
-	Name, Query string
-	Replace     bool
+	Name    string
+	Query   string
+	Replace bool
 }
 
 // DropView is DROP VIEW.
@@ -133,18 +146,21 @@ type DropView struct {
 	IfExists bool
 }
 
-// Ref is ALTER TABLE ... CREATE, REPLACE or DROP of a BRANCH or TAG.
+// Ref is ALTER TABLE ... CREATE, REPLACE or DROP of a BRANCH or TAG, which Iceberg calls refs.
 type Ref struct {
-	Table                 TableName
-	Name                  string
-	Tag                   bool
-	Create, Replace, Drop bool
-	Optional              bool // IF EXISTS or IF NOT EXISTS
-	Snapshot              Expr // empty for the current one
+	Table    TableName
+	Name     string
+	Tag      bool // false for a branch
+	Create   bool
+	Replace  bool
+	Drop     bool
+	Optional bool // IF EXISTS or IF NOT EXISTS
+	Snapshot Expr // empty for the current one
 
 	// These are 0 if they are not given.
-	MaxRefAgeMs, MaxSnapshotAgeMs int64
-	MinSnapshotsToKeep            int
+	MaxRefAgeMs        int64
+	MaxSnapshotAgeMs   int64
+	MinSnapshotsToKeep int
 }
 
 // WriteOrder is ALTER TABLE ... WRITE ORDERED BY, or, without an Order, WRITE UNORDERED.

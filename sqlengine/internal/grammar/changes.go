@@ -56,7 +56,7 @@ type AddPartitionField PartitionField
 // DropPartitionField drops a partition field.
 type DropPartitionField PartitionField
 
-// SetIdentifier is SET or DROP IDENTIFIER FIELDS.
+// SetIdentifier is SET or DROP IDENTIFIER FIELDS. These are the columns that identify a row, for engines that upsert.
 type SetIdentifier struct {
 	Columns []string
 	Drop    bool

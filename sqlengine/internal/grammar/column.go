@@ -1,6 +1,7 @@
 package grammar
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/apache/iceberg-go"
@@ -9,14 +10,16 @@ import (
 // A column is the definition of a column, or of a field of a struct.
 type column struct {
 	iceberg.NestedField
-	primary bool
+	primary bool // the definition says PRIMARY KEY
 }
 
+// newFieldID numbers the next field. Iceberg identifies columns and nested fields by id, not by name.
 func (p *parser) newFieldID() int {
 	p.lastFieldID++
 	return p.lastFieldID
 }
 
+// appendField adds a field to its siblings, and fails if one of them has its name.
 func (p *parser) appendField(fields []iceberg.NestedField, field iceberg.NestedField) []iceberg.NestedField {
 	for _, other := range fields {
 		if strings.EqualFold(other.Name, field.Name) {
@@ -26,6 +29,7 @@ func (p *parser) appendField(fields []iceberg.NestedField, field iceberg.NestedF
 	return append(fields, field)
 }
 
+// field parses a name and its definition. The depth is 0 for a column, and more for a field of a struct.
 func (p *parser) field(depth int) column {
 	name := p.name("a column's name")
 	p.accept(":")
@@ -35,20 +39,29 @@ func (p *parser) field(depth int) column {
 // definition parses what follows a column's name.
 func (p *parser) definition(name string, depth int) column {
 	c := column{NestedField: iceberg.NestedField{ID: p.newFieldID(), Name: name}}
-	before := len(p.warnings)
+	typeWarningsStart := len(p.warnings)
 	c.Type = p.dataType(name, depth)
-	ofType := len(p.warnings)
-	for more := true; more; {
-		more = p.attribute(&c) || depth == 0 && p.columnConstraint(&c)
+	typeWarningsEnd := len(p.warnings)
+
+	for {
+		if p.attribute(&c) {
+			continue
+		}
+		if depth > 0 || !p.columnConstraint(&c) {
+			break
+		}
 	}
-	// SHOW CREATE TABLE gives MySQL's nearest type first, and the exact one in a comment.
+
+	// SHOW CREATE TABLE gives MySQL's nearest type first, and the exact one in an executable comment.
+	// The exact type replaces the nearest, and so the warnings about that one no longer hold.
 	if p.accept("ICEBERG") {
-		p.warnings = append(p.warnings[:before], p.warnings[ofType:]...)
+		p.warnings = slices.Delete(p.warnings, typeWarningsStart, typeWarningsEnd)
 		c.Type = p.dataType(name, depth)
 	}
 	return c
 }
 
+// attribute parses one attribute of a column, such as NOT NULL, if one comes next.
 func (p *parser) attribute(c *column) bool {
 	switch {
 	case p.accept("NOT", "NULL"):
@@ -77,25 +90,33 @@ func (p *parser) attribute(c *column) bool {
 // constant parses a column's default, which is empty for NULL.
 func (p *parser) constant(name string) Expr {
 	enclosed := p.accept("(")
-	n := 0
-	switch t := p.peek(0); {
+	n := 0 // the number of tokens in the constant
+	t := p.peek(0)
+	switch {
 	case p.accept("NULL"):
 	case t.kind == text, t.is("TRUE", "FALSE"):
 		n = 1
 	case t.kind == word && p.peek(1).kind == text: // DATE '...', _utf8mb4'...'
 		n = 2
 	case t.kind == number, t.is("-", "+", "."):
-		for n = 1; !p.peek(n).spaced && (p.peek(n).kind == number || p.peek(n).is(".", "-", "+")); {
+		n = 1
+		for continuesNumber(p.peek(n)) {
 			n++
 		}
 	default:
 		p.unsupported("column %q: a DEFAULT must be a constant, since Iceberg stores only its value", name)
 	}
+
 	value := Expr(render(p.take(n)))
 	if enclosed {
 		p.expect(")")
 	}
 	return value
+}
+
+// continuesNumber reports whether t goes on with a number such as -1.5e-3, which is several tokens.
+func continuesNumber(t token) bool {
+	return !t.spaced && (t.kind == number || t.is(".", "-", "+"))
 }
 
 // charset parses CHARACTER SET or COLLATE, if one comes next.

@@ -9,8 +9,10 @@ import (
 
 // CreateTable is CREATE TABLE, CREATE OR REPLACE TABLE or REPLACE TABLE.
 type CreateTable struct {
-	Table                           TableName
-	IfNotExists, Replace, MustExist bool
+	Table       TableName
+	IfNotExists bool
+	Replace     bool
+	MustExist   bool // REPLACE TABLE, without CREATE OR
 
 	Columns    []iceberg.NestedField
 	Defaults   map[int]Expr // by field id
@@ -27,6 +29,7 @@ type CreateTable struct {
 
 func (*CreateTable) node() {}
 
+// createTable parses a definition into n, from the table's name on.
 func (p *parser) createTable(n *CreateTable) Node {
 	n.Table = p.tableName()
 	n.Properties = map[string]string{}
@@ -45,14 +48,17 @@ func (p *parser) createTable(n *CreateTable) Node {
 			}
 		})
 	}
+
 	for p.more() && !p.peek(0).is("AS") && !p.startsQuery() {
 		p.accept(",")
 		p.tableClause(n)
 	}
+
 	if p.accept("AS") && !p.more() {
 		p.expected("a query")
 	}
-	n.Query = render(p.take(len(p.tokens)))
+	n.Query = p.takeRest()
+
 	switch {
 	case n.Like != nil && (n.Query != "" || n.Columns != nil):
 		p.invalid("LIKE goes with neither a query nor more columns")
@@ -65,9 +71,13 @@ func (p *parser) createTable(n *CreateTable) Node {
 }
 
 func (p *parser) startsQuery() bool {
-	return p.peek(0).is("SELECT", "WITH") || p.peek(0).is("(") && p.peek(1).is("SELECT", "WITH", "(")
+	if p.peek(0).is("(") {
+		return p.peek(1).is("SELECT", "WITH", "(")
+	}
+	return p.peek(0).is("SELECT", "WITH")
 }
 
+// column parses a column's definition, and adds it to n.
 func (p *parser) column(n *CreateTable) {
 	c := p.field(0)
 	n.Columns = p.appendField(n.Columns, c.NestedField)
@@ -83,6 +93,7 @@ func (p *parser) setPrimaryKey(n *CreateTable, columns []string) {
 	n.PrimaryKey = append(n.PrimaryKey, columns...)
 }
 
+// tableClause parses one of the clauses that follow the list of columns.
 func (p *parser) tableClause(n *CreateTable) {
 	switch {
 	case p.accept("USING"):
@@ -92,15 +103,7 @@ func (p *parser) tableClause(n *CreateTable) {
 	case p.accept("PARTITIONED", "BY"):
 		p.list(func() { p.partitionField(n) })
 	case p.accept("CLUSTERED", "BY"):
-		p.expect("(")
-		column := p.columnPath()
-		if p.peek(0).is(",") {
-			p.unsupported("CLUSTERED BY takes one column; use PARTITIONED BY with a bucket() for each")
-		}
-		p.expect(")")
-		p.expect("INTO")
-		n.PartitionBy = append(n.PartitionBy, PartitionField{Column: column, Transform: bucket(p.integer("the number of buckets", 1, math.MaxInt32))})
-		p.expect("BUCKETS")
+		n.PartitionBy = append(n.PartitionBy, p.clusteredBy())
 	case p.accept("COMMENT"):
 		p.accept("=")
 		p.setProperty(n.Properties, "comment", p.quotedText("a comment"))
@@ -114,17 +117,38 @@ func (p *parser) tableClause(n *CreateTable) {
 	case p.accept("TBLPROPERTIES"):
 		p.properties(n.Properties)
 	case !p.mysqlOption():
-		p.refuse("CREATE TABLE ...", "USING iceberg, PARTITIONED BY, CLUSTERED BY, WRITE ORDERED BY, LOCATION, COMMENT, TBLPROPERTIES or AS SELECT")
+		p.refuse("CREATE TABLE ...", "USING iceberg, PARTITIONED BY, CLUSTERED BY, WRITE ORDERED BY, "+
+			"LOCATION, COMMENT, TBLPROPERTIES or AS SELECT")
 	}
+}
+
+// clusteredBy parses Hive's "(column) INTO n BUCKETS", which is Iceberg's bucket transform.
+func (p *parser) clusteredBy() PartitionField {
+	p.expect("(")
+	column := p.columnPath()
+	if p.peek(0).is(",") {
+		p.unsupported("CLUSTERED BY takes one column; use PARTITIONED BY with a bucket() for each")
+	}
+	p.expect(")")
+	p.expect("INTO")
+	buckets := p.integer("the number of buckets", 1, math.MaxInt32)
+	p.expect("BUCKETS")
+	return PartitionField{Column: column, Transform: bucket(buckets)}
+}
+
+var engineOptions = []string{
+	"ENGINE", "AUTO_INCREMENT", "ROW_FORMAT", "KEY_BLOCK_SIZE", "AVG_ROW_LENGTH", "MAX_ROWS", "MIN_ROWS", "PACK_KEYS",
+	"CHECKSUM", "PAGE_CHECKSUM", "DELAY_KEY_WRITE", "STATS_PERSISTENT", "STATS_AUTO_RECALC", "STATS_SAMPLE_PAGES",
 }
 
 // mysqlOption parses an option of MySQL's storage engines, if one comes next.
 func (p *parser) mysqlOption() bool {
-	if !p.peek(0).is("ENGINE", "AUTO_INCREMENT", "ROW_FORMAT", "KEY_BLOCK_SIZE", "AVG_ROW_LENGTH", "MAX_ROWS", "MIN_ROWS", "PACK_KEYS",
-		"CHECKSUM", "PAGE_CHECKSUM", "DELAY_KEY_WRITE", "STATS_PERSISTENT", "STATS_AUTO_RECALC", "STATS_SAMPLE_PAGES") {
+	if !p.peek(0).is(engineOptions...) {
 		return p.charset()
 	}
-	if option := strings.ToUpper(p.next().src) + "=" + p.optionValue(); !strings.EqualFold(option, "ENGINE=Iceberg") {
+	name := strings.ToUpper(p.next().src)
+	option := name + "=" + p.optionValue()
+	if !strings.EqualFold(option, "ENGINE=Iceberg") {
 		p.warn("%s is ignored: every table is an Iceberg table", option)
 	}
 	return true

@@ -4,12 +4,16 @@ import "strings"
 
 // DropTable is DROP TABLE.
 type DropTable struct {
-	Tables          []TableName
-	IfExists, Purge bool
+	Tables   []TableName
+	IfExists bool
+	Purge    bool
 }
 
-// RenameTables is RENAME TABLE or ALTER TABLE ... RENAME TO.
-type RenameTables struct{ From, To []TableName }
+// RenameTables is RENAME TABLE or ALTER TABLE ... RENAME TO. From[i] is renamed to To[i].
+type RenameTables struct {
+	From []TableName
+	To   []TableName
+}
 
 // Truncate is TRUNCATE TABLE.
 type Truncate struct{ Table TableName }
@@ -34,6 +38,7 @@ func (p *parser) refuse(prefix, choices string) {
 	p.unsupported("%s %s is not supported; expected %s", prefix, strings.ToUpper(p.peek(0).src), choices)
 }
 
+// create parses what follows CREATE.
 func (p *parser) create() Node {
 	switch {
 	case p.acceptDatabase():
@@ -45,6 +50,7 @@ func (p *parser) create() Node {
 	case p.peek(0).is("INDEX"), p.peek(0).is("UNIQUE", "FULLTEXT", "SPATIAL") && p.peek(1).is("INDEX"):
 		return p.createIndex()
 	}
+
 	replace := p.accept("OR", "REPLACE")
 	switch {
 	case p.accept("TEMPORARY", "VIEW"), p.accept("TEMP", "VIEW"):
@@ -62,8 +68,9 @@ func (p *parser) createDatabase() Node {
 	n.Name = p.databaseName()
 	properties := map[string]string{}
 	for p.more() {
-		switch key := strings.ToLower(p.peek(0).src); {
-		case p.acceptAny("COMMENT", "LOCATION"):
+		switch {
+		case p.peek(0).is("COMMENT", "LOCATION"):
+			key := strings.ToLower(p.next().src)
 			p.accept("=")
 			p.setProperty(properties, key, p.quotedText("the "+key))
 		case p.accept("WITH", "PROPERTIES"), p.accept("WITH", "DBPROPERTIES"):
@@ -76,6 +83,7 @@ func (p *parser) createDatabase() Node {
 			p.refuse("CREATE DATABASE ...", "COMMENT, LOCATION or WITH PROPERTIES")
 		}
 	}
+
 	n.Warnings = p.warnings
 	if len(properties) > 0 {
 		n.Properties = properties
@@ -102,16 +110,19 @@ func (p *parser) createView(replace bool) Node {
 	if p.lex.params > 0 {
 		p.unsupported("a view's query cannot have parameters (?); use a @variable")
 	}
-	n.Query = render(p.take(len(p.tokens)))
+	n.Query = p.takeRest()
 	return n
 }
 
+// drop parses what follows DROP.
 func (p *parser) drop() Node {
 	switch {
 	case p.acceptDatabase():
 		n := &DropDatabase{IfExists: p.accept("IF", "EXISTS")}
 		n.Name = p.databaseName()
-		n.Cascade = !p.accept("RESTRICT") && p.accept("CASCADE")
+		if !p.accept("RESTRICT") {
+			n.Cascade = p.accept("CASCADE")
+		}
 		return n
 	case p.acceptAny("TABLE", "TABLES"):
 		n := &DropTable{IfExists: p.accept("IF", "EXISTS")}
@@ -133,6 +144,7 @@ func (p *parser) drop() Node {
 	}
 }
 
+// alterTable parses what follows ALTER TABLE.
 func (p *parser) alterTable() Node {
 	table := p.tableName()
 	switch {
@@ -161,13 +173,15 @@ func (p *parser) alterTable() Node {
 	}
 }
 
+// writeOrder parses what follows ALTER TABLE t WRITE.
 func (p *parser) writeOrder(table TableName) Node {
 	for i := range p.tokens {
-		if p.peek(i).is("LOCALLY") && p.peek(i+1).is("ORDERED") || p.peek(i).is("DISTRIBUTED") && p.peek(i+1).is("BY") {
+		if p.sees(i, "LOCALLY", "ORDERED") || p.sees(i, "DISTRIBUTED", "BY") {
 			p.unsupported("WRITE LOCALLY ORDERED BY and WRITE DISTRIBUTED BY PARTITION are not supported; " +
 				"use WRITE ORDERED BY, and then set the table property write.distribution-mode for other writers")
 		}
 	}
+
 	if p.accept("UNORDERED") {
 		return &WriteOrder{Table: table}
 	}
@@ -177,5 +191,5 @@ func (p *parser) writeOrder(table TableName) Node {
 	if !p.more() {
 		p.expected("the columns to sort by")
 	}
-	return &WriteOrder{Table: table, Order: render(p.take(len(p.tokens)))}
+	return &WriteOrder{Table: table, Order: p.takeRest()}
 }

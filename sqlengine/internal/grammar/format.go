@@ -19,17 +19,21 @@ func (n *CreateTable) Format() string {
 	for _, f := range n.Columns {
 		nearest, exact := mysqlType(f.Type)
 		line := "  " + sqltext.QuoteName(f.Name) + " " + nearest + n.attributes(f, " DEFAULT NULL")
-		if !exact { // No MySQL is that new, so to it this is only a comment.
+		if !exact {
+			// MySQL reads such a comment only from the version that it names on, and none is that new.
 			line += " /*!99999 ICEBERG " + n.typeName(f.Type) + " */"
 		}
 		lines = append(lines, line)
 	}
 	if n.PrimaryKey != nil {
-		lines = append(lines, "  PRIMARY KEY ("+join(n.PrimaryKey, ",", QuoteName)+")")
+		quote := func(column string) string { return sqltext.QuoteName(column) }
+		lines = append(lines, "  PRIMARY KEY ("+join(n.PrimaryKey, ",", quote)+")")
 	}
-	return "CREATE TABLE " + sqltext.QuoteName(n.Table.Table) + " (\n" + strings.Join(lines, ",\n") + "\n) " + n.options()
+	name := sqltext.QuoteName(n.Table.Table)
+	return "CREATE TABLE " + name + " (\n" + strings.Join(lines, ",\n") + "\n) " + n.options()
 }
 
+// options formats what follows the list of columns.
 func (n *CreateTable) options() string {
 	text := "ENGINE=Iceberg DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_0900_bin"
 	properties := maps.Clone(n.Properties)
@@ -63,6 +67,7 @@ func join[T any](items []T, separator string, format func(T) string) string {
 // QuoteLine is Quote on one line.
 func QuoteLine(s string) string { return sqltext.OneLineString(s) }
 
+// attributes formats what follows a field's type. It writes noDefault for an optional field without a default.
 func (n *CreateTable) attributes(f iceberg.NestedField, noDefault string) string {
 	text := notNull(f.Required)
 	if value, ok := n.Defaults[f.ID]; ok {
@@ -83,7 +88,7 @@ func notNull(required bool) string {
 	return ""
 }
 
-// mysqlType returns MySQL's nearest type, and whether we read that back as t.
+// mysqlType returns MySQL's nearest type, and whether this package parses that name back to t.
 func mysqlType(t iceberg.Type) (name string, exact bool) {
 	switch t := t.(type) {
 	case iceberg.BooleanType:
@@ -114,12 +119,14 @@ func mysqlType(t iceberg.Type) (name string, exact bool) {
 	return "longblob", t.Equals(iceberg.BinaryType{})
 }
 
+// typeName formats a type exactly, for the comment that follows MySQL's nearest type.
 func (n *CreateTable) typeName(t iceberg.Type) string {
 	switch t := t.(type) {
 	case *iceberg.StructType:
-		// A slash after a star, even in a string, would end the comment for a client.
 		field := func(f iceberg.NestedField) string {
-			return sqltext.QuoteName(f.Name) + ": " + n.typeName(f.Type) + strings.ReplaceAll(n.attributes(f, ""), "*/", `*\/`)
+			// A slash after a star, even in a string, would end the comment for a client.
+			attributes := strings.ReplaceAll(n.attributes(f, ""), "*/", `*\/`)
+			return sqltext.QuoteName(f.Name) + ": " + n.typeName(f.Type) + attributes
 		}
 		return "struct<" + join(t.FieldList, ", ", field) + ">"
 	case *iceberg.ListType:

@@ -9,6 +9,7 @@ const (
 	noReferences = "FOREIGN KEY is ignored: Iceberg has no foreign keys"
 )
 
+// columnConstraint parses a key or check within a column's definition, if one comes next.
 func (p *parser) columnConstraint(c *column) bool {
 	switch {
 	case p.accept("PRIMARY", "KEY"), p.accept("KEY"):
@@ -19,8 +20,9 @@ func (p *parser) columnConstraint(c *column) bool {
 		p.accept("KEY")
 		p.warn(noUniqueness, "UNIQUE")
 	case p.accept("AUTO_INCREMENT"):
-		c.Required = true // A row without a number fails, rather than gets NULL.
-		p.warn("column %q: AUTO_INCREMENT is ignored: Iceberg numbers no rows, so each INSERT must give a value", c.Name)
+		c.Required = true // A row without a number then fails instead of getting NULL.
+		p.warn("column %q: AUTO_INCREMENT is ignored: Iceberg numbers no rows, so each INSERT must give a value",
+			c.Name)
 	case p.peek(0).is("REFERENCES"):
 		p.references()
 	case p.peek(0).is("CHECK", "CONSTRAINT"):
@@ -36,7 +38,9 @@ func (p *parser) startsConstraint() bool {
 	if !p.peek(0).is("CONSTRAINT", "PRIMARY", "UNIQUE", "KEY", "INDEX", "FULLTEXT", "SPATIAL", "FOREIGN", "CHECK") {
 		return false
 	}
-	return !startsType(p.peek(1)) || p.peek(2).is("(") && p.peek(3).isName()
+	// An index may be named like a type, as in "KEY date (a)". A type's parentheses would hold a number.
+	listsColumns := p.peek(2).is("(") && p.peek(3).isName()
+	return !startsType(p.peek(1)) || listsColumns
 }
 
 // constraint parses a key, index or check, and returns the columns of a primary key.
@@ -66,6 +70,7 @@ func (p *parser) constraint() (primary []string) {
 	return primary
 }
 
+// indexKind parses "[UNIQUE | FULLTEXT | SPATIAL] [KEY | INDEX]", and warns that it has no effect.
 func (p *parser) indexKind() {
 	if p.accept("UNIQUE") {
 		p.warn(noUniqueness, "UNIQUE")
@@ -83,7 +88,7 @@ func (p *parser) key() (columns []string) {
 	}
 	p.indexOptions()
 	p.list(func() {
-		if p.peek(0).is("(") {
+		if p.peek(0).is("(") { // The key is on an expression.
 			p.expr()
 			return
 		}
@@ -98,14 +103,20 @@ func (p *parser) key() (columns []string) {
 	return columns
 }
 
+// indexOptions skips MySQL's options of an index.
 func (p *parser) indexOptions() {
-	for p.acceptAny("VISIBLE", "INVISIBLE") || p.peek(0).is("USING", "COMMENT", "KEY_BLOCK_SIZE") {
-		if p.acceptAny("USING", "COMMENT", "KEY_BLOCK_SIZE") {
+	for {
+		switch {
+		case p.acceptAny("VISIBLE", "INVISIBLE"):
+		case p.acceptAny("USING", "COMMENT", "KEY_BLOCK_SIZE"):
 			p.optionValue()
+		default:
+			return
 		}
 	}
 }
 
+// references skips the REFERENCES clause of a foreign key, with a warning.
 func (p *parser) references() {
 	p.expect("REFERENCES")
 	p.path("a table's name")
@@ -113,13 +124,17 @@ func (p *parser) references() {
 		p.key()
 	}
 	for p.accept("ON", "DELETE") || p.accept("ON", "UPDATE") {
-		if !p.acceptAny("RESTRICT", "CASCADE") && !p.accept("NO", "ACTION") && !p.accept("SET", "NULL") && !p.accept("SET", "DEFAULT") {
+		switch {
+		case p.acceptAny("RESTRICT", "CASCADE"):
+		case p.accept("NO", "ACTION"), p.accept("SET", "NULL"), p.accept("SET", "DEFAULT"):
+		default:
 			p.expected("RESTRICT, CASCADE, NO ACTION or SET NULL")
 		}
 	}
 	p.warn(noReferences)
 }
 
+// createIndex parses CREATE INDEX as an ALTER TABLE that changes nothing.
 func (p *parser) createIndex() Node {
 	p.indexKind()
 	p.accept("IF", "NOT", "EXISTS")

@@ -15,9 +15,12 @@ const (
 	maxChain   = 4000 // tokens since the last comma, summed over open parentheses
 	maxNesting = 100  // parentheses, or types within types
 	maxSources = 500  // SELECTs, and tables
-	maxParams  = 1<<16 - 1
 )
 
+// maxParams is the most parameters that the MySQL protocol can count.
+const maxParams = 1<<16 - 1
+
+// checkLimits returns ErrTooComplex if a statement is beyond one of the limits.
 func checkLimits(tokens []token) error {
 	var enclosing []int // the chain's length at each open parenthesis
 	var chain, selects, params int
@@ -43,7 +46,7 @@ func checkLimits(tokens []token) error {
 			return tooComplex(maxChain, "tokens in one expression; use IN for a long list of values")
 		case len(enclosing) > maxNesting:
 			return tooComplex(maxNesting, "levels of parentheses")
-		case selects > 2*maxSources:
+		case selects > 2*maxSources: // A query counts twice: for its SELECT, and for the UNION before it.
 			return tooComplex(maxSources, "queries")
 		case params > maxParams:
 			return tooComplex(maxParams, "parameters")

@@ -7,33 +7,42 @@ import (
 	"github.com/sinter/sinter/internal/sqltext"
 )
 
-// AssignFunction is what "@name := value" within an expression becomes, as in f('name', value).
+// AssignFunction is the function that stands for an assignment within an expression:
+// "@name := value" becomes assign_user_variable('name', value).
 const AssignFunction = "assign_user_variable"
 
-// lower respells the MySQL that drivers and tools send and vitess's parser lacks.
-func lower(tokens []token) []token {
-	if len(tokens) > 2 && tokens[0].is("SHOW") &&
-		(tokens[1].is("STORAGE") && tokens[2].is("ENGINES") || tokens[1].is("FULL") && tokens[2].is("TRIGGERS")) {
+// respellForVitess rewrites the MySQL that drivers and tools send and that Vitess, the query
+// engine's parser, lacks. It may change tokens in place.
+func respellForVitess(tokens []token) []token {
+	switch {
+	case startsWith(tokens, "SHOW", "STORAGE", "ENGINES"), startsWith(tokens, "SHOW", "FULL", "TRIGGERS"):
 		return slices.Delete(tokens, 1, 2)
-	}
-	if len(tokens) > 1 && tokens[0].is("SHOW") && tokens[1].is("SCHEMAS") {
+	case startsWith(tokens, "SHOW", "SCHEMAS"):
 		tokens[1].src = "DATABASES"
+	case startsWith(tokens, "SET"):
+		quoteBinaryCharset(tokens)
 	}
-	for i := 2; i < len(tokens) && tokens[0].is("SET"); i++ {
-		if tokens[i].is("BINARY") && tokens[i-1].is("=") && (i+1 == len(tokens) || tokens[i+1].is(",")) {
+	return respellAssignments(dropODBCEscapes(tokens))
+}
+
+// quoteBinaryCharset makes a string of the keyword in "SET character_set_results = binary".
+func quoteBinaryCharset(tokens []token) {
+	for i := 2; i < len(tokens); i++ {
+		endsValue := i+1 == len(tokens) || tokens[i+1].is(",")
+		if endsValue && startsWith(tokens[i-1:], "=", "BINARY") {
 			tokens[i].kind = text
 			tokens[i].src = "'binary'"
 		}
 	}
-	return lowerAssignments(dropEscapes(tokens))
 }
 
-// escapeWords has what stays of the word that opens one of ODBC's escapes, such as {d '2024-01-31'}.
-var escapeWords = map[string]string{
+// odbcEscapes maps the word that opens one of ODBC's escapes, such as {d '2024-01-31'}, to its replacement.
+var odbcEscapes = map[string]string{
 	"d": "DATE", "t": "TIME", "ts": "TIMESTAMP", "escape": "ESCAPE", "call": "CALL", "fn": "", "oj": "",
 }
 
-func dropEscapes(tokens []token) []token {
+// dropODBCEscapes removes the braces of ODBC's escapes, so that {d '2024-01-31'} becomes DATE '2024-01-31'.
+func dropODBCEscapes(tokens []token) []token {
 	out := tokens[:0]
 	open := 0
 	for i := 0; i < len(tokens); i++ {
@@ -41,7 +50,7 @@ func dropEscapes(tokens []token) []token {
 		var kept string
 		var opens bool
 		if t.is("{") && i+2 < len(tokens) {
-			kept, opens = escapeWords[strings.ToLower(tokens[i+1].src)]
+			kept, opens = odbcEscapes[strings.ToLower(tokens[i+1].src)]
 		}
 		switch {
 		case opens:
@@ -63,25 +72,35 @@ func dropEscapes(tokens []token) []token {
 	return out
 }
 
-func lowerAssignments(tokens []token) []token {
+// respellAssignments turns each "@name := value" within an expression into a call of AssignFunction.
+func respellAssignments(tokens []token) []token {
 	if !slices.ContainsFunc(tokens, func(t token) bool { return t.is(":") }) {
 		return tokens
 	}
+
 	var out []token
 	closing := map[int]int{} // how many calls end with the token at an index
-	for i, depth := 0, 0; i < len(tokens); i++ {
+	isSet := tokens[0].is("SET")
+	depth := 0
+	for i := 0; i < len(tokens); i++ {
 		t := tokens[i]
-		depth += nesting(t)
-		isTarget := tokens[0].is("SET") && depth == 0 && (i == 1 || i > 0 && tokens[i-1].is(","))
-		if isTarget || !isAssignment(tokens[i:]) {
+		depth += depthChange(t)
+
+		// The assignments that make up a SET statement stay as they are.
+		startsItem := i == 1 || i > 0 && tokens[i-1].is(",")
+		isTargetOfSet := isSet && depth == 0 && startsItem
+		if isTargetOfSet || !startsAssignment(tokens[i:]) {
 			out = append(out, t)
 		} else {
 			out = append(out,
-				token{kind: word, spaced: true, pos: t.pos, src: AssignFunction}, token{kind: symbol, pos: t.pos, src: "("},
-				token{kind: text, pos: t.pos, src: sqltext.String(t.src[1:])}, token{kind: symbol, pos: t.pos, src: ","})
-			i += 2
+				token{kind: word, spaced: true, pos: t.pos, src: AssignFunction},
+				token{kind: symbol, pos: t.pos, src: "("},
+				token{kind: text, pos: t.pos, src: sqltext.String(t.src[1:])},
+				token{kind: symbol, pos: t.pos, src: ","})
+			i += 2 // Skip the ":" and the "=".
 			closing[i+expressionLength(tokens[i+1:])]++
 		}
+
 		for range closing[i] {
 			out = append(out, token{kind: symbol, pos: t.pos, src: ")"})
 		}
@@ -89,12 +108,17 @@ func lowerAssignments(tokens []token) []token {
 	return out
 }
 
-func isAssignment(tokens []token) bool {
-	return len(tokens) > 2 && tokens[0].kind == variable && !strings.HasPrefix(tokens[0].src, "@@") &&
-		tokens[1].is(":") && tokens[2].is("=")
+func startsAssignment(tokens []token) bool {
+	return len(tokens) > 0 && isUserVariable(tokens[0]) && startsWith(tokens[1:], ":", "=")
 }
 
-func nesting(t token) int {
+// isUserVariable reports whether t is a @name, as opposed to a system variable's @@name.
+func isUserVariable(t token) bool {
+	return t.kind == variable && !strings.HasPrefix(t.src, "@@")
+}
+
+// depthChange returns 1 for a token that opens a nested expression, and -1 for one that closes it.
+func depthChange(t token) int {
 	switch {
 	case t.is("(", "CASE"):
 		return 1
@@ -109,19 +133,18 @@ func nesting(t token) int {
 // ends at the first word after an operand that is no operator: an alias or a keyword.
 func expressionLength(tokens []token) int {
 	depth := 0
-	units := 0
+	units := 0 // INTERVALs whose unit, such as DAY, is still to come
 	afterOperand := false
 	for i, t := range tokens {
 		switch {
 		case depth > 0, t.is("(", "CASE"):
-			depth = depth + nesting(t)
+			depth += depthChange(t)
 			afterOperand = true
 		case t.is(",", ")"):
 			return i
 		case t.is("INTERVAL"):
 			units++
-		case t.kind == symbol, t.is(operatorWords...),
-			t.is("DATE", "TIME", "TIMESTAMP") && !afterOperand && i+1 < len(tokens) && tokens[i+1].kind == text:
+		case t.kind == symbol, t.is(operatorWords...), !afterOperand && startsTimeLiteral(tokens[i:]):
 			afterOperand = false
 		case !afterOperand:
 			afterOperand = true
@@ -134,6 +157,12 @@ func expressionLength(tokens []token) int {
 	return len(tokens)
 }
 
+// startsTimeLiteral reports whether tokens start with a literal such as DATE '2024-01-31'.
+func startsTimeLiteral(tokens []token) bool {
+	return len(tokens) > 1 && tokens[0].is("DATE", "TIME", "TIMESTAMP") && tokens[1].kind == text
+}
+
 var operatorWords = []string{
-	"AND", "BETWEEN", "BINARY", "COLLATE", "DIV", "ESCAPE", "IN", "IS", "LIKE", "MOD", "NOT", "OR", "OVER", "REGEXP", "RLIKE", "XOR",
+	"AND", "BETWEEN", "BINARY", "COLLATE", "DIV", "ESCAPE", "IN", "IS", "LIKE", "MOD", "NOT", "OR", "OVER",
+	"REGEXP", "RLIKE", "XOR",
 }

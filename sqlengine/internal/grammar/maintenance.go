@@ -9,9 +9,10 @@ import (
 )
 
 // ErrNoPlan refuses EXPLAIN of a statement that has no plan.
-var ErrNoPlan = fault.Errorf(fault.ErrUnsupported,
-	"EXPLAIN is not supported for this statement; it takes SELECT, CALL, OPTIMIZE, and ALTER TABLE with COMPACT or EXECUTE")
+var ErrNoPlan = fault.Errorf(fault.ErrUnsupported, "EXPLAIN is not supported for this statement; "+
+	"it takes SELECT, CALL, OPTIMIZE, and ALTER TABLE with COMPACT or EXECUTE")
 
+// explain parses the maintenance statement that follows EXPLAIN.
 func (p *parser) explain() Node {
 	node := p.statement()
 	switch n := node.(type) {
@@ -45,9 +46,7 @@ func (p *parser) optimize() Node {
 // command parses what follows ALTER TABLE t EXECUTE.
 func (p *parser) command(table TableName) Node {
 	n := &Command{Table: table, Name: p.name("a procedure's name")}
-	if p.peek(0).is("(") && !p.accept("(", ")") {
-		p.list(func() { n.Args = append(n.Args, p.argument()) })
-	}
+	p.optionalList(func() { n.Args = append(n.Args, p.argument()) })
 	if p.accept("WHERE") {
 		n.Where = p.predicate()
 	}
@@ -71,6 +70,7 @@ func (p *parser) compact(table TableName) Node {
 			n.Partition = append(n.Partition, Argument{Name: name, Value: p.expr()})
 		})
 	}
+
 	p.expect("COMPACT")
 	switch p.peek(0).kind {
 	case text, typographic, quotedName: // "full" is a name under ANSI_QUOTES.
@@ -82,10 +82,13 @@ func (p *parser) compact(table TableName) Node {
 			p.expected("a tier in quotes ('minor', 'major' or 'full'), WHERE, AND WAIT or ASYNC")
 		}
 	}
+
 	if p.accept("WHERE") {
 		n.Where = p.predicate()
 	}
-	n.Async = !p.accept("AND", "WAIT") && p.accept("ASYNC")
+	if !p.accept("AND", "WAIT") {
+		n.Async = p.accept("ASYNC")
+	}
 	return n
 }
 
@@ -100,23 +103,26 @@ func (p *parser) showCompactions() Node {
 func (p *parser) abortCompactions() Node {
 	p.expect("COMPACTIONS")
 	n := &AbortCompactions{}
-	for more := true; more; more = p.accept(",") || p.more() {
-		switch t := p.peek(0); {
-		case t.kind == number && isDigits(t.src), t.kind == text, t.kind == param, t.kind == variable:
+	for {
+		t := p.peek(0)
+		switch {
+		case t.isInteger(), t.kind == text, isPlaceholder(t):
 			n.IDs = append(n.IDs, Expr(p.next().src))
 		case t.is("("), t.kind == word && p.peek(1).is("("):
 			n.IDs = append(n.IDs, p.expr())
 		default:
 			p.expected("a job's id, as SHOW COMPACTIONS gives it")
 		}
+		if !p.accept(",") && !p.more() {
+			return n
+		}
 	}
-	return n
 }
 
 // predicate takes the rest of the statement but for a last AND WAIT or ASYNC.
 func (p *parser) predicate() Template {
 	n := len(p.tokens)
-	if n >= 2 && p.peek(n-2).is("AND") && p.peek(n-1).is("WAIT") {
+	if n >= 2 && p.sees(n-2, "AND", "WAIT") {
 		n -= 2
 	} else if n >= 1 && p.peek(n-1).is("ASYNC") {
 		n--
@@ -127,9 +133,14 @@ func (p *parser) predicate() Template {
 	if p.lex.dialect == trinoDialect {
 		respellTrinoPatterns(p.tokens[:n])
 	}
+	return templateOf(p.take(n))
+}
+
+// templateOf makes a hole of each parameter and variable, and text of the tokens between them.
+func templateOf(tokens []token) Template {
 	var template Template
-	for tokens := p.take(n); len(tokens) > 0; {
-		hole := slices.IndexFunc(tokens, func(t token) bool { return t.kind == param || t.kind == variable })
+	for len(tokens) > 0 {
+		hole := slices.IndexFunc(tokens, isPlaceholder)
 		switch hole {
 		case -1:
 			return append(template, Piece{Text: render(tokens)})
@@ -144,6 +155,7 @@ func (p *parser) predicate() Template {
 	return template
 }
 
+// call parses what follows CALL.
 func (p *parser) call() Node {
 	parts := p.qualified("a procedure's name", 2)
 	n := &Call{Procedure: parts[len(parts)-1]}
@@ -157,6 +169,7 @@ func (p *parser) call() Node {
 	return n
 }
 
+// argument parses "[name =>] value".
 func (p *parser) argument() Argument {
 	var arg Argument
 	if p.peek(0).isName() && p.peek(1).is("=") {

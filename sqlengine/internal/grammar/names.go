@@ -8,7 +8,7 @@ import (
 	"github.com/sinter/sinter/internal/sqltext"
 )
 
-// A clause is what is known of the text within one pair of parentheses.
+// A clause tracks where the names of tables may stand within one pair of parentheses.
 type clause struct {
 	query  bool // FROM starts a list of tables here, unlike in EXTRACT(x FROM y)
 	tables bool // a comma starts another table
@@ -34,24 +34,27 @@ func shortenNames(tokens []token, catalog string) ([]token, error) {
 	out := make([]token, 0, len(tokens))
 	clauses := []clause{{}}
 	tables := 0
-	for i, expected := 0, false; i < len(tokens); i++ {
+	expected := false // whether a table's name may come next
+	for i := 0; i < len(tokens); i++ {
 		t := tokens[i]
 		if expected {
 			tables++
 			if tables > maxSources {
 				return nil, tooComplex(maxSources, "tables")
 			}
-			source, n, err := tableSource(tokens[i:], catalog, tokens[i-1].is("INTO") || i > 1 && tokens[i-2].is("DELETE"))
+			written := tokens[i-1].is("INTO") || i > 1 && tokens[i-2].is("DELETE")
+			source, n, err := tableSource(tokens[i:], catalog, written)
 			if err != nil {
 				return nil, err
 			}
 			if n > 0 {
 				out = append(out, source...)
-				i = i + n - 1
+				i += n - 1
 				expected = false
 				continue
 			}
 		}
+
 		out = append(out, t)
 		switch {
 		case t.is("("):
@@ -60,31 +63,43 @@ func shortenNames(tokens []token, catalog string) ([]token, error) {
 			clauses = clauses[:len(clauses)-1]
 			expected = false
 		default:
-			expected = clauses[len(clauses)-1].startsTable(t) || i == 0 && t.is("DESCRIBE", "DESC")
+			describes := i == 0 && t.is("DESCRIBE", "DESC")
+			expected = clauses[len(clauses)-1].startsTable(t) || describes
 		}
 	}
 	return out, nil
 }
 
-// tableSource rewrites the table's name and the travel clause that tokens start
-// with, and returns how many it took: none if there is nothing to rewrite.
-func tableSource(tokens []token, catalog string, written bool) (source []token, n int, _ error) {
+// tableSource rewrites the table's name and the time travel clause that tokens start with. It returns
+// how many tokens the result replaces, which is 0 if there is nothing to rewrite. If written is set,
+// the statement writes to the table.
+func tableSource(tokens []token, catalog string, written bool) (source []token, n int, err error) {
 	parts := dottedName(tokens)
 	if len(parts) == 0 {
 		return nil, 0, nil
 	}
-	n = 2*len(parts) - 1
-	travel, taken, err := travelClause(tokens[n:])
-	switch {
-	case err != nil, len(parts) <= 2 && taken == 0:
+	nameLength := 2*len(parts) - 1 // the parts and the dots between them
+
+	travel, travelLength, err := travelClause(tokens[nameLength:])
+	if err != nil {
 		return nil, 0, err
-	case written && taken > 0:
-		return nil, 0, fault.Errorf(fault.ErrUnsupported, "AS OF is only for reading; to write to a branch, name it as db.t.branch_name")
-	case len(parts) <= 2:
-		return slices.Concat(tokens[:n], travel), n + taken, nil
+	}
+	if written && travelLength > 0 {
+		return nil, 0, fault.Errorf(fault.ErrUnsupported,
+			"AS OF is only for reading; to write to a branch, name it as db.t.branch_name")
+	}
+
+	if len(parts) <= 2 {
+		if travelLength == 0 {
+			return nil, 0, nil
+		}
+		return slices.Concat(tokens[:nameLength], travel), nameLength + travelLength, nil
 	}
 	name, err := shorten(parts, catalog)
-	return append(nameTokens(name, tokens[0].pos), travel...), n + taken, err
+	if err != nil {
+		return nil, 0, err
+	}
+	return append(nameTokens(name, tokens[0].pos), travel...), nameLength + travelLength, nil
 }
 
 // dottedName returns the parts of the name that tokens start with.
@@ -102,15 +117,21 @@ func dottedName(tokens []token) []string {
 // metadataTables tell db.t.files from catalog.db.t where db and catalog share a name.
 // The metadata table "entries" is left out, as the likelier name of a table.
 var metadataTables = []string{
-	"snapshots", "history", "refs", "manifests", "files", "partitions", "metadata_log_entries", "data_files", "delete_files",
-	"position_deletes", "all_manifests", "all_entries", "all_files", "all_data_files", "all_delete_files",
+	"snapshots", "history", "refs", "manifests", "files", "partitions", "metadata_log_entries",
+	"data_files", "delete_files", "position_deletes",
+	"all_manifests", "all_entries", "all_files", "all_data_files", "all_delete_files",
 }
 
+// shorten turns a name of three or four parts into one of two. It drops the catalog, and joins a
+// metadata table, branch or tag to its table with a dollar sign: db.t.files becomes db.`t$files`.
 func shorten(parts []string, catalog string) (TableName, error) {
 	last := parts[len(parts)-1]
-	if lower := strings.ToLower(last); !strings.HasPrefix(lower, "branch_") && !strings.HasPrefix(lower, "tag_") {
+	lower := strings.ToLower(last)
+	isRef := strings.HasPrefix(lower, "branch_") || strings.HasPrefix(lower, "tag_")
+	if !isRef { // Only the names of branches and tags are case-sensitive.
 		last = lower
 	}
+
 	switch {
 	case len(parts) > 4:
 		return TableName{}, tooManyParts(parts)
@@ -140,5 +161,6 @@ func checkCatalog(name, catalog string) error {
 
 func tooManyParts(parts []string) error {
 	return fault.Errorf(fault.ErrInvalid,
-		"the name %s has too many parts; quote a nested namespace as one name, as in `a.b`.t", strings.Join(parts, "."))
+		"the name %s has too many parts; quote a nested namespace as one name, as in `a.b`.t",
+		strings.Join(parts, "."))
 }

@@ -33,7 +33,7 @@ func Parse(script string, opts Options) (stmt Statement, rest string, err error)
 	if tokens, err = shortenNames(tokens, opts.Catalog); err != nil {
 		return stmt, "", err
 	}
-	p := &parser{lex: lex, tokens: lower(joinVariables(tokens)), catalog: opts.Catalog}
+	p := &parser{lex: lex, tokens: respellForVitess(joinVariables(tokens)), catalog: opts.Catalog}
 	node := p.statement()
 	if p.more() {
 		p.expected("the end of the statement")
@@ -50,19 +50,21 @@ func Parse(script string, opts Options) (stmt Statement, rest string, err error)
 	return stmt, script[lex.pos:], nil
 }
 
-// A parser descends over the tokens of one statement. Its first error sticks
-// and drops the remaining tokens, so rules need not check after every step.
+// A parser reads the tokens of one statement by recursive descent. It keeps its first error and
+// then drops the remaining tokens, so a rule need not check for an error after every step.
 type parser struct {
 	lex     *lexer
 	tokens  []token
 	catalog string
 	err     error
 
+	// The definitions of columns collect these as they are parsed.
 	lastFieldID int
 	warnings    []string
 	defaults    map[int]Expr // by field id
 }
 
+// statement chooses the rule for a statement by its first words.
 func (p *parser) statement() Node {
 	if n := p.accountStatement(); n != nil {
 		return n
@@ -70,6 +72,7 @@ func (p *parser) statement() Node {
 	if n := p.transaction(); n != nil {
 		return n
 	}
+
 	switch {
 	case p.accept("ALTER", "TABLE"):
 		return p.alterTable()
@@ -113,27 +116,39 @@ func (p *parser) statement() Node {
 	case p.accept("SHOW", "DBPROPERTIES"):
 		return &ShowDatabaseProperties{Name: p.databaseName(), Key: p.optionalKey()}
 	case p.accept("PREPARE"):
-		name := p.name("a statement's name")
-		p.expect("FROM")
-		return &Prepare{Name: name, Text: p.expr()}
+		return p.prepare()
 	case p.accept("EXECUTE"):
-		n := &Execute{Name: p.name("a statement's name")}
-		if p.accept("USING") {
-			p.commaList(func() { n.Using = append(n.Using, p.expr()) })
-		}
-		return n
+		return p.execute()
 	default:
 		return p.ordinary()
 	}
 }
 
+// prepare parses what follows PREPARE.
+func (p *parser) prepare() Node {
+	name := p.name("a statement's name")
+	p.expect("FROM")
+	return &Prepare{Name: name, Text: p.expr()}
+}
+
+// execute parses what follows EXECUTE.
+func (p *parser) execute() Node {
+	n := &Execute{Name: p.name("a statement's name")}
+	if p.accept("USING") {
+		p.commaList(func() { n.Using = append(n.Using, p.expr()) })
+	}
+	return n
+}
+
+// ordinary passes the whole statement on as text.
 func (p *parser) ordinary() Node {
 	verb := strings.ToUpper(p.peek(0).src)
-	return &Ordinary{Verb: verb, SQL: render(p.take(len(p.tokens)))}
+	return &Ordinary{Verb: verb, SQL: p.takeRest()}
 }
 
 func (p *parser) more() bool { return len(p.tokens) > 0 }
 
+// peek returns the token that lies so far ahead, or an EOF token if there is none.
 func (p *parser) peek(ahead int) token {
 	if ahead < len(p.tokens) {
 		return p.tokens[ahead]
@@ -147,9 +162,11 @@ func (p *parser) next() token {
 	return t
 }
 
-func (p *parser) skip(n int) { p.tokens = p.tokens[min(n, len(p.tokens)):] }
+func (p *parser) skip(n int) {
+	p.tokens = p.tokens[min(n, len(p.tokens)):]
+}
 
-// take consumes tokens that another parser will read.
+// take consumes n tokens that another parser will read. It refuses typographic quotes, which no other parser knows.
 func (p *parser) take(n int) []token {
 	taken := p.tokens[:n]
 	for _, t := range taken {
@@ -162,12 +179,20 @@ func (p *parser) take(n int) []token {
 	return taken
 }
 
+// takeRest consumes the rest of the statement, and returns it as text for another parser.
+func (p *parser) takeRest() string {
+	return render(p.take(len(p.tokens)))
+}
+
+// sees reports whether the given sequence of keywords and symbols lies so far ahead.
+func (p *parser) sees(ahead int, sequence ...string) bool {
+	return ahead < len(p.tokens) && startsWith(p.tokens[ahead:], sequence...)
+}
+
 // accept consumes the given sequence of keywords and symbols, if it comes next.
 func (p *parser) accept(sequence ...string) bool {
-	for i, s := range sequence {
-		if !p.peek(i).is(s) {
-			return false
-		}
+	if !startsWith(p.tokens, sequence...) {
+		return false
 	}
 	p.skip(len(sequence))
 	return true
@@ -182,12 +207,14 @@ func (p *parser) acceptAny(choices ...string) bool {
 	return true
 }
 
+// expect is like accept, but fails if the sequence does not come next.
 func (p *parser) expect(sequence ...string) {
 	if !p.accept(sequence...) {
 		p.expected(strings.Join(sequence, " "))
 	}
 }
 
+// fail records err, unless it is nil or an earlier error is recorded.
 func (p *parser) fail(err error) {
 	if p.err == nil && err != nil {
 		p.err = err
@@ -195,6 +222,7 @@ func (p *parser) fail(err error) {
 	}
 }
 
+// expected fails with a syntax error at the next token.
 func (p *parser) expected(what string) {
 	p.fail(p.lex.errorAt(p.peek(0).pos, "expected "+what))
 }
@@ -211,8 +239,10 @@ func (p *parser) warn(format string, args ...any) {
 	p.warnings = append(p.warnings, fmt.Sprintf(format, args...))
 }
 
+// commaList parses "item, ...".
 func (p *parser) commaList(item func()) {
-	for item(); p.accept(","); {
+	item()
+	for p.accept(",") {
 		item()
 	}
 }
@@ -226,6 +256,17 @@ func (p *parser) list(item func()) {
 	}
 }
 
+// optionalList parses "(item, ...)" or "()", if a parenthesis comes next.
+func (p *parser) optionalList(item func()) {
+	if p.accept("(", ")") {
+		return
+	}
+	if p.peek(0).is("(") {
+		p.list(item)
+	}
+}
+
+// name parses a name, in quotes or not. Here and in the other rules, what describes it for an error.
 func (p *parser) name(what string) string {
 	if t := p.peek(0); !t.isName() || t.value() == "" {
 		p.expected(what)
@@ -262,7 +303,9 @@ func (p *parser) tableName() TableName {
 	return TableName{Database: parts[0], Table: parts[1]}
 }
 
-func (p *parser) databaseName() string { return p.qualified("a database's name", 1)[0] }
+func (p *parser) databaseName() string {
+	return p.qualified("a database's name", 1)[0]
+}
 
 func (p *parser) quotedText(what string) string {
 	if p.peek(0).kind != text {
@@ -272,7 +315,7 @@ func (p *parser) quotedText(what string) string {
 }
 
 func (p *parser) integer(what string, lowest, highest int) int {
-	if t := p.peek(0); t.kind != number || !isDigits(t.src) {
+	if t := p.peek(0); !t.isInteger() {
 		p.expected(what)
 	}
 	src := p.next().src
@@ -287,8 +330,8 @@ func (p *parser) integer(what string, lowest, highest int) int {
 // expr takes the tokens up to a comma or closing parenthesis that they do not enclose.
 func (p *parser) expr() Expr {
 	n := 0
-	for depth := 0; n < len(p.tokens); n++ {
-		t := p.tokens[n]
+	depth := 0
+	for _, t := range p.tokens {
 		if depth == 0 && t.is(",", ")") {
 			break
 		}
@@ -297,6 +340,7 @@ func (p *parser) expr() Expr {
 		} else if t.is(")") {
 			depth--
 		}
+		n++
 	}
 	if n == 0 {
 		p.expected("a value")

@@ -7,7 +7,7 @@ import (
 	"github.com/apache/iceberg-go"
 )
 
-// A PartitionField is a transform of a column.
+// A PartitionField is a transform of a column, such as day(ts). Rows with the same result share a partition.
 type PartitionField struct {
 	Column    string
 	Transform iceberg.Transform
@@ -16,23 +16,31 @@ type PartitionField struct {
 
 // A SortField is one term of a sort order.
 type SortField struct {
-	Column                string
-	Transform             iceberg.Transform
-	Descending, NullsLast bool
+	Column     string
+	Transform  iceberg.Transform
+	Descending bool
+	NullsLast  bool
 }
 
-func (p *parser) columnPath() string { return strings.Join(p.path("a column's name"), ".") }
+// columnPath parses the dotted name of a column, or of a field within one.
+func (p *parser) columnPath() string {
+	return strings.Join(p.path("a column's name"), ".")
+}
 
+// partitionField parses one item of PARTITIONED BY.
 func (p *parser) partitionField(n *CreateTable) {
 	if !startsType(p.peek(1)) {
 		n.PartitionBy = append(n.PartitionBy, p.namedPartitionField())
 		return
 	}
-	// Hive's form declares the column here.
-	n.PartitionBy = append(n.PartitionBy, PartitionField{Column: p.peek(0).value(), Transform: iceberg.IdentityTransform{}})
+
+	// Hive's form, PARTITIONED BY (region string), also declares the column.
+	field := PartitionField{Column: p.peek(0).value(), Transform: iceberg.IdentityTransform{}}
+	n.PartitionBy = append(n.PartitionBy, field)
 	p.column(n)
 }
 
+// namedPartitionField parses "term [AS name]".
 func (p *parser) namedPartitionField() PartitionField {
 	field := p.term()
 	if p.accept("AS") {
@@ -49,13 +57,22 @@ func (p *parser) term() PartitionField {
 	return PartitionField{Column: p.columnPath(), Transform: iceberg.IdentityTransform{}}
 }
 
+// sortField parses "term [ASC | DESC] [NULLS FIRST | NULLS LAST]".
 func (p *parser) sortField() SortField {
 	term := p.term()
-	f := SortField{Column: term.Column, Transform: term.Transform, Descending: !p.accept("ASC") && p.accept("DESC")}
-	f.NullsLast = p.accept("NULLS", "LAST") || !p.accept("NULLS", "FIRST") && f.Descending
+	f := SortField{Column: term.Column, Transform: term.Transform}
+	if !p.accept("ASC") {
+		f.Descending = p.accept("DESC")
+	}
+	if p.accept("NULLS", "LAST") {
+		f.NullsLast = true
+	} else if !p.accept("NULLS", "FIRST") {
+		f.NullsLast = f.Descending // By default, NULL is the least value.
+	}
 	return f
 }
 
+// plainTransforms are the transforms that take only a column, by each of their names.
 var plainTransforms = map[string]iceberg.Transform{
 	"identity": iceberg.IdentityTransform{}, "void": iceberg.VoidTransform{},
 	"year": iceberg.YearTransform{}, "years": iceberg.YearTransform{},
@@ -66,6 +83,7 @@ var plainTransforms = map[string]iceberg.Transform{
 
 func bucket(n int) iceberg.Transform { return iceberg.BucketTransform{NumBuckets: n} }
 
+// transform parses a call such as day(ts) or bucket(16, id).
 func (p *parser) transform() PartitionField {
 	var field PartitionField
 	name := strings.ToLower(p.name("a transform"))
@@ -79,7 +97,8 @@ func (p *parser) transform() PartitionField {
 		field = PartitionField{Column: column, Transform: iceberg.TruncateTransform{Width: n}}
 	default:
 		if plainTransforms[name] == nil {
-			p.invalid("unknown partition transform %q; the transforms are identity, year, month, day, hour, bucket, truncate and void", name)
+			p.invalid("unknown partition transform %q; "+
+				"the transforms are identity, year, month, day, hour, bucket, truncate and void", name)
 		}
 		field = PartitionField{Column: p.columnPath(), Transform: plainTransforms[name]}
 	}

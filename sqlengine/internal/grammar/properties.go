@@ -17,14 +17,17 @@ func (p *parser) alterDatabase() Node {
 	return n
 }
 
-func (p *parser) optionalKey() (key string) {
-	if p.accept("(") {
-		key = p.propertyKey()
-		p.expect(")")
+// optionalKey parses "[(key)]".
+func (p *parser) optionalKey() string {
+	if !p.accept("(") {
+		return ""
 	}
+	key := p.propertyKey()
+	p.expect(")")
 	return key
 }
 
+// properties parses "(key [=] value, ...)".
 func (p *parser) properties(into map[string]string) {
 	p.list(func() {
 		key := p.propertyKey()
@@ -40,11 +43,13 @@ func (p *parser) setProperty(into map[string]string, key, value string) {
 	into[key] = value
 }
 
+// propertyKey parses a string, or a name that may have dots and hyphens.
 func (p *parser) propertyKey() string {
-	if t := p.peek(0); t.kind == text && t.value() != "" {
+	t := p.peek(0)
+	if t.kind == text && t.value() != "" {
 		return p.next().value()
 	}
-	if t := p.peek(0); !t.isName() || t.value() == "" {
+	if !t.isName() || t.value() == "" {
 		p.expected("a property's name in straight quotes")
 		return ""
 	}

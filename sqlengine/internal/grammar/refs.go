@@ -10,13 +10,21 @@ import (
 func (p *parser) ref(table TableName) Node {
 	n := &Ref{Table: table}
 	verb := strings.ToUpper(p.next().src)
-	n.Create = verb == "CREATE"
-	n.Drop = verb == "DROP"
-	n.Replace = verb == "REPLACE" || n.Create && p.accept("OR", "REPLACE")
+	switch verb {
+	case "CREATE":
+		n.Create = true
+		n.Replace = p.accept("OR", "REPLACE")
+	case "REPLACE":
+		n.Replace = true
+	case "DROP":
+		n.Drop = true
+	}
+
 	n.Tag = p.accept("TAG")
 	if !n.Tag && !p.accept("BRANCH") {
 		p.refuse("ALTER TABLE ... "+verb, "BRANCH or TAG")
 	}
+
 	switch {
 	case n.Drop:
 		n.Optional = p.accept("IF", "EXISTS")
@@ -25,6 +33,7 @@ func (p *parser) ref(table TableName) Node {
 	case p.peek(0).is("IF") && p.peek(1).is("NOT"):
 		p.expected("a name; IF NOT EXISTS does not go with REPLACE")
 	}
+
 	n.Name = p.name("the name of the branch or tag")
 	if !n.Drop {
 		p.refOptions(n)
@@ -32,6 +41,7 @@ func (p *parser) ref(table TableName) Node {
 	return n
 }
 
+// refOptions parses AS OF VERSION, RETAIN and, for a branch, WITH SNAPSHOT RETENTION.
 func (p *parser) refOptions(n *Ref) {
 	if p.accept("AS") {
 		p.expect("OF", "VERSION")
@@ -43,6 +53,7 @@ func (p *parser) refOptions(n *Ref) {
 	if n.Tag || !p.accept("WITH") {
 		return
 	}
+
 	p.expect("SNAPSHOT", "RETENTION")
 	if p.peek(1).is("SNAPSHOTS") {
 		n.MinSnapshotsToKeep = p.integer("the number of snapshots", 1, math.MaxInt32)
@@ -59,7 +70,7 @@ func (p *parser) snapshotID() Expr {
 	if p.accept("-") {
 		sign = "-"
 	}
-	if t := p.peek(0); t.kind != param && t.kind != variable && (t.kind != number || !isDigits(t.src)) {
+	if t := p.peek(0); !t.isInteger() && !isPlaceholder(t) {
 		p.expected("a snapshot's id")
 	}
 	return Expr(sign + p.next().src)

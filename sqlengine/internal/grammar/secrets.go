@@ -12,10 +12,15 @@ var secretStart = regexp.MustCompile(`(?is)\b(IDENTIFIED\b|SET(\s|/\*.*?\*/)+PAS
 
 // Redact cuts a statement short of any password.
 func Redact(text string) string {
-	// The regular expression is slow on a long statement.
-	if lower := strings.ToLower(text); !strings.Contains(lower, "identified") && !strings.Contains(lower, "password") && !strings.Contains(lower, "user") {
+	// The regular expression is slow on a long statement, so look for its words first.
+	lower := strings.ToLower(text)
+	mayHaveSecret := strings.Contains(lower, "identified") ||
+		strings.Contains(lower, "password") ||
+		strings.Contains(lower, "user")
+	if !mayHaveSecret {
 		return text
 	}
+
 	if at := secretStart.FindStringIndex(text); at != nil {
 		return text[:at[1]] + " <redacted>"
 	}
@@ -24,9 +29,14 @@ func Redact(text string) string {
 
 // hideSecrets keeps a syntax error from quoting a password, which may also be in the next statement.
 func (l *lexer) hideSecrets(err error) error {
-	const beyond = 200
 	var syntax *SyntaxError
-	if errors.As(err, &syntax) && syntax.Near != "" && secretStart.MatchString(l.src[l.start:min(l.pos+beyond, len(l.src))]) {
+	if !errors.As(err, &syntax) || syntax.Near == "" {
+		return err
+	}
+
+	const lookAhead = 200
+	end := min(l.pos+lookAhead, len(l.src))
+	if secretStart.MatchString(l.src[l.start:end]) {
 		syntax.Near = "<redacted>"
 	}
 	return err

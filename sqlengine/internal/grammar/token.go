@@ -46,6 +46,26 @@ func (t token) isName() bool {
 	return t.kind == word || t.kind == quotedName || t.kind == number && !isDigits(t.src)
 }
 
+// startsWith reports whether tokens start with the given sequence of keywords and symbols.
+func startsWith(tokens []token, sequence ...string) bool {
+	if len(tokens) < len(sequence) {
+		return false
+	}
+	for i, s := range sequence {
+		if !tokens[i].is(s) {
+			return false
+		}
+	}
+	return true
+}
+
+func (t token) isInteger() bool { return t.kind == number && isDigits(t.src) }
+
+// isPlaceholder reports whether t stands for a value that is known only when the statement runs.
+func isPlaceholder(t token) bool {
+	return t.kind == param || t.kind == variable
+}
+
 func isDigits(s string) bool { return strings.Trim(s, "0123456789") == "" }
 
 // value is the token without its quotes and escapes.

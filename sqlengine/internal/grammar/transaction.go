@@ -27,7 +27,7 @@ type Transaction struct {
 	Chain    bool // AND CHAIN
 }
 
-// A TransactionMode holds what a statement says of a transaction, and is empty for the rest.
+// A TransactionMode holds the characteristics that a statement gives a transaction. Those that it leaves out are zero.
 type TransactionMode struct {
 	Isolation string // as the variable transaction_isolation spells it
 	ReadOnly  *bool
@@ -35,10 +35,11 @@ type TransactionMode struct {
 
 func (*Transaction) node() {}
 
-// transaction returns nil, and consumes nothing, if the statement is of another kind.
+// transaction parses a statement that controls transactions.
+// It returns nil, and consumes nothing, if the statement is of another kind.
 func (p *parser) transaction() *Transaction {
 	n := &Transaction{}
-	switch last := len(p.tokens) - 1; {
+	switch {
 	case p.accept("BEGIN"):
 		p.accept("WORK")
 	case p.accept("START", "TRANSACTION"):
@@ -49,13 +50,13 @@ func (p *parser) transaction() *Transaction {
 		n.Verb = SetTransaction
 		p.commaList(func() { p.characteristic(&n.Mode) })
 	case p.accept("COMMIT"):
-		p.ending(n, Commit)
+		p.transactionEnd(n, Commit)
 	case p.accept("ROLLBACK", "TO"), p.accept("ROLLBACK", "WORK", "TO"):
 		p.accept("SAVEPOINT")
 		n.Verb = RollbackToSavepoint
 		n.Name = p.name("a savepoint's name")
 	case p.accept("ROLLBACK"):
-		p.ending(n, Rollback)
+		p.transactionEnd(n, Rollback)
 	case p.accept("SAVEPOINT"):
 		n.Verb = Savepoint
 		n.Name = p.name("a savepoint's name")
@@ -67,7 +68,7 @@ func (p *parser) transaction() *Transaction {
 		p.commaList(func() { p.expr() })
 	case p.accept("UNLOCK", "TABLES"), p.accept("UNLOCK", "TABLE"):
 		n.Verb = UnlockTables
-	case last > 3 && p.peek(last-1).is("DISABLE", "ENABLE") && p.peek(last).is("KEYS") && p.accept("ALTER", "TABLE"):
+	case p.endsWithToggleKeys() && p.accept("ALTER", "TABLE"):
 		n.Verb = ToggleKeys
 		p.tableName()
 		p.acceptAny("DISABLE", "ENABLE")
@@ -78,28 +79,41 @@ func (p *parser) transaction() *Transaction {
 	return n
 }
 
+// endsWithToggleKeys reports whether the statement's last words are DISABLE KEYS or ENABLE KEYS.
+func (p *parser) endsWithToggleKeys() bool {
+	last := len(p.tokens) - 1
+	return last > 3 && p.peek(last-1).is("DISABLE", "ENABLE") && p.peek(last).is("KEYS")
+}
+
+// startOption parses one option of START TRANSACTION.
 func (p *parser) startOption(n *Transaction) {
 	if p.accept("WITH", "CONSISTENT", "SNAPSHOT") {
 		n.Snapshot = true
-	} else if !p.access(&n.Mode) {
+	} else if !p.accessMode(&n.Mode) {
 		p.expected("READ ONLY, READ WRITE or WITH CONSISTENT SNAPSHOT")
 	}
 }
 
-func (p *parser) access(mode *TransactionMode) bool {
-	only := p.accept("READ", "ONLY")
-	if !only && !p.accept("READ", "WRITE") {
+// accessMode parses READ ONLY or READ WRITE, if one comes next.
+func (p *parser) accessMode(mode *TransactionMode) bool {
+	switch {
+	case p.accept("READ", "ONLY"):
+		mode.ReadOnly = new(true)
+	case p.accept("READ", "WRITE"):
+		mode.ReadOnly = new(false)
+	default:
 		return false
 	}
-	mode.ReadOnly = &only
 	return true
 }
 
+// characteristic parses one item of SET TRANSACTION.
 func (p *parser) characteristic(mode *TransactionMode) {
-	if p.access(mode) {
+	if p.accessMode(mode) {
 		return
 	}
-	switch p.expect("ISOLATION", "LEVEL"); {
+	p.expect("ISOLATION", "LEVEL")
+	switch {
 	case p.accept("REPEATABLE", "READ"):
 		mode.Isolation = "REPEATABLE-READ"
 	case p.accept("READ", "COMMITTED"):
@@ -113,7 +127,8 @@ func (p *parser) characteristic(mode *TransactionMode) {
 	}
 }
 
-func (p *parser) ending(n *Transaction, verb TransactionVerb) {
+// transactionEnd parses what follows COMMIT or ROLLBACK.
+func (p *parser) transactionEnd(n *Transaction, verb TransactionVerb) {
 	p.accept("WORK")
 	n.Verb = verb
 	n.Chain = p.accept("AND", "CHAIN")

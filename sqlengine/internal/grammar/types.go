@@ -7,6 +7,7 @@ import (
 	"github.com/apache/iceberg-go"
 )
 
+// primitives maps the names that MySQL, Spark and Iceberg have for a type to the Iceberg type.
 var primitives = byName(map[iceberg.Type]string{
 	iceberg.BooleanType{}:       "boolean bool",
 	iceberg.Int32Type{}:         "int integer mediumint smallint short tinyint byte year",
@@ -34,33 +35,61 @@ func byName(spellings map[iceberg.Type]string) map[string]iceberg.Type {
 	return types
 }
 
-func startsType(t token) bool {
-	return primitives[strings.ToLower(t.src)] != nil || t.is("decimal", "dec", "numeric", "fixed", "struct", "array", "map", "enum", "set", "json", "bit")
+// otherTypeWords start the types that primitives lacks.
+var otherTypeWords = []string{
+	"decimal", "dec", "numeric", "fixed", "struct", "array", "map", "enum", "set", "json", "bit",
 }
 
+func startsType(t token) bool {
+	return primitives[strings.ToLower(t.src)] != nil || t.is(otherTypeWords...)
+}
+
+// dataType parses the type of a column. The depth is the number of types that enclose it.
 func (p *parser) dataType(column string, depth int) iceberg.Type {
 	if depth > maxNesting {
 		p.fail(tooComplex(maxNesting, "levels of nested types"))
 	}
-	var t iceberg.Type
 	switch {
 	case p.accept("STRUCT", "<"):
-		s := &iceberg.StructType{}
-		if !p.peek(0).is(">") {
-			p.commaList(func() { s.FieldList = p.appendField(s.FieldList, p.field(depth+1).NestedField) })
-		}
-		t = s
+		return p.structType(depth + 1)
 	case p.accept("ARRAY", "<"):
-		t = &iceberg.ListType{ElementID: p.newFieldID(), Element: p.dataType(column, depth+1), ElementRequired: p.accept("NOT", "NULL")}
+		return p.listType(column, depth+1)
 	case p.accept("MAP", "<"):
-		m := &iceberg.MapType{KeyID: p.newFieldID(), ValueID: p.newFieldID(), KeyType: p.dataType(column, depth+1)}
-		p.expect(",")
-		m.ValueType = p.dataType(column, depth+1)
-		m.ValueRequired = p.accept("NOT", "NULL")
-		t = m
+		return p.mapType(column, depth+1)
 	default:
 		return p.primitiveType(column)
 	}
+}
+
+// structType parses what follows "STRUCT<".
+func (p *parser) structType(depth int) iceberg.Type {
+	t := &iceberg.StructType{}
+	if !p.peek(0).is(">") {
+		p.commaList(func() {
+			field := p.field(depth)
+			t.FieldList = p.appendField(t.FieldList, field.NestedField)
+		})
+	}
+	p.expect(">")
+	return t
+}
+
+// listType parses what follows "ARRAY<".
+func (p *parser) listType(column string, depth int) iceberg.Type {
+	t := &iceberg.ListType{ElementID: p.newFieldID()}
+	t.Element = p.dataType(column, depth)
+	t.ElementRequired = p.accept("NOT", "NULL")
+	p.expect(">")
+	return t
+}
+
+// mapType parses what follows "MAP<".
+func (p *parser) mapType(column string, depth int) iceberg.Type {
+	t := &iceberg.MapType{KeyID: p.newFieldID(), ValueID: p.newFieldID()}
+	t.KeyType = p.dataType(column, depth)
+	p.expect(",")
+	t.ValueType = p.dataType(column, depth)
+	t.ValueRequired = p.accept("NOT", "NULL")
 	p.expect(">")
 	return t
 }
@@ -80,37 +109,46 @@ func (p *parser) primitiveType(column string) iceberg.Type {
 		return iceberg.StringType{}
 	case p.acceptAny("ENUM", "SET"):
 		p.list(func() { p.quotedText("a value") })
-		p.warn("column %q: Iceberg has no enum or set, so it is a string that takes any text and sorts as text", column)
+		p.warn("column %q: Iceberg has no enum or set, so it is a string that takes any text and sorts as text",
+			column)
 		return iceberg.StringType{}
 	}
+
 	name := strings.ToLower(p.name("a type"))
 	t := primitives[name]
 	if t == nil {
-		p.unsupported("the type %q of column %q is not supported; the types are boolean, int, bigint, float, double, decimal(p,s), "+
-			"date, time, timestamp, timestamp_ntz, string, uuid, binary, fixed(n), struct<>, array<> and map<>", name, column)
+		p.unsupported("the type %q of column %q is not supported; the types are boolean, int, bigint, "+
+			"float, double, decimal(p,s), date, time, timestamp, timestamp_ntz, string, uuid, binary, "+
+			"fixed(n), struct<>, array<> and map<>", name, column)
 	}
 	p.acceptAny("PRECISION", "VARYING")
 	if p.accept("(") {
 		t = p.sizedType(column, name, t)
 		p.expect(")")
 	}
-	switch {
-	case name == "timestamp" && p.accept("WITHOUT", "TIME", "ZONE"):
-		return iceberg.TimestampType{}
-	case name == "timestamp" && (p.accept("WITH", "TIME", "ZONE") || p.accept("WITH", "LOCAL", "TIME", "ZONE")):
-		return t
+
+	if name == "timestamp" {
+		switch {
+		case p.accept("WITHOUT", "TIME", "ZONE"):
+			return iceberg.TimestampType{}
+		case p.accept("WITH", "TIME", "ZONE"), p.accept("WITH", "LOCAL", "TIME", "ZONE"):
+			return t
+		}
 	}
 	return p.signedness(column, name, t)
 }
 
-// signedness widens an unsigned type to the next that holds all its values.
+// signedness parses SIGNED, UNSIGNED and ZEROFILL. It widens an unsigned type to the next that holds all its values.
 func (p *parser) signedness(column, name string, t iceberg.Type) iceberg.Type {
 	unsigned := !p.accept("SIGNED") && p.accept("UNSIGNED")
 	if p.accept("ZEROFILL") {
 		p.warn("column %q: ZEROFILL is ignored", column)
-	} else if !unsigned {
+		unsigned = true // In MySQL, ZEROFILL implies UNSIGNED.
+	}
+	if !unsigned {
 		return t
 	}
+
 	switch name {
 	case "int", "integer":
 		t = iceberg.Int64Type{}
@@ -121,14 +159,18 @@ func (p *parser) signedness(column, name string, t iceberg.Type) iceberg.Type {
 	return t
 }
 
+// unsignedLong is the smallest Iceberg type that holds every unsigned 64-bit number.
 var unsignedLong = iceberg.DecimalTypeOf(20, 0)
 
-func (p *parser) bitType(column string) (t iceberg.Type) {
+// bitType parses what follows BIT.
+func (p *parser) bitType(column string) iceberg.Type {
 	bits := 1
 	if p.accept("(") {
 		bits = p.integer("the number of bits", 1, 64)
 		p.expect(")")
 	}
+
+	var t iceberg.Type
 	switch bits {
 	case 1:
 		return iceberg.BooleanType{}
@@ -148,7 +190,8 @@ func (p *parser) sizedType(column, name string, t iceberg.Type) iceberg.Type {
 		n := p.integer("the length", 0, math.MaxInt32)
 		p.warn("column %q: Iceberg has no %s(%d), so it is a %s of any length", column, name, n, t)
 	case iceberg.Int32Type, iceberg.Int64Type:
-		if p.integer("the display width", 1, 255) == 1 && name == "tinyint" {
+		width := p.integer("the display width", 1, 255)
+		if name == "tinyint" && width == 1 { // This is how MySQL spells a boolean.
 			return iceberg.BooleanType{}
 		}
 	case iceberg.TimeType, iceberg.TimestampType, iceberg.TimestampTzType:
@@ -157,8 +200,10 @@ func (p *parser) sizedType(column, name string, t iceberg.Type) iceberg.Type {
 		}
 	case iceberg.Float32Type, iceberg.Float64Type:
 		const floatBits = 24
-		if n := p.integer("the precision", 0, 255); p.accept(",") {
-			p.warn("column %q: Iceberg has no %s(%d,%d), so values are not rounded", column, name, n, p.integer("the scale", 0, n))
+		n := p.integer("the precision", 0, 255)
+		if p.accept(",") {
+			scale := p.integer("the scale", 0, n)
+			p.warn("column %q: Iceberg has no %s(%d,%d), so values are not rounded", column, name, n, scale)
 		} else if n > floatBits {
 			return iceberg.Float64Type{}
 		}
@@ -168,6 +213,7 @@ func (p *parser) sizedType(column, name string, t iceberg.Type) iceberg.Type {
 	return t
 }
 
+// decimalType parses "[(precision [, scale])]", with MySQL's defaults.
 func (p *parser) decimalType() iceberg.Type {
 	precision := 10
 	scale := 0

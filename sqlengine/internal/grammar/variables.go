@@ -9,38 +9,42 @@ import (
 	"github.com/sinter/sinter/internal/sqltext"
 )
 
-// ownVariable reports whether a system variable is Sinter's, or a slip for one of them.
+var ownPrefixes = []string{"sinter.", "holodesk.", "compaction_"}
+
+// ownVariable reports whether a system variable is Sinter's, or a misspelling of one that is.
 func ownVariable(name string) bool {
-	return slices.ContainsFunc([]string{"sinter.", "holodesk.", "compaction_"}, func(prefix string) bool {
-		return strings.HasPrefix(strings.ToLower(name), prefix)
-	})
+	name = strings.ToLower(name)
+	return slices.ContainsFunc(ownPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
 // scopes says which of MySQL's scopes are global. Sinter's globals always persist.
 var scopes = map[string]bool{"session": false, "local": false, "global": true, "persist": true}
 
 // ParseVariable reads @@[scope.]name, and reports whether it is one of Sinter's.
-func ParseVariable(text string) (v Variable, ok bool) {
-	if v.Name, ok = strings.CutPrefix(text, "@@"); !ok {
+func ParseVariable(text string) (Variable, bool) {
+	name, isSystem := strings.CutPrefix(text, "@@")
+	v := Variable{Name: name}
+	if !isSystem {
 		return v, false
 	}
-	scope, rest, _ := strings.Cut(v.Name, ".")
+	scope, rest, _ := strings.Cut(name, ".")
 	if global, known := scopes[strings.ToLower(scope)]; known {
 		v = Variable{Name: rest, Global: global}
 	}
 	return v, ownVariable(v.Name)
 }
 
-// joinName reads a name with dots and hyphens from the first tokens. It returns
+// joinName reads a name with dots and hyphens, such as sinter.a-b, from the first tokens, and returns
 // how many it took. A hyphen is a minus in a name with underscores, or before anything but a word.
 func joinName(tokens []token) (name string, n int) {
 	name = tokens[0].value()
 	for n = 1; n < len(tokens) && !tokens[n].spaced; n++ {
 		t := tokens[n]
-		hyphen := t.is("-") && n+1 < len(tokens) && tokens[n+1].kind == word && !tokens[n+1].spaced &&
-			!strings.Contains(name, "_")
-		part := t.isName() && strings.ContainsAny(name[max(len(name)-1, 0):], "@.-")
-		if !hyphen && !part && !t.is(".") {
+		beforeWord := n+1 < len(tokens) && tokens[n+1].kind == word && !tokens[n+1].spaced
+		isHyphen := t.is("-") && beforeWord && !strings.Contains(name, "_")
+		lastByte := name[max(len(name)-1, 0):]
+		isPart := t.isName() && strings.ContainsAny(lastByte, "@.-")
+		if !isHyphen && !isPart && !t.is(".") {
 			break
 		}
 		name += t.value()
@@ -48,13 +52,15 @@ func joinName(tokens []token) (name string, n int) {
 	return name, n
 }
 
-// A MySQL parser cannot read the names of Sinter's variables, so a use of one is
-// passed on as coalesce(`@@name`). That is a place for a value wherever it
-// stands: a bare number after ORDER BY would mean a column.
-var wrapped = regexp.MustCompile("coalesce\\(`(@@[^`]*)`\\)")
+// wrappedVariable matches a variable as joinVariables passes it on. A MySQL parser cannot read the
+// names of Sinter's variables, so each becomes coalesce(`@@name`), and its value is put in later.
+// The call keeps it a value wherever it stands: a bare number after ORDER BY would mean a column.
+var wrappedVariable = regexp.MustCompile("coalesce\\(`(@@[^`]*)`\\)")
 
 // Unwrap restores the variables in a piece of an Expr or Ordinary.
-func Unwrap(text string) string { return wrapped.ReplaceAllString(text, "$1") }
+func Unwrap(text string) string {
+	return wrappedVariable.ReplaceAllString(text, "$1")
+}
 
 // joinVariables makes one token of each use of Sinter's system variables.
 func joinVariables(tokens []token) []token {
@@ -65,7 +71,9 @@ func joinVariables(tokens []token) []token {
 			name, n := joinName(tokens[i:])
 			if _, ok := ParseVariable(name); ok {
 				t.src = "coalesce(" + sqltext.QuoteName(name) + ")"
-				t.spaced = t.spaced || len(out) > 0 && out[len(out)-1].kind != symbol
+				if len(out) > 0 && out[len(out)-1].kind != symbol {
+					t.spaced = true // Keep "coalesce" apart from the word before it.
+				}
 				i += n - 1
 			}
 		}
@@ -79,21 +87,25 @@ func (p *parser) set() Node {
 	whole := p.tokens
 	p.expect("SET")
 	n := &Set{}
-	var scope string // holds until the next, as in MySQL
+	var scope string // As in MySQL, a scope holds until the next one.
 	var others []string
-	for more := true; more; more = p.accept(",") {
+	p.commaList(func() {
 		if _, ok := scopes[strings.ToLower(p.peek(0).src)]; ok {
 			scope = strings.ToLower(p.next().src)
 		}
-		if v, ok := p.assignedVariable(scopes[scope]); ok {
+		v, own := p.assignedVariable(scopes[scope])
+		switch {
+		case own:
 			n.Assignments = append(n.Assignments, Assignment{Variable: v, Value: p.setting()})
-		} else if p.peek(0).isName() && p.peek(1).is("=", ":") {
+		case p.peek(0).isName() && p.peek(1).is("=", ":"):
 			others = append(others, cmp.Or(scope, "session")+" "+string(p.expr()))
-		} else {
+		default:
 			others = append(others, string(p.expr()))
 		}
-	}
+	})
+
 	if len(n.Assignments) == 0 {
+		// Start again, and leave the statement and its errors to the MySQL parser.
 		p.tokens = whole
 		p.err = nil
 		return p.ordinary()
@@ -128,7 +140,8 @@ func (p *parser) setting() Expr {
 		p.expect("=")
 	}
 	t := p.peek(0)
-	switch lone := len(p.tokens) == 1 || p.peek(1).is(","); {
+	lone := len(p.tokens) == 1 || p.peek(1).is(",")
+	switch {
 	case lone && p.accept("DEFAULT"):
 		return ""
 	case lone && t.isName() && !t.is("NULL"):
