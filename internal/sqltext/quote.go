@@ -1,4 +1,3 @@
-// Package sqltext quotes names and strings, so that any text can stand safely in a SQL statement.
 package sqltext
 
 import (

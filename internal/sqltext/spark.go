@@ -26,14 +26,16 @@ func SparkString(text string) string {
 	return "'" + b.String() + "'"
 }
 
-// sparkEscape matches a run of UTF-16 units, a code point, an octal byte, or
-// any other escape. The last keeps the second of two backslashes from starting one.
+// sparkEscape matches a run of UTF-16 units, a code point, an octal byte, or any other escape.
+// Other escapes are matched only so that the second of two backslashes cannot start one.
 var sparkEscape = regexp.MustCompile(`(?s)(?:\\u[[:xdigit:]]{4})+|\\U[[:xdigit:]]{8}|\\[01][0-7]{2}|\\.`)
 
-// FromSpark respells a string literal of Spark's, quotes included, so that MySQL's
+// decodedEscaper escapes what a numeric escape stood for, within either kind of quotes.
+var decodedEscaper = strings.NewReplacer(`\`, `\\`, `'`, `\'`, `"`, `\"`, "\x00", `\0`)
+
+// fromSpark respells a string literal of Spark's, quotes included, so that MySQL's
 // rules give it the same value. MySQL has no numeric escapes, and reads \u00e9 as "u00e9".
-func FromSpark(literal string) string {
-	respell := strings.NewReplacer(`\`, `\\`, `'`, `\'`, `"`, `\"`, "\x00", `\0`)
+func fromSpark(literal string) string {
 	return sparkEscape.ReplaceAllStringFunc(literal, func(escape string) string {
 		switch {
 		case strings.HasPrefix(escape, `\u`) && len(escape) > 2:
@@ -41,11 +43,11 @@ func FromSpark(literal string) string {
 			for _, digits := range strings.Split(escape, `\u`)[1:] {
 				units = append(units, uint16(parseCode(digits, 16)))
 			}
-			return respell.Replace(string(utf16.Decode(units)))
+			return decodedEscaper.Replace(string(utf16.Decode(units)))
 		case strings.HasPrefix(escape, `\U`) && len(escape) > 2:
-			return respell.Replace(string(parseCode(escape[2:], 16)))
+			return decodedEscaper.Replace(string(parseCode(escape[2:], 16)))
 		case len(escape) == 4 && (escape[1] == '0' || escape[1] == '1'):
-			return respell.Replace(string(parseCode(escape[1:], 8)))
+			return decodedEscaper.Replace(string(parseCode(escape[1:], 8)))
 		}
 		return escape
 	})

@@ -17,14 +17,17 @@ var schema = iceberg.NewSchema(0,
 
 func TestParse(t *testing.T) {
 	for text, want := range map[string]string{
-		"ID":                                   "id",
-		" (id asc nulls first, ts DESC) ":      "id, ts DESC",
-		"id NULLS LAST, ts desc nulls first":   "id NULLS LAST, ts DESC NULLS FIRST",
-		"s.desc desc, `a``b c`":                "s.desc DESC, a`b c",
-		"Days(ts), date_hour(ts), years(`ts`)": "day(ts), hour(ts), year(ts)",
-		"bucket(16, id) DESC, truncate(id, 4)": "bucket(16, id) DESC, truncate(4, id)",
-		"ZORDER(id, s.desc, id)":               "zorder(id, s.desc)",
-		"hilbert(id), hilbert(ts)":             "hilbert(id, ts)",
+		"ID":                                            "id",
+		" (id asc nulls first, ts DESC) ":               "id, ts DESC",
+		"id NULLS LAST, ts desc nulls first":            "id NULLS LAST, ts DESC NULLS FIRST",
+		"s.desc desc, `a``b c`":                         "s.desc DESC, a`b c",
+		"Days(ts), date_hour(ts), years(`ts`)":          "day(ts), hour(ts), year(ts)",
+		"bucket(16, id) DESC, truncate(id, 4)":          "bucket(16, id) DESC, truncate(4, id)",
+		"ZORDER(id, s.desc, id)":                        "zorder(id, s.desc)",
+		"hilbert(id), hilbert(ts)":                      "hilbert(id, ts)",
+		"id /* first, */ DESC, -- a note\nts # another": "id DESC, ts",
+		"zorder(id /*! , l */, ts)":                     "zorder(id, ts)",
+		"id\u00a0DESC":                                  "id DESC",
 	} {
 		order, err := Parse(text, schema)
 		require.NoError(t, err)
@@ -39,7 +42,9 @@ func TestParseErrors(t *testing.T) {
 		"(id":                     "expected a comma or )",
 		"id ts":                   `NULLS LAST at "ts"`,
 		"id NULLS":                "expected FIRST or LAST",
-		"`id":                     "not closed",
+		"`id":                     "the quote is never closed at \"`id\"",
+		"id /* DESC":              `the comment is never closed at "/* DESC"`,
+		"id --DESC":               `NULLS LAST at "--DESC"`,
 		"idd":                     "did you mean id?",
 		"s":                       "has no order",
 		"l.element":               "not a struct",

@@ -1,63 +1,73 @@
 package ordering
 
 import (
-	"errors"
 	"fmt"
 	"strings"
-	"unicode"
 
 	"github.com/apache/iceberg-go/table"
+
+	"github.com/sinter/sinter/internal/sqltext"
 )
 
-// A term is a column or a call, with its direction.
+// A term is one item of an order: a column or a call, with its direction.
 type term struct {
-	function  string // in lower case; empty for a bare column
-	columns   [][]string
-	numbers   []string
+	function  string     // in lower case; empty for a bare column
+	columns   [][]string // the path of each column
+	numbers   []string   // the arguments that are numbers
 	direction table.SortDirection
 	nulls     table.NullOrder
 }
 
-// A parser consumes the text of an order. It keeps its first error.
+// A parser reads the text of an order. It keeps its first error and then acts as if the text
+// had ended, so a rule need not check for an error after every step.
 type parser struct {
-	rest string
-	err  error
+	text  string
+	lexer *sqltext.Lexer
+	next  sqltext.Token // the first token that no rule has consumed
+	err   error
 }
 
-func parseTerms(text string) (terms []term, _ error) {
-	p := &parser{rest: text}
-	parenthesized := p.symbol("(")
-	for more := true; more; more = p.symbol(",") {
+// parseTerms parses a list of terms, in parentheses or not.
+func parseTerms(text string) ([]term, error) {
+	p := &parser{text: text, lexer: sqltext.NewLexer(text, sqltext.Options{Typography: true})}
+	p.advance()
+
+	parenthesized := p.accept("(")
+	terms := []term{p.term()}
+	for p.accept(",") {
 		terms = append(terms, p.term())
 	}
-	if parenthesized && !p.symbol(")") {
+	if parenthesized && !p.accept(")") {
 		p.expected("a comma or )")
 	}
-	p.skipSpace()
-	if p.rest != "" {
+	if p.next.Kind != sqltext.EOF {
 		p.expected("a comma, ASC, DESC, NULLS FIRST or NULLS LAST")
 	}
 	return terms, p.err
 }
 
-func (p *parser) term() (t term) {
+// term parses "column" or "function(arguments)", and then "[ASC | DESC] [NULLS FIRST | NULLS LAST]".
+func (p *parser) term() term {
+	var t term
 	path := p.path()
-	if len(path) == 1 && p.symbol("(") {
+	if len(path) == 1 && p.accept("(") {
 		t.function = strings.ToLower(path[0])
 		p.arguments(&t)
 	} else {
 		t.columns = [][]string{path}
 	}
+
 	t.direction = table.SortASC
-	if !p.keyword("ASC") && p.keyword("DESC") {
+	if !p.accept("ASC") && p.accept("DESC") {
 		t.direction = table.SortDESC
 	}
+
 	switch {
-	case !p.keyword("NULLS"):
+	case !p.accept("NULLS"):
 		t.nulls = defaultNulls(t.direction)
-	case p.keyword("FIRST"):
+	case p.accept("FIRST"):
 		t.nulls = table.NullsFirst
-	case p.keyword("LAST"):
+	case p.accept("LAST"):
 		t.nulls = table.NullsLast
 	default:
 		p.expected("FIRST or LAST")
@@ -73,91 +83,73 @@ func defaultNulls(d table.SortDirection) table.NullOrder {
 	return table.NullsFirst
 }
 
+// arguments parses the columns and numbers of a call, and its closing parenthesis.
 func (p *parser) arguments(t *term) {
-	for more := true; more; more = p.symbol(",") {
-		if word := p.word(); isNumber(word) {
-			t.numbers = append(t.numbers, word)
-			p.rest = p.rest[len(word):]
+	for {
+		if p.next.IsInteger() {
+			t.numbers = append(t.numbers, p.next.Text)
+			p.advance()
 		} else {
 			t.columns = append(t.columns, p.path())
 		}
+		if !p.accept(",") {
+			break
+		}
 	}
-	if !p.symbol(")") {
+	if !p.accept(")") {
 		p.expected("a comma or )")
 	}
 }
 
-func isNumber(word string) bool { return word != "" && strings.Trim(word, "0123456789") == "" }
-
-func (p *parser) path() (path []string) {
-	for more := true; more; more = p.symbol(".") {
+// path parses "name.name...".
+func (p *parser) path() []string {
+	path := []string{p.name()}
+	for p.accept(".") {
 		path = append(path, p.name())
 	}
 	return path
 }
 
 func (p *parser) name() string {
-	if !p.symbol("`") {
-		word := p.word()
-		if word == "" || isNumber(word) {
-			p.expected("a column")
-			return ""
-		}
-		p.rest = p.rest[len(word):]
-		return word
+	if !p.next.IsName() {
+		p.expected("a column")
+		return ""
 	}
-	var name strings.Builder
-	for {
-		part, rest, closed := strings.Cut(p.rest, "`")
-		if !closed {
-			p.fail(errors.New("a backquote is not closed"))
-			return ""
-		}
-		name.WriteString(part)
-		var doubled bool
-		p.rest, doubled = strings.CutPrefix(rest, "`")
-		if !doubled {
-			return name.String()
-		}
-		name.WriteByte('`')
-	}
+	name := p.next.Value()
+	p.advance()
+	return name
 }
 
-// word returns the letters and digits that come next, and does not consume them.
-func (p *parser) word() string {
-	p.skipSpace()
-	after := strings.TrimLeftFunc(p.rest, func(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) })
-	return p.rest[:len(p.rest)-len(after)]
-}
-
-func (p *parser) keyword(want string) bool {
-	word := p.word()
-	if !strings.EqualFold(word, want) {
+// accept consumes a keyword or symbol, if it comes next.
+func (p *parser) accept(want string) bool {
+	if !p.next.Is(want) {
 		return false
 	}
-	p.rest = p.rest[len(word):]
+	p.advance()
 	return true
 }
 
-func (p *parser) symbol(want string) (found bool) {
-	p.skipSpace()
-	p.rest, found = strings.CutPrefix(p.rest, want)
-	return found
+func (p *parser) advance() {
+	var err error
+	p.next, err = p.lexer.Next()
+	if err != nil {
+		p.fail(err)
+	}
 }
-
-func (p *parser) skipSpace() { p.rest = strings.TrimLeftFunc(p.rest, unicode.IsSpace) }
 
 func (p *parser) expected(what string) {
-	if p.rest == "" {
-		p.fail(fmt.Errorf("expected %s at the end", what))
-	}
-	p.fail(fmt.Errorf("expected %s at %.40q", what, p.rest))
+	p.fail(fmt.Errorf("expected %s", what))
 }
 
-// fail also drops the rest of the text, which ends every loop.
-func (p *parser) fail(err error) {
-	p.rest = ""
-	if p.err == nil {
-		p.err = err
+// fail records a problem at the next token, unless an earlier one is recorded.
+func (p *parser) fail(problem error) {
+	if p.err != nil {
+		return
 	}
+	if rest := p.text[p.next.Pos:]; rest == "" {
+		p.err = fmt.Errorf("%w at the end", problem)
+	} else {
+		p.err = fmt.Errorf("%w at %.40q", problem, rest)
+	}
+	p.next = sqltext.Token{Kind: sqltext.EOF}
 }

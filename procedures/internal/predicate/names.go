@@ -7,19 +7,37 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/sqltext"
 )
 
 // TableName splits an identifier such as cat.db.`t.x` into its parts.
 func TableName(text string) ([]string, error) {
-	trimmed := strings.TrimSpace(text)
-	parts, n, err := dottedName(trimmed)
-	if err == nil && n < len(trimmed) {
-		err = fmt.Errorf("unexpected %q", abbreviate(trimmed[n:]))
-	}
+	parts, err := splitName(strings.TrimSpace(text))
 	if err != nil {
 		return nil, fault.Errorf(fault.ErrInvalid,
 			"table name %q: %w; write [catalog.][database.]table, with backquotes around a part that has other "+
 				"characters than letters, digits and _", abbreviate(text), err)
+	}
+	return parts, nil
+}
+
+// splitName reads text that is a dotted name and nothing else, not even a comment.
+func splitName(text string) ([]string, error) {
+	lexer := sqltext.NewLexer(text, sqltext.Options{})
+	first, err := lexer.Next()
+	if err != nil {
+		return nil, err
+	}
+	if first.Spaced {
+		return nil, errEmptyPart
+	}
+
+	parts, err := dottedName(lexer, first)
+	if err != nil {
+		return nil, err
+	}
+	if rest := text[lexer.Offset():]; rest != "" {
+		return nil, fmt.Errorf("unexpected %q", abbreviate(rest))
 	}
 	return parts, nil
 }

@@ -46,24 +46,16 @@ func Parse(text string, schema *iceberg.Schema, now time.Time) (iceberg.BooleanE
 // FromSpark respells the strings of a predicate in Spark SQL for Parse. It leaves
 // the text alone from where it cannot be read, so that Parse reports that.
 func FromSpark(text string) string {
+	lexer := sqltext.NewLexer(text, sqltext.Options{Dialect: sqltext.Spark})
 	var respelled strings.Builder
 	for {
-		rest, err := skipSpace(text)
-		if err != nil || rest == "" {
-			return respelled.String() + text
+		start := lexer.Offset()
+		tok, err := lexer.Next()
+		if err != nil || tok.Kind == sqltext.EOF {
+			return respelled.String() + text[start:]
 		}
-		tok, err := nextToken(rest)
-		if err != nil {
-			return respelled.String() + text
-		}
-		start := len(text) - len(rest)
-		respelled.WriteString(text[:start])
-		if tok.kind == quoted {
-			respelled.WriteString(sqltext.FromSpark(tok.text))
-		} else {
-			respelled.WriteString(tok.text)
-		}
-		text = rest[len(tok.text):]
+		respelled.WriteString(text[start:tok.Pos])
+		respelled.WriteString(tok.Text)
 	}
 }
 

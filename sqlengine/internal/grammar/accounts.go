@@ -92,7 +92,7 @@ func (p *parser) accountStatement() Node {
 	case p.accept("FLUSH", "PRIVILEGES"):
 		// Scripts end with this. Every change is in force already, so it becomes a SET that does nothing.
 		return &Ordinary{Verb: "SET", SQL: "SET @@session.sql_mode = @@session.sql_mode"}
-	case p.peek(0).is("CREATE", "DROP", "SET") && p.peek(1).is("ROLE"), p.accept("SET", "DEFAULT", "ROLE"):
+	case p.peek(0).Is("CREATE", "DROP", "SET") && p.peek(1).Is("ROLE"), p.accept("SET", "DEFAULT", "ROLE"):
 		p.unsupported(noRoles)
 		return &ShowUsers{} // Any node will do, since the parser has failed.
 	}
@@ -115,9 +115,9 @@ const noRoles = "roles are not supported; grant privileges to each user"
 func (p *parser) users(needPassword bool) []User {
 	var users []User
 	p.commaList(func() { users = append(users, p.user(needPassword)) })
-	if t := p.peek(0); t.is(userOptions...) {
+	if t := p.peek(0); t.Is(userOptions...) {
 		p.unsupported("the option %s is not supported; an account has a password and grants only",
-			strings.ToUpper(t.src))
+			strings.ToUpper(t.Text))
 	}
 	return users
 }
@@ -133,7 +133,7 @@ func (p *parser) user(needPassword bool) User {
 		u.Password = p.password()
 	case p.accept("IDENTIFIED", "BY"):
 		u.Password = p.password()
-	case p.peek(0).is("IDENTIFIED"), needPassword && !p.peek(0).is(userOptions...):
+	case p.peek(0).Is("IDENTIFIED"), needPassword && !p.peek(0).Is(userOptions...):
 		p.expected("IDENTIFIED BY")
 	}
 	return u
@@ -146,15 +146,15 @@ var userOptions = []string{
 }
 
 func (p *parser) password() Expr {
-	if k := p.peek(0).kind; k != text && k != param {
+	if k := p.peek(0).Kind; k != sqltext.Quoted && k != sqltext.Param {
 		p.expected("a password in straight quotes")
 	}
-	return Expr(p.next().src)
+	return Expr(p.next().Text)
 }
 
 func (p *parser) nameOrText(what string) string {
-	if t := p.peek(0); t.kind == text && t.value() != "" {
-		return p.next().value()
+	if t := p.peek(0); t.Kind == sqltext.Quoted && t.Value() != "" {
+		return p.next().Value()
 	}
 	return p.name(what)
 }
@@ -171,8 +171,8 @@ func (p *parser) accountName() accounts.Name {
 		return accounts.Name{}
 	}
 	name := accounts.Name{User: p.nameOrText("a user's name"), Host: "%"}
-	if p.peek(0).kind == variable { // The lexer takes @host for a variable.
-		name.Host = p.next().src[1:]
+	if p.peek(0).Kind == sqltext.Variable { // The lexer takes @host for a variable.
+		name.Host = p.next().Text[1:]
 		if name.Host == "" {
 			name.Host = p.nameOrText("a host")
 		}
@@ -190,13 +190,13 @@ func (p *parser) grant(n *Grant, preposition string) Node {
 		if n.Revoke && p.accept(",") {
 			p.expect("GRANT", "OPTION")
 		}
-	case !slices.ContainsFunc(p.tokens, func(t token) bool { return t.is("ON") }):
+	case !slices.ContainsFunc(p.tokens, func(t token) bool { return t.Is("ON") }):
 		p.unsupported("expected ON and a table or database; " + noRoles)
 	default:
 		p.commaList(func() { n.Privileges |= p.privilege() })
 	}
 
-	n.Everywhere = all && n.Revoke && p.peek(0).is("FROM")
+	n.Everywhere = all && n.Revoke && p.peek(0).Is("FROM")
 	if !n.Everywhere {
 		p.expect("ON")
 		p.grantObject(n)
@@ -210,7 +210,7 @@ func (p *parser) grant(n *Grant, preposition string) Node {
 
 	isAdmin := n.Privileges&accounts.Admin != 0
 	switch {
-	case p.peek(0).is("IDENTIFIED"):
+	case p.peek(0).Is("IDENTIFIED"):
 		p.unsupported("GRANT does not set a password; use CREATE USER or ALTER USER")
 	case !n.Revoke && p.accept("WITH", "GRANT", "OPTION") && !isAdmin:
 		p.unsupported("WITH GRANT OPTION is supported only for ALL ON *.*: administrators alone can grant")
@@ -224,9 +224,9 @@ func (p *parser) privilege() accounts.Privileges {
 	}
 	privilege := accounts.ParsePrivilege(p.name("a privilege")) & accounts.All
 	switch {
-	case p.peek(0).is("("):
+	case p.peek(0).Is("("):
 		p.unsupported("privileges on columns are not supported; grant them on the table")
-	case privilege == 0 || !p.peek(0).is(",", "ON"):
+	case privilege == 0 || !p.peek(0).Is(",", "ON"):
 		p.unsupported("the privileges are %s and ALL; ALL ON *.* makes an administrator", accounts.All)
 	}
 	return privilege
@@ -234,7 +234,7 @@ func (p *parser) privilege() accounts.Privileges {
 
 // grantObject parses what follows ON: *.*, db.*, db.t, * or t.
 func (p *parser) grantObject(n *Grant) {
-	if p.peek(0).is("PROCEDURE", "FUNCTION") && !p.peek(1).is(".", "TO", "FROM") {
+	if p.peek(0).Is("PROCEDURE", "FUNCTION") && !p.peek(1).Is(".", "TO", "FROM") {
 		p.unsupported("privileges on procedures are not supported; HELP says which ones each needs on its table")
 	}
 	p.accept("TABLE")

@@ -3,6 +3,8 @@ package grammar
 import (
 	"slices"
 	"strings"
+
+	"github.com/sinter/sinter/internal/sqltext"
 )
 
 // alterDefinition parses the list of changes that follows ALTER TABLE t.
@@ -25,10 +27,10 @@ func (p *parser) change(n *AlterTable) {
 		n.add(DropPartitionField(p.term()))
 		p.expect("WITH")
 		n.add(AddPartitionField(p.namedPartitionField()))
-	case p.peek(0).is("ADD", "DROP") && p.peek(1).is("PARTITION"):
+	case p.peek(0).Is("ADD", "DROP") && p.peek(1).Is("PARTITION"):
 		p.unsupported("partitions come and go with their rows; use DELETE, or ADD or DROP PARTITION FIELD")
-	case p.peek(0).is("SET", "DROP") && p.sees(1, "IDENTIFIER", "FIELDS"):
-		c := SetIdentifier{Drop: p.next().is("DROP")}
+	case p.peek(0).Is("SET", "DROP") && p.sees(1, "IDENTIFIER", "FIELDS"):
+		c := SetIdentifier{Drop: p.next().Is("DROP")}
 		p.skip(2)
 		p.commaList(func() { c.Columns = append(c.Columns, p.columnPath()) })
 		n.add(c)
@@ -40,7 +42,7 @@ func (p *parser) change(n *AlterTable) {
 		path := p.path("a column's name")
 		p.expect("TO")
 		n.add(RenameColumn{Path: path, Name: p.name("the column's new name")})
-	case p.peek(0).is("ALTER", "CHANGE", "MODIFY"):
+	case p.peek(0).Is("ALTER", "CHANGE", "MODIFY"):
 		p.columnClause(n)
 	case p.accept("COMMENT"):
 		p.accept("=")
@@ -56,9 +58,9 @@ func (p *parser) change(n *AlterTable) {
 // anotherItem consumes a comma that continues Spark's list of columns, as in "DROP COLUMNS a, b".
 // It leaves one that starts MySQL's next change, as in "DROP a, DROP b".
 func (p *parser) anotherItem() bool {
-	isVerb := p.peek(1).is("ADD", "DROP", "RENAME", "ALTER", "CHANGE", "MODIFY", "REPLACE", "SET")
-	startsChange := isVerb && p.peek(2).kind != eof
-	startsOption := p.peek(2).is("=") || p.peek(2).kind == text
+	isVerb := p.peek(1).Is("ADD", "DROP", "RENAME", "ALTER", "CHANGE", "MODIFY", "REPLACE", "SET")
+	startsChange := isVerb && p.peek(2).Kind != sqltext.EOF
+	startsOption := p.peek(2).Is("=") || p.peek(2).Kind == sqltext.Quoted
 	if startsChange || startsOption {
 		return false
 	}
@@ -67,7 +69,7 @@ func (p *parser) anotherItem() bool {
 
 // items parses a list, in parentheses or not.
 func (p *parser) items(item func()) {
-	if p.peek(0).is("(") {
+	if p.peek(0).Is("(") {
 		p.list(item)
 		return
 	}
@@ -119,7 +121,7 @@ func (p *parser) dropClause(n *AlterTable) {
 	switch {
 	case p.accept("PRIMARY", "KEY"):
 		n.add(SetPrimaryKey(nil))
-	case p.peek(1).isName() && p.acceptIndexWords(): // Without a name after it, "key" is a column.
+	case p.peek(1).IsName() && p.acceptIndexWords(): // Without a name after it, "key" is a column.
 		p.droppedIndex()
 	default:
 		p.acceptAny("COLUMN", "COLUMNS")
@@ -148,14 +150,14 @@ func (p *parser) columnClause(n *AlterTable) {
 	last := len(path) - 1
 
 	// Spark's CHANGE is the same as ALTER. MySQL's has the new name and a type next.
-	isSparkType := p.peek(0).is("TYPE") && !strings.EqualFold(path[last], "type")
-	renames := startsType(p.peek(1)) && !p.peek(0).is("AFTER") && !isSparkType
+	isSparkType := p.peek(0).Is("TYPE") && !strings.EqualFold(path[last], "type")
+	renames := startsType(p.peek(1)) && !p.peek(0).Is("AFTER") && !isSparkType
 	switch {
-	case verb.is("CHANGE") && renames:
+	case verb.Is("CHANGE") && renames:
 		name := p.name("the column's new name")
 		n.add(RenameColumn{Path: path, Name: name})
 		p.redefinition(n, append(slices.Clone(path[:last]), name))
-	case verb.is("MODIFY"):
+	case verb.Is("MODIFY"):
 		p.redefinition(n, path)
 	default:
 		p.attributeChange(n, path)
@@ -190,7 +192,7 @@ func (p *parser) attributeChange(n *AlterTable, path []string) {
 		c.Default = new(p.constant(name))
 	case p.accept("DROP", "DEFAULT"):
 		c.Default = new(Expr(""))
-	case !p.peek(0).is("COMMENT", "FIRST", "AFTER"):
+	case !p.peek(0).Is("COMMENT", "FIRST", "AFTER"):
 		p.expected("TYPE, COMMENT, FIRST, AFTER, or SET or DROP of NOT NULL or DEFAULT")
 	}
 	if p.accept("COMMENT") {

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/apache/iceberg-go"
+
+	"github.com/sinter/sinter/internal/sqltext"
 )
 
 // A column is the definition of a column, or of a field of a struct.
@@ -94,11 +96,11 @@ func (p *parser) constant(name string) Expr {
 	t := p.peek(0)
 	switch {
 	case p.accept("NULL"):
-	case t.kind == text, t.is("TRUE", "FALSE"):
+	case t.Kind == sqltext.Quoted, t.Is("TRUE", "FALSE"):
 		n = 1
-	case t.kind == word && p.peek(1).kind == text: // DATE '...', _utf8mb4'...'
+	case t.Kind == sqltext.Word && p.peek(1).Kind == sqltext.Quoted: // DATE '...', _utf8mb4'...'
 		n = 2
-	case t.kind == number, t.is("-", "+", "."):
+	case t.Kind == sqltext.Number, t.Is("-", "+", "."):
 		n = 1
 		for continuesNumber(p.peek(n)) {
 			n++
@@ -116,12 +118,12 @@ func (p *parser) constant(name string) Expr {
 
 // continuesNumber reports whether t goes on with a number such as -1.5e-3, which is several tokens.
 func continuesNumber(t token) bool {
-	return !t.spaced && (t.kind == number || t.is(".", "-", "+"))
+	return !t.Spaced && (t.Kind == sqltext.Number || t.Is(".", "-", "+"))
 }
 
 // charset parses CHARACTER SET or COLLATE, if one comes next.
 func (p *parser) charset() bool {
-	if p.peek(0).is("DEFAULT") && p.peek(1).is("CHARACTER", "CHARSET", "COLLATE") {
+	if p.peek(0).Is("DEFAULT") && p.peek(1).Is("CHARACTER", "CHARSET", "COLLATE") {
 		p.skip(1)
 	}
 	switch {
@@ -142,8 +144,8 @@ func (p *parser) charset() bool {
 // optionValue parses "[=] value", in quotes or not.
 func (p *parser) optionValue() string {
 	p.accept("=")
-	if t := p.peek(0); !t.isName() && t.kind != text && t.kind != number {
+	if t := p.peek(0); !t.IsName() && t.Kind != sqltext.Quoted && t.Kind != sqltext.Number {
 		p.expected("a value")
 	}
-	return p.next().value()
+	return p.next().Value()
 }

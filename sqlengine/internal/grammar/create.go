@@ -39,7 +39,7 @@ func (p *parser) createTable(n *CreateTable) Node {
 	case p.accept("(", "LIKE"):
 		n.Like = new(p.tableName())
 		p.expect(")")
-	case p.peek(0).is("(") && !p.startsQuery():
+	case p.peek(0).Is("(") && !p.startsQuery():
 		p.list(func() {
 			if p.startsConstraint() {
 				p.setPrimaryKey(n, p.constraint())
@@ -49,7 +49,7 @@ func (p *parser) createTable(n *CreateTable) Node {
 		})
 	}
 
-	for p.more() && !p.peek(0).is("AS") && !p.startsQuery() {
+	for p.more() && !p.peek(0).Is("AS") && !p.startsQuery() {
 		p.accept(",")
 		p.tableClause(n)
 	}
@@ -71,10 +71,10 @@ func (p *parser) createTable(n *CreateTable) Node {
 }
 
 func (p *parser) startsQuery() bool {
-	if p.peek(0).is("(") {
-		return p.peek(1).is("SELECT", "WITH", "(")
+	if p.peek(0).Is("(") {
+		return p.peek(1).Is("SELECT", "WITH", "(")
 	}
-	return p.peek(0).is("SELECT", "WITH")
+	return p.peek(0).Is("SELECT", "WITH")
 }
 
 // column parses a column's definition, and adds it to n.
@@ -126,7 +126,7 @@ func (p *parser) tableClause(n *CreateTable) {
 func (p *parser) clusteredBy() PartitionField {
 	p.expect("(")
 	column := p.columnPath()
-	if p.peek(0).is(",") {
+	if p.peek(0).Is(",") {
 		p.unsupported("CLUSTERED BY takes one column; use PARTITIONED BY with a bucket() for each")
 	}
 	p.expect(")")
@@ -143,10 +143,10 @@ var engineOptions = []string{
 
 // mysqlOption parses an option of MySQL's storage engines, if one comes next.
 func (p *parser) mysqlOption() bool {
-	if !p.peek(0).is(engineOptions...) {
+	if !p.peek(0).Is(engineOptions...) {
 		return p.charset()
 	}
-	name := strings.ToUpper(p.next().src)
+	name := strings.ToUpper(p.next().Text)
 	option := name + "=" + p.optionValue()
 	if !strings.EqualFold(option, "ENGINE=Iceberg") {
 		p.warn("%s is ignored: every table is an Iceberg table", option)

@@ -1,6 +1,10 @@
 package grammar
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/sinter/sinter/internal/sqltext"
+)
 
 // DropTable is DROP TABLE.
 type DropTable struct {
@@ -32,10 +36,10 @@ func (p *parser) acceptDatabase() bool { return p.acceptAny(databaseWords...) }
 
 // refuse fails at a keyword that is SQL, but not supported at this place.
 func (p *parser) refuse(prefix, choices string) {
-	if p.peek(0).kind != word {
+	if p.peek(0).Kind != sqltext.Word {
 		p.expected(choices)
 	}
-	p.unsupported("%s %s is not supported; expected %s", prefix, strings.ToUpper(p.peek(0).src), choices)
+	p.unsupported("%s %s is not supported; expected %s", prefix, strings.ToUpper(p.peek(0).Text), choices)
 }
 
 // create parses what follows CREATE.
@@ -47,7 +51,7 @@ func (p *parser) create() Node {
 		return p.createTable(&CreateTable{IfNotExists: p.accept("IF", "NOT", "EXISTS")})
 	case p.accept("OR", "REPLACE", "TABLE"):
 		return p.createTable(&CreateTable{Replace: true})
-	case p.peek(0).is("INDEX"), p.peek(0).is("UNIQUE", "FULLTEXT", "SPATIAL") && p.peek(1).is("INDEX"):
+	case p.peek(0).Is("INDEX"), p.peek(0).Is("UNIQUE", "FULLTEXT", "SPATIAL") && p.peek(1).Is("INDEX"):
 		return p.createIndex()
 	}
 
@@ -69,8 +73,8 @@ func (p *parser) createDatabase() Node {
 	properties := map[string]string{}
 	for p.more() {
 		switch {
-		case p.peek(0).is("COMMENT", "LOCATION"):
-			key := strings.ToLower(p.next().src)
+		case p.peek(0).Is("COMMENT", "LOCATION"):
+			key := strings.ToLower(p.next().Text)
 			p.accept("=")
 			p.setProperty(properties, key, p.quotedText("the "+key))
 		case p.accept("WITH", "PROPERTIES"), p.accept("WITH", "DBPROPERTIES"):
@@ -107,7 +111,7 @@ func (p *parser) createView(replace bool) Node {
 	if !p.more() {
 		p.expected("a query")
 	}
-	if p.lex.params > 0 {
+	if p.script.params > 0 {
 		p.unsupported("a view's query cannot have parameters (?); use a @variable")
 	}
 	n.Query = p.takeRest()
@@ -148,17 +152,17 @@ func (p *parser) drop() Node {
 func (p *parser) alterTable() Node {
 	table := p.tableName()
 	switch {
-	case p.peek(0).is("COMPACT", "PARTITION"):
+	case p.peek(0).Is("COMPACT", "PARTITION"):
 		return p.compact(table)
 	case p.accept("WRITE"):
 		return p.writeOrder(table)
 	case p.accept("EXECUTE"):
 		return p.command(table)
-	case p.peek(0).is("RENAME") && !p.peek(1).is("COLUMN", "INDEX", "KEY"):
+	case p.peek(0).Is("RENAME") && !p.peek(1).Is("COLUMN", "INDEX", "KEY"):
 		p.skip(1)
 		p.acceptAny("TO", "AS")
 		return &RenameTables{From: []TableName{table}, To: []TableName{p.tableName()}}
-	case p.peek(0).is("CREATE"), p.peek(0).is("REPLACE", "DROP") && p.peek(1).is("BRANCH", "TAG"):
+	case p.peek(0).Is("CREATE"), p.peek(0).Is("REPLACE", "DROP") && p.peek(1).Is("BRANCH", "TAG"):
 		return p.ref(table)
 	case p.accept("SET", "TBLPROPERTIES"):
 		n := &SetProperties{Table: table, Properties: map[string]string{}}

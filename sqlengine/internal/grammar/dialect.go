@@ -6,87 +6,47 @@ import (
 	"github.com/sinter/sinter/internal/sqltext"
 )
 
-// A dialect says whose rules of quoting a statement follows. The lexer respells
-// strings by MySQL's rules and render does so with names, so whatever reads the
-// text later, a queued job too, need not know where it came from.
-type dialect uint8
-
-const (
-	mysqlDialect dialect = iota
-	// In Spark's dialect, strings also have numeric escapes.
-	sparkDialect
-	// In Trino's and Athena's dialect, "x" is a name and strings have no escapes.
-	trinoDialect
-)
-
-// peekDialect tells a statement's dialect by its first words. It consumes nothing,
-// and leaves errors to be found when the statement is read.
-func (l *lexer) peekDialect() dialect {
-	ahead := *l
-	ahead.dialect = trinoDialect // The table's name may be in double quotes.
+// dialectOf tells by its first words whose rules of quoting a statement follows: CALL is Spark's,
+// ALTER TABLE ... EXECUTE is Trino's, and OPTIMIZE without TABLE is Athena's. It reads from a copy
+// of the lexer, and leaves errors to be found when the statement is read.
+func dialectOf(lexer sqltext.Lexer) sqltext.Dialect {
+	lexer.Dialect = sqltext.Trino // The table's name may be in double quotes.
 	next := func() token {
-		t, err := ahead.next()
-		if err != nil {
-			return token{}
-		}
+		t, _ := lexer.Next() // An error gives an EOF token, which matches nothing below.
 		return t
 	}
+
 	verb := next()
-	if verb.is("EXPLAIN", "DESCRIBE", "DESC") {
+	if verb.Is("EXPLAIN", "DESCRIBE", "DESC") {
 		verb = next()
 	}
 	switch {
-	case verb.is("CALL"):
-		return sparkDialect
-	case verb.is("OPTIMIZE") && !next().is("TABLE"):
-		return trinoDialect
-	case verb.is("ALTER") && next().is("TABLE"):
-		for next().isName() {
+	case verb.Is("CALL"):
+		return sqltext.Spark
+	case verb.Is("OPTIMIZE") && !next().Is("TABLE"):
+		return sqltext.Trino
+	case verb.Is("ALTER") && next().Is("TABLE"):
+		for next().IsName() {
 			after := next()
-			if after.is("EXECUTE") {
-				return trinoDialect
+			if after.Is("EXECUTE") {
+				return sqltext.Trino
 			}
-			if !after.is(".") {
+			if !after.Is(".") {
 				break
 			}
 		}
 	}
-	return mysqlDialect
-}
-
-// scanTrinoString moves past a string in which a backslash is an ordinary character.
-// A MySQL driver escapes a quote in a value with a backslash, so a string that the two
-// rules end at different places is refused: the rest of the value would run as SQL.
-func (l *lexer) scanTrinoString() (problem string) {
-	asMySQL := *l
-	mysqlProblem := asMySQL.scanQuoted('\'', true)
-	problem = l.scanQuoted('\'', false)
-	if problem != mysqlProblem || problem == "" && l.pos != asMySQL.pos {
-		return `\' ends a string in Trino but not in MySQL; write '' for a quote, or use a parameter or ALTER TABLE ... COMPACT`
-	}
-	return problem
-}
-
-// respell returns a string literal of the dialect as MySQL would spell it.
-func (d dialect) respell(literal string) string {
-	switch {
-	case !strings.Contains(literal, `\`):
-		return literal
-	case d == sparkDialect:
-		return sqltext.FromSpark(literal)
-	case d == trinoDialect:
-		return strings.ReplaceAll(literal, `\`, `\\`)
-	}
-	return literal
+	return sqltext.MySQL
 }
 
 // respellTrinoPatterns keeps the backslashes in patterns of LIKE ordinary. Trino
 // has no escape character unless ESCAPE names one, while MySQL's is the backslash.
 func respellTrinoPatterns(tokens []token) {
 	for i := 1; i < len(tokens); i++ {
-		namesEscape := i+1 < len(tokens) && tokens[i+1].is("ESCAPE")
-		if tokens[i-1].is("LIKE") && tokens[i].kind == text && !namesEscape {
-			tokens[i].src = sqltext.String(strings.ReplaceAll(tokens[i].value(), `\`, `\\`))
+		isPattern := tokens[i-1].Is("LIKE") && tokens[i].Kind == sqltext.Quoted
+		if isPattern && !startsWith(tokens[i+1:], "ESCAPE") {
+			pattern := strings.ReplaceAll(tokens[i].Value(), `\`, `\\`)
+			tokens[i].Text = sqltext.String(pattern)
 		}
 	}
 }

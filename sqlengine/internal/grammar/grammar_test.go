@@ -255,10 +255,10 @@ func FuzzParse(f *testing.F) {
 		}
 		// What goes on to another parser hides no second statement.
 		if n, ok := stmt.Node.(*Ordinary); ok {
-			lex := &lexer{src: n.SQL}
-			_, err := lex.statement()
+			s := newScript(n.SQL, Options{})
+			_, err := s.nextStatement()
 			require.NoError(t, err, n.SQL)
-			require.Equal(t, len(n.SQL), lex.pos, n.SQL)
+			require.Equal(t, len(n.SQL), s.lexer.Offset(), n.SQL)
 		}
 	})
 }
@@ -267,10 +267,20 @@ func FuzzQuote(f *testing.F) {
 	f.Add(`it's \' \% "` + "\x00`")
 	f.Fuzz(func(t *testing.T, s string) {
 		for _, quoted := range []string{sqltext.String(s), sqltext.QuoteName(s)} {
-			tokens, err := (&lexer{src: quoted}).statement()
+			tokens, err := newScript(quoted, Options{}).nextStatement()
 			require.NoError(t, err)
 			require.Len(t, tokens, 1)
-			require.Equal(t, s, tokens[0].value())
+			require.Equal(t, s, tokens[0].Value())
 		}
 	})
+}
+
+func BenchmarkParseLargeInsert(b *testing.B) {
+	const row = `(123456, 'a customer''s name', -98.76, NULL, '2024-01-31 10:00:00', "größe\n")`
+	insert := "INSERT INTO t VALUES " + row + strings.Repeat(", "+row, 10_000)
+	b.SetBytes(int64(len(insert)))
+	for b.Loop() {
+		_, _, err := Parse(insert, lake)
+		require.NoError(b, err)
+	}
 }

@@ -23,9 +23,9 @@ func (p *parser) columnConstraint(c *column) bool {
 		c.Required = true // A row without a number then fails instead of getting NULL.
 		p.warn("column %q: AUTO_INCREMENT is ignored: Iceberg numbers no rows, so each INSERT must give a value",
 			c.Name)
-	case p.peek(0).is("REFERENCES"):
+	case p.peek(0).Is("REFERENCES"):
 		p.references()
-	case p.peek(0).is("CHECK", "CONSTRAINT"):
+	case p.peek(0).Is("CHECK", "CONSTRAINT"):
 		p.constraint()
 	default:
 		return false
@@ -35,17 +35,17 @@ func (p *parser) columnConstraint(c *column) bool {
 
 // startsConstraint tells "KEY k (a)", an index, from "key string", a column as in Spark.
 func (p *parser) startsConstraint() bool {
-	if !p.peek(0).is("CONSTRAINT", "PRIMARY", "UNIQUE", "KEY", "INDEX", "FULLTEXT", "SPATIAL", "FOREIGN", "CHECK") {
+	if !p.peek(0).Is("CONSTRAINT", "PRIMARY", "UNIQUE", "KEY", "INDEX", "FULLTEXT", "SPATIAL", "FOREIGN", "CHECK") {
 		return false
 	}
 	// An index may be named like a type, as in "KEY date (a)". A type's parentheses would hold a number.
-	listsColumns := p.peek(2).is("(") && p.peek(3).isName()
+	listsColumns := p.peek(2).Is("(") && p.peek(3).IsName()
 	return !startsType(p.peek(1)) || listsColumns
 }
 
 // constraint parses a key, index or check, and returns the columns of a primary key.
 func (p *parser) constraint() (primary []string) {
-	if p.accept("CONSTRAINT") && !p.peek(0).is("PRIMARY", "UNIQUE", "FOREIGN", "CHECK") {
+	if p.accept("CONSTRAINT") && !p.peek(0).Is("PRIMARY", "UNIQUE", "FOREIGN", "CHECK") {
 		p.name("the constraint's name")
 	}
 	switch {
@@ -83,12 +83,12 @@ func (p *parser) indexKind() {
 
 // key parses "[name] (column, ...)" with MySQL's options.
 func (p *parser) key() (columns []string) {
-	if !p.peek(0).is("(", "USING") {
+	if !p.peek(0).Is("(", "USING") {
 		p.name("a name or a list of columns")
 	}
 	p.indexOptions()
 	p.list(func() {
-		if p.peek(0).is("(") { // The key is on an expression.
+		if p.peek(0).Is("(") { // The key is on an expression.
 			p.expr()
 			return
 		}
@@ -120,7 +120,7 @@ func (p *parser) indexOptions() {
 func (p *parser) references() {
 	p.expect("REFERENCES")
 	p.path("a table's name")
-	if p.peek(0).is("(") {
+	if p.peek(0).Is("(") {
 		p.key()
 	}
 	for p.accept("ON", "DELETE") || p.accept("ON", "UPDATE") {

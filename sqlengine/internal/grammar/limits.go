@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/sqltext"
 )
 
 // ErrTooComplex is the kind of error for a statement beyond a limit.
@@ -27,18 +28,18 @@ func checkLimits(tokens []token) error {
 	for _, t := range tokens {
 		chain++
 		switch {
-		case t.is("("):
+		case t.Is("("):
 			enclosing = append(enclosing, chain)
-		case t.is(",", ")") && len(enclosing) > 0:
+		case t.Is(",", ")") && len(enclosing) > 0:
 			chain = enclosing[len(enclosing)-1]
-			if t.is(")") {
+			if t.Is(")") {
 				enclosing = enclosing[:len(enclosing)-1]
 			}
-		case t.is(","):
+		case t.Is(","):
 			chain = 0
-		case t.is("SELECT", "UNION", "INTERSECT", "EXCEPT"):
+		case t.Is("SELECT", "UNION", "INTERSECT", "EXCEPT"):
 			selects++
-		case t.kind == param:
+		case t.Kind == sqltext.Param:
 			params++
 		}
 		switch {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/sqltext"
 	"github.com/sinter/sinter/sqlengine/internal/delimited"
 )
 
@@ -68,7 +69,7 @@ func (p *parser) loadField() LoadField {
 	if !isUserVariable(p.peek(0)) {
 		return LoadField{Name: p.name("a column's name or a @variable")}
 	}
-	name := p.next().src[1:]
+	name := p.next().Text[1:]
 	if name == "" { // The name is in quotes, as in @`a b`.
 		name = p.name("a variable's name")
 	}
@@ -78,7 +79,7 @@ func (p *parser) loadField() LoadField {
 // loadFormat parses the clauses that describe the file.
 func (p *parser) loadFormat(f *delimited.Format) {
 	if p.accept("CHARACTER", "SET") || p.accept("CHARSET") {
-		f.Charset = p.next().value()
+		f.Charset = p.next().Value()
 	}
 	if p.acceptAny("FIELDS", "COLUMNS") {
 		p.fieldOptions(f)
@@ -127,12 +128,12 @@ func (p *parser) lineOptions(f *delimited.Format) {
 
 // textOrHex parses a string, which may be written as 0x2c or x'2c', as mysqlimport does.
 func (p *parser) textOrHex() string {
-	if t := p.peek(0); t.kind == number {
-		digits := strings.TrimSuffix(strings.ToLower(t.src), "'")
+	if t := p.peek(0); t.Kind == sqltext.Number {
+		digits := strings.TrimSuffix(strings.ToLower(t.Text), "'")
 		digits = strings.TrimPrefix(digits, "x'")
 		digits = strings.TrimPrefix(digits, "0x")
 		decoded, err := hex.DecodeString(digits)
-		if err == nil && digits != t.src {
+		if err == nil && digits != t.Text {
 			p.next()
 			return string(decoded)
 		}

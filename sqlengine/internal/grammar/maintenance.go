@@ -54,8 +54,8 @@ func (p *parser) command(table TableName) Node {
 }
 
 func (p *parser) help() Node {
-	if !p.more() || p.peek(0).kind == text {
-		return &Help{Topic: p.next().value()}
+	if !p.more() || p.peek(0).Kind == sqltext.Quoted {
+		return &Help{Topic: p.next().Value()}
 	}
 	return &Help{Topic: p.name("a procedure's name")}
 }
@@ -72,13 +72,13 @@ func (p *parser) compact(table TableName) Node {
 	}
 
 	p.expect("COMPACT")
-	switch p.peek(0).kind {
-	case text, typographic, quotedName: // "full" is a name under ANSI_QUOTES.
-		n.Tier = Expr(sqltext.String(p.next().value()))
-	case param, variable:
-		n.Tier = Expr(p.next().src)
+	switch p.peek(0).Kind {
+	case sqltext.Quoted, sqltext.Typographic, sqltext.QuotedName: // "full" is a name under ANSI_QUOTES.
+		n.Tier = Expr(sqltext.String(p.next().Value()))
+	case sqltext.Param, sqltext.Variable:
+		n.Tier = Expr(p.next().Text)
 	default:
-		if p.more() && !p.peek(0).is("WHERE", "AND", "ASYNC") {
+		if p.more() && !p.peek(0).Is("WHERE", "AND", "ASYNC") {
 			p.expected("a tier in quotes ('minor', 'major' or 'full'), WHERE, AND WAIT or ASYNC")
 		}
 	}
@@ -106,9 +106,9 @@ func (p *parser) abortCompactions() Node {
 	for {
 		t := p.peek(0)
 		switch {
-		case t.isInteger(), t.kind == text, isPlaceholder(t):
-			n.IDs = append(n.IDs, Expr(p.next().src))
-		case t.is("("), t.kind == word && p.peek(1).is("("):
+		case t.IsInteger(), t.Kind == sqltext.Quoted, isPlaceholder(t):
+			n.IDs = append(n.IDs, Expr(p.next().Text))
+		case t.Is("("), t.Kind == sqltext.Word && p.peek(1).Is("("):
 			n.IDs = append(n.IDs, p.expr())
 		default:
 			p.expected("a job's id, as SHOW COMPACTIONS gives it")
@@ -124,13 +124,13 @@ func (p *parser) predicate() Template {
 	n := len(p.tokens)
 	if n >= 2 && p.sees(n-2, "AND", "WAIT") {
 		n -= 2
-	} else if n >= 1 && p.peek(n-1).is("ASYNC") {
+	} else if n >= 1 && p.peek(n-1).Is("ASYNC") {
 		n--
 	}
 	if n == 0 {
 		p.expected("a predicate")
 	}
-	if p.lex.dialect == trinoDialect {
+	if p.script.lexer.Dialect == sqltext.Trino {
 		respellTrinoPatterns(p.tokens[:n])
 	}
 	return templateOf(p.take(n))
@@ -145,7 +145,7 @@ func templateOf(tokens []token) Template {
 		case -1:
 			return append(template, Piece{Text: render(tokens)})
 		case 0:
-			template = append(template, Piece{Hole: Expr(tokens[0].src)})
+			template = append(template, Piece{Hole: Expr(tokens[0].Text)})
 			tokens = tokens[1:]
 		default:
 			template = append(template, Piece{Text: render(tokens[:hole])})
@@ -172,8 +172,8 @@ func (p *parser) call() Node {
 // argument parses "[name =>] value".
 func (p *parser) argument() Argument {
 	var arg Argument
-	if p.peek(0).isName() && p.peek(1).is("=") {
-		arg.Name = p.next().value()
+	if p.peek(0).IsName() && p.peek(1).Is("=") {
+		arg.Name = p.next().Value()
 		if !p.accept("=", ">") {
 			p.expected("=> after a parameter's name")
 		}

@@ -17,15 +17,15 @@ type clause struct {
 // startsTable notes a token, and reports whether a table's name may follow it.
 func (c *clause) startsTable(t token) bool {
 	switch {
-	case t.is("SELECT", "DELETE", "SHOW"):
+	case t.Is("SELECT", "DELETE", "SHOW"):
 		*c = clause{query: true}
-	case t.is("FROM") && c.query, t.is("UPDATE"):
+	case t.Is("FROM") && c.query, t.Is("UPDATE"):
 		c.tables = true
 		return true
-	case t.is("WHERE", "SET", "GROUP", "HAVING", "WINDOW", "ORDER", "LIMIT"):
+	case t.Is("WHERE", "SET", "GROUP", "HAVING", "WINDOW", "ORDER", "LIMIT"):
 		c.tables = false
 	}
-	return t.is("JOIN", "STRAIGHT_JOIN", "INTO") || t.is(",") && c.tables
+	return t.Is("JOIN", "STRAIGHT_JOIN", "INTO") || t.Is(",") && c.tables
 }
 
 // shortenNames rewrites what MySQL lacks: table names of three and four parts,
@@ -42,7 +42,7 @@ func shortenNames(tokens []token, catalog string) ([]token, error) {
 			if tables > maxSources {
 				return nil, tooComplex(maxSources, "tables")
 			}
-			written := tokens[i-1].is("INTO") || i > 1 && tokens[i-2].is("DELETE")
+			written := tokens[i-1].Is("INTO") || i > 1 && tokens[i-2].Is("DELETE")
 			source, n, err := tableSource(tokens[i:], catalog, written)
 			if err != nil {
 				return nil, err
@@ -57,13 +57,13 @@ func shortenNames(tokens []token, catalog string) ([]token, error) {
 
 		out = append(out, t)
 		switch {
-		case t.is("("):
+		case t.Is("("):
 			clauses = append(clauses, clause{tables: expected})
-		case t.is(")") && len(clauses) > 1:
+		case t.Is(")") && len(clauses) > 1:
 			clauses = clauses[:len(clauses)-1]
 			expected = false
 		default:
-			describes := i == 0 && t.is("DESCRIBE", "DESC")
+			describes := i == 0 && t.Is("DESCRIBE", "DESC")
 			expected = clauses[len(clauses)-1].startsTable(t) || describes
 		}
 	}
@@ -99,15 +99,15 @@ func tableSource(tokens []token, catalog string, written bool) (source []token, 
 	if err != nil {
 		return nil, 0, err
 	}
-	return append(nameTokens(name, tokens[0].pos), travel...), nameLength + travelLength, nil
+	return append(nameTokens(name, tokens[0].Pos), travel...), nameLength + travelLength, nil
 }
 
 // dottedName returns the parts of the name that tokens start with.
 func dottedName(tokens []token) []string {
 	var parts []string
-	for i := 0; i < len(tokens) && tokens[i].isName(); i += 2 {
-		parts = append(parts, tokens[i].value())
-		if i+1 == len(tokens) || !tokens[i+1].is(".") {
+	for i := 0; i < len(tokens) && tokens[i].IsName(); i += 2 {
+		parts = append(parts, tokens[i].Value())
+		if i+1 == len(tokens) || !tokens[i+1].Is(".") {
 			break
 		}
 	}
@@ -146,9 +146,9 @@ func shorten(parts []string, catalog string) (TableName, error) {
 
 func nameTokens(name TableName, pos int) []token {
 	return []token{
-		{kind: quotedName, pos: pos, src: sqltext.QuoteName(name.Database), spaced: true},
-		{kind: symbol, pos: pos, src: "."},
-		{kind: quotedName, pos: pos, src: sqltext.QuoteName(name.Table)},
+		{Kind: sqltext.QuotedName, Pos: pos, Text: sqltext.QuoteName(name.Database), Spaced: true},
+		{Kind: sqltext.Symbol, Pos: pos, Text: "."},
+		{Kind: sqltext.QuotedName, Pos: pos, Text: sqltext.QuoteName(name.Table)},
 	}
 }
 

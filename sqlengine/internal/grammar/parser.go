@@ -9,51 +9,10 @@ import (
 	"github.com/sinter/sinter/internal/sqltext"
 )
 
-// Options are what parsing needs to know of the session.
-type Options struct {
-	Catalog    string // the one name that may qualify a table or procedure
-	AnsiQuotes bool   // "x" is a name rather than a string
-	Delimiter  string // ends a statement, as a semicolon does
-}
-
-// Parse parses the first statement of a script, and returns the text from the
-// next one on, if there is one. The statement's Offset is set even on an error.
-func Parse(script string, opts Options) (stmt Statement, rest string, err error) {
-	lex := &lexer{src: script, ansiQuotes: opts.AnsiQuotes, delimiter: opts.Delimiter}
-	defer func() { err = lex.hideSecrets(err) }()
-	tokens, err := lex.statement()
-	stmt = Statement{Offset: lex.start, Params: lex.params}
-	if err != nil || len(tokens) == 0 {
-		return stmt, "", err
-	}
-	stmt.Text = strings.TrimRight(strings.TrimSuffix(script[lex.start:lex.pos], opts.Delimiter), "; \t\r\n")
-	if err = checkLimits(tokens); err != nil {
-		return stmt, "", err
-	}
-	if tokens, err = shortenNames(tokens, opts.Catalog); err != nil {
-		return stmt, "", err
-	}
-	p := &parser{lex: lex, tokens: respellForVitess(joinVariables(tokens)), catalog: opts.Catalog}
-	node := p.statement()
-	if p.more() {
-		p.expected("the end of the statement")
-	}
-	if p.err != nil {
-		return stmt, "", p.err
-	}
-	stmt.Node = node
-	end := lex.pos
-	lex.skipEmpty()
-	if lex.executable && lex.pos < len(script) {
-		return stmt, script[end:], nil // The next statement needs the start of its /*! comment.
-	}
-	return stmt, script[lex.pos:], nil
-}
-
 // A parser reads the tokens of one statement by recursive descent. It keeps its first error and
 // then drops the remaining tokens, so a rule need not check for an error after every step.
 type parser struct {
-	lex     *lexer
+	script  *script
 	tokens  []token
 	catalog string
 	err     error
@@ -76,14 +35,14 @@ func (p *parser) statement() Node {
 	switch {
 	case p.accept("ALTER", "TABLE"):
 		return p.alterTable()
-	case p.peek(0).is("ALTER") && p.peek(1).is(databaseWords...):
+	case p.peek(0).Is("ALTER") && p.peek(1).Is(databaseWords...):
 		p.skip(2)
 		return p.alterDatabase()
 	case p.accept("SHOW", "COMPACTIONS"):
 		return p.showCompactions()
 	case p.accept("ABORT"):
 		return p.abortCompactions()
-	case p.peek(0).is("SET"):
+	case p.peek(0).Is("SET"):
 		return p.set()
 	case p.accept("LOAD", "DATA"):
 		return p.load()
@@ -93,7 +52,7 @@ func (p *parser) statement() Node {
 		return p.call()
 	case p.accept("HELP"):
 		return p.help()
-	case p.peek(0).is("EXPLAIN", "DESCRIBE", "DESC") && p.peek(1).is("ALTER", "OPTIMIZE", "CALL"):
+	case p.peek(0).Is("EXPLAIN", "DESCRIBE", "DESC") && p.peek(1).Is("ALTER", "OPTIMIZE", "CALL"):
 		p.next()
 		return p.explain()
 	case p.accept("DEALLOCATE", "PREPARE"), p.accept("DROP", "PREPARE"):
@@ -142,7 +101,7 @@ func (p *parser) execute() Node {
 
 // ordinary passes the whole statement on as text.
 func (p *parser) ordinary() Node {
-	verb := strings.ToUpper(p.peek(0).src)
+	verb := strings.ToUpper(p.peek(0).Text)
 	return &Ordinary{Verb: verb, SQL: p.takeRest()}
 }
 
@@ -153,7 +112,7 @@ func (p *parser) peek(ahead int) token {
 	if ahead < len(p.tokens) {
 		return p.tokens[ahead]
 	}
-	return token{pos: len(p.lex.src)}
+	return token{Pos: len(p.script.text)}
 }
 
 func (p *parser) next() token {
@@ -170,8 +129,8 @@ func (p *parser) skip(n int) {
 func (p *parser) take(n int) []token {
 	taken := p.tokens[:n]
 	for _, t := range taken {
-		if t.kind == typographic {
-			p.fail(p.lex.errorAt(t.pos, "use straight quotes, as in "+sqltext.String(t.value())))
+		if t.Kind == sqltext.Typographic {
+			p.fail(p.script.errorAt(t.Pos, "use straight quotes, as in "+sqltext.String(t.Value())))
 			return nil
 		}
 	}
@@ -200,7 +159,7 @@ func (p *parser) accept(sequence ...string) bool {
 
 // acceptAny consumes one of the given keywords, if it comes next.
 func (p *parser) acceptAny(choices ...string) bool {
-	if !p.peek(0).is(choices...) {
+	if !p.peek(0).Is(choices...) {
 		return false
 	}
 	p.skip(1)
@@ -224,7 +183,7 @@ func (p *parser) fail(err error) {
 
 // expected fails with a syntax error at the next token.
 func (p *parser) expected(what string) {
-	p.fail(p.lex.errorAt(p.peek(0).pos, "expected "+what))
+	p.fail(p.script.errorAt(p.peek(0).Pos, "expected "+what))
 }
 
 func (p *parser) unsupported(format string, args ...any) {
@@ -261,17 +220,17 @@ func (p *parser) optionalList(item func()) {
 	if p.accept("(", ")") {
 		return
 	}
-	if p.peek(0).is("(") {
+	if p.peek(0).Is("(") {
 		p.list(item)
 	}
 }
 
 // name parses a name, in quotes or not. Here and in the other rules, what describes it for an error.
 func (p *parser) name(what string) string {
-	if t := p.peek(0); !t.isName() || t.value() == "" {
+	if t := p.peek(0); !t.IsName() || t.Value() == "" {
 		p.expected(what)
 	}
-	return p.next().value()
+	return p.next().Value()
 }
 
 // path parses "name.name...", and returns at least one part.
@@ -308,17 +267,17 @@ func (p *parser) databaseName() string {
 }
 
 func (p *parser) quotedText(what string) string {
-	if p.peek(0).kind != text {
+	if p.peek(0).Kind != sqltext.Quoted {
 		p.expected(what + " in straight quotes")
 	}
-	return p.next().value()
+	return p.next().Value()
 }
 
 func (p *parser) integer(what string, lowest, highest int) int {
-	if t := p.peek(0); !t.isInteger() {
+	if t := p.peek(0); !t.IsInteger() {
 		p.expected(what)
 	}
-	src := p.next().src
+	src := p.next().Text
 	n, err := strconv.Atoi(src)
 	if err != nil || n < lowest || n > highest {
 		p.invalid("%s must be from %d to %d, not %s", what, lowest, highest, src)
@@ -332,12 +291,12 @@ func (p *parser) expr() Expr {
 	n := 0
 	depth := 0
 	for _, t := range p.tokens {
-		if depth == 0 && t.is(",", ")") {
+		if depth == 0 && t.Is(",", ")") {
 			break
 		}
-		if t.is("(") {
+		if t.Is("(") {
 			depth++
-		} else if t.is(")") {
+		} else if t.Is(")") {
 			depth--
 		}
 		n++

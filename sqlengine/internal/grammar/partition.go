@@ -35,7 +35,7 @@ func (p *parser) partitionField(n *CreateTable) {
 	}
 
 	// Hive's form, PARTITIONED BY (region string), also declares the column.
-	field := PartitionField{Column: p.peek(0).value(), Transform: iceberg.IdentityTransform{}}
+	field := PartitionField{Column: p.peek(0).Value(), Transform: iceberg.IdentityTransform{}}
 	n.PartitionBy = append(n.PartitionBy, field)
 	p.column(n)
 }
@@ -51,7 +51,7 @@ func (p *parser) namedPartitionField() PartitionField {
 
 // term parses a column or a transform of one.
 func (p *parser) term() PartitionField {
-	if p.peek(1).is("(") {
+	if p.peek(1).Is("(") {
 		return p.transform()
 	}
 	return PartitionField{Column: p.columnPath(), Transform: iceberg.IdentityTransform{}}
@@ -108,7 +108,7 @@ func (p *parser) transform() PartitionField {
 
 // columnAndSize parses "n, column" as Spark writes it, or "column, n" as Trino does.
 func (p *parser) columnAndSize(what string) (column string, n int) {
-	if p.peek(0).isName() {
+	if p.peek(0).IsName() {
 		column = p.columnPath()
 		p.expect(",")
 		return column, p.integer(what, 1, math.MaxInt32)

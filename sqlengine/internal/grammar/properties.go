@@ -1,6 +1,10 @@
 package grammar
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/sinter/sinter/internal/sqltext"
+)
 
 func (p *parser) alterDatabase() Node {
 	n := &AlterDatabase{Name: p.databaseName()}
@@ -46,10 +50,10 @@ func (p *parser) setProperty(into map[string]string, key, value string) {
 // propertyKey parses a string, or a name that may have dots and hyphens.
 func (p *parser) propertyKey() string {
 	t := p.peek(0)
-	if t.kind == text && t.value() != "" {
-		return p.next().value()
+	if t.Kind == sqltext.Quoted && t.Value() != "" {
+		return p.next().Value()
 	}
-	if !t.isName() || t.value() == "" {
+	if !t.IsName() || t.Value() == "" {
 		p.expected("a property's name in straight quotes")
 		return ""
 	}
@@ -60,11 +64,11 @@ func (p *parser) propertyKey() string {
 
 // propertyValue parses a string, or a number or truth value without quotes.
 func (p *parser) propertyValue() string {
-	if p.peek(0).is("TRUE", "FALSE") {
-		return strings.ToLower(p.next().src)
+	if p.peek(0).Is("TRUE", "FALSE") {
+		return strings.ToLower(p.next().Text)
 	}
 	n := 0
-	for p.peek(n).kind == number || p.peek(n).is("-", ".") {
+	for p.peek(n).Kind == sqltext.Number || p.peek(n).Is("-", ".") {
 		n++
 	}
 	if n > 0 {

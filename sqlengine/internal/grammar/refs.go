@@ -9,7 +9,7 @@ import (
 // ref parses what follows ALTER TABLE t, from CREATE, REPLACE or DROP on.
 func (p *parser) ref(table TableName) Node {
 	n := &Ref{Table: table}
-	verb := strings.ToUpper(p.next().src)
+	verb := strings.ToUpper(p.next().Text)
 	switch verb {
 	case "CREATE":
 		n.Create = true
@@ -30,7 +30,7 @@ func (p *parser) ref(table TableName) Node {
 		n.Optional = p.accept("IF", "EXISTS")
 	case !n.Replace:
 		n.Optional = p.accept("IF", "NOT", "EXISTS")
-	case p.peek(0).is("IF") && p.peek(1).is("NOT"):
+	case p.peek(0).Is("IF") && p.peek(1).Is("NOT"):
 		p.expected("a name; IF NOT EXISTS does not go with REPLACE")
 	}
 
@@ -55,7 +55,7 @@ func (p *parser) refOptions(n *Ref) {
 	}
 
 	p.expect("SNAPSHOT", "RETENTION")
-	if p.peek(1).is("SNAPSHOTS") {
+	if p.peek(1).Is("SNAPSHOTS") {
 		n.MinSnapshotsToKeep = p.integer("the number of snapshots", 1, math.MaxInt32)
 		p.skip(1)
 		if !p.more() {
@@ -70,10 +70,10 @@ func (p *parser) snapshotID() Expr {
 	if p.accept("-") {
 		sign = "-"
 	}
-	if t := p.peek(0); !t.isInteger() && !isPlaceholder(t) {
+	if t := p.peek(0); !t.IsInteger() && !isPlaceholder(t) {
 		p.expected("a snapshot's id")
 	}
-	return Expr(sign + p.next().src)
+	return Expr(sign + p.next().Text)
 }
 
 var timeUnits = map[string]time.Duration{"DAYS": 24 * time.Hour, "HOURS": time.Hour, "MINUTES": time.Minute}
@@ -81,7 +81,7 @@ var timeUnits = map[string]time.Duration{"DAYS": 24 * time.Hour, "HOURS": time.H
 // milliseconds parses a time such as 7 DAYS.
 func (p *parser) milliseconds() int64 {
 	n := p.integer("the time to retain", 1, math.MaxInt32)
-	unit, ok := timeUnits[strings.ToUpper(p.peek(0).src)]
+	unit, ok := timeUnits[strings.ToUpper(p.peek(0).Text)]
 	if !ok {
 		p.expected("DAYS, HOURS or MINUTES")
 	}

@@ -18,7 +18,7 @@ func respellForVitess(tokens []token) []token {
 	case startsWith(tokens, "SHOW", "STORAGE", "ENGINES"), startsWith(tokens, "SHOW", "FULL", "TRIGGERS"):
 		return slices.Delete(tokens, 1, 2)
 	case startsWith(tokens, "SHOW", "SCHEMAS"):
-		tokens[1].src = "DATABASES"
+		tokens[1].Text = "DATABASES"
 	case startsWith(tokens, "SET"):
 		quoteBinaryCharset(tokens)
 	}
@@ -28,10 +28,10 @@ func respellForVitess(tokens []token) []token {
 // quoteBinaryCharset makes a string of the keyword in "SET character_set_results = binary".
 func quoteBinaryCharset(tokens []token) {
 	for i := 2; i < len(tokens); i++ {
-		endsValue := i+1 == len(tokens) || tokens[i+1].is(",")
+		endsValue := i+1 == len(tokens) || tokens[i+1].Is(",")
 		if endsValue && startsWith(tokens[i-1:], "=", "BINARY") {
-			tokens[i].kind = text
-			tokens[i].src = "'binary'"
+			tokens[i].Kind = sqltext.Quoted
+			tokens[i].Text = "'binary'"
 		}
 	}
 }
@@ -49,21 +49,21 @@ func dropODBCEscapes(tokens []token) []token {
 		t := tokens[i]
 		var kept string
 		var opens bool
-		if t.is("{") && i+2 < len(tokens) {
-			kept, opens = odbcEscapes[strings.ToLower(tokens[i+1].src)]
+		if t.Is("{") && i+2 < len(tokens) {
+			kept, opens = odbcEscapes[strings.ToLower(tokens[i+1].Text)]
 		}
 		switch {
 		case opens:
 			open++
 			i++
-			tokens[i+1].spaced = true
+			tokens[i+1].Spaced = true
 			if kept != "" {
-				out = append(out, token{kind: word, spaced: true, pos: t.pos, src: kept})
+				out = append(out, token{Kind: sqltext.Word, Spaced: true, Pos: t.Pos, Text: kept})
 			}
-		case t.is("}") && open > 0:
+		case t.Is("}") && open > 0:
 			open--
 			if i+1 < len(tokens) {
-				tokens[i+1].spaced = true
+				tokens[i+1].Spaced = true
 			}
 		default:
 			out = append(out, t)
@@ -74,35 +74,35 @@ func dropODBCEscapes(tokens []token) []token {
 
 // respellAssignments turns each "@name := value" within an expression into a call of AssignFunction.
 func respellAssignments(tokens []token) []token {
-	if !slices.ContainsFunc(tokens, func(t token) bool { return t.is(":") }) {
+	if !slices.ContainsFunc(tokens, func(t token) bool { return t.Is(":") }) {
 		return tokens
 	}
 
 	var out []token
 	closing := map[int]int{} // how many calls end with the token at an index
-	isSet := tokens[0].is("SET")
+	isSet := tokens[0].Is("SET")
 	depth := 0
 	for i := 0; i < len(tokens); i++ {
 		t := tokens[i]
 		depth += depthChange(t)
 
 		// The assignments that make up a SET statement stay as they are.
-		startsItem := i == 1 || i > 0 && tokens[i-1].is(",")
+		startsItem := i == 1 || i > 0 && tokens[i-1].Is(",")
 		isTargetOfSet := isSet && depth == 0 && startsItem
 		if isTargetOfSet || !startsAssignment(tokens[i:]) {
 			out = append(out, t)
 		} else {
 			out = append(out,
-				token{kind: word, spaced: true, pos: t.pos, src: AssignFunction},
-				token{kind: symbol, pos: t.pos, src: "("},
-				token{kind: text, pos: t.pos, src: sqltext.String(t.src[1:])},
-				token{kind: symbol, pos: t.pos, src: ","})
+				token{Kind: sqltext.Word, Spaced: true, Pos: t.Pos, Text: AssignFunction},
+				token{Kind: sqltext.Symbol, Pos: t.Pos, Text: "("},
+				token{Kind: sqltext.Quoted, Pos: t.Pos, Text: sqltext.String(t.Text[1:])},
+				token{Kind: sqltext.Symbol, Pos: t.Pos, Text: ","})
 			i += 2 // Skip the ":" and the "=".
 			closing[i+expressionLength(tokens[i+1:])]++
 		}
 
 		for range closing[i] {
-			out = append(out, token{kind: symbol, pos: t.pos, src: ")"})
+			out = append(out, token{Kind: sqltext.Symbol, Pos: t.Pos, Text: ")"})
 		}
 	}
 	return out
@@ -114,15 +114,15 @@ func startsAssignment(tokens []token) bool {
 
 // isUserVariable reports whether t is a @name, as opposed to a system variable's @@name.
 func isUserVariable(t token) bool {
-	return t.kind == variable && !strings.HasPrefix(t.src, "@@")
+	return t.Kind == sqltext.Variable && !strings.HasPrefix(t.Text, "@@")
 }
 
 // depthChange returns 1 for a token that opens a nested expression, and -1 for one that closes it.
 func depthChange(t token) int {
 	switch {
-	case t.is("(", "CASE"):
+	case t.Is("(", "CASE"):
 		return 1
-	case t.is(")", "END"):
+	case t.Is(")", "END"):
 		return -1
 	default:
 		return 0
@@ -137,14 +137,14 @@ func expressionLength(tokens []token) int {
 	afterOperand := false
 	for i, t := range tokens {
 		switch {
-		case depth > 0, t.is("(", "CASE"):
+		case depth > 0, t.Is("(", "CASE"):
 			depth += depthChange(t)
 			afterOperand = true
-		case t.is(",", ")"):
+		case t.Is(",", ")"):
 			return i
-		case t.is("INTERVAL"):
+		case t.Is("INTERVAL"):
 			units++
-		case t.kind == symbol, t.is(operatorWords...), !afterOperand && startsTimeLiteral(tokens[i:]):
+		case t.Kind == sqltext.Symbol, t.Is(operatorWords...), !afterOperand && startsTimeLiteral(tokens[i:]):
 			afterOperand = false
 		case !afterOperand:
 			afterOperand = true
@@ -159,7 +159,7 @@ func expressionLength(tokens []token) int {
 
 // startsTimeLiteral reports whether tokens start with a literal such as DATE '2024-01-31'.
 func startsTimeLiteral(tokens []token) bool {
-	return len(tokens) > 1 && tokens[0].is("DATE", "TIME", "TIMESTAMP") && tokens[1].kind == text
+	return len(tokens) > 1 && tokens[0].Is("DATE", "TIME", "TIMESTAMP") && tokens[1].Kind == sqltext.Quoted
 }
 
 var operatorWords = []string{

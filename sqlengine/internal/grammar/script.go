@@ -1,196 +1,127 @@
 package grammar
 
 import (
+	"errors"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
+
+	"github.com/sinter/sinter/internal/sqltext"
 )
 
-const (
-	typographicQuotes = "‘’‚‛“”„‟«»"
-	byteOrderMark     = '\uFEFF'
-)
-
-// A lexer splits text into tokens by MySQL's rules, but see dialect. Vitess's tokenizer cannot
-// serve: it recurses on hostile input, loses positions when it looks ahead, and
-// has other ideas of a comment.
-type lexer struct {
-	src        string
-	ansiQuotes bool
-	dialect    dialect // of the current statement
-	delimiter  string
-	pos        int
-	start      int  // of the current statement
-	params     int  // seen so far
-	executable bool // inside /*! ... */, whose content counts
+// Options are what parsing needs to know of the session.
+type Options struct {
+	Catalog    string // the one name that may qualify a table or procedure
+	AnsiQuotes bool   // "x" is a name rather than a string
+	Delimiter  string // ends a statement, as a semicolon does
 }
 
-// statement returns the tokens up to the next semicolon.
-func (l *lexer) statement() ([]token, error) {
-	l.skipEmpty()
-	l.start = l.pos
-	l.dialect = l.peekDialect()
+// Parse parses the first statement of a script, and returns the text from the
+// next one on, if there is one. The statement's Offset is set even on an error.
+func Parse(text string, opts Options) (stmt Statement, rest string, err error) {
+	s := newScript(text, opts)
+	tokens, err := s.nextStatement()
+	stmt = Statement{Offset: s.start, Params: s.params}
+	if err != nil {
+		return stmt, "", s.hideSecrets(err)
+	}
+	if len(tokens) == 0 {
+		return stmt, "", nil
+	}
+
+	stmt.Text = s.statementText()
+	stmt.Node, err = parseTokens(s, tokens, opts.Catalog)
+	if err != nil {
+		return stmt, "", s.hideSecrets(err)
+	}
+	return stmt, s.rest(), nil
+}
+
+// parseTokens checks, rewrites and parses the tokens of the statement that s has just read.
+func parseTokens(s *script, tokens []token, catalog string) (Node, error) {
+	if err := checkLimits(tokens); err != nil {
+		return nil, err
+	}
+
+	tokens, err := shortenNames(tokens, catalog)
+	if err != nil {
+		return nil, err
+	}
+	tokens = joinVariables(tokens)
+	tokens = respellForVitess(tokens)
+
+	p := &parser{script: s, tokens: tokens, catalog: catalog}
+	node := p.statement()
+	if p.more() {
+		p.expected("the end of the statement")
+	}
+	if p.err != nil {
+		return nil, p.err
+	}
+	return node, nil
+}
+
+// A script is text that is being split into statements.
+type script struct {
+	text   string
+	lexer  *sqltext.Lexer
+	start  int // the offset of the current statement
+	params int // the number of "?" seen so far
+}
+
+func newScript(text string, opts Options) *script {
+	lexer := sqltext.NewLexer(text, sqltext.Options{
+		AnsiQuotes:         opts.AnsiQuotes,
+		ExecutableComments: true,
+		Typography:         true,
+		Delimiter:          opts.Delimiter,
+	})
+	return &script{text: text, lexer: lexer}
+}
+
+// nextStatement returns the tokens up to the next semicolon, with the parameters numbered :v1, :v2 and so on.
+func (s *script) nextStatement() ([]token, error) {
+	s.lexer.SkipEmptyStatements()
+	s.start = s.lexer.Offset()
+	s.lexer.Dialect = dialectOf(*s.lexer)
+
 	var tokens []token
 	for {
-		t, err := l.next()
-		if err != nil || t.kind == eof || t.is(";") {
-			return tokens, err
+		t, err := s.lexer.Next()
+		if err != nil {
+			problem := err.Error()
+			if errors.Is(err, sqltext.ErrAmbiguousString) {
+				problem += ", or use a parameter or ALTER TABLE ... COMPACT"
+			}
+			return nil, s.errorAt(t.Pos, problem)
+		}
+		if t.Kind == sqltext.EOF || t.Is(";") {
+			return tokens, nil
+		}
+
+		if t.Kind == sqltext.Param {
+			s.params++
+			t.Text = ":v" + strconv.Itoa(s.params)
 		}
 		tokens = append(tokens, t)
 	}
 }
 
-// skipEmpty skips white space, comments and empty statements.
-func (l *lexer) skipEmpty() {
-	for l.skipBlank(); ; l.skipBlank() {
-		if l.at(";") {
-			l.pos++
-		} else if !l.acceptDelimiter() {
-			return
-		}
-	}
+// statementText returns the current statement as it was written, without what ends it.
+func (s *script) statementText() string {
+	text := s.text[s.start:s.lexer.Offset()]
+	text = strings.TrimSuffix(text, s.lexer.Delimiter)
+	return strings.TrimRight(text, "; \t\r\n")
 }
 
-func (l *lexer) at(prefix string) bool { return strings.HasPrefix(l.src[l.pos:], prefix) }
-
-func (l *lexer) skipWhile(ok func(rune) bool) {
-	l.pos = len(l.src) - len(strings.TrimLeftFunc(l.src[l.pos:], ok))
-}
-
-// skipBlank stops at a comment that never ends, for next to report.
-func (l *lexer) skipBlank() {
-	for {
-		l.skipWhile(isBlank)
-		switch {
-		case l.at("#"), l.at("--") && (l.pos+2 == len(l.src) || l.src[l.pos+2] <= ' '):
-			l.skipWhile(func(r rune) bool { return r != '\n' })
-		case l.executable && l.at("*/"):
-			l.pos += len("*/")
-			l.executable = false
-		case l.at("/*"):
-			length := strings.Index(l.src[l.pos+2:], "*/")
-			if length < 0 {
-				return
-			}
-			if !l.at("/*!") {
-				l.pos += length + len("/**/")
-				continue
-			}
-			l.pos += len("/*!")
-			l.skipWhile(unicode.IsDigit)
-			l.executable = true
-		default:
-			return
-		}
+// rest returns the text from the next statement on.
+func (s *script) rest() string {
+	end := s.lexer.Offset()
+	s.lexer.SkipEmptyStatements()
+	next := s.lexer.Offset()
+	if s.lexer.InExecutableComment() && next < len(s.text) {
+		return s.text[end:] // The next statement needs the start of its /*! comment.
 	}
-}
-
-func isBlank(r rune) bool { return unicode.IsSpace(r) || r == byteOrderMark }
-
-func isWordRune(r rune) bool {
-	if r >= utf8.RuneSelf {
-		return !isBlank(r) && !strings.ContainsRune(typographicQuotes, r)
-	}
-	return r == '_' || r == '$' || unicode.IsLetter(r) || unicode.IsDigit(r)
-}
-
-func (l *lexer) next() (token, error) {
-	before := l.pos
-	l.skipBlank()
-	t := token{pos: l.pos, spaced: l.pos > before}
-	if l.pos == len(l.src) {
-		return t, nil
-	}
-	if l.acceptDelimiter() {
-		t.kind = symbol
-		t.src = ";"
-		return t, nil
-	}
-	var problem string
-	t.kind, problem = l.scan()
-	if problem != "" {
-		return t, l.errorAt(t.pos, problem)
-	}
-	l.stopAtDelimiter(t)
-	t.src = l.src[t.pos:l.pos]
-	if t.kind == text {
-		t.src = l.dialect.respell(t.src)
-	}
-	if t.kind == param {
-		l.params++
-		t.src = ":v" + strconv.Itoa(l.params)
-	}
-	return t, nil
-}
-
-// scan moves past one token, or says why it cannot.
-func (l *lexer) scan() (k kind, problem string) {
-	if l.at("/*") {
-		return eof, "the comment is never closed"
-	}
-	r, size := utf8.DecodeRuneInString(l.src[l.pos:])
-	l.pos += size
-	switch {
-	case r == 0:
-		return eof, "found a NUL byte; the text must be UTF-8"
-	case r == '`', r == '"' && (l.ansiQuotes || l.dialect == trinoDialect):
-		return quotedName, l.scanQuoted(byte(r), false)
-	case r == '\'' && l.dialect == trinoDialect:
-		return text, l.scanTrinoString()
-	case r == '\'', r == '"':
-		return text, l.scanQuoted(byte(r), true)
-	case strings.ContainsRune(typographicQuotes, r):
-		return typographic, l.scanTypographic()
-	case r == '?':
-		return param, ""
-	case r == '@':
-		l.skipWhile(func(r rune) bool { return r == '@' || r == '.' || isWordRune(r) })
-		return variable, ""
-	case '0' <= r && r <= '9':
-		l.skipWhile(isWordRune)
-		return number, ""
-	case strings.ContainsRune("xXbB", r) && l.at("'"):
-		return number, l.scanHex()
-	case isWordRune(r):
-		l.skipWhile(isWordRune)
-		return word, ""
-	default:
-		return symbol, ""
-	}
-}
-
-func (l *lexer) scanQuoted(quote byte, backslashes bool) (problem string) {
-	for ; l.pos < len(l.src); l.pos++ {
-		switch c := l.src[l.pos]; {
-		case c == '\\' && backslashes, c == quote && l.pos+1 < len(l.src) && l.src[l.pos+1] == quote:
-			l.pos++
-		case c == quote:
-			l.pos++
-			return ""
-		}
-	}
-	return "the quote is never closed"
-}
-
-func (l *lexer) scanTypographic() (problem string) {
-	length := strings.IndexAny(l.src[l.pos:], typographicQuotes)
-	if length < 0 {
-		return "the quote is never closed"
-	}
-	_, size := utf8.DecodeRuneInString(l.src[l.pos+length:])
-	l.pos += length + size
-	return ""
-}
-
-func (l *lexer) scanHex() (problem string) {
-	l.pos++
-	l.skipWhile(func(r rune) bool { return unicode.Is(unicode.ASCII_Hex_Digit, r) })
-	if !l.at("'") {
-		return "expected hexadecimal or binary digits in quotes"
-	}
-	l.pos++
-	return ""
+	return s.text[next:]
 }
 
 // A SyntaxError says where a statement went wrong.
@@ -208,15 +139,16 @@ func (e *SyntaxError) Error() string {
 	return "syntax error " + where + ": " + e.Problem
 }
 
-func (l *lexer) errorAt(pos int, problem string) error {
+// errorAt returns a SyntaxError for an offset in the current statement.
+func (s *script) errorAt(pos int, problem string) error {
 	const maxNear = 40
-	near := l.src[pos:min(pos+maxNear, len(l.src))]
+	near := s.text[pos:min(pos+maxNear, len(s.text))]
 	if i := strings.IndexAny(near, "\r\n\x00"); i >= 0 {
 		near = near[:max(i, 1)]
 	}
 	return &SyntaxError{
 		Problem: problem,
 		Near:    strings.ToValidUTF8(near, ""),
-		Line:    1 + strings.Count(l.src[l.start:pos], "\n"),
+		Line:    1 + strings.Count(s.text[s.start:pos], "\n"),
 	}
 }

@@ -28,15 +28,15 @@ func Redact(text string) string {
 }
 
 // hideSecrets keeps a syntax error from quoting a password, which may also be in the next statement.
-func (l *lexer) hideSecrets(err error) error {
+func (s *script) hideSecrets(err error) error {
 	var syntax *SyntaxError
 	if !errors.As(err, &syntax) || syntax.Near == "" {
 		return err
 	}
 
 	const lookAhead = 200
-	end := min(l.pos+lookAhead, len(l.src))
-	if secretStart.MatchString(l.src[l.start:end]) {
+	end := min(s.lexer.Offset()+lookAhead, len(s.text))
+	if secretStart.MatchString(s.text[s.start:end]) {
 		syntax.Near = "<redacted>"
 	}
 	return err

@@ -82,7 +82,7 @@ func (p *parser) transaction() *Transaction {
 // endsWithToggleKeys reports whether the statement's last words are DISABLE KEYS or ENABLE KEYS.
 func (p *parser) endsWithToggleKeys() bool {
 	last := len(p.tokens) - 1
-	return last > 3 && p.peek(last-1).is("DISABLE", "ENABLE") && p.peek(last).is("KEYS")
+	return last > 3 && p.peek(last-1).Is("DISABLE", "ENABLE") && p.peek(last).Is("KEYS")
 }
 
 // startOption parses one option of START TRANSACTION.

@@ -16,7 +16,7 @@ const (
 // travelClause reads the words that start a time travel clause, if tokens start
 // with one. It returns their replacement and their number.
 func travelClause(tokens []token) (replacement []token, n int, err error) {
-	p := &parser{tokens: tokens, lex: &lexer{}}
+	p := &parser{tokens: tokens, script: &script{}}
 	afterFor := p.accept("FOR")
 	var by string
 	switch {
@@ -24,7 +24,7 @@ func travelClause(tokens []token) (replacement []token, n int, err error) {
 		by = ByVersion
 	case p.accept("TIMESTAMP", "AS", "OF"), p.accept("SYSTEM_TIME", "AS", "OF"), p.accept("AS", "OF", "TIMESTAMP"):
 		by = ByTimestamp
-	case p.accept("AS", "OF"), afterFor && p.peek(0).is("SYSTEM_TIME", "VERSION"):
+	case p.accept("AS", "OF"), afterFor && p.peek(0).Is("SYSTEM_TIME", "VERSION"):
 		return nil, 0, fault.Errorf(fault.ErrUnsupported, "this form of time travel is not supported; "+
 			"write VERSION AS OF a snapshot id, branch or tag, or TIMESTAMP AS OF a time")
 	default:
@@ -32,7 +32,7 @@ func travelClause(tokens []token) (replacement []token, n int, err error) {
 	}
 
 	for _, src := range []string{"FOR", "SYSTEM_TIME", "BETWEEN", sqltext.String(by), "AND"} {
-		replacement = append(replacement, token{kind: word, spaced: true, pos: tokens[0].pos, src: src})
+		replacement = append(replacement, token{Kind: sqltext.Word, Spaced: true, Pos: tokens[0].Pos, Text: src})
 	}
 	return replacement, len(tokens) - len(p.tokens), nil
 }

@@ -41,7 +41,7 @@ var otherTypeWords = []string{
 }
 
 func startsType(t token) bool {
-	return primitives[strings.ToLower(t.src)] != nil || t.is(otherTypeWords...)
+	return primitives[strings.ToLower(t.Text)] != nil || t.Is(otherTypeWords...)
 }
 
 // dataType parses the type of a column. The depth is the number of types that enclose it.
@@ -64,7 +64,7 @@ func (p *parser) dataType(column string, depth int) iceberg.Type {
 // structType parses what follows "STRUCT<".
 func (p *parser) structType(depth int) iceberg.Type {
 	t := &iceberg.StructType{}
-	if !p.peek(0).is(">") {
+	if !p.peek(0).Is(">") {
 		p.commaList(func() {
 			field := p.field(depth)
 			t.FieldList = p.appendField(t.FieldList, field.NestedField)

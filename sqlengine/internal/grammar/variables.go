@@ -37,17 +37,17 @@ func ParseVariable(text string) (Variable, bool) {
 // joinName reads a name with dots and hyphens, such as sinter.a-b, from the first tokens, and returns
 // how many it took. A hyphen is a minus in a name with underscores, or before anything but a word.
 func joinName(tokens []token) (name string, n int) {
-	name = tokens[0].value()
-	for n = 1; n < len(tokens) && !tokens[n].spaced; n++ {
+	name = tokens[0].Value()
+	for n = 1; n < len(tokens) && !tokens[n].Spaced; n++ {
 		t := tokens[n]
-		beforeWord := n+1 < len(tokens) && tokens[n+1].kind == word && !tokens[n+1].spaced
-		isHyphen := t.is("-") && beforeWord && !strings.Contains(name, "_")
+		beforeWord := n+1 < len(tokens) && tokens[n+1].Kind == sqltext.Word && !tokens[n+1].Spaced
+		isHyphen := t.Is("-") && beforeWord && !strings.Contains(name, "_")
 		lastByte := name[max(len(name)-1, 0):]
-		isPart := t.isName() && strings.ContainsAny(lastByte, "@.-")
-		if !isHyphen && !isPart && !t.is(".") {
+		isPart := t.IsName() && strings.ContainsAny(lastByte, "@.-")
+		if !isHyphen && !isPart && !t.Is(".") {
 			break
 		}
-		name += t.value()
+		name += t.Value()
 	}
 	return name, n
 }
@@ -67,12 +67,12 @@ func joinVariables(tokens []token) []token {
 	out := tokens[:0]
 	for i := 0; i < len(tokens); i++ {
 		t := tokens[i]
-		if t.kind == variable {
+		if t.Kind == sqltext.Variable {
 			name, n := joinName(tokens[i:])
 			if _, ok := ParseVariable(name); ok {
-				t.src = "coalesce(" + sqltext.QuoteName(name) + ")"
-				if len(out) > 0 && out[len(out)-1].kind != symbol {
-					t.spaced = true // Keep "coalesce" apart from the word before it.
+				t.Text = "coalesce(" + sqltext.QuoteName(name) + ")"
+				if len(out) > 0 && out[len(out)-1].Kind != sqltext.Symbol {
+					t.Spaced = true // Keep "coalesce" apart from the word before it.
 				}
 				i += n - 1
 			}
@@ -90,14 +90,14 @@ func (p *parser) set() Node {
 	var scope string // As in MySQL, a scope holds until the next one.
 	var others []string
 	p.commaList(func() {
-		if _, ok := scopes[strings.ToLower(p.peek(0).src)]; ok {
-			scope = strings.ToLower(p.next().src)
+		if _, ok := scopes[strings.ToLower(p.peek(0).Text)]; ok {
+			scope = strings.ToLower(p.next().Text)
 		}
 		v, own := p.assignedVariable(scopes[scope])
 		switch {
 		case own:
 			n.Assignments = append(n.Assignments, Assignment{Variable: v, Value: p.setting()})
-		case p.peek(0).isName() && p.peek(1).is("=", ":"):
+		case p.peek(0).IsName() && p.peek(1).Is("=", ":"):
 			others = append(others, cmp.Or(scope, "session")+" "+string(p.expr()))
 		default:
 			others = append(others, string(p.expr()))
@@ -119,11 +119,11 @@ func (p *parser) set() Node {
 // assignedVariable consumes the name of one of Sinter's variables, if it comes next.
 func (p *parser) assignedVariable(global bool) (Variable, bool) {
 	t := p.peek(0)
-	if v, ok := ParseVariable(Unwrap(t.src)); ok {
+	if v, ok := ParseVariable(Unwrap(t.Text)); ok {
 		p.skip(1)
 		return v, true
 	}
-	if !t.isName() && t.kind != text {
+	if !t.IsName() && t.Kind != sqltext.Quoted {
 		return Variable{}, false
 	}
 	name, n := joinName(p.tokens)
@@ -140,12 +140,12 @@ func (p *parser) setting() Expr {
 		p.expect("=")
 	}
 	t := p.peek(0)
-	lone := len(p.tokens) == 1 || p.peek(1).is(",")
+	lone := len(p.tokens) == 1 || p.peek(1).Is(",")
 	switch {
 	case lone && p.accept("DEFAULT"):
 		return ""
-	case lone && t.isName() && !t.is("NULL"):
-		return Expr(sqltext.String(p.next().value()))
+	case lone && t.IsName() && !t.Is("NULL"):
+		return Expr(sqltext.String(p.next().Value()))
 	default:
 		return p.expr()
 	}
