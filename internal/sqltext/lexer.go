@@ -98,6 +98,17 @@ func (l *Lexer) Peek() Token {
 	return t
 }
 
+// NamePart reads the part of a dotted name that starts exactly here: a name in backquotes, or a word,
+// which may be all digits. Its Value is empty if there is none.
+func (l *Lexer) NamePart() (Token, error) {
+	if l.at("`") {
+		return l.Next()
+	}
+	start := l.pos
+	l.skipWhile(l.isWordRune)
+	return Token{Kind: Word, Pos: start, Text: l.src[start:l.pos]}, nil
+}
+
 // SkipEmptyStatements skips white space, comments, semicolons and delimiters.
 func (l *Lexer) SkipEmptyStatements() {
 	for {
@@ -112,9 +123,11 @@ func (l *Lexer) SkipEmptyStatements() {
 
 // skipBlanks skips white space and comments. It stops at a comment that never ends, for scan to report.
 func (l *Lexer) skipBlanks() {
-	for {
-		l.skipWhile(l.isBlank)
+	for l.pos < len(l.src) {
+		r, size := utf8.DecodeRuneInString(l.src[l.pos:])
 		switch {
+		case l.isBlank(r):
+			l.pos += size
 		case l.atLineComment():
 			l.skipWhile(func(r rune) bool { return r != '\n' })
 		case l.executable && l.at("*/"):
@@ -172,7 +185,7 @@ func (l *Lexer) scan() (Kind, error) {
 	case r == '@':
 		l.skipWhile(func(r rune) bool { return r == '@' || r == '.' || l.isWordRune(r) })
 		return Variable, nil
-	case '0' <= r && r <= '9':
+	case isDigit(r):
 		l.skipWhile(l.isWordRune)
 		return Number, nil
 	case l.at("'") && strings.ContainsRune("xXbB", r):
@@ -261,6 +274,8 @@ func (l *Lexer) skipWhile(ok func(rune) bool) {
 	l.pos = len(l.src)
 }
 
+func isDigit(r rune) bool { return '0' <= r && r <= '9' }
+
 func (l *Lexer) isBlank(r rune) bool {
 	return unicode.IsSpace(r) || l.Typography && r == byteOrderMark
 }
@@ -271,7 +286,8 @@ func (l *Lexer) isTypographicQuote(r rune) bool {
 
 func (l *Lexer) isWordRune(r rune) bool {
 	if r < utf8.RuneSelf {
-		return r == '_' || r == '$' || unicode.IsLetter(r) || unicode.IsDigit(r)
+		isLetter := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
+		return isLetter || isDigit(r) || r == '_' || r == '$'
 	}
 	if l.Typography {
 		return !l.isBlank(r) && !l.isTypographicQuote(r)

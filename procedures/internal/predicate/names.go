@@ -24,14 +24,10 @@ func TableName(text string) ([]string, error) {
 // splitName reads text that is a dotted name and nothing else, not even a comment.
 func splitName(text string) ([]string, error) {
 	lexer := sqltext.NewLexer(text, sqltext.Options{})
-	first, err := lexer.Next()
+	first, err := lexer.NamePart()
 	if err != nil {
 		return nil, err
 	}
-	if first.Spaced {
-		return nil, errEmptyPart
-	}
-
 	parts, err := dottedName(lexer, first)
 	if err != nil {
 		return nil, err

@@ -285,6 +285,9 @@ func TestTableName(t *testing.T) {
 		"db.`t":        nil,
 		"`db`t":        nil,
 		"db.my-table":  nil,
+		"db.t -- c":    nil,
+		"db. t":        nil,
+		"db.1.«t»":     {"db", "1", "«t»"},
 	} {
 		got, err := predicate.TableName(text)
 		require.Equal(t, want, got, text)

@@ -3,7 +3,6 @@ package predicate
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/sinter/sinter/internal/sqltext"
 )
@@ -47,8 +46,8 @@ func tokenize(text string) ([]token, error) {
 func dottedName(lexer *sqltext.Lexer, part sqltext.Token) ([]string, error) {
 	var parts []string
 	for {
-		if !isNamePart(part) {
-			return nil, errEmptyPart
+		if part.Value() == "" {
+			return nil, errors.New("a part of a name is empty")
 		}
 		parts = append(parts, part.Value())
 		if !acceptAdjacent(lexer, ".") {
@@ -56,24 +55,11 @@ func dottedName(lexer *sqltext.Lexer, part sqltext.Token) ([]string, error) {
 		}
 
 		var err error
-		part, err = lexer.Next()
+		part, err = lexer.NamePart()
 		if err != nil {
 			return nil, err
 		}
-		if part.Spaced {
-			return nil, errEmptyPart
-		}
 	}
-}
-
-var errEmptyPart = errors.New("a part of a name is empty")
-
-// isNamePart reports whether t can be a part of a dotted name, as the 2024 in db.2024 can.
-func isNamePart(t sqltext.Token) bool {
-	if t.Kind == sqltext.Number {
-		return !strings.HasSuffix(t.Text, "'") // The lexer counts x'0a' as a number.
-	}
-	return t.IsName() && t.Value() != ""
 }
 
 // acceptAdjacent reads a symbol, if it comes next with no space before it.
