@@ -1,4 +1,9 @@
-// Package ordering reads sort orders as Spark spells them.
+// Package ordering reads sort orders as Spark spells them, such as "days(ts) DESC, id".
+//
+// syntax.go parses the text into terms, and this file binds them to the columns of a schema. An
+// order is either a list of columns, each perhaps with one of Iceberg's transforms, or a curve.
+// A curve, zorder or hilbert, sorts by several columns at once, so that a filter on any of them
+// can skip files.
 package ordering
 
 import (
@@ -28,38 +33,43 @@ func Parse(text string, schema *iceberg.Schema) (storage.Order, error) {
 	return order, nil
 }
 
-func parse(text string, schema *iceberg.Schema) (order storage.Order, _ error) {
+func parse(text string, schema *iceberg.Schema) (storage.Order, error) {
 	terms, err := parseTerms(text)
 	if err != nil {
-		return order, err
+		return storage.Order{}, err
 	}
+
+	order := storage.Order{Curve: terms[0].curve()}
 	for _, t := range terms {
-		if curve := storage.Curve(t.function); curve == storage.ZOrder || curve == storage.Hilbert {
-			if order.Curve != "" && order.Curve != curve || len(order.Fields) > 0 && order.Curve == "" {
-				return order, errMixed
-			}
-			order.Curve = curve
-			if order.Fields, err = t.appendAxes(order.Fields, schema); err != nil {
-				return order, err
-			}
-			continue
+		if t.curve() != order.Curve {
+			return storage.Order{}, errMixed
 		}
-		if order.Curve != "" {
-			return order, errMixed
+		if order.Curve == "" {
+			order.Fields, err = t.appendField(order.Fields, schema)
+		} else {
+			order.Fields, err = t.appendCurveColumns(order.Fields, schema)
 		}
-		f, err := t.field(schema)
 		if err != nil {
-			return order, err
+			return storage.Order{}, err
 		}
-		order.Fields = append(order.Fields, f)
 	}
 	return order, nil
 }
 
-var errMixed = errors.New("zorder and hilbert cannot be mixed with each other or with plain columns; put all columns inside one of them")
+var errMixed = errors.New("zorder and hilbert cannot be mixed with each other or with plain columns; " +
+	"put all columns inside one of them")
 
-// appendAxes adds the columns of a curve that are not yet among fields.
-func (t term) appendAxes(fields []table.SortField, schema *iceberg.Schema) ([]table.SortField, error) {
+// curve returns the curve that t calls, or "" if t is a column or a transform.
+func (t term) curve() storage.Curve {
+	curve := storage.Curve(t.function)
+	if curve == storage.ZOrder || curve == storage.Hilbert {
+		return curve
+	}
+	return ""
+}
+
+// appendCurveColumns adds the columns of a curve that are not yet among fields.
+func (t term) appendCurveColumns(fields []table.SortField, schema *iceberg.Schema) ([]table.SortField, error) {
 	if len(t.numbers) > 0 {
 		return nil, fmt.Errorf("%s takes only columns", t.function)
 	}
@@ -67,11 +77,12 @@ func (t term) appendAxes(fields []table.SortField, schema *iceberg.Schema) ([]ta
 		return nil, fmt.Errorf("%s has no direction; leave DESC and NULLS LAST out", t.function)
 	}
 	for _, path := range t.columns {
-		column, err := find(schema, path)
+		column, err := findColumn(schema, path)
 		if err != nil {
 			return nil, err
 		}
-		if f := t.sortField(column, iceberg.IdentityTransform{}); !slices.ContainsFunc(fields, f.Equals) {
+		f := t.sortField(column, iceberg.IdentityTransform{})
+		if !slices.ContainsFunc(fields, f.Equals) {
 			fields = append(fields, f)
 		}
 	}
@@ -79,24 +90,31 @@ func (t term) appendAxes(fields []table.SortField, schema *iceberg.Schema) ([]ta
 }
 
 func (t term) sortField(column iceberg.NestedField, transform iceberg.Transform) table.SortField {
-	return table.SortField{SourceIDs: []int{column.ID}, Transform: transform, Direction: t.direction, NullOrder: t.nulls}
+	return table.SortField{
+		SourceIDs: []int{column.ID},
+		Transform: transform,
+		Direction: t.direction,
+		NullOrder: t.nulls,
+	}
 }
 
-func (t term) field(schema *iceberg.Schema) (table.SortField, error) {
+// appendField adds the sort field of a column or a transform.
+func (t term) appendField(fields []table.SortField, schema *iceberg.Schema) ([]table.SortField, error) {
 	transform, err := t.transform()
 	if err != nil {
-		return table.SortField{}, err
+		return nil, err
 	}
-	column, err := find(schema, t.columns[0])
+	column, err := findColumn(schema, t.columns[0])
 	if err != nil {
-		return table.SortField{}, err
+		return nil, err
 	}
 	if !transform.CanTransform(column.Type) {
-		return table.SortField{}, fmt.Errorf("%s does not apply to column %s of type %s", t.function, column.Name, column.Type)
+		return nil, fmt.Errorf("%s does not apply to column %s of type %s", t.function, column.Name, column.Type)
 	}
-	return t.sortField(column, transform), nil
+	return append(fields, t.sortField(column, transform)), nil
 }
 
+// plainTransforms are the transforms that take only a column, by each of their names.
 var plainTransforms = map[string]iceberg.Transform{
 	"": iceberg.IdentityTransform{}, "identity": iceberg.IdentityTransform{},
 	"year": iceberg.YearTransform{}, "years": iceberg.YearTransform{},
@@ -105,6 +123,7 @@ var plainTransforms = map[string]iceberg.Transform{
 	"hour": iceberg.HourTransform{}, "hours": iceberg.HourTransform{}, "date_hour": iceberg.HourTransform{},
 }
 
+// transform returns the transform that t calls, and checks its arguments.
 func (t term) transform() (iceberg.Transform, error) {
 	if transform, ok := plainTransforms[t.function]; ok {
 		if len(t.columns) != 1 || len(t.numbers) > 0 {
@@ -112,9 +131,11 @@ func (t term) transform() (iceberg.Transform, error) {
 		}
 		return transform, nil
 	}
+
 	if t.function != "bucket" && t.function != "truncate" {
 		known := []string{"years", "months", "days", "hours", "bucket", "truncate", "zorder", "hilbert"}
-		return nil, fmt.Errorf("there is no transform %q%s; the choices are %s", t.function, suggest.Nearest(t.function, known), strings.Join(known, ", "))
+		return nil, fmt.Errorf("there is no transform %q%s; the choices are %s",
+			t.function, suggest.Nearest(t.function, known), strings.Join(known, ", "))
 	}
 	if len(t.columns) != 1 || len(t.numbers) != 1 {
 		return nil, fmt.Errorf("%s takes a number and a column, as in %[1]s(16, id)", t.function)
@@ -129,51 +150,58 @@ func (t term) transform() (iceberg.Transform, error) {
 	return iceberg.TruncateTransform{Width: int(n)}, nil
 }
 
-// find returns a primitive column, or a primitive field of structs.
-func find(schema *iceberg.Schema, path []string) (found iceberg.NestedField, err error) {
-	fields := schema.Fields()
-	for i, name := range path {
-		if found, err = named(fields, name); err != nil {
-			return found, err
+// findColumn returns a primitive column, or a primitive field within structs.
+func findColumn(schema *iceberg.Schema, path []string) (iceberg.NestedField, error) {
+	field, err := findField(schema.Fields(), path[0])
+	if err != nil {
+		return field, err
+	}
+	for _, name := range path[1:] {
+		parent, isStruct := field.Type.(*iceberg.StructType)
+		if !isStruct {
+			return field, fmt.Errorf("column %s is not a struct, so it has no field %s to sort by", field.Name, name)
 		}
-		s, isStruct := found.Type.(*iceberg.StructType)
-		if i < len(path)-1 && !isStruct {
-			return found, fmt.Errorf("column %s is not a struct, so it has no field %s to sort by", found.Name, path[i+1])
-		} else if isStruct {
-			fields = s.FieldList
+		field, err = findField(parent.FieldList, name)
+		if err != nil {
+			return field, err
 		}
 	}
-	switch found.Type.(type) {
+
+	switch field.Type.(type) {
 	case iceberg.NestedType, iceberg.UnknownType, iceberg.VariantType, iceberg.GeometryType, iceberg.GeographyType:
-		return found, fmt.Errorf("column %s has the type %s, which has no order; use a primitive column or a field of a struct", found.Name, found.Type.Type())
+		return field, fmt.Errorf("column %s has the type %s, which has no order; "+
+			"use a primitive column or a field of a struct", field.Name, field.Type.Type())
 	}
-	return found, nil
+	return field, nil
 }
 
-// named returns the field of that exact name, else the one of that name in any letter case.
-func named(fields []iceberg.NestedField, name string) (iceberg.NestedField, error) {
-	var (
-		names   []string
-		matches []iceberg.NestedField
-	)
+// findField returns the field of that exact name, else the one of that name in any letter case.
+func findField(fields []iceberg.NestedField, name string) (iceberg.NestedField, error) {
+	var names []string
+	var matches []iceberg.NestedField
 	for _, f := range fields {
-		names = append(names, f.Name)
 		if f.Name == name {
 			return f, nil
-		} else if strings.EqualFold(f.Name, name) {
+		}
+		if strings.EqualFold(f.Name, name) {
 			matches = append(matches, f)
 		}
+		names = append(names, f.Name)
 	}
+
 	switch len(matches) {
 	case 0:
-		return iceberg.NestedField{}, fault.Errorf(fault.ErrNoColumn, "unknown column %.200q%s; the choices are %s", name, suggest.Nearest(name, names), strings.Join(names, ", "))
+		return iceberg.NestedField{}, fault.Errorf(fault.ErrNoColumn, "unknown column %.200q%s; the choices are %s",
+			name, suggest.Nearest(name, names), strings.Join(names, ", "))
 	case 1:
 		return matches[0], nil
+	default:
+		return iceberg.NestedField{}, fmt.Errorf("column %q is ambiguous; spell it as %s or %s",
+			name, matches[0].Name, matches[1].Name)
 	}
-	return iceberg.NestedField{}, fmt.Errorf("column %q is ambiguous; spell it as %s or %s", name, matches[0].Name, matches[1].Name)
 }
 
-// Key identifies an order, whatever its columns are called.
+// Key returns text that identifies an order by the ids of its columns, so renaming a column does not change it.
 func Key(order storage.Order) string {
 	key := string(order.Curve)
 	for _, f := range order.Fields {
@@ -182,7 +210,7 @@ func Key(order storage.Order) string {
 	return key
 }
 
-// Describe spells an order so that Parse reads it back, but for backquotes.
+// Describe spells an order as Parse reads it, except that it puts no name in backquotes.
 func Describe(order storage.Order, schema *iceberg.Schema) string {
 	var terms []string
 	for _, f := range order.Fields {

@@ -1,7 +1,6 @@
 package predicate
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math/big"
@@ -13,16 +12,19 @@ import (
 	"github.com/pingcap/tidb/pkg/parser/ast"
 	"github.com/pingcap/tidb/pkg/parser/mysql"
 	"github.com/pingcap/tidb/pkg/parser/opcode"
-	driver "github.com/pingcap/tidb/pkg/parser/test_driver" // Despite its name, the parser's only standalone value type.
+
+	// Despite its name, test_driver has the parser's only value type that works without the rest of TiDB.
+	driver "github.com/pingcap/tidb/pkg/parser/test_driver"
 )
 
-// A value is a folded constant: nil for NULL, *big.Rat (TRUE and FALSE are 1
-// and 0), string, []byte, moment, or time.Duration for a time of day.
+// A value is the result of evaluating a constant. It is nil for NULL, or a *big.Rat (TRUE and FALSE
+// are 1 and 0), a string, a []byte, a dateTime, or a time.Duration for a time of day.
 type value any
 
 // maxBits bounds the work of arithmetic. Every double fits.
 const maxBits = 4096
 
+// constant evaluates an expression that names no column.
 func (tr translator) constant(node ast.ExprNode) (value, error) {
 	switch n := unwrap(node).(type) {
 	case *driver.ValueExpr:
@@ -56,6 +58,7 @@ func valueOf(n *driver.ValueExpr) (value, error) {
 	}
 }
 
+// numeral matches a decimal number that is small enough to compute with exactly.
 var numeral = regexp.MustCompile(`^[+-]?(\d{1,400}(\.\d{0,400})?|\.\d{1,400})([eE][+-]?\d{1,3})?$`)
 
 func asNumber(v value) (*big.Rat, error) {
@@ -63,15 +66,18 @@ func asNumber(v value) (*big.Rat, error) {
 	case *big.Rat:
 		return v, nil
 	case string:
-		if text := strings.TrimSpace(v); numeral.MatchString(text) {
-			if n, ok := new(big.Rat).SetString(text); ok {
-				return n, nil
-			}
+		text := strings.TrimSpace(v)
+		if !numeral.MatchString(text) {
+			break
+		}
+		if n, ok := new(big.Rat).SetString(text); ok {
+			return n, nil
 		}
 	}
 	return nil, fmt.Errorf("%s is not a number", show(v))
 }
 
+// arithmetic evaluates "left op right" exactly. The node whole is the expression to name in an error.
 func (tr translator) arithmetic(whole ast.Node, op opcode.Op, left, right ast.ExprNode) (value, error) {
 	apply, ok := operators[op]
 	if !ok {
@@ -82,20 +88,28 @@ func (tr translator) arithmetic(whole ast.Node, op opcode.Op, left, right ast.Ex
 		return nil, err
 	}
 	r, err := tr.constant(right)
-	if err != nil || l == nil || r == nil {
+	if err != nil {
 		return nil, err
 	}
-	if _, ok := l.(moment); ok {
+	if l == nil || r == nil {
+		return nil, nil
+	}
+	if _, ok := l.(dateTime); ok {
 		return nil, fmt.Errorf("%s needs a unit, as in CURRENT_DATE - INTERVAL 7 DAY", describe(whole))
 	}
-	a, errA := asNumber(l)
-	b, errB := asNumber(r)
-	if err := cmp.Or(errA, errB); err != nil {
+
+	a, err := asNumber(l)
+	if err != nil {
+		return nil, err
+	}
+	b, err := asNumber(r)
+	if err != nil {
 		return nil, err
 	}
 	if op == opcode.Div && b.Sign() == 0 {
 		return nil, errors.New("division by zero")
 	}
+
 	n := apply(new(big.Rat), a, b)
 	if n.Num().BitLen() > maxBits || n.Denom().BitLen() > maxBits {
 		return nil, fmt.Errorf("%s has too many digits", describe(whole))
@@ -104,18 +118,24 @@ func (tr translator) arithmetic(whole ast.Node, op opcode.Op, left, right ast.Ex
 }
 
 var operators = map[opcode.Op]func(z, x, y *big.Rat) *big.Rat{
-	opcode.Plus: (*big.Rat).Add, opcode.Minus: (*big.Rat).Sub, opcode.Mul: (*big.Rat).Mul, opcode.Div: (*big.Rat).Quo,
+	opcode.Plus:  (*big.Rat).Add,
+	opcode.Minus: (*big.Rat).Sub,
+	opcode.Mul:   (*big.Rat).Mul,
+	opcode.Div:   (*big.Rat).Quo,
 }
 
+// call evaluates a function of dates and times. The parser also makes calls of DATE '...' and of INTERVAL.
 func (tr translator) call(n *ast.FuncCallExpr) (value, error) {
-	now := moment{tr.now.Truncate(time.Microsecond), true}
-	switch name, args := n.FnName.L, len(n.Args); {
+	now := dateTime{t: tr.now.Truncate(time.Microsecond), zoned: true}
+	name := n.FnName.L
+	args := len(n.Args)
+	switch {
 	case (name == ast.Now || name == ast.CurrentTimestamp) && args == 0:
 		return now, nil
 	case (name == ast.CurrentDate || name == ast.Curdate) && args == 0:
 		return now.date(tr.now.Location()), nil
 	case (name == ast.DateAdd || name == ast.DateSub) && args == 3:
-		return tr.shift(n, name == ast.DateSub)
+		return tr.addInterval(n, name == ast.DateSub)
 	case (name == ast.DateLiteral || name == ast.Date) && args == 1:
 		return tr.convert(n.Args[0], tr.toDate)
 	case (name == ast.TimestampLiteral || name == ast.Timestamp) && args == 1:
@@ -136,15 +156,15 @@ func (tr translator) convert(node ast.ExprNode, to func(value) (value, error)) (
 }
 
 func (tr translator) toDate(v value) (value, error) {
-	m, err := asMoment(v)
+	m, err := asDateTime(v)
 	return m.date(tr.now.Location()), err
 }
 
-func toTimestamp(v value) (value, error) { return asMoment(v) }
+func toTimestamp(v value) (value, error) { return asDateTime(v) }
 func toTime(v value) (value, error)      { return asTime(v) }
 
-// shift is a date or timestamp plus or minus an INTERVAL.
-func (tr translator) shift(n *ast.FuncCallExpr, back bool) (value, error) {
+// addInterval evaluates a date or timestamp plus an INTERVAL, or minus one if subtract is set.
+func (tr translator) addInterval(n *ast.FuncCallExpr, subtract bool) (value, error) {
 	unit, ok := n.Args[2].(*ast.TimeUnitExpr)
 	if !ok {
 		return nil, unsupported(n)
@@ -154,47 +174,54 @@ func (tr translator) shift(n *ast.FuncCallExpr, back bool) (value, error) {
 		return nil, fmt.Errorf("the unit %s is not supported; use YEAR, QUARTER, MONTH, WEEK, DAY, HOUR, MINUTE, "+
 			"SECOND or MICROSECOND", unit.Unit)
 	}
-	from, err := tr.convert(n.Args[0], toTimestamp)
+
+	start, err := tr.convert(n.Args[0], toTimestamp)
 	if err != nil {
 		return nil, err
 	}
-	start, ok := from.(moment)
-	return tr.convert(n.Args[1], func(v value) (value, error) {
-		count, err := asNumber(v)
-		if err != nil || !ok {
-			return nil, err
-		}
-		if back {
-			count = new(big.Rat).Neg(count)
-		}
-		return start.add(count, step, tr.now.Location())
-	})
+	amount, err := tr.constant(n.Args[1])
+	if err != nil || amount == nil {
+		return nil, err
+	}
+	count, err := asNumber(amount)
+	if err != nil || start == nil {
+		return nil, err
+	}
+
+	if subtract {
+		count = new(big.Rat).Neg(count)
+	}
+	return start.(dateTime).add(count, step, tr.now.Location())
 }
 
 func (tr translator) cast(n *ast.FuncCastExpr) (value, error) {
-	return tr.convert(n.Expr, func(v value) (value, error) {
-		switch n.Tp.GetType() {
-		case mysql.TypeDate:
-			return tr.toDate(v)
-		case mysql.TypeDatetime:
-			return toTimestamp(v)
-		case mysql.TypeDuration:
-			return toTime(v)
-		case mysql.TypeLonglong:
-			return castExactly(n, v, 0)
-		case mysql.TypeNewDecimal:
-			return castExactly(n, v, max(n.Tp.GetDecimal(), 0))
-		case mysql.TypeFloat:
-			return castFloat(v, 32)
-		case mysql.TypeDouble:
-			return castFloat(v, 64)
-		case mysql.TypeVarString:
-			if _, ok := v.(string); ok && n.Tp.GetFlen() < 0 {
-				return v, nil
-			}
+	v, err := tr.constant(n.Expr)
+	if err != nil || v == nil {
+		return nil, err
+	}
+
+	switch n.Tp.GetType() {
+	case mysql.TypeDate:
+		return tr.toDate(v)
+	case mysql.TypeDatetime:
+		return toTimestamp(v)
+	case mysql.TypeDuration:
+		return toTime(v)
+	case mysql.TypeLonglong:
+		return castExactly(n, v, 0)
+	case mysql.TypeNewDecimal:
+		return castExactly(n, v, max(n.Tp.GetDecimal(), 0))
+	case mysql.TypeFloat:
+		return castFloat(v, 32)
+	case mysql.TypeDouble:
+		return castFloat(v, 64)
+	case mysql.TypeVarString:
+		hasLength := n.Tp.GetFlen() >= 0
+		if _, ok := v.(string); ok && !hasLength {
+			return v, nil
 		}
-		return nil, unsupported(n)
-	})
+	}
+	return nil, unsupported(n)
 }
 
 // castExactly refuses to drop digits, since Spark truncates where MySQL rounds.
@@ -234,7 +261,7 @@ func show(v value) string {
 		return strconv.Quote(abbreviate(v))
 	case []byte:
 		return abbreviate(fmt.Sprintf("x'%x'", v))
-	case moment:
+	case dateTime:
 		return v.t.Format(time.DateTime)
 	case time.Duration:
 		return time.Time{}.Add(v).Format(time.TimeOnly)

@@ -30,7 +30,8 @@ func Literal(text string, typ iceberg.Type, loc *time.Location) (iceberg.Literal
 	return at.floor, nil
 }
 
-// A position is where a constant falls among the values of a type.
+// A position is where a constant falls among the values of a type. Iceberg compares a column only
+// with a literal of its own type, so for an int column, "i < 2.5" must become "i <= 2".
 type position struct {
 	floor iceberg.Literal // the greatest value not above the constant; nil if there is none
 	exact bool            // floor is the constant
@@ -41,6 +42,7 @@ func (at position) rows(col column, op iceberg.Operation) expr {
 	if !at.exact {
 		switch {
 		case op == iceberg.OpEQ || op == iceberg.OpNEQ || at.floor == nil:
+			// Every value differs from the constant, and without a floor, every value is above it.
 			return notNullAnd(col, rowsIf(holds(op, +1)))
 		case holds(op, +1):
 			op = iceberg.OpGT
@@ -48,19 +50,21 @@ func (at position) rows(col column, op iceberg.Operation) expr {
 			op = iceberg.OpLTEQ
 		}
 	}
+
 	var e expr = iceberg.LiteralPredicate(op, col.ref(), at.floor)
+	// As in Spark, NaN is greater than every other number.
 	switch {
 	case op == iceberg.OpEQ:
 		return e
-	case floating(col.typ) && holds(op, +1):
+	case isFloat(col.typ) && holds(op, +1):
 		e = iceberg.NewOr(e, iceberg.IsNaN(col.ref()))
-	case floating(col.typ):
+	case isFloat(col.typ):
 		e = iceberg.NewAnd(e, iceberg.NotNaN(col.ref()))
 	}
 	return notNullAnd(col, e)
 }
 
-func floating(typ iceberg.Type) bool {
+func isFloat(typ iceberg.Type) bool {
 	return typ.Equals(iceberg.PrimitiveTypes.Float32) || typ.Equals(iceberg.PrimitiveTypes.Float64)
 }
 
@@ -85,6 +89,7 @@ func isNaN(lit iceberg.Literal) bool {
 	}
 }
 
+// locate finds where a constant falls among the values of a type. Times without a zone are read in loc.
 func locate(v value, typ iceberg.Type, loc *time.Location) (position, error) {
 	switch typ := typ.(type) {
 	case iceberg.BooleanType:
@@ -99,35 +104,36 @@ func locate(v value, typ iceberg.Type, loc *time.Location) (position, error) {
 		return locateFloat32(v)
 	case iceberg.Float64Type:
 		f, err := asFloat(v, 64)
-		return position{iceberg.Float64Literal(f), true}, err
+		return position{floor: iceberg.Float64Literal(f), exact: true}, err
 	case iceberg.DateType:
-		m, err := asMoment(v)
-		return onGrid[iceberg.DateLiteral](ticks(m.clock(loc), 24*time.Hour), 32), err
+		m, err := asDateTime(v)
+		return amongIntegers[iceberg.DateLiteral](ticks(m.clock(loc), 24*time.Hour), 32), err
 	case iceberg.TimeType:
 		d, err := asTime(v)
-		return onGrid[iceberg.TimeLiteral](big.NewRat(int64(d), int64(time.Microsecond)), 64), err
+		return amongIntegers[iceberg.TimeLiteral](big.NewRat(int64(d), int64(time.Microsecond)), 64), err
 	case iceberg.TimestampType:
-		m, err := asMoment(v)
-		return onGrid[iceberg.TimestampLiteral](ticks(m.clock(loc), time.Microsecond), 64), err
+		m, err := asDateTime(v)
+		return amongIntegers[iceberg.TimestampLiteral](ticks(m.clock(loc), time.Microsecond), 64), err
 	case iceberg.TimestampTzType:
-		m, err := asMoment(v)
-		return onGrid[iceberg.TimestampLiteral](ticks(m.instant(loc), time.Microsecond), 64), err
+		m, err := asDateTime(v)
+		return amongIntegers[iceberg.TimestampLiteral](ticks(m.instant(loc), time.Microsecond), 64), err
 	case iceberg.TimestampNsType:
-		m, err := asMoment(v)
-		return onGrid[iceberg.TimestampNsLiteral](ticks(m.clock(loc), time.Nanosecond), 64), err
+		m, err := asDateTime(v)
+		return amongIntegers[iceberg.TimestampNsLiteral](ticks(m.clock(loc), time.Nanosecond), 64), err
 	case iceberg.TimestampTzNsType:
-		m, err := asMoment(v)
-		return onGrid[iceberg.TimestampNsLiteral](ticks(m.instant(loc), time.Nanosecond), 64), err
+		m, err := asDateTime(v)
+		return amongIntegers[iceberg.TimestampNsLiteral](ticks(m.instant(loc), time.Nanosecond), 64), err
 	default:
 		lit, err := bytesLiteral(v, typ)
-		return position{lit, true}, err
+		return position{floor: lit, exact: true}, err
 	}
 }
 
 // ticks is the time since the epoch, in the given unit.
 func ticks(t time.Time, unit time.Duration) *big.Rat {
 	nanos := new(big.Int).Mul(big.NewInt(t.Unix()), big.NewInt(int64(time.Second)))
-	return new(big.Rat).SetFrac(nanos.Add(nanos, big.NewInt(int64(t.Nanosecond()))), big.NewInt(int64(unit)))
+	nanos.Add(nanos, big.NewInt(int64(t.Nanosecond())))
+	return new(big.Rat).SetFrac(nanos, big.NewInt(int64(unit)))
 }
 
 // floorWithin returns the greatest integer from low to high that is not above n, or nil.
@@ -148,14 +154,14 @@ type integerLiteral interface {
 	iceberg.Literal
 }
 
-// onGrid locates n among the signed integers of the given width.
-func onGrid[L integerLiteral](n *big.Rat, bits int) position {
+// amongIntegers locates n among the signed integers of the given width.
+func amongIntegers[L integerLiteral](n *big.Rat, bits int) position {
 	high := int64(math.MaxInt64) >> (64 - bits)
 	floor, exact := floorWithin(n, big.NewInt(-high-1), big.NewInt(high))
 	if floor == nil {
 		return position{}
 	}
-	return position{L(floor.Int64()), exact}
+	return position{floor: L(floor.Int64()), exact: exact}
 }
 
 func locateInteger[L integerLiteral](v value, bits int) (position, error) {
@@ -163,7 +169,7 @@ func locateInteger[L integerLiteral](v value, bits int) (position, error) {
 	if err != nil {
 		return position{}, err
 	}
-	return onGrid[L](n, bits), nil
+	return amongIntegers[L](n, bits), nil
 }
 
 func locateBool(v value) (position, error) {
@@ -173,9 +179,9 @@ func locateBool(v value) (position, error) {
 	}
 	switch strings.ToLower(text) {
 	case "true", "1":
-		return position{iceberg.BoolLiteral(true), true}, nil
+		return position{floor: iceberg.BoolLiteral(true), exact: true}, nil
 	case "false", "0":
-		return position{iceberg.BoolLiteral(false), true}, nil
+		return position{floor: iceberg.BoolLiteral(false), exact: true}, nil
 	default:
 		return position{}, fmt.Errorf("%s is neither TRUE nor FALSE", show(v))
 	}
@@ -192,22 +198,30 @@ func locateDecimal(v value, typ iceberg.DecimalType) (position, error) {
 	if floor == nil {
 		return position{}, nil
 	}
-	return position{iceberg.DecimalLiteral{Val: decimal128.FromBigInt(floor), Scale: typ.Scale()}, exact}, nil
+	lit := iceberg.DecimalLiteral{Val: decimal128.FromBigInt(floor), Scale: typ.Scale()}
+	return position{floor: lit, exact: exact}, nil
 }
 
-func pow10(n int) *big.Int { return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil) }
+func pow10(n int) *big.Int {
+	return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil)
+}
 
 // locateFloat32 compares as doubles, like Spark and MySQL: no float equals 0.1.
 // A string is read as a float, so one equals '0.1'.
 func locateFloat32(v value) (position, error) {
 	wide, err := asFloat(v, 32)
+	if err != nil {
+		return position{}, err
+	}
 	narrow := float32(wide)
 	if float64(narrow) > wide {
 		narrow = math.Nextafter32(narrow, float32(math.Inf(-1)))
 	}
-	return position{iceberg.Float32Literal(narrow), float64(narrow) == wide || math.IsNaN(wide)}, err
+	exact := float64(narrow) == wide || math.IsNaN(wide)
+	return position{floor: iceberg.Float32Literal(narrow), exact: exact}, nil
 }
 
+// asFloat rounds a number to a double, and a string to a float of stringBits bits.
 func asFloat(v value, stringBits int) (float64, error) {
 	switch v := v.(type) {
 	case *big.Rat:
@@ -222,6 +236,7 @@ func asFloat(v value, stringBits int) (float64, error) {
 	return 0, fmt.Errorf("%s is not a number in its range", show(v))
 }
 
+// bytesLiteral converts a string or bytes to a literal of a type that holds either.
 func bytesLiteral(v value, typ iceberg.Type) (iceberg.Literal, error) {
 	raw, isBytes := v.([]byte)
 	text, isText := v.(string)
@@ -230,6 +245,7 @@ func bytesLiteral(v value, typ iceberg.Type) (iceberg.Literal, error) {
 	} else if !isBytes {
 		return nil, fmt.Errorf("%s is not a string; put it in quotes", show(v))
 	}
+
 	switch typ := typ.(type) {
 	case iceberg.StringType:
 		return iceberg.StringLiteral(raw), nil

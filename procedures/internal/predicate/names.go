@@ -46,6 +46,7 @@ type column struct {
 
 func (c column) ref() iceberg.Reference { return iceberg.Reference(c.name) }
 
+// columns lists all that a predicate can name in a schema.
 type columns []column
 
 func columnsOf(schema *iceberg.Schema) columns {
@@ -54,7 +55,7 @@ func columnsOf(schema *iceberg.Schema) columns {
 
 func appendColumns(cols columns, prefix string, fields []iceberg.NestedField) columns {
 	for _, f := range fields {
-		cols = append(cols, column{prefix + f.Name, f.Type})
+		cols = append(cols, column{name: prefix + f.Name, typ: f.Type})
 		if nested, ok := f.Type.(*iceberg.StructType); ok {
 			cols = appendColumns(cols, prefix+f.Name+".", nested.FieldList)
 		}
@@ -81,12 +82,13 @@ func (cols columns) find(name string) (column, error) {
 	found := cols.matching(name)
 	switch {
 	case len(found) == 0:
-		return column{}, fault.Errorf(fault.ErrNoColumn, "unknown column %q; the columns are %s", abbreviate(name), cols)
+		return column{}, fault.Errorf(fault.ErrNoColumn, "unknown column %q; the columns are %s",
+			abbreviate(name), cols)
 	case len(found) > 1:
 		return column{}, fmt.Errorf("column %q is ambiguous; spell it as one of %s", name, found)
 	case !ordered(found[0].typ):
-		return column{}, fmt.Errorf("column %s has the type %s; only primitive columns and fields of structs can be tested",
-			found[0].name, found[0].typ.Type())
+		return column{}, fmt.Errorf("column %s has the type %s; "+
+			"only primitive columns and fields of structs can be tested", found[0].name, found[0].typ.Type())
 	}
 	return found[0], nil
 }

@@ -1,6 +1,10 @@
 // Package predicate turns the SQL text in a maintenance statement into Iceberg
 // terms: a WHERE clause into an expression, a value into a literal, and a table
 // identifier into its parts.
+//
+// [Parse] takes three steps. normalize.go respells the predicate for TiDB's MySQL parser, that parser
+// builds a syntax tree, and translate.go turns the tree into an expression. On the way, constant.go
+// evaluates each constant exactly, and literal.go fits it to the type of its column.
 package predicate
 
 import (
@@ -18,21 +22,22 @@ import (
 	"github.com/sinter/sinter/internal/sqltext"
 )
 
+// supported ends the errors for text that this package cannot translate.
 const supported = "a predicate compares columns with constants (=, !=, <, <=, >, >=, <=>, IN, BETWEEN, " +
 	"IS NULL, LIKE 'prefix%', isnan) and joins the comparisons with AND, OR and NOT; " +
 	"a constant may use arithmetic, CAST, DATE '...', TIMESTAMP '...', NOW(), CURRENT_DATE and INTERVAL"
 
-// Parse translates a SQL predicate into an unbound expression that holds for
-// exactly the rows where the predicate is TRUE. The expression has no NOT, uses
-// the schema's spelling of each name, and has literals of its columns' types.
+// Parse translates a SQL predicate into an expression that holds for exactly the rows where the
+// predicate is TRUE. The expression is unbound, which means that it refers to columns by name.
+// It has no NOT, uses the schema's spelling of each name, and has literals of its columns' types.
 //
-// Each condition in it must name a column. Strings follow MySQL's rules; see FromSpark.
+// Each condition in it must name a column. Strings follow MySQL's rules; see [FromSpark].
 //
 // NOW() is now, and times without a zone are read in now's location. As in
 // Spark, NaN is greater than every other number.
 func Parse(text string, schema *iceberg.Schema, now time.Time) (iceberg.BooleanExpression, error) {
 	tr := translator{columns: columnsOf(schema), now: now}
-	expr, err := tr.text(text)
+	expr, err := tr.translate(text)
 	if err != nil {
 		kind := fault.ErrInvalid
 		if errors.Is(err, fault.ErrNoColumn) {
@@ -59,7 +64,7 @@ func FromSpark(text string) string {
 	}
 }
 
-func (tr translator) text(text string) (iceberg.BooleanExpression, error) {
+func (tr translator) translate(text string) (iceberg.BooleanExpression, error) {
 	sql, err := normalize(text, tr.columns)
 	if err != nil {
 		return nil, err
@@ -119,9 +124,9 @@ func describe(node ast.Node) string {
 }
 
 func abbreviate(s string) string {
-	const most = 80
-	if len(s) <= most {
+	const limit = 80
+	if len(s) <= limit {
 		return s
 	}
-	return strings.ToValidUTF8(s[:most], "") + "..."
+	return strings.ToValidUTF8(s[:limit], "") + "..."
 }

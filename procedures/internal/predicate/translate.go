@@ -30,6 +30,7 @@ var comparisons = map[opcode.Op]iceberg.Operation{
 	opcode.GT: iceberg.OpGT, opcode.GE: iceberg.OpGTEQ,
 }
 
+// A translator turns the syntax tree of a predicate into an Iceberg expression.
 type translator struct {
 	columns columns
 	now     time.Time
@@ -69,6 +70,7 @@ func (tr translator) rowsWhere(node ast.ExprNode, want bool) (expr, error) {
 	return nil, unsupported(unwrap(node))
 }
 
+// unwrap removes the parentheses around a node.
 func unwrap(node ast.ExprNode) ast.ExprNode {
 	for {
 		inner, ok := node.(*ast.ParenthesesExpr)
@@ -89,8 +91,8 @@ func (tr translator) binary(n *ast.BinaryOperationExpr, want bool) (expr, error)
 	return nil, unsupported(n)
 }
 
-// join is AND or OR, which trade places where FALSE is wanted.
-func (tr translator) join(and bool, left, right ast.ExprNode, want bool) (expr, error) {
+// join translates AND or OR. By De Morgan's laws, the two trade places where FALSE is wanted.
+func (tr translator) join(isAnd bool, left, right ast.ExprNode, want bool) (expr, error) {
 	l, err := tr.rowsWhere(left, want)
 	if err != nil {
 		return nil, err
@@ -99,7 +101,7 @@ func (tr translator) join(and bool, left, right ast.ExprNode, want bool) (expr, 
 	if err != nil {
 		return nil, err
 	}
-	if and == want {
+	if isAnd == want {
 		return iceberg.NewAnd(l, r), nil
 	}
 	return iceberg.NewOr(l, r), nil
@@ -110,6 +112,7 @@ func isColumn(node ast.ExprNode) bool {
 	return ok
 }
 
+// column returns the column that node names, or says why node is not one.
 func (tr translator) column(node ast.ExprNode) (column, error) {
 	n, ok := unwrap(node).(*ast.ColumnNameExpr)
 	if !ok {
@@ -118,8 +121,8 @@ func (tr translator) column(node ast.ExprNode) (column, error) {
 	return tr.columns.find(n.Name.OrigColName())
 }
 
-// truth tests a column that stands as a condition.
-func (tr translator) truth(node ast.ExprNode, op opcode.Op, is, want bool) (expr, error) {
+// truth translates a boolean column that stands as a condition, alone or before IS TRUE or IS FALSE.
+func (tr translator) truth(node ast.ExprNode, op opcode.Op, operand, want bool) (expr, error) {
 	col, err := tr.column(node)
 	if err != nil {
 		return nil, err
@@ -127,9 +130,10 @@ func (tr translator) truth(node ast.ExprNode, op opcode.Op, is, want bool) (expr
 	if !col.typ.Equals(iceberg.PrimitiveTypes.Bool) {
 		return nil, fmt.Errorf("column %s is a %s, not a boolean; compare it with a value", col.name, col.typ)
 	}
-	return tr.compare(op, node, ast.NewValueExpr(is, "", ""), want)
+	return tr.compare(op, node, ast.NewValueExpr(operand, "", ""), want)
 }
 
+// compare translates a comparison of a column with a constant, in either order.
 func (tr translator) compare(sqlOp opcode.Op, left, right ast.ExprNode, want bool) (expr, error) {
 	op := comparisons[sqlOp]
 	nullSafe := sqlOp == opcode.NullEQ
@@ -137,11 +141,13 @@ func (tr translator) compare(sqlOp opcode.Op, left, right ast.ExprNode, want boo
 		op = iceberg.OpEQ
 	}
 	if !isColumn(left) && isColumn(right) {
-		left, right, op = right, left, flip(op)
+		left, right = right, left
+		op = flip(op)
 	}
 	if !want {
 		op = op.Negate()
 	}
+
 	if !isColumn(left) {
 		return nil, tr.refuseComparison(left, right)
 	}
@@ -160,6 +166,7 @@ func (tr translator) compare(sqlOp opcode.Op, left, right ast.ExprNode, want boo
 	case v == nil:
 		return iceberg.NotNull(col.ref()), nil
 	}
+
 	at, err := tr.place(col, v)
 	if err != nil {
 		return nil, err
@@ -170,6 +177,7 @@ func (tr translator) compare(sqlOp opcode.Op, left, right ast.ExprNode, want boo
 	return at.rows(col, op), nil
 }
 
+// flip returns the operator that means the same once the operands have traded places.
 func flip(op iceberg.Operation) iceberg.Operation {
 	if op == iceberg.OpEQ || op == iceberg.OpNEQ {
 		return op
@@ -206,6 +214,7 @@ func holds(op iceberg.Operation, sign int) bool {
 	}
 }
 
+// place finds where a constant falls among the values of a column's type.
 func (tr translator) place(col column, v value) (position, error) {
 	at, err := locate(v, col.typ, tr.now.Location())
 	if err != nil {
@@ -217,6 +226,7 @@ func (tr translator) place(col column, v value) (position, error) {
 	return at, nil
 }
 
+// in translates "column IN (constant, ...)".
 func (tr translator) in(n *ast.PatternInExpr, want bool) (expr, error) {
 	if n.Sel != nil {
 		return nil, unsupported(n)
@@ -225,6 +235,7 @@ func (tr translator) in(n *ast.PatternInExpr, want bool) (expr, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	var members []iceberg.Literal
 	hasNull := false
 	for _, item := range n.List {
@@ -244,10 +255,11 @@ func (tr translator) in(n *ast.PatternInExpr, want bool) (expr, error) {
 			members = append(members, at.floor)
 		}
 	}
+
 	switch {
 	case want:
 		return iceberg.SetPredicate(iceberg.OpIn, col.ref(), members), nil
-	case hasNull:
+	case hasNull: // NOT IN is never TRUE if the list has a NULL.
 		return noRows, nil
 	default:
 		return notNullAnd(col, iceberg.SetPredicate(iceberg.OpNotIn, col.ref(), members)), nil
@@ -255,8 +267,11 @@ func (tr translator) in(n *ast.PatternInExpr, want bool) (expr, error) {
 }
 
 // notNullAnd keeps out NULLs, which Iceberg orders and compares like any other value.
-func notNullAnd(col column, e expr) expr { return iceberg.NewAnd(iceberg.NotNull(col.ref()), e) }
+func notNullAnd(col column, e expr) expr {
+	return iceberg.NewAnd(iceberg.NotNull(col.ref()), e)
+}
 
+// like translates LIKE with a pattern that is a prefix, or that has no wildcard.
 func (tr translator) like(n *ast.PatternLikeOrIlikeExpr, want bool) (expr, error) {
 	col, err := tr.column(n.Expr)
 	if err != nil {
@@ -270,6 +285,7 @@ func (tr translator) like(n *ast.PatternLikeOrIlikeExpr, want bool) (expr, error
 	if !ok || !col.typ.Equals(iceberg.PrimitiveTypes.String) {
 		return nil, fmt.Errorf("%s: LIKE needs a string column and a string pattern", describe(n))
 	}
+
 	prefix, rest := likePrefix(pattern, n.Escape)
 	switch {
 	case !n.IsLike || strings.Trim(rest, "%") != "":
@@ -305,7 +321,7 @@ func (tr translator) isNaN(arg ast.ExprNode, want bool) (expr, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case !floating(col.typ):
+	case !isFloat(col.typ):
 		return nil, fmt.Errorf("isnan needs a float or double, and column %s is a %s", col.name, col.typ)
 	case want:
 		return iceberg.IsNaN(col.ref()), nil
