@@ -1,5 +1,13 @@
 // Package stores sends each location to the store that its scheme names: the
 // local disk, S3, GCS or Azure.
+//
+// [Stores] is the fileio.FS that the rest of Sinter uses. It hands local paths to
+// fileio.Local. For any other location it finds an object.Bucket, which the
+// packages s3 and cloud implement, and builds files, listings and moves on that.
+//
+// A REST catalog may send credentials along with a table, which Iceberg calls
+// vending them. [Stores.With] returns an FS that uses such credentials, and renews
+// them before they expire.
 package stores
 
 import (
@@ -29,14 +37,20 @@ type Stores struct {
 // New reads the stores' properties. It opens no connection and looks for no
 // credential until a scheme is used.
 func New(p *props.Set) (*Stores, error) {
-	s3Store, errS3 := s3.New(p)
-	cloudStore, errCloud := cloud.New(p)
-	return &Stores{s3: s3Store, cloud: cloudStore, leases: newLeases(nil, nil)}, cmp.Or(errS3, errCloud)
+	s3Store, err := s3.New(p)
+	if err != nil {
+		return nil, err
+	}
+	cloudStore, err := cloud.New(p)
+	if err != nil {
+		return nil, err
+	}
+	return &Stores{s3: s3Store, cloud: cloudStore, leases: newLeases(nil, nil)}, nil
 }
 
-// With returns the stores as a catalog has granted them, whose properties go over
-// the user's. It calls renew, unless that is nil, before the grants expire and when
-// a store refuses them. It is cheap, and shares the connections.
+// With returns an FS that uses a catalog's grants, whose properties override the
+// user's. It calls renew, unless that is nil, before the grants expire and when a
+// store refuses them. The FS is cheap, because it shares the connections of s.
 func (s *Stores) With(first []Grant, renew func(context.Context) ([]Grant, error)) fileio.FS {
 	return &Stores{s3: s.s3, cloud: s.cloud, leases: newLeases(first, renew)}
 }
@@ -46,12 +60,13 @@ func (s *Stores) Close() { s.s3.Close() }
 
 // Check refuses a location that no store serves.
 func Check(location string) error {
-	if !fileio.Remote(location) {
+	u := fileio.Parse(location)
+	switch {
+	case u.Local():
 		return nil
-	}
-	switch u := fileio.Parse(location); {
 	case !slices.Contains([]string{"s3", "gs", "abfss"}, u.Scheme):
-		return fault.Errorf(fault.ErrUnsupported, "%s is on a store that is not supported; Sinter works on local paths, s3://, gs:// and abfss://", location)
+		return fault.Errorf(fault.ErrUnsupported,
+			"%s is on a store that is not supported; Sinter works on local paths, s3://, gs:// and abfss://", location)
 	case u.Authority == "":
 		return fault.Errorf(fault.ErrInvalid, "%s names no bucket; write %s://BUCKET/PATH", location, u.Scheme)
 	case u.Scheme != "s3":
@@ -60,28 +75,34 @@ func Check(location string) error {
 	return nil
 }
 
-// bucket finds where a remote location is.
-func (s *Stores) bucket(ctx context.Context, location string) (b object.Bucket, key string, err error) {
+// bucket returns the bucket that holds a remote location.
+func (s *Stores) bucket(ctx context.Context, location string) (object.Bucket, error) {
 	if err := Check(location); err != nil {
+		return nil, err
+	}
+	root, _ := fileio.Split(location)
+	lease := s.leases.of(location)
+	if fileio.Parse(root).Scheme == "s3" {
+		return s.s3.Bucket(ctx, root, lease)
+	}
+	return s.cloud.Bucket(root, lease)
+}
+
+// object returns the bucket and the key of a remote file.
+func (s *Stores) object(ctx context.Context, location string) (object.Bucket, string, error) {
+	b, err := s.bucket(ctx, location)
+	if err != nil {
 		return nil, "", err
 	}
-	root, key := fileio.Split(location)
-	if fileio.Parse(root).Scheme == "s3" {
-		b, err = s.s3.Bucket(ctx, root, s.leases.of(location))
-		return b, key, err
+	key, err := keyOf(location)
+	if err != nil {
+		return nil, "", err
 	}
-	b, err = s.cloud.Bucket(root, s.leases.of(location))
-	return b, key, err
+	return b, key, nil
 }
 
-// object is bucket for a file.
-func (s *Stores) object(ctx context.Context, location string) (object.Bucket, string, error) {
-	b, _, errBucket := s.bucket(ctx, location)
-	key, errKey := keyOf(location)
-	return b, key, cmp.Or(errBucket, errKey)
-}
-
-// keyOf refuses an empty key, with which a request would be about the bucket itself.
+// keyOf returns the key of a remote file. It refuses an empty key, because a
+// request with one would act on the bucket itself.
 func keyOf(location string) (string, error) {
 	_, key := fileio.Split(location)
 	if path.Clean("/"+key) == "/" {
@@ -148,30 +169,49 @@ func (s *Stores) List(ctx context.Context, dir string, skip func(name string) bo
 		return s.local.List(ctx, dir, skip)
 	}
 	dir = strings.TrimRight(dir, "/") + "/"
-	b, prefix, err := s.bucket(ctx, dir)
+	b, err := s.bucket(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
+
+	_, prefix := fileio.Split(dir)
 	skipped := func(key string) bool {
 		below, ok := strings.CutPrefix(key, prefix)
-		return !ok || slices.ContainsFunc(strings.Split(strings.TrimSuffix(below, "/"), "/"), skip)
+		if !ok {
+			return true
+		}
+		names := strings.Split(strings.TrimSuffix(below, "/"), "/")
+		return slices.ContainsFunc(names, skip)
 	}
-	files, err := b.List(ctx, prefix, skipped)
+	objects, err := b.List(ctx, prefix, skipped)
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(files, func(f fileio.Info) bool { return !isMarker(f) && !strings.HasPrefix(f.Location, prefix) }); i >= 0 {
-		return nil, fmt.Errorf("cannot list %s: the store answers with %q, which is not below it; it may escape keys, or fold doubled slashes", dir, files[i].Location)
-	}
-	files = slices.DeleteFunc(files, func(f fileio.Info) bool { return isMarker(f) || skipped(f.Location) })
-	for i, f := range files {
-		files[i].Location = dir + f.Location[len(prefix):]
+
+	files := objects[:0]
+	for _, f := range objects {
+		key := f.Location
+		if isDirMarker(f) {
+			continue
+		}
+		if !strings.HasPrefix(key, prefix) {
+			return nil, fmt.Errorf("cannot list %s: the store answers with %q, which is not below it; "+
+				"it may escape keys, or fold doubled slashes", dir, key)
+		}
+		if !skipped(key) {
+			f.Location = dir + key[len(prefix):]
+			files = append(files, f)
+		}
 	}
 	slices.SortFunc(files, func(a, b fileio.Info) int { return cmp.Compare(a.Location, b.Location) })
 	return files, nil
 }
 
-// isMarker knows the directories of consoles and S3A, and those of EMR.
-func isMarker(f fileio.Info) bool {
-	return strings.HasSuffix(f.Location, "/") || f.Size == 0 && strings.HasSuffix(f.Location, "_$folder$")
+// isDirMarker reports whether an object only stands for a directory. Web consoles and
+// Hadoop's S3A end such a key with "/", and Amazon EMR ends it with "_$folder$".
+func isDirMarker(f fileio.Info) bool {
+	if strings.HasSuffix(f.Location, "/") {
+		return true
+	}
+	return f.Size == 0 && strings.HasSuffix(f.Location, "_$folder$")
 }

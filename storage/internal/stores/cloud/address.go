@@ -38,15 +38,16 @@ func forAzure(root string, properties map[string]string) (map[string]string, err
 		return nil, err
 	}
 	account, domain, _ := strings.Cut(location.Host, ".")
-	// Locations name the Data Lake service, and the client speaks to the blob service beside it.
+	// A location names the Data Lake service, but the client speaks to the blob service beside it.
 	domain = strings.Replace("."+domain, ".dfs.", ".blob.", 1)[1:]
 	properties = maps.Clone(properties)
 
-	// Another account could replay what a shared key has signed.
+	// A shared key goes only to its own account, because another could replay what the key has signed.
 	if !strings.EqualFold(properties[icebergio.ADLSSharedKeyAccountName], account) {
 		delete(properties, icebergio.ADLSSharedKeyAccountName)
 		delete(properties, icebergio.ADLSSharedKeyAccountKey)
 	}
+
 	_, hasSharedKey := properties[icebergio.ADLSSharedKeyAccountName]
 	_, hasToken := properties[icebergio.ADLSSasTokenPrefix+location.Hostname()]
 	// iceberg-go prefers a shared key to a SAS token, and either to a connection string.
@@ -54,9 +55,10 @@ func forAzure(root string, properties map[string]string) (map[string]string, err
 	connectionKey := icebergio.ADLSConnectionStringPrefix + account
 	connection, hasConnection := properties[connectionKey]
 	usesConnection := hasConnection && !hasToken && !hasSharedKey
+	connectionHasHost := strings.Contains(connection, "BlobEndpoint=") || strings.Contains(connection, "EndpointSuffix=")
 
 	switch {
-	case usesConnection && (strings.Contains(connection, "BlobEndpoint=") || strings.Contains(connection, "EndpointSuffix=")):
+	case usesConnection && connectionHasHost:
 		// The connection string names its own host.
 	case usesConnection && azureCloud(domain) != "":
 		properties[connectionKey] = "BlobEndpoint=https://" + account + "." + domain + ";" + connection
@@ -65,16 +67,18 @@ func forAzure(root string, properties map[string]string) (map[string]string, err
 	case azureCloud(domain) != "", usesToken && domain != "":
 		properties[icebergio.ADLSEndpoint] = domain
 	default:
-		// Anyone who can write a table's metadata can name a host, so it gets only a token that was issued for it.
+		// Anyone who can write a table's metadata can name a host, so an unknown
+		// host gets nothing but a token that was issued for it.
 		return nil, fault.Errorf(fault.ErrRefused,
-			"%s is not in one of Azure's clouds, so Sinter sends it no credentials; if the host is right, set %s%[1]s, or %[3]s to the domain of its blob service, or BlobEndpoint in its connection string",
+			"%s is not in one of Azure's clouds, so Sinter sends it no credentials; if the host is right, "+
+				"set %s%[1]s, or %[3]s to the domain of its blob service, or BlobEndpoint in its connection string",
 			location.Hostname(), icebergio.ADLSSasTokenPrefix, icebergio.ADLSEndpoint)
 	}
 	return properties, nil
 }
 
 // endpointServes reports whether adls.endpoint applies to the accounts of a domain.
-// An emulator or a proxy serves all. One of Azure's clouds does not serve another's.
+// An emulator or a proxy serves all domains, but one of Azure's clouds does not serve another's.
 func endpointServes(endpoint, domain string) bool {
 	if endpoint == "" {
 		return false

@@ -3,7 +3,6 @@
 package cloud
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,8 +22,10 @@ import (
 	"github.com/sinter/sinter/storage/internal/fileio"
 )
 
+// azure is the driver for Azure's blob service.
 type azure struct{ container *container.Client }
 
+// newAzure returns a driver, or false if files has no client of Microsoft's.
 func newAzure(files *blobfs.FileIO) (driver, bool) {
 	var a azure
 	ok := files.As(&a.container)
@@ -32,40 +33,56 @@ func newAzure(files *blobfs.FileIO) (driver, bool) {
 }
 
 func (a azure) get(ctx context.Context, key string, offset, length int64) (io.ReadCloser, int64, error) {
-	reply, err := a.container.NewBlobClient(key).DownloadStream(ctx, &blob.DownloadStreamOptions{Range: blob.HTTPRange{Offset: offset, Count: max(length, 0)}})
+	options := &blob.DownloadStreamOptions{Range: blob.HTTPRange{Offset: offset, Count: max(length, 0)}}
+	reply, err := a.container.NewBlobClient(key).DownloadStream(ctx, options)
 	if err != nil {
 		return nil, 0, err
 	}
-	size := *cmp.Or(reply.ContentLength, new(int64))
-	if offset > 0 && (reply.ContentRange == nil || !strings.HasPrefix(*reply.ContentRange, fmt.Sprintf("bytes %d-", offset))) {
-		return nil, 0, errors.Join(errors.New("the reply has another range than was asked for"), reply.Body.Close())
-	}
-	if reply.ContentRange != nil {
-		_, total, _ := strings.Cut(*reply.ContentRange, "/")
-		if size, err = strconv.ParseInt(total, 10, 64); err != nil {
-			return nil, 0, errors.Join(errors.New("the reply does not say how large the blob is"), reply.Body.Close())
-		}
+	size, err := blobSize(reply, offset)
+	if err != nil {
+		return nil, 0, errors.Join(err, reply.Body.Close())
 	}
 	return reply.NewRetryReader(ctx, nil), size, nil
+}
+
+// blobSize returns the size of the whole blob, and checks that the reply begins at offset.
+func blobSize(reply blob.DownloadStreamResponse, offset int64) (int64, error) {
+	contentRange := valueOr(reply.ContentRange, "")
+	if offset > 0 && !strings.HasPrefix(contentRange, fmt.Sprintf("bytes %d-", offset)) {
+		return 0, errors.New("the reply has another range than was asked for")
+	}
+	if reply.ContentRange == nil {
+		return valueOr(reply.ContentLength, 0), nil
+	}
+
+	_, total, _ := strings.Cut(contentRange, "/")
+	size, err := strconv.ParseInt(total, 10, 64)
+	if err != nil {
+		return 0, errors.New("the reply does not say how large the blob is")
+	}
+	return size, nil
 }
 
 func (a azure) put(ctx context.Context, key string, body io.Reader, size int64, ifAbsent bool) error {
 	options := &blockblob.UploadStreamOptions{BlockSize: max(2<<20, size/blockblob.MaxBlocks+1), Concurrency: 4}
 	if ifAbsent {
-		options.AccessConditions = &blob.AccessConditions{ModifiedAccessConditions: &blob.ModifiedAccessConditions{IfNoneMatch: new(azcore.ETagAny)}}
+		options.AccessConditions = &blob.AccessConditions{
+			ModifiedAccessConditions: &blob.ModifiedAccessConditions{IfNoneMatch: new(azcore.ETagAny)},
+		}
 	}
-	// The client takes a body that breaks off for one that has ended, and would commit it.
-	_, err := a.container.NewBlockBlobClient(key).UploadStream(ctx, &exact{body, size}, options)
+	// The client mistakes a body that breaks off for one that has ended, and would commit it.
+	whole := &exactReader{Reader: body, left: size}
+	_, err := a.container.NewBlockBlobClient(key).UploadStream(ctx, whole, options)
 	return err
 }
 
-// An exact reader fails unless it yields the bytes that are left.
-type exact struct {
+// An exactReader fails if its source ends before or after the expected number of bytes.
+type exactReader struct {
 	io.Reader
 	left int64
 }
 
-func (r *exact) Read(p []byte) (int, error) {
+func (r *exactReader) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
 	r.left -= int64(n)
 	if err != nil && r.left != 0 {
@@ -79,26 +96,37 @@ func (a azure) delete(ctx context.Context, key string) error {
 	return err
 }
 
-func (a azure) list(ctx context.Context, prefix string) (files []fileio.Info, _ error) {
-	pages := a.container.NewListBlobsFlatPager(&container.ListBlobsFlatOptions{Prefix: &prefix, Include: container.ListBlobsInclude{Metadata: true}})
+func (a azure) list(ctx context.Context, prefix string) ([]fileio.Info, error) {
+	pages := a.container.NewListBlobsFlatPager(&container.ListBlobsFlatOptions{
+		Prefix:  &prefix,
+		Include: container.ListBlobsInclude{Metadata: true},
+	})
+
+	var files []fileio.Info
 	for pages.More() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, err
 		}
-		for _, b := range cmp.Or(page.Segment, &container.BlobFlatListSegment{}).BlobItems {
-			if b.Name != nil && b.Properties != nil && !isFolder(b) {
-				// A blob of unknown age must not pass for an old one.
-				size := cmp.Or(b.Properties.ContentLength, new(int64))
-				modified := cmp.Or(b.Properties.LastModified, new(time.Now()))
-				files = append(files, fileio.Info{Location: *b.Name, Size: *size, Modified: *modified})
+		if page.Segment == nil {
+			continue
+		}
+		for _, b := range page.Segment.BlobItems {
+			if b.Name == nil || b.Properties == nil || isFolder(b) {
+				continue
 			}
+			files = append(files, fileio.Info{
+				Location: *b.Name,
+				Size:     valueOr(b.Properties.ContentLength, 0),
+				// A blob of unknown age counts as new, so that orphan removal spares it.
+				Modified: valueOr(b.Properties.LastModified, time.Now()),
+			})
 		}
 	}
 	return files, nil
 }
 
-// isFolder knows the directories of an account with a hierarchical namespace.
+// isFolder reports whether a blob is a directory, in an account with a hierarchical namespace.
 func isFolder(b *container.BlobItem) bool {
 	for name := range b.Metadata {
 		if strings.EqualFold(name, "hdi_isfolder") {
@@ -115,10 +143,19 @@ func (azure) status(_ context.Context, err error) (int, bool) {
 	return 0, false
 }
 
-// azureCode stands in for the text of Azure's error, which quotes the whole reply.
+// azureCode returns the status and code of an error from Azure, or "" for any other
+// error. It stands in for the error's own text, which quotes the whole reply.
 func azureCode(err error) string {
 	if reply, ok := errors.AsType[*azcore.ResponseError](err); ok {
 		return fmt.Sprintf("status %d %s", reply.StatusCode, reply.ErrorCode)
 	}
 	return ""
+}
+
+// valueOr returns what p points to, or fallback if p is nil.
+func valueOr[T any](p *T, fallback T) T {
+	if p == nil {
+		return fallback
+	}
+	return *p
 }

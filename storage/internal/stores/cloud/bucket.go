@@ -3,7 +3,6 @@
 package cloud
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -13,6 +12,7 @@ import (
 	"github.com/sinter/sinter/storage/internal/stores/object"
 )
 
+// A bucket is a GCS bucket or an Azure container.
 type bucket struct {
 	store *Store
 	root  string
@@ -20,7 +20,8 @@ type bucket struct {
 }
 
 // Read implements object.Bucket.
-func (b *bucket) Read(ctx context.Context, key string) (data []byte, _ error) {
+func (b *bucket) Read(ctx context.Context, key string) ([]byte, error) {
+	var data []byte
 	err := b.call(ctx, "read", key, func(d driver) error {
 		body, _, err := d.get(ctx, key, 0, -1)
 		if err != nil {
@@ -34,21 +35,25 @@ func (b *bucket) Read(ctx context.Context, key string) (data []byte, _ error) {
 }
 
 // ReadRange implements object.Bucket.
-func (b *bucket) ReadRange(ctx context.Context, key string, p []byte, offset int64) (size int64, _ error) {
+func (b *bucket) ReadRange(ctx context.Context, key string, p []byte, offset int64) (int64, error) {
+	var size int64
 	read := func(from, length int64) error {
-		return b.call(ctx, "read", key, func(d driver) (err error) {
-			var body io.ReadCloser
-			if body, size, err = d.get(ctx, key, from, length); err != nil {
+		return b.call(ctx, "read", key, func(d driver) error {
+			body, total, err := d.get(ctx, key, from, length)
+			size = total
+			if err != nil {
 				return err
 			}
 			defer body.Close()
 			if length < 0 && size > offset {
-				return errBadRange
+				return errBadRange // The store refused a range that the object does have.
 			}
-			_, err = io.ReadFull(body, p[:max(min(int64(len(p)), size-offset), 0)])
+			n := max(min(int64(len(p)), size-offset), 0)
+			_, err = io.ReadFull(body, p[:n])
 			return err
 		})
 	}
+
 	err := read(offset, int64(len(p)))
 	if errors.Is(err, errBadRange) {
 		err = read(0, -1) // The object ends before the range, so only its size is wanted.
@@ -79,7 +84,8 @@ func (b *bucket) BatchSize() int { return 1 }
 func (b *bucket) Delete(ctx context.Context, keys []string) map[string]error {
 	failures := map[string]error{}
 	for _, key := range keys {
-		if err := b.call(ctx, "delete", key, func(d driver) error { return d.delete(ctx, key) }); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		err := b.call(ctx, "delete", key, func(d driver) error { return d.delete(ctx, key) })
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			failures[key] = err
 		}
 	}
@@ -87,7 +93,8 @@ func (b *bucket) Delete(ctx context.Context, keys []string) map[string]error {
 }
 
 // List implements object.Bucket.
-func (b *bucket) List(ctx context.Context, prefix string, _ func(string) bool) (files []fileio.Info, _ error) {
+func (b *bucket) List(ctx context.Context, prefix string, _ func(string) bool) ([]fileio.Info, error) {
+	var files []fileio.Info
 	err := b.call(ctx, "list", prefix, func(d driver) (err error) {
 		files, err = d.list(ctx, prefix)
 		return err
@@ -109,21 +116,31 @@ type writer struct {
 	err    error
 }
 
-func (w *writer) Write(p []byte) (n int, _ error) {
-	if w.err = cmp.Or(w.err, w.ctx.Err()); w.err == nil {
-		n, w.err = w.spool.Write(p)
+func (w *writer) Write(p []byte) (int, error) {
+	if w.err == nil {
+		w.err = w.ctx.Err()
 	}
-	return n, w.err
+	if w.err != nil {
+		return 0, w.err
+	}
+	n, err := w.spool.Write(p)
+	w.err = err
+	return n, err
 }
 
 func (w *writer) Close() error {
 	defer w.Abort()
+	if w.err != nil {
+		return w.err
+	}
 	contents, err := w.spool.Contents()
-	if err := cmp.Or(w.err, err); err != nil {
+	if err != nil {
 		return err
 	}
+
+	size := w.spool.Size()
 	return w.bucket.call(w.ctx, "write", w.key, func(d driver) error {
-		return d.put(w.ctx, w.key, io.NewSectionReader(contents, 0, w.spool.Size()), w.spool.Size(), false)
+		return d.put(w.ctx, w.key, io.NewSectionReader(contents, 0, size), size, false)
 	})
 }
 

@@ -30,16 +30,19 @@ func forGCS(properties map[string]string) map[string]string {
 	return properties
 }
 
+// gcs is the driver for Google Cloud Storage.
 type gcs struct{ bucket *storage.BucketHandle }
 
+// newGCS returns a driver for the bucket at root, or false if files has no client of Google's.
 func newGCS(files *blobfs.FileIO, root string) (driver, bool) {
 	var client *storage.Client
 	if !files.As(&client) {
 		return nil, false
 	}
 	_, name, _ := strings.Cut(strings.TrimSuffix(root, "/"), "://")
-	// By default the client retries without end, and never a write or a delete.
-	return gcs{client.Bucket(name).Retryer(storage.WithPolicy(storage.RetryAlways), storage.WithMaxAttempts(6))}, true
+	// By default the client retries a read without end, and never retries a write or a delete.
+	bucket := client.Bucket(name).Retryer(storage.WithPolicy(storage.RetryAlways), storage.WithMaxAttempts(6))
+	return gcs{bucket}, true
 }
 
 func (g gcs) get(ctx context.Context, key string, offset, length int64) (io.ReadCloser, int64, error) {
@@ -52,7 +55,8 @@ func (g gcs) get(ctx context.Context, key string, offset, length int64) (io.Read
 
 func (g gcs) put(ctx context.Context, key string, body io.Reader, size int64, ifAbsent bool) error {
 	ctx, cancel := context.WithCancel(ctx)
-	defer cancel() // It abandons an upload that is not closed.
+	defer cancel() // Cancelling abandons an upload that was not closed.
+
 	o := g.bucket.Object(key)
 	if ifAbsent {
 		o = o.If(storage.Conditions{DoesNotExist: true})
@@ -66,14 +70,19 @@ func (g gcs) put(ctx context.Context, key string, body io.Reader, size int64, if
 	return w.Close()
 }
 
-func (g gcs) delete(ctx context.Context, key string) error { return g.bucket.Object(key).Delete(ctx) }
+func (g gcs) delete(ctx context.Context, key string) error {
+	return g.bucket.Object(key).Delete(ctx)
+}
 
-func (g gcs) list(ctx context.Context, prefix string) (files []fileio.Info, _ error) {
-	for objects := g.bucket.Objects(ctx, &storage.Query{Prefix: prefix, Projection: storage.ProjectionNoACL}); ; {
+func (g gcs) list(ctx context.Context, prefix string) ([]fileio.Info, error) {
+	var files []fileio.Info
+	objects := g.bucket.Objects(ctx, &storage.Query{Prefix: prefix, Projection: storage.ProjectionNoACL})
+	for {
 		o, err := objects.Next()
 		if errors.Is(err, iterator.Done) {
 			return files, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		files = append(files, fileio.Info{Location: o.Name, Size: o.Size, Modified: o.Updated})
@@ -82,16 +91,23 @@ func (g gcs) list(ctx context.Context, prefix string) (files []fileio.Info, _ er
 
 func (g gcs) status(ctx context.Context, err error) (int, bool) {
 	if errors.Is(err, storage.ErrObjectNotExist) {
-		// The client says the same of a missing bucket, which a listing does tell apart.
-		// One that is denied shows that the bucket is there.
-		objects := g.bucket.Objects(ctx, nil)
-		objects.PageInfo().MaxSize = 1
-		_, err := objects.Next()
-		reply, replied := errors.AsType[*googleapi.Error](err)
-		return http.StatusNotFound, err == nil || errors.Is(err, iterator.Done) || replied && reply.Code == http.StatusForbidden
+		// The client gives this error for a missing bucket too.
+		return http.StatusNotFound, g.bucketExists(ctx)
 	}
 	if reply, ok := errors.AsType[*googleapi.Error](err); ok {
 		return reply.Code, false
 	}
 	return 0, false
+}
+
+// bucketExists tries to list the bucket. A listing that is denied also shows that the bucket is there.
+func (g gcs) bucketExists(ctx context.Context) bool {
+	objects := g.bucket.Objects(ctx, nil)
+	objects.PageInfo().MaxSize = 1
+	_, err := objects.Next()
+	if err == nil || errors.Is(err, iterator.Done) {
+		return true
+	}
+	reply, ok := errors.AsType[*googleapi.Error](err)
+	return ok && reply.Code == http.StatusForbidden
 }

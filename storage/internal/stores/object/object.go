@@ -1,5 +1,6 @@
-// Package object has what the object stores share: the little that a bucket
-// must do, files that are read by range, and a spool for what is being written.
+// Package object has what the object stores share. [Bucket] is the little that
+// each store must implement, [Open] makes a file that is read by range requests,
+// and a [Spool] holds what is being written until the store has confirmed it.
 package object
 
 import (
@@ -10,37 +11,42 @@ import (
 	"github.com/sinter/sinter/storage/internal/fileio"
 )
 
-// A Bucket holds objects under literal keys. Its errors match fs.ErrNotExist only
-// if the store has said that the bucket lacks the key, and hold no secret.
+// A Bucket holds objects under literal keys. Its errors hold no secret. They match
+// fs.ErrNotExist only if the store has said that the bucket exists and lacks the key.
 type Bucket interface {
 	// Read returns a whole object.
 	Read(ctx context.Context, key string) ([]byte, error)
-	// ReadRange fills p, which is not empty, as far as the object goes, and returns the object's size.
-	ReadRange(ctx context.Context, key string, p []byte, offset int64) (size int64, _ error)
+	// ReadRange fills p from an offset, as far as the object goes, and returns the
+	// size of the whole object. p must not be empty.
+	ReadRange(ctx context.Context, key string, p []byte, offset int64) (size int64, err error)
 	// Create starts an object, which appears whole when its writer is closed.
 	Create(ctx context.Context, key string) fileio.Writer
-	// Copy fails with fs.ErrExist rather than replace an object.
+	// Copy copies an object. It fails with fs.ErrExist rather than replace one.
 	Copy(ctx context.Context, from, to string) error
-	// Delete removes up to BatchSize keys, and returns the failures by key. A missing key is none.
-	// A store may be set to leave the objects: see fileio.FS.KeepsDeleted.
+	// Delete removes up to BatchSize keys, and returns the failures by key. A missing key
+	// is no failure. A store may be set to leave the objects: see fileio.FS.KeepsDeleted.
 	Delete(ctx context.Context, keys []string) map[string]error
+	// BatchSize returns how many keys one call of Delete may take.
 	BatchSize() int
-	// List returns, in any order, the objects below a prefix, with their keys
-	// for locations. It may leave out those below a prefix that prune accepts.
+	// List returns, in any order, the objects below a prefix. The Location of each
+	// is its key. List may leave out the objects below a prefix that prune accepts.
 	List(ctx context.Context, prefix string, prune func(prefix string) bool) ([]fileio.Info, error)
 }
 
-// A Grant is a catalog's properties for some locations, as of one time. It never changes.
+// A Grant is the properties, such as credentials, that a catalog has sent for some
+// locations. It never changes: renewed credentials come in a new Grant.
 type Grant struct{ Properties map[string]string }
 
-// A Lease returns the grant in force, which has no properties if there is none.
-// Given one that the store has refused, it returns a newer one if it can.
+// A Lease returns the grant in force, which has no properties if the catalog sent none.
+// A caller whose grant the store has refused passes it in, and gets a newer one if possible.
 type Lease func(ctx context.Context, refused *Grant) (*Grant, error)
 
-// Missing is the error for a key that a bucket lacks.
+// Missing returns the error for a key that a bucket lacks.
 func Missing(location string) error {
 	return fault.Errorf(fs.ErrNotExist, "%s does not exist", location)
 }
 
-// Taken is the error for a key that must not be replaced.
-func Taken(location string) error { return fault.Errorf(fs.ErrExist, "%s exists already", location) }
+// Taken returns the error for a key that exists and must not be replaced.
+func Taken(location string) error {
+	return fault.Errorf(fs.ErrExist, "%s exists already", location)
+}

@@ -7,23 +7,24 @@ import (
 	"os"
 )
 
-// spoolBytes is what a spool keeps in memory.
+// spoolBytes is the most that a spool keeps in memory.
 const spoolBytes = 256 << 10
 
 // A Spool holds bytes until a store has confirmed them, so that they can be sent
-// again. Beyond a few, they are in a temporary file that has no name. That keeps
-// the memory of an upload small, however many are open.
+// again. All but the last few are in a temporary file that has no name. That keeps
+// the memory of an upload small, however many uploads are open.
 type Spool struct {
-	Dir string // "" is the system's
+	Dir string // for the temporary file; "" means the system's default
 
-	buffer []byte // what follows the file's bytes
-	file   *os.File
+	file   *os.File // nil while everything fits in the buffer
+	buffer []byte   // what follows the file's bytes
 	size   int64
 }
 
 // Size returns how much has been written.
 func (s *Spool) Size() int64 { return s.size }
 
+// Write implements io.Writer.
 func (s *Spool) Write(p []byte) (int, error) {
 	if len(s.buffer)+len(p) <= spoolBytes {
 		s.buffer = append(s.buffer, p...)
@@ -35,23 +36,35 @@ func (s *Spool) Write(p []byte) (int, error) {
 }
 
 // spill moves the buffer, and then p, to the file.
-func (s *Spool) spill(p []byte) (err error) {
-	if s.file == nil {
-		if s.file, err = os.CreateTemp(s.Dir, "sinter-upload-"); err == nil {
-			err = os.Remove(s.file.Name())
-		}
-	}
-	for _, data := range [][]byte{s.buffer, p} {
-		if err == nil {
-			_, err = s.file.Write(data)
-		}
-	}
+func (s *Spool) spill(p []byte) error {
+	err := s.writeFile(p)
 	s.buffer = s.buffer[:0]
 	if err != nil {
-		// Only the text is kept, so that a missing directory does not pass for a missing object.
+		// Only the text is kept, so that a missing directory is not mistaken for a missing object.
 		return fmt.Errorf("stage an upload in a temporary file; check $TMPDIR or s3.staging-dir: %s", err.Error())
 	}
 	return nil
+}
+
+// writeFile appends the buffer and p to the file, which it creates if there is none yet.
+func (s *Spool) writeFile(p []byte) error {
+	if s.file == nil {
+		f, err := os.CreateTemp(s.Dir, "sinter-upload-")
+		if err != nil {
+			return err
+		}
+		s.file = f
+		// Without a name, the file goes away by itself, even after a crash.
+		if err := os.Remove(f.Name()); err != nil {
+			return err
+		}
+	}
+
+	if _, err := s.file.Write(s.buffer); err != nil {
+		return err
+	}
+	_, err := s.file.Write(p)
+	return err
 }
 
 // Contents returns what was written, which stays readable until Release.
@@ -59,7 +72,10 @@ func (s *Spool) Contents() (io.ReaderAt, error) {
 	if s.file == nil {
 		return bytes.NewReader(s.buffer), nil
 	}
-	return s.file, s.spill(nil)
+	if err := s.spill(nil); err != nil {
+		return nil, err
+	}
+	return s.file, nil
 }
 
 // Release frees the memory and the disk.
