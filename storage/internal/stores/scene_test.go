@@ -58,7 +58,8 @@ func newScene(t *testing.T, properties map[string]string) *scene {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, proxy.Close()) })
 	all := server.Place().Properties
-	all["s3.endpoint"], all["s3.multipart.part-size-bytes"] = proxy.URL, fmt.Sprint(partBytes)
+	all["s3.endpoint"] = proxy.URL
+	all["s3.multipart.part-size-bytes"] = fmt.Sprint(partBytes)
 	maps.Copy(all, properties)
 	return &scene{Stores: open(t, all), t: t, proxy: proxy, dir: fmt.Sprintf("s3://%s/%s-%d/", peers.Bucket, t.Name(), rand.Int())}
 }

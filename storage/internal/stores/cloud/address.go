@@ -55,7 +55,8 @@ func forAzure(root string, properties map[string]string) (map[string]string, err
 	connectionKey := icebergio.ADLSConnectionStringPrefix + account
 	connection, hasConnection := properties[connectionKey]
 	usesConnection := hasConnection && !hasToken && !hasSharedKey
-	connectionHasHost := strings.Contains(connection, "BlobEndpoint=") || strings.Contains(connection, "EndpointSuffix=")
+	connectionHasHost := strings.Contains(connection, "BlobEndpoint=") ||
+		strings.Contains(connection, "EndpointSuffix=")
 
 	switch {
 	case usesConnection && connectionHasHost:

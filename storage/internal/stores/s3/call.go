@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -13,33 +12,43 @@ import (
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
+	"github.com/sinter/sinter/internal/retry"
 	"github.com/sinter/sinter/storage/internal/props"
 	"github.com/sinter/sinter/storage/internal/stores/awsconfig"
 	"github.com/sinter/sinter/storage/internal/stores/object"
 )
 
-// An option addresses and signs one attempt.
+// An option gives one attempt its endpoint, its region and its credentials.
 type option = func(*s3.Options)
 
-// An endpoint that has never answered is more likely wrong than down, and gets so many retries.
-const strangerRetries = 2
+// unreachedRetries limits the retries for an endpoint that has never answered,
+// which is more likely wrong than down.
+const unreachedRetries = 2
 
-// errProgress, joined to an attempt's error, says that it got further than the one before.
+// errProgress, joined to an attempt's error, says that the attempt got further
+// than the one before. The count of retries then starts again.
 var errProgress = errors.New("after some progress")
 
-// call repeats attempt until it succeeds or cannot. Its error says that Sinter could not
-// verb the key, and why. Since any attempt may have taken effect, each must be safe to repeat.
+// call repeats attempt until it succeeds or there is no hope. A failed attempt may
+// still have taken effect, so each must be safe to repeat. The error reads
+// "cannot VERB KEY", with the reason.
+//
+// Three failures lead to another attempt: the store names another region, it
+// refuses credentials that may have expired, or the fault is a passing one.
 func (b *bucket) call(ctx context.Context, verb, key string, attempt func(*s3.Client, option) error) error {
 	var (
-		refused        *object.Grant
-		renewed, moved bool
+		retries int
+		refused *object.Grant // the grant that the last attempt failed with, if it is to be renewed
+		renewed bool          // the credentials were renewed since the last wait
+		moved   bool          // the region was corrected
 	)
-	for retries := int64(0); ; {
-		grant, keys, err := b.keys(ctx, refused)
+	for {
+		grant, keys, err := b.credentials(ctx, refused)
 		if err != nil {
 			return fmt.Errorf("cannot %s %s%s: %w", verb, b.root, key, err)
 		}
 		region := b.signingRegion()
+
 		err = attempt(b.session.client, func(o *s3.Options) {
 			o.BaseEndpoint = optional(b.endpoint)
 			o.UsePathStyle = b.usesPaths()
@@ -49,16 +58,19 @@ func (b *bucket) call(ctx context.Context, verb, key string, attempt func(*s3.Cl
 		if err == nil {
 			b.store.answered.Store(b.endpoint, true)
 			return nil
-		} else if ctx.Err() != nil {
+		}
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
+
 		f := b.examine(err, verb, key, keys)
 		if errors.Is(err, errProgress) {
 			retries = 0
 		}
 		refused = nil
+		inOtherRegion := f.region != "" && f.region != region
 		switch {
-		case f.region != "" && f.region != region && b.followsRegion() && !moved:
+		case inOtherRegion && b.followsRegion() && !moved:
 			b.store.regions.Store(b.endpoint+b.root, f.region)
 			moved = true
 		case f.mayHaveExpired() && !renewed:
@@ -67,8 +79,8 @@ func (b *bucket) call(ctx context.Context, verb, key string, attempt func(*s3.Cl
 			if cache, ok := b.session.credentials.(*aws.CredentialsCache); ok && f.expired() {
 				cache.Invalidate()
 			}
-		case f.transient && retries < b.patience(f):
-			if err := b.pause(ctx, retries); err != nil {
+		case f.transient && retries < b.retryLimit(f):
+			if err := retry.Sleep(ctx, b.backoff().Delay(retries)); err != nil {
 				return err
 			}
 			retries++
@@ -79,47 +91,52 @@ func (b *bucket) call(ctx context.Context, verb, key string, attempt func(*s3.Cl
 	}
 }
 
-// vended is the Source of a catalog's credentials.
-const vended = "catalog"
+// fromCatalog is the aws.Credentials.Source of credentials that a catalog has granted.
+const fromCatalog = "catalog"
 
-// keys returns the catalog's credentials if it has granted any, and else the user's.
-func (b *bucket) keys(ctx context.Context, refused *object.Grant) (*object.Grant, aws.Credentials, error) {
+// credentials returns the grant in force, and the keys to sign with: the
+// catalog's if it has granted any, and else the user's.
+func (b *bucket) credentials(ctx context.Context, refused *object.Grant) (*object.Grant, aws.Credentials, error) {
 	grant, err := b.lease(ctx, refused)
 	if err != nil {
 		return nil, aws.Credentials{}, err
 	}
 	keys, err := awsconfig.ReadKeys(props.New(grant.Properties), "s3.")
-	keys.Source = vended
-	if err == nil && !keys.HasKeys() {
-		keys, err = b.session.credentials.Retrieve(ctx)
+	if err != nil {
+		return nil, aws.Credentials{}, err
 	}
+	if keys.HasKeys() {
+		keys.Source = fromCatalog
+		return grant, keys, nil
+	}
+
+	keys, err = b.session.credentials.Retrieve(ctx)
 	return grant, keys, err
 }
 
+// hasAnswered reports whether the bucket's endpoint has ever replied to this process.
 func (b *bucket) hasAnswered() bool {
 	_, known := b.store.answered.Load(b.endpoint)
 	return known
 }
 
-func (b *bucket) patience(f *failure) int64 {
+// retryLimit returns how many retries a passing failure deserves.
+func (b *bucket) retryLimit(f *failure) int {
 	if f.unreachable && !b.hasAnswered() {
-		return min(b.retries, strangerRetries)
+		return min(int(b.retries), unreachedRetries)
 	}
-	return b.retries
+	return int(b.retries)
 }
 
-// pause doubles with each retry. Half of it is random, so that requests which failed together part.
-func (b *bucket) pause(ctx context.Context, retries int64) error {
-	wait := time.Duration(min(b.minWait<<min(retries, 30), b.maxWait)) * time.Millisecond
-	select {
-	case <-time.After(wait/2 + rand.N(wait/2)):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
+func (b *bucket) backoff() retry.Backoff {
+	return retry.Backoff{
+		First:  time.Duration(b.minWait) * time.Millisecond,
+		Max:    time.Duration(b.maxWait) * time.Millisecond,
+		Jitter: retry.HalfJitter,
 	}
 }
 
-// withMD5 sends the one checksum that every store knows, in place of the SDK's.
+// withMD5 sends Content-MD5, the one checksum that every store knows, in place of the SDK's checksum.
 func withMD5(o *s3.Options) {
 	o.APIOptions = append(o.APIOptions, func(stack *middleware.Stack) error {
 		_, _ = stack.Finalize.Remove("AWSChecksum:ComputeInputPayloadChecksum") // Not every operation has it.
@@ -127,8 +144,8 @@ func withMD5(o *s3.Options) {
 	})
 }
 
-// checked is the option for a request that carries data.
-func (b *bucket) checked(o *s3.Options) {
+// withChecksum adds a checksum to a request that carries data, if s3.checksum-enabled asks for one.
+func (b *bucket) withChecksum(o *s3.Options) {
 	if b.checksum {
 		withMD5(o)
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
-	"net/http"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -19,9 +18,9 @@ import (
 	"github.com/sinter/sinter/storage/internal/stores/object"
 )
 
-// KeepsDeleted reports whether s3.delete-enabled is false under a grant.
+// KeepsDeleted reports whether s3.delete-enabled is false, by the user's settings or by a grant's.
 func (s *Store) KeepsDeleted(grant *object.Grant) bool {
-	// Settings that are not valid fail every request, so nothing is deleted under them either.
+	// Invalid settings fail every request, so nothing is deleted under them either.
 	granted, err := s.settings.with(props.New(grant.Properties))
 	return err != nil || !granted.deleteEnabled
 }
@@ -48,6 +47,7 @@ func (b *bucket) Delete(ctx context.Context, keys []string) map[string]error {
 	return b.deleteKeys(ctx, keys)
 }
 
+// deleteKeys deletes what it can by one request, and the other keys by one request each.
 func (b *bucket) deleteKeys(ctx context.Context, keys []string) map[string]error {
 	var alone, together []string
 	for _, key := range keys {
@@ -57,17 +57,19 @@ func (b *bucket) deleteKeys(ctx context.Context, keys []string) map[string]error
 			alone = append(alone, key)
 		}
 	}
+
 	failures := map[string]error{}
 	if len(together) > 0 {
 		left, err := b.deleteBatch(ctx, together, failures)
-		if f := failed(err); err == nil || f.code == "NotImplemented" || f.status == http.StatusNotImplemented || f.status == http.StatusMethodNotAllowed {
+		if err == nil || failureOf(err).unsupported() {
 			alone = append(alone, left...)
-			left = nil
-		}
-		for _, key := range left {
-			failures[key] = err
+		} else {
+			for _, key := range left {
+				failures[key] = err
+			}
 		}
 	}
+
 	for _, key := range alone {
 		if err := b.deleteOne(ctx, key); err != nil {
 			failures[key] = err
@@ -76,9 +78,11 @@ func (b *bucket) deleteKeys(ctx context.Context, keys []string) map[string]error
 	return failures
 }
 
-// fitsXML is false for a key that would reach the store as another one.
+// fitsXML reports whether a key survives the XML body of a batch. A key with a control
+// character, invalid UTF-8 or a space at either end would reach the store as another key.
 func fitsXML(key string) bool {
-	return !strings.ContainsFunc(key, func(r rune) bool { return r < ' ' || r >= utf8.RuneError && r <= 0xFFFF }) && key == strings.TrimSpace(key)
+	isAltered := func(r rune) bool { return r < ' ' || (r >= utf8.RuneError && r <= 0xFFFF) }
+	return !strings.ContainsFunc(key, isAltered) && key == strings.TrimSpace(key)
 }
 
 func (b *bucket) deleteOne(ctx context.Context, key string) error {
@@ -92,43 +96,52 @@ func (b *bucket) deleteOne(ctx context.Context, key string) error {
 	return err
 }
 
-// deleteBatch notes the keys that the store refuses, and repeats those that it was too
-// busy for. It returns the keys that are neither confirmed nor noted, and the error if a request failed.
-// It asks for each key to be confirmed, since to the SDK a 200 with an error or no body is a quiet success.
-func (b *bucket) deleteBatch(ctx context.Context, keys []string, failures map[string]error) (left []string, _ error) {
-	left = slices.Clone(keys)
+// deleteBatch deletes keys by one request, and repeats those that the store was too
+// busy for. It adds the keys that the store refuses to failures. It returns the keys
+// that were neither confirmed nor refused, and the error if a request failed.
+//
+// Each key must be confirmed, because the SDK reports success for a reply of
+// status 200 whose body is an error or is missing.
+func (b *bucket) deleteBatch(ctx context.Context, keys []string, failures map[string]error) ([]string, error) {
+	left := slices.Clone(keys)
 	err := b.call(ctx, "delete from", "", func(c *s3.Client, o option) error {
 		batch := &types.Delete{}
 		for _, key := range left {
 			batch.Objects = append(batch.Objects, types.ObjectIdentifier{Key: &key})
 		}
+
+		// The credentials are noted so that examine can hide them in the store's messages.
 		var signer aws.CredentialsProvider
-		out, err := c.DeleteObjects(ctx, &s3.DeleteObjectsInput{Bucket: b.name, Delete: batch}, o, withMD5, func(o *s3.Options) { signer = o.Credentials })
+		noteSigner := func(o *s3.Options) { signer = o.Credentials }
+		out, err := c.DeleteObjects(ctx, &s3.DeleteObjectsInput{Bucket: b.name, Delete: batch}, o, withMD5, noteSigner)
 		if err != nil {
 			return err
 		}
-		secrets, _ := signer.Retrieve(ctx) // They are static.
+		secrets, _ := signer.Retrieve(ctx) // They are static, so this cannot fail.
+
 		settled := make(map[string]bool, len(left))
 		for _, deleted := range out.Deleted {
 			settled[aws.ToString(deleted.Key)] = true
 		}
+		var busy error
 		for _, e := range out.Errors {
 			key := aws.ToString(e.Key)
 			refusal := &smithy.GenericAPIError{Code: aws.ToString(e.Code), Message: aws.ToString(e.Message)}
 			settled[key] = !isTransient(refusal.Code)
 			switch {
 			case !settled[key]:
-				err = refusal
+				busy = refusal
 			case refusal.Code != "NoSuchKey" && slices.Contains(left, key):
 				failures[key] = b.examine(refusal, "delete", key, secrets)
 			}
 		}
+
 		asked := len(left)
 		left = slices.DeleteFunc(left, func(key string) bool { return settled[key] })
-		if err != nil && len(left) < asked {
-			err = errors.Join(err, errProgress)
+		if busy != nil && len(left) < asked {
+			return errors.Join(busy, errProgress)
 		}
-		return err
+		return busy
 	})
 	return left, err
 }

@@ -1,7 +1,6 @@
 package s3
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,15 +21,20 @@ import (
 )
 
 const (
+	// listers is how many requests of one listing run at once.
 	listers = 16
-	// Directories that share a page with more than maxDirs are not worth a request each.
+	// If one page spans more than maxDirs directories, they are too small to be worth a request each.
 	maxDirs = 20
-	// maxSpans is the most that a directory's names are cut into at once.
+	// maxSpans is the most spans into which a directory's names are split at once.
 	maxSpans = 16
 )
 
-// A listing is parallel where a page is not enough: across large directories, and
-// across spans of the names in one. Pages overlap, so it meets some keys twice.
+// A listing is one call of List.
+//
+// S3 lists keys in pages, and each page needs a token from the one before, so a
+// plain listing is serial. Where one page is not enough, a listing works in parallel:
+// across large directories, and across spans of the names within one directory.
+// The pages then overlap, so it meets some keys twice.
 type listing struct {
 	ctx    context.Context
 	bucket *bucket
@@ -38,31 +42,41 @@ type listing struct {
 	tasks  *errgroup.Group
 
 	mu      sync.Mutex
-	found   map[string]fileio.Info
-	entered map[string]bool
+	found   map[string]fileio.Info // by key
+	entered map[string]bool        // the directories that have been met
 }
 
-// A query is a run of pages.
+// A query selects a series of pages.
 type query struct {
 	prefix  string
-	shallow bool // it stops at the next "/"
+	shallow bool // report the directories below the prefix, and not the keys in them
 	// after and until bound the keys, unless they are empty.
 	after, until string
-	token        *string
+	token        *string // nil for the first page
 }
 
+// A page is one reply to a query.
 type page struct {
-	keys, dirs []string
-	next       *string // nil on the last
+	keys []string
+	dirs []string
+	next *string // the token of the next page; nil on the last
 }
 
 // List implements object.Bucket.
 func (b *bucket) List(ctx context.Context, prefix string, prune func(string) bool) ([]fileio.Info, error) {
-	l := &listing{bucket: b, prune: prune, found: map[string]fileio.Info{}, entered: map[string]bool{prefix: true}}
-	l.tasks, l.ctx = errgroup.WithContext(ctx)
-	l.tasks.SetLimit(listers)
-	l.tasks.Go(func() error { return l.tree(prefix) })
-	if err := l.tasks.Wait(); err != nil {
+	tasks, ctx := errgroup.WithContext(ctx)
+	tasks.SetLimit(listers)
+	l := &listing{
+		ctx:     ctx,
+		bucket:  b,
+		prune:   prune,
+		tasks:   tasks,
+		found:   map[string]fileio.Info{},
+		entered: map[string]bool{prefix: true},
+	}
+
+	tasks.Go(func() error { return l.listTree(prefix) })
+	if err := tasks.Wait(); err != nil {
 		return nil, err
 	}
 	return slices.Collect(maps.Values(l.found)), nil
@@ -76,23 +90,27 @@ func (l *listing) start(task func() error) error {
 	return task()
 }
 
-// tree lists all that is below a prefix.
-func (l *listing) tree(prefix string) error {
-	q := query{prefix: prefix}
-	p, err := l.fetch(q)
+// listTree lists everything below a prefix. The first page shows whether to go
+// directory by directory, or straight through.
+func (l *listing) listTree(prefix string) error {
+	p, err := l.fetch(query{prefix: prefix})
 	if err != nil || p.next == nil {
 		return err
 	}
 	if countDirs(prefix, p.keys) <= maxDirs {
-		return l.level(query{prefix: prefix, shallow: true})
+		return l.listDir(query{prefix: prefix, shallow: true})
 	}
-	for err == nil && p.next != nil {
-		q.token = p.next
-		p, err = l.fetch(q)
+
+	for p.next != nil {
+		p, err = l.fetch(query{prefix: prefix, token: p.next})
+		if err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
+// countDirs returns how many directories right below a prefix hold some of the keys.
 func countDirs(prefix string, keys []string) int {
 	dirs := map[string]bool{}
 	for _, key := range keys {
@@ -103,38 +121,48 @@ func countDirs(prefix string, keys []string) int {
 	return len(dirs)
 }
 
-// level lists a span of one directory, and the trees in it.
-func (l *listing) level(q query) error {
+// listDir lists a span of the names in one directory, and the trees below them.
+func (l *listing) listDir(q query) error {
 	for pages := 1; ; pages++ {
 		p, err := l.fetch(q)
 		if err != nil {
 			return err
 		}
 		for _, dir := range p.dirs {
-			if l.enter(dir) {
-				if err := l.start(func() error { return l.tree(dir) }); err != nil {
-					return err
-				}
+			if !l.enter(dir) {
+				continue
+			}
+			if err := l.start(func() error { return l.listTree(dir) }); err != nil {
+				return err
 			}
 		}
+
 		// Only a file ends a span, since stores differ in where they sort directories.
-		if p.next == nil || q.until != "" && len(p.keys) > 0 && p.keys[len(p.keys)-1] > q.until {
+		pastEnd := q.until != "" && len(p.keys) > 0 && p.keys[len(p.keys)-1] > q.until
+		if p.next == nil || pastEnd {
 			return nil
 		}
 		q.token = p.next
-		if pages < 2 || len(p.dirs) > 0 || !l.bucket.sortsKeys() {
-			continue
-		}
-		for _, cut := range slices.Backward(cuts(q, p.keys)) {
-			rest := query{prefix: q.prefix, shallow: true, after: cut, until: q.until}
-			if l.tasks.TryGo(func() error { return l.level(rest) }) {
-				q.until = cut
-			}
+		if pages >= 2 && len(p.dirs) == 0 && l.bucket.sortsKeys() {
+			q.until = l.shareSpan(q, p.keys)
 		}
 	}
 }
 
-// sortsKeys is false for AWS's directory buckets.
+// shareSpan hands the far end of a span to idle listers, and returns the new end of
+// the part that remains. keys is the page that was just read.
+func (l *listing) shareSpan(q query, keys []string) (until string) {
+	until = q.until
+	for _, point := range slices.Backward(splitPoints(q, keys)) {
+		rest := query{prefix: q.prefix, shallow: true, after: point, until: until}
+		if l.tasks.TryGo(func() error { return l.listDir(rest) }) {
+			until = point
+		}
+	}
+	return until
+}
+
+// sortsKeys reports whether the bucket lists keys in order. AWS's directory buckets do not.
 func (b *bucket) sortsKeys() bool { return !strings.HasSuffix(*b.name, "--x-s3") }
 
 // enter reports whether a directory is wanted, and not yet being listed.
@@ -146,9 +174,11 @@ func (l *listing) enter(dir string) bool {
 	return !entered && !l.prune(dir)
 }
 
-// cuts guesses, from a page of names, at later keys that have a page or more between them.
-// It varies the last character that the page's names share, among those that they use after it.
-func cuts(q query, keys []string) (cuts []string) {
+// splitPoints guesses, from one page of keys, at later keys that have a page or more
+// between them. It varies the last character that the page's keys share, and tries
+// the characters that they use from there on. A page from "a30…" to "a39…" gives
+// "a4", "a5" and so on. A bad guess costs a request, and never a key.
+func splitPoints(q query, keys []string) []string {
 	if len(keys) < 2 {
 		return nil
 	}
@@ -162,70 +192,105 @@ func cuts(q query, keys []string) (cuts []string) {
 	if at >= len(last) || !utf8.ValidString(last[:at]) {
 		return nil
 	}
+
+	var points []string
 	for _, c := range "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz" {
-		used := func(key string) bool { return strings.ContainsRune(key[min(at, len(key)):min(at+4, len(key))], c) }
-		if cut := last[:at] + string(c); cut > last && (q.until == "" || cut < q.until) && slices.ContainsFunc(keys, used) {
-			cuts = append(cuts, cut)
+		point := last[:at] + string(c)
+		inSpan := point > last && (q.until == "" || point < q.until)
+		usesChar := func(key string) bool {
+			return strings.ContainsRune(key[min(at, len(key)):min(at+4, len(key))], c)
+		}
+		if inSpan && slices.ContainsFunc(keys, usesChar) {
+			points = append(points, point)
 		}
 	}
-	return cuts[:min(len(cuts), maxSpans)]
+	return points[:min(len(points), maxSpans)]
 }
 
-// fetch gets a page, and keeps its objects.
-func (l *listing) fetch(q query) (p page, _ error) {
-	// XML cannot carry every key, so the store is asked to escape them.
-	in := &s3.ListObjectsV2Input{Bucket: l.bucket.name, Prefix: &q.prefix, ContinuationToken: q.token, EncodingType: types.EncodingTypeUrl}
+// fetch gets a page, and adds its objects to those found.
+func (l *listing) fetch(q query) (page, error) {
+	in := &s3.ListObjectsV2Input{
+		Bucket:            l.bucket.name,
+		Prefix:            &q.prefix,
+		ContinuationToken: q.token,
+		EncodingType:      types.EncodingTypeUrl, // XML cannot carry every key unescaped.
+	}
 	if q.shallow {
 		in.Delimiter = new("/")
 	}
 	if q.token == nil {
 		in.StartAfter = optional(q.after)
 	}
-	var files []fileio.Info
+
+	var (
+		files []fileio.Info
+		p     page
+	)
 	err := l.bucket.call(l.ctx, "list", q.prefix, func(c *s3.Client, o option) error {
 		out, err := c.ListObjectsV2(l.ctx, in, o)
-		if err == nil {
-			files, p, err = decode(out, q)
+		if err != nil {
+			return err
 		}
+		files, p, err = decodePage(out, q)
 		return err
 	})
-	if failed(err).code == "NoSuchKey" {
-		err = fmt.Errorf("cannot list %s%s: the store takes the bucket's name for a key; check that s3.endpoint does not name the bucket, and s3.path-style-access", l.bucket.root, q.prefix)
+	if failureOf(err).code == "NoSuchKey" {
+		return page{}, fmt.Errorf("cannot list %s%s: the store takes the bucket's name for a key; "+
+			"check that s3.endpoint does not name the bucket, and s3.path-style-access", l.bucket.root, q.prefix)
 	}
+	if err != nil {
+		return page{}, err
+	}
+
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, f := range files {
 		l.found[f.Location] = f
 	}
-	return p, err
+	return p, nil
 }
 
-func decode(out *s3.ListObjectsV2Output, q query) (files []fileio.Info, p page, err error) {
+// decodePage returns the objects in the reply to a query, and the page that it makes.
+func decodePage(out *s3.ListObjectsV2Output, q query) ([]fileio.Info, page, error) {
 	if out.IsTruncated == nil {
-		return nil, p, fmt.Errorf("%w: it is not a listing", errForeign)
+		return nil, page{}, fmt.Errorf("%w: it is not a listing", errForeign)
 	}
+	var p page
 	if *out.IsTruncated {
 		p.next = out.NextContinuationToken
 		if aws.ToString(p.next) == "" || aws.ToString(p.next) == aws.ToString(q.token) {
-			return nil, p, errors.New("the store does not say where its listing goes on")
+			return nil, page{}, errors.New("the store does not say where its listing goes on")
 		}
 	}
-	unescape := func(key *string) string {
-		if out.EncodingType != types.EncodingTypeUrl {
-			return aws.ToString(key)
-		}
-		plain, invalid := url.QueryUnescape(aws.ToString(key))
-		err = cmp.Or(err, invalid)
-		return plain
-	}
+
+	var files []fileio.Info
 	for _, o := range out.Contents {
-		// An object of unknown age must not pass for an old one.
-		f := fileio.Info{Location: unescape(o.Key), Size: aws.ToInt64(o.Size), Modified: *cmp.Or(o.LastModified, new(time.Now()))}
-		files = append(files, f)
-		p.keys = append(p.keys, f.Location)
+		key, err := decodeKey(o.Key, out.EncodingType)
+		if err != nil {
+			return nil, page{}, err
+		}
+		// An object of unknown age counts as new, so that orphan removal spares it.
+		modified := time.Now()
+		if o.LastModified != nil {
+			modified = *o.LastModified
+		}
+		files = append(files, fileio.Info{Location: key, Size: aws.ToInt64(o.Size), Modified: modified})
+		p.keys = append(p.keys, key)
 	}
-	for _, dir := range out.CommonPrefixes {
-		p.dirs = append(p.dirs, unescape(dir.Prefix))
+	for _, prefix := range out.CommonPrefixes {
+		dir, err := decodeKey(prefix.Prefix, out.EncodingType)
+		if err != nil {
+			return nil, page{}, err
+		}
+		p.dirs = append(p.dirs, dir)
 	}
-	return files, p, err
+	return files, p, nil
+}
+
+// decodeKey unescapes a listed key, if the store says that it has escaped them.
+func decodeKey(key *string, encoding types.EncodingType) (string, error) {
+	if encoding != types.EncodingTypeUrl {
+		return aws.ToString(key), nil
+	}
+	return url.QueryUnescape(aws.ToString(key))
 }

@@ -13,12 +13,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 )
 
-// A download is the state of a read, which goes on where a reply broke off.
+// A download is the state of a read. If a reply breaks off, the next request goes on from there.
 type download struct {
-	offset int64
-	whole  bool // data is made to fit the object
+	offset int64 // of data in the object
+	whole  bool  // the whole object is wanted, and data is allocated to fit it
 	data   []byte
-	got    int
+	got    int // how much of data is filled
+
 	// size and etag are the object's, as of the last reply.
 	size int64
 	etag string
@@ -35,7 +36,8 @@ func (b *bucket) Read(ctx context.Context, key string) ([]byte, error) {
 func (b *bucket) ReadRange(ctx context.Context, key string, p []byte, offset int64) (int64, error) {
 	d := &download{offset: offset, data: p}
 	err := b.download(ctx, key, d)
-	if failed(err).status == http.StatusRequestedRangeNotSatisfiable {
+	if failureOf(err).status == http.StatusRequestedRangeNotSatisfiable {
+		// That is no error if the object ends before the range.
 		info, err := b.stat(ctx, key)
 		if err != nil || info.size <= offset {
 			return info.size, err
@@ -45,51 +47,69 @@ func (b *bucket) ReadRange(ctx context.Context, key string, p []byte, offset int
 }
 
 func (b *bucket) getInput(key string) *s3.GetObjectInput {
-	e := b.encryption
-	return &s3.GetObjectInput{Bucket: b.name, Key: &key, SSECustomerAlgorithm: e.algorithm, SSECustomerKey: e.key, SSECustomerKeyMD5: e.keyMD5}
+	return &s3.GetObjectInput{
+		Bucket:               b.name,
+		Key:                  &key,
+		SSECustomerAlgorithm: b.encryption.algorithm,
+		SSECustomerKey:       b.encryption.key,
+		SSECustomerKeyMD5:    b.encryption.keyMD5,
+	}
 }
 
+// byteRange returns the value of a Range header for the bytes [start, end).
+func byteRange(start, end int64) *string {
+	return new(fmt.Sprintf("bytes=%d-%d", start, end-1))
+}
+
+// download fills d from an object.
 func (b *bucket) download(ctx context.Context, key string, d *download) error {
 	return b.call(ctx, "read", key, func(c *s3.Client, o option) error {
 		in := b.getInput(key)
 		if !d.whole || d.got > 0 {
-			in.Range = new(fmt.Sprintf("bytes=%d-%d", d.offset+int64(d.got), d.offset+int64(len(d.data))-1))
+			in.Range = byteRange(d.position(), d.offset+int64(len(d.data)))
 		}
 		out, err := c.GetObject(ctx, in, o)
 		if err != nil {
 			return err
 		}
 		defer out.Body.Close()
-		return d.take(out)
+		return d.receive(out)
 	})
 }
 
-func (d *download) take(out *s3.GetObjectOutput) error {
-	start, size, err := extent(out)
-	if etag := aws.ToString(out.ETag); err == nil && d.got > 0 && (etag != d.etag || size != d.size) {
-		err = errors.New("it was replaced while it was being read")
-	}
-	at := d.offset + int64(d.got)
-	if err == nil && start > at {
-		err = errors.New("the reply has another range than was asked for")
-	}
+// position returns the offset in the object of the next byte that is wanted.
+func (d *download) position() int64 { return d.offset + int64(d.got) }
+
+// receive copies what a reply has of the wanted bytes.
+func (d *download) receive(out *s3.GetObjectOutput) error {
+	start, size, err := replyExtent(out)
 	if err != nil {
 		return err
 	}
+	etag := aws.ToString(out.ETag)
+	if d.got > 0 && (etag != d.etag || size != d.size) {
+		return errors.New("it was replaced while it was being read")
+	}
+	if start > d.position() {
+		return errors.New("the reply has another range than was asked for")
+	}
+
 	d.size = size
-	d.etag = aws.ToString(out.ETag)
+	d.etag = etag
 	if d.whole && d.got == 0 {
 		d.data = make([]byte, size)
 	}
-	wanted := d.data[d.got:max(min(int64(len(d.data)), size-d.offset), 0)]
+	end := max(min(int64(len(d.data)), size-d.offset), 0)
+	wanted := d.data[d.got:end]
 	if len(wanted) == 0 {
 		return nil
 	}
-	// A server may ignore the range.
-	var n int
-	if _, err = io.CopyN(io.Discard, out.Body, at-start); err == nil {
-		n, err = io.ReadFull(out.Body, wanted)
+
+	// A server may ignore the range, and begin earlier.
+	if _, err := io.CopyN(io.Discard, out.Body, d.position()-start); err != nil {
+		return fmt.Errorf("%w: %w", errBrokenOff, err)
 	}
+	n, err := io.ReadFull(out.Body, wanted)
 	d.got += n
 	switch {
 	case err == nil:
@@ -100,12 +120,15 @@ func (d *download) take(out *s3.GetObjectOutput) error {
 	return fmt.Errorf("%w: %w", errBrokenOff, err)
 }
 
-// extent returns where a reply begins in its object, and that object's size.
-func extent(out *s3.GetObjectOutput) (start, size int64, _ error) {
+// replyExtent returns where a reply begins in its object, and that object's size.
+func replyExtent(out *s3.GetObjectOutput) (start, size int64, err error) {
 	if out.ContentRange == nil && out.ContentLength != nil {
 		return 0, *out.ContentLength, nil
 	}
-	span, total, _ := strings.Cut(strings.TrimPrefix(aws.ToString(out.ContentRange), "bytes "), "/")
+
+	// The header reads "bytes FIRST-LAST/TOTAL".
+	header := strings.TrimPrefix(aws.ToString(out.ContentRange), "bytes ")
+	span, total, _ := strings.Cut(header, "/")
 	first, _, _ := strings.Cut(span, "-")
 	start, errStart := strconv.ParseInt(first, 10, 64)
 	size, errSize := strconv.ParseInt(total, 10, 64)
@@ -115,39 +138,46 @@ func extent(out *s3.GetObjectOutput) (start, size int64, _ error) {
 	return start, size, nil
 }
 
-// A description is what a store knows of an object.
-type description struct {
+// An objectInfo is what a store knows of an object.
+type objectInfo struct {
 	size        int64
 	contentType *string
 	metadata    map[string]string
 }
 
-// stat gets a byte, since the reply to a HEAD cannot tell a missing key from a missing bucket.
-func (b *bucket) stat(ctx context.Context, key string) (info description, err error) {
-	for _, span := range []*string{new("bytes=0-0"), nil} {
-		err = b.call(ctx, "read", key, func(c *s3.Client, o option) error {
-			in := b.getInput(key)
-			in.Range = span
-			out, err := c.GetObject(ctx, in, o)
-			if err != nil {
-				return err
-			}
-			defer out.Body.Close()
-			_, _ = io.CopyN(io.Discard, out.Body, 1) // It only keeps the connection usable.
-			info = description{contentType: out.ContentType, metadata: out.Metadata}
-			_, info.size, err = extent(out)
-			return err
-		})
-		// An empty object has no range.
-		if failed(err).status != http.StatusRequestedRangeNotSatisfiable {
-			break
-		}
+// stat describes an object. It gets the first byte rather than send a HEAD, whose
+// reply cannot tell a missing key from a missing bucket.
+func (b *bucket) stat(ctx context.Context, key string) (objectInfo, error) {
+	info, err := b.statRange(ctx, key, byteRange(0, 1))
+	if failureOf(err).status == http.StatusRequestedRangeNotSatisfiable {
+		return b.statRange(ctx, key, nil) // An empty object has no first byte.
 	}
 	return info, err
 }
 
-// holds reports whether the store is seen to have an object of a size, whose moveMark is mark.
+// statRange describes an object from the reply to a GET of a range, or of all of it if span is nil.
+func (b *bucket) statRange(ctx context.Context, key string, span *string) (objectInfo, error) {
+	var info objectInfo
+	err := b.call(ctx, "read", key, func(c *s3.Client, o option) error {
+		in := b.getInput(key)
+		in.Range = span
+		out, err := c.GetObject(ctx, in, o)
+		if err != nil {
+			return err
+		}
+		defer out.Body.Close()
+		_, _ = io.CopyN(io.Discard, out.Body, 1) // Reading the body only keeps the connection usable.
+
+		_, size, err := replyExtent(out)
+		info = objectInfo{size: size, contentType: out.ContentType, metadata: out.Metadata}
+		return err
+	})
+	return info, err
+}
+
+// holds reports whether the store is seen to have an object of the given size and
+// copy mark. The mark is "" for an object that is not a copy.
 func (b *bucket) holds(ctx context.Context, key string, size int64, mark string) bool {
 	info, err := b.stat(ctx, key)
-	return err == nil && info.size == size && info.metadata[moveMark] == mark
+	return err == nil && info.size == size && info.metadata[copyMarkKey] == mark
 }

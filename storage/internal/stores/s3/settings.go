@@ -20,35 +20,46 @@ import (
 
 // S3's own limits.
 const (
-	minPartBytes, maxPartBytes = 5 << 20, 5 << 30
-	maxParts                   = 10_000
-	maxBatch                   = 1000
+	minPartBytes = 5 << 20
+	maxPartBytes = 5 << 30
+	maxParts     = 10_000
+	maxBatch     = 1000
 )
 
-// settings are the properties, other than credentials, that a catalog may grant as well as a user give.
+// settings are the properties, other than credentials, that the user may set and a catalog may override.
 type settings struct {
-	endpoint, region string
-	pathStyle        *bool // nil leaves it to the endpoint
-	crossRegion      bool
+	endpoint    string
+	region      string
+	pathStyle   *bool // nil leaves it to the endpoint
+	crossRegion bool
 
-	encryption        encryption
-	acl, storageClass string
-	tags              string // as a URL's query
-	checksum          bool
-	partBytes         int64
-	uploaders         int64 // the parts of one file that are under way
-	batch             int64
+	encryption   encryption
+	acl          string
+	storageClass string
+	tags         string // of new objects, encoded as a URL's query
+	checksum     bool
+	partBytes    int64
+	uploaders    int64 // how many parts of one file are sent at once
 
+	batch         int64 // how many keys one request deletes
 	deleteEnabled bool
-	deleteTags    map[string]string // shared between copies, so never changed
+	deleteTags    map[string]string // shared between copies of the settings, so never changed
 
 	retries          int64
 	minWait, maxWait int64 // in milliseconds
 }
 
-var defaults = settings{partBytes: 8 << 20, uploaders: 4, batch: maxBatch, deleteEnabled: true, retries: 10, minWait: 50, maxWait: 20_000}
+var defaults = settings{
+	partBytes:     8 << 20,
+	uploaders:     4,
+	batch:         maxBatch,
+	deleteEnabled: true,
+	retries:       10,
+	minWait:       50,
+	maxWait:       20_000,
+}
 
-// encryption has the fields of a request, each nil or empty unless it is to be sent.
+// encryption has a request's fields for server-side encryption. Each is nil or empty unless it is to be sent.
 type encryption struct {
 	kind                   types.ServerSideEncryption
 	kmsKey                 *string
@@ -57,30 +68,32 @@ type encryption struct {
 
 // with returns the settings as some properties change them.
 func (s settings) with(p *props.Set) (settings, error) {
-	r := reader{p: p}
+	r := settingsReader{p: p}
+
 	s.region = cmp.Or(p.Get("s3.region", "client.region"), s.region)
 	r.endpoint(&s.endpoint)
-	if virtual := r.flag("s3.force-virtual-addressing"); virtual != nil {
-		s.pathStyle = new(!*virtual)
+	if virtual, ok := r.optionalFlag("s3.force-virtual-addressing"); ok {
+		s.pathStyle = new(!virtual)
 	}
-	s.pathStyle = cmp.Or(r.flag("s3.path-style-access"), s.pathStyle)
-	s.crossRegion = *cmp.Or(r.flag("s3.cross-region-access-enabled"), &s.crossRegion)
-	s.checksum = *cmp.Or(r.flag("s3.checksum-enabled"), &s.checksum)
+	if paths, ok := r.optionalFlag("s3.path-style-access"); ok {
+		s.pathStyle = &paths
+	}
+	r.flag(&s.crossRegion, "s3.cross-region-access-enabled")
+
+	r.flag(&s.checksum, "s3.checksum-enabled")
 	r.encryption(&s.encryption)
-	choose(&r, &s.acl, "s3.acl", types.ObjectCannedACL("").Values())
-	choose(&r, &s.storageClass, "s3.write.storage-class", types.StorageClass("").Values())
+	readChoice(&r, &s.acl, "s3.acl", types.ObjectCannedACL("").Values())
+	readChoice(&r, &s.storageClass, "s3.write.storage-class", types.StorageClass("").Values())
 	if tags := p.Under("s3.write.tags."); len(tags) > 0 {
-		query := url.Values{}
-		for name, value := range tags {
-			query.Set(name, value)
-		}
-		s.tags = strings.ReplaceAll(query.Encode(), "+", "%20")
+		s.tags = encodeTags(tags)
 	}
-	s.deleteEnabled = *cmp.Or(r.flag("s3.delete-enabled"), &s.deleteEnabled)
+
+	r.flag(&s.deleteEnabled, "s3.delete-enabled")
 	deleteTags := map[string]string{}
 	maps.Copy(deleteTags, s.deleteTags)
 	maps.Copy(deleteTags, p.Under("s3.delete.tags."))
 	s.deleteTags = deleteTags
+
 	const hour = int64(time.Hour / time.Millisecond)
 	r.number(&s.partBytes, "s3.multipart.part-size-bytes", minPartBytes, maxPartBytes)
 	r.number(&s.uploaders, "s3.multipart.num-threads", 1, 1024)
@@ -91,69 +104,101 @@ func (s settings) with(p *props.Set) (settings, error) {
 	return s, r.err
 }
 
-// A reader gathers what is wrong with the properties.
-type reader struct {
+// encodeTags returns tags in the form of the header X-Amz-Tagging.
+func encodeTags(tags map[string]string) string {
+	query := url.Values{}
+	for name, value := range tags {
+		query.Set(name, value)
+	}
+	return strings.ReplaceAll(query.Encode(), "+", "%20")
+}
+
+// A settingsReader parses properties into settings, and gathers all that is wrong
+// with them. Its methods leave a setting as it is if the property is not set.
+type settingsReader struct {
 	p   *props.Set
 	err error
 }
 
-func (r *reader) refuse(format string, args ...any) {
+func (r *settingsReader) refuse(format string, args ...any) {
 	r.err = errors.Join(r.err, fault.Errorf(fault.ErrInvalid, format, args...))
 }
 
-func (r *reader) flag(key string) *bool {
+func (r *settingsReader) flag(into *bool, key string) {
+	if value, ok := r.optionalFlag(key); ok {
+		*into = value
+	}
+}
+
+func (r *settingsReader) optionalFlag(key string) (value, ok bool) {
 	text := strings.ToLower(r.p.Get(key))
 	if text == "" {
-		return nil
+		return false, false
 	}
 	if text != "true" && text != "false" {
 		r.refuse("%s is %q; give true or false", key, text)
 	}
-	return new(text == "true")
+	return text == "true", true
 }
 
-func (r *reader) number(into *int64, key string, least, most int64) {
-	if text := r.p.Get(key); text != "" {
-		n, err := strconv.ParseInt(text, 10, 64)
-		*into = n
-		if err != nil || n < least || n > most {
-			r.refuse("%s is %q; give a number from %d to %d", key, text, least, most)
-		}
+func (r *settingsReader) number(into *int64, key string, least, most int64) {
+	text := r.p.Get(key)
+	if text == "" {
+		return
 	}
-}
-
-func choose[T ~string](r *reader, into *string, key string, choices []T) {
-	if text := r.p.Get(key); text != "" {
-		*into = text
-		if !slices.Contains(choices, T(text)) {
-			r.refuse("%s is %q; give one of %v", key, text, choices)
-		}
+	n, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || n < least || n > most {
+		r.refuse("%s is %q; give a number from %d to %d", key, text, least, most)
 	}
+	*into = n
 }
 
-func (r *reader) endpoint(into *string) {
-	if text := r.p.Get("s3.endpoint"); text != "" {
-		*into = text
-		r.err = errors.Join(r.err, checkEndpoint("s3.endpoint", text))
+func readChoice[T ~string](r *settingsReader, into *string, key string, choices []T) {
+	text := r.p.Get(key)
+	if text == "" {
+		return
 	}
+	if !slices.Contains(choices, T(text)) {
+		r.refuse("%s is %q; give one of %v", key, text, choices)
+	}
+	*into = text
 }
 
-// checkEndpoint does not repeat a wrong one, which may hold a password.
-func checkEndpoint(what, endpoint string) error {
+func (r *settingsReader) endpoint(into *string) {
+	text := r.p.Get("s3.endpoint")
+	if text == "" {
+		return
+	}
+	if err := checkEndpoint("s3.endpoint", text); err != nil {
+		r.err = errors.Join(r.err, err)
+	}
+	*into = text
+}
+
+// checkEndpoint refuses an endpoint that is not a plain HTTP URL. The error names
+// its source and does not repeat it, because it may hold a password.
+func checkEndpoint(source, endpoint string) error {
 	u, err := url.Parse(endpoint)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" {
-		return fault.Errorf(fault.ErrInvalid, "%s is not a plain URL; write https://HOST or http://HOST:PORT", what)
+	if err == nil {
+		isHTTP := u.Scheme == "http" || u.Scheme == "https"
+		if isHTTP && u.Host != "" && u.User == nil && u.RawQuery == "" {
+			return nil
+		}
 	}
-	return nil
+	return fault.Errorf(fault.ErrInvalid, "%s is not a plain URL; write https://HOST or http://HOST:PORT", source)
 }
 
-func (r *reader) encryption(into *encryption) {
+func (r *settingsReader) encryption(into *encryption) {
 	kind := strings.ToLower(r.p.Get("s3.sse.type"))
 	key := r.p.Get("s3.sse.key")
 	digest := r.p.Get("s3.sse.md5")
-	if key != "" && !slices.Contains([]string{"kms", "dsse-kms", "custom"}, kind) || digest != "" && kind != "custom" {
+
+	strayKey := key != "" && !slices.Contains([]string{"kms", "dsse-kms", "custom"}, kind)
+	strayDigest := digest != "" && kind != "custom"
+	if strayKey || strayDigest {
 		r.refuse("s3.sse.key needs s3.sse.type to be kms, dsse-kms or custom, and s3.sse.md5 needs custom")
 	}
+
 	switch kind {
 	case "":
 	case "none":
@@ -169,13 +214,17 @@ func (r *reader) encryption(into *encryption) {
 		if err != nil || len(raw) != 32 {
 			r.refuse("with s3.sse.type custom, s3.sse.key must be 32 bytes in base64")
 		}
-		sum := md5.Sum(raw)
-		*into = encryption{algorithm: new("AES256"), key: &key, keyMD5: new(cmp.Or(digest, base64.StdEncoding.EncodeToString(sum[:])))}
+		if digest == "" {
+			sum := md5.Sum(raw)
+			digest = base64.StdEncoding.EncodeToString(sum[:])
+		}
+		*into = encryption{algorithm: new("AES256"), key: &key, keyMD5: &digest}
 	default:
 		r.refuse("s3.sse.type is %q; give none, s3, kms, dsse-kms or custom", kind)
 	}
 }
 
+// optional returns nil for "", so that the SDK leaves the field out of the request.
 func optional(s string) *string {
 	if s == "" {
 		return nil

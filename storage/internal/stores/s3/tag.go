@@ -13,8 +13,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 )
 
-// addDeleteTags gives objects the tags of s3.delete.tags.*, and returns the
-// failures by key. A missing object is no failure.
+// addDeleteTags gives objects the tags of s3.delete.tags.*, by which a bucket's lifecycle
+// rule can find them. It returns the failures by key. A missing object is no failure.
 func (b *bucket) addDeleteTags(ctx context.Context, keys []string) map[string]error {
 	if len(b.deleteTags) == 0 {
 		return nil
@@ -32,7 +32,8 @@ func (b *bucket) addDeleteTags(ctx context.Context, keys []string) map[string]er
 	return failures
 }
 
-// addTags keeps an object's other tags. It reads them first, because S3 can only replace the whole set.
+// addTags adds tags to an object and keeps its others. It reads those first, because
+// S3 can only replace the whole set.
 func (b *bucket) addTags(ctx context.Context, key string, added map[string]string) error {
 	before, err := b.readTags(ctx, key)
 	if err != nil {
@@ -87,7 +88,8 @@ func (b *bucket) writeTags(ctx context.Context, key string, tags map[string]stri
 		tagging.TagSet = append(tagging.TagSet, types.Tag{Key: &name, Value: new(tags[name])})
 	}
 	return b.call(ctx, "tag", key, func(c *s3.Client, o option) error {
-		_, err := c.PutObjectTagging(ctx, &s3.PutObjectTaggingInput{Bucket: b.name, Key: &key, Tagging: tagging}, o, withMD5)
+		in := &s3.PutObjectTaggingInput{Bucket: b.name, Key: &key, Tagging: tagging}
+		_, err := c.PutObjectTagging(ctx, in, o, withMD5)
 		return err
 	})
 }
