@@ -1,7 +1,13 @@
 // Package fileio reads, writes, lists and removes the files of a table.
 //
-// Locations are literal, as they are for Java and PyIceberg: "%3A" in a
-// location is three characters of a file name.
+// [FS] is the interface that the rest of Sinter uses. [Local] implements it for this
+// machine's disk, and the package stores adds the object stores. [Staging] wraps an FS
+// to remove the files of a commit that did not happen. [Parse] and [Resolver] tell
+// when two locations name the same file.
+//
+// A location is a path or a URL, as a table's metadata records it. Locations are
+// literal, as they are for Java and PyIceberg: "%3A" in a location is three
+// characters of a file name.
 package fileio
 
 import (
@@ -14,9 +20,10 @@ import (
 
 // An FS is a place where files live.
 type FS interface {
+	// Open opens a file for reading.
 	Open(ctx context.Context, location string) (File, error)
-	// OpenSized is Open for a file whose size a table records, which spares a
-	// request. That it is missing, or damaged by having another size, may show only in a read.
+	// OpenSized is Open for a file whose size the table records, which saves a request.
+	// If the file is missing or has another size, the error may come only from a read.
 	OpenSized(ctx context.Context, location string, size int64) (File, error)
 	// Read returns a file's contents.
 	Read(ctx context.Context, location string) ([]byte, error)
@@ -24,8 +31,8 @@ type FS interface {
 	Create(ctx context.Context, location string) (Writer, error)
 	// Remove deletes a file. One that is already gone is no error.
 	Remove(ctx context.Context, location string) error
-	// RemoveMany is Remove for each location, in parallel requests (0 for the
-	// default). It calls done once for each, and returns the errors by location.
+	// RemoveMany removes each location, by up to parallel requests at once (0 for the
+	// default). It calls done once for each location, and returns the errors by location.
 	RemoveMany(ctx context.Context, locations []string, parallel int, done func()) map[string]error
 	// KeepsDeleted reports whether the store is set to leave a file where it is when
 	// Remove, RemoveMany or Move succeeds. At most it then tags the file for a lifecycle rule.
@@ -64,16 +71,20 @@ type Info struct {
 	Modified time.Time
 }
 
-// An Extent is bytes of a file that are in memory.
+// An Extent is a range of a file's bytes, held in memory.
 type Extent struct {
 	Offset int64
 	Data   []byte
 }
 
-// Fill copies the bytes at an offset to p, if it has them all.
+// Fill fills p with the file's bytes at an offset, and reports whether the extent had them all.
 func (e *Extent) Fill(p []byte, offset int64) bool {
 	at := offset - e.Offset
-	return at >= 0 && int64(len(p)) <= int64(len(e.Data))-at && copy(p, e.Data[at:]) == len(p)
+	if at < 0 || int64(len(p)) > int64(len(e.Data))-at {
+		return false
+	}
+	copy(p, e.Data[at:])
+	return true
 }
 
 // CheckSize refuses a file whose size is not the one on record.
@@ -81,7 +92,9 @@ func CheckSize(location string, got, want int64) error {
 	if got == want {
 		return nil
 	}
-	return fault.Errorf(fault.ErrDamaged, "%s is damaged: it has %d bytes where its manifest records %d; restore it, or roll the table back", location, got, want)
+	return fault.Errorf(fault.ErrDamaged,
+		"%s is damaged: it has %d bytes where its manifest records %d; restore it, or roll the table back",
+		location, got, want)
 }
 
 // WriteFile creates a file with the given contents.

@@ -12,16 +12,15 @@ import (
 	"sync"
 	"syscall"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/intercept"
 )
 
-// Local is this machine's disk.
+// Local is the FS of this machine's disk.
 type Local struct{}
 
-// call runs one system call on behalf of ctx.
+// call runs one file operation unless ctx has ended. It goes through intercept, so
+// that tests can watch the operation or make it fail.
 func call(ctx context.Context, op intercept.Op, name string, do func() error) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -75,12 +74,14 @@ func (l Local) Read(ctx context.Context, location string) ([]byte, error) {
 	}
 	data := make([]byte, f.Size())
 	_, err = io.ReadFull(io.NewSectionReader(f, 0, f.Size()), data)
-	if err = errors.Join(err, f.Close()); err != nil {
+	closeErr := f.Close()
+	if err := errors.Join(err, closeErr); err != nil {
 		return nil, fmt.Errorf("read %s: %w", location, err)
 	}
 	return data, nil
 }
 
+// open opens a file through call, which may report a failure even though the file was opened.
 func open(ctx context.Context, op intercept.Op, name string, flags int) (f *os.File, err error) {
 	err = call(ctx, op, name, func() (err error) {
 		f, err = os.OpenFile(name, flags, 0o666)
@@ -92,9 +93,9 @@ func open(ctx context.Context, op intercept.Op, name string, flags int) (f *os.F
 	return f, err
 }
 
-// A localFile holds its context because io's interfaces take none.
+// A localFile is a file on the disk that is open for reading.
 type localFile struct {
-	ctx  context.Context
+	ctx  context.Context // held because io's interfaces take none
 	f    *os.File
 	size int64
 }
@@ -126,15 +127,16 @@ func (Local) Create(ctx context.Context, location string) (Writer, error) {
 	return &localWriter{ctx: ctx, f: f}, nil
 }
 
+// A localWriter is a file on the disk that is being written.
 type localWriter struct {
-	ctx context.Context
-	f   *os.File
-	// The disk has been set to work on the first started of the written bytes.
-	written, started int64
+	ctx     context.Context
+	f       *os.File
+	written int64
+	started int64 // how many of the written bytes the kernel was told to write back
 }
 
 // writebackBytes is the step in which a file goes to the disk while it is being
-// written, so that its sync has little left to wait for.
+// written, so that the final sync has little left to wait for.
 const writebackBytes = 2 << 20
 
 func (w *localWriter) Write(p []byte) (n int, err error) {
@@ -151,7 +153,9 @@ func (w *localWriter) Write(p []byte) (n int, err error) {
 }
 
 func (w *localWriter) Close() error {
-	if err := errors.Join(call(w.ctx, intercept.Sync, w.f.Name(), w.f.Sync), w.f.Close()); err != nil {
+	syncErr := call(w.ctx, intercept.Sync, w.f.Name(), w.f.Sync)
+	closeErr := w.f.Close()
+	if err := errors.Join(syncErr, closeErr); err != nil {
 		return err
 	}
 	return SyncDir(w.ctx, filepath.Dir(w.f.Name()))
@@ -197,73 +201,22 @@ func makeDir(ctx context.Context, dir string) error {
 		return err
 	}
 	if err := SyncDir(ctx, parent); err != nil {
-		// Left in place, the directory would pass for durable next time.
+		// If the directory stayed, the next call would assume that it is durable.
 		_ = os.Remove(dir)
 		return err
 	}
 	return nil
 }
 
-// Sidecar names the checksum file that Hadoop writes beside a local file.
-// Listings hide it, so nothing else would ever remove it.
+// Sidecar returns the name of a local file's sidecar: the checksum file that Hadoop
+// writes beside it. Listings hide sidecars, so each must go when its file does.
 func Sidecar(name string) string {
 	return filepath.Join(filepath.Dir(name), "."+filepath.Base(name)+".crc")
 }
 
-// IsSidecar reports whether a file name is that of one of Hadoop's checksum files.
+// IsSidecar reports whether a file name is that of a sidecar.
 func IsSidecar(name string) bool {
 	return strings.HasPrefix(name, ".") && strings.HasSuffix(name, ".crc")
-}
-
-// Move implements FS.
-func (Local) Move(ctx context.Context, from, to string) error {
-	source, err := localPath(from)
-	if err != nil {
-		return err
-	}
-	target, err := localPath(to)
-	if err != nil {
-		return err
-	}
-	if err := MakeDir(ctx, filepath.Dir(target)); err != nil {
-		return err
-	}
-	return call(ctx, intercept.Move, source, func() error {
-		if err := rename(ctx, source, target); err != nil {
-			return err
-		}
-		// A stale sidecar would make Hadoop reject the file; a missing one is harmless.
-		if os.Rename(Sidecar(source), Sidecar(target)) != nil {
-			_ = unlink(Sidecar(target))
-		}
-		return nil
-	})
-}
-
-// rename links and then unlinks, since a plain rename replaces its target.
-func rename(ctx context.Context, source, target string) error {
-	if _, err := os.Lstat(target); err == nil {
-		return &fs.PathError{Op: "move", Path: target, Err: fs.ErrExist}
-	}
-	// First, so that no orphan removal sees the file in its new place and old.
-	if err := unix.Utimes(source, nil); err != nil {
-		return &fs.PathError{Op: "touch", Path: source, Err: err}
-	}
-	switch err := os.Link(source, target); {
-	case errors.Is(err, unix.EXDEV):
-		if err := copyAcross(ctx, source, target); err != nil {
-			return err
-		}
-	case errors.Is(err, fs.ErrExist):
-		return err
-	case err != nil:
-		return os.Rename(source, target) // Not every file system has links.
-	}
-	// The new name must be durable before the old one goes.
-	if err := SyncDir(ctx, filepath.Dir(target)); err != nil {
-		return errors.Join(err, os.Remove(target))
-	}
-	return os.Remove(source)
 }
 
 // RemoveEmptyDirs implements FS.
@@ -307,6 +260,7 @@ func (l Local) list(ctx context.Context, files []Info, dir string, skip func(str
 		name := filepath.Join(dir, e.Name())
 		switch {
 		case skip(e.Name()):
+			// Left out, with everything below it.
 		case e.IsDir():
 			if files, err = l.list(ctx, files, name, skip); err != nil {
 				return nil, err
@@ -315,7 +269,8 @@ func (l Local) list(ctx context.Context, files []Info, dir string, skip func(str
 			info, err := e.Info()
 			if errors.Is(err, fs.ErrNotExist) {
 				continue
-			} else if err != nil {
+			}
+			if err != nil {
 				return nil, err
 			}
 			files = append(files, Info{Location: URI{Path: name}.String(), Size: info.Size(), Modified: info.ModTime()})

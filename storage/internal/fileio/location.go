@@ -13,14 +13,15 @@ import (
 // A URI is a location in parts. Nothing in it is percent-decoded.
 type URI struct{ Scheme, Authority, Path string }
 
-// Parse splits a location, and normalises each part. The result tells which
-// locations may be one file, and must not be used to reach an object: a bucket
-// may hold both a//b and a/b, though some stores and clients take them for one.
+// Parse splits a location, and normalises each part. Use the result to tell which
+// locations may be the same file, but never to reach an object: a bucket may hold
+// both a//b and a/b, though some stores and clients treat them as one.
 func Parse(location string) URI {
 	scheme, rest, found := strings.Cut(location, ":")
 	if !found || !isScheme(scheme) {
 		return URI{Path: path.Clean(location)}
 	}
+
 	u := URI{Scheme: Scheme(strings.ToLower(scheme))}
 	if after, ok := strings.CutPrefix(rest, "//"); ok {
 		authority, p, _ := strings.Cut(after, "/")
@@ -29,6 +30,7 @@ func Parse(location string) URI {
 	}
 	u.Path = path.Clean(rest)
 	if u.Scheme == "abfss" {
+		// Azure serves the same files under both host names.
 		u.Authority = strings.Replace(u.Authority, ".blob.", ".dfs.", 1)
 	}
 	return u
@@ -69,13 +71,18 @@ func (u URI) Local() bool {
 
 // Contains reports whether other is the directory u or lies below it.
 func (u URI) Contains(other URI) bool {
-	return u.Scheme == other.Scheme && u.Authority == other.Authority &&
-		strings.HasPrefix(other.Path+"/", strings.TrimSuffix(u.Path, "/")+"/")
+	if u.Scheme != other.Scheme || u.Authority != other.Authority {
+		return false
+	}
+	return strings.HasPrefix(other.Path+"/", strings.TrimSuffix(u.Path, "/")+"/")
 }
 
-// Beside reports whether two URIs are on one disk or in one bucket.
+// Beside reports whether two URIs are both on the local disk, or both in one bucket.
 func (u URI) Beside(other URI) bool {
-	return u.Local() && other.Local() || u.Scheme == other.Scheme && u.Authority == other.Authority
+	if u.Local() && other.Local() {
+		return true
+	}
+	return u.Scheme == other.Scheme && u.Authority == other.Authority
 }
 
 // Join appends names to a location, keeping its spelling.
@@ -83,12 +90,14 @@ func Join(location string, names ...string) string {
 	return strings.TrimRight(location, "/") + "/" + path.Join(names...)
 }
 
-// Portable reports whether other engines can open a location. On an object store, they
-// take a "?" or a "#" for the end of the key.
-func Portable(location string) bool { return !Remote(location) || !strings.ContainsAny(location, "?#") }
+// Portable reports whether other engines can open a location. On an object store,
+// they read a "?" or a "#" as the end of the key.
+func Portable(location string) bool {
+	return !Remote(location) || !strings.ContainsAny(location, "?#")
+}
 
-// MakePortable respells the names that keep a location from being Portable. A hash
-// keeps each apart from the names that then look the same.
+// MakePortable replaces each "?" and "#" that keeps a location from being Portable.
+// It adds a hash to the changed name, so that different names stay different.
 func MakePortable(location string) string {
 	if Portable(location) {
 		return location
@@ -103,8 +112,9 @@ func MakePortable(location string) string {
 	return root + strings.Join(names, "/")
 }
 
-// A Resolver gives all spellings of one file the same URI. It remembers
-// directories, so it suits one operation, and one goroutine.
+// A Resolver gives all spellings of one file the same URI, by following symbolic
+// links on the local disk. It caches directories, so use one for a single operation
+// and on one goroutine. The zero value is ready to use.
 type Resolver struct{ dirs map[string]string }
 
 // File resolves the directory of a file. If the file is itself a symbolic
@@ -118,7 +128,7 @@ func (r *Resolver) File(location string) URI {
 	return URI{Scheme: "file", Path: path.Join(r.dir(dir), name)}
 }
 
-// Exact is File, but tells apart all the keys that a bucket can.
+// Exact is like File, but keeps an object's literal key, so that a//b and a/b differ.
 func (r *Resolver) Exact(location string) URI {
 	u := r.File(location)
 	if !u.Local() {
@@ -145,6 +155,7 @@ func (r *Resolver) Needs(location string) []URI {
 	if decoded, err := url.PathUnescape(location); err == nil && decoded != location {
 		needs = append(needs, r.File(decoded))
 	}
+	// A reader of a symbolic link needs its target too.
 	if u.Local() {
 		if info, err := os.Lstat(u.Path); err == nil && info.Mode()&os.ModeSymlink != 0 {
 			needs = append(needs, r.Dir(u.Path))
@@ -153,6 +164,7 @@ func (r *Resolver) Needs(location string) []URI {
 	return needs
 }
 
+// dir returns the absolute path of a directory, without symbolic links as far as it exists.
 func (r *Resolver) dir(dir string) string {
 	if resolved, ok := r.dirs[dir]; ok {
 		return resolved
@@ -172,7 +184,7 @@ func (r *Resolver) dir(dir string) string {
 	return resolved
 }
 
-// Scheme folds Hadoop's names for a store into one.
+// Scheme returns the usual name of a scheme, of which Hadoop has several: s3 for s3a, for example.
 func Scheme(name string) string {
 	switch name {
 	case "s3a", "s3n":

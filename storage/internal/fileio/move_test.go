@@ -20,7 +20,8 @@ func TestMoveBetweenFileSystems(t *testing.T) {
 		t.Cleanup(func() { require.NoError(t, os.RemoveAll(dir)) })
 		dirs = append(dirs, dir)
 	}
-	from, to := filepath.Join(dirs[0], "f"), filepath.Join(dirs[1], "f")
+	from := filepath.Join(dirs[0], "f")
+	to := filepath.Join(dirs[1], "f")
 	require.NoError(t, os.WriteFile(from, []byte("rows"), 0o600))
 	require.NoError(t, Local{}.Move(t.Context(), from, to))
 	require.NoFileExists(t, from)

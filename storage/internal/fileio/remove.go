@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/sinter/sinter/internal/intercept"
@@ -20,12 +22,14 @@ func (Local) Remove(ctx context.Context, location string) error {
 // RemoveMany implements FS.
 func (Local) RemoveMany(ctx context.Context, locations []string, parallel int, done func()) map[string]error {
 	known := findSidecars(locations)
-	return ForEach(ctx, func(ctx context.Context, location string) error { return remove(ctx, location, known) }, locations, parallel, done)
+	removeOne := func(ctx context.Context, location string) error { return remove(ctx, location, known) }
+	return ForEach(ctx, removeOne, locations, parallel, done)
 }
 
 // KeepsDeleted implements FS.
 func (Local) KeepsDeleted(string) bool { return false }
 
+// remove removes a file and its sidecar. known may be nil.
 func remove(ctx context.Context, location string, known sidecars) error {
 	name, err := localPath(location)
 	if err != nil {
@@ -33,7 +37,7 @@ func remove(ctx context.Context, location string, known sidecars) error {
 	}
 	return call(ctx, intercept.Remove, name, func() error {
 		sidecar := Sidecar(name)
-		if names, listed := known[filepath.Dir(name)]; !listed || names[filepath.Base(sidecar)] {
+		if known.mayHave(sidecar) {
 			if err := unlink(sidecar); err != nil {
 				return err
 			}
@@ -42,40 +46,55 @@ func remove(ctx context.Context, location string, known sidecars) error {
 	})
 }
 
-// sidecars are the names of all the checksum files in some directories.
+// sidecars holds, for some directories, the names of all the sidecars in them.
 type sidecars map[string]map[string]bool
 
-// findSidecars lists the directories that lose many of their files. Removals in one
-// directory take turns, and to try a sidecar that is not there takes a turn too.
+// mayHave reports false only if a listing has shown that a sidecar is not there.
+func (s sidecars) mayHave(sidecar string) bool {
+	names, listed := s[filepath.Dir(sidecar)]
+	return !listed || names[filepath.Base(sidecar)]
+}
+
+// findSidecars lists the directories that are about to lose many of their files. The
+// kernel runs the removals in one directory one at a time, so trying to remove
+// sidecars that are not there would slow all of them.
 func findSidecars(locations []string) sidecars {
-	// A failed removal costs about as much as reading this many names.
-	const fewest, namesPerRemoval = 64, 8
+	const (
+		minRemovals = 64
+		// A failed removal costs about as much as reading this many names.
+		namesPerRemoval = 8
+	)
 	removals := map[string]int{}
-	known := sidecars{}
 	for _, location := range locations {
 		if name, err := localPath(location); err == nil {
 			removals[filepath.Dir(name)]++
 		}
 	}
+
+	known := sidecars{}
 	for dir, n := range removals {
-		if n >= fewest {
+		if n >= minRemovals {
 			known.list(dir, n*namesPerRemoval)
 		}
 	}
 	return known
 }
 
-// list adds a directory, unless it cannot be read, or has more names than most.
-func (s sidecars) list(dir string, most int) {
+// list adds a directory, unless it cannot be read or has more than limit names.
+func (s sidecars) list(dir string, limit int) {
 	d, err := os.Open(dir)
 	if err != nil {
 		return
 	}
 	defer d.Close()
-	names, err := d.Readdirnames(most)
-	if _, end := d.Readdirnames(1); err != nil || !errors.Is(end, io.EOF) {
+	names, err := d.Readdirnames(limit)
+	if err != nil {
 		return
 	}
+	if _, err := d.Readdirnames(1); !errors.Is(err, io.EOF) {
+		return
+	}
+
 	s[dir] = map[string]bool{}
 	for _, name := range names {
 		if IsSidecar(name) {
@@ -84,14 +103,51 @@ func (s sidecars) list(dir string, most int) {
 	}
 }
 
-// unlink takes one system call for a missing file, where os.Remove takes two.
+// unlink removes a file if it exists. A missing file costs it one system call, where os.Remove makes two.
 func unlink(name string) error {
 	for {
-		switch err := syscall.Unlink(name); {
+		err := syscall.Unlink(name)
+		switch {
 		case err == nil, errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENAMETOOLONG):
 			return nil
 		case !errors.Is(err, syscall.EINTR):
 			return &fs.PathError{Op: "remove", Path: name, Err: err}
 		}
 	}
+}
+
+const defaultRemovers = 8
+
+// ForEach calls remove, which may also move a file, for each location. Its other
+// parameters and its result are those of FS.RemoveMany.
+func ForEach(
+	ctx context.Context, remove func(context.Context, string) error, locations []string, parallel int, done func(),
+) map[string]error {
+	if parallel == 0 {
+		parallel = defaultRemovers
+	}
+	var (
+		workers sync.WaitGroup
+		taken   atomic.Int64 // how many locations the workers have taken
+		mu      sync.Mutex
+		failed  = map[string]error{}
+	)
+	for range min(parallel, len(locations)) {
+		workers.Go(func() {
+			for {
+				i := int(taken.Add(1)) - 1
+				if i >= len(locations) {
+					return
+				}
+				if err := remove(ctx, locations[i]); err != nil {
+					mu.Lock()
+					failed[locations[i]] = err
+					mu.Unlock()
+				}
+				done()
+			}
+		})
+	}
+	workers.Wait()
+	return failed
 }

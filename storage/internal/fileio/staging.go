@@ -5,11 +5,10 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 )
 
-// Staging is an FS that remembers the files created through it, so that those
-// which no commit came to use can be removed.
+// Staging is an FS that remembers the files created through it. A writer keeps
+// those that a commit may have come to use, and sweeps the rest away.
 type Staging struct {
 	FS
 	mu      sync.Mutex
@@ -59,33 +58,4 @@ func (s *Staging) Sweep(ctx context.Context) {
 	}
 	s.RemoveMany(context.WithoutCancel(ctx), slices.Collect(maps.Keys(s.created)), 0, func() {})
 	clear(s.created)
-}
-
-const defaultRemovers = 8
-
-// ForEach is FS.RemoveMany with a function that removes or moves one file.
-func ForEach(ctx context.Context, remove func(context.Context, string) error, locations []string, parallel int, done func()) map[string]error {
-	if parallel == 0 {
-		parallel = defaultRemovers
-	}
-	var (
-		g      sync.WaitGroup
-		next   atomic.Int64
-		mu     sync.Mutex
-		failed = map[string]error{}
-	)
-	for range min(parallel, len(locations)) {
-		g.Go(func() {
-			for i := next.Add(1); i <= int64(len(locations)); i = next.Add(1) {
-				if err := remove(ctx, locations[i-1]); err != nil {
-					mu.Lock()
-					failed[locations[i-1]] = err
-					mu.Unlock()
-				}
-				done()
-			}
-		})
-	}
-	g.Wait()
-	return failed
 }

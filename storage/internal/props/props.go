@@ -1,5 +1,7 @@
-// Package props holds the catalog properties that a user gave, and remembers which
-// were asked for, so that none is ignored in silence.
+// Package props holds the catalog properties that a user gave, such as s3.endpoint.
+//
+// It remembers which keys the catalog and the stores have asked for. A key that
+// nobody asked for is probably misspelt, and can be reported rather than ignored.
 package props
 
 import (
@@ -8,17 +10,21 @@ import (
 	"strings"
 )
 
-// A Set is read while a catalog and its stores are opened, by one goroutine.
+// A Set is the properties of one catalog. One goroutine reads it while the catalog
+// and its stores are being opened.
 type Set struct {
 	values map[string]string
 	asked  map[string]bool
 }
 
-// New returns a set of which nothing has been asked.
-func New(values map[string]string) *Set { return &Set{values: values, asked: map[string]bool{}} }
+// New returns a set in which no key has been asked for.
+func New(values map[string]string) *Set {
+	return &Set{values: values, asked: map[string]bool{}}
+}
 
-// Get returns the value of the first of the keys that is set, or "".
-func (s *Set) Get(keys ...string) (value string) {
+// Get returns the value of the first of the keys that is set, or "". All of the keys count as asked for.
+func (s *Set) Get(keys ...string) string {
+	value := ""
 	for _, key := range keys {
 		s.asked[key] = true
 		if value == "" {
@@ -42,8 +48,13 @@ func (s *Set) Under(prefix string) map[string]string {
 	return found
 }
 
-// Unused returns the keys that were given and never asked for, and those that were asked for.
+// Unused returns the keys that were given and never asked for, and the keys that
+// were asked for. Both lists are sorted.
 func (s *Set) Unused() (unused, known []string) {
-	unused = slices.DeleteFunc(slices.Sorted(maps.Keys(s.values)), func(key string) bool { return s.asked[key] })
+	for _, key := range slices.Sorted(maps.Keys(s.values)) {
+		if !s.asked[key] {
+			unused = append(unused, key)
+		}
+	}
 	return unused, slices.Sorted(maps.Keys(s.asked))
 }
