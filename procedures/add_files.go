@@ -13,6 +13,8 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
+func init() { declare(addFiles()) }
+
 func addFiles() *Procedure {
 	return &Procedure{
 		Name:   "add_files",
@@ -33,7 +35,7 @@ func addFiles() *Procedure {
 			{Name: "records", Type: Long, Nullable: true},
 			{Name: "bytes", Type: Long, Nullable: true},
 		},
-		Plan: planAddFiles,
+		Planner: planAddFiles,
 	}
 }
 
@@ -123,7 +125,7 @@ func (p *importPlan) Run(ctx context.Context) (Result, error) {
 	n := len(p.files.Files)
 	r := Result{
 		Rows: [][]any{{int64(n), int64(len(partitions))}}, Warnings: p.warnings(),
-		Message: fmt.Sprintf("Added %s (%s) with %s", plan.Count(n, "data file"), bytes(size), plan.Count(rows, "row")),
+		Message: fmt.Sprintf("Added %s (%s) with %s", plan.Count(n, "data file"), plan.Bytes(size), plan.Count(rows, "row")),
 	}
 	if n == 0 {
 		r.Message = p.whyNothing()

@@ -1,42 +1,8 @@
 package procedures
 
 import (
-	"context"
-	"maps"
-	"reflect"
-	"slices"
-	"time"
-
 	"github.com/sinter/sinter/internal/fault"
 )
-
-var goTypes = map[Type]any{
-	String: "", Bool: false, Int: int32(0), Long: int64(0), Timestamp: time.Time{},
-	StringMap: map[string]string{}, StringArray: []string{}, LongArray: []int64{},
-}
-
-// checkArgs makes Plan hold its arguments to the declaration first. Otherwise a
-// Go caller's misspelt or mistyped dry_run would read as false.
-func (p *Procedure) checkArgs() {
-	plan := p.Plan
-	p.Plan = func(ctx context.Context, env Env, args Args) (Plan, error) {
-		names := slices.Sorted(maps.Keys(args))
-		params, err := p.Bind(names)
-		if err != nil {
-			return nil, err
-		}
-		checked := Args{}
-		for i, param := range params {
-			v := args[names[i]]
-			want := goTypes[param.Type]
-			if reflect.TypeOf(v) != reflect.TypeOf(want) {
-				return nil, fault.Errorf(fault.ErrInvalid, "parameter %s of %s takes a %T, not a %T", param.Name, p.Name, want, v)
-			}
-			checked[param.Name] = v
-		}
-		return plan(ctx, env, checked)
-	}
-}
 
 // Parameters that several procedures have.
 var (
@@ -67,7 +33,7 @@ func noEffect(args Args, names ...string) (warnings []string) {
 	return warnings
 }
 
-// arg returns an argument that checkArgs has passed, or the zero value if it is absent.
+// arg returns an argument that Request.Plan has passed, or the zero value if it is absent.
 func arg[T any](args Args, name string) T {
 	v, _ := args[name].(T)
 	return v

@@ -12,46 +12,59 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// PlanAutomatic plans only what passes the triggers, or what the policy asks for.
-// kind is that of a Due, or "orphans". Unlike a statement's plan, it fails with
-// storage.ErrDamaged on any damaged or missing file: work that skipped the file
-// would be due for ever.
-func PlanAutomatic(ctx context.Context, env Env, name storage.Name, kind string) (Plan, error) {
-	t, err := env.load(ctx, name)
+// automatic is the procedure of the service's own jobs. No statement runs it.
+var automatic = &Procedure{
+	Name:    "automatic",
+	Syntax:  OwnStatement,
+	Help:    "Does only the work of one kind that passes its threshold, or that the policy asks for.",
+	Params:  []Param{tableParam, {Name: "kind", Type: String, Required: true}},
+	Planner: planAutomatic,
+}
+
+// Automatic returns the request for work that is Due, or for a policy's KindOrphans.
+// Unlike a statement, it fails with storage.ErrDamaged on any damaged or missing file,
+// because work that skipped the file would be due for ever.
+func Automatic(table storage.Name, kind Kind) Request {
+	return automatic.On(table, Args{"kind": string(kind)})
+}
+
+func planAutomatic(ctx context.Context, env Env, args Args) (Plan, error) {
+	t, err := env.table(ctx, args)
 	if err != nil {
 		return nil, err
 	}
-	p, err := planKind(ctx, env, yieldingToAudits(t, env.now()), kind)
+	p, err := planKind(ctx, env, yieldingToAudits(t, env.now()), Kind(arg[string](args, "kind")))
 	if err != nil {
 		return nil, asDamage(ctx, env, t, err)
 	}
 	return automaticPlan{p, env, t}, nil
 }
 
-func planKind(ctx context.Context, env Env, t *storage.Table, kind string) (Plan, error) {
-	if reason, _ := waitingAudit(t.Metadata(), env.now()); reason != "" && kind != "orphans" {
+func planKind(ctx context.Context, env Env, t *storage.Table, kind Kind) (Plan, error) {
+	// Orphan removal commits nothing, so it cannot spoil an audit.
+	if reason, _ := waitingAudit(t.Metadata(), env.now()); reason != "" && kind != KindOrphans {
 		return idlePlan(reason), nil
 	}
 	switch kind {
-	case "full", "major", "minor", "manifests":
+	case KindFull, KindMajor, KindMinor, KindManifests:
 		due, err := findTriggered(ctx, env, t)
 		if err != nil {
 			return nil, err
 		}
 		return due.plan(ctx, kind)
-	case "expire", "orphans":
+	case KindExpiry, KindOrphans:
 		policy, err := env.policy(ctx, t.Name())
 		switch {
 		case err != nil:
 			return nil, err
-		case kind == "expire" && policy.Retention != nil:
+		case kind == KindExpiry && policy.Retention != nil:
 			return planRetention(ctx, env, t, policy)
-		case kind == "orphans" && policy.Sweep != nil:
+		case kind == KindOrphans && policy.Sweep != nil:
 			return planSweep(ctx, env, t, policy)
 		}
 		return idlePlan("no policy asks for this on " + t.Name().String()), nil
 	}
-	return nil, fault.Errorf(fault.ErrInvalid, "there is no automatic work %q; the kinds are full, major, minor, manifests, expire and orphans", kind)
+	return nil, fault.Errorf(fault.ErrInvalid, "there is no automatic work of the kind %q", kind)
 }
 
 // planSweep plans the orphan removal that a policy asks for.
@@ -63,46 +76,64 @@ func planSweep(ctx context.Context, env Env, t *storage.Table, policy Policy) (P
 	return p, p.prepare(ctx, policy, Args{}, storage.OrphanOptions{WritePaths: true})
 }
 
-// triggered is the work that passes the triggers in one snapshot.
+// triggered is the work that passes the service's thresholds in one snapshot.
 type triggered struct {
-	all      *rewritePlan // has the files, and no groups
-	triggers plan.Triggers
-	groups   map[string][]plan.Group // by tier
+	all    *rewritePlan // has the files, and no groups
+	limits plan.Thresholds
+	groups map[Kind][]plan.Group // by tier
 }
 
 func findTriggered(ctx context.Context, env Env, t *storage.Table) (*triggered, error) {
-	all, err := newTier(ctx, env, t, Compaction{})
+	all, err := selectForTiers(ctx, env, t, "", nil)
 	if err != nil {
 		return nil, err
 	}
-	triggers, err := plan.ParseTriggers(all.props, all.policy.TargetSize)
+	limits, err := plan.ParseThresholds(all.props, all.policy.TargetSize)
 	if err != nil {
 		return nil, err
 	}
-	full, major, minor := triggers.Due(all.dataFiles, all.deleteFiles, t.Metadata().Version())
-	return &triggered{all, triggers, map[string][]plan.Group{"full": full, "major": major, "minor": minor}}, nil
+	return &triggered{all: all, limits: limits, groups: all.tierGroups(limits, tiers...)}, nil
 }
 
-func (d *triggered) plan(ctx context.Context, kind string) (Plan, error) {
+// plan returns the plan of a tier, or of KindManifests.
+func (d *triggered) plan(ctx context.Context, kind Kind) (Plan, error) {
+	if kind == KindManifests {
+		manifests, err := d.manifests(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if manifests == nil {
+			reason := fmt.Sprintf("a rewrite would not halve the manifests and save %d of them", manifestsWorthSaving)
+			return idlePlan(reason), nil
+		}
+		return manifests, nil
+	}
+
 	p := *d.all
 	p.groups = d.groups[kind]
 	p.skipDamaged = false
-	switch t := d.triggers; kind {
-	case "full":
-		p.options.Label = t.Label()
-		p.nothing = fmt.Sprintf("no size class has more small data files to merge than %s (%d)", plan.FileCount, t.FileCount)
-	case "major":
-		p.nothing = fmt.Sprintf("no data file that full leaves has deltas above %s (%g)", plan.DeleteFileRatio, t.DeleteFileRatio)
-	case "minor":
-		p.nothing = fmt.Sprintf("no data file that full and major leave has more deltas than %s (%d)", plan.DeleteFileCount, t.DeleteFileCount)
-	default:
-		manifests, err := d.manifests(ctx)
-		if err == nil && manifests == nil {
-			return idlePlan(fmt.Sprintf("a rewrite would not halve the manifests and save %d of them", manifestsWorthSaving)), nil
-		}
-		return manifests, err
+	p.nothing = d.whyNothing(kind)
+	if kind == KindFull {
+		p.options.Label = d.limits.Label()
 	}
-	return &p, p.route(offload.Job{})
+	if err := p.route(offload.Job{}); err != nil {
+		return nil, err
+	}
+	return &p, nil
+}
+
+func (d *triggered) whyNothing(tier Kind) string {
+	switch tier {
+	case KindFull:
+		return fmt.Sprintf("no partition has more than %d small files of a similar size to merge (see %s)",
+			d.limits.FileCount, plan.FileCount)
+	case KindMajor:
+		return fmt.Sprintf("no data file that full leaves has deletes above %s of its rows or bytes (see %s)",
+			plan.Percent(d.limits.DeleteRatio), plan.DeleteFileRatio)
+	default:
+		return fmt.Sprintf("no data file that full and major leave has more than %s (see %s)",
+			plan.Count(d.limits.DeleteFileCount, "delete file"), plan.DeleteFileCount)
+	}
 }
 
 // manifests returns nil unless they have piled up. A rewrite writes all of them

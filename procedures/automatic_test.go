@@ -35,13 +35,13 @@ func (m *managed) health() *procedures.Health {
 
 func (m *managed) due() (kinds []string) {
 	for _, d := range m.health().Due {
-		kinds = append(kinds, d.Kind)
+		kinds = append(kinds, string(d.Kind))
 	}
 	return kinds
 }
 
 func (m *managed) try(kind string) (procedures.Result, error) {
-	p, err := procedures.PlanAutomatic(testkit.Quick(), m.env, m.Name, kind)
+	p, err := procedures.Automatic(m.Name, procedures.Kind(kind)).Plan(testkit.Quick(), m.env)
 	if err != nil {
 		return procedures.Result{}, err
 	}
@@ -60,7 +60,7 @@ func (m *managed) plan(r procedures.Registry, name string, args procedures.Args)
 	proc, err := r.Lookup(name)
 	require.NoError(m.T, err)
 	args["table"] = m.Name.Table
-	p, err := proc.Plan(testkit.Quick(), m.env, args)
+	p, err := procedures.Request{Procedure: proc, Args: args}.Plan(testkit.Quick(), m.env)
 	require.NoError(m.T, err)
 	return p
 }
@@ -139,7 +139,7 @@ func TestManifestsTrigger(t *testing.T) {
 	for id := range int64(8) {
 		m.Insert(string(rune('a'+id)), id)
 	}
-	r := m.crosses("manifests", func() {
+	r := m.crosses("rewrite_manifests", func() {
 		m.Insert("z", 100)
 		require.Equal(t, "CALL rewrite_manifests('db.t')", m.health().Recommendation)
 	})
@@ -218,7 +218,7 @@ func TestTiersFollowThePolicy(t *testing.T) {
 	check := func(policy procedures.Policy, by string) {
 		t.Helper()
 		m := manage(tbl, policy)
-		p, err := procedures.PlanCompaction(t.Context(), m.env, procedures.Compaction{Table: m.Name})
+		p, err := procedures.Compact().On(m.Name, nil).Plan(t.Context(), m.env)
 		require.NoError(t, err)
 		compact := p.Explain().Rows[0]
 		maintain := m.plan(procedures.Builtin(), "maintain", procedures.Args{}).Explain().Rows[0]

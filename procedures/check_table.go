@@ -11,6 +11,8 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
+func init() { declare(checkTable()) }
+
 func checkTable() *Procedure {
 	return &Procedure{
 		Name:   "check_table",
@@ -30,7 +32,7 @@ func checkTable() *Procedure {
 			{Name: "detail", Type: String},
 		},
 		Explain: cleanupColumns(),
-		Plan: func(ctx context.Context, env Env, args Args) (Plan, error) {
+		Planner: func(ctx context.Context, env Env, args Args) (Plan, error) {
 			t, err := env.table(ctx, args)
 			return &checkPlan{table: t, deep: arg[bool](args, "deep")}, err
 		},

@@ -12,13 +12,15 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
+func init() { declare(cherrypickSnapshot(), publishChanges()) }
+
 // picks declares a procedure that cherry-picks the snapshot which source finds.
 func picks(name, help string, param Param, source func(table.Metadata, Args) (int64, error)) *Procedure {
 	return &Procedure{
 		Name: name, Help: help, Params: []Param{tableParam, param}, Explain: moveColumns(),
 		Access:  Discards,
 		Columns: []Column{{Name: "source_snapshot_id", Type: Long}, {Name: "current_snapshot_id", Type: Long}},
-		Plan: func(ctx context.Context, env Env, args Args) (Plan, error) {
+		Planner: func(ctx context.Context, env Env, args Args) (Plan, error) {
 			t, err := env.table(ctx, args)
 			if err != nil {
 				return nil, err
@@ -72,7 +74,7 @@ func (p *pickPlan) describe() string {
 		return fmt.Sprintf("main moves to snapshot %d, which was made on top of it", p.source)
 	}
 	return fmt.Sprintf("a new snapshot adds %s (%s) of snapshot %d, and removes %d",
-		plan.Count(p.pick.Added.Files, "data file"), bytes(p.pick.Added.Bytes), p.source, p.pick.Removed.Files)
+		plan.Count(p.pick.Added.Files, "data file"), plan.Bytes(p.pick.Added.Bytes), p.source, p.pick.Removed.Files)
 }
 
 func (p *pickPlan) Explain() Result {

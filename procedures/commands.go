@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/procedures/internal/offload"
 	"github.com/sinter/sinter/procedures/internal/plan"
 )
 
@@ -22,18 +21,27 @@ const leastRetention = 7 * 24 * time.Hour
 // threshold, so that a policy which keeps more still applies.
 const leastAgeArg = "least age"
 
-// Commands returns what Trino's ALTER TABLE ... EXECUTE can run, with Trino's
-// parameters and defaults. The table is the first parameter of each.
-func Commands() Registry {
-	manifests := rewriteManifests()
-	manifests.Name = "optimize_manifests"
-	manifests.Params = []Param{tableParam}
-	return NewRegistry(
+func init() {
+	declare(
 		optimize(),
-		manifests,
+		optimizeManifests(),
 		byRetention(expireSnapshots(), "retain_last", "clean_expired_metadata", "delete_imported", "ignore_writers"),
 		byRetention(removeOrphanFiles(), "trash_days"),
 	)
+}
+
+// alwaysKind returns the Kind function of a procedure that does another's work under its own name.
+func alwaysKind(kind Kind) func(Args) (Kind, error) {
+	return func(Args) (Kind, error) { return kind, nil }
+}
+
+func optimizeManifests() *Procedure {
+	p := rewriteManifests()
+	p.Name = "optimize_manifests"
+	p.Syntax = Execute
+	p.Kind = alwaysKind(KindManifests)
+	p.Params = []Param{tableParam}
+	return p
 }
 
 func optimize() *Procedure {
@@ -41,11 +49,13 @@ func optimize() *Procedure {
 	return &Procedure{
 		Name:    "optimize",
 		Access:  Alters,
+		Syntax:  Execute,
 		Job:     true,
+		Kind:    alwaysKind(KindFull),
 		Help:    "Runs a full compaction, with its own limit of what is a small file.",
 		Params:  []Param{tableParam, threshold, whereParam},
-		Explain: RewriteColumns(),
-		Plan: func(ctx context.Context, env Env, args Args) (Plan, error) {
+		Explain: rewriteColumns(),
+		Planner: func(ctx context.Context, env Env, args Args) (Plan, error) {
 			below, err := quantity(args, threshold, sizeUnits)
 			if err != nil {
 				return nil, err
@@ -54,18 +64,17 @@ func optimize() *Procedure {
 			if err != nil {
 				return nil, err
 			}
-			p, err := newTier(ctx, env, t, Compaction{Where: arg[string](args, whereParam.Name)})
+			files, err := selectForTiers(ctx, env, t, arg[string](args, whereParam.Name), nil)
 			if err != nil {
 				return nil, err
 			}
-			sizes, err := plan.TierSizes(p.props, p.policy.TargetSize)
+			sizes, err := plan.ParseSizes(files.props, files.policy.TargetSize)
 			if err != nil {
 				return nil, err
 			}
 			sizes.Small = max(below-1, 0)
 			sizes.SmallBy = threshold.Name
-			p.groups = plan.Full(p.dataFiles, p.deleteFiles, sizes)
-			return p, p.route(offload.Job{})
+			return files.planTier(KindFull, plan.Thresholds{Sizes: sizes})
 		},
 	}
 }
@@ -76,8 +85,9 @@ func byRetention(p *Procedure, keep ...string) *Procedure {
 	threshold := Param{Name: "retention_threshold", Type: String, Default: "'7d'", Help: "Only what is older than this goes. Without it, a policy or a table property that keeps more applies."}
 	kept := slices.DeleteFunc(p.Params, func(param Param) bool { return !slices.Contains(keep, param.Name) })
 	p.Params = append([]Param{tableParam, threshold}, kept...)
-	planOlderThan := p.Plan
-	p.Plan = func(ctx context.Context, env Env, args Args) (Plan, error) {
+	p.Syntax = Execute
+	planOlderThan := p.Planner
+	p.Planner = func(ctx context.Context, env Env, args Args) (Plan, error) {
 		retention, err := quantity(args, threshold, durationUnits)
 		if err != nil {
 			return nil, err

@@ -10,26 +10,6 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// A Type is the type of a parameter or of a result column.
-type Type int
-
-// The types, each with the Go type of its values. NULL is nil.
-const (
-	String      Type = iota // string
-	Bool                    // bool
-	Int                     // int32
-	Long                    // int64
-	Timestamp               // time.Time
-	StringMap               // map[string]string
-	StringArray             // []string
-	LongArray               // []int64
-)
-
-// String returns the type's name in Spark's SQL.
-func (t Type) String() string {
-	return [...]string{"string", "boolean", "int", "bigint", "timestamp", "map<string,string>", "array<string>", "array<bigint>"}[t]
-}
-
 // A Param is a parameter of a procedure.
 type Param struct {
 	Name     string
@@ -37,7 +17,10 @@ type Param struct {
 	Required bool
 	Default  string // in words, for the reference
 	Help     string
-	Path     bool // it names the server's files, so that giving it needs an administrator
+	// Path says that the value names the server's files, so that giving it needs an administrator.
+	Path bool
+	// InSession says that the value names something that only the caller's session knows.
+	InSession bool
 }
 
 // A Column is a column of a result.
@@ -47,23 +30,47 @@ type Column struct {
 	Nullable bool
 }
 
-// A Procedure is the one declaration of something that CALL can run.
+// A Syntax is the way in which SQL names a procedure.
+type Syntax int
+
+const (
+	// Call is CALL name(...), as in Spark.
+	Call Syntax = iota
+	// Execute is ALTER TABLE t EXECUTE name(...), as in Trino.
+	Execute
+	// OwnStatement is for a procedure that neither of those can name.
+	OwnStatement
+)
+
+// A Procedure is the one declaration of a maintenance operation. Statements, EXPLAIN,
+// HELP, privileges, the service's jobs and the reference manual all follow from it.
 type Procedure struct {
 	Name    string
+	Syntax  Syntax
 	Help    string
 	Params  []Param
 	Columns []Column // of the result of running it
 	Explain []Column // of its plan
+	// Planner works out what a call would do, and changes nothing. It trusts its
+	// arguments, so callers use Request.Plan, which checks them first.
+	Planner func(ctx context.Context, env Env, args Args) (Plan, error)
+
 	// Access says which privileges a call needs on its table. The default is an administrator's.
 	Access Access
 	// Target finds what a call works on, if no "table" argument names it. An empty
 	// Table stands for a whole database, and an empty Namespace for the catalog.
 	Target func(env Env, args Args) (storage.Name, error)
-	// Job says that a call is maintenance of its table, which has a place in the
-	// history of jobs and may run in another process.
+
+	// Job says that a call is maintenance of its table. It then waits for the table's
+	// other jobs, has a place in their history, and may run in another process.
+	// The remaining fields describe such a job.
 	Job bool
-	// Plan works out what a call would do, and changes nothing.
-	Plan func(ctx context.Context, env Env, args Args) (Plan, error)
+	// Kind returns the job's kind. If it is nil, that is the procedure's name.
+	Kind func(Args) (Kind, error)
+	// Compacts says that the job rewrites data files or delete files.
+	Compacts bool
+	// CommitsInSteps reports whether the job may commit more than once. It may be nil.
+	CommitsInSteps func(Args) bool
 }
 
 // Args are a call's values by parameter name, each of its parameter's Go type.

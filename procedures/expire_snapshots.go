@@ -10,6 +10,8 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
+func init() { declare(expireSnapshots()) }
+
 // expiryCounts are the result columns, each with the kind of file that it counts.
 var expiryCounts = []struct {
 	column string
@@ -42,7 +44,7 @@ func expireSnapshots() *Procedure {
 			{Name: "ignore_writers", Type: Bool, Default: "false", Help: "Also expire the last commits of Flink, Spark streaming and Kafka Connect. A writer that restarts may then repeat rows."},
 		},
 		Explain: cleanupColumns(),
-		Plan:    planExpiry,
+		Planner: planExpiry,
 	}
 	for _, c := range expiryCounts {
 		p.Columns = append(p.Columns, Column{Name: c.column, Type: Long, Nullable: true})

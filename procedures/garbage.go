@@ -53,5 +53,5 @@ func tallyGarbage(garbage []storage.Garbage) (t storage.Tally) {
 }
 
 func describeGarbage(garbage []storage.Garbage, noun string) string {
-	return fmt.Sprintf("%s (%s)", plan.Count(len(garbage), noun), bytes(tallyGarbage(garbage).Bytes))
+	return fmt.Sprintf("%s (%s)", plan.Count(len(garbage), noun), plan.Bytes(tallyGarbage(garbage).Bytes))
 }

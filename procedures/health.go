@@ -39,12 +39,13 @@ type PartitionHealth struct {
 	Recommendation                     string
 }
 
-// Due is work for PlanAutomatic.
+// Due is work that a table needs, and that Automatic does. The service stores it, so
+// its JSON is part of the state's format.
 type Due struct {
-	Kind   string // "full", "major", "minor", "manifests" or "expire"
-	Reason string
+	Kind   Kind   `json:"kind"`
+	Reason string `json:"reason"`
 	// Weight is about how many files the work would spare a reader. It compares between tables.
-	Weight float64
+	Weight float64 `json:"weight"`
 }
 
 // Assess reads a table's current snapshot, and changes nothing.
@@ -55,8 +56,8 @@ func Assess(ctx context.Context, env Env, t *storage.Table) (_ *Health, err erro
 		return nil, err
 	}
 	h := &Health{Snapshots: len(t.Metadata().Snapshots()), Manifests: due.all.snapshot.Manifests()}
-	h.TargetSize = due.triggers.Target
-	h.SmallSize = due.triggers.Small
+	h.TargetSize = due.limits.Target
+	h.SmallSize = due.limits.Small
 	h.assessPartitions(due)
 	h.assessTiers(due)
 	if err := h.assessManifests(ctx, due); err != nil {
@@ -77,9 +78,6 @@ func Assess(ctx context.Context, env Env, t *storage.Table) (_ *Health, err erro
 	return h, nil
 }
 
-// tiers are in the order in which they take bases.
-var tiers = []string{"full", "major", "minor"}
-
 func (h *Health) assessPartitions(due *triggered) {
 	all := due.all
 	columns := all.snapshot.PartitionColumns()
@@ -87,7 +85,7 @@ func (h *Health) assessPartitions(due *triggered) {
 	for _, tier := range tiers {
 		for _, g := range due.groups[tier] {
 			if p := g.First().Partition; advice[p] == "" && !g.Incidental {
-				advice[p] = statementFor(all.table.Name(), tier, partitionClause(all.env, columns, g))
+				advice[p] = statementFor(all.table.Name(), tier, partitionSQL(all.env, columns, g))
 			}
 		}
 	}
@@ -97,7 +95,7 @@ func (h *Health) assessPartitions(due *triggered) {
 			p.TotalBytes += f.Size
 			if f.Kind != storage.DataFile {
 				p.DeleteFiles++
-			} else if p.DataFiles++; due.triggers.IsSmall(f) {
+			} else if p.DataFiles++; due.limits.IsSmall(f) {
 				p.SmallFiles++
 			}
 		}
@@ -111,18 +109,16 @@ func (h *Health) assessPartitions(due *triggered) {
 
 func (h *Health) assessTiers(due *triggered) {
 	for _, tier := range tiers {
-		var reasons []string
+		var groups []plan.Group
 		saved := 0
-		partitions := map[storage.Partition]bool{}
 		for _, g := range due.groups[tier] {
 			if !g.Incidental {
-				reasons = append(reasons, g.Reason)
-				partitions[g.First().Partition] = true
+				groups = append(groups, g)
 				saved += max(len(g.Replaced())-g.Outputs, 1)
 			}
 		}
-		if len(reasons) > 0 {
-			h.Due = append(h.Due, Due{tier, fmt.Sprintf("in %s, %s", plan.Count(len(partitions), "partition"), commonest(reasons)), float64(saved)})
+		if len(groups) > 0 {
+			h.Due = append(h.Due, Due{Kind: tier, Reason: plan.Summarize(groups), Weight: float64(saved)})
 		}
 	}
 }
@@ -131,7 +127,7 @@ func (h *Health) assessManifests(ctx context.Context, due *triggered) error {
 	p, err := due.manifests(ctx)
 	if p != nil {
 		inputs, outputs := p.planned()
-		h.Due = append(h.Due, Due{"manifests", fmt.Sprintf("%d manifests fit into %d", inputs.Files, outputs), float64(inputs.Files - outputs)})
+		h.Due = append(h.Due, Due{KindManifests, fmt.Sprintf("%d manifests fit into %d", inputs.Files, outputs), float64(inputs.Files - outputs)})
 	}
 	return err
 }
@@ -160,7 +156,7 @@ func (h *Health) assessHistory(ctx context.Context, env Env, t *storage.Table, p
 	// History slows a reader far less than a file does.
 	const weight = 0.1
 	if n := h.Expiring + len(refs) + len(old); n > 0 {
-		h.Due = append(h.Due, Due{"expire", beyondRetention(policy.Retention, h.Expiring, len(refs), len(old)), weight * float64(n)})
+		h.Due = append(h.Due, Due{KindExpiry, beyondRetention(policy.Retention, h.Expiring, len(refs), len(old)), weight * float64(n)})
 	}
 	return nil
 }

@@ -17,6 +17,10 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
+func init() {
+	declare(rollbackToSnapshot(), rollbackToTimestamp(), setCurrentSnapshot(), fastForward(), ancestorsOf())
+}
+
 // moveColumns are the columns of the plan of a procedure that moves a branch.
 func moveColumns() []Column {
 	return []Column{
@@ -36,7 +40,7 @@ func movesMain(name, help string, hadHead bool, target func(table.Metadata, Env,
 		Name: name, Help: help, Params: append([]Param{tableParam}, params...), Explain: moveColumns(),
 		Access:  Discards,
 		Columns: []Column{{Name: "previous_snapshot_id", Type: Long, Nullable: !hadHead}, {Name: "current_snapshot_id", Type: Long}},
-		Plan: func(ctx context.Context, env Env, args Args) (Plan, error) {
+		Planner: func(ctx context.Context, env Env, args Args) (Plan, error) {
 			t, err := env.table(ctx, args)
 			if err != nil {
 				return nil, err
@@ -109,7 +113,7 @@ func fastForward() *Procedure {
 		},
 		Columns: []Column{{Name: "branch_updated", Type: String}, {Name: "previous_ref", Type: Long, Nullable: true}, {Name: "updated_ref", Type: Long}},
 		Explain: moveColumns(),
-		Plan: func(ctx context.Context, env Env, args Args) (Plan, error) {
+		Planner: func(ctx context.Context, env Env, args Args) (Plan, error) {
 			t, err := env.table(ctx, args)
 			if err != nil {
 				return nil, err
@@ -224,7 +228,7 @@ func ancestorsOf() *Procedure {
 		Params:  []Param{tableParam, {Name: snapshotParam.Name, Type: Long, Default: "the current one", Help: snapshotParam.Help}},
 		Columns: columns,
 		Explain: columns,
-		Plan: func(ctx context.Context, env Env, args Args) (Plan, error) {
+		Planner: func(ctx context.Context, env Env, args Args) (Plan, error) {
 			t, err := env.table(ctx, args)
 			if err != nil {
 				return nil, err

@@ -149,7 +149,7 @@ func TestOnlyIDsSaysWhetherAgeCountsToo(t *testing.T) {
 	p, err := procedures.Builtin().Lookup("expire_snapshots")
 	require.NoError(t, err)
 	args := procedures.Args{"table": "t", "snapshot_ids": []int64{ids[1]}, "only_ids": false}
-	plan, err := p.Plan(t.Context(), env, args)
+	plan, err := procedures.Request{Procedure: p, Args: args}.Plan(t.Context(), env)
 	require.NoError(t, err)
 	require.Contains(t, plan.Explain().Warnings[0], "the age limit takes 1 more snapshot")
 

@@ -13,6 +13,8 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
+func init() { declare(maintain()) }
+
 func maintain() *Procedure {
 	columns := []Column{
 		{Name: "step", Type: String},
@@ -22,15 +24,17 @@ func maintain() *Procedure {
 		{Name: "reason", Type: String},
 	}
 	return &Procedure{
-		Name:   "maintain",
-		Access: Discards,
-		Job:    true,
-		Help: "Does what the table needs: full for its small data files, major for large ones with heavy deltas, minor for the rest, " +
+		Name:           "maintain",
+		Access:         Discards,
+		Job:            true,
+		Compacts:       true,
+		CommitsInSteps: func(Args) bool { return true },
+		Help: "Does what the table needs: full for its small data files, major for large ones with many deletes, minor for the rest, " +
 			"then manifests if they have piled up, and expiry by the table's retention policy, or else its own properties. Each step commits by itself.",
 		Params:  []Param{tableParam},
 		Columns: append(slices.Clip(columns), Column{Name: "result", Type: String, Nullable: true}),
 		Explain: columns,
-		Plan:    planMaintenance,
+		Planner: planMaintenance,
 	}
 }
 
@@ -63,7 +67,7 @@ func planMaintenance(ctx context.Context, env Env, args Args) (Plan, error) {
 		return nil, err
 	}
 	t = yieldingToAudits(t, env.now())
-	all, err := newTier(ctx, env, t, Compaction{})
+	all, err := selectForTiers(ctx, env, t, "", nil)
 	if err != nil {
 		return nil, err
 	}
@@ -89,10 +93,10 @@ func (p *maintenancePlan) postpone(reason string) {
 	}
 }
 
-// planTiers plans all three on one snapshot. They share no base, so each can
-// commit on top of the one before as on any other writer's.
+// planTiers plans all three tiers on one snapshot. They share no data file, so each
+// can commit on top of the one before, as it would on top of another writer's commit.
 func (p *maintenancePlan) planTiers(all *rewritePlan) error {
-	sizes, err := plan.TierSizes(all.props, all.policy.TargetSize)
+	sizes, err := plan.ParseSizes(all.props, all.policy.TargetSize)
 	if err != nil {
 		return err
 	}
@@ -100,37 +104,42 @@ func (p *maintenancePlan) planTiers(all *rewritePlan) error {
 	if err != nil {
 		return err
 	}
-	add := func(name string, groups []plan.Group, nothing string) {
-		tier := *all
-		tier.groups = groups
-		tier.nothing = nothing
-		err = cmp.Or(err, tier.route(offload.Job{Gone: p.replaced}))
-		p.addTier(name, &tier)
+	whyNothing := map[Kind]string{
+		KindFull: fmt.Sprintf("no data file is small (see %s)", sizes.SmallBy),
+		KindMajor: fmt.Sprintf("no large data file has deletes above %s of its rows or bytes (see %s)",
+			plan.Percent(ratio), plan.DeleteFileRatio),
+		KindMinor: "no other data file has delete files",
 	}
-	full, major, minor := plan.Needs(all.dataFiles, all.deleteFiles, sizes, ratio, all.table.Metadata().Version())
-	add("full", full, fmt.Sprintf("no data file is small (see %s)", sizes.SmallBy))
-	add("major", major, fmt.Sprintf("no large data file has deltas above %s (%g)", plan.DeleteFileRatio, ratio))
-	add("minor", minor, "no other data file has deltas")
-	return err
+
+	groups := all.tierGroups(plan.Thresholds{Sizes: sizes, DeleteRatio: ratio}, tiers...)
+	for _, kind := range tiers {
+		tier := *all
+		tier.groups = groups[kind]
+		tier.nothing = whyNothing[kind]
+		if err := tier.route(offload.Job{Gone: p.replaced}); err != nil {
+			return err
+		}
+		p.addTier(kind, &tier)
+	}
+	return nil
 }
 
-func (p *maintenancePlan) addTier(name string, tier *rewritePlan) {
-	s := step{name: name, reason: tier.whyNothing()}
-	var reasons []string
+func (p *maintenancePlan) addTier(kind Kind, tier *rewritePlan) {
+	s := step{name: string(kind), reason: tier.whyNothing()}
+	var work []plan.Group
 	for _, g := range tier.groups {
 		if g.Action == plan.Skip {
 			continue
 		}
-		replaced := g.Replaced()
-		for _, f := range replaced {
+		work = append(work, g)
+		for _, f := range g.Replaced() {
 			s.inputs.Files++
 			s.inputs.Bytes += f.Size
+			p.replaced = append(p.replaced, f)
 		}
-		reasons = append(reasons, g.Reason)
-		p.replaced = append(p.replaced, replaced...)
 	}
-	if len(reasons) > 0 {
-		s.reason = commonest(reasons)
+	if len(work) > 0 {
+		s.reason = plan.Summarize(work)
 		s.run = tier.Run
 	}
 	p.steps = append(p.steps, s)

@@ -65,7 +65,7 @@ func offloaded(t *testing.T, parts ...string) (*testkit.Table, *fakeSpark, proce
 }
 
 func planTier(t *testing.T, env procedures.Env, tbl *testkit.Table, tier string, partition ...procedures.PartitionValue) procedures.Plan {
-	p, err := procedures.PlanCompaction(t.Context(), env, procedures.Compaction{Table: tbl.Name, Tier: tier, Partition: partition})
+	p, err := procedures.Compact().On(tbl.Name, procedures.Args{"tier": tier, "partition": partition}).Plan(t.Context(), env)
 	require.NoError(t, err)
 	return p
 }
@@ -86,7 +86,7 @@ func TestSparkTakesTrinosOptimize(t *testing.T) {
 	optimize, err := procedures.Commands().Lookup("optimize")
 	require.NoError(t, err)
 	reason := func() string {
-		p, err := optimize.Plan(t.Context(), env, procedures.Args{"table": "db.t"})
+		p, err := procedures.Request{Procedure: optimize, Args: procedures.Args{"table": "db.t"}}.Plan(t.Context(), env)
 		require.NoError(t, err)
 		return firstReason(p)
 	}
@@ -125,7 +125,7 @@ func TestSparkIsGivenOnlyThePlannedPartitions(t *testing.T) {
 	tbl.Insert("c", 101)
 	tbl.Insert("c", 102)
 	tbl.Set("sinter.compaction.full.file-count", "2")
-	p, err := procedures.PlanAutomatic(t.Context(), env, tbl.Name, "full")
+	p, err := procedures.Automatic(tbl.Name, "full").Plan(t.Context(), env)
 	require.NoError(t, err)
 	_, err = p.Run(testkit.Quick())
 	require.NoError(t, err)
@@ -142,7 +142,7 @@ func TestSparkTakesTheHeavyBasesOfAnAutomaticMajor(t *testing.T) {
 	}
 	tbl.Insert("a", ids...)
 	tbl.Delete(0, 1, ids[0])
-	p, err := procedures.PlanAutomatic(t.Context(), env, tbl.Name, "major")
+	p, err := procedures.Automatic(tbl.Name, "major").Plan(t.Context(), env)
 	require.NoError(t, err)
 	_, err = p.Run(testkit.Quick())
 	require.NoError(t, err)

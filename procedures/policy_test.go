@@ -48,9 +48,9 @@ func TestRetentionPolicy(t *testing.T) {
 	require.Empty(t, m.due())
 	m.Set("gc.enabled", "true")
 	m.Set("history.expire.min-snapshots-to-keep", "3")
-	require.Contains(t, m.run("expire").Message, "history.expire.min-snapshots-to-keep (3) applied")
+	require.Contains(t, m.run("expire_snapshots").Message, "history.expire.min-snapshots-to-keep (3) applied")
 	m.Set("history.expire.min-snapshots-to-keep", "1")
-	r := m.run("expire")
+	r := m.run("expire_snapshots")
 	require.Contains(t, r.Message, "Expired 1 snapshot ")
 	require.Equal(t, 1, r.Before.Files)
 	require.Empty(t, m.due())
@@ -68,7 +68,7 @@ func TestRetentionWaitsForFlink(t *testing.T) {
 	m.Insert("d", 3)
 	m.Insert("e", 4)
 	m.env.Now = time.Now().Add(7 * day)
-	r := m.run("expire")
+	r := m.run("expire_snapshots")
 	require.Regexp(t, "^Expired 3 snapshots .*; keeping 2 more snapshots until .* Flink", r.Message)
 	require.Empty(t, r.Warnings)
 	require.Empty(t, m.due())
@@ -86,7 +86,7 @@ func TestKeepMetadataFiles(t *testing.T) {
 	}
 	require.Empty(t, m.due())
 	m.Set("write.metadata.previous-versions-max", "2")
-	require.Equal(t, []string{"expire"}, m.due())
+	require.Equal(t, []string{"expire_snapshots"}, m.due())
 	m.Insert("d", 3)
 	m.Insert("e", 4)
 	ours := metadata()
@@ -105,14 +105,14 @@ func TestKeepMetadataFiles(t *testing.T) {
 	_, err := m.DB.Exec(`INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, metadata_location) VALUES ('elsewhere', 'db', 'twin', ?)`, ours[1])
 	require.NoError(t, err)
 
-	_, err = m.try("expire")
+	_, err = m.try("expire_snapshots")
 	require.ErrorContains(t, err, "db.twin", "a second entry of the table may need any of its files")
 	require.Subset(t, metadata(), ours)
 	_, err = m.DB.Exec(`DELETE FROM iceberg_tables WHERE table_name = 'twin'`)
 	require.NoError(t, err)
 
 	version := m.Load().Version()
-	require.Contains(t, m.run("expire").Message, "3 old metadata files")
+	require.Contains(t, m.run("expire_snapshots").Message, "3 old metadata files")
 	require.ElementsMatch(t, append(stay, ours[3:]...), metadata())
 	require.Equal(t, version, m.Load().Version())
 	require.Empty(t, m.due())
@@ -134,7 +134,7 @@ func TestSweepPolicy(t *testing.T) {
 		litter := []string{w.Litter(home, "x"), w.Litter(data, "x"), w.Litter(metadata, "x")}
 		w.Age()
 		recent := w.Litter(data, "recent"+filepath.Base(metadata)+filepath.Base(filepath.Dir(metadata)))
-		r := m.run("orphans")
+		r := m.run("remove_orphan_files")
 		require.Regexp(t, "Moved 3 orphan files .* for 5 days", r.Message)
 		require.Empty(t, r.Warnings)
 		require.NoFileExists(t, litter[2])
@@ -143,13 +143,13 @@ func TestSweepPolicy(t *testing.T) {
 	m.RequireIDs(1, 1, 1)
 
 	w.Create("other", 2).Set("write.data.path", filepath.Join(data, "theirs"))
-	_, err := m.try("orphans")
+	_, err := m.try("remove_orphan_files")
 	require.ErrorIs(t, err, storage.ErrRefused)
 	require.ErrorContains(t, err, "db.other")
 	m.Set("write.data.path", "relative")
-	_, err = m.try("orphans")
+	_, err = m.try("remove_orphan_files")
 	require.ErrorContains(t, err, "not an absolute location")
-	require.Contains(t, manage(m.Table, procedures.Policy{}).run("orphans").Message, "no policy")
+	require.Contains(t, manage(m.Table, procedures.Policy{}).run("remove_orphan_files").Message, "no policy")
 }
 
 // The other tables are in another catalog, so only the paths tell whose files these are.
@@ -164,7 +164,7 @@ func TestSweepSparesOthersInAHashedDirectory(t *testing.T) {
 	ours := []string{w.Litter(shared, hash, "db/t/x"), w.Litter(shared, "2d3905f8/db/t/x"), w.Litter(w.Dir, "db/t/data/x")}
 	theirs := []string{w.Litter(shared, hash, "db/t2/x"), w.Litter(shared, hash, "other/db/t/x"), w.Litter(shared, "x")}
 	w.Age()
-	m.run("orphans")
+	m.run("remove_orphan_files")
 	for i := range ours {
 		require.NoFileExists(t, ours[i])
 		require.FileExists(t, theirs[i])

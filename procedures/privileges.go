@@ -42,8 +42,9 @@ func AsRoot(ctx context.Context) context.Context {
 	return accounts.NewContext(ctx, accounts.Root())
 }
 
-// Authorize refuses a call, or its plan, if the context's account lacks the privileges.
-func (p *Procedure) Authorize(ctx context.Context, env Env, args Args) error {
+// Authorize refuses a request, or its plan, if the context's account lacks the privileges.
+func (r Request) Authorize(ctx context.Context, env Env) error {
+	p := r.Procedure
 	account, err := accounts.Require(ctx)
 	if err != nil {
 		return err
@@ -53,11 +54,11 @@ func (p *Procedure) Authorize(ctx context.Context, env Env, args Args) error {
 		return account.CheckAdmin(p.Name)
 	}
 	for _, param := range p.Params {
-		if _, given := args[param.Name]; given && param.Path {
+		if _, given := r.Args[param.Name]; given && param.Path {
 			return account.CheckAdmin(fmt.Sprintf("%s, which names the server's files,", param.Name))
 		}
 	}
-	name, err := p.target(ctx, env, args)
+	name, err := p.target(ctx, env, r.Args)
 	if err != nil {
 		return err
 	}

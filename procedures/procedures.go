@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -31,6 +32,8 @@ type Env struct {
 	Job string
 	// Spark, if set, takes the rewrites above sinter.compaction.spark-above-bytes.
 	Spark Spark
+	// Local keeps the statement's job away from compactors.
+	Local bool
 }
 
 // JobProperty is the key in a snapshot's summary that holds Env.Job.
@@ -55,6 +58,16 @@ type Result struct {
 	Before, After storage.Tally
 	// Executor names where the work ran, if not in this process.
 	Executor string
+}
+
+// Summary returns the message and the first few warnings as one line.
+func (r Result) Summary() string {
+	const most = 5
+	parts := append([]string{r.Message}, r.Warnings[:min(len(r.Warnings), most)]...)
+	if more := len(r.Warnings) - most; more > 0 {
+		parts = append(parts, fmt.Sprintf("(%d more warnings)", more))
+	}
+	return strings.Join(parts, ". ")
 }
 
 func (e Env) now() time.Time {
@@ -127,13 +140,4 @@ func (e Env) branch(ctx context.Context, args Args) (*storage.Table, error) {
 		return t, err
 	}
 	return t.OnBranch(branch)
-}
-
-// JobTable returns the table that the arguments of a Job procedure name.
-func JobTable(ctx context.Context, env Env, args Args) (storage.Name, error) {
-	t, err := env.branch(ctx, args)
-	if err != nil {
-		return storage.Name{}, err
-	}
-	return t.Name(), nil
 }

@@ -100,7 +100,7 @@ func TestPartitionClause(t *testing.T) {
 		require.NoError(t, testkit.Change(t.Context(), tbl.Load(), []testkit.Row{{1: int64(1), 2: "a"}, {1: int64(11), 2: "a"}, {1: int64(12), 2: "null"}, {1: int64(13)}}, nil))
 	}
 	plan := func(values ...procedures.PartitionValue) (procedures.Plan, error) {
-		return procedures.PlanCompaction(t.Context(), tbl.Env(), procedures.Compaction{Table: tbl.Name, Partition: values})
+		return procedures.Compact().On(tbl.Name, procedures.Args{"partition": values}).Plan(t.Context(), tbl.Env())
 	}
 	picks := func(values ...procedures.PartitionValue) (names []any) {
 		p, err := plan(values...)
@@ -156,7 +156,7 @@ func TestProgressReachesItsTotal(t *testing.T) {
 		defer mu.Unlock()
 		last = e
 	}
-	plan, err := procedures.PlanCompaction(t.Context(), env, procedures.Compaction{Table: tbl.Name})
+	plan, err := procedures.Compact().On(tbl.Name, nil).Plan(t.Context(), env)
 	require.NoError(t, err)
 	_, err = plan.Run(t.Context())
 	require.NoError(t, err)

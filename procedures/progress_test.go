@@ -79,7 +79,7 @@ func runIn(t *testing.T, env procedures.Env, tbl *testkit.Table, name string, ar
 	proc, err := procedures.Builtin().Lookup(name)
 	require.NoError(t, err)
 	args["table"] = tbl.Name.String()
-	plan, err := proc.Plan(testkit.Quick(), env, args)
+	plan, err := procedures.Request{Procedure: proc, Args: args}.Plan(testkit.Quick(), env)
 	require.NoError(t, err)
 	_, err = plan.Run(testkit.Quick())
 	require.NoError(t, err)

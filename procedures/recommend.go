@@ -15,21 +15,21 @@ import (
 )
 
 // statementFor returns the statement that does the work of a Due.
-func statementFor(name storage.Name, kind, partitionClause string) string {
+func statementFor(name storage.Name, kind Kind, partition string) string {
 	table := sqltext.Table(name.Namespace, name.Table)
 	switch kind {
-	case "manifests":
+	case KindManifests:
 		return fmt.Sprintf("CALL rewrite_manifests(%s)", sqltext.String(table))
-	case "expire":
+	case KindExpiry:
 		// Unlike expire_snapshots, it also deletes old metadata files.
 		return fmt.Sprintf("CALL maintain(%s)", sqltext.String(table))
 	}
-	return fmt.Sprintf("ALTER TABLE %s%s COMPACT '%s'", table, partitionClause, kind)
+	return fmt.Sprintf("ALTER TABLE %s%s COMPACT '%s'", table, partition, kind)
 }
 
-// partitionClause selects the partition of a group. It leaves out any field whose
+// partitionSQL selects the partition of a group. It leaves out any field whose
 // value it cannot spell, and so may select more, or be empty.
-func partitionClause(env Env, columns []storage.PartitionColumn, g plan.Group) string {
+func partitionSQL(env Env, columns []storage.PartitionColumn, g plan.Group) string {
 	f := g.First()
 	global := func(d *storage.File) bool { return d.Partition != f.Partition }
 	if g.Action == plan.MergeDeletes && slices.ContainsFunc(g.DataFiles, func(b *storage.File) bool { return slices.ContainsFunc(b.DeleteFiles, global) }) {

@@ -12,6 +12,8 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
+func init() { declare(registerTable()) }
+
 func registerTable() *Procedure {
 	columns := []Column{
 		{Name: "current_snapshot_id", Type: Long, Nullable: true},
@@ -25,7 +27,7 @@ func registerTable() *Procedure {
 		Params:  []Param{tableParam, {Name: "metadata_file", Type: String, Path: true, Required: true, Help: "The table's newest `.metadata.json` file."}},
 		Columns: columns,
 		Explain: slices.Concat([]Column{{Name: "table", Type: String}, {Name: "action", Type: String}, {Name: "location", Type: String}}, columns),
-		Plan: func(ctx context.Context, env Env, args Args) (Plan, error) {
+		Planner: func(ctx context.Context, env Env, args Args) (Plan, error) {
 			name, err := env.TableName(arg[string](args, tableParam.Name))
 			if err != nil {
 				return nil, err

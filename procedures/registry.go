@@ -1,6 +1,7 @@
 package procedures
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/sinter/sinter/internal/fault"
@@ -10,36 +11,42 @@ import (
 // A Registry is a set of procedures.
 type Registry []*Procedure
 
-// NewRegistry takes over procedures, and makes the Plan of each reject arguments
-// that do not fit its declaration.
-func NewRegistry(procedures ...*Procedure) Registry {
-	for _, p := range procedures {
-		p.checkArgs()
-	}
-	return procedures
+// declared holds every procedure of this package, in order of name.
+var declared Registry
+
+// declare adds procedures to the package. The file that defines one calls it from init.
+func declare(procedures ...*Procedure) {
+	declared = append(declared, procedures...)
+	slices.SortStableFunc(declared, func(a, b *Procedure) int { return strings.Compare(a.Name, b.Name) })
 }
 
-// Builtin returns the procedures of this package.
-func Builtin() Registry {
-	return NewRegistry(
-		rewriteDataFiles(),
-		expireSnapshots(),
-		removeOrphanFiles(),
-		rewritePositionDeleteFiles(),
-		rewriteManifests(),
-		maintain(),
-		checkTable(),
-		restoreFiles(),
-		rollbackToSnapshot(),
-		rollbackToTimestamp(),
-		setCurrentSnapshot(),
-		cherrypickSnapshot(),
-		publishChanges(),
-		fastForward(),
-		ancestorsOf(),
-		registerTable(),
-		addFiles(),
-	)
+// Builtin returns the procedures of this package that CALL runs.
+func Builtin() Registry { return withSyntax(Call) }
+
+// Commands returns the procedures that ALTER TABLE ... EXECUTE runs. They have
+// Trino's names, parameters and defaults. The table is the first parameter of each.
+func Commands() Registry { return withSyntax(Execute) }
+
+func withSyntax(syntax Syntax) Registry {
+	var r Registry
+	for _, p := range declared {
+		if p.Syntax == syntax {
+			r = append(r, p)
+		}
+	}
+	return r
+}
+
+// FindJob returns the procedure of a stored job. command tells one of Commands
+// from the other procedure of the same name.
+func FindJob(name string, command bool) (*Procedure, error) {
+	for _, p := range declared {
+		if p.Job && p.Name == name && (p.Syntax == Execute) == command {
+			return p, nil
+		}
+	}
+	return nil, fault.Errorf(fault.ErrUnsupported,
+		"this process does not know the job's procedure %q; run the same version of Sinter everywhere", name)
 }
 
 // unsupported says what to use in place of Spark's other procedures.
@@ -64,5 +71,6 @@ func (r Registry) Lookup(name string) (*Procedure, error) {
 	if instead, ok := unsupported[strings.ToLower(name)]; ok {
 		return nil, fault.Errorf(fault.ErrUnsupported, "Spark's procedure %s is not supported; %s", name, instead)
 	}
-	return nil, fault.Errorf(fault.ErrNoProcedure, "there is no procedure %q%s; the procedures are %s", name, suggest.Nearest(name, names), strings.Join(names, ", "))
+	return nil, fault.Errorf(fault.ErrNoProcedure, "there is no procedure %q%s; the procedures are %s",
+		name, suggest.Nearest(name, names), strings.Join(names, ", "))
 }

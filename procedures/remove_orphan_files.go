@@ -16,6 +16,8 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
+func init() { declare(removeOrphanFiles()) }
+
 const (
 	defaultOrphanAge = 3 * 24 * time.Hour
 	// leastOrphanAge protects running writes, whose files no snapshot has yet.
@@ -36,7 +38,7 @@ func removeOrphanFiles() *Procedure {
 			{Name: "location", Type: String, Path: true, Default: "the table's", Help: "The directory to look in."},
 			{Name: "dry_run", Type: Bool, Default: "false", Help: "List the orphans and delete nothing."},
 			deletesParam,
-			{Name: "file_list_view", Type: String, Path: true, Help: "A table or temporary view with `file_path` and `last_modified`. Only its files may be removed, and its times count."},
+			{Name: "file_list_view", Type: String, Path: true, InSession: true, Help: "A table or temporary view with `file_path` and `last_modified`. Only its files may be removed, and its times count."},
 			{Name: "equal_schemes", Type: StringMap, Default: "`s3a,s3n` to `s3`", Help: "Maps comma-separated schemes to the one that they equal."},
 			{Name: "equal_authorities", Type: StringMap, Help: "The same for authorities."},
 			{Name: "prefix_mismatch_mode", Type: String, Default: "'ERROR'", Help: "`ERROR`, `IGNORE` or `DELETE`: what to do with a file that the table knows by the same path under another scheme or authority."},
@@ -46,7 +48,7 @@ func removeOrphanFiles() *Procedure {
 		},
 		Columns: []Column{{Name: "orphan_file_location", Type: String}},
 		Explain: cleanupColumns(),
-		Plan:    planOrphans,
+		Planner: planOrphans,
 	}
 }
 

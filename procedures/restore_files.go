@@ -9,6 +9,8 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
+func init() { declare(restoreFiles()) }
+
 func restoreFiles() *Procedure {
 	return &Procedure{
 		Name:   "restore_files",
@@ -20,7 +22,7 @@ func restoreFiles() *Procedure {
 		},
 		Columns: []Column{{Name: "restored_file_location", Type: String}},
 		Explain: cleanupColumns(),
-		Plan: func(ctx context.Context, env Env, args Args) (Plan, error) {
+		Planner: func(ctx context.Context, env Env, args Args) (Plan, error) {
 			t, err := env.table(ctx, args)
 			if err != nil {
 				return nil, err

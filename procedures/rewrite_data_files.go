@@ -15,12 +15,16 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
+func init() { declare(rewriteDataFiles()) }
+
 func rewriteDataFiles() *Procedure {
 	return &Procedure{
-		Name:   "rewrite_data_files",
-		Access: Alters,
-		Job:    true,
-		Help:   "Merges small data files, splits large ones and applies their deletes, and can sort their rows.",
+		Name:           "rewrite_data_files",
+		Access:         Alters,
+		Job:            true,
+		Compacts:       true,
+		CommitsInSteps: hasPartialProgress,
+		Help:           "Merges small data files, splits large ones and applies their deletes, and can sort their rows.",
 		Params: []Param{
 			tableParam,
 			{Name: "strategy", Type: String, Default: "'binpack'", Help: "`binpack` picks files by size, and writes in the table's order if it has one. `sort` also picks files that are out of order, which is `sort_order` or else the table's."},
@@ -37,8 +41,8 @@ func rewriteDataFiles() *Procedure {
 			{Name: "failed_data_files_count", Type: Int},
 			{Name: "removed_delete_files_count", Type: Int},
 		},
-		Explain: RewriteColumns(),
-		Plan:    planRewriteDataFiles,
+		Explain: rewriteColumns(),
+		Planner: planRewriteDataFiles,
 	}
 }
 

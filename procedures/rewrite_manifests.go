@@ -10,6 +10,8 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
+func init() { declare(rewriteManifests()) }
+
 func rewriteManifests() *Procedure {
 	return &Procedure{
 		Name:   "rewrite_manifests",
@@ -31,7 +33,7 @@ func rewriteManifests() *Procedure {
 			{Name: "output_files", Type: Int},
 			{Name: "reason", Type: String},
 		},
-		Plan: planManifests,
+		Planner: planManifests,
 	}
 }
 

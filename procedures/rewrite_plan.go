@@ -1,14 +1,11 @@
 package procedures
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/setting"
@@ -118,8 +115,14 @@ func newCalledRewrite(ctx context.Context, env Env, t *storage.Table, args Args,
 	return p, nil
 }
 
-// RewriteColumns are the columns of a rewrite's plan.
-func RewriteColumns() []Column {
+// hasPartialProgress reports whether Spark's options ask for several commits.
+func hasPartialProgress(args Args) bool {
+	enabled := arg[map[string]string](args, "options")["partial-progress.enabled"]
+	return strings.EqualFold(strings.TrimSpace(enabled), "true")
+}
+
+// rewriteColumns are the columns of a rewrite's plan.
+func rewriteColumns() []Column {
 	return []Column{
 		{Name: "partition", Type: String, Nullable: true},
 		{Name: "action", Type: String},
@@ -139,7 +142,7 @@ func (p *rewritePlan) Explain() (r Result) {
 		if order := p.orderOf(g); len(order.Fields) > 0 {
 			g.Reason += "; sorted by " + ordering.Describe(order, p.table.Schema())
 		}
-		r.Rows = append(r.Rows, []any{g.Partition, string(g.Action), int32(len(g.DataFiles)), int32(len(g.DeleteFiles)), g.Bytes(), int32(g.Outputs), g.Reason})
+		r.Rows = append(r.Rows, []any{g.Partition, string(g.Action), int32(len(g.DataFiles)), int32(len(g.DeleteFiles)), g.Bytes(), int32(g.Outputs), g.Why()})
 	}
 	if len(p.groups) == 0 {
 		r.Rows = [][]any{{nil, string(plan.Skip), int32(0), int32(0), int64(0), int32(0), p.whyNothing()}}
@@ -160,30 +163,13 @@ func (p *rewritePlan) orderOf(g plan.Group) storage.Order {
 func (p *rewritePlan) whyNothing() string {
 	switch {
 	case len(p.groups) > 0:
-		var reasons []string
-		for _, g := range p.groups {
-			reasons = append(reasons, g.Reason)
-		}
-		return commonest(reasons)
+		return plan.Summarize(p.groups)
 	case p.nothing != "":
 		return p.nothing
 	case p.filtered:
 		return "no data file matches the selection"
 	}
 	return "the table has no data files"
-}
-
-// commonest joins the few most frequent of some reasons.
-func commonest(reasons []string) string {
-	const most = 3
-	counts := map[string]int{}
-	for _, reason := range reasons {
-		counts[reason]++
-	}
-	distinct := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
-		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
-	})
-	return strings.Join(distinct[:min(most, len(distinct))], ". Elsewhere, ")
 }
 
 // leftAlone warns, once for each reason, of skips that the caller may not expect.
@@ -199,5 +185,3 @@ func (p *rewritePlan) leftAlone() (warnings []string) {
 	}
 	return warnings
 }
-
-func bytes(n int64) string { return humanize.IBytes(uint64(n)) }

@@ -7,12 +7,16 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
+func init() { declare(rewritePositionDeleteFiles()) }
+
 func rewritePositionDeleteFiles() *Procedure {
 	return &Procedure{
-		Name:   "rewrite_position_delete_files",
-		Access: Alters,
-		Job:    true,
-		Help:   "Merges small position-delete files, and drops their rows for data files that are gone. On version 3 it turns them into deletion vectors.",
+		Name:           "rewrite_position_delete_files",
+		Access:         Alters,
+		Job:            true,
+		Compacts:       true,
+		CommitsInSteps: hasPartialProgress,
+		Help:           "Merges small position-delete files, and drops their rows for data files that are gone. On version 3 it turns them into deletion vectors.",
 		Params: []Param{
 			tableParam,
 			{Name: "options", Type: StringMap, Help: "See [Position deletes](maintenance.md#position-deletes)."},
@@ -24,8 +28,8 @@ func rewritePositionDeleteFiles() *Procedure {
 			{Name: "rewritten_bytes_count", Type: Long},
 			{Name: "added_bytes_count", Type: Long},
 		},
-		Explain: RewriteColumns(),
-		Plan:    planPositions,
+		Explain: rewriteColumns(),
+		Planner: planPositions,
 	}
 }
 

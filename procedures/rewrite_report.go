@@ -95,7 +95,7 @@ func describe(dataFiles, deleteFiles storage.Tally) string {
 	if len(parts) == 0 {
 		return "nothing"
 	}
-	return fmt.Sprintf("%s (%s)", strings.Join(parts, " and "), bytes(dataFiles.Bytes+deleteFiles.Bytes))
+	return fmt.Sprintf("%s (%s)", strings.Join(parts, " and "), plan.Bytes(dataFiles.Bytes+deleteFiles.Bytes))
 }
 
 func describePaths(p storage.Paths) string {
@@ -105,7 +105,7 @@ func describePaths(p storage.Paths) string {
 		bytes int64
 	}{{"spliced", p.Spliced}, {"copied", p.Copied}, {"re-encoded", p.Reencoded}, {"through the fallback", p.Fallback}} {
 		if path.bytes > 0 {
-			parts = append(parts, bytes(path.bytes)+" "+path.name)
+			parts = append(parts, plan.Bytes(path.bytes)+" "+path.name)
 		}
 	}
 	return strings.Join(parts, ", ")

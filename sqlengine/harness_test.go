@@ -214,7 +214,7 @@ func fakeProcedure(name string, params []procedures.Param, run func(context.Cont
 		Params:  params,
 		Columns: []procedures.Column{{Name: "result", Type: procedures.String}},
 		Explain: []procedures.Column{{Name: "plan", Type: procedures.String}},
-		Plan: func(_ context.Context, env procedures.Env, args procedures.Args) (procedures.Plan, error) {
+		Planner: func(_ context.Context, env procedures.Env, args procedures.Args) (procedures.Plan, error) {
 			return fakePlan(func(ctx context.Context) (procedures.Result, error) { return run(ctx, env, args) }), nil
 		},
 	}

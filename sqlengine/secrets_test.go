@@ -16,7 +16,7 @@ func TestARefusalNamesNoHiddenTable(t *testing.T) {
 		Name:   "refuse",
 		Access: procedures.Reads,
 		Params: []procedures.Param{{Name: "table", Type: procedures.String}},
-		Plan: func(context.Context, procedures.Env, procedures.Args) (procedures.Plan, error) {
+		Planner: func(context.Context, procedures.Env, procedures.Args) (procedures.Plan, error) {
 			return nil, fault.About("hidden", "t", errors.New("hidden.t is in the way"))
 		},
 	}

@@ -7,18 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"strings"
-
-	"github.com/riverqueue/river/rivermigrate"
 
 	"github.com/sinter/sinter/internal/fault"
 )
 
 // version is the format that this program reads and writes. The files in
 // schema/N take a database from version N-1 to N, and never change once released.
-// An upgrade of River that brings a migration needs a new version too.
-const version = 3
+const version = 4
 
 //go:embed schema
 var schema embed.FS
@@ -60,13 +56,6 @@ func (db *DB) upgrade(ctx context.Context) error {
 			return err
 		}
 	}
-	queue, err := rivermigrate.New(db.River(), &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
-	if err != nil {
-		return err
-	}
-	if _, err := queue.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
-		return err
-	}
 	for next := have + 1; next <= version; next++ {
 		if err := db.Update(ctx, func(tx *sql.Tx) error { return db.apply(ctx, tx, next) }); err != nil {
 			return fmt.Errorf("migrate to format version %d: %w", next, err)
@@ -92,6 +81,11 @@ func (db *DB) apply(ctx context.Context, tx *sql.Tx, next int) error {
 		}
 		if _, err := tx.ExecContext(ctx, strings.ReplaceAll(string(text), "SERIAL_KEY", serial)); err != nil {
 			return fmt.Errorf("%s: %w", file, err)
+		}
+	}
+	if next == 4 {
+		if err := db.migrateToVersion4(ctx, tx); err != nil {
+			return err
 		}
 	}
 	_, err = tx.ExecContext(ctx, `INSERT INTO sinter_format (version) VALUES ($1)`, next)

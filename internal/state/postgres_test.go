@@ -15,3 +15,9 @@ func TestJobsGetTheirAccountsOnPostgres(t *testing.T) {
 	require.NoError(t, err)
 	testJobsGetTheirAccounts(t, db)
 }
+
+func TestVersion4OnPostgres(t *testing.T) {
+	db, err := openPostgres(peers.Postgres(t))
+	require.NoError(t, err)
+	testVersion4(t, db)
+}

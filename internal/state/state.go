@@ -18,9 +18,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
-	"github.com/riverqueue/river/riverdriver"
-	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
-	"github.com/riverqueue/river/riverdriver/riversqlite"
 	_ "modernc.org/sqlite" // the driver
 
 	"github.com/sinter/sinter/internal/fault"
@@ -105,14 +102,6 @@ func (db *DB) String() string {
 	return filepath.Join(db.dir, "state.db")
 }
 
-// River returns the job queue's driver for the database.
-func (db *DB) River() riverdriver.Driver[*sql.Tx] {
-	if db.postgres {
-		return riverdatabasesql.New(db.DB)
-	}
-	return riversqlite.New(db.DB)
-}
-
 // Clock is SQL for the database's time, which all hosts agree on.
 func (db *DB) Clock() string {
 	if db.postgres {
@@ -144,13 +133,19 @@ func (db *DB) Change(ctx context.Context, query string, args ...any) (bool, erro
 	return n > 0, err
 }
 
+// A Querier is a database or a transaction.
+type Querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
 // Select returns a query's rows, each scanned into the places that fields gives.
-func Select[T any](ctx context.Context, db *DB, fields func(*T) []any, query string, args ...any) (all []T, _ error) {
+func Select[T any](ctx context.Context, db Querier, fields func(*T) []any, query string, args ...any) ([]T, error) {
 	rows, err := db.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
+	var all []T
 	for rows.Next() {
 		var v T
 		if err := rows.Scan(fields(&v)...); err != nil {

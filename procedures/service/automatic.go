@@ -53,7 +53,7 @@ func (s *Service) tryAutomatic(ctx context.Context, env procedures.Env, job queu
 		return procedures.Result{Message: "Nothing to do: " + obstacle}, false, nil
 	}
 	ctx = budget.WithThreads(ctx, s.catalog.Threads())
-	p, err := procedures.PlanAutomatic(planning(ctx, env, job), following(env, effective), job.Table, job.Kind)
+	p, err := procedures.Automatic(job.Table, job.Kind).Plan(planning(ctx, env, job), following(env, effective))
 	if err != nil {
 		return procedures.Result{}, false, err
 	}

@@ -115,7 +115,7 @@ func (c *check) covered(ctx context.Context, scope policy.Scope, records policy.
 func (c *check) refresh(ctx context.Context, t subject) bool {
 	r := t.record
 	settings := t.scope.For(t.name, r.UUID).Fingerprint()
-	if r.Version == t.version && r.Settings == settings && (!r.Outdated(c.started) || r.Waits(policy.Checking, c.started) || !c.mayWork(r)) {
+	if r.Version == t.version && r.Settings == settings && (!r.Outdated(c.started) || r.Waits(procedures.KindCheck, c.started) || !c.mayWork(r)) {
 		return false
 	}
 	r.Version = t.version
@@ -123,10 +123,10 @@ func (c *check) refresh(ctx context.Context, t subject) bool {
 	r.Findings = nil
 	switch err := c.assess(ctx, t); {
 	case err == nil:
-		delete(r.Troubles, policy.Checking)
+		delete(r.Troubles, procedures.KindCheck)
 	case ctx.Err() == nil && !absent(err) && r.Paused == "":
 		r.Window = ""
-		r.Failed(policy.Checking, err, c.started)
+		r.Failed(procedures.KindCheck, err, c.started)
 		c.log.WarnContext(ctx, "cannot check a table", "table", t.name.String(), "error", err)
 	}
 	return true
@@ -160,10 +160,7 @@ func (c *check) assess(ctx context.Context, t subject) (err error) {
 	if err != nil {
 		return err
 	}
-	found := policy.Findings{Snapshots: health.Snapshots, Expiring: health.Expiring, NextExpiry: health.NextExpiry, Waiting: health.Waiting != ""}
-	for _, due := range health.Due {
-		found.Due = append(found.Due, policy.Work(due))
-	}
+	found := policy.Findings{Due: health.Due, Snapshots: health.Snapshots, Expiring: health.Expiring, NextExpiry: health.NextExpiry, Waiting: health.Waiting != ""}
 	r.Found(found, c.started)
 	return nil
 }
@@ -173,7 +170,7 @@ func (c *check) assess(ctx context.Context, t subject) (err error) {
 func (c *check) enqueue(ctx context.Context, tables []subject, lane queue.Role) error {
 	type need struct {
 		table  storage.Name
-		work   []policy.Work
+		work   []procedures.Due
 		weight float64
 	}
 	var needs []need
@@ -200,11 +197,11 @@ func (c *check) enqueue(ctx context.Context, tables []subject, lane queue.Role) 
 }
 
 // ready returns the work that a table can have now, and reports where the table stands.
-func (c *check) ready(t subject) []policy.Work {
+func (c *check) ready(t subject) []procedures.Due {
 	r := t.record
 	effective := t.scope.For(t.name, r.UUID)
 	due := r.Due(effective.On, c.started)
-	ready := slices.DeleteFunc(slices.Clone(due), func(w policy.Work) bool { return r.Waits(w.Kind, c.started) })
+	ready := slices.DeleteFunc(slices.Clone(due), func(w procedures.Due) bool { return r.Waits(w.Kind, c.started) })
 	if hold := r.Hold(c.started, policy.Activities()...); hold != "" {
 		c.report.problems = append(c.report.problems, t.name.String()+" is "+hold)
 	}

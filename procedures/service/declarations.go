@@ -18,7 +18,7 @@ var targetParam = procedures.Param{
 
 // Procedures returns the procedures that set policies. They use s only when planned.
 func (s *Service) Procedures() procedures.Registry {
-	return procedures.NewRegistry(
+	return procedures.Registry{
 		s.enable(policy.Compaction, compactionParams,
 			"Compacts the target's tables, future ones too, and rewrites their manifests, whenever a trigger is passed.",
 			procedures.Param{Name: "target_size_mb", Type: procedures.Int, Default: "128", Help: "The size of the files to write, from 64 to 512 MiB."},
@@ -36,7 +36,7 @@ func (s *Service) Procedures() procedures.Registry {
 			procedures.Param{Name: "trash_days", Type: procedures.Int, Default: "7", Help: "How long `restore_files` can bring a file back. With 0 it is deleted at once."}),
 		s.disable(policy.Orphans, "orphan removal"),
 		s.resume(),
-	)
+	}
 }
 
 // accessFor also binds a disable procedure, which can let a wider policy back in.
@@ -65,7 +65,7 @@ func (s *Service) enable(a policy.Activity, read paramsReader, help string, para
 		Access: accessFor(a), Target: policyTarget,
 		Params:  append([]procedures.Param{targetParam}, params...),
 		Columns: ruleColumns(), Explain: ruleColumns(),
-		Plan: func(ctx context.Context, env procedures.Env, args procedures.Args) (procedures.Plan, error) {
+		Planner: func(ctx context.Context, env procedures.Env, args procedures.Args) (procedures.Plan, error) {
 			p := &rulePlan{service: s, rule: policy.Rule{Activity: a, Enabled: true}}
 			rules, err := p.findTarget(ctx, env, args)
 			if err != nil {
@@ -89,7 +89,7 @@ func (s *Service) disable(a policy.Activity, words string) *procedures.Procedure
 			{Name: "inherit", Type: procedures.Bool, Default: "false", Help: "Remove the target's own setting instead, so that it follows the wider policy again."},
 		},
 		Columns: ruleColumns(), Explain: ruleColumns(),
-		Plan: func(ctx context.Context, env procedures.Env, args procedures.Args) (procedures.Plan, error) {
+		Planner: func(ctx context.Context, env procedures.Env, args procedures.Args) (procedures.Plan, error) {
 			p := &rulePlan{service: s, rule: policy.Rule{Activity: a}, inherit: args["inherit"] == true}
 			rules, err := p.findTarget(ctx, env, args)
 			if err != nil {

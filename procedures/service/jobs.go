@@ -41,14 +41,15 @@ func JobColumns() []procedures.Column {
 
 // A Job is a job or a check.
 type Job struct {
-	ID                   int64
-	Table                storage.Name // zero for a check
-	Kind, Trigger, State string
-	Executor, User       string
-	Started              time.Time // zero while it is queued
-	Duration             time.Duration
-	Before, After        storage.Tally // of one that has succeeded
-	Message              string
+	ID             int64
+	Table          storage.Name // zero for a check
+	Kind           procedures.Kind
+	Trigger, State string
+	Executor, User string
+	Started        time.Time // zero while it is queued
+	Duration       time.Duration
+	Before, After  storage.Tally // of one that has succeeded
+	Message        string
 	// Phase and Percent say how far a running one has come.
 	Phase   string
 	Percent int
@@ -108,20 +109,20 @@ func mayTouch(user *accounts.Account, privilege accounts.Privileges, j queue.Job
 }
 
 func (s *Service) describe(j queue.Job, user *accounts.Account) Job {
-	d := Job{ID: j.ID, Table: j.Table, Kind: queue.KindName(j.Kind), Trigger: j.Reason, State: j.State, User: j.User, Message: j.Message}
+	d := Job{ID: j.ID, Table: j.Table, Kind: j.Kind, Trigger: j.Reason, State: j.State, User: j.User, Message: j.Result.Message}
 	d.MayAbort = mayTouch(user, accounts.Alter, j)
 	if !j.Started.IsZero() && j.State != queue.Queued {
-		d.Executor = j.Executor
+		d.Executor = j.Result.Executor
 		d.Started = j.Started.Time
 		d.Duration = cmp.Or(j.Ended.Time, s.now()).Sub(j.Started.Time)
 	}
 	switch {
 	case j.State == queue.Succeeded:
-		d.Before = j.Before
-		d.After = j.After
-	case j.State == queue.Running && j.Phase != "":
-		d.Phase = j.Phase
-		d.Percent = procedures.Event{Done: j.Done, Total: j.Total}.Percent()
+		d.Before = j.Result.Before
+		d.After = j.Result.After
+	case j.State == queue.Running && j.Progress.Phase != "":
+		d.Phase = j.Progress.Phase
+		d.Percent = j.Progress.Percent()
 		d.Message = fmt.Sprintf("%s, %d%%", d.Phase, d.Percent)
 	}
 	return d
@@ -129,9 +130,9 @@ func (s *Service) describe(j queue.Job, user *accounts.Account) Job {
 
 func jobRow(j Job) []any {
 	started := !j.Started.IsZero()
-	counted := j.State == queue.Succeeded && j.Kind != queue.Check
+	counted := j.State == queue.Succeeded && j.Kind != procedures.KindCheck
 	return []any{
-		j.ID, nullUnless(j.Kind != queue.Check, j.Table.String()), j.Kind, j.Trigger, j.State,
+		j.ID, nullUnless(j.Kind != procedures.KindCheck, j.Table.String()), string(j.Kind), j.Trigger, j.State,
 		nullUnless(started, j.Executor), nullUnless(j.User != "", j.User),
 		nullUnless(started, j.Started), nullUnless(started, j.Duration.Milliseconds()),
 		nullUnless(counted, int64(j.Before.Files)), nullUnless(counted, int64(j.After.Files)),

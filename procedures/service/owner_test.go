@@ -23,7 +23,7 @@ func TestAContextWithoutAnAccountIsDenied(t *testing.T) {
 	assert.False(t, accounts.From(ctx).Can(accounts.Select, accounts.Object(d.Name)))
 	assert.False(t, accounts.From(ctx).Same(accounts.Root()))
 	for _, p := range procedures.Builtin() {
-		assert.ErrorIs(t, p.Authorize(ctx, inDB, procedures.Args{"table": "t"}), accounts.ErrDenied, p.Name)
+		assert.ErrorIs(t, p.On(d.Name, nil).Authorize(ctx, inDB), accounts.ErrDenied, p.Name)
 	}
 	_, err = d.client.Do(ctx, inDB, rewriteAll())
 	assert.ErrorIs(t, err, accounts.ErrDenied)
@@ -62,7 +62,7 @@ func TestOnlyTheCallerIsToldWhichTableIsInTheWay(t *testing.T) {
 			if where != "here" {
 				d.startCompactor()
 			}
-			expire := Request{Procedure: "expire_snapshots", Args: procedures.Args{"table": "t", "older_than": time.Now().Add(time.Hour)}}
+			expire := request(procedures.Builtin(), "expire_snapshots", procedures.Args{"table": "t", "older_than": time.Now().Add(time.Hour)})
 			_, err := d.client.Do(procedures.AsRoot(t.Context()), inDB, expire)
 			require.ErrorIs(t, err, fault.ErrRefused)
 			assert.ErrorContains(t, err, "db.hidden")

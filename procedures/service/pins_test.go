@@ -38,7 +38,8 @@ func TestExpiryWaitsForTheQueriesOfAnotherProcess(t *testing.T) {
 		}
 	}}
 	args := procedures.Args{"table": "db.t", "older_than": time.Now().Add(time.Hour)}
-	_, err = d.client.Do(d.ann, env, Request{Procedure: "expire_snapshots", Args: args, Local: true})
+	env.Local = true
+	_, err = d.client.Do(d.ann, env, request(procedures.Builtin(), "expire_snapshots", args))
 	require.NoError(t, err)
 	require.True(t, waited)
 	require.NoFileExists(t, file)

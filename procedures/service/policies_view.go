@@ -153,7 +153,7 @@ func smallLimit(v policy.Value, e policy.Effective, props map[string]string) (li
 	if v.Source != "default" {
 		props[v.Name] = v.Text
 	}
-	sizes, err := plan.TierSizes(props, e.Policy().TargetSize)
+	sizes, err := plan.ParseSizes(props, e.Policy().TargetSize)
 	if err != nil {
 		return v.Text, "error: " + err.Error()
 	}

@@ -164,21 +164,21 @@ func TestExpiryWaitsForATenthOrAnHour(t *testing.T) {
 	table := c.fill(c.Create("t", 2), 20)
 	snapshots := func() int { return len(table.Metadata().Snapshots()) }
 	c.call("enable_snapshot_expiration", "*", "older_than_days", 0, "retain_last", 18)
-	c.check("t expire")
+	c.check("t expire_snapshots")
 	c.work()
 	require.Equal(t, 18, snapshots())
 
 	c.fill(table, 1)
 	c.check()
 	c.fill(table, 1)
-	c.check("t expire")
+	c.check("t expire_snapshots")
 	c.work()
 
 	c.fill(table, 1)
 	c.advance(time.Hour - time.Second)
 	c.check()
 	c.advance(time.Second)
-	c.check("t expire")
+	c.check("t expire_snapshots")
 	c.work()
 	require.Equal(t, 18, snapshots())
 	c.advance(day)
@@ -192,7 +192,7 @@ func TestSnapshotsOfAnIdleTableComeOfAge(t *testing.T) {
 	c.set(time.UnixMilli(table.Metadata().Snapshots()[0].TimestampMs).Add(30*day - time.Second))
 	c.check()
 	c.advance(2 * time.Second)
-	c.check("t expire")
+	c.check("t expire_snapshots")
 	c.work()
 	require.Len(t, table.Metadata().Snapshots(), 1)
 }
@@ -207,7 +207,7 @@ func TestMetadataFilesGoWithoutAnySnapshot(t *testing.T) {
 	c := newScene(t)
 	table := c.fill(c.Create("t", 2), 5)
 	c.call("enable_snapshot_expiration", "*", "keep_metadata_files", 2)
-	c.check("t expire")
+	c.check("t expire_snapshots")
 	c.work()
 	require.Equal(t, 1+2, metadataFiles(t, table))
 	require.Len(t, table.Metadata().Snapshots(), 5)
@@ -223,7 +223,7 @@ func TestOrphansGoDaily(t *testing.T) {
 	c.Age()
 	young := c.Litter(c.Dir, "db", "t", "data", "young.parquet")
 	c.call("enable_orphan_removal", "*")
-	c.check("t orphans")
+	c.check("t remove_orphan_files")
 	c.work()
 	require.NoFileExists(t, old)
 	require.FileExists(t, young)
@@ -232,19 +232,19 @@ func TestOrphansGoDaily(t *testing.T) {
 	c.advance(day - time.Second)
 	c.check()
 	c.advance(time.Second)
-	c.check("t orphans")
+	c.check("t remove_orphan_files")
 }
 
 func TestOrphansGoInEveryWindow(t *testing.T) {
 	c := newScene(t)
 	c.Create("t", 2).Set(windowKey, "00:00-01:00")
 	c.call("enable_orphan_removal", "*")
-	c.check("t orphans")
+	c.check("t remove_orphan_files")
 	c.advance(59 * time.Minute)
 	c.work()
 	c.check()
 	c.advance(day - 59*time.Minute)
-	c.check("t orphans")
+	c.check("t remove_orphan_files")
 }
 
 // BenchmarkCheckOfIdleTables also reports the first check, which reads every table.

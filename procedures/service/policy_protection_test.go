@@ -14,7 +14,7 @@ import (
 
 func (c *scene) do(procedure string, table *testkit.Table) procedures.Result {
 	c.t.Helper()
-	r, err := c.s.Do(procedures.AsRoot(testkit.Quick()), procedures.Env{}, Request{Procedure: procedure, Args: procedures.Args{"table": table.Name.String()}})
+	r, err := c.s.Do(procedures.AsRoot(testkit.Quick()), procedures.Env{}, request(procedures.Builtin(), procedure, procedures.Args{"table": table.Name.String()}))
 	require.NoError(c.t, err)
 	return r
 }
@@ -87,7 +87,7 @@ func TestDamageOfOneTablePausesNoOtherThatIsSwept(t *testing.T) {
 	require.NoError(t, os.WriteFile(strings.TrimPrefix(loaded.Version(), "file:"), []byte("{"), 0o600))
 	c.call("enable_orphan_removal", "db")
 	c.call("enable_compaction", "db")
-	c.check("healthy orphans")
+	c.check("healthy remove_orphan_files")
 	_, err = c.try(testkit.Quick())
 	require.ErrorContains(t, err, "repair or drop that table")
 	require.NotContains(t, err.Error(), "paused")
@@ -100,7 +100,7 @@ func TestTableWithoutGCIsNotSweptAndDoesNotFail(t *testing.T) {
 	c := newScene(t)
 	c.Create("t", 2).Set("gc.enabled", "false")
 	c.call("enable_orphan_removal", "*")
-	c.check("t orphans")
+	c.check("t remove_orphan_files")
 	require.Contains(t, c.work().Message, "Nothing to do: db.t has gc.enabled = false")
 	c.check()
 }
@@ -111,17 +111,17 @@ func TestExpirySparesTheFilesOfATableEnteredTwice(t *testing.T) {
 	table.EnterAgainAs("backup")
 	table.Compact("full", "")
 	c.call("enable_snapshot_expiration", "db.t", "older_than_days", 0, "retain_last", 1)
-	c.check("t expire")
+	c.check("t expire_snapshots")
 	_, err := c.try(testkit.Quick())
 	require.ErrorContains(t, err, "db.backup")
 	record, err := c.s.store().Record(t.Context(), table.Name)
 	require.NoError(t, err)
-	require.Contains(t, record.Troubles["expire"].Cause, "another table")
-	require.NotContains(t, record.Troubles["expire"].Cause, "backup", "the views show this to all who may read db.t")
+	require.Contains(t, record.Troubles["expire_snapshots"].Cause, "another table")
+	require.NotContains(t, record.Troubles["expire_snapshots"].Cause, "backup", "the views show this to all who may read db.t")
 	c.Table("backup").RequireIDs(1, 2, 3, 4)
 
 	require.NoError(t, c.Rival.DropTable(t.Context(), c.Table("backup").Name))
 	c.advance(time.Minute)
-	c.check("t expire")
+	c.check("t expire_snapshots")
 	require.Contains(t, c.work().Message, "Expired 4 snapshots")
 }

@@ -116,7 +116,7 @@ func TestDeletingPolicyStaysWithItsTable(t *testing.T) {
 	c.call("disable_orphan_removal", "db.t")
 	c.call("enable_compaction", "db.t", "target_size_mb", 64)
 	c.fill(table, 3)
-	c.check("t expire")
+	c.check("t expire_snapshots")
 
 	c.replace(table)
 	c.fill(table, 3)
@@ -128,7 +128,7 @@ func TestDeletingPolicyStaysWithItsTable(t *testing.T) {
 	require.Contains(t, c.setting(table, "snapshot_expiration"), "OFF, table, suspended: it was enabled for an earlier table")
 
 	c.call("enable_snapshot_expiration", "db.t", "older_than_days", 0, "retain_last", 2)
-	c.check("t expire")
+	c.check("t expire_snapshots")
 
 	require.NoError(t, c.s.Forget(t.Context(), table.Name))
 	c.replace(table)

@@ -82,7 +82,7 @@ func (c *scene) plan(name, first string, pairs ...any) (procedures.Plan, error) 
 		}
 		args[pair[0].(string)] = pair[1]
 	}
-	return p.Plan(procedures.AsRoot(c.t.Context()), c.s.Env(procedures.Env{Database: "db"}), args)
+	return procedures.Request{Procedure: p, Args: args}.Plan(procedures.AsRoot(c.t.Context()), c.s.Env(procedures.Env{Database: "db"}))
 }
 
 func (c *scene) call(name, first string, pairs ...any) procedures.Result {
@@ -137,17 +137,17 @@ func (c *scene) check(want ...string) {
 	require.NoError(c.t, c.s.Check(procedures.AsRoot(testkit.Quick())))
 	var got []string
 	for _, j := range c.waiting() {
-		got = append(got, j.Table.Table+" "+j.Kind)
+		got = append(got, j.Table.Table+" "+string(j.Kind))
 	}
 	require.Equal(c.t, want, got, c.lastCheck())
 }
 
 func (c *scene) lastCheck() string {
-	checks := c.jobs(func(j queue.Job) bool { return j.Kind == queue.Check })
+	checks := c.jobs(func(j queue.Job) bool { return j.Kind == procedures.KindCheck })
 	if len(checks) == 0 {
 		return ""
 	}
-	return checks[len(checks)-1].Message
+	return checks[len(checks)-1].Result.Message
 }
 
 // run runs a waiting job as a worker would, without the queue's polling.

@@ -42,7 +42,7 @@ func TestFailuresBackOff(t *testing.T) {
 	_, err := c.try(failing(intercept.Create, errors.New("the disk is full")))
 	require.Error(t, err)
 	c.call("enable_orphan_removal", "*")
-	c.check("t orphans")
+	c.check("t remove_orphan_files")
 	c.work()
 	c.advance(time.Minute)
 	c.check("t full")

@@ -42,7 +42,7 @@ func TestHealthShowsTheCurrentSnapshot(t *testing.T) {
 	c.setGlobal(smallBytes, "1")
 	require.Equal(t, int64(0), c.view(ctx, "table_health")[0]["small_files"])
 	c.setGlobal(smallBytes, "100000")
-	_, err := c.s.Do(procedures.AsRoot(testkit.Quick()), c.s.Env(procedures.Env{}), Request{Compaction: &procedures.Compaction{Table: table.Name}, Local: true})
+	_, err := c.s.Do(procedures.AsRoot(testkit.Quick()), procedures.Env{Local: true}, procedures.Compact().On(table.Name, nil))
 	require.NoError(t, err)
 	row = c.view(ctx, "table_health")[0]
 	require.Subset(t, row, map[string]any{"data_files": int64(2), "delete_files": int64(0), "recommendation": nil})

@@ -94,6 +94,6 @@ func TestReleasedStateOpensWhole(t *testing.T) {
 		return err != nil || !job.Ended.IsZero()
 	}, time.Minute, 5*time.Millisecond)
 	require.NoError(t, err)
-	require.Equal(t, queue.Succeeded, job.State, job.Message)
+	require.Equal(t, queue.Succeeded, job.State, job.Result.Message)
 	table.RequireFiles(1, 0)
 }

@@ -1,146 +1,105 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+
+	"github.com/google/uuid"
 
 	"github.com/sinter/sinter/internal/accounts"
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/procedures/service/internal/queue"
-	"github.com/sinter/sinter/storage"
 )
 
-// A Request is a statement that is to run as a job. The job belongs to the account of the context.
-type Request struct {
-	// Compaction is nil for a call of Procedure, which is one of
-	// procedures.Builtin, or with Command one of procedures.Commands.
-	Compaction *procedures.Compaction
-	Procedure  string
-	Command    bool
-	Args       procedures.Args
-
-	// Local keeps the job away from compactors.
-	Local bool
-}
-
-func (r Request) procedure() (*procedures.Procedure, error) {
-	registry := procedures.Builtin
-	if r.Command {
-		registry = procedures.Commands
-	}
-	p, err := registry().Lookup(r.Procedure)
-	if err == nil && !p.Job {
-		err = fault.Errorf(fault.ErrInvalid, "%s does not run as a job", p.Name)
-	}
-	return p, err
-}
-
-func (r Request) plan(ctx context.Context, env procedures.Env) (procedures.Plan, error) {
-	if r.Compaction != nil {
-		return procedures.PlanCompaction(ctx, env, *r.Compaction)
-	}
-	p, err := r.procedure()
-	if err != nil {
-		return nil, err
-	}
-	return p.Plan(ctx, env, r.Args)
-}
-
-// subject returns the table that a request is about, and the kind of its job.
-func (r Request) subject(ctx context.Context, env procedures.Env) (name storage.Name, kind string, _ error) {
-	if r.Compaction != nil {
-		return r.Compaction.Table, strings.ToLower(cmp.Or(r.Compaction.Tier, "full")), nil
-	}
-	p, err := r.procedure()
-	if err != nil {
-		return name, "", err
-	}
-	name, err = procedures.JobTable(ctx, env, r.Args)
-	return name, cmp.Or(commandKinds[p.Name], p.Name), err
-}
-
-// commandKinds gives Trino's commands the kinds of the same work by other names.
-var commandKinds = map[string]string{"optimize": "full", "optimize_manifests": "rewrite_manifests"}
-
-// newJob fixes what a request means now. A job that no other process could
-// understand has no lane.
-func (s *Service) newJob(ctx context.Context, env procedures.Env, r Request) (queue.Job, order, error) {
+// newJob returns the job of a request, and the id of its table. The job belongs to the
+// account of the context. It has no lane if no other process could understand it.
+func (s *Service) newJob(ctx context.Context, env procedures.Env, r procedures.Request) (queue.Job, uuid.UUID, error) {
 	user, err := accounts.Require(ctx)
 	if err != nil {
-		return queue.Job{}, order{}, err
+		return queue.Job{}, uuid.Nil, err
 	}
-	name, kind, err := r.subject(ctx, env)
+	kind, err := r.Kind()
 	if err != nil {
-		return queue.Job{}, order{}, err
+		return queue.Job{}, uuid.Nil, err
 	}
-	t, err := s.catalog.Table(ctx, name)
+	t, err := r.Table(ctx, env)
 	if err != nil {
-		return queue.Job{}, order{}, err
+		return queue.Job{}, uuid.Nil, err
 	}
-	o := order{Request: r, table: t.Metadata().TableUUID(), database: env.Database, now: env.Now}
-	j := queue.Job{Table: name, Kind: kind, Reason: "manual", User: user.User, Account: user.ID()}
-	if text, portable := o.encode(); portable {
+
+	tableID := t.Metadata().TableUUID()
+	j := queue.Job{Table: t.Name(), Kind: kind, Reason: "manual", User: user.User, Account: user.ID()}
+	if text, ok := encodeRequest(r, env, tableID); ok {
 		j.Request = text
 		j.Lane = queue.Compactor
-		if r.Local {
+		if env.Local {
 			j.Lane = queue.Server
 		}
 	}
-	return j, o, nil
+	return j, tableID, nil
 }
 
-// Do runs a request as a job, once its table has no other, and returns its
-// result. A live compactor does the work, or else this process. The end of ctx
-// aborts the job.
-func (s *Service) Do(ctx context.Context, env procedures.Env, r Request) (procedures.Result, error) {
+// Do runs a request and returns its result. One that is a job first waits until its
+// table has no other. A live compactor then does the work, or else this process.
+// The end of ctx aborts the job.
+func (s *Service) Do(ctx context.Context, env procedures.Env, r procedures.Request) (procedures.Result, error) {
 	env = s.Env(env)
-	j, o, err := s.newJob(ctx, env, r)
+	if !r.IsJob() {
+		return r.Run(ctx, env)
+	}
+	j, tableID, err := s.newJob(ctx, env, r)
 	if err != nil {
 		return procedures.Result{}, err
 	}
 	// A preview is known only here, and another process would take more than it has listed.
-	if r.Local || procedures.IsWithinPreview(ctx) {
+	if env.Local || procedures.IsWithinPreview(ctx) {
 		j.Lane = ""
 	}
+
 	var (
-		ran     bool
+		ranHere bool
 		result  procedures.Result
 		failure error
 	)
-	here := func(ctx context.Context, j queue.Job, report func(queue.Progress)) (queue.Outcome, error) {
-		ran = true
-		result, failure = s.carryOut(ctx, reporting(env, j, report), j, o)
+	runHere := func(ctx context.Context, j queue.Job, report func(procedures.Event)) (procedures.Result, error) {
+		ranHere = true
+		result, failure = s.runRequest(ctx, reporting(env, j, report), j, r, tableID)
 		if cause := context.Cause(ctx); failure != nil && errors.Is(cause, fault.ErrAborted) {
 			failure = queue.Explain(failure, cause)
 		}
-		return outcome(j, result), failure
+		return result, failure
 	}
-	ended, err := s.queue.Await(ctx, j, here, func(p queue.Progress) {
-		if env.Observe != nil && p.Phase != "" {
-			env.Observe(procedures.Event{Table: j.Table, Phase: p.Phase, Done: p.Done, Total: p.Total})
+	relayProgress := func(e procedures.Event) {
+		if env.Observe != nil && e.Phase != "" {
+			e.Table = j.Table
+			env.Observe(e)
 		}
-	})
-	switch {
-	case ran && err != nil:
-		result.Warnings = append(result.Warnings, "The history lacks this job's end: "+err.Error())
-		return result, failure
-	case ran:
-		return result, failure
-	case err != nil:
-		return result, err
 	}
-	return o.answer(ended)
+	ended, err := s.queue.Await(ctx, j, runHere, relayProgress)
+	if ranHere {
+		if err != nil {
+			result.Warnings = append(result.Warnings, "The history lacks this job's end: "+err.Error())
+		}
+		return result, failure
+	}
+	if err != nil {
+		return procedures.Result{}, err
+	}
+	return ended.Answer(r.Procedure.Columns)
 }
 
 // Submit checks a request by planning it, queues it and returns the job's id.
 // The job is planned again when it starts.
-func (s *Service) Submit(ctx context.Context, env procedures.Env, r Request) (id int64, warnings []string, _ error) {
+func (s *Service) Submit(
+	ctx context.Context, env procedures.Env, r procedures.Request,
+) (id int64, warnings []string, err error) {
+	if !r.IsJob() {
+		return 0, nil, fault.Errorf(fault.ErrInvalid, "%s does not run as a job", r.Procedure.Name)
+	}
 	env = s.Env(env)
-	if _, err := r.plan(ctx, env); err != nil {
+	if _, err := r.Plan(ctx, env); err != nil {
 		return 0, nil, err
 	}
 	j, _, err := s.newJob(ctx, env, r)
@@ -148,15 +107,19 @@ func (s *Service) Submit(ctx context.Context, env procedures.Env, r Request) (id
 		return 0, nil, err
 	}
 	if j.Lane == "" {
-		return 0, nil, fault.Errorf(fault.ErrUnsupported, "a statement that names a view or holds bytes that are not UTF-8 cannot be queued; run it without ASYNC")
+		return 0, nil, fault.Errorf(fault.ErrUnsupported,
+			"a statement that names a view or holds bytes that are not UTF-8 cannot be queued; run it without ASYNC")
 	}
+
 	serving, err := s.queue.Serving(ctx)
 	if err != nil {
 		return 0, nil, err
 	}
-	// A server takes statements from the moment that it listens, and joins the workers beside that.
+	// A server takes statements from the moment that it listens, and may not have joined the workers yet.
 	if !serving && s.cfg.Role == Client {
-		warnings = []string{"No service is running, so the job waits; start sinter serve or sinter compactor, or leave ASYNC out"}
+		warnings = []string{
+			"No service is running, so the job waits; start sinter serve or sinter compactor, or leave ASYNC out",
+		}
 	}
 	id, err = s.queue.Add(ctx, j)
 	return id, warnings, err
@@ -183,9 +146,9 @@ func (s *Service) Abort(ctx context.Context, id int64) (message string, _ error)
 	case err != nil:
 		return "", err
 	case j.State == queue.Aborted:
-		return fmt.Sprintf("Job %d was %s", id, j.Message), nil
+		return fmt.Sprintf("Job %d was %s", id, j.Result.Message), nil
 	case j.Ended.IsZero():
-		return fmt.Sprintf("Job %d was told to stop, and %s has not answered yet; see SHOW COMPACTIONS", id, j.Executor), nil
+		return fmt.Sprintf("Job %d was told to stop, and %s has not answered yet; see SHOW COMPACTIONS", id, j.Result.Executor), nil
 	}
-	return fmt.Sprintf("Job %d %s before it could be stopped: %s", id, j.State, j.Message), nil
+	return fmt.Sprintf("Job %d %s before it could be stopped: %s", id, j.State, j.Result.Message), nil
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/sinter/sinter/internal/accounts"
 	"github.com/sinter/sinter/internal/test/testkit"
 	"github.com/sinter/sinter/procedures"
-	"github.com/sinter/sinter/procedures/service/internal/queue"
 	"github.com/sinter/sinter/storage"
 )
 
@@ -76,20 +75,28 @@ func (d *deployment) ended(id int64) map[string]any {
 	return row
 }
 
-func rewriteAll() Request {
-	return Request{Procedure: "rewrite_data_files", Args: procedures.Args{"table": "t", "options": map[string]string{"rewrite-all": "true"}}}
+func request(r procedures.Registry, name string, args procedures.Args) procedures.Request {
+	p, err := r.Lookup(name)
+	if err != nil {
+		panic(err)
+	}
+	return procedures.Request{Procedure: p, Args: args}
+}
+
+func rewriteAll() procedures.Request {
+	return request(procedures.Builtin(), "rewrite_data_files", procedures.Args{"table": "t", "options": map[string]string{"rewrite-all": "true"}})
 }
 
 var inDB = procedures.Env{Database: "db"}
 
 func TestACompactorAnswersAsTheProcessItselfWould(t *testing.T) {
-	requests := []Request{
+	requests := []procedures.Request{
 		rewriteAll(),
-		{Procedure: "maintain", Args: procedures.Args{"table": "t"}},
-		{Procedure: "expire_snapshots", Args: procedures.Args{"table": "db.t", "older_than": time.Now().Add(time.Hour), "retain_last": int32(1), "stream_results": true}},
-		{Procedure: "optimize", Command: true, Args: procedures.Args{"table": "t"}},
-		{Compaction: &procedures.Compaction{Table: storage.Name{Namespace: "db", Table: "t"}, Where: "nope = 1"}},
-		{Procedure: "remove_orphan_files", Args: procedures.Args{"table": "t", "older_than": time.Now()}},
+		request(procedures.Builtin(), "maintain", procedures.Args{"table": "t"}),
+		request(procedures.Builtin(), "expire_snapshots", procedures.Args{"table": "db.t", "older_than": time.Now().Add(time.Hour), "retain_last": int32(1), "stream_results": true}),
+		request(procedures.Commands(), "optimize", procedures.Args{"table": "t"}),
+		procedures.Compact().On(storage.Name{Namespace: "db", Table: "t"}, procedures.Args{"where": "nope = 1"}),
+		request(procedures.Builtin(), "remove_orphan_files", procedures.Args{"table": "t", "older_than": time.Now()}),
 	}
 	here := deploy(t)
 	there := deploy(t)
@@ -108,7 +115,7 @@ func TestACompactorAnswersAsTheProcessItselfWould(t *testing.T) {
 		}
 		require.NoError(t, errors.Join(wantErr, gotErr))
 		assert.Equal(t, []any{want.Replaced, want.Warnings, want.Before.Files}, []any{got.Replaced, got.Warnings, got.Before.Files})
-		if r.Procedure == "maintain" { // Its reasons name times.
+		if r.Procedure.Name == "maintain" { // Its reasons name times.
 			assert.Equal(t, want.Rows[0], got.Rows[0])
 		} else {
 			assert.Equal(t, want.Rows, got.Rows)
@@ -129,7 +136,7 @@ func TestAJobThatHadCommittedIsNotDoneAgain(t *testing.T) {
 	// A worker does the job, and dies before it can say so.
 	j, err := d.client.queue.Job(t.Context(), id)
 	require.NoError(t, err)
-	_, err = d.client.work(t.Context(), j, func(queue.Progress) {})
+	_, err = d.client.work(t.Context(), j, func(procedures.Event) {})
 	require.NoError(t, err)
 	_, err = d.client.db.Change(t.Context(), `UPDATE sinter_jobs SET state = 'running', worker = 99, attempts = 1`)
 	require.NoError(t, err)
@@ -166,25 +173,31 @@ func TestCancellingAStatementAbortsItsJob(t *testing.T) {
 	assert.Empty(t, d.Strays())
 }
 
-func TestOrdersKeepTheirMeaning(t *testing.T) {
+func TestStoredRequestsKeepTheirMeaning(t *testing.T) {
 	berlin, err := time.LoadLocation("Europe/Berlin")
 	require.NoError(t, err)
 	now := time.Date(2026, 7, 1, 12, 0, 0, 1, berlin)
 	empty := ""
 	table := storage.Name{Namespace: "a.b", Table: "`\x00"}
-	for _, r := range []Request{
-		{Compaction: &procedures.Compaction{Table: table, Tier: "Major", Where: "s = '\ufffd'", Partition: []procedures.PartitionValue{{Name: "null"}, {Name: "empty", Value: &empty}}}},
-		{Procedure: "expire_snapshots", Args: procedures.Args{"table": "t", "older_than": now.UTC(), "snapshot_ids": []int64{1<<63 - 1}, "only_ids": false}},
+	for _, r := range []procedures.Request{
+		procedures.Compact().On(table, procedures.Args{"tier": "Major", "where": "s = '\ufffd'", "partition": []procedures.PartitionValue{{Name: "null"}, {Name: "empty", Value: &empty}}}),
+		request(procedures.Commands(), "expire_snapshots", procedures.Args{"table": "t", "retention_threshold": "8d"}),
+		request(procedures.Builtin(), "expire_snapshots", procedures.Args{"table": "t", "older_than": now.UTC(), "snapshot_ids": []int64{1<<63 - 1}, "only_ids": false}),
 	} {
-		want := order{Request: r, table: uuid.New(), database: "db", now: now}
-		text, portable := want.encode()
+		id := uuid.New()
+		text, portable := encodeRequest(r, procedures.Env{Database: "db", Now: now}, id)
 		require.True(t, portable)
-		got, err := decodeOrder(text)
+		stored, got, err := decodeRequest(text)
 		require.NoError(t, err)
-		assert.Equal(t, want, got)
+		assert.Same(t, r.Procedure, got.Procedure)
+		assert.Equal(t, r.Args, got.Args)
+		assert.Equal(t, []any{id, "db", now}, []any{stored.TableUUID, stored.Database, inZone(stored.Now, stored.Zone)})
 	}
+	named, err := procedures.Env{}.TableName(procedures.Compact().On(table, nil).Args["table"].(string))
+	require.NoError(t, err)
+	assert.Equal(t, table, named)
 	for _, args := range []procedures.Args{{"file_list_view": "v"}, {"location": "/\xff"}} {
-		_, portable := order{Request: Request{Procedure: "remove_orphan_files", Args: args}}.encode()
+		_, portable := encodeRequest(request(procedures.Builtin(), "remove_orphan_files", args), inDB, uuid.New())
 		assert.False(t, portable, "%q", args)
 	}
 	_, offset := inZone(now, "UTC").Zone()
@@ -204,4 +217,14 @@ func TestAStateBelongsToOneCatalog(t *testing.T) {
 	require.NoError(t, err)
 	_, err = Open(t.Context(), Config{Catalog: other, State: d.state})
 	assert.ErrorContains(t, err, `of the catalog "sinter", not "other"`)
+}
+
+// The kind of a job is a label of the metrics, which must hold no text of a user's.
+func TestAMisspeltTierLeavesNoJob(t *testing.T) {
+	d := deploy(t)
+	_, err := d.client.Do(d.ann, inDB, procedures.Compact().On(d.Name, procedures.Args{"tier": "mayor"}))
+	require.ErrorContains(t, err, `there is no compaction tier "mayor"`)
+	for j := range d.client.History(procedures.AsRoot(t.Context()), nil) {
+		t.Errorf("the history has a job of the kind %q", j.Kind)
+	}
 }

@@ -21,7 +21,7 @@ func (s *Service) resume() *procedures.Procedure {
 		Params:  []procedures.Param{{Name: "table", Type: procedures.String, Required: true, Help: "The table, as `[[catalog.]db.]table`."}},
 		Columns: columns,
 		Explain: columns,
-		Plan:    s.planResume,
+		Planner: s.planResume,
 	}
 }
 

@@ -72,12 +72,10 @@ func Open(ctx context.Context, cfg Config) (_ *Service, err error) {
 	if s.db, err = state.Open(ctx, cfg.State); err != nil {
 		return nil, err
 	}
-	if err = s.bindCatalog(ctx); err == nil {
-		s.queue, err = queue.Open(s.db, queue.Config{Role: queue.Role(cfg.Role), Log: s.log, Now: cfg.Now, Abandon: s.backOff})
-	}
-	if err != nil {
+	if err := s.bindCatalog(ctx); err != nil {
 		return nil, errors.Join(err, s.db.Close())
 	}
+	s.queue = queue.New(s.db, queue.Config{Role: queue.Role(cfg.Role), Log: s.log, Now: cfg.Now, Abandon: s.backOff})
 	return s, nil
 }
 

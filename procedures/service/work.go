@@ -4,10 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/apache/iceberg-go/table"
+
+	"github.com/google/uuid"
 
 	"github.com/sinter/sinter/internal/accounts"
 	"github.com/sinter/sinter/internal/budget"
@@ -20,44 +21,44 @@ import (
 )
 
 // work runs a job from the queue.
-func (s *Service) work(ctx context.Context, j queue.Job, report func(queue.Progress)) (queue.Outcome, error) {
+func (s *Service) work(ctx context.Context, j queue.Job, report func(procedures.Event)) (procedures.Result, error) {
 	start := time.Now()
-	result, err := s.runQueued(procedures.AsRoot(ctx), reporting(s.Env(procedures.Env{}), j, report), j)
-	log := s.log.With("job", j.ID, "kind", queue.KindName(j.Kind), "table", j.Table.String(), "elapsed", time.Since(start).Round(time.Millisecond))
-	o := outcome(j, result)
+	env := reporting(s.Env(procedures.Env{}), j, report)
+	result, err := s.runQueued(procedures.AsRoot(ctx), env, j)
+
+	elapsed := time.Since(start).Round(time.Millisecond)
+	log := s.log.With("job", j.ID, "kind", string(j.Kind), "table", j.Table.String(), "elapsed", elapsed)
 	switch {
 	case err == nil:
-		log.Info("job done", "result", o.Message)
+		log.Info("job done", "result", result.Summary())
 	case ctx.Err() != nil:
 		log.Info("job stopped", "cause", context.Cause(ctx), "error", err)
 	default:
 		log.Warn("job failed", "error", err)
 	}
-	if !j.Automatic {
-		o.Reply = encodeReply(result, err)
-	}
-	return o, err
+	return result, err
 }
 
 func (s *Service) runQueued(ctx context.Context, env procedures.Env, j queue.Job) (procedures.Result, error) {
 	if j.Automatic {
-		// The triggers say what is left to do, whatever an earlier attempt did.
+		// The thresholds say what is left to do, whatever an earlier attempt did.
 		return s.runAutomatic(ctx, env, j)
 	}
-	o, err := decodeOrder(j.Request)
+	stored, r, err := decodeRequest(j.Request)
 	if err != nil {
 		return procedures.Result{}, err
 	}
-	env.Database = o.database
-	env.Now = o.now
-	return s.carryOut(ctx, env, j, o)
+	env.Database = stored.Database
+	env.Now = inZone(stored.Now, stored.Zone)
+	return s.runRequest(ctx, env, j, r, stored.TableUUID)
 }
 
 // reporting marks what an environment commits as a job's, and sends the job its progress.
-func reporting(env procedures.Env, j queue.Job, report func(queue.Progress)) procedures.Env {
+func reporting(env procedures.Env, j queue.Job, report func(procedures.Event)) procedures.Env {
 	observe := env.Observe
-	env.Job, env.Observe = j.Token, func(e procedures.Event) {
-		report(queue.Progress{Phase: e.Phase, Done: e.Done, Total: e.Total})
+	env.Job = j.Token
+	env.Observe = func(e procedures.Event) {
+		report(e)
 		if observe != nil {
 			observe(e)
 		}
@@ -77,18 +78,21 @@ func planning(ctx context.Context, env procedures.Env, j queue.Job) context.Cont
 	return progress.With(ctx, report)
 }
 
-// carryOut plans and runs a statement's job, unless an earlier attempt committed it.
-func (s *Service) carryOut(ctx context.Context, env procedures.Env, j queue.Job, o order) (none procedures.Result, err error) {
+// runRequest plans and runs a statement's job, unless an earlier attempt committed it.
+// tableID is that of the table for which the job was queued.
+func (s *Service) runRequest(
+	ctx context.Context, env procedures.Env, j queue.Job, r procedures.Request, tableID uuid.UUID,
+) (none procedures.Result, err error) {
 	defer fault.Recover(&err)
 	t, err := s.catalog.Table(ctx, j.Table)
 	if err != nil {
 		return none, err
 	}
-	if t.Metadata().TableUUID() != o.table {
-		return none, fault.Errorf(fault.ErrConflict, "%s is not the table that the job was queued for: it was dropped and created again, or %s has another catalog", j.Table, j.Executor)
+	if t.Metadata().TableUUID() != tableID {
+		return none, fault.Errorf(fault.ErrConflict, "%s is not the table that the job was queued for: it was dropped and created again, or %s has another catalog", j.Table, j.Result.Executor)
 	}
 	// Spark's commits have no mark, so beside them a marked one may be only a part.
-	if j.Attempts > 1 && o.commitsOnce() && env.Spark == nil {
+	if j.Attempts > 1 && !r.CommitsInSteps() && env.Spark == nil {
 		if result, found := committedBy(t.Metadata(), j.Token); found {
 			return result, nil
 		}
@@ -99,7 +103,7 @@ func (s *Service) carryOut(ctx context.Context, env procedures.Env, j queue.Job,
 	}
 	ctx = accounts.NewContext(ctx, owner)
 	ctx = budget.WithThreads(ctx, s.catalog.Threads())
-	plan, err := o.plan(planning(ctx, env, j), env)
+	plan, err := r.Plan(planning(ctx, env, j), env)
 	if err != nil {
 		return none, owner.Conceal(err)
 	}
@@ -116,14 +120,6 @@ func (s *Service) owner(ctx context.Context, j queue.Job) (*accounts.Account, er
 		return nil, fault.Errorf(fault.ErrRefused, "the account of %s was dropped while its job waited, so the job was not run; run the statement again if it is still wanted", j.User)
 	}
 	return account, err
-}
-
-// commitsOnce reports whether a job that has committed anything is complete. The
-// others are planned again, and find what is left.
-func (r Request) commitsOnce() bool {
-	options, _ := r.Args["options"].(map[string]string)
-	stepwise := strings.EqualFold(strings.TrimSpace(options["partial-progress.enabled"]), "true")
-	return !stepwise && !strings.EqualFold(r.Procedure, "maintain")
 }
 
 // committedBy finds the snapshot of a job whose worker died before it could report.
@@ -145,17 +141,4 @@ func committedBy(m table.Metadata, token string) (procedures.Result, bool) {
 		return r, true
 	}
 	return procedures.Result{}, false
-}
-
-// outcome is a result as the history keeps it.
-func outcome(j queue.Job, r procedures.Result) queue.Outcome {
-	const mostWarnings = 5
-	parts := append([]string{r.Message}, r.Warnings[:min(len(r.Warnings), mostWarnings)]...)
-	if more := len(r.Warnings) - mostWarnings; more > 0 {
-		parts = append(parts, fmt.Sprintf("(%d more warnings)", more))
-	}
-	if j.Takeovers > 0 {
-		parts = append(parts, "The job was taken over from a worker that died")
-	}
-	return queue.Outcome{Executor: r.Executor, Before: r.Before, After: r.After, Message: strings.Join(parts, ". ")}
 }

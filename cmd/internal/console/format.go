@@ -13,6 +13,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/storage"
 )
 
@@ -93,9 +94,10 @@ func capital(text string) string {
 	return string(unicode.ToUpper(first)) + text[width:]
 }
 
-func kindTitle(kind string) string {
-	if kind == "minor" || kind == "major" || kind == "full" {
-		kind += " compaction"
+func kindTitle(kind procedures.Kind) string {
+	title := string(kind)
+	if kind.IsTier() {
+		title += " compaction"
 	}
-	return capital(strings.ReplaceAll(kind, "_", " "))
+	return capital(strings.ReplaceAll(title, "_", " "))
 }

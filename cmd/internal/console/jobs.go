@@ -12,6 +12,7 @@ import (
 
 	"github.com/sinter/sinter/internal/accounts"
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/procedures/service"
 )
 
@@ -48,10 +49,6 @@ func first(jobs iter.Seq2[service.Job, error], n int, keep func(service.Job) boo
 	return found, nil
 }
 
-func isCompaction(kind string) bool {
-	return slices.Contains([]string{"minor", "major", "full", "maintain", "rewrite_data_files", "rewrite_position_delete_files"}, kind)
-}
-
 func hasEnded(j service.Job) bool { return j.State != "queued" && j.State != "running" }
 
 func (c *Console) showJobs(r *request) error {
@@ -83,8 +80,8 @@ func (c *Console) showJobs(r *request) error {
 }
 
 func (p *jobsPage) admits(j service.Job) bool {
-	check := j.Kind == "check"
-	kinds := map[string]bool{"": !check, "all": true, "check": check, "compaction": isCompaction(j.Kind), "cleanup": !check && !isCompaction(j.Kind)}
+	check := j.Kind == procedures.KindCheck
+	kinds := map[string]bool{"": !check, "all": true, "check": check, "compaction": j.Kind.Compacts(), "cleanup": !check && !j.Kind.Compacts()}
 	return hasEnded(j) && kinds[p.Kind] && (p.Outcome == "" || p.Outcome == j.State) &&
 		strings.Contains(strings.ToLower(j.Table.String()), strings.ToLower(strings.TrimSpace(p.Search)))
 }
@@ -129,7 +126,7 @@ func (c *Console) showSlow(r *request) error {
 		if err != nil {
 			return err
 		}
-		if isCompaction(j.Kind) && j.Started.After(since) && j.Duration >= time.Duration(page.Seconds)*time.Second && j.Before.Files >= page.Files {
+		if j.Kind.Compacts() && j.Started.After(since) && j.Duration >= time.Duration(page.Seconds)*time.Second && j.Before.Files >= page.Files {
 			page.keep(j)
 		}
 	}

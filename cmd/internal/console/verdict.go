@@ -3,6 +3,7 @@ package console
 import (
 	"math"
 
+	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/procedures/service"
 )
 
@@ -14,12 +15,12 @@ type verdict struct {
 	badness   float64 // orders tables
 }
 
-var dueVerdicts = map[string]verdict{
-	"full":      {Text: "Too many small files", Action: "full"},
-	"major":     {Text: "Many deleted rows", Action: "major"},
-	"minor":     {Text: "Delete files piling up", Action: "minor"},
-	"manifests": {Text: "Too many manifests"},
-	"expire":    {Text: "Old snapshots", Action: "expire"},
+var dueVerdicts = map[procedures.Kind]verdict{
+	procedures.KindFull:      {Text: "Too many small files", Action: "full"},
+	procedures.KindMajor:     {Text: "Many deleted rows", Action: "major"},
+	procedures.KindMinor:     {Text: "Delete files piling up", Action: "minor"},
+	procedures.KindManifests: {Text: "Too many manifests"},
+	procedures.KindExpiry:    {Text: "Old snapshots", Action: "expire"},
 }
 
 func judge(t service.TableHealth) verdict {

@@ -83,7 +83,7 @@ func (tb *table) automatic(kind string, retention procedures.Retention) {
 	}}
 	name, err := env.TableName(tb.name)
 	require.NoError(t, err)
-	p, err := procedures.PlanAutomatic(t.Context(), env, name, kind)
+	p, err := procedures.Automatic(name, procedures.Kind(kind)).Plan(t.Context(), env)
 	require.NoError(t, err)
 	_, err = p.Run(t.Context())
 	require.NoError(t, err)
@@ -113,7 +113,7 @@ func TestSparkPublishesAfterMaintenance(t *testing.T) {
 			tb := createTable(t, 2, "(id bigint)", "write.wap.enabled=true")
 			tb.fill("id", 4, 2)
 			test.write(tb)
-			for _, kind := range []string{"full", "expire"} {
+			for _, kind := range []string{"full", "expire_snapshots"} {
 				tb.automatic(kind, procedures.Retention{RetainLast: 1})
 			}
 			tb.sinter(call("maintain"))

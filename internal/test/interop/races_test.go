@@ -92,8 +92,7 @@ func (tb *table) plan(tier string) procedures.Plan {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, catalog.Close()) })
 	namespace, name, _ := strings.Cut(tb.name, ".")
-	plan, err := procedures.PlanCompaction(t.Context(), procedures.Env{Catalog: catalog, Now: time.Now()},
-		procedures.Compaction{Table: storage.Name{Namespace: namespace, Table: name}, Tier: tier})
+	plan, err := procedures.Compact().On(storage.Name{Namespace: namespace, Table: name}, procedures.Args{"tier": tier}).Plan(t.Context(), procedures.Env{Catalog: catalog, Now: time.Now()})
 	require.NoError(t, err)
 	return plan
 }

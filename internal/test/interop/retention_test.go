@@ -19,7 +19,7 @@ func TestSparkDoesWithoutOldMetadataFiles(t *testing.T) {
 	tb.fill("id, id % 2", 5, 2)
 	j := tb.judge()
 
-	tb.automatic("expire", procedures.Retention{RetainLast: 2, KeepMetadataFiles: 1})
+	tb.automatic("expire_snapshots", procedures.Retention{RetainLast: 2, KeepMetadataFiles: 1})
 
 	require.Len(t, slices.DeleteFunc(tb.onDisk(), func(name string) bool { return !strings.HasSuffix(name, ".metadata.json") }), 2)
 	j.sameRowsAfter("deleting old metadata files")

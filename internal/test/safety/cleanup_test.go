@@ -63,7 +63,7 @@ func TestTagExpiresInTheSameRunAsItsSnapshots(t *testing.T) {
 	require.NoError(t, err)
 	env := tbl.Env()
 	env.Now = time.Now().Add(6 * 24 * time.Hour)
-	plan, err := p.Plan(t.Context(), env, procedures.Args{"table": "t"})
+	plan, err := procedures.Request{Procedure: p, Args: procedures.Args{"table": "t"}}.Plan(t.Context(), env)
 	require.NoError(t, err)
 	r, err := plan.Run(t.Context())
 	require.NoError(t, err)

@@ -21,7 +21,7 @@ func removeOrphansIn(t *testing.T, tbl *testkit.Table, later time.Duration) proc
 	require.NoError(t, err)
 	env := tbl.Env()
 	env.Now = time.Now().Add(later)
-	plan, err := p.Plan(t.Context(), env, procedures.Args{"table": "t"})
+	plan, err := procedures.Request{Procedure: p, Args: procedures.Args{"table": "t"}}.Plan(t.Context(), env)
 	require.NoError(t, err)
 	r, err := plan.Run(t.Context())
 	require.NoError(t, err)

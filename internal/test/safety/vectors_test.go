@@ -141,7 +141,7 @@ func TestMinorUnpacksTheVectorsOfEarlierReleases(t *testing.T) {
 	// The service does it too, where no other tier takes the data file.
 	tbl.Set("sinter.compaction.major.delta-ratio", "0.99")
 	tbl.Set("sinter.compaction.full.small-file-bytes", "1")
-	automatic, err := procedures.PlanAutomatic(t.Context(), tbl.Env(), tbl.Name, "minor")
+	automatic, err := procedures.Automatic(tbl.Name, "minor").Plan(t.Context(), tbl.Env())
 	require.NoError(t, err)
 	require.Contains(t, fmt.Sprint(automatic.Explain().Rows), "share a file")
 

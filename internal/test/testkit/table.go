@@ -230,7 +230,7 @@ func (t *Table) Env() procedures.Env {
 
 // PlanTier plans a compaction.
 func (t *Table) PlanTier(ctx context.Context, tier, where string) (procedures.Plan, error) {
-	return procedures.PlanCompaction(ctx, t.Env(), procedures.Compaction{Table: t.Name, Tier: tier, Where: where})
+	return procedures.Compact().On(t.Name, procedures.Args{"tier": tier, "where": where}).Plan(ctx, t.Env())
 }
 
 // PlanCall plans a procedure on the table.
@@ -241,7 +241,7 @@ func (t *Table) PlanCall(ctx context.Context, name string, args procedures.Args)
 	}
 	all := procedures.Args{"table": t.Name.Table}
 	maps.Copy(all, args)
-	return p.Plan(ctx, t.Env(), all)
+	return procedures.Request{Procedure: p, Args: all}.Plan(ctx, t.Env())
 }
 
 // TryCompact plans and runs a compaction.

@@ -14,7 +14,7 @@ import (
 // An Action is what happens to a group.
 type Action string
 
-// The actions.
+// The actions. EXPLAIN shows these values, and scripts filter on them, so they must not change.
 const (
 	Skip               Action = "skip"
 	MergeDeletes       Action = "merge deltas"
@@ -30,7 +30,10 @@ const (
 type Group struct {
 	Partition string
 	Action    Action
+	// Reason says why. If Counts is set, that is the noun for the group's files, and Reason
+	// continues a sentence that begins with their number. Why puts the two together.
 	Reason    string
+	Counts    string
 	DataFiles []*storage.File
 	// Deltas are the delete files that leave the table with the group, or, if it
 	// is skipped, those that stay with it.
@@ -76,9 +79,6 @@ func size(files []*storage.File) (n int64) {
 	return n
 }
 
-// Name names a partition for people.
-func Name(p storage.Partition) string { return cmp.Or(p.Name, "(unpartitioned)") }
-
 // ByPartition returns the files of each partition, in order of name.
 func ByPartition(files []*storage.File) [][]*storage.File {
 	buckets := map[storage.Partition][]*storage.File{}
@@ -102,6 +102,14 @@ func split(files []*storage.File, match func(*storage.File) bool) (yes, no []*st
 		}
 	}
 	return yes, no
+}
+
+func setOf(files []*storage.File) map[*storage.File]bool {
+	set := make(map[*storage.File]bool, len(files))
+	for _, f := range files {
+		set[f] = true
+	}
+	return set
 }
 
 func hasDeleteFiles(f *storage.File) bool { return len(f.DeleteFiles) > 0 }
@@ -139,21 +147,40 @@ func (b *builder) skip(dataFiles []*storage.File, format string, args ...any) {
 	b.add(Group{Action: Skip, DataFiles: dataFiles, Reason: fmt.Sprintf(format, args...)})
 }
 
-const danglingReason = "these deltas apply to no data file"
+// dangling returns the delete files that apply to no data file.
+func dangling(deleteFiles []*storage.File) []*storage.File {
+	unused, _ := split(deleteFiles, func(d *storage.File) bool { return d.DataFiles == 0 })
+	return unused
+}
 
-func (b *builder) dropDangling(deleteFiles []*storage.File) {
-	dangling, _ := split(deleteFiles, func(d *storage.File) bool { return d.DataFiles == 0 })
-	for _, files := range ByPartition(dangling) {
-		b.partition = Name(files[0].Partition)
-		b.add(Group{Action: DropDeleteFiles, DeleteFiles: files, Reason: danglingReason})
+// dropGroup returns the group that takes dangling delete files out of the table.
+func dropGroup(deleteFiles []*storage.File) Group {
+	return Group{
+		Action:      DropDeleteFiles,
+		DeleteFiles: deleteFiles,
+		Counts:      "delete file",
+		Reason:      ", no longer applying to any data file",
 	}
 }
 
-// finish gives each delta that will leave to the last group that needs it.
+func (b *builder) dropDangling(deleteFiles []*storage.File) {
+	for _, files := range ByPartition(dangling(deleteFiles)) {
+		b.partition = Name(files[0].Partition)
+		b.add(dropGroup(files))
+	}
+}
+
+// finish returns the groups, with their delete files.
 func (b *builder) finish() []Group {
-	released := map[*storage.File]int{}
-	for i := range b.groups {
-		g := &b.groups[i]
+	assignDeleteFiles(b.groups, map[*storage.File]int{})
+	return b.groups
+}
+
+// assignDeleteFiles gives each delete file that will leave the table to the last group that
+// needs it. released counts, for each, the data files that earlier groups have taken from it.
+func assignDeleteFiles(groups []Group, released map[*storage.File]int) {
+	for i := range groups {
+		g := &groups[i]
 		listed := map[*storage.File]bool{}
 		for _, dataFile := range g.DataFiles {
 			for _, d := range dataFile.DeleteFiles {
@@ -167,13 +194,4 @@ func (b *builder) finish() []Group {
 			}
 		}
 	}
-	return b.groups
-}
-
-// Count spells a number with its noun.
-func Count[N int | int64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

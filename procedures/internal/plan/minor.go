@@ -1,96 +1,156 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/sinter/sinter/storage"
 )
 
-// Minor merges the deltas of each selected base into one.
+// minor merges the delete files of data files into one each.
 //
-// A shared delta goes only once every base that it applies to has its own. So
-// the plan takes in such bases from the rest of a selected partition, which
-// changes no data file, but never reaches into a partition that was not selected.
-func Minor(selected, all []*storage.File, formatVersion int) []Group {
-	m := newMinor(selected, all, formatVersion)
-	for _, dataFile := range selected {
-		if dataFile.Obstacle == "" && m.needsMerge(dataFile) {
-			m.include(dataFile)
+// A shared delete file leaves the table only once every data file that it applies to
+// has its own. So the plan takes in such files from the rest of a selected partition,
+// which changes no data file. It never reaches into a partition that was not selected.
+func (p tierPlanner) minor(dataFiles []*storage.File) []Group {
+	m := newDeleteMerge(p.files)
+	candidates := dataFiles
+	rewritten := map[*storage.File]bool{}
+	if !p.counted() {
+		// Earlier tiers will have committed by then. Their files need no merge, but
+		// they are planned along, since they too let go of shared delete files.
+		candidates = p.files.Data
+		left := setOf(dataFiles)
+		for _, f := range candidates {
+			rewritten[f] = !left[f] && f.Obstacle == ""
 		}
 	}
-	relevant, _ := split(all, func(f *storage.File) bool { return m.selected[f] || m.merging[f] })
+	for _, f := range candidates {
+		if f.Obstacle == "" && p.needsMinor(m.removable(f), m) {
+			m.include(f)
+		}
+	}
+
+	selected := setOf(p.files.Data)
+	relevant, _ := split(p.files.AllData, func(f *storage.File) bool {
+		return (selected[f] || m.included[f]) && !rewritten[f]
+	})
 	var b builder
 	for _, files := range ByPartition(relevant) {
-		merging, rest := split(b.start(Name(files[0].Partition), files), func(f *storage.File) bool { return m.merging[f] })
-		b.add(Group{Action: MergeDeletes, DataFiles: merging, Outputs: len(merging), Reason: "these data files have deltas to merge or convert"})
+		usable := b.start(Name(files[0].Partition), files)
+		merging, rest := split(usable, func(f *storage.File) bool { return m.included[f] })
+		b.add(Group{
+			Action:    MergeDeletes,
+			DataFiles: merging,
+			Outputs:   len(merging),
+			Counts:    "data file",
+			Reason:    p.minorReason(merging),
+		})
 		done, stuck := split(rest, func(f *storage.File) bool { return m.isMerged(f.DeleteFiles) })
 		b.add(Group{
-			Action: Skip, DataFiles: stuck, Notable: true,
-			Reason: "the deltas also apply to data files that are left alone, so they must stay; run COMPACT without PARTITION and WHERE, or use 'major'",
+			Action:    Skip,
+			DataFiles: stuck,
+			Notable:   true,
+			Reason: "the delete files also apply to data files that are left alone, so they must stay; " +
+				"run COMPACT without PARTITION and WHERE, or use 'major'",
 		})
-		b.skip(done, "no data file has more than one delta; COMPACT 'major' applies single ones")
+		b.skip(done, "no data file has more than one delete file; COMPACT 'major' applies single ones")
 	}
-	return b.finish()
+	if !p.alone {
+		// An earlier tier has reported what stands in the way, if it matters.
+		for i := range b.groups {
+			b.groups[i].Notable = false
+		}
+	}
+	return b.groups
 }
 
-type minor struct {
-	final    storage.FileKind
-	selected map[*storage.File]bool
-	merging  map[*storage.File]bool
-	// users has, for each delta, those of its bases that the plan may touch.
+// needsMinor judges a data file by those of its delete files that can go. Counting
+// the ones that must stay would have every run merge them again.
+func (p tierPlanner) needsMinor(removable []*storage.File, m *deleteMerge) bool {
+	if p.DeleteFileCount == 0 {
+		return !m.isMerged(removable)
+	}
+	return int64(len(removable)) > p.DeleteFileCount || slices.ContainsFunc(removable, isPacked)
+}
+
+func (p tierPlanner) minorReason(merging []*storage.File) string {
+	hasPacked := func(f *storage.File) bool { return slices.ContainsFunc(f.DeleteFiles, isPacked) }
+	switch {
+	case p.DeleteFileCount == 0:
+		return ", with delete files to merge or convert"
+	case slices.ContainsFunc(merging, hasPacked):
+		return ", with deletion vectors in a shared file that Java's expiry could delete"
+	default:
+		return fmt.Sprintf(", with delete files piling up; a data file may have %d (see %s)",
+			p.DeleteFileCount, DeleteFileCount)
+	}
+}
+
+func isPacked(deleteFile *storage.File) bool { return deleteFile.Packed }
+
+// A deleteMerge collects the data files that get a merged delete file.
+type deleteMerge struct {
+	// output is the kind of delete file that the table's format version asks for.
+	output   storage.FileKind
+	included map[*storage.File]bool
+	// users has, for each delete file, those of its data files that the plan may touch.
 	users map[*storage.File][]*storage.File
 }
 
-func newMinor(selected, all []*storage.File, formatVersion int) *minor {
-	m := &minor{
-		final:    storage.PositionDeletes,
-		selected: map[*storage.File]bool{}, merging: map[*storage.File]bool{}, users: map[*storage.File][]*storage.File{},
+func newDeleteMerge(files Files) *deleteMerge {
+	m := &deleteMerge{
+		output:   storage.PositionDeletes,
+		included: map[*storage.File]bool{},
+		users:    map[*storage.File][]*storage.File{},
 	}
-	if formatVersion >= 3 {
-		m.final = storage.DeletionVector
+	if files.FormatVersion >= 3 {
+		m.output = storage.DeletionVector
 	}
-	partitions := map[storage.Partition]bool{}
-	for _, dataFile := range selected {
-		m.selected[dataFile] = true
-		partitions[dataFile.Partition] = true
+	selected := map[storage.Partition]bool{}
+	for _, f := range files.Data {
+		selected[f.Partition] = true
 	}
-	for _, dataFile := range all {
-		if partitions[dataFile.Partition] && dataFile.Obstacle == "" {
-			for _, d := range dataFile.DeleteFiles {
-				m.users[d] = append(m.users[d], dataFile)
+	for _, f := range files.AllData {
+		if selected[f.Partition] && f.Obstacle == "" {
+			for _, d := range f.DeleteFiles {
+				m.users[d] = append(m.users[d], f)
 			}
 		}
 	}
 	return m
 }
 
-func (m *minor) removable(dataFile *storage.File) []*storage.File {
-	return slices.DeleteFunc(slices.Clone(dataFile.DeleteFiles), func(d *storage.File) bool { return len(m.users[d]) < d.DataFiles })
+// removable returns those of a data file's delete files that the plan can take out of the table.
+func (m *deleteMerge) removable(f *storage.File) []*storage.File {
+	removable, _ := split(f.DeleteFiles, func(d *storage.File) bool { return len(m.users[d]) >= d.DataFiles })
+	return removable
 }
 
-// needsMerge ignores deltas that must stay, or every run would merge them again.
-func (m *minor) needsMerge(dataFile *storage.File) bool { return !m.isMerged(m.removable(dataFile)) }
-
-func (m *minor) isMerged(deleteFiles []*storage.File) bool {
-	return len(deleteFiles) == 0 || len(deleteFiles) == 1 && deleteFiles[0].Kind == m.final && !deleteFiles[0].Packed
+// isMerged reports whether a data file's delete files are what a merge would leave.
+func (m *deleteMerge) isMerged(deleteFiles []*storage.File) bool {
+	if len(deleteFiles) != 1 {
+		return len(deleteFiles) == 0
+	}
+	return deleteFiles[0].Kind == m.output && !deleteFiles[0].Packed
 }
 
-// include adds a base, and all that share a removable delta with it.
-func (m *minor) include(dataFile *storage.File) {
-	if m.merging[dataFile] {
+// include adds a data file, and all that share a removable delete file with it.
+func (m *deleteMerge) include(f *storage.File) {
+	if m.included[f] {
 		return
 	}
-	m.merging[dataFile] = true
+	m.included[f] = true
 	visited := map[*storage.File]bool{}
-	for queue := []*storage.File{dataFile}; len(queue) > 0; queue = queue[1:] {
+	for queue := []*storage.File{f}; len(queue) > 0; queue = queue[1:] {
 		for _, d := range m.removable(queue[0]) {
 			if visited[d] {
 				continue
 			}
 			visited[d] = true
 			for _, other := range m.users[d] {
-				if !m.merging[other] {
-					m.merging[other] = true
+				if !m.included[other] {
+					m.included[other] = true
 					queue = append(queue, other)
 				}
 			}

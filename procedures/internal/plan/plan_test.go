@@ -38,7 +38,7 @@ func TestPlans(t *testing.T) {
 				if g.Outputs > 0 {
 					fmt.Fprintf(&out, " into %d", g.Outputs)
 				}
-				fmt.Fprintf(&out, "\n  %s\n", g.Reason)
+				fmt.Fprintf(&out, "\n  %s\n", g.Why())
 			}
 			return out.String()
 		})
@@ -89,7 +89,7 @@ func names(files []*storage.File) (names []string) {
 }
 
 func rewrite(t *testing.T, command string, args map[string]string, input []line) ([]Group, error) {
-	kinds := map[string]storage.FileKind{"base": storage.DataFile, "pos": storage.PositionDeletes, "dv": storage.DeletionVector, "eq": storage.EqualityDeletes}
+	kinds := map[string]storage.FileKind{"data": storage.DataFile, "pos": storage.PositionDeletes, "dv": storage.DeletionVector, "eq": storage.EqualityDeletes}
 	var all, selected, dangling []*storage.File
 	var clusters [][]*storage.File
 	for _, l := range input {
@@ -122,26 +122,25 @@ func rewrite(t *testing.T, command string, args map[string]string, input []line)
 			dangling = append(dangling, f)
 		}
 	}
+	files := Files{Data: selected, Deletes: dangling, AllData: all, FormatVersion: int(or(number(t, args, "version"), 2))}
 	switch command {
-	case "minor":
-		return Minor(selected, all, int(or(number(t, args, "version"), 2))), nil
-	case "major":
-		return Major(selected), nil
+	case "minor", "major":
+		return Tiers(files, Thresholds{}, Tier(command))[Tier(command)], nil
 	case "due":
-		triggers, err := ParseTriggers(args, 0)
+		triggers, err := ParseThresholds(args, 0)
 		for _, f := range all {
 			if f.Job != "" {
 				f.Label = triggers.Label()
 			}
 		}
-		full, major, minor := triggers.Due(all, dangling, 2)
-		return slices.Concat(full, major, minor), err
+		due := Tiers(files, triggers, Full, Major, Minor)
+		return slices.Concat(due[Full], due[Major], due[Minor]), err
 	case "full":
-		sizes, err := TierSizes(args, 0)
+		sizes, err := ParseSizes(args, 0)
 		if err != nil {
 			return nil, err
 		}
-		return Full(selected, dangling, sizes), nil
+		return Tiers(files, Thresholds{Sizes: sizes}, Full)[Full], nil
 	}
 	order := map[string]storage.Order{
 		"sort": {Fields: make([]table.SortField, 1)}, "zorder": {Fields: make([]table.SortField, 2), Curve: storage.ZOrder},

@@ -1,105 +1,88 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 
-	"github.com/apache/iceberg-go/table"
-
-	"github.com/sinter/sinter/internal/setting"
 	"github.com/sinter/sinter/storage"
 )
 
-// Sizes are the limits of a full compaction.
-type Sizes struct {
-	Target int64
-	// TargetBy is the setting that gave Target.
-	TargetBy string
-	// Small is the size of the largest base that counts as small.
-	Small int64
-	// SmallBy is the setting that would raise Small.
-	SmallBy string
+// A Tier is one of the three kinds of compaction.
+type Tier string
+
+const (
+	// Full merges small data files, and applies their deletes.
+	Full Tier = "full"
+	// Major rewrites single data files without their deleted rows.
+	Major Tier = "major"
+	// Minor merges the delete files of each data file into one, and rewrites no data.
+	Minor Tier = "minor"
+)
+
+// Files are what a compaction chooses from.
+type Files struct {
+	// Data and Deletes are the files that the caller has selected.
+	Data    []*storage.File
+	Deletes []*storage.File
+	// AllData are all of the snapshot's data files. One that is not selected may
+	// share a delete file with one that is.
+	AllData       []*storage.File
+	FormatVersion int
 }
 
-// TierSizes reads the limits from a table's properties. A policy's target, if
-// above 0, takes the place of the table's.
-func TierSizes(props map[string]string, policyTarget int64) (Sizes, error) {
-	target, err := targetSize(props)
-	if err != nil {
-		return Sizes{}, err
-	}
-	by := table.WriteTargetFileSizeBytesKey
-	_, set := props[by]
-	if policyTarget > 0 {
-		target = policyTarget
-		by = "the policy's target_size_mb"
-		set = true
-	}
-	// A base at 75% of the target is never small.
-	s := Sizes{Target: target, TargetBy: by, Small: target - target/4 - 1, SmallBy: by}
-	limit := int64(DefaultSmallBytes)
-	if set {
-		limit = s.Small
-	}
-	limit, err = setting.Int(props, SmallFileBytes, limit, 1)
-	if limit < s.Small {
-		s.Small = limit
-		s.SmallBy = SmallFileBytes
-	}
-	return s, err
-}
-
-// IsSmall reports whether a full compaction would merge a base.
-func (s Sizes) IsSmall(f *storage.File) bool { return f.Obstacle == "" && f.Size <= s.Small }
-
-// merge returns the group that merges bases into files of the target size.
-func (s Sizes) merge(dataFiles []*storage.File) Group {
-	outputs := int(max(1, (size(dataFiles)-1)/s.Target+1))
-	return Group{Action: Rewrite, DataFiles: dataFiles, Outputs: outputs, TargetSize: s.Target, MaxSize: s.Target}
-}
-
-func targetSize(props map[string]string) (int64, error) {
-	return setting.Int(props, table.WriteTargetFileSizeBytesKey, table.WriteTargetFileSizeBytesDefault, 1)
-}
-
-// Major rewrites each base that has deltas.
-func Major(dataFiles []*storage.File) []Group {
-	var b builder
-	for _, files := range ByPartition(dataFiles) {
-		with, without := split(b.start(Name(files[0].Partition), files), hasDeleteFiles)
-		b.add(Group{Action: RewriteEach, DataFiles: with, Outputs: len(with), Reason: "these data files have deltas"})
-		b.skip(without, "the data files have no deltas; COMPACT 'full' merges small ones")
-	}
-	return b.finish()
-}
-
-// Full merges the small bases of each partition, and drops dangling deltas.
+// Tiers plans some tiers, which must be in the order full, major, minor. A data file
+// goes to the first of them whose threshold it passes. There are three uses:
 //
-// A partition is one group whose outputs end at the target size. Packing by
-// input size instead would leave outputs that are small again, since tiny files
-// shrink a lot when merged, and a second run would find work.
-func Full(dataFiles, deleteFiles []*storage.File, sizes Sizes) []Group {
-	var b builder
-	for _, files := range ByPartition(dataFiles) {
-		small, big := split(b.start(Name(files[0].Partition), files), sizes.IsSmall)
-		merge := sizes.merge(small)
-		switch {
-		case merge.Outputs < len(small):
-			merge.Reason = fmt.Sprintf("%s of at most %d bytes", Count(len(small), "small data file"), sizes.Small)
-			b.add(merge)
-		case slices.ContainsFunc(small, hasDeleteFiles):
-			merge.Reason = "small data files have deltas"
-			b.add(merge)
-		case len(small) == 1:
-			b.skip(small, "a lone small data file without deltas has nothing to merge with")
-		default:
-			b.skip(small, "merging would not lower the file count at a target of %d bytes (see %s)", sizes.Target, sizes.TargetBy)
+//   - COMPACT plans one tier without thresholds. Skipped groups explain every file that it leaves.
+//   - maintain plans all three with only a DeleteRatio. They commit one after the other.
+//   - The service plans all three with counts too. Each becomes a job of its own, which must
+//     get below its threshold without the others' help. There are no skipped groups.
+func Tiers(files Files, limits Thresholds, tiers ...Tier) map[Tier][]Group {
+	p := tierPlanner{Thresholds: limits, files: files, alone: len(tiers) == 1}
+	planned := map[Tier][]Group{}
+	released := map[*storage.File]int{}
+	rest := files.Data
+	for _, tier := range tiers {
+		groups := p.plan(tier, rest)
+		rest = without(rest, groups)
+		if limits.counted() {
+			groups = slices.DeleteFunc(groups, func(g Group) bool { return g.Action == Skip })
+			clear(released)
 		}
-		notSmall := fmt.Sprintf("data files above %d bytes are not small (see %s)", sizes.Small, sizes.SmallBy)
-		with, without := split(big, hasDeleteFiles)
-		b.add(Group{Action: Skip, DataFiles: with, Reason: notSmall + "; COMPACT 'major' applies their deltas", Notable: true})
-		b.skip(without, "%s", notSmall)
+		assignDeleteFiles(groups, released)
+		planned[tier] = groups
 	}
-	b.dropDangling(deleteFiles)
-	return b.finish()
+	return planned
+}
+
+// A tierPlanner is one call of Tiers. It has a method for each tier, which takes
+// the selected data files that no earlier tier has taken.
+type tierPlanner struct {
+	Thresholds
+	files Files
+	// alone says that no other tier is planned, so that this one answers for every file.
+	alone bool
+}
+
+func (p tierPlanner) plan(tier Tier, dataFiles []*storage.File) []Group {
+	switch tier {
+	case Full:
+		return p.full(dataFiles)
+	case Major:
+		return p.major(dataFiles)
+	default:
+		return p.minor(dataFiles)
+	}
+}
+
+// without returns the data files that some groups leave for a later tier. A file
+// that no tier can rewrite is not among them, so that it is reported only once.
+func without(dataFiles []*storage.File, groups []Group) []*storage.File {
+	taken := map[*storage.File]bool{}
+	for _, g := range groups {
+		for _, f := range g.DataFiles {
+			taken[f] = g.Action != Skip || f.Obstacle != ""
+		}
+	}
+	_, rest := split(dataFiles, func(f *storage.File) bool { return taken[f] })
+	return rest
 }

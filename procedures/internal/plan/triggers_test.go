@@ -22,7 +22,7 @@ func TestSizeClasses(t *testing.T) {
 // A model is a table that a scheduler keeps, with file sizes in place of files.
 type model struct {
 	t                      *testing.T
-	triggers               Triggers
+	triggers               Thresholds
 	version                int
 	dataFiles, deleteFiles []*storage.File
 	made                   int
@@ -30,7 +30,7 @@ type model struct {
 }
 
 func newModel(t *testing.T, version int, target int64) *model {
-	triggers, err := ParseTriggers(nil, target)
+	triggers, err := ParseThresholds(nil, target)
 	require.NoError(t, err)
 	return &model{t: t, triggers: triggers, version: version}
 }
@@ -53,8 +53,9 @@ func (m *model) delete(kind storage.FileKind, p storage.Partition, rows int64, d
 }
 
 func (m *model) due(tier int) []Group {
-	full, major, minor := m.triggers.Due(m.dataFiles, m.deleteFiles, m.version)
-	return [][]Group{full, major, minor}[tier]
+	files := Files{Data: m.dataFiles, Deletes: m.deleteFiles, AllData: m.dataFiles, FormatVersion: m.version}
+	tiers := []Tier{Full, Major, Minor}
+	return Tiers(files, m.triggers, tiers...)[tiers[tier]]
 }
 
 func (m *model) apply(g Group) {
@@ -68,7 +69,7 @@ func (m *model) apply(g Group) {
 		dataFile.DeleteFiles = nil
 		switch g.Action {
 		case MergeDeletes:
-			m.delete(newMinor(nil, nil, m.version).final, p, deleted, dataFile)
+			m.delete(newDeleteMerge(Files{FormatVersion: m.version}).output, p, deleted, dataFile)
 		case RewriteEach:
 			m.rewritten += dataFile.Size
 		}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/procedures"
-	"github.com/sinter/sinter/procedures/service"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
 	"github.com/sinter/sinter/sqlengine/internal/value"
 )
@@ -76,7 +75,6 @@ func (x *execution) command(n *grammar.Command) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	args["table"] = quotePath(table.Namespace, table.Table)
 	if n.Where != nil {
 		if _, given := args["where"]; given {
 			return Outcome{}, fault.Errorf(fault.ErrInvalid, "the predicate is given twice; keep only the WHERE clause")
@@ -85,20 +83,7 @@ func (x *execution) command(n *grammar.Command) (Outcome, error) {
 			return Outcome{}, err
 		}
 	}
-	if err := proc.Authorize(x.ctx, x.env(), args); err != nil {
-		return Outcome{}, err
-	}
-	t := x.callTask(proc, args)
-	t.table = table.String()
-	t.job = &service.Request{Procedure: proc.Name, Command: true, Args: args}
-	result, err := x.maintain(t, n.Explain)
-	switch {
-	case err != nil:
-		return Outcome{}, err
-	case n.Explain:
-		return Outcome{}, x.sendResult(resultSchema(proc.Explain), result)
-	}
-	return x.answer(result), nil
+	return x.alterWith(proc.On(table, args), n.Explain)
 }
 
 func quotePath(parts ...string) string {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/procedures/service"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
 	"github.com/sinter/sinter/sqlengine/internal/value"
@@ -20,23 +21,24 @@ func (x *execution) needService(what string) error {
 	return nil
 }
 
-// request adds to a job where it may run.
-func (x *execution) request(r service.Request) (service.Request, error) {
+// jobEnv is env with the session's choice of where its jobs run.
+func (x *execution) jobEnv() (procedures.Env, error) {
 	values, err := x.variables(false)
-	r.Local = values[serviceVariable] == off
-	return r, err
+	env := x.env()
+	env.Local = values[serviceVariable] == off
+	return env, err
 }
 
 // submit queues a job, and answers with its id.
-func (x *execution) submit(r service.Request) (Outcome, error) {
+func (x *execution) submit(r procedures.Request) (Outcome, error) {
 	if err := errors.Join(x.needService("ASYNC"), x.commitImplicitly()); err != nil {
 		return Outcome{}, err
 	}
-	r, err := x.request(r)
+	env, err := x.jobEnv()
 	if err != nil {
 		return Outcome{}, err
 	}
-	id, warnings, err := x.engine.service.Submit(x.ctx, x.env(), r)
+	id, warnings, err := x.engine.service.Submit(x.ctx, env, r)
 	if err != nil {
 		return Outcome{}, err
 	}

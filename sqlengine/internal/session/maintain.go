@@ -1,35 +1,34 @@
 package session
 
 import (
-	"cmp"
 	"strings"
 	"time"
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/procedures"
-	"github.com/sinter/sinter/procedures/service"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
 	"github.com/sinter/sinter/sqlengine/internal/value"
 )
 
 func (x *execution) compact(n *grammar.Compact) (Outcome, error) {
-	c, err := x.compaction(n)
+	r, err := x.compactRequest(n)
 	if err != nil {
 		return Outcome{}, err
 	}
-	job := service.Request{Compaction: &c}
 	if n.Async && !n.Explain {
-		return x.submit(job)
+		return x.submit(r)
 	}
-	result, err := x.maintain(task{
-		operation: "compact " + strings.ToLower(cmp.Or(c.Tier, "full")), table: c.Table.String(), job: &job,
-		plan: func(env procedures.Env) (procedures.Plan, error) { return procedures.PlanCompaction(x.ctx, env, c) },
-	}, n.Explain)
-	switch {
-	case err != nil:
+	return x.alterWith(r, n.Explain)
+}
+
+// alterWith runs the request of an ALTER TABLE, which has rows only under EXPLAIN.
+func (x *execution) alterWith(r procedures.Request, explain bool) (Outcome, error) {
+	result, err := x.maintain(r, explain)
+	if err != nil {
 		return Outcome{}, err
-	case n.Explain:
-		return Outcome{}, x.sendResult(compactSchema(n), result)
+	}
+	if explain {
+		return Outcome{}, x.sendResult(resultSchema(r.Procedure.Explain), result)
 	}
 	return x.answer(result), nil
 }
@@ -43,29 +42,41 @@ func (x *execution) answer(result procedures.Result) Outcome {
 	return Outcome{Affected: uint64(result.Replaced), Info: result.Message}
 }
 
-func (x *execution) compaction(n *grammar.Compact) (c procedures.Compaction, err error) {
-	if c.Table, err = x.resolve(n.Table); err != nil {
-		return c, err
+// compactRequest evaluates the clauses of a COMPACT into its procedure's arguments.
+func (x *execution) compactRequest(n *grammar.Compact) (none procedures.Request, err error) {
+	table, err := x.resolve(n.Table)
+	if err != nil {
+		return none, err
 	}
+	args := procedures.Args{}
 	if n.Tier != "" {
 		tier, err := x.evaluate(n.Tier)
 		if err != nil {
-			return c, err
+			return none, err
 		}
 		if tier[0] == nil || value.Text(tier[0]) == "" {
-			return c, fault.Errorf(fault.ErrInvalid, "the tier is %s; the tiers are 'minor', 'major' and 'full'", value.Describe(tier[0]))
+			return none, fault.Errorf(fault.ErrInvalid,
+				"the tier is %s; the tiers are 'minor', 'major' and 'full'", value.Describe(tier[0]))
 		}
-		c.Tier = value.Text(tier[0])
+		args["tier"] = value.Text(tier[0])
 	}
-	values, err := x.evaluateArgs(n.Partition)
-	if err != nil {
-		return c, err
+	if len(n.Partition) > 0 {
+		values, err := x.evaluateArgs(n.Partition)
+		if err != nil {
+			return none, err
+		}
+		partition := make([]procedures.PartitionValue, len(values))
+		for i, arg := range n.Partition {
+			partition[i] = procedures.PartitionValue{Name: arg.Name, Value: partitionText(values[i])}
+		}
+		args["partition"] = partition
 	}
-	for i, arg := range n.Partition {
-		c.Partition = append(c.Partition, procedures.PartitionValue{Name: arg.Name, Value: partitionText(values[i])})
+	if n.Where != nil {
+		if args["where"], err = x.fill(n.Where); err != nil {
+			return none, err
+		}
 	}
-	c.Where, err = x.fill(n.Where)
-	return c, err
+	return procedures.Compact().On(table, args), nil
 }
 
 func (x *execution) bindCall(n *grammar.Call) (*procedures.Procedure, []procedures.Param, error) {
@@ -94,14 +105,7 @@ func (x *execution) call(n *grammar.Call) error {
 	if err != nil {
 		return err
 	}
-	if err := proc.Authorize(x.ctx, x.env(), args); err != nil {
-		return err
-	}
-	t := x.callTask(proc, args)
-	if _, err := procedures.Builtin().Lookup(proc.Name); err == nil && proc.Job { // Another process knows no others.
-		t.job = &service.Request{Procedure: proc.Name, Args: args}
-	}
-	result, err := x.maintain(t, n.Explain)
+	result, err := x.maintain(procedures.Request{Procedure: proc, Args: args}, n.Explain)
 	if err != nil {
 		return err
 	}
@@ -122,53 +126,50 @@ func (x *execution) env() procedures.Env {
 	return env
 }
 
-// A task is the work of a maintenance statement.
-type task struct {
-	operation, table string // for the log
-	plan             func(procedures.Env) (procedures.Plan, error)
-	job              *service.Request // the same work for the service; nil if it is no job
-}
-
-func (x *execution) callTask(proc *procedures.Procedure, args procedures.Args) task {
-	table, _ := args["table"].(string)
-	return task{operation: proc.Name, table: table, plan: func(env procedures.Env) (procedures.Plan, error) {
-		return proc.Plan(x.ctx, env, args)
-	}}
-}
-
-// maintain explains or runs a task.
-func (x *execution) maintain(t task, explain bool) (result procedures.Result, err error) {
-	defer func() { x.warnAll(result.Warnings) }()
+// maintain explains or runs a request.
+func (x *execution) maintain(r procedures.Request, explain bool) (procedures.Result, error) {
+	if err := r.Authorize(x.ctx, x.env()); err != nil {
+		return procedures.Result{}, err
+	}
 	if explain {
-		plan, err := t.plan(x.env())
-		if err != nil {
-			return result, err
-		}
-		return plan.Explain(), nil
-	}
-	// The arguments have been read, and an expiry must not wait for their subqueries' pins.
-	x.scope.Reset()
-	if err := x.commitImplicitly(); err != nil {
-		return result, err
-	}
-	result, err = x.perform(t)
-	x.logOutcome(t.operation, t.table, result, err)
-	return result, err
-}
-
-func (x *execution) perform(t task) (procedures.Result, error) {
-	if t.job != nil && x.engine.service != nil {
-		r, err := x.request(*t.job)
+		plan, err := r.Plan(x.ctx, x.env())
 		if err != nil {
 			return procedures.Result{}, err
 		}
-		return x.engine.service.Do(x.ctx, x.env(), r)
+		result := plan.Explain()
+		x.warnAll(result.Warnings)
+		return result, nil
 	}
-	plan, err := t.plan(x.env())
+
+	// The arguments have been read, and an expiry must not wait for their subqueries' pins.
+	x.scope.Reset()
+	if err := x.commitImplicitly(); err != nil {
+		return procedures.Result{}, err
+	}
+	result, err := x.perform(r)
+	table, _ := r.Args["table"].(string)
+	x.logOutcome(operation(r), table, result, err)
+	x.warnAll(result.Warnings)
+	return result, err
+}
+
+func (x *execution) perform(r procedures.Request) (procedures.Result, error) {
+	if x.engine.service == nil || !r.IsJob() {
+		return r.Run(x.ctx, x.env())
+	}
+	env, err := x.jobEnv()
 	if err != nil {
 		return procedures.Result{}, err
 	}
-	return plan.Run(x.ctx)
+	return x.engine.service.Do(x.ctx, env, r)
+}
+
+// operation is what the log calls a request. COMPACT's name includes its tier.
+func operation(r procedures.Request) string {
+	if kind, err := r.Kind(); err == nil && r.Procedure == procedures.Compact() {
+		return r.Procedure.Name + " " + string(kind)
+	}
+	return r.Procedure.Name
 }
 
 func (x *execution) logOutcome(operation, table string, result procedures.Result, err error) {

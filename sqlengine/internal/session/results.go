@@ -15,7 +15,7 @@ import (
 
 func compactSchema(n *grammar.Compact) sql.Schema {
 	if n.Explain {
-		return resultSchema(procedures.RewriteColumns())
+		return resultSchema(procedures.Compact().Explain)
 	}
 	return nil
 }

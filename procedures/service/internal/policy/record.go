@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/retry"
+	"github.com/sinter/sinter/procedures"
 )
 
 const (
@@ -24,24 +26,14 @@ const (
 	abortBackOff = time.Hour
 )
 
-// Checking is the kind of work that fails when a table cannot be assessed.
-const Checking = "check"
-
-// Work is a job that a table needs.
-type Work struct {
-	Kind   string  `json:"kind"`
-	Reason string  `json:"reason"`
-	Weight float64 `json:"weight"`
-}
-
 // Findings are the result of assessing one version of a table. They hold until
 // the table or its settings change, or until NextExpiry.
 type Findings struct {
-	Due        []Work    `json:"due,omitempty"` // each stays until a job has done it
-	Snapshots  int       `json:"snapshots"`
-	Expiring   int       `json:"expiring"`
-	NextExpiry time.Time `json:"next_expiry,omitzero"`
-	Waiting    bool      `json:"waiting,omitempty"` // for an audit, with work that is not in Due
+	Due        []procedures.Due `json:"due,omitempty"` // each stays until a job has done it
+	Snapshots  int              `json:"snapshots"`
+	Expiring   int              `json:"expiring"`
+	NextExpiry time.Time        `json:"next_expiry,omitzero"`
+	Waiting    bool             `json:"waiting,omitempty"` // for an audit, with work that is not in Due
 }
 
 // Trouble is a run of failures of one kind of work.
@@ -61,10 +53,10 @@ type Record struct {
 
 	Findings *Findings `json:"findings,omitempty"` // nil until Version has been assessed
 
-	LastExpiry time.Time          `json:"last_expiry,omitzero"`
-	LastSweep  time.Time          `json:"last_sweep,omitzero"`
-	Troubles   map[string]Trouble `json:"troubles,omitempty"` // by kind
-	Paused     string             `json:"paused,omitempty"`   // the reason
+	LastExpiry time.Time                   `json:"last_expiry,omitzero"`
+	LastSweep  time.Time                   `json:"last_sweep,omitzero"`
+	Troubles   map[procedures.Kind]Trouble `json:"troubles,omitempty"` // by kind
+	Paused     string                      `json:"paused,omitempty"`   // the reason
 
 	stored string // the text that the record was read from
 }
@@ -80,8 +72,8 @@ func (r *Record) Identify(uuid string) {
 // Found notes an assessment, and forgets the failures of work that is no longer due.
 func (r *Record) Found(f Findings, now time.Time) {
 	r.Findings = &f
-	maps.DeleteFunc(r.Troubles, func(kind string, _ Trouble) bool {
-		due := kind == orphansJob || slices.ContainsFunc(f.Due, func(w Work) bool { return w.Kind == kind })
+	maps.DeleteFunc(r.Troubles, func(kind procedures.Kind, _ Trouble) bool {
+		due := kind == procedures.KindOrphans || slices.ContainsFunc(f.Due, func(w procedures.Due) bool { return w.Kind == kind })
 		return !due && !r.Waits(kind, now)
 	})
 }
@@ -92,20 +84,22 @@ func (r *Record) Outdated(now time.Time) bool {
 }
 
 // Waits reports whether a kind of work is backing off.
-func (r *Record) Waits(kind string, now time.Time) bool { return now.Before(r.Troubles[kind].RetryAt) }
+func (r *Record) Waits(kind procedures.Kind, now time.Time) bool {
+	return now.Before(r.Troubles[kind].RetryAt)
+}
 
 // Due returns the work whose time has come, of the activities that are on.
-func (r *Record) Due(on func(Activity) bool, now time.Time) (due []Work) {
+func (r *Record) Due(on func(Activity) bool, now time.Time) (due []procedures.Due) {
 	if r.Findings == nil {
 		return nil
 	}
 	for _, w := range r.Findings.Due {
-		if on(ActivityOf(w.Kind)) && (w.Kind != expireJob || r.worthExpiring(now)) {
+		if on(ActivityOf(w.Kind)) && (w.Kind != procedures.KindExpiry || r.worthExpiring(now)) {
 			due = append(due, w)
 		}
 	}
 	if on(Orphans) && now.Sub(r.LastSweep) >= r.sweepInterval() {
-		due = append(due, Work{Kind: orphansJob, Reason: "orphan removal runs once a day"})
+		due = append(due, procedures.Due{Kind: procedures.KindOrphans, Reason: "orphan removal runs once a day"})
 	}
 	return due
 }
@@ -126,21 +120,21 @@ func (r *Record) worthExpiring(now time.Time) bool {
 
 // Done notes that a job succeeded. What it lost to another writer is found again,
 // since that writer changed the table's version.
-func (r *Record) Done(kind string, now time.Time) {
+func (r *Record) Done(kind procedures.Kind, now time.Time) {
 	switch kind {
-	case expireJob:
+	case procedures.KindExpiry:
 		r.LastExpiry = now
-	case orphansJob:
+	case procedures.KindOrphans:
 		r.LastSweep = now
 	}
 	if r.Findings != nil {
-		r.Findings.Due = slices.DeleteFunc(r.Findings.Due, func(w Work) bool { return w.Kind == kind })
+		r.Findings.Due = slices.DeleteFunc(r.Findings.Due, func(w procedures.Due) bool { return w.Kind == kind })
 	}
 	delete(r.Troubles, kind)
 }
 
 // Failed backs a kind of work off, or pauses the table if it is damaged.
-func (r *Record) Failed(kind string, cause error, now time.Time) {
+func (r *Record) Failed(kind procedures.Kind, cause error, now time.Time) {
 	// A file that is missing once may be back, or no longer needed, by the next attempt.
 	missing := errors.Is(cause, fs.ErrNotExist)
 	if !missing && errors.Is(cause, fault.ErrDamaged) || missing && r.Troubles[kind].Missing {
@@ -156,18 +150,17 @@ func (r *Record) Failed(kind string, cause error, now time.Time) {
 }
 
 // Aborted backs a kind of work off after its job was stopped from outside.
-func (r *Record) Aborted(kind string, reason string, now time.Time) {
+func (r *Record) Aborted(kind procedures.Kind, reason string, now time.Time) {
 	r.trouble(kind, Trouble{RetryAt: now.Add(max(r.backOff(kind), abortBackOff)), Cause: reason})
 }
 
-func (r *Record) backOff(kind string) time.Duration {
-	const doublings = 20 // past maxBackOff, and short of overflow
-	return min(firstBackOff<<min(r.Troubles[kind].Failures, doublings), maxBackOff)
+func (r *Record) backOff(kind procedures.Kind) time.Duration {
+	return retry.Backoff{First: firstBackOff, Max: maxBackOff}.Delay(r.Troubles[kind].Failures)
 }
 
-func (r *Record) trouble(kind string, t Trouble) {
+func (r *Record) trouble(kind procedures.Kind, t Trouble) {
 	if r.Troubles == nil {
-		r.Troubles = map[string]Trouble{}
+		r.Troubles = map[procedures.Kind]Trouble{}
 	}
 	t.Failures = r.Troubles[kind].Failures + 1
 	r.Troubles[kind] = t
@@ -186,7 +179,7 @@ func (r *Record) Hold(now time.Time, activities ...Activity) string {
 		return "paused: " + r.Paused
 	}
 	for _, kind := range slices.Sorted(maps.Keys(r.Troubles)) {
-		if t := r.Troubles[kind]; r.Waits(kind, now) && (kind == Checking || slices.Contains(activities, ActivityOf(kind))) {
+		if t := r.Troubles[kind]; r.Waits(kind, now) && (kind == procedures.KindCheck || slices.Contains(activities, ActivityOf(kind))) {
 			return fmt.Sprintf("backing off until %s, after failure %d of %s: %s", t.RetryAt.UTC().Format(time.DateTime+" MST"), t.Failures, kind, t.Cause)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/storage"
 )
 
@@ -24,18 +25,12 @@ const (
 // Activities lists them in the order in which a table gets them.
 func Activities() []Activity { return []Activity{Compaction, Expiration, Orphans} }
 
-// The kinds of automatic job that are not compaction.
-const (
-	expireJob  = "expire"
-	orphansJob = "orphans"
-)
-
 // ActivityOf returns the activity that a kind of automatic job belongs to.
-func ActivityOf(kind string) Activity {
+func ActivityOf(kind procedures.Kind) Activity {
 	switch kind {
-	case expireJob:
+	case procedures.KindExpiry:
 		return Expiration
-	case orphansJob:
+	case procedures.KindOrphans:
 		return Orphans
 	}
 	return Compaction

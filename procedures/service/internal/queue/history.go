@@ -9,11 +9,9 @@ import (
 	"time"
 
 	"github.com/sinter/sinter/internal/state"
+	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/storage"
 )
-
-// Check is the kind of a periodic check, which has no table.
-const Check = "check"
 
 // Checks have a limit of their own, so that they never push a job out.
 const (
@@ -25,51 +23,59 @@ const (
 func (q *Queue) History(ctx context.Context, table *storage.Name) iter.Seq2[Job, error] {
 	const page = 1000
 	condition := `id < $1 AND (ended_at = 0 OR ended_at >= $2)`
-	args := []any{int64(math.MaxInt64), q.oldest()}
+	args := []any{int64(math.MaxInt64), q.historyStart()}
 	if table != nil {
-		condition = condition + ` AND namespace = $3 AND table_name = $4`
+		condition += ` AND namespace = $3 AND table_name = $4`
 		args = append(args, table.Namespace, table.Table)
 	}
 	return func(yield func(Job, error) bool) {
-		// With no service about, nothing else would notice a process that has died.
-		err := q.reap(ctx)
-		for more := true; more && err == nil; {
-			var jobs []Job
-			jobs, err = q.jobs(ctx, fmt.Sprintf(`%s ORDER BY id DESC LIMIT %d`, condition, page), args...)
+		// With no service running, nothing else would notice a process that has died.
+		if err := q.reap(ctx); err != nil {
+			yield(Job{}, err)
+			return
+		}
+		for {
+			jobs, err := q.jobs(ctx, fmt.Sprintf(`%s ORDER BY id DESC LIMIT %d`, condition, page), args...)
+			if err != nil {
+				yield(Job{}, err)
+				return
+			}
 			for _, j := range jobs {
-				args[0] = j.ID
 				if !yield(j, nil) {
 					return
 				}
 			}
-			more = len(jobs) == page
-		}
-		if err != nil {
-			yield(Job{}, err)
+			if len(jobs) < page {
+				return
+			}
+			args[0] = jobs[page-1].ID
 		}
 	}
 }
 
-func (q *Queue) oldest() int64 { return q.cfg.Now().Add(-keepJobsFor).UnixMilli() }
+// historyStart is the time before which the history keeps no job.
+func (q *Queue) historyStart() int64 { return q.cfg.Now().Add(-keepJobsFor).UnixMilli() }
 
 func (q *Queue) prune(ctx context.Context) error {
-	_, err := q.db.Change(ctx, `DELETE FROM sinter_jobs WHERE ended_at > 0 AND ended_at < $1`, q.oldest())
+	_, err := q.db.Change(ctx, `DELETE FROM sinter_jobs WHERE ended_at > 0 AND ended_at < $1`, q.historyStart())
 	return err
 }
 
 // RecordCheck adds a check that has just ended to the history.
 func (q *Queue) RecordCheck(ctx context.Context, started time.Time, message string, failure error) error {
-	outcome := Succeeded
+	final := Succeeded
 	if failure != nil {
-		outcome = Failed
+		final = Failed
 		message = failure.Error()
 	}
-	count(Check, outcome, q.cfg.Now().Sub(started), Outcome{})
+	count(procedures.KindCheck, final, q.cfg.Now().Sub(started), procedures.Result{})
 	err := q.db.Update(ctx, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `INSERT INTO sinter_jobs
-			(token, namespace, table_name, kind, reason, user_name, automatic, request, lane, waiter, created_at, state, executor, started_at, ended_at, message)
+		_, err := tx.ExecContext(ctx, `
+			INSERT INTO sinter_jobs (
+				token, namespace, table_name, kind, reason, user_name, automatic, request, lane, waiter,
+				created_at, state, executor, started_at, ended_at, message)
 			VALUES ('', '', '', 'check', 'periodic', '', TRUE, '', '', 0, $1, $2, $3, $1, $4, $5)`,
-			started.UnixMilli(), outcome, q.name(), q.now(), text(message))
+			started.UnixMilli(), final, q.name(), q.now(), storable(message))
 		if err != nil {
 			return err
 		}
@@ -100,15 +106,19 @@ func (q *Queue) Busy(ctx context.Context) (map[storage.Name]bool, error) {
 
 // LastCompacted returns when each table's files were last compacted, as far as the history goes.
 func (q *Queue) LastCompacted(ctx context.Context) (map[storage.Name]time.Time, error) {
-	jobs, err := state.Select(ctx, q.db, func(j *Job) []any { return []any{&j.Table.Namespace, &j.Table.Table, &j.Ended} },
-		`SELECT namespace, table_name, MAX(ended_at) FROM sinter_jobs WHERE state = 'succeeded' AND files_before > 0
-		AND kind IN ('minor', 'major', 'full', 'rewrite_data_files', 'rewrite_position_delete_files', 'maintain') GROUP BY namespace, table_name`)
+	fields := func(j *Job) []any { return []any{&j.Table.Namespace, &j.Table.Table, &j.Kind, &j.Ended} }
+	jobs, err := state.Select(ctx, q.db, fields, `
+		SELECT namespace, table_name, kind, MAX(ended_at) FROM sinter_jobs
+		WHERE state = 'succeeded' AND files_before > 0
+		GROUP BY namespace, table_name, kind`)
 	if err != nil {
 		return nil, fmt.Errorf("read the jobs: %w", err)
 	}
 	last := map[storage.Name]time.Time{}
 	for _, j := range jobs {
-		last[j.Table] = j.Ended.Time
+		if j.Kind.Compacts() && j.Ended.After(last[j.Table]) {
+			last[j.Table] = j.Ended.Time
+		}
 	}
 	return last, nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/state"
+	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/storage"
 )
 
@@ -26,43 +27,36 @@ const (
 
 // A Job is one piece of maintenance of one table.
 type Job struct {
-	// These are given when it is added.
+	// The caller gives these when it adds the job.
 	Table     storage.Name
-	Kind      string
+	Kind      procedures.Kind
 	Reason    string
 	User      string // the name to show
 	Account   int64  // the id of the account that owns it; root's by default
 	Automatic bool
 	Request   string // for its Runner
-	// Lane is the role that should run it. The other steps in while no process
-	// has that role. With none, only the process that waits for the job runs it.
+	// Lane is the role that should run the job. The other role steps in while no
+	// process has that one. Without a lane, only the process that waits for the job runs it.
 	Lane Role
 
+	// The queue fills in the rest.
 	ID int64
 	// Token tells the job from those of every other state database.
-	Token                   string
-	State                   string
-	Attempts, Takeovers     int
-	Created, Started, Ended Time
-	Progress
-	Outcome
+	Token     string
+	State     string
+	Attempts  int
+	Takeovers int // how many workers have died while they ran it
+	Created   Time
+	Started   Time
+	Ended     Time
+	Progress  procedures.Event
+	// Result has what the history keeps: the executor, the tallies and a message.
+	Result procedures.Result
 
-	waiter, worker int64
-	abortReason    string
-}
-
-// Progress is how far a running job has come.
-type Progress struct {
-	Phase       string
-	Done, Total int64
-}
-
-// An Outcome is what a job did.
-type Outcome struct {
-	Executor      string
-	Before, After storage.Tally
-	Message       string
-	Reply         string // for a statement that waits in another process
+	waiter      int64 // the worker whose statement waits for the job, or 0
+	worker      int64 // the worker that runs it, or 0
+	abortReason string
+	reply       string
 }
 
 // A Time is stored as milliseconds. The zero time is 0.
@@ -74,7 +68,7 @@ func (t *Time) Scan(v any) error {
 	if !ok {
 		return fmt.Errorf("a time is stored as %T", v)
 	}
-	t.Time = (time.Time{})
+	t.Time = time.Time{}
 	if ms != 0 {
 		t.Time = time.UnixMilli(ms)
 	}
@@ -83,15 +77,26 @@ func (t *Time) Scan(v any) error {
 
 func (q *Queue) now() int64 { return q.cfg.Now().UnixMilli() }
 
-const jobColumns = `id, token, namespace, table_name, kind, reason, user_name, account, automatic, request, lane, waiter, created_at, state,
-	worker, executor, attempts, takeovers, abort_reason, phase, done, total, started_at, ended_at,
-	files_before, files_after, bytes_before, bytes_after, message, reply`
+// jobColumns and jobFields list the same things, line by line.
+const jobColumns = `
+	id, token, namespace, table_name, kind, reason,
+	user_name, account, automatic, request, lane,
+	waiter, worker, state, attempts, takeovers, abort_reason,
+	created_at, started_at, ended_at,
+	phase, done, total,
+	files_before, files_after, bytes_before, bytes_after,
+	executor, message, reply`
 
 func jobFields(j *Job) []any {
+	r := &j.Result
 	return []any{
-		&j.ID, &j.Token, &j.Table.Namespace, &j.Table.Table, &j.Kind, &j.Reason, &j.User, &j.Account, &j.Automatic, &j.Request, &j.Lane, &j.waiter, &j.Created, &j.State,
-		&j.worker, &j.Executor, &j.Attempts, &j.Takeovers, &j.abortReason, &j.Phase, &j.Done, &j.Total, &j.Started, &j.Ended,
-		&j.Before.Files, &j.After.Files, &j.Before.Bytes, &j.After.Bytes, &j.Message, &j.Reply,
+		&j.ID, &j.Token, &j.Table.Namespace, &j.Table.Table, &j.Kind, &j.Reason,
+		&j.User, &j.Account, &j.Automatic, &j.Request, &j.Lane,
+		&j.waiter, &j.worker, &j.State, &j.Attempts, &j.Takeovers, &j.abortReason,
+		&j.Created, &j.Started, &j.Ended,
+		&j.Progress.Phase, &j.Progress.Done, &j.Progress.Total,
+		&r.Before.Files, &r.After.Files, &r.Before.Bytes, &r.After.Bytes,
+		&r.Executor, &r.Message, &j.reply,
 	}
 }
 
@@ -115,42 +120,58 @@ func (q *Queue) Job(ctx context.Context, id int64) (Job, error) {
 	return jobs[0], nil
 }
 
-// Add queues a job that nobody waits for, and returns its id. Statements' jobs
-// start first, and otherwise those that have been ready longest. An automatic job
-// is left out, with id 0, while one of its table and kind is unfinished.
+// Add queues a job that nobody waits for, and returns its id. An automatic job is
+// left out, with id 0, while one of the same table and kind is unfinished.
 func (q *Queue) Add(ctx context.Context, j Job) (int64, error) {
 	j.Token = uuid.NewString()
 	return q.add(ctx, j)
 }
 
-func (q *Queue) add(ctx context.Context, j Job) (id int64, _ error) {
-	var (
-		live crew
-		err  error
-	)
-	if j.Lane != "" {
-		if live, err = q.crew(ctx); err != nil {
-			return 0, err
-		}
-	}
-	j.Created.Time = q.cfg.Now()
-	err = q.db.Update(ctx, func(tx *sql.Tx) error {
-		err := tx.QueryRowContext(ctx, `INSERT INTO sinter_jobs (token, namespace, table_name, kind, reason, user_name, account, automatic, request, lane, waiter, created_at, state)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, 'queued') ON CONFLICT DO NOTHING RETURNING id`,
-			j.Token, j.Table.Namespace, j.Table.Table, text(j.Kind), text(j.Reason), text(j.User), j.Account, j.Automatic, j.Request, string(j.Lane), j.waiter, j.Created.UnixMilli(),
-		).Scan(&j.ID)
-		if role := live.route(j); err == nil && role != "" {
-			return q.issue(ctx, tx, j, role)
-		}
-		return err
+func (q *Queue) add(ctx context.Context, j Job) (int64, error) {
+	var id int64
+	err := q.db.Update(ctx, func(tx *sql.Tx) error {
+		return tx.QueryRowContext(ctx, `
+			INSERT INTO sinter_jobs (
+				token, namespace, table_name, kind, reason, user_name,
+				account, automatic, request, lane, waiter, created_at, state)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, 'queued')
+			ON CONFLICT DO NOTHING RETURNING id`,
+			j.Token, j.Table.Namespace, j.Table.Table, string(j.Kind), storable(j.Reason), storable(j.User),
+			j.Account, j.Automatic, j.Request, string(j.Lane), j.waiter, q.now(),
+		).Scan(&id)
 	})
 	if err != nil && !errors.Is(err, sql.ErrNoRows) {
 		return 0, fmt.Errorf("record the job: %w", err)
 	}
-	return j.ID, nil
+	q.wake()
+	return id, nil
 }
 
-// text makes a string one that PostgreSQL will store.
-func text(s string) string {
+// end finishes a job, unless it has moved on since it was read.
+func (q *Queue) end(ctx context.Context, j Job, final string, r procedures.Result, reply string) error {
+	_, err := q.db.Change(ctx, `
+		UPDATE sinter_jobs SET
+			state = $1, ended_at = $2, message = $3, request = '',
+			files_before = $4, files_after = $5, bytes_before = $6, bytes_after = $7,
+			executor = COALESCE(NULLIF($8, ''), executor), reply = CASE WHEN waiter = 0 THEN '' ELSE $9 END
+		WHERE id = $10 AND state = $11 AND attempts = $12`,
+		final, q.now(), storable(r.Message),
+		r.Before.Files, r.After.Files, r.Before.Bytes, r.After.Bytes,
+		storable(r.Executor), reply,
+		j.ID, j.State, j.Attempts)
+	return err
+}
+
+// historyMessage returns the one line that the history keeps of a job that has succeeded.
+func (j Job) historyMessage(r procedures.Result) string {
+	message := r.Summary()
+	if j.Takeovers > 0 {
+		message += ". The job was taken over from a worker that died"
+	}
+	return message
+}
+
+// storable replaces the bytes that PostgreSQL refuses in text.
+func storable(s string) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\x00", "\uFFFD")
 }

@@ -6,6 +6,7 @@ import (
 	"syscall"
 )
 
+// A process identifies a running program, so that others on its host can tell when it has ended.
 type process struct {
 	host string
 	pid  int
@@ -19,10 +20,14 @@ func thisProcess() process {
 	host, _ := os.Hostname()
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	namespace, _ := os.Readlink("/proc/self/ns/pid")
-	return process{host: text(host), pid: os.Getpid(), pidSpace: text(host + " " + namespace + " " + string(boot))}
+	return process{
+		host:     storable(host),
+		pid:      os.Getpid(),
+		pidSpace: storable(host + " " + namespace + " " + string(boot)),
+	}
 }
 
-// outlives reports that other has certainly ended, which saves waiting for its lease.
-func (p process) outlives(other process) bool {
+// seesEnded reports whether other has certainly ended, which saves waiting for its lease.
+func (p process) seesEnded(other process) bool {
 	return p.pidSpace == other.pidSpace && errors.Is(syscall.Kill(other.pid, 0), syscall.ESRCH)
 }

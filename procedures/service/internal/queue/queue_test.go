@@ -16,13 +16,14 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/state"
+	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/storage"
 )
 
 var cases = map[string]func(*testing.T, *site){
 	"order": testOrder, "one per table": testOnePerTable, "lanes": testLanes, "takeover": testTakeover, "poison": testPoison,
 	"dead client": testDeadClient, "shutdown": testShutdown, "abort": testAbort, "await": testAwait, "slots": testSlots,
-	"history": testHistory, "lost ticket": testLostTicket, "statements first": testStatementsFirst, "stall": testStall, "order in a table": testOrderInATable,
+	"history": testHistory, "death before a claim": testDeathBeforeAClaim, "statements first": testStatementsFirst, "stall": testStall, "order in a table": testOrderInATable,
 }
 
 func TestSQLite(t *testing.T) {
@@ -45,12 +46,11 @@ type site struct {
 func (s *site) open(role Role) *Queue {
 	db, err := state.Open(s.Context(), s.location)
 	require.NoError(s, err)
-	q, err := Open(db, Config{
+	q := New(db, Config{
 		Role: role, Log: slog.New(slog.DiscardHandler), Lease: time.Minute, Pulse: 30 * time.Millisecond,
 		Now:     func() time.Time { return time.Now().Add(time.Duration(s.ahead.Load())) },
 		Abandon: func(context.Context, Job, string) error { s.abandoned.Add(1); return nil },
 	})
-	require.NoError(s, err)
 	s.Cleanup(func() { assert.NoError(s, errors.Join(q.Close(), db.Close())) })
 	return q
 }
@@ -76,7 +76,7 @@ func job(table string) Job {
 	return Job{Table: storage.Name{Namespace: "db", Table: table}, Kind: "full", Lane: Compactor}
 }
 
-func automatic(table, kind string) Job {
+func automatic(table string, kind procedures.Kind) Job {
 	j := job(table)
 	j.Kind = kind
 	j.Automatic = true
@@ -107,33 +107,33 @@ func (s *site) reaches(q *Queue, id int64, want string) (j Job) {
 	return j
 }
 
-func succeed(context.Context, Job, func(Progress)) (Outcome, error) {
-	return Outcome{Message: "done", Reply: "reply", Before: storage.Tally{Files: 3, Bytes: 1 << 40}}, nil
+func succeed(context.Context, Job, func(procedures.Event)) (procedures.Result, error) {
+	return procedures.Result{Message: "done", Rows: [][]any{{"reply"}}, Before: storage.Tally{Files: 3, Bytes: 1 << 40}}, nil
 }
 
-func hang(ctx context.Context, _ Job, report func(Progress)) (Outcome, error) {
-	report(Progress{Phase: "write", Done: 1, Total: 4})
+func hang(ctx context.Context, _ Job, report func(procedures.Event)) (procedures.Result, error) {
+	report(procedures.Event{Phase: "write", Done: 1, Total: 4})
 	<-ctx.Done()
-	return Outcome{}, ctx.Err()
+	return procedures.Result{}, ctx.Err()
 }
 
 // freeze stops a worker's heartbeat, and lets its lease run out.
 func (s *site) freeze(q *Queue) {
-	q.leave()
+	q.stopHeartbeat()
 	_, err := q.db.Change(s.Context(), `UPDATE sinter_workers SET seen_at = seen_at - 61000 WHERE id = $1`, q.self.Load())
 	require.NoError(s, err)
 }
 
 func testOrderInATable(t *testing.T, s *site) {
 	q := s.open(Client)
-	kinds := []string{"full", "major", "minor", "manifests", "expire", "orphans"}
+	kinds := []procedures.Kind{"full", "major", "minor", "rewrite_manifests", "expire_snapshots", "remove_orphan_files"}
 	for _, kind := range kinds {
 		s.add(q, automatic("t", kind))
 	}
-	started := make(chan string, len(kinds))
-	s.work(Compactor, slots(4), func(_ context.Context, j Job, _ func(Progress)) (Outcome, error) {
+	started := make(chan procedures.Kind, len(kinds))
+	s.work(Compactor, slots(4), func(_ context.Context, j Job, _ func(procedures.Event)) (procedures.Result, error) {
 		started <- j.Kind
-		return Outcome{}, nil
+		return procedures.Result{}, nil
 	})
 	for _, kind := range kinds {
 		assert.Equal(t, kind, <-started)
@@ -148,16 +148,16 @@ func testOrder(t *testing.T, s *site) {
 	assert.Zero(t, s.add(q, automatic("bad", "full")), "the same trigger again")
 	s.add(q, job("manual"))
 	started := make(chan string, 4)
-	s.work(Compactor, slots(1), func(_ context.Context, j Job, _ func(Progress)) (Outcome, error) {
+	s.work(Compactor, slots(1), func(_ context.Context, j Job, _ func(procedures.Event)) (procedures.Result, error) {
 		started <- j.Table.Table
-		return Outcome{}, nil
+		return procedures.Result{}, nil
 	})
 	assert.Equal(t, []string{"manual", "worst", "bad", "mild"}, []string{<-started, <-started, <-started, <-started})
 }
 
 func testOnePerTable(t *testing.T, s *site) {
 	var inside, runs sync.Map
-	run := func(ctx context.Context, j Job, report func(Progress)) (Outcome, error) {
+	run := func(ctx context.Context, j Job, report func(procedures.Event)) (procedures.Result, error) {
 		_, shared := inside.LoadOrStore(j.Table, true)
 		_, again := runs.LoadOrStore(j.ID, true)
 		assert.False(t, shared || again, "job %d: shares its table %t, runs again %t", j.ID, shared, again)
@@ -177,7 +177,7 @@ func testOnePerTable(t *testing.T, s *site) {
 		ids = append(ids, s.add(q, j))
 		statements.Go(func() {
 			j.Lane = ""
-			_, err := client.Await(t.Context(), j, run, func(Progress) {})
+			_, err := client.Await(t.Context(), j, run, func(procedures.Event) {})
 			assert.NoError(t, err)
 		})
 	}
@@ -192,7 +192,7 @@ func testLanes(t *testing.T, s *site) {
 	executor := func(lane Role) string {
 		j := job("t")
 		j.Lane = lane
-		return s.reaches(server, s.add(server, j), Succeeded).Executor
+		return s.reaches(server, s.add(server, j), Succeeded).Result.Executor
 	}
 	leads := func(q *Queue) bool {
 		leads, err := q.Leads(t.Context(), Compactor)
@@ -212,10 +212,10 @@ func testLanes(t *testing.T, s *site) {
 
 func testTakeover(t *testing.T, s *site) {
 	cause := make(chan error, 1)
-	first, _ := s.work(Compactor, slots(1), func(ctx context.Context, _ Job, _ func(Progress)) (Outcome, error) {
+	first, _ := s.work(Compactor, slots(1), func(ctx context.Context, _ Job, _ func(procedures.Event)) (procedures.Result, error) {
 		<-ctx.Done()
 		cause <- context.Cause(ctx)
-		return Outcome{Message: "from the frozen worker"}, nil
+		return procedures.Result{Message: "from the frozen worker"}, nil
 	})
 	id := s.add(first, job("t"))
 	s.reaches(first, id, Running)
@@ -223,9 +223,9 @@ func testTakeover(t *testing.T, s *site) {
 	s.freeze(first)
 	require.ErrorIs(t, <-cause, errTakenOver)
 	j := s.reaches(server, id, Succeeded)
-	assert.Equal(t, []any{2, 1, "done", int64(1 << 40)}, []any{j.Attempts, j.Takeovers, j.Message, j.Before.Bytes})
+	assert.Equal(t, []any{2, 1, "done. The job was taken over from a worker that died", int64(1 << 40)}, []any{j.Attempts, j.Takeovers, j.Result.Message, j.Result.Before.Bytes})
 
-	require.NoError(t, first.beat(t.Context()))
+	require.NoError(t, first.renewLease(t.Context()))
 	workers, err := server.Workers(t.Context())
 	require.NoError(t, err)
 	assert.Len(t, workers, 2, "a worker that comes back joins again")
@@ -235,7 +235,7 @@ func testPoison(t *testing.T, s *site) {
 	q := s.open(Client)
 	require.NoError(t, q.Join(t.Context()))
 	id := s.add(q, automatic("t", "full"))
-	for range mostTakeovers {
+	for range maxTakeovers {
 		s.reaches(q, id, Queued)
 		victim, stop := s.work(Compactor, slots(1), hang)
 		s.reaches(q, id, Running)
@@ -243,7 +243,7 @@ func testPoison(t *testing.T, s *site) {
 		require.NoError(t, q.reap(t.Context()))
 		stop()
 	}
-	assert.Contains(t, s.reaches(q, id, Failed).Message, "3 workers in turn died")
+	assert.Contains(t, s.reaches(q, id, Failed).Result.Message, "3 workers in turn died")
 	assert.Positive(t, s.abandoned.Load())
 }
 
@@ -256,13 +256,13 @@ func testDeadClient(t *testing.T, s *site) {
 	var waiting sync.WaitGroup
 	waiting.Go(func() { _, _ = dead.Await(t.Context(), job("t"), hang, nil) })
 	s.until("the job", func() bool { j, _ := next.Job(t.Context(), 1); return j.State == Running })
-	dead.leave()
+	dead.stopHeartbeat()
 	_, err := next.db.Change(t.Context(), `UPDATE sinter_workers SET pid = $1`, gone.Process.Pid)
 	require.NoError(t, err)
 
 	_, err = next.Await(t.Context(), job("t"), succeed, nil)
 	require.NoError(t, err)
-	assert.Contains(t, s.reaches(next, 1, Failed).Message, "can be run again")
+	assert.Contains(t, s.reaches(next, 1, Failed).Result.Message, "can be run again")
 	s.reaches(next, 2, Succeeded)
 	waiting.Wait()
 }
@@ -272,7 +272,7 @@ func testShutdown(t *testing.T, s *site) {
 	id := s.add(q, job("t"))
 	s.reaches(q, id, Running)
 	stop()
-	assert.Contains(t, s.reaches(q, id, Queued).Message, "was shut down")
+	assert.Contains(t, s.reaches(q, id, Queued).Result.Message, "was shut down")
 	serving, err := q.Serving(t.Context())
 	require.NoError(t, err)
 	assert.False(t, serving)
@@ -281,7 +281,7 @@ func testShutdown(t *testing.T, s *site) {
 }
 
 func testAbort(t *testing.T, s *site) {
-	worker, _ := s.work(Compactor, slots(1), func(ctx context.Context, j Job, report func(Progress)) (Outcome, error) {
+	worker, _ := s.work(Compactor, slots(1), func(ctx context.Context, j Job, report func(procedures.Event)) (procedures.Result, error) {
 		o, err := hang(ctx, j, report)
 		assert.ErrorIs(t, context.Cause(ctx), fault.ErrAborted)
 		if j.Table.Table == "too late" {
@@ -293,7 +293,7 @@ func testAbort(t *testing.T, s *site) {
 	abort := func(id int64) string {
 		j, err := q.Abort(t.Context(), id, "aborted by ann")
 		require.NoError(t, err)
-		return j.State + ": " + j.Message
+		return j.State + ": " + j.Result.Message
 	}
 	running := s.add(q, automatic("t", "full"))
 	s.reaches(worker, running, Running)
@@ -309,22 +309,24 @@ func testAbort(t *testing.T, s *site) {
 }
 
 func testAwait(t *testing.T, s *site) {
-	compactor, _ := s.work(Compactor, slots(1), func(ctx context.Context, j Job, report func(Progress)) (Outcome, error) {
+	compactor, _ := s.work(Compactor, slots(1), func(ctx context.Context, j Job, report func(procedures.Event)) (procedures.Result, error) {
 		if j.Table.Table == "quick" {
 			return succeed(ctx, j, report)
 		}
 		return hang(ctx, j, report)
 	})
 	q := s.open(Client)
-	j, err := q.Await(t.Context(), job("quick"), nil, func(Progress) {})
+	j, err := q.Await(t.Context(), job("quick"), nil, func(procedures.Event) {})
 	require.NoError(t, err)
-	assert.Equal(t, "reply", j.Reply)
-	assert.Empty(t, s.reaches(q, j.ID, Succeeded).Reply)
+	answer, err := j.Answer([]procedures.Column{{Type: procedures.String}})
+	require.NoError(t, err)
+	assert.Equal(t, [][]any{{"reply"}}, answer.Rows)
+	assert.Empty(t, s.reaches(q, j.ID, Succeeded).reply)
 
-	onProgress := func(f func()) func(Progress) {
+	onProgress := func(f func()) func(procedures.Event) {
 		f = sync.OnceFunc(f)
-		return func(p Progress) {
-			if p == (Progress{Phase: "write", Done: 1, Total: 4}) {
+		return func(p procedures.Event) {
+			if p == (procedures.Event{Phase: "write", Done: 1, Total: 4}) {
 				f()
 			}
 		}
@@ -333,11 +335,11 @@ func testAwait(t *testing.T, s *site) {
 	defer cancel()
 	j, err = q.Await(ctx, job("cancelled"), nil, onProgress(cancel))
 	require.NoError(t, err)
-	assert.Equal(t, []string{Aborted, "its statement was cancelled"}, []string{j.State, j.Message})
+	assert.Equal(t, []string{Aborted, "its statement was cancelled"}, []string{j.State, j.Result.Message})
 
 	_, err = q.Await(t.Context(), job("deserted"), succeed, onProgress(func() { s.freeze(compactor) }))
 	require.NoError(t, err)
-	assert.Contains(t, s.reaches(q, j.ID+1, Succeeded).Executor, "client ", "with the compactor dead, the waiter does the work")
+	assert.Contains(t, s.reaches(q, j.ID+1, Succeeded).Result.Executor, "client ", "with the compactor dead, the waiter does the work")
 }
 
 func testSlots(t *testing.T, s *site) {
@@ -380,7 +382,7 @@ func testHistory(t *testing.T, s *site) {
 	}
 	all := history(nil)
 	require.Len(t, all, keepChecks+1)
-	assert.Equal(t, []string{"1004", "5", "done"}, []string{all[0].Message, all[keepChecks-1].Message, all[keepChecks].Message})
+	assert.Equal(t, []string{"1004", "5", "done"}, []string{all[0].Result.Message, all[keepChecks-1].Result.Message, all[keepChecks].Result.Message})
 	last, err := q.LastCompacted(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, map[storage.Name]time.Time{odd.Table: all[keepChecks].Ended.Time}, last)
@@ -394,15 +396,12 @@ func testHistory(t *testing.T, s *site) {
 	assert.Empty(t, history(nil))
 }
 
-// A worker can die between taking a ticket and claiming its job.
-func testLostTicket(t *testing.T, s *site) {
+// A worker can die while a job of its lane is still queued.
+func testDeathBeforeAClaim(t *testing.T, s *site) {
 	idle := s.open(Compactor)
 	require.NoError(t, idle.Join(t.Context()))
 	id := s.add(idle, job("t"))
 	s.freeze(idle)
-	taken, err := idle.db.Change(t.Context(), `UPDATE river_job SET state = 'running'`)
-	require.NoError(t, err)
-	require.True(t, taken)
 	s.work(Compactor, slots(1), succeed)
 	s.reaches(idle, id, Succeeded)
 }

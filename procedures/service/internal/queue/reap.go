@@ -4,14 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/sinter/sinter/procedures"
 )
 
-// mostTakeovers stops a job that kills its workers from killing them all.
-const mostTakeovers = 3
+// maxTakeovers stops a job that kills its workers from killing them all.
+const maxTakeovers = 3
 
-// reap removes dead workers, and frees the jobs that nobody attends to.
+// reap removes dead workers, and frees the jobs that they ran or waited for.
 func (q *Queue) reap(ctx context.Context) error {
-	_, dead, err := q.roll(ctx)
+	_, dead, err := q.listWorkers(ctx)
 	if err != nil {
 		return err
 	}
@@ -19,53 +21,60 @@ func (q *Queue) reap(ctx context.Context) error {
 		if w.expired && !q.trustsLeases() {
 			continue
 		}
-		if _, err := q.db.Change(ctx, `DELETE FROM sinter_workers WHERE id = $1 AND seen_at = $2`, w.ID, w.Seen.UnixMilli()); err != nil {
+		_, err := q.db.Change(ctx, `DELETE FROM sinter_workers WHERE id = $1 AND seen_at = $2`, w.ID, w.Seen.UnixMilli())
+		if err != nil {
 			return fmt.Errorf("remove a dead worker: %w", err)
 		}
 	}
-	if err := q.forEachDeserted(ctx, `state = 'running'`, "worker", q.takeOver); err != nil {
+	if err := q.forEachLost(ctx, `state = 'running'`, "worker", q.takeOver); err != nil {
 		return err
 	}
-	return q.forEachDeserted(ctx, `state = 'queued' AND waiter <> 0`, "waiter", q.orphan)
+	return q.forEachLost(ctx, `state = 'queued' AND waiter <> 0`, "waiter", q.dropWaiter)
 }
 
-// forEachDeserted finds the jobs whose worker or waiter is gone. That includes
-// this process, for a job whose start or end it failed to record.
-func (q *Queue) forEachDeserted(ctx context.Context, condition, column string, f func(context.Context, Job) error) error {
+// forEachLost calls free with each job whose process, as named in a column, is gone.
+// That includes this process, for a job whose start or end it failed to record.
+func (q *Queue) forEachLost(ctx context.Context, condition, column string, free func(context.Context, Job) error) error {
 	self := q.self.Load()
-	jobs, err := q.jobs(ctx, `ended_at = 0 AND `+condition+` AND (`+column+` = $1 OR `+column+` NOT IN (SELECT id FROM sinter_workers))`, self)
+	gone := fmt.Sprintf(`(%[1]s = $1 OR %[1]s NOT IN (SELECT id FROM sinter_workers))`, column)
+	jobs, err := q.jobs(ctx, `ended_at = 0 AND `+condition+` AND `+gone, self)
+	if err != nil {
+		return err
+	}
 	for _, j := range jobs {
-		// The one in that column is whoever a job of that state depends on.
-		attendant := j.worker
+		owner := j.worker
 		if j.State == Queued {
-			attendant = j.waiter
+			owner = j.waiter
 		}
-		if attendant == self && q.holds(j.Token) {
+		if owner == self && q.holds(j.Token) {
 			continue
 		}
-		if err := f(ctx, j); err != nil {
+		if err := free(ctx, j); err != nil {
 			return fmt.Errorf("free job %d: %w", j.ID, err)
 		}
 	}
-	return err
+	return nil
 }
 
+// takeOver queues the job of a dead worker again, or ends it if it cannot run again.
 func (q *Queue) takeOver(ctx context.Context, j Job) error {
-	lost := j.Executor + " stopped without a word"
+	lost := j.Result.Executor + " stopped without a word"
 	switch {
 	case j.abortReason != "":
 		return q.abandon(ctx, j, Aborted, j.abortReason+", and "+lost)
 	case j.Lane == "":
 		return q.abandon(ctx, j, Failed, lost+"; the table is whole, and the statement can be run again")
-	case j.Takeovers+1 >= mostTakeovers:
-		return q.abandon(ctx, j, Failed, fmt.Sprintf("%d workers in turn died with this job, the last being %s; check their memory", mostTakeovers, j.Executor))
+	case j.Takeovers+1 >= maxTakeovers:
+		why := fmt.Sprintf("%d workers in turn died with this job, the last being %s; check their memory",
+			maxTakeovers, j.Result.Executor)
+		return q.abandon(ctx, j, Failed, why)
 	default:
 		return q.requeue(ctx, j, 1, lost)
 	}
 }
 
-// orphan deals with a job whose statement no longer waits for it.
-func (q *Queue) orphan(ctx context.Context, j Job) error {
+// dropWaiter deals with a queued job whose statement no longer waits for it.
+func (q *Queue) dropWaiter(ctx context.Context, j Job) error {
 	if j.Lane == "" {
 		return q.abandon(ctx, j, Aborted, "the statement that waited for it has gone")
 	}
@@ -75,29 +84,24 @@ func (q *Queue) orphan(ctx context.Context, j Job) error {
 
 // requeue gives a running job back, unless it has moved on since it was read.
 func (q *Queue) requeue(ctx context.Context, j Job, takeovers int, why string) error {
-	_, err := q.db.Change(ctx, `UPDATE sinter_jobs SET state = 'queued', worker = 0, takeovers = takeovers + $1, message = $2, phase = '', done = 0, total = 0
-		WHERE id = $3 AND state = 'running' AND attempts = $4`, takeovers, why+"; waiting for another worker", j.ID, j.Attempts)
+	_, err := q.db.Change(ctx, `
+		UPDATE sinter_jobs
+		SET state = 'queued', worker = 0, takeovers = takeovers + $1, message = $2, phase = '', done = 0, total = 0
+		WHERE id = $3 AND state = 'running' AND attempts = $4`,
+		takeovers, why+"; waiting for another worker", j.ID, j.Attempts)
 	return err
 }
 
-// abandon ends a job that has no outcome of its own.
-func (q *Queue) abandon(ctx context.Context, j Job, state, why string) error {
-	return errors.Join(q.tell(ctx, j, why), q.end(ctx, j, state, Outcome{Message: why}))
+// abandon ends a job that has no result of its own.
+func (q *Queue) abandon(ctx context.Context, j Job, final, why string) error {
+	notifyErr := q.notifyAbandoned(ctx, j, why)
+	endErr := q.end(ctx, j, final, procedures.Result{Message: why}, "")
+	return errors.Join(notifyErr, endErr)
 }
 
-func (q *Queue) tell(ctx context.Context, j Job, why string) error {
+func (q *Queue) notifyAbandoned(ctx context.Context, j Job, why string) error {
 	if !j.Automatic {
 		return nil
 	}
 	return q.cfg.Abandon(ctx, j, why)
-}
-
-// end finishes a job, unless it has moved on since it was read.
-func (q *Queue) end(ctx context.Context, j Job, state string, o Outcome) error {
-	_, err := q.db.Change(ctx, `UPDATE sinter_jobs SET state = $1, ended_at = $2, message = $3, request = '',
-			files_before = $4, files_after = $5, bytes_before = $6, bytes_after = $7,
-			executor = COALESCE(NULLIF($8, ''), executor), reply = CASE WHEN waiter = 0 THEN '' ELSE $9 END
-		WHERE id = $10 AND state = $11 AND attempts = $12`,
-		state, q.now(), text(o.Message), o.Before.Files, o.After.Files, o.Before.Bytes, o.After.Bytes, text(o.Executor), o.Reply, j.ID, j.State, j.Attempts)
-	return err
 }

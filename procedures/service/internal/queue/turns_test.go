@@ -15,9 +15,13 @@ func testStatementsFirst(t *testing.T, s *site) {
 	runs := func(id int64) bool {
 		j, err := q.Job(s.Context(), id)
 		require.NoError(t, err)
-		ran, err := q.attempt(s.Context(), j, succeed, true)
+		a, err := q.claim(s.Context(), j)
 		require.NoError(t, err)
-		return ran
+		if a == nil {
+			return false
+		}
+		require.NoError(t, a.finish(s.Context(), succeed, asWorker))
+		return true
 	}
 	require.False(t, runs(full), "before a statement's job")
 	require.True(t, runs(manual))
@@ -31,7 +35,7 @@ func testStall(t *testing.T, s *site) {
 	for _, q := range []*Queue{first, second} {
 		require.NoError(t, q.Join(s.Context()))
 		s.freeze(q)
-		q.beaten.Add(-q.cfg.Lease.Milliseconds())
+		q.renewedAt.Add(-q.cfg.Lease.Milliseconds())
 	}
 	ctx := context.Background()
 	registered := func() (n int) {
@@ -42,7 +46,7 @@ func testStall(t *testing.T, s *site) {
 	assert.Equal(t, 2, registered(), "before its own beat")
 
 	first.cfg.Pulse = first.cfg.Lease // The grace then outlasts the test.
-	require.NoError(t, first.beat(ctx))
+	require.NoError(t, first.renewLease(ctx))
 	require.NoError(t, first.reap(ctx))
 	assert.Equal(t, 2, registered(), "before the other could beat")
 
