@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/sinter/sinter/sqlengine/internal/grammar"
+	"github.com/sinter/sinter/internal/sqltext"
 	"github.com/sinter/sinter/storage"
 )
 
@@ -100,7 +100,7 @@ func TestShowCreateTableRunsAgain(t *testing.T) {
 		st struct<x: int NOT NULL COMMENT 'a */ b', y: timestamp_ntz, z: timestamp, l: array<struct<q: fixed(2), r: double DEFAULT 1>>> NOT NULL COMMENT 'outer',
 		PRIMARY KEY (id))
 		PARTITIONED BY (i, bucket(4, id), truncate(2, s), year(day), month(local), day(at), void(d), st.x AS x) COMMENT 'two\nlines'
-		TBLPROPERTIES ('owner' = 'me', 's3.secret-access-key' = 'hush', 'write.data.path' = ` + grammar.Quote(t.TempDir()) + ")")
+		TBLPROPERTIES ('owner' = 'me', 's3.secret-access-key' = 'hush', 'write.data.path' = ` + sqltext.String(t.TempDir()) + ")")
 	c.exec("ALTER TABLE t ADD PARTITION FIELD hour(at), ADD PARTITION FIELD bucket(8, u)")
 	c.exec("ALTER TABLE t WRITE ORDERED BY id DESC, bucket(2, s) NULLS LAST, st.x DESC NULLS FIRST, day")
 	create := c.creation("db.t")
@@ -251,19 +251,19 @@ func TestLocations(t *testing.T) {
 	c := s.connect()
 	dir := t.TempDir()
 	home := t.TempDir()
-	c.exec("CREATE TABLE t LOCATION " + grammar.Quote(dir) + " AS SELECT 1 id")
+	c.exec("CREATE TABLE t LOCATION " + sqltext.String(dir) + " AS SELECT 1 id")
 	require.Equal(t, dir, s.loadTable("t").Metadata().Location())
-	c.fails("CREATE TABLE u (a int) LOCATION "+grammar.Quote(dir+"/sub"), 1290, "db.t")
-	c.fails("CREATE TABLE u (a int) LOCATION "+grammar.Quote(s.warehouse), 1290, "catalog")
+	c.fails("CREATE TABLE u (a int) LOCATION "+sqltext.String(dir+"/sub"), 1290, "db.t")
+	c.fails("CREATE TABLE u (a int) LOCATION "+sqltext.String(s.warehouse), 1290, "catalog")
 	c.fails("CREATE TABLE u (a int) LOCATION 'here'", 1210, "absolute")
 	c.fails("DROP TABLE t PURGE", 1290, "outside the warehouse")
 	c.exec("DROP TABLE t")
-	c.fails("CREATE TABLE u (a int) LOCATION "+grammar.Quote(dir), 1290, "holds files")
+	c.fails("CREATE TABLE u (a int) LOCATION "+sqltext.String(dir), 1290, "holds files")
 
 	c.fails("CREATE DATABASE d LOCATION 'here'", 1210, "absolute")
 	c.fails("CREATE DATABASE d WITH PROPERTIES ('sinter.nope' = 1)", 1210)
 	c.warns("CREATE DATABASE /*!32312 IF NOT EXISTS*/ d /*!40100 DEFAULT CHARACTER SET latin1 */ /*!80016 DEFAULT ENCRYPTION='N' */ "+
-		"COMMENT 'mine' LOCATION "+grammar.Quote(home)+" WITH DBPROPERTIES (owner = 'me')", "latin1")
+		"COMMENT 'mine' LOCATION "+sqltext.String(home)+" WITH DBPROPERTIES (owner = 'me')", "latin1")
 	c.expect("SHOW DBPROPERTIES d", "comment|mine", "location|"+home, "owner|me")
 	c.exec("CREATE TABLE d.t (a int)")
 	require.DirExists(t, filepath.Join(home, "t", "metadata"))

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/sinter/sinter/sqlengine/internal/grammar"
+	"github.com/sinter/sinter/internal/sqltext"
 )
 
 const encryptedV3 = "TBLPROPERTIES ('format-version' = '3', 'encryption.key-id' = 'k1')"
@@ -25,7 +25,7 @@ func TestNoPlaintextGoesIntoAnEncryptedTable(t *testing.T) {
 	for _, statement := range []string{
 		"INSERT INTO vacant VALUES (1)",
 		"ALTER TABLE vacant CREATE BRANCH b",
-		"CALL add_files('vacant', " + grammar.Quote("`parquet`.`"+source+"`") + ")",
+		"CALL add_files('vacant', " + sqltext.String("`parquet`.`"+source+"`") + ")",
 		"CREATE TABLE filled " + encryptedV3 + " AS SELECT 1 id",
 		"REPLACE TABLE source " + encryptedV3 + " AS SELECT 1 id",
 		"REPLACE TABLE t AS SELECT 1 id",

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/sinter/sinter/sqlengine/internal/grammar"
+	"github.com/sinter/sinter/internal/sqltext"
 )
 
 func TestAlterColumns(t *testing.T) {
@@ -187,7 +187,7 @@ func TestDropAndPurge(t *testing.T) {
 	// add_files refuses the folder of a table that it knows. Spark's does not.
 	metadata := s.loadTable("lender").Version()
 	c.exec("DROP TABLE lender")
-	c.rows("CALL add_files('borrower', " + grammar.Quote("`parquet`.`"+filepath.Join(s.warehouse, "db", "lender", "data")+"`") + ")")
+	c.rows("CALL add_files('borrower', " + sqltext.String("`parquet`.`"+filepath.Join(s.warehouse, "db", "lender", "data")+"`") + ")")
 	c.rows("CALL register_table('lender', ?)", metadata)
 	c.fails("DROP TABLE lender PURGE", 1290, "db.borrower also uses")
 	c.fails("DROP TABLE borrower PURGE", 1290, "outside its directories")

@@ -1,8 +1,6 @@
 package session
 
 import (
-	"strings"
-
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
@@ -84,12 +82,4 @@ func (x *execution) command(n *grammar.Command) (Outcome, error) {
 		}
 	}
 	return x.alterWith(proc.On(table, args), n.Explain)
-}
-
-func quotePath(parts ...string) string {
-	quoted := make([]string, len(parts))
-	for i, part := range parts {
-		quoted[i] = grammar.QuoteName(part)
-	}
-	return strings.Join(quoted, ".")
 }

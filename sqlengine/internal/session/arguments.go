@@ -11,6 +11,7 @@ import (
 	"github.com/dolthub/go-mysql-server/sql/types"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/sqltext"
 	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
 	"github.com/sinter/sinter/sqlengine/internal/value"
@@ -161,6 +162,6 @@ func sqlLiteral(v any) string {
 	case isBytes || !utf8.ValidString(*text):
 		return "x'" + hex.EncodeToString([]byte(*text)) + "'"
 	default:
-		return grammar.Quote(*text)
+		return sqltext.String(*text)
 	}
 }

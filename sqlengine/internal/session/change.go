@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"reflect"
 	"slices"
 	"strings"
@@ -14,17 +13,15 @@ import (
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/retry"
 	"github.com/sinter/sinter/sqlengine/internal/tables"
 	"github.com/sinter/sinter/storage"
 )
 
-// An UPDATE or DELETE that lost a race runs again, after a random pause below a
-// limit that doubles each time.
-const (
-	maxAttempts = 20
-	firstPause  = 10 * time.Millisecond
-	maxPause    = time.Second
-)
+// An UPDATE or DELETE that lost a race with another writer runs again, after a pause.
+const maxAttempts = 20
+
+var backoff = retry.Backoff{First: 10 * time.Millisecond, Max: time.Second, Jitter: retry.FullJitter}
 
 // A change is an UPDATE or DELETE, as a query for the rows that it applies to.
 type change struct {
@@ -216,7 +213,7 @@ func (x *execution) eachRecord(c *change, exprs []ast.Expr, visit func(*storage.
 // commitChange commits the batch that fill makes, from the start again after a
 // conflict. In a transaction, conflicts are the client's to retry.
 func (x *execution) commitChange(c *change, fill func(*storage.Table, *storage.Batch) error) error {
-	for attempt, pause := 1, firstPause; ; attempt, pause = attempt+1, min(2*pause, maxPause) {
+	for attempt := 1; ; attempt++ {
 		err := x.tryChange(c, fill)
 		if x.txn != nil || !errors.Is(err, fault.ErrConflict) || errors.Is(err, fault.ErrUnknownOutcome) {
 			return err
@@ -224,10 +221,8 @@ func (x *execution) commitChange(c *change, fill func(*storage.Table, *storage.B
 		if attempt == maxAttempts {
 			return fmt.Errorf("nothing was changed in %d attempts: %w", attempt, err)
 		}
-		select {
-		case <-x.ctx.Done():
-			return x.ctx.Err()
-		case <-time.After(rand.N(pause)):
+		if err := retry.Sleep(x.ctx, backoff.Delay(attempt-1)); err != nil {
+			return err
 		}
 		x.scope.Reset()
 		x.state.ClearWarnings()

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/sqltext"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
 	"github.com/sinter/sinter/sqlengine/internal/value"
 )
@@ -117,5 +118,5 @@ func defaultText(f iceberg.NestedField) grammar.Expr {
 		}
 		return "'0'"
 	}
-	return grammar.Expr(grammar.QuoteLine(value.Text(f.WriteDefault)))
+	return grammar.Expr(sqltext.OneLineString(value.Text(f.WriteDefault)))
 }

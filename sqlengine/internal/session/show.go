@@ -9,8 +9,8 @@ import (
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/sqltext"
 	"github.com/sinter/sinter/procedures"
-	"github.com/sinter/sinter/sqlengine/internal/grammar"
 	"github.com/sinter/sinter/sqlengine/internal/infoschema"
 )
 
@@ -65,7 +65,7 @@ func (x *execution) tableStatus(show *ast.Show) (ast.Statement, error) {
 		"`auto_increment` AS `Auto_increment`, create_time AS Create_time, update_time AS Update_time, check_time AS Check_time, "+
 		"table_collation AS `Collation`, `checksum` AS `Checksum`, create_options AS Create_options, table_comment AS `Comment` "+
 		"FROM information_schema.tables WHERE table_schema COLLATE utf8mb3_bin = %s AND table_name COLLATE utf8mb3_bin LIKE %s) AS t",
-		grammar.Quote(db.Name()), grammar.Quote(cmp.Or(filter.Like, "%"))))
+		sqltext.String(db.Name()), sqltext.String(cmp.Or(filter.Like, "%"))))
 	if err == nil && filter.Filter != nil {
 		stmt.(*ast.Select).AddWhere(filter.Filter)
 	}
@@ -84,5 +84,5 @@ func (x *execution) createProcedure(name ast.TableName) (ast.Statement, error) {
 	return x.parseText(fmt.Sprintf("SELECT routine_name AS `Procedure`, sql_mode AS sql_mode, %s AS `Create Procedure`, "+
 		"character_set_client AS character_set_client, collation_connection AS collation_connection, "+
 		"database_collation AS `Database Collation` FROM information_schema.routines WHERE routine_name = %s",
-		grammar.Quote(infoschema.Declaration(proc, parameterType)), grammar.Quote(proc.Name)))
+		sqltext.String(infoschema.Declaration(proc, parameterType)), sqltext.String(proc.Name)))
 }

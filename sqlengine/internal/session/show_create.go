@@ -10,6 +10,7 @@ import (
 	"github.com/dolthub/go-mysql-server/sql/types"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/sqltext"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
 	"github.com/sinter/sinter/storage"
 )
@@ -20,9 +21,9 @@ func (x *execution) showCreateTable(n *grammar.ShowCreateTable) error {
 	t, err := x.table(n.Table)
 	if isAbsent(err) || errors.Is(err, fault.ErrRefused) || errors.Is(err, fault.ErrUnsupported) {
 		// It may be a metadata table or one of information_schema or sinter.
-		name := grammar.QuoteName(n.Table.Table)
+		name := sqltext.QuoteName(n.Table.Table)
 		if n.Table.Database != "" {
-			name = quotePath(n.Table.Database, n.Table.Table)
+			name = sqltext.QuoteName(n.Table.Database, n.Table.Table)
 		}
 		stmt, err := x.parse("SHOW CREATE TABLE " + name)
 		if err != nil {

@@ -9,7 +9,7 @@ import (
 
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
-	"github.com/sinter/sinter/sqlengine/internal/grammar"
+	"github.com/sinter/sinter/internal/sqltext"
 	"github.com/sinter/sinter/sqlengine/internal/value"
 )
 
@@ -46,7 +46,7 @@ func (x *execution) status(show *ast.Show) (ast.Statement, error) {
 	}
 	filter := cmp.Or(show.Filter, &ast.ShowFilter{})
 	stmt, err := x.parseText(fmt.Sprintf("SELECT * FROM (%s) AS t WHERE LOWER(Variable_name) LIKE %s",
-		strings.Join(rows, " UNION ALL "), grammar.Quote(strings.ToLower(cmp.Or(filter.Like, "%")))))
+		strings.Join(rows, " UNION ALL "), sqltext.String(strings.ToLower(cmp.Or(filter.Like, "%")))))
 	if err == nil && filter.Filter != nil {
 		stmt.(*ast.Select).AddWhere(filter.Filter)
 	}

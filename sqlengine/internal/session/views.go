@@ -8,6 +8,7 @@ import (
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/sqltext"
 	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
 	"github.com/sinter/sinter/sqlengine/internal/value"
@@ -141,10 +142,10 @@ func (x *execution) expandView(t *ast.AliasedTableExpr, v view, uses *int) error
 func (x *execution) readView(name []string, columns []procedures.Column, each func(row []any) error) error {
 	names := make([]string, len(columns))
 	for i, c := range columns {
-		names[i] = grammar.QuoteName(c.Name)
+		names[i] = sqltext.QuoteName(c.Name)
 	}
 	// Our own parser knows the names of three and four parts.
-	text, err := x.ParseOne("SELECT " + strings.Join(names, ", ") + " FROM " + quotePath(name...))
+	text, err := x.ParseOne("SELECT " + strings.Join(names, ", ") + " FROM " + sqltext.QuoteName(name...))
 	if err != nil {
 		return err
 	}

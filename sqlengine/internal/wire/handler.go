@@ -19,6 +19,7 @@ import (
 	querypb "github.com/dolthub/vitess/go/vt/proto/query"
 	"github.com/dolthub/vitess/go/vt/sqlparser"
 
+	"github.com/sinter/sinter/internal/sqltext"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
 	"github.com/sinter/sinter/sqlengine/internal/session"
 	"github.com/sinter/sinter/sqlengine/internal/value"
@@ -99,7 +100,7 @@ func (*handler) ParserOptionsForConnection(*mysql.Conn) (sqlparser.ParserOptions
 }
 
 func (h *handler) ComInitDB(c *mysql.Conn, database string) error {
-	return h.ComQuery(h.ctx, c, "USE "+grammar.QuoteName(database), func(*sqltypes.Result, bool) error { return nil })
+	return h.ComQuery(h.ctx, c, "USE "+sqltext.QuoteName(database), func(*sqltypes.Result, bool) error { return nil })
 }
 
 func (*handler) ComQuery(_ context.Context, c *mysql.Conn, query string, send mysql.ResultSpoolFn) error {
