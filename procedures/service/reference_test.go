@@ -11,10 +11,10 @@ import (
 	"github.com/sinter/sinter/procedures"
 )
 
-var update = flag.Bool("update", false, "write docs/procedures.md")
+var update = flag.Bool("update", false, "write docs/reference/procedures.md")
 
 func TestReferenceIsCurrent(t *testing.T) {
-	const path = "../../docs/procedures.md"
+	const path = "../../docs/reference/procedures.md"
 	page := `# Procedures
 
 <!-- Generated from the declarations: go test ./procedures/service -run Reference -update -->

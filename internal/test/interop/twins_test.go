@@ -183,7 +183,7 @@ func (f facets) String() string {
 }
 
 func requireDocumented(t *testing.T, heading string) {
-	const page = "../../../docs/spark-compatibility.md"
+	const page = "../../../docs/reference/spark-compatibility.md"
 	text, err := os.ReadFile(page)
 	require.NoError(t, err)
 	assert.True(t, regexp.MustCompile(`(?m)^\| `+regexp.QuoteMeta(heading)+` \|`).Match(text), "%s has no row for %q", page, heading)

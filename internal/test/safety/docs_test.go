@@ -22,7 +22,7 @@ func TestEveryPromiseNamesATestThatExists(t *testing.T) {
 		source.Write(text)
 		return err
 	}))
-	page, err := os.ReadFile("../../../docs/safety.md")
+	page, err := os.ReadFile("../../../docs/internals/safety.md")
 	require.NoError(t, err)
 	names := regexp.MustCompile("`((?:Test|Fuzz)\\w+)`").FindAllSubmatch(page, -1)
 	require.NotEmpty(t, names)
@@ -32,7 +32,7 @@ func TestEveryPromiseNamesATestThatExists(t *testing.T) {
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
-	pages, err := filepath.Glob("../../../docs/*.md")
+	pages, err := filepath.Glob("../../../docs/*/*.md")
 	require.NoError(t, err)
 	for _, page := range append(pages, "../../../README.md") {
 		text, err := os.ReadFile(page)

@@ -79,5 +79,5 @@ func TestMetricsAndAlerts(t *testing.T) {
 		served = append(served, m[1])
 	}
 	require.Subset(t, served, metricsIn(t, rules))
-	require.Equal(t, served, slices.Sorted(slices.Values(metricsIn(t, "../../../../docs/operations.md"))))
+	require.Equal(t, served, slices.Sorted(slices.Values(metricsIn(t, "../../../../docs/how-to/operations.md"))))
 }
