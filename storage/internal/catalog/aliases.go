@@ -10,13 +10,14 @@ import (
 )
 
 const (
-	// SightingLife is how long a name is taken to stand for the same table without a new look.
+	// SightingLife is how long a name is assumed to stand for the same table without a new look.
 	SightingLife = time.Minute
 	// RememberedTables is how many sightings a catalog keeps. Each takes a few hundred bytes.
 	RememberedTables = 1 << 16
 )
 
-// A Sighting is what a look at a table showed.
+// A Sighting records which table was behind a name at some time. Catalogs cache
+// sightings so that Aliases need not load every table each time.
 type Sighting struct {
 	Location string // of the metadata file
 	UUID     string // empty if it could not be learned
@@ -34,18 +35,21 @@ func SameDir(a, b string) bool {
 	return path.Dir(fileio.Parse(a).Path) == path.Dir(fileio.Parse(b).Path)
 }
 
-// Aliases implements Catalog. It asks for the ids of only those tables that are on the
-// same disk or in the same bucket, so that a store which is out of reach holds nothing up.
+// Aliases implements Catalog. It reads the UUIDs of only those tables that are on the
+// same disk or in the same bucket, so that an unreachable store cannot hold it up.
 func (c *pointers) Aliases(ctx context.Context, of State) ([]string, error) {
 	entries, err := c.Entries(ctx)
 	if err != nil {
 		return nil, err
 	}
+
+	var (
+		aliases []string
+		unseen  []Entry
+	)
 	own := fileio.Parse(of.Location)
-	var aliases []string
-	var unseen []Entry
 	for _, e := range entries {
-		if e.Location == "" || e.Name == of.Name && !e.Foreign {
+		if e.Location == "" || e.is(of.Name) {
 			continue
 		}
 		seen, current := c.lastSighting(e)
@@ -56,8 +60,9 @@ func (c *pointers) Aliases(ctx context.Context, of State) ([]string, error) {
 			unseen = append(unseen, e)
 		}
 	}
+
 	for a := range Ask(ctx, unseen, c.look) {
-		// A table that cannot be read is known by its directory alone.
+		// A table that cannot be read has been judged above, by its directory alone.
 		if a.Err == nil && a.Value.MayBe(of) {
 			aliases = append(aliases, a.Of.Location)
 		}
@@ -65,18 +70,20 @@ func (c *pointers) Aliases(ctx context.Context, of State) ([]string, error) {
 	return aliases, ctx.Err()
 }
 
-// lastSighting returns what is known of an entry, and whether that includes its id.
-func (c *pointers) lastSighting(e Entry) (_ Sighting, current bool) {
-	seen, ok := c.sightings.Get(e.withoutLocation())
-	switch {
-	case ok && seen.Location == e.Location:
-		return seen, true
-	case ok && time.Since(seen.At) < SightingLife && SameDir(seen.Location, e.Location):
-		return seen, true
+// lastSighting returns the cached sighting of an entry if that is still current.
+// Otherwise it returns one that has only the entry's location.
+func (c *pointers) lastSighting(e Entry) (seen Sighting, current bool) {
+	if seen, ok := c.sightings.Get(e.withoutLocation()); ok {
+		unchanged := seen.Location == e.Location
+		recent := time.Since(seen.At) < SightingLife && SameDir(seen.Location, e.Location)
+		if unchanged || recent {
+			return seen, true
+		}
 	}
 	return Sighting{Location: e.Location}, false
 }
 
+// look reads the UUID of an entry's table, and caches the sighting.
 func (c *pointers) look(ctx context.Context, e Entry) (Sighting, error) {
 	id, err := Identify(ctx, c.fs, e.Location)
 	if err != nil {
@@ -87,4 +94,5 @@ func (c *pointers) look(ctx context.Context, e Entry) (Sighting, error) {
 	return seen, nil
 }
 
+// withoutLocation returns the key under which the entry's sighting is cached.
 func (e Entry) withoutLocation() Entry { return Entry{Name: e.Name, Foreign: e.Foreign} }

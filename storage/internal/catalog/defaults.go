@@ -8,20 +8,22 @@ import (
 	"github.com/apache/iceberg-go"
 )
 
-// markFloats spells a floating-point default of 1 as 1.0 in a metadata file's
-// schemas. Go writes the first, and Java loads only the second.
+// markFloats makes each floating-point column default in a metadata file look like
+// a float. Go writes the number 1.0 as 1, and Java refuses to load that.
 func markFloats(metadata []byte) ([]byte, error) {
 	if !bytes.Contains(metadata, []byte(`-default":`)) {
 		return metadata, nil
 	}
+
 	var file object
 	if err := json.Unmarshal(metadata, &file); err != nil {
 		return nil, err
 	}
-	var err error
-	if file["schemas"], err = markFloatsIn(file["schemas"]); err != nil {
+	schemas, err := markFloatsIn(file["schemas"])
+	if err != nil {
 		return nil, err
 	}
+	file["schemas"] = schemas
 	return json.Marshal(file)
 }
 
@@ -34,6 +36,7 @@ func SchemaJSON(schema *iceberg.Schema) (json.RawMessage, error) {
 	return markFloatsIn(text)
 }
 
+// markFloatsIn is markFloats for the JSON of a schema, or of a list of them.
 func markFloatsIn(text json.RawMessage) (json.RawMessage, error) {
 	var v any
 	decoder := json.NewDecoder(bytes.NewReader(text))
@@ -45,6 +48,8 @@ func markFloatsIn(text json.RawMessage) (json.RawMessage, error) {
 	return json.Marshal(v)
 }
 
+// markFloatFields adds ".0" to each whole initial-default and write-default of a
+// float or double field, at any depth of a decoded JSON value.
 func markFloatFields(v any) {
 	switch v := v.(type) {
 	case []any:
@@ -54,7 +59,9 @@ func markFloatFields(v any) {
 	case map[string]any:
 		isFloat := v["type"] == "float" || v["type"] == "double"
 		for key, item := range v {
-			if n, ok := item.(json.Number); ok && isFloat && strings.HasSuffix(key, "-default") && !strings.ContainsAny(string(n), ".eE") {
+			n, isNumber := item.(json.Number)
+			isWhole := isNumber && !strings.ContainsAny(string(n), ".eE")
+			if isFloat && isWhole && strings.HasSuffix(key, "-default") {
 				v[key] = n + ".0"
 			}
 			markFloatFields(item)

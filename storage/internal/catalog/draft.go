@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/apache/iceberg-go/table"
 
@@ -12,10 +13,11 @@ import (
 )
 
 // A Draft is a catalog in which one table has a definition that nobody else sees
-// yet. Its first commit publishes the definition together with that commit.
+// yet. The first commit publishes the definition together with its own changes. That
+// is how CREATE TABLE AS SELECT and REPLACE TABLE make a table appear with all its rows.
 type Draft struct {
 	Catalog
-	State State
+	State State // of the drafted table
 
 	publish   func(context.Context, []table.Update) error
 	published bool
@@ -28,43 +30,52 @@ func NewDraft(c Catalog, state State, publish func(context.Context, []table.Upda
 
 // DraftNew drafts a table that does not exist.
 func DraftNew(c Catalog, name Name, m table.Metadata, files fileio.FS) *Draft {
-	return NewDraft(c, State{Name: name, Metadata: m, Files: files}, func(ctx context.Context, updates []table.Update) error {
+	publish := func(ctx context.Context, updates []table.Update) error {
 		first, err := table.UpdateTableMetadata(m, updates, "")
 		if err != nil {
 			return fmt.Errorf("update the metadata of %s: %w", name, err)
 		}
 		return c.Create(ctx, name, first)
-	})
+	}
+	return NewDraft(c, State{Name: name, Metadata: m, Files: files}, publish)
 }
 
-// DraftReplacement drafts base as it is after some updates. It lands only on base.
+// DraftReplacement drafts an existing table as it is after the updates in redefine.
+// The draft can be published only while the table is still at base.
 func DraftReplacement(c Catalog, base State, redefine []table.Update) (*Draft, error) {
 	m, err := table.UpdateTableMetadata(base.Metadata, redefine, "")
-	return NewDraft(c, State{Name: base.Name, Metadata: m, Files: base.Files}, func(ctx context.Context, updates []table.Update) error {
-		err := checkStill(ctx, c, base)
-		if err == nil {
-			_, err = c.Commit(ctx, base, append(redefine, updates...))
-		}
+	if err != nil {
+		return nil, err
+	}
+
+	publish := func(ctx context.Context, updates []table.Update) error {
+		err := commitExactly(ctx, c, base, slices.Concat(redefine, updates))
 		if errors.Is(err, ErrStale) {
-			return fault.Errorf(fault.ErrConflict, "%s changed meanwhile, so it was not replaced; try again", base.Name)
+			return fault.Errorf(fault.ErrConflict,
+				"%s changed meanwhile, so it was not replaced; try again", base.Name)
 		}
 		return err
-	}), err
+	}
+	return NewDraft(c, State{Name: base.Name, Metadata: m, Files: base.Files}, publish), nil
 }
 
-// checkStill finds the changes that a Server's Commit lets pass, for which a draft leaves a long time.
-func checkStill(ctx context.Context, c Catalog, base State) error {
-	if _, ok := c.(Server); !ok {
-		return nil
+// commitExactly commits updates if the table is still at base. A Server's Commit lets
+// some later changes pass, and a draft leaves a long time for them, so there it looks first.
+func commitExactly(ctx context.Context, c Catalog, base State, updates []table.Update) error {
+	if _, ok := c.(Server); ok {
+		now, err := c.Load(ctx, base.Name)
+		if err != nil {
+			return err
+		}
+		if now.Version() != base.Version() {
+			return ErrStale
+		}
 	}
-	now, err := c.Load(ctx, base.Name)
-	if err == nil && now.Version() != base.Version() {
-		return ErrStale
-	}
+	_, err := c.Commit(ctx, base, updates)
 	return err
 }
 
-// Load implements Catalog.
+// Load implements Catalog. Until the draft is published, it returns the drafted state for that table.
 func (d *Draft) Load(ctx context.Context, name Name) (State, error) {
 	if name == d.State.Name && !d.published {
 		return d.State, nil
@@ -72,17 +83,19 @@ func (d *Draft) Load(ctx context.Context, name Name) (State, error) {
 	return d.Catalog.Load(ctx, name)
 }
 
-// Commit implements Catalog. It returns the draft's own state, whose log of metadata files is the old one.
+// Commit implements Catalog by publishing the draft. It returns the drafted state
+// and not the new one, so the log of earlier metadata files in it is the old log.
 func (d *Draft) Commit(ctx context.Context, _ State, updates []table.Update) (State, error) {
 	err := d.publish(ctx, updates)
 	d.published = err == nil
 	return d.State, err
 }
 
-// Publish publishes the definition alone, unless a commit has done so.
-func (d *Draft) Publish(ctx context.Context) (err error) {
-	if !d.published {
-		_, err = d.Commit(ctx, d.State, nil)
+// Publish publishes the definition alone, unless a commit has published it already.
+func (d *Draft) Publish(ctx context.Context) error {
+	if d.published {
+		return nil
 	}
+	_, err := d.Commit(ctx, d.State, nil)
 	return err
 }

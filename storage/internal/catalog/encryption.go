@@ -32,10 +32,12 @@ func CheckUnencrypted(name Name, m table.Metadata) error {
 		return nil
 	}
 	return fault.Errorf(fault.ErrUnsupported,
-		"%s is encrypted (it has %s or encryption keys), and Sinter would write plaintext; use an engine that has the table's key", name, EncryptionKeyID)
+		"%s is encrypted (it has %s or encryption keys), and Sinter would write plaintext; "+
+			"use an engine that has the table's key", name, EncryptionKeyID)
 }
 
-// GuardFiles returns the state with Files that create no file if the table is encrypted.
+// GuardFiles returns the state as it is, unless the table is encrypted. Then the
+// state's Files refuse to create any file.
 func (s State) GuardFiles() State {
 	if err := CheckUnencrypted(s.Name, s.Metadata); err != nil {
 		s.Files = refusingFS{FS: s.Files, refusal: err}
@@ -49,4 +51,6 @@ type refusingFS struct {
 	refusal error
 }
 
-func (fs refusingFS) Create(context.Context, string) (fileio.Writer, error) { return nil, fs.refusal }
+func (fs refusingFS) Create(context.Context, string) (fileio.Writer, error) {
+	return nil, fs.refusal
+}

@@ -2,33 +2,23 @@ package catalog
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/sinter/sinter/internal/fault"
 )
 
-var errRejected = errors.New("the catalog was not changed")
-
-// ErrOtherFormat comes with a table that is not Iceberg's, whose State.Location is its folder.
+// ErrOtherFormat is what Catalog.Others yields with a table that is not Iceberg's. The
+// State.Location of such a table is its folder.
 var ErrOtherFormat = fault.Errorf(fault.ErrUnsupported, "not an Iceberg table")
 
-// Rejected marks the error of a write that has certainly changed nothing, and
-// never will. Any other error of a Registry's leaves the outcome in doubt.
-func Rejected(err error) error { return fault.Errorf(errRejected, "%w", err) }
-
-// IsRejected reports whether a write is certain to have changed nothing.
-func IsRejected(err error) bool {
-	return errors.Is(err, errRejected) || errors.Is(err, ErrStale) || errors.Is(err, fault.ErrTableExists)
-}
-
-// NoNamespace is the error for a namespace that is not among those of a catalog.
+// NoNamespace returns the error for a missing namespace. It lists the others that the catalog has.
 func NoNamespace(catalog, name string, others []string) error {
-	return fault.Errorf(fault.ErrNoNamespace, "database %q does not exist; catalog %q has %s", name, catalog, choices(others))
+	return fault.Errorf(fault.ErrNoNamespace,
+		"database %q does not exist; catalog %q has %s", name, catalog, choices(others))
 }
 
-// NoTable is the error for a table that d does not have, or for its missing namespace.
+// NoTable returns the error for a table that d does not have, or for its missing namespace.
 func NoTable(ctx context.Context, d Directory, name Name) error {
 	names, err := d.Tables(ctx, name.Namespace)
 	if err != nil {
@@ -37,19 +27,20 @@ func NoTable(ctx context.Context, d Directory, name Name) error {
 	return NoTableAmong(name, names)
 }
 
-// NoTableAmong is the error for a table that is not among those of its namespace.
+// NoTableAmong returns the error for a missing table. It lists the names that the namespace has.
 func NoTableAmong(name Name, names []string) error {
-	return fault.Errorf(fault.ErrNoTable, "table %s does not exist; database %q has %s", name, name.Namespace, choices(names))
+	return fault.Errorf(fault.ErrNoTable,
+		"table %s does not exist; database %q has %s", name, name.Namespace, choices(names))
 }
 
 // choices lists names for an error message.
 func choices(names []string) string {
-	const most = 20
+	const limit = 20
 	switch {
 	case len(names) == 0:
 		return "none"
-	case len(names) > most:
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	case len(names) > limit:
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
 	}
 	return strings.Join(names, ", ")
 }

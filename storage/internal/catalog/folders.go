@@ -7,21 +7,22 @@ import (
 	"strings"
 )
 
-// Folders is a catalog in which a table is the folder that its name spells.
+// Folders is implemented by a catalog in which a table is simply the folder that its
+// name spells, as in a Hadoop catalog.
 type Folders interface {
 	// Folder returns the only location that a table of this name can have.
 	Folder(ctx context.Context, name Name) (string, error)
 	// Dropped returns the directory to which dropping a table moves its folder.
 	Dropped() string
-	// MoveAway is DropAt, and returns where the folder now is.
+	// MoveAway drops a table as DropAt does, and returns where its folder now is.
 	MoveAway(ctx context.Context, state State) (string, error)
 }
 
-// HintFile, beside the metadata files of a table in Folders, has the version at
-// which Java starts to look for the newest.
+// HintFile lies beside the metadata files of a table in Folders. It holds the version
+// at which Java starts to look for the newest.
 const HintFile = "version-hint.text"
 
-// FolderExtensions are the endings of those files' names, as Java prefers them.
+// FolderExtensions are the endings that those metadata files' names may have, in Java's order of preference.
 var FolderExtensions = []string{".metadata.json", ".gz.metadata.json", ".metadata.json.gz"}
 
 // FolderVersion returns the number in a name such as v7.metadata.json, or else -1.
@@ -32,7 +33,12 @@ func FolderVersion(location string) int {
 	}
 	for _, extension := range FolderExtensions {
 		digits, ok := strings.CutSuffix(rest, extension)
-		if version, err := strconv.Atoi(digits); ok && err == nil && version >= 0 && strconv.Itoa(version) == digits {
+		if !ok {
+			continue
+		}
+		// Java would not find a version that is spelled "07" or "+7".
+		version, err := strconv.Atoi(digits)
+		if err == nil && version >= 0 && strconv.Itoa(version) == digits {
 			return version
 		}
 	}

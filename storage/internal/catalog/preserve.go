@@ -14,7 +14,7 @@ import (
 type object map[string]json.RawMessage
 
 // unchanging names the lists of a metadata file whose items never change, and
-// the keys that identify an item.
+// the keys that identify an item in each.
 var unchanging = map[string][]string{
 	"schemas":              {"schema-id"},
 	"snapshots":            {"snapshot-id"},
@@ -23,62 +23,82 @@ var unchanging = map[string][]string{
 	"encryption-keys":      {"key-id"},
 }
 
-// preserve copies the items that two metadata files share from the old into the
-// new, byte for byte.
+// preserve returns the metadata file next, with each item that it shares with the
+// file old copied from there byte for byte.
 //
-// A trip through iceberg-go's types alters them: a default of 0.0 becomes 0 and
-// absent properties become null, either of which Java refuses to load; a large
-// long default is rounded; and keys that it does not know are dropped.
+// A trip through iceberg-go's types alters such items. A default of 0.0 becomes 0 and
+// absent properties become null, and Java refuses to load either. A large long
+// default is rounded, and keys that iceberg-go does not know are dropped.
 //
-// Both are valid JSON, so they are only cut up. A commit that takes longer than
-// the pauses of a streaming writer never lands, and most of it is snapshots.
+// Both files are valid JSON, so they are only cut up and never decoded. Speed matters
+// here, because most of a large file is snapshots, and a commit that takes longer
+// than the pauses of a streaming writer never lands.
 func preserve(old, next []byte) []byte {
-	from := gjson.ParseBytes(old).Map()
-	into := object{}
+	oldValues := gjson.ParseBytes(old).Map()
+	merged := object{}
 	for key, value := range gjson.ParseBytes(next).ForEach {
-		into[key.Str] = json.RawMessage(value.Raw)
-		if keys := unchanging[key.Str]; keys != nil && value.IsArray() && from[key.Str].IsArray() {
-			into[key.Str] = preserveItems(from[key.Str], value, keys)
+		merged[key.Str] = json.RawMessage(value.Raw)
+		idKeys := unchanging[key.Str]
+		if idKeys != nil && value.IsArray() && oldValues[key.Str].IsArray() {
+			merged[key.Str] = preserveItems(oldValues[key.Str], value, idKeys)
 		}
 	}
-	return into.encode()
+	return merged.encode()
 }
 
-// leading are the keys that say whose metadata a file is. As in Java they come
-// first, so that cleanup need read no further.
-var leading = []string{"format-version", "table-uuid", "location"}
+// leadingKeys say which table a metadata file belongs to. They come first, as they do
+// in Java's files, so that Identify need read no further.
+var leadingKeys = []string{"format-version", "table-uuid", "location"}
 
+// encode returns the object's JSON, with leadingKeys first and the other keys sorted.
 func (o object) encode() []byte {
+	keys := slices.Clone(leadingKeys)
+	for _, key := range slices.Sorted(maps.Keys(o)) {
+		if !slices.Contains(leadingKeys, key) {
+			keys = append(keys, key)
+		}
+	}
+
 	out := []byte{'{'}
-	rest := slices.DeleteFunc(slices.Sorted(maps.Keys(o)), func(key string) bool { return slices.Contains(leading, key) })
-	for _, key := range slices.Concat(leading, rest) {
+	for _, key := range keys {
 		if o[key] == nil {
 			continue
 		}
 		if len(out) > 1 {
 			out = append(out, ',')
 		}
-		name, _ := json.Marshal(key) // A string always can be.
-		out = append(append(append(out, name...), ':'), o[key]...)
+		name, _ := json.Marshal(key) // A string cannot fail to encode.
+		out = append(out, name...)
+		out = append(out, ':')
+		out = append(out, o[key]...)
 	}
 	return append(out, '}')
 }
 
-func preserveItems(old, next gjson.Result, keys []string) json.RawMessage {
-	byID := map[string]string{}
+// preserveItems returns the list next, with the text of each item that is also in old taken from there.
+func preserveItems(old, next gjson.Result, idKeys []string) json.RawMessage {
+	oldItems := map[string]string{}
 	for _, item := range old.ForEach {
-		byID[identify(item, keys)] = item.Raw
+		oldItems[itemID(item, idKeys)] = item.Raw
 	}
+
 	var items []string
 	for _, item := range next.ForEach {
-		items = append(items, cmp.Or(byID[identify(item, keys)], item.Raw))
+		text, ok := oldItems[itemID(item, idKeys)]
+		if !ok {
+			text = item.Raw
+		}
+		items = append(items, text)
 	}
 	return json.RawMessage("[" + strings.Join(items, ",") + "]")
 }
 
-func identify(item gjson.Result, keys []string) (id string) {
-	for _, key := range keys {
-		// Writers escape strings differently, and a float64 cannot hold an id.
+// itemID joins the values that identify an item.
+func itemID(item gjson.Result, idKeys []string) string {
+	id := ""
+	for _, key := range idKeys {
+		// A string is taken decoded, since writers escape differently. A number is
+		// taken as written, since a float64 cannot hold a snapshot id.
 		field := item.Get(key)
 		id += cmp.Or(field.Str, field.Raw) + "\x00"
 	}
