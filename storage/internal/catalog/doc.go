@@ -3,9 +3,9 @@
 // All of an Iceberg table's state is reached from one metadata file, which never
 // changes. A catalog maps the table's name to the current one. To commit is to
 // write a new metadata file and make the catalog name it, but only if the catalog
-// still names the file that the change was worked out on. That version is called
-// the base of the commit. A [State] is one version of a table, and [Catalog] is the
-// interface that the rest of Sinter uses.
+// still names the file that the change was worked out on. A [State] is one version
+// of a table: the code calls the one that a commit starts from "base", and its result
+// "next". [Catalog] is the interface that the rest of Sinter uses.
 //
 // # The three outcomes
 //
@@ -29,8 +29,8 @@
 // packages jdbc, glue and metastore do. For another of that kind:
 //
 //  1. Make a package under this one, with an Open function that returns a [Registry].
-//     Open reads its properties from a props.Set, and passes any text from a server
-//     or a driver through redact.Secrets.
+//     Open reads its properties from a props.Set, and any text from a server or a driver
+//     that may quote a credential goes through redact.Secrets.
 //  2. Implement [Directory], the operations on names, and the Registry's own four
 //     methods. Swap must compare and replace the pointer atomically. Wrap an error
 //     in [Rejected] only if the write certainly had no effect.

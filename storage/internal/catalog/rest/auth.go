@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -24,16 +25,19 @@ const (
 	sigV4Key    = "rest.sigv4-enabled"
 )
 
-// An auth says who we are: by a password, a token or a signature, or by the last two.
+// An auth tells the server who we are. It sends a password or a bearer token, and may
+// sign the request for AWS as well, or instead.
 type auth struct {
-	user, password string
-	token          string  // one that was given, and cannot be renewed
-	oauth          *oauth  // or nil
-	signer         *signer // or nil
-	secrets        []string
+	user     string
+	password string
+	token    string   // one that the user gave, which cannot be renewed
+	oauth    *oauth   // nil unless tokens are fetched
+	signer   *signer  // nil unless requests are signed
+	secrets  []string // what must not appear in an error
 }
 
-// newAuth reads only the properties of the kind of login that is chosen, so that others are refused.
+// newAuth reads the properties of the chosen kind of login. It leaves those of the
+// other kinds unread, so that they are reported as unused.
 func newAuth(ctx context.Context, p *props.Set, c *client) (*auth, error) {
 	own := pick(p, authTypeKey, sigV4Key)
 	kind, errKind := setting.Choice(own, authTypeKey, "", "none", "basic", "oauth2", "sigv4")
@@ -41,37 +45,58 @@ func newAuth(ctx context.Context, p *props.Set, c *client) (*auth, error) {
 	if err := errors.Join(errKind, errSigns); err != nil {
 		return nil, err
 	}
+
 	a := &auth{}
-	var err error
 	switch kind {
 	case "none":
 	case "basic":
-		a.user = p.Get("rest.auth.basic.username")
-		a.password = p.Get("rest.auth.basic.password")
-		a.secrets = []string{a.password}
-		if a.user == "" || a.password == "" {
-			err = fault.Errorf(fault.ErrInvalid, "%s is basic, so give rest.auth.basic.username and rest.auth.basic.password", authTypeKey)
+		if err := a.readPassword(p); err != nil {
+			return nil, err
 		}
 	default:
-		if err = a.readTokens(p, c); err == nil && kind == "oauth2" && a.token == "" && a.oauth == nil {
-			err = fault.Errorf(fault.ErrInvalid, "%s is oauth2, so give the property token or credential", authTypeKey)
+		if err := a.readTokens(p, c); err != nil {
+			return nil, err
+		}
+		if kind == "oauth2" && a.token == "" && a.oauth == nil {
+			return nil, fault.Errorf(fault.ErrInvalid,
+				"%s is oauth2, so give the property token or credential", authTypeKey)
 		}
 	}
-	if err == nil && signs {
-		a.signer, err = newSigner(ctx, p)
+
+	if signs {
+		signer, err := newSigner(ctx, p)
+		if err != nil {
+			return nil, err
+		}
+		a.signer = signer
 	}
-	return a, err
+	return a, nil
 }
 
-func (a *auth) readTokens(p *props.Set, c *client) (err error) {
+func (a *auth) readPassword(p *props.Set) error {
+	a.user = p.Get("rest.auth.basic.username")
+	a.password = p.Get("rest.auth.basic.password")
+	a.secrets = []string{a.password}
+	if a.user == "" || a.password == "" {
+		return fault.Errorf(fault.ErrInvalid,
+			"%s is basic, so give rest.auth.basic.username and rest.auth.basic.password", authTypeKey)
+	}
+	return nil
+}
+
+func (a *auth) readTokens(p *props.Set, c *client) error {
 	a.token = p.Get("token")
 	a.secrets = []string{a.token}
 	if !httpguts.ValidHeaderFieldValue(a.token) {
 		return fault.Errorf(fault.ErrInvalid, "the property token has a line break or another control character")
 	}
-	if credential := p.Get("credential"); credential != "" {
-		a.oauth, err = newOAuth(p, c, a, credential)
+
+	credential := p.Get("credential")
+	if credential == "" {
+		return nil
 	}
+	var err error
+	a.oauth, err = newOAuth(p, c, a, credential)
 	return err
 }
 
@@ -79,35 +104,41 @@ func (a *auth) readTokens(p *props.Set, c *client) (err error) {
 func (a *auth) authorize(ctx context.Context, req *http.Request, body []byte) (token string, err error) {
 	token = a.token
 	if a.oauth != nil {
-		if token, err = a.oauth.get(ctx); err != nil {
+		token, err = a.oauth.get(ctx)
+		if err != nil {
 			return "", err
 		}
 	}
+
 	if token != "" {
 		req.Header.Set("Authorization", "Bearer "+token)
 	} else if a.user != "" {
 		req.SetBasicAuth(a.user, a.password)
 	}
 	if a.signer != nil {
-		err = a.signer.sign(ctx, req, body)
+		if err := a.signer.sign(ctx, req, body); err != nil {
+			return "", err
+		}
 	}
-	return token, err
+	return token, nil
 }
 
-// renewable reports whether a request that was not authorized may be at the next try.
+// renewable reports whether a new token can be had after the server has rejected one.
 func (a *auth) renewable() bool { return a.oauth != nil }
 
+// reject notes that the server no longer accepts a token.
 func (a *auth) reject(token string) {
 	if a.oauth != nil {
 		a.oauth.rejected.Store(&token)
 	}
 }
 
-// hint says where to look when the server does not accept us.
+// hint says which properties to check when the server does not accept us.
 func (a *auth) hint() string {
 	switch {
 	case a.signer != nil:
-		return fmt.Sprintf("check the AWS credentials, rest.signing-name (now %s) and rest.signing-region (now %s)", a.signer.service, a.signer.region)
+		return fmt.Sprintf("check the AWS credentials, rest.signing-name (now %s) and rest.signing-region (now %s)",
+			a.signer.service, a.signer.region)
 	case a.oauth != nil:
 		return "check the properties credential and scope"
 	case a.token != "":
@@ -121,8 +152,9 @@ func (a *auth) hint() string {
 // A signer signs requests with AWS's Signature Version 4.
 type signer struct {
 	*v4.Signer
-	keys            aws.CredentialsProvider
-	service, region string
+	keys    aws.CredentialsProvider
+	service string
+	region  string
 }
 
 func newSigner(ctx context.Context, p *props.Set) (*signer, error) {
@@ -130,23 +162,18 @@ func newSigner(ctx context.Context, p *props.Set) (*signer, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &signer{Signer: v4.NewSigner(), service: "execute-api"}
-	if name := p.Get("rest.signing-name"); name != "" {
-		s.service = name
-	}
-	if region := p.Get("rest.signing-region"); region != "" {
-		settings.Region = region
-	}
+	service := cmp.Or(p.Get("rest.signing-name"), "execute-api")
+	settings.Region = cmp.Or(p.Get("rest.signing-region"), settings.Region)
+
 	cfg, err := settings.Load(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s.keys = cfg.Credentials
-	s.region = cfg.Region
-	if s.region == "" {
-		return nil, fault.Errorf(fault.ErrInvalid, "signing requests to the catalog needs a region; set rest.signing-region or AWS_REGION")
+	if cfg.Region == "" {
+		return nil, fault.Errorf(fault.ErrInvalid,
+			"signing requests to the catalog needs a region; set rest.signing-region or AWS_REGION")
 	}
-	return s, nil
+	return &signer{Signer: v4.NewSigner(), keys: cfg.Credentials, service: service, region: cfg.Region}, nil
 }
 
 func (s *signer) sign(ctx context.Context, req *http.Request, body []byte) error {
@@ -154,7 +181,7 @@ func (s *signer) sign(ctx context.Context, req *http.Request, body []byte) error
 	if err != nil {
 		return err
 	}
-	// The signature needs the header, so a token goes where Java's client puts it.
+	// The signature takes the Authorization header, so a token moves to where Java's client puts it.
 	if other := req.Header.Get("Authorization"); other != "" {
 		req.Header.Del("Authorization")
 		req.Header.Set("Original-Authorization", other)
@@ -164,6 +191,7 @@ func (s *signer) sign(ctx context.Context, req *http.Request, body []byte) error
 	return s.SignHTTP(ctx, keys, req, sum, s.service, s.region, time.Now())
 }
 
+// hash returns the SHA-256 of body in hexadecimal.
 func hash(body []byte) string {
 	sum := sha256.Sum256(body)
 	return hex.EncodeToString(sum[:])

@@ -11,30 +11,42 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/intercept"
+	"github.com/sinter/sinter/internal/retry"
 	"github.com/sinter/sinter/storage/internal/catalog"
 )
 
 const (
-	// After a lost answer we look this often, and for this long, since the request may be slow to land.
-	mostLooks   = 4
+	// A request whose answer was lost may be slow to land, so we look for its effect
+	// up to maxLooks times, and for up to lookTimeout in all.
+	maxLooks    = 4
 	lookTimeout = 20 * time.Second
-	mostSends   = 4
+	// maxSends is how often one commit may be sent.
+	maxSends = 4
 )
 
-// watch reports whether a look shows that a request in doubt had its effect. It
-// goes on when ctx ends, since that is how many such requests come about.
+// lookContext returns the context for a look at what a request has done. It outlives
+// ctx, because the end of ctx is how many requests come to be in doubt.
+func lookContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), lookTimeout)
+}
+
+// watch calls done a few times, until it sees that a request in doubt has had its
+// effect. It reports whether done saw that.
 func watch(ctx context.Context, done func(context.Context) bool) bool {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lookTimeout)
+	ctx, cancel := lookContext(ctx)
 	defer cancel()
 	for looks := 1; !done(ctx); looks++ {
-		if looks == mostLooks || !pause(ctx, looks, nil) {
+		if looks == maxLooks {
+			return false
+		}
+		if err := retry.Sleep(ctx, backoff.Delay(looks-1)); err != nil {
 			return false
 		}
 	}
 	return true
 }
 
-// write makes a change other than a commit, whose effect done looks for.
+// write makes a change other than a commit. If the request is in doubt, it calls done to look for the effect.
 func (c *server) write(ctx context.Context, r *request, done func(context.Context) bool) error {
 	err := c.do(ctx, r)
 	if !errors.Is(err, errInDoubt) {
@@ -43,14 +55,16 @@ func (c *server) write(ctx context.Context, r *request, done func(context.Contex
 	if watch(ctx, done) {
 		return nil
 	}
-	return fault.Errorf(fault.ErrUnknownOutcome, "it may or may not have happened, so look before trying again: %w", err)
+	return fault.Errorf(fault.ErrUnknownOutcome,
+		"it may or may not have happened, so look before trying again: %w", err)
 }
 
-// Commit sends a change until its outcome is known, or cannot be.
+// Commit implements catalog.Catalog. The first send of the change ends in one of four ways:
 //
-// A change that adds a snapshot can land only once, and leaves proof. So it alone is
-// sent again, if a look shows the table untouched. From then on no refusal is
-// believed: it may be the first request that has landed.
+//   - The server accepts it, and it is committed.
+//   - It never reaches a server, and it is rejected.
+//   - The server refuses it. That is believed only after a look: see checkRefusal.
+//   - The answer is lost or unclear: see resolveDoubt.
 func (c *server) Commit(ctx context.Context, base catalog.State, updates []table.Update) (catalog.State, error) {
 	ch, err := newChange(base.Metadata, updates)
 	if err != nil {
@@ -59,41 +73,43 @@ func (c *server) Commit(ctx context.Context, base catalog.State, updates []table
 	if len(ch.Updates) == 0 {
 		return base, nil
 	}
+
 	id := c.ident(ctx, base.Name)
-	var doubt error
-	for sends := 1; ; sends++ {
-		next, err := c.post(ctx, id, ch)
-		// A gateway that follows a redirect makes a load of the commit, whose answer looks the same.
-		if err == nil && (ch.snapshot != nil || next.Location == base.Location) && !ch.shows(next.Metadata) {
-			err = fault.Errorf(errInDoubt, "the server answered with a table that lacks the change")
-		}
-		switch {
-		case err == nil:
-			next.Files = base.Files
-			c.tables.Add(id.key(), next) // Without an ETag, it only spares the next load its parsing.
-			return next.State, nil
-		case doubt != nil:
-		case errors.Is(err, errInDoubt):
-			doubt = err
-		case errors.Is(err, errRefused):
-			return c.refused(ctx, id, base, ch, err)
-		default:
-			return catalog.State{}, c.tableError(ctx, "commit to", base.Name, err)
-		}
-		var now catalog.State
-		if watch(ctx, func(ctx context.Context) (landed bool) {
-			now, landed, err = c.look(ctx, id, base, ch)
-			return landed
-		}) {
-			return now, nil
-		}
-		if err != nil || now.Location != base.Location || ch.snapshot == nil || sends == mostSends || ctx.Err() != nil {
-			return catalog.State{}, catalog.Unknown(base, doubt)
-		}
+	next, err := c.sendCommit(ctx, id, base, ch)
+	switch {
+	case err == nil:
+		return next, nil
+	case errors.Is(err, errInDoubt): // A 5xx is errRefused too, so this case must come first.
+		return c.resolveDoubt(ctx, id, base, ch, err)
+	case errors.Is(err, errRefused):
+		return c.checkRefusal(ctx, id, base, ch, err)
 	}
+	return catalog.State{}, c.tableError(ctx, "commit to", base.Name, err)
 }
 
-// post sends a change once. An error that is neither errInDoubt nor errRefused says that no server has seen it.
+// sendCommit sends a change once, and returns the new version if the answer shows
+// that it has landed. Its errors are those of post.
+func (c *server) sendCommit(ctx context.Context, id ident, base catalog.State, ch *change) (catalog.State, error) {
+	next, err := c.post(ctx, id, ch)
+	if err != nil {
+		return catalog.State{}, err
+	}
+
+	// A gateway that follows a redirect turns the commit into a load, whose answer looks
+	// like a success. So the answer must have the change's snapshot. Without a snapshot,
+	// it must be a new version or have the change's effects.
+	needsProof := ch.snapshot != nil || next.Location == base.Location
+	if needsProof && !ch.isIn(next.Metadata) {
+		return catalog.State{}, fault.Errorf(errInDoubt, "the server answered with a table that lacks the change")
+	}
+
+	next.Files = base.Files
+	c.tables.Add(id.key(), next) // It has no ETag, so it only spares the next load its parsing.
+	return next.State, nil
+}
+
+// post sends a change once. An error that is neither errInDoubt nor errRefused means
+// that no server has seen the change.
 func (c *server) post(ctx context.Context, id ident, ch *change) (loaded, error) {
 	var (
 		reply    tableReply
@@ -114,6 +130,7 @@ func (c *server) post(ctx context.Context, id ident, ch *change) (loaded, error)
 	case err != nil:
 		return loaded{}, err
 	}
+
 	next, err := reply.table(id, loaded{})
 	if err != nil {
 		return loaded{}, fault.Errorf(errInDoubt, "%w", errGarbled)
@@ -121,31 +138,73 @@ func (c *server) post(ctx context.Context, id ident, ch *change) (loaded, error)
 	return next, nil
 }
 
-// look loads a table, and reports whether a change to base has landed.
-func (c *server) look(ctx context.Context, id ident, base catalog.State, ch *change) (_ catalog.State, landed bool, _ error) {
-	now, err := c.load(ctx, id)
-	if err == nil {
-		landed, err = ch.landed(ctx, base, now.State)
+// resolveDoubt settles a commit whose first send may or may not have landed. The
+// outcome is committed or unknown, and never rejected, because that send may land yet.
+//
+// If a few looks show the table untouched, a change that adds a snapshot is sent again.
+// That is safe because a snapshot can land only once, and leaves proof. A refusal of a
+// later send means nothing, since the first may be what has caused it.
+func (c *server) resolveDoubt(
+	ctx context.Context, id ident, base catalog.State, ch *change, doubt error,
+) (catalog.State, error) {
+	for sends := 1; ; sends++ {
+		var (
+			now     catalog.State
+			lookErr error
+		)
+		landed := watch(ctx, func(ctx context.Context) (landed bool) {
+			now, landed, lookErr = c.look(ctx, id, base, ch)
+			return landed
+		})
+		if landed {
+			return now, nil
+		}
+
+		untouched := lookErr == nil && now.Location == base.Location
+		mayResend := untouched && ch.snapshot != nil && sends < maxSends && ctx.Err() == nil
+		if !mayResend {
+			return catalog.State{}, catalog.Unknown(base, doubt)
+		}
+		if next, err := c.sendCommit(ctx, id, base, ch); err == nil {
+			return next, nil
+		}
 	}
-	return now.State, landed, err
 }
 
-// refused judges a refusal, whatever its status, by a look at the table. A proxy that
-// lost the server's answer may have asked again and passed on the second, and a server
-// may fail at what it does after committing. Besides, to a stale sequence number or row
-// id Java answers 409, or in older releases 400.
-func (c *server) refused(ctx context.Context, id ident, base catalog.State, ch *change, refusal error) (catalog.State, error) {
-	lookCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lookTimeout)
+// checkRefusal settles a refused commit by a look at the table, whatever the status was.
+// The commit may have landed all the same: a proxy that lost the server's answer may have
+// asked again and passed on the second answer, and a server may fail at what it does
+// after committing.
+func (c *server) checkRefusal(
+	ctx context.Context, id ident, base catalog.State, ch *change, refusal error,
+) (catalog.State, error) {
+	lookCtx, cancel := lookContext(ctx)
 	defer cancel()
 	now, landed, err := c.look(lookCtx, id, base, ch)
 	moved := err == nil && now.Location != base.Location
+
 	switch {
 	case err != nil && ch.snapshot != nil:
-		return catalog.State{}, catalog.Unknown(base, fmt.Errorf("%s, which a look at the table could not confirm: %s", refusal.Error(), err.Error()))
+		// If the snapshot has landed, a rejection would have the caller delete its files.
+		cause := fmt.Errorf("%s, which a look at the table could not confirm: %s", refusal.Error(), err.Error())
+		return catalog.State{}, catalog.Unknown(base, cause)
 	case moved && landed:
 		return now, nil
-	case status(refusal) == http.StatusConflict, moved && errors.Is(refusal, fault.ErrInvalid):
+	case status(refusal) == http.StatusConflict:
+		return catalog.State{}, catalog.ErrStale
+	case moved && errors.Is(refusal, fault.ErrInvalid):
+		// Older releases of Java answer a stale sequence number or row id with 400, and not 409.
 		return catalog.State{}, catalog.ErrStale
 	}
 	return catalog.State{}, c.tableError(ctx, "commit to", base.Name, refusal)
+}
+
+// look loads a table, and reports whether a change to base has landed.
+func (c *server) look(ctx context.Context, id ident, base catalog.State, ch *change) (catalog.State, bool, error) {
+	now, err := c.load(ctx, id)
+	if err != nil {
+		return catalog.State{}, false, err
+	}
+	landed, err := ch.landed(ctx, base, now.State)
+	return now.State, landed, err
 }

@@ -12,24 +12,31 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/sinter/sinter/internal/fault"
 )
 
+// The kinds of error that decide what happens to a request next.
 var (
-	// errInDoubt is the kind of error after which a request may have had its effect, or may yet.
+	// errInDoubt says that a request may have had its effect, or may have it yet.
 	errInDoubt = errors.New("the request may have been carried out")
-	// errRefused is the kind of error of a commit that was answered, but not with success.
+	// errRefused says that a commit was answered, but not with success.
 	errRefused = errors.New("the server refused the request")
-	// errPassing is the kind of error that may be gone in a moment.
-	errPassing = errors.New("the server is out of reach for now")
+	// errTransient says that the failure may be gone in a moment.
+	errTransient = errors.New("the server is out of reach for now")
+	// errGarbled says that an answer could not be understood.
 	errGarbled = errors.New("the server's answer is not that of an Iceberg REST catalog")
 )
 
-// statusTokenExpired is the protocol's own status code.
-const statusTokenExpired = 419
+const (
+	// statusTokenExpired is a status code of the REST catalog protocol's own.
+	statusTokenExpired = 419
+	// statusClientClosed is the status by which nginx and others say that a request was given up.
+	statusClientClosed = 499
+)
 
 func isUnauthorized(code int) bool {
 	return code == http.StatusUnauthorized || code == statusTokenExpired
@@ -55,19 +62,19 @@ func (e *statusError) Error() string {
 	return text
 }
 
-// Is gives the error its kind. Only a 4xx or a redirect says that nothing was done,
-// and of those not the two by which a proxy says that it gave up waiting.
+// Is gives the error its kind. Only a redirect, a 4xx or "not implemented" says that
+// nothing was done. The exceptions are the two 4xx by which a proxy says that it gave
+// up waiting, since the server behind it may have gone on.
 func (e *statusError) Is(kind error) bool {
-	const clientClosed = 499
-	switch kind {
-	case errInDoubt:
-		return e.code >= 500 && e.code != http.StatusNotImplemented || e.code == http.StatusRequestTimeout || e.code == clientClosed
-	case fault.ErrUnsupported:
-		return e.code == http.StatusMethodNotAllowed || e.code == http.StatusNotAcceptable || e.code == http.StatusNotImplemented
-	case fault.ErrInvalid:
-		return e.code == http.StatusBadRequest || e.code == http.StatusUnprocessableEntity
+	switch e.code {
+	case http.StatusMethodNotAllowed, http.StatusNotAcceptable, http.StatusNotImplemented:
+		return kind == fault.ErrUnsupported
+	case http.StatusBadRequest, http.StatusUnprocessableEntity:
+		return kind == fault.ErrInvalid
+	case http.StatusRequestTimeout, statusClientClosed:
+		return kind == errInDoubt
 	}
-	return false
+	return kind == errInDoubt && e.code >= 500
 }
 
 // status returns the status code behind an error, or 0.
@@ -78,38 +85,44 @@ func status(err error) int {
 	return 0
 }
 
-// aboutName matches the exceptions, which each server spells in its own way, for a name that it does not have.
+// aboutName matches the exception for a name that the server does not have. Each server spells it in its own way.
 var aboutName = regexp.MustCompile(`(?i)table|namespace|entity`)
 
-// absent reports whether the server said that a table or namespace does not
-// exist. It has the same status for a table whose metadata file is missing.
-func absent(err error) bool {
+// isAbsent reports whether the server said that a table or namespace does not exist.
+// The status alone cannot tell: it is also 404 for a table whose metadata file is missing.
+func isAbsent(err error) bool {
 	e, ok := errors.AsType[*statusError](err)
 	return ok && e.code == http.StatusNotFound && aboutName.MatchString(e.exception)
 }
 
-// passing reports whether one more try may fare better.
-func passing(err error, tries int) bool {
+// isTransient reports whether one more try may fare better, after the given number have failed.
+func isTransient(err error, tries int) bool {
 	switch status(err) {
-	case http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+	case http.StatusRequestTimeout, http.StatusTooManyRequests,
+		http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		return true
 	case http.StatusInternalServerError:
-		return tries < 3 // It is also how a damaged table fails.
+		return tries < 3 // A damaged table fails in this way too, and always will.
 	}
-	return errors.Is(err, errPassing)
+	return errors.Is(err, errTransient)
 }
 
+// statusError reads the error in an answer other than success.
 func (c *client) statusError(req *http.Request, resp *http.Response) error {
-	const longestBody = 1 << 20
+	const maxBodyBytes = 1 << 20
 	var body struct {
 		Error   struct{ Message, Type string }
-		Message string // as AWS's front ends have it
+		Message string // where AWS's front ends put it
 	}
 	// Any other body, such as a proxy's page, is left out.
-	_ = json.NewDecoder(io.LimitReader(resp.Body, longestBody)).Decode(&body)
+	_ = json.NewDecoder(io.LimitReader(resp.Body, maxBodyBytes)).Decode(&body)
+
+	message := cmp.Or(body.Error.Message, body.Message)
 	e := &statusError{
-		code: resp.StatusCode, exception: body.Error.Type, retryAfter: retryAfter(resp.Header),
-		message: c.auth.redact(cmp.Or(body.Error.Message, body.Message), req.Header),
+		code:       resp.StatusCode,
+		exception:  body.Error.Type,
+		message:    c.auth.safeText(message, req.Header),
+		retryAfter: retryAfter(resp.Header),
 	}
 	switch {
 	case isUnauthorized(e.code):
@@ -122,33 +135,46 @@ func (c *client) statusError(req *http.Request, resp *http.Response) error {
 	return e
 }
 
-// linkError explains a request that got no whole answer.
-func (c *client) linkError(req *http.Request, err error, connected bool) error {
-	if cause := req.Context().Err(); cause != nil && connected {
-		return fault.Errorf(errInDoubt, "%w", cause)
-	} else if cause != nil {
+// retryAfter returns the wait that an answer asks for in seconds. It ignores one given as a date.
+func retryAfter(header http.Header) time.Duration {
+	seconds, _ := strconv.ParseUint(header.Get("Retry-After"), 10, 16)
+	return time.Duration(seconds) * time.Second
+}
+
+// networkError explains a request that got no whole answer. If it had a connection,
+// the server may have received it, so it is in doubt.
+func (c *client) networkError(req *http.Request, err error, connected bool) error {
+	if cause := req.Context().Err(); cause != nil {
+		if connected {
+			return fault.Errorf(errInDoubt, "%w", cause)
+		}
 		return cause
 	}
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err
 	}
-	// Only the text is kept: the server's silence is not the end of the caller's own time.
-	why := c.auth.redact(err.Error(), req.Header)
+
+	// Only the text is kept, so that the request's timeout is not mistaken for the end of the caller's context.
+	why := c.auth.safeText(err.Error(), req.Header)
 	var failure error
 	if connected {
 		failure = fault.Errorf(errInDoubt, "no answer came from %s: %s", req.URL.Host, why)
 	} else {
 		failure = fmt.Errorf("cannot reach %s (%s); check the catalog's URI", req.URL.Host, why)
 	}
-	if lasting(err) {
+	if isPermanent(err) {
 		return failure
 	}
-	return fault.Errorf(errPassing, "%w", failure)
+	return fault.Errorf(errTransient, "%w", failure)
 }
 
-// lasting reports whether a failure of the network is not worth another try.
-func lasting(err error) bool {
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	dns, isDNS := errors.AsType[*net.DNSError](err)
-	return untrusted || isDNS && dns.IsNotFound || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, http.ErrSchemeMismatch)
+// isPermanent reports whether a failure of the network is not worth another try.
+func isPermanent(err error) bool {
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return true
+	}
+	if dns, ok := errors.AsType[*net.DNSError](err); ok && dns.IsNotFound {
+		return true
+	}
+	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, http.ErrSchemeMismatch)
 }

@@ -22,18 +22,20 @@ type tableReply struct {
 	access
 }
 
+// A loaded is a table as the server last sent it.
 type loaded struct {
 	catalog.State
 	etag   string
-	digest string // of the metadata, as it was sent
-	// barred is why Sinter cannot work on the table, if it cannot.
-	barred error
+	digest string // of the metadata's text
+	// unusable is why Sinter cannot work on the table, or nil if it can.
+	unusable error
 }
 
+// Load implements catalog.Catalog.
 func (c *server) Load(ctx context.Context, name catalog.Name) (catalog.State, error) {
 	t, err := c.load(ctx, c.ident(ctx, name))
 	if err == nil {
-		err = t.barred
+		err = t.unusable
 	}
 	if err != nil {
 		return catalog.State{}, c.tableError(ctx, "load", name, err)
@@ -41,77 +43,93 @@ func (c *server) Load(ctx context.Context, name catalog.Name) (catalog.State, er
 	return t.State, nil
 }
 
-// tableError says what failed, or that the table does not exist.
-func (c *server) tableError(ctx context.Context, doing string, name catalog.Name, err error) error {
-	switch {
-	case err == nil:
+// tableError explains the error of a request about a table: either that the table or
+// its namespace does not exist, or what could not be done. It returns nil for nil.
+func (c *server) tableError(ctx context.Context, verb string, name catalog.Name, err error) error {
+	if err == nil {
 		return nil
-	case status(err) == http.StatusNotFound:
-		switch names, listErr := c.Tables(ctx, name.Namespace); {
+	}
+	if status(err) == http.StatusNotFound {
+		names, listErr := c.Tables(ctx, name.Namespace)
+		switch {
 		case errors.Is(listErr, fault.ErrNoNamespace):
 			return listErr
 		case listErr == nil && !slices.Contains(names, name.Table):
 			return catalog.NoTableAmong(name, names)
-		case absent(err):
+		case isAbsent(err):
 			return fault.Errorf(fault.ErrNoTable, "there is no Iceberg table %s: %w", name, err)
 		}
 	}
-	return fmt.Errorf("%s table %s: %w", doing, name, err)
+	return fmt.Errorf("%s table %s: %w", verb, name, err)
 }
 
-// load fetches a table that is likely to be asked for again.
-func (c *server) load(ctx context.Context, id ident) (t loaded, err error) {
-	err = intercept.Do(ctx, intercept.Load, id.name().String(), func() error {
+// load fetches a table and caches it.
+func (c *server) load(ctx context.Context, id ident) (loaded, error) {
+	var t loaded
+	err := intercept.Do(ctx, intercept.Load, id.name().String(), func() (err error) {
 		t, err = c.fetch(ctx, id)
 		return err
 	})
-	if err == nil {
-		c.tables.Add(id.key(), t)
-	}
-	return t, err
-}
-
-func (c *server) fetch(ctx context.Context, id ident) (loaded, error) {
-	var reply tableReply
-	known, _ := c.tables.Peek(id.key())
-	r := request{endpoint: loadTable, of: id, etag: known.etag, reply: &reply}
-	if err := c.do(ctx, &r); err != nil || r.unchanged {
-		return known, err
-	}
-	t, err := reply.table(id, known)
 	if err != nil {
-		return loaded{}, err
+		return t, err
 	}
-	t.etag = trusted(r.etag, t.Location)
-	t.barred = c.barred(reply.access)
-	t.Files = c.stores.With(c.grants(reply.access), c.renewer(id, reply.access, c.reload))
+	c.tables.Add(id.key(), t)
 	return t, nil
 }
 
-// table reuses known's metadata if that was sent again, since callers save work when they get the same value.
-func (r tableReply) table(id ident, known loaded) (t loaded, err error) {
+// fetch asks the server for a table. It uses the cache, but does not change it.
+func (c *server) fetch(ctx context.Context, id ident) (loaded, error) {
+	var reply tableReply
+	cached, _ := c.tables.Peek(id.key())
+	r := request{endpoint: loadTable, of: id, etag: cached.etag, reply: &reply}
+	if err := c.do(ctx, &r); err != nil || r.unchanged {
+		return cached, err
+	}
+
+	t, err := reply.table(id, cached)
+	if err != nil {
+		return loaded{}, err
+	}
+	t.etag = trustedETag(r.etag, t.Location)
+	t.unusable = c.checkAccess(reply.access)
+	t.Files = c.files(id, reply.access, c.reloadAccess)
+	return t, nil
+}
+
+// table returns the table in a reply. If its metadata is the same as cached's, it
+// reuses that value, since callers save work when they get the same one.
+func (r tableReply) table(id ident, cached loaded) (loaded, error) {
 	if r.Location == "" {
 		return loaded{}, errGarbled
 	}
-	t = loaded{State: catalog.State{Name: id.name(), Location: r.Location, Metadata: known.Metadata}, digest: hash(r.Metadata)}
-	if t.digest != known.digest {
-		t.Metadata, err = parse(r.Metadata)
+
+	digest := hash(r.Metadata)
+	metadata := cached.Metadata
+	if digest != cached.digest {
+		var err error
+		metadata, err = parseMetadata(r.Metadata)
+		if err != nil {
+			return loaded{}, err
+		}
 	}
-	return t, err
+	state := catalog.State{Name: id.name(), Location: r.Location, Metadata: metadata}
+	return loaded{State: state, digest: digest}, nil
 }
 
-// trusted drops the ETag of a table in a Hadoop catalog. Java makes it from the metadata
-// file's name, which there comes round again when the table is dropped and created.
-func trusted(etag, location string) string {
+// trustedETag returns etag, or "" if the server keeps the table in a Hadoop catalog.
+// Java makes the ETag from the metadata file's name, and there the same name comes
+// again when the table is dropped and created.
+func trustedETag(etag, location string) string {
 	if catalog.FolderVersion(location) >= 0 {
 		return ""
 	}
 	return etag
 }
 
-func parse(metadata json.RawMessage) (m table.Metadata, err error) {
+func parseMetadata(text json.RawMessage) (m table.Metadata, err error) {
 	defer fault.Recover(&err)
-	if m, err = table.ParseMetadataBytes(metadata); err != nil {
+	m, err = table.ParseMetadataBytes(text)
+	if err != nil {
 		return nil, fault.Errorf(fault.ErrDamaged, "the metadata that the server sent cannot be parsed: %w", err)
 	}
 	return m, nil

@@ -18,19 +18,22 @@ import (
 	"github.com/sinter/sinter/storage/internal/props"
 )
 
-// An oauth trades client credentials for tokens. It keeps them itself, because
-// x/oauth2's sources take no context and cannot be told that a token was rejected.
+// An oauth trades client credentials for tokens. It caches the token itself, because
+// x/oauth2's token sources take no context and cannot be told that a token was rejected.
 type oauth struct {
 	config   clientcredentials.Config
 	http     *http.Client
 	auth     *auth
-	rejected atomic.Pointer[string]
+	rejected atomic.Pointer[string] // the last token that the catalog rejected
 
-	turn    chan struct{} // guards the rest, so that one request fetches a token for all
+	// lock guards the fields below, so that one request fetches a token for all. It is
+	// a channel so that a context can end the wait for it.
+	lock    chan struct{}
 	token   string
-	renewAt time.Time // zero if the token does not say
+	renewAt time.Time // zero if the token has no known expiry
 }
 
+// newOAuth takes a credential of the form ID:SECRET, or just SECRET.
 func newOAuth(p *props.Set, c *client, a *auth, credential string) (*oauth, error) {
 	id, secret, found := strings.Cut(credential, ":")
 	if !found {
@@ -38,35 +41,46 @@ func newOAuth(p *props.Set, c *client, a *auth, credential string) (*oauth, erro
 		secret = credential
 	}
 	a.secrets = append(a.secrets, secret)
+
 	uri := cmp.Or(p.Get("oauth2-server-uri"), "v1/oauth/tokens")
 	if !strings.Contains(uri, "://") {
-		uri = c.base + "/" + strings.TrimLeft(uri, "/")
+		uri = c.baseURL + "/" + strings.TrimLeft(uri, "/")
 	}
 	if _, err := parseURI("oauth2-server-uri", uri); err != nil {
 		return nil, err
 	}
-	o := &oauth{http: c.http, auth: a, turn: make(chan struct{}, 1), token: a.token, config: clientcredentials.Config{
-		ClientID: id, ClientSecret: secret, TokenURL: uri, AuthStyle: oauth2.AuthStyleInParams,
-		Scopes: strings.Fields(cmp.Or(p.Get("scope"), "catalog")), EndpointParams: url.Values{},
-	}}
+
+	params := url.Values{}
 	for key, value := range pick(p, "audience", "resource") {
-		o.config.EndpointParams.Set(key, value)
+		params.Set(key, value)
 	}
-	// The catalog's own endpoint may need the headers, as Polaris does its realm. They are nobody else's business.
-	if strings.HasPrefix(uri, c.base+"/") {
-		own := *c.http
-		own.Transport, o.http = withHeader{c.http.Transport, c.header.Clone()}, &own
+	config := clientcredentials.Config{
+		ClientID:       id,
+		ClientSecret:   secret,
+		TokenURL:       uri,
+		AuthStyle:      oauth2.AuthStyleInParams,
+		Scopes:         strings.Fields(cmp.Or(p.Get("scope"), "catalog")),
+		EndpointParams: params,
 	}
-	return o, nil
+
+	// The catalog's own token endpoint may need the user's headers, as Polaris needs its
+	// realm. Another server does not get them, since they may be secret.
+	httpClient := *c.http
+	if strings.HasPrefix(uri, c.baseURL+"/") {
+		httpClient.Transport = headerTransport{next: c.http.Transport, header: c.header.Clone()}
+	}
+	return &oauth{config: config, http: &httpClient, auth: a, lock: make(chan struct{}, 1), token: a.token}, nil
 }
 
+// get returns the cached token, or fetches one if that is rejected or near its expiry.
 func (o *oauth) get(ctx context.Context) (string, error) {
 	select {
-	case o.turn <- struct{}{}:
-		defer func() { <-o.turn }()
+	case o.lock <- struct{}{}:
+		defer func() { <-o.lock }()
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
+
 	rejected := o.rejected.Swap(nil)
 	if rejected != nil && *rejected == o.token {
 		o.token = ""
@@ -74,14 +88,18 @@ func (o *oauth) get(ctx context.Context) (string, error) {
 	if o.token != "" && (o.renewAt.IsZero() || time.Now().Before(o.renewAt)) {
 		return o.token, nil
 	}
+
 	token, err := o.config.Token(context.WithValue(ctx, oauth2.HTTPClient, o.http))
 	if err != nil {
-		return "", cmp.Or(ctx.Err(), o.explain(err))
+		if ctx.Err() != nil {
+			return "", ctx.Err()
+		}
+		return "", o.explain(err)
 	}
 	o.token = token.AccessToken
-	o.renewAt = (time.Time{})
+	o.renewAt = time.Time{}
 	if !token.Expiry.IsZero() {
-		o.renewAt = token.Expiry.Add(-time.Until(token.Expiry) / 5)
+		o.renewAt = token.Expiry.Add(-time.Until(token.Expiry) / 5) // with a fifth of its life left
 	}
 	return o.token, nil
 }
@@ -89,37 +107,40 @@ func (o *oauth) get(ctx context.Context) (string, error) {
 // explain replaces the library's error, whose text has the server's whole answer.
 func (o *oauth) explain(err error) error {
 	why := "its answer holds no token"
-	passes := false
+	transient := false
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		code := refusal.Response.StatusCode
 		why = fmt.Sprintf("it answered %d %s %s", code, refusal.ErrorCode, refusal.ErrorDescription)
-		passes = code >= 500 || code == http.StatusTooManyRequests
-	} else if link, ok := errors.AsType[*url.Error](err); ok {
-		why = link.Err.Error()
-		passes = !lasting(link.Err)
+		transient = code >= 500 || code == http.StatusTooManyRequests
+	} else if network, ok := errors.AsType[*url.Error](err); ok {
+		why = network.Err.Error()
+		transient = !isPermanent(network.Err)
 	}
+
 	var sent http.Header
-	if own, ok := o.http.Transport.(withHeader); ok {
-		sent = own.header
+	if transport, ok := o.http.Transport.(headerTransport); ok {
+		sent = transport.header
 	}
-	err = fmt.Errorf("cannot get a token from %s (%s); check the properties credential, scope and oauth2-server-uri", o.config.TokenURL, o.auth.redact(why, sent))
-	if passes {
-		return fault.Errorf(errPassing, "%w", err)
+	err = fmt.Errorf("cannot get a token from %s (%s); check the properties credential, scope and oauth2-server-uri",
+		o.config.TokenURL, o.auth.safeText(why, sent))
+	if transient {
+		return fault.Errorf(errTransient, "%w", err)
 	}
 	return err
 }
 
-type withHeader struct {
+// A headerTransport adds headers to each request that lacks them.
+type headerTransport struct {
 	next   http.RoundTripper
 	header http.Header
 }
 
-func (w withHeader) RoundTrip(req *http.Request) (*http.Response, error) {
+func (t headerTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	req = req.Clone(req.Context())
-	for name, values := range w.header {
+	for name, values := range t.header {
 		if req.Header[name] == nil {
 			req.Header[name] = values
 		}
 	}
-	return w.next.RoundTrip(req)
+	return t.next.RoundTrip(req)
 }

@@ -11,54 +11,74 @@ import (
 	"github.com/sinter/sinter/storage/internal/catalog"
 )
 
-// landed reports whether a change to base is in a later version, or was before it expired.
-// It fails if it cannot tell.
+// landed reports whether a change to base has reached the table, which is now at a
+// later version. It fails if it cannot tell.
+//
+// The change's snapshot may have landed and expired again. If the table hints at
+// that, the versions in between are searched for it.
 func (ch *change) landed(ctx context.Context, base, now catalog.State) (bool, error) {
 	switch {
 	case now.Metadata.TableUUID() != base.Metadata.TableUUID():
 		return false, errors.New("another table has taken its name")
-	case ch.shows(now.Metadata):
+	case ch.isIn(now.Metadata):
 		return true, nil
-	case ch.snapshot == nil || !ch.hasGap(now.Metadata):
+	case ch.snapshot == nil || !ch.mayHaveExpired(now.Metadata):
 		return false, nil
 	}
+
 	between, err := catalog.Between(ctx, base, now)
-	return slices.ContainsFunc(between, func(s catalog.State) bool { return ch.shows(s.Metadata) }), err
+	if err != nil {
+		return false, err
+	}
+	return slices.ContainsFunc(between, func(s catalog.State) bool { return ch.isIn(s.Metadata) }), nil
 }
 
-// hasGap reports whether some snapshot has come and gone since the base, and may be the change's.
-func (ch *change) hasGap(m table.Metadata) bool {
+// mayHaveExpired reports whether m shows that a snapshot, which may be the change's,
+// has come and gone since the change was worked out.
+func (ch *change) mayHaveExpired(m table.Metadata) bool {
+	// Each snapshot takes the next sequence number. Ours may be the one that is used up and gone.
 	if n := ch.snapshot.SequenceNumber; n > 0 {
-		return m.LastSequenceNumber() >= n && !slices.ContainsFunc(m.Snapshots(), func(s table.Snapshot) bool { return s.SequenceNumber == n })
+		hasNumber := func(s table.Snapshot) bool { return s.SequenceNumber == n }
+		return m.LastSequenceNumber() >= n && !slices.ContainsFunc(m.Snapshots(), hasNumber)
 	}
-	// Format version 1 has no sequence numbers, so it takes a child to tell.
+
+	// Format version 1 has no sequence numbers. There the sign is a new snapshot whose parent is unknown.
 	known := map[int64]bool{}
 	for _, s := range slices.Concat(ch.base.Snapshots(), m.Snapshots()) {
 		known[s.SnapshotID] = true
 	}
-	return slices.ContainsFunc(m.Snapshots(), func(s table.Snapshot) bool {
-		return s.ParentSnapshotID != nil && !known[*s.ParentSnapshotID] && ch.base.SnapshotByID(s.SnapshotID) == nil
-	})
+	for _, s := range m.Snapshots() {
+		hasUnknownParent := s.ParentSnapshotID != nil && !known[*s.ParentSnapshotID]
+		if hasUnknownParent && ch.base.SnapshotByID(s.SnapshotID) == nil {
+			return true
+		}
+	}
+	return false
 }
 
-// shows reports whether a version of the table has the change. A new snapshot proves
-// that. Of any other change it is enough that all its effects are there.
-func (ch *change) shows(m table.Metadata) bool {
+// isIn reports whether a version of the table has the change. A change with a snapshot
+// is proved by that snapshot, or by a child of it. For any other change it is enough
+// that all its effects are there, whoever made them.
+func (ch *change) isIn(m table.Metadata) bool {
 	if m.TableUUID() != ch.base.TableUUID() {
 		return false
 	}
 	if ch.snapshot != nil {
 		id := ch.snapshot.SnapshotID
 		return slices.ContainsFunc(m.Snapshots(), func(s table.Snapshot) bool {
-			return s.SnapshotID == id || s.ParentSnapshotID != nil && *s.ParentSnapshotID == id
+			isChild := s.ParentSnapshotID != nil && *s.ParentSnapshotID == id
+			return s.SnapshotID == id || isChild
 		})
 	}
+
 	before := facts(ch.base)
 	want := facts(ch.next)
 	got := facts(m)
+	// A fact that the change removes is only in before, and one that it adds is only in want.
 	for _, side := range []map[fact]string{before, want} {
 		for f := range side {
-			if before[f] != want[f] && got[f] != want[f] {
+			changed := before[f] != want[f]
+			if changed && got[f] != want[f] {
 				return false
 			}
 		}
@@ -66,19 +86,21 @@ func (ch *change) shows(m table.Metadata) bool {
 	return true
 }
 
-// A fact is one thing that an update can change.
+// A fact is one thing about a table that an update can change, such as one property.
 type fact struct {
 	kind string
-	key  any
+	key  any // which one of its kind; nil for the table's only or current one
 }
 
-// facts returns a text, never empty, for each fact of a table.
+// facts returns the value of each fact of a table, as a text. No text is empty, so
+// none equals that of a fact which is absent.
 func facts(m table.Metadata) map[fact]string {
 	all := map[fact]string{}
 	set := func(kind string, key, value any) {
-		text, _ := json.Marshal(value) // It has been JSON before.
+		text, _ := json.Marshal(value) // It came from JSON, so this cannot fail.
 		all[fact{kind, key}] = "=" + string(text)
 	}
+
 	set("format", nil, m.Version())
 	set("location", nil, m.Location())
 	set("schema", nil, m.CurrentSchema())

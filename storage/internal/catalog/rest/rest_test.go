@@ -263,7 +263,7 @@ func TestServerWithoutStaging(t *testing.T) {
 		return 200, tableAt("/lake/t")
 	})
 	c := f.open(nil).(catalog.Server)
-	m, err := parse(tableAt(catalog.Anywhere)["metadata"].(json.RawMessage))
+	m, err := parseMetadata(tableAt(catalog.Anywhere)["metadata"].(json.RawMessage))
 	require.NoError(t, err)
 	_, err = c.Stage(t.Context(), dbT, m)
 	require.ErrorIs(t, err, catalog.ErrNoStaging)
@@ -284,7 +284,8 @@ func TestWaysOfAccessThatAreRefused(t *testing.T) {
 		reply := tableAt("s3://lake/t")
 		reply["config"] = test.server
 		f.on("/v1/namespaces/db/tables/t", func(*http.Request) (int, any) { return 200, reply })
-		if _, err := f.open(test.user).Load(t.Context(), dbT); test.want == "" {
+		_, err := f.open(test.user).Load(t.Context(), dbT)
+		if test.want == "" {
 			require.NoError(t, err)
 		} else {
 			require.ErrorContains(t, err, test.want)

@@ -1,13 +1,11 @@
 package rest
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
 	"net/http"
-	"net/url"
 	"slices"
 	"time"
 
@@ -17,16 +15,14 @@ import (
 	"github.com/sinter/sinter/storage/internal/catalog"
 )
 
-// A pointer is the server's last answer about a table.
+// A pointer is the server's last answer on where a table's metadata file is.
 type pointer struct {
 	catalog.Sighting
 	etag string
 }
 
-func (id ident) key() string { return fmt.Sprintf("%q %q", []string(id.Namespace), id.Table) }
-
-// pointer asks where a table's metadata file is, for as little of its contents as it
-// can. The protocol has no call for many tables at once.
+// pointer asks where a table's metadata file is. It asks for as little of the table as
+// it can, because the protocol has no request for many tables at once.
 func (c *server) pointer(ctx context.Context, id ident) (catalog.Sighting, error) {
 	var reply struct {
 		Location string `json:"metadata-location"`
@@ -34,41 +30,55 @@ func (c *server) pointer(ctx context.Context, id ident) (catalog.Sighting, error
 			UUID string `json:"table-uuid"`
 		}
 	}
-	known, _ := c.pointers.Get(id.key())
-	r := request{endpoint: loadTable, of: id, query: url.Values{"snapshots": {"refs"}}, etag: known.etag, reply: &reply, keyless: true}
+	cached, _ := c.pointers.Get(id.key())
+	r := request{
+		endpoint:      loadTable,
+		of:            id,
+		query:         fewSnapshots(),
+		etag:          cached.etag,
+		reply:         &reply,
+		noCredentials: true,
+	}
 	if err := c.do(ctx, &r); err != nil {
 		return catalog.Sighting{}, err
 	}
-	seen := catalog.Sighting{Location: reply.Location, UUID: reply.Metadata.UUID}
-	if r.unchanged {
-		seen = known.Sighting
-	} else if reply.Location == "" {
-		return catalog.Sighting{}, errGarbled
+
+	seen := cached.Sighting
+	if !r.unchanged {
+		if reply.Location == "" {
+			return catalog.Sighting{}, errGarbled
+		}
+		seen = catalog.Sighting{Location: reply.Location, UUID: reply.Metadata.UUID}
 	}
 	seen.At = time.Now()
-	c.pointers.Add(id.key(), pointer{seen, r.etag})
+	c.pointers.Add(id.key(), pointer{Sighting: seen, etag: r.etag})
 	return seen, nil
 }
 
-// ownFault reports whether an error is of one table, so that others may still be loaded.
-func ownFault(err error) bool {
-	return errors.Is(err, errGarbled) || status(err) != 0 && !isUnauthorized(status(err)) && !passing(err, mostTries)
+// concernsOneTable reports whether an error is about one table, so that others may still be loaded.
+func concernsOneTable(err error) bool {
+	if errors.Is(err, errGarbled) {
+		return true
+	}
+	code := status(err)
+	return code != 0 && !isUnauthorized(code) && !isTransient(err, maxTries)
 }
 
-// Versions gives a table that cannot be loaded a version that it never had, so
-// that the caller loads it and learns why.
+// Versions implements catalog.Directory. A table that cannot be loaded gets a version
+// that it never had, so that the caller loads it and learns why.
 func (c *server) Versions(ctx context.Context, namespace string) (map[string]string, error) {
 	tables, err := c.tablesOf(ctx, c.split(ctx, namespace))
 	if err != nil {
 		return nil, c.namespaceError(ctx, "list the tables of", namespace, err)
 	}
+
 	versions := make(map[string]string, len(tables))
 	for a := range catalog.Ask(ctx, tables, c.pointer) {
 		switch {
 		case a.Err == nil:
 			versions[a.Of.Table] = a.Value.Location
 		case c.ignores(a.Err):
-		case ownFault(a.Err):
+		case concernsOneTable(a.Err):
 			versions[a.Of.Table] = "unknown-" + uuid.NewString()
 		default:
 			return nil, fmt.Errorf("load table %s: %w", a.Of.name(), a.Err)
@@ -77,62 +87,77 @@ func (c *server) Versions(ctx context.Context, namespace string) (map[string]str
 	return versions, nil
 }
 
-// ignores reports whether an error means that something listed is none of the catalog's, or no longer.
+// ignores reports whether something that was listed may be passed over after an error:
+// it is gone or is not Iceberg's, or it is forbidden and the user has said to skip those.
 func (c *server) ignores(err error) bool {
-	return absent(err) || c.skipForbidden && status(err) == http.StatusForbidden
+	return isAbsent(err) || (c.skipForbidden && status(err) == http.StatusForbidden)
 }
 
-// withEscape adds to a refusal how to do without what was refused.
-func withEscape(err error) error {
+// suggestSkipping adds to a denial how to do without what was denied.
+func suggestSkipping(err error) error {
 	if status(err) != http.StatusForbidden {
 		return err
 	}
-	return fmt.Errorf("%w; if what Sinter may not read shares no files with the rest, set %s=true", err, skipForbiddenKey)
+	return fmt.Errorf("%w; if what Sinter may not read shares no files with the rest, set %s=true",
+		err, skipForbiddenKey)
 }
 
-func unlisted(n namespace, err error) error {
-	return fmt.Errorf("look into database %q: %w", n, withEscape(err))
+func cannotList(n namespace, err error) error {
+	return fmt.Errorf("look into database %q: %w", n, suggestSkipping(err))
 }
 
-func unloaded(id ident, err error) error {
-	return fault.About(id.Namespace.String(), id.Table, fmt.Errorf("load table %s: %w", id.name(), withEscape(err)))
+func cannotLoad(id ident, err error) error {
+	err = fmt.Errorf("load table %s: %w", id.name(), suggestSkipping(err))
+	return fault.About(id.Namespace.String(), id.Table, err)
 }
 
-// everything lists all tables, or fails.
-func (c *server) everything(ctx context.Context) (tables []ident, _ error) {
-	all, err := c.namespaces(ctx, c.skipForbidden)
+// allTables lists the tables of all namespaces. It fails rather than return a part of them.
+func (c *server) allTables(ctx context.Context) ([]ident, error) {
+	namespaces, err := c.namespaces(ctx, c.skipForbidden)
 	if err != nil {
 		return nil, err
 	}
-	for a := range catalog.Ask(ctx, all, c.tablesOf) {
+
+	var tables []ident
+	for a := range catalog.Ask(ctx, namespaces, c.tablesOf) {
 		if a.Err != nil && !c.ignores(a.Err) {
-			return nil, unlisted(a.Of, a.Err)
+			return nil, cannotList(a.Of, a.Err)
 		}
 		tables = append(tables, a.Value...)
 	}
 	return tables, nil
 }
 
-// survey yields f's answer for every table. One that has gone since it was
-// listed may have been renamed, so then it lists again and asks about the new names.
-func survey[A any](ctx context.Context, c *server, f func(context.Context, ident) (A, error)) iter.Seq2[catalog.Answer[ident, A], error] {
+// survey calls f for every table, and yields the answers. A table that has gone since it
+// was listed may have been renamed, so survey then lists again, and asks about the new names.
+func survey[A any](
+	ctx context.Context, c *server, f func(context.Context, ident) (A, error),
+) iter.Seq2[catalog.Answer[ident, A], error] {
 	return func(yield func(catalog.Answer[ident, A], error) bool) {
 		asked := map[string]bool{}
-		for again := true; again; {
-			tables, err := c.everything(ctx)
+		for listAgain := true; listAgain; {
+			listAgain = false
+			tables, err := c.allTables(ctx)
 			if err != nil {
 				yield(catalog.Answer[ident, A]{}, err)
 				return
 			}
-			again = false
-			for a := range catalog.Ask(ctx, slices.DeleteFunc(tables, func(id ident) bool { return asked[id.key()] }), f) {
+			tables = slices.DeleteFunc(tables, func(id ident) bool { return asked[id.key()] })
+
+			for a := range catalog.Ask(ctx, tables, f) {
 				asked[a.Of.key()] = true
-				again = again || absent(a.Err)
-				err = nil
-				if a.Err != nil {
-					err = unloaded(a.Of, a.Err)
+				if isAbsent(a.Err) {
+					listAgain = true
 				}
-				if !c.ignores(a.Err) && !yield(a, err) {
+				if c.ignores(a.Err) {
+					continue
+				}
+
+				var err error
+				if a.Err != nil {
+					err = cannotLoad(a.Of, a.Err)
+				}
+				if !yield(a, err) {
 					return
 				}
 			}
@@ -140,29 +165,35 @@ func survey[A any](ctx context.Context, c *server, f func(context.Context, ident
 	}
 }
 
+// Others implements catalog.Catalog.
 func (c *server) Others(ctx context.Context, but catalog.Name) iter.Seq2[catalog.State, error] {
 	return func(yield func(catalog.State, error) bool) {
 		own := c.ident(ctx, but).key()
-		for a, err := range survey(ctx, c, func(ctx context.Context, id ident) (loaded, error) {
+		fetchOther := func(ctx context.Context, id ident) (loaded, error) {
 			if id.key() == own {
 				return loaded{}, nil
 			}
 			return c.fetch(ctx, id)
-		}) {
+		}
+
+		for a, err := range survey(ctx, c, fetchOther) {
+			if a.Of.key() == own {
+				continue
+			}
 			state := a.Value.State
 			if err != nil {
 				state = catalog.State{Name: a.Of.name()}
 			}
-			if a.Of.key() != own && !yield(state, err) {
+			if !yield(state, err) {
 				return
 			}
 		}
 	}
 }
 
-// Aliases implements Catalog. It always lists the tables, but loads only those that
-// it has not seen lately, and those that may be the given one.
-func (c *server) Aliases(ctx context.Context, of catalog.State) (aliases []string, _ error) {
+// Aliases implements catalog.Catalog. It always lists the tables, but loads only those
+// that it has not seen lately, and those that may be the given one.
+func (c *server) Aliases(ctx context.Context, of catalog.State) ([]string, error) {
 	own := c.ident(ctx, of.Name).key()
 	look := func(ctx context.Context, id ident) (catalog.Sighting, error) {
 		if id.key() == own {
@@ -174,9 +205,15 @@ func (c *server) Aliases(ctx context.Context, of catalog.State) (aliases []strin
 		}
 		return c.pointer(ctx, id)
 	}
+
+	var aliases []string
 	for a, err := range survey(ctx, c, look) {
+		if err != nil && ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
 		if err != nil {
-			return nil, cmp.Or(ctx.Err(), fault.Errorf(fault.ErrRefused, "cannot tell whether the catalog has %s under a second name: %w", of.Name, err))
+			return nil, fault.Errorf(fault.ErrRefused,
+				"cannot tell whether the catalog has %s under a second name: %w", of.Name, err)
 		}
 		if a.Of.key() != own && a.Value.MayBe(of) {
 			aliases = append(aliases, a.Value.Location)
