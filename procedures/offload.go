@@ -7,9 +7,11 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/sinter/sinter/internal/progress"
 	"github.com/sinter/sinter/internal/setting"
 	"github.com/sinter/sinter/procedures/internal/offload"
 	"github.com/sinter/sinter/procedures/internal/plan"
+	"github.com/sinter/sinter/storage"
 )
 
 // Spark is a cluster that takes the rewrites that are too large for one machine.
@@ -78,11 +80,49 @@ func (p *rewritePlan) route(job offload.Job) error {
 		p.notes = append(slices.Clip(p.notes), plan.MaxRate+" does not apply to the work on Spark")
 	}
 	for _, why := range slices.Sorted(maps.Keys(kept)) {
-		p.notes = append(slices.Clip(p.notes), keptLocal(kept[why], why))
+		p.notes = append(slices.Clip(p.notes), offload.KeptLocal(kept[why], why))
 	}
 	return nil
 }
 
-func keptLocal(dataFiles int, why string) string {
-	return fmt.Sprintf("The work on %s stays local, not on Spark, since %s", plan.Count(dataFiles, "data file"), why)
+// commitWithSpark does the work of some groups, of which Spark takes a part.
+func (r *run) commitWithSpark(ctx context.Context, groups []plan.Group) error {
+	job := r.env.Job
+	if job != "" {
+		job += "/" + r.table.Metadata().TableUUID().String() // Other deployments may share the cluster.
+	}
+	session, err := r.env.Spark.Open(ctx, job)
+	if err != nil {
+		return err
+	}
+	defer session.Close(context.WithoutCancel(ctx))
+	return r.onSpark.Run(ctx, sparkHost{r}, session, r.env.Spark.String(), groups)
 }
+
+// A sparkHost is a run as offload.Host, so that Spark's work ends up in the same report.
+type sparkHost struct{ run *run }
+
+func (h sparkHost) LoadTable(ctx context.Context) (*storage.Table, error) {
+	return h.run.env.load(ctx, h.run.table.Name())
+}
+
+func (h sparkHost) RunLocally(ctx context.Context, groups []plan.Group) error {
+	return h.run.commit(ctx, groups)
+}
+
+func (h sparkHost) CallingSpark() {
+	h.run.executor = "spark " + h.run.env.Spark.String()
+	h.run.meter.count("write on Spark", 0)
+}
+
+func (h sparkHost) SparkCommitted(c storage.Outcome) {
+	h.run.bySpark = c.RemovedDataFiles.Files
+	h.run.add(c, nil)
+	h.run.meter.observe(progress.Commit, 1, 1)
+}
+
+func (h sparkHost) Committed(c storage.Outcome) { h.run.add(c, nil) }
+
+func (h sparkHost) LeaveOut(g plan.Group, why error) { h.run.drop(g, why) }
+
+func (h sparkHost) Warn(warning string) { h.run.warnings = append(h.run.warnings, warning) }

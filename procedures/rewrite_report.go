@@ -35,7 +35,7 @@ func (r *report) add(o storage.Outcome, tasks []*task) {
 	r.movedVectors += o.MovedVectors
 	for i, t := range tasks {
 		if o.Dropped[i] != nil {
-			r.drop(t, o.Dropped[i])
+			r.drop(t.Group, o.Dropped[i])
 			continue
 		}
 		r.paths.Spliced += t.change.Paths.Spliced
@@ -45,17 +45,17 @@ func (r *report) add(o storage.Outcome, tasks []*task) {
 	}
 }
 
-func (r *report) drop(t *task, why error) {
+func (r *report) drop(g plan.Group, why error) {
 	if errors.Is(why, fault.ErrConflict) {
 		metrics.DroppedGroups.Inc()
 	}
 	r.failedGroups++
-	r.failedDataFiles += len(t.DataFiles)
-	files := plan.Count(len(t.DataFiles), "data file")
-	if len(t.DataFiles) == 0 {
-		files = plan.Count(len(t.DeleteFiles), "delete file")
+	r.failedDataFiles += len(g.DataFiles)
+	files := plan.Count(len(g.DataFiles), "data file")
+	if len(g.DataFiles) == 0 {
+		files = plan.Count(len(g.DeleteFiles), "delete file")
 	}
-	r.warnings = append(r.warnings, fmt.Sprintf("Did not compact %s of %s: %v", files, t.Partition, why))
+	r.warnings = append(r.warnings, fmt.Sprintf("Did not compact %s of %s: %v", files, g.Partition, why))
 }
 
 // summary says in one line what was done.

@@ -18,46 +18,48 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// A task is the part of a group that commits or fails as one.
+// A task is a group that is being written.
 type task struct {
 	plan.Group
 	change *storage.Change
 	err    error
 }
 
-func (p *rewritePlan) tasks() (tasks []*task) {
+// work returns the groups that are not skipped, split into the parts that commit or fail as one.
+func (p *rewritePlan) work() []plan.Group {
+	var parts []plan.Group
 	for _, g := range p.groups {
 		switch g.Action {
 		case plan.Skip:
 		case plan.RewriteEach:
-			for dataFile := range slices.Chunk(g.DataFiles, 1) {
-				g.DataFiles = dataFile
-				tasks = append(tasks, &task{Group: g})
+			for one := range slices.Chunk(g.DataFiles, 1) {
+				g.DataFiles = one
+				parts = append(parts, g)
 			}
 		default:
-			tasks = append(tasks, &task{Group: g})
+			parts = append(parts, g)
 		}
 	}
-	return tasks
+	return parts
 }
 
 func (p *rewritePlan) Run(ctx context.Context) (Result, error) {
 	r := &run{rewritePlan: p, report: report{warnings: slices.Concat(p.notes, p.leftAlone())}}
-	tasks := p.tasks()
-	if len(tasks) == 0 {
+	work := p.work()
+	if len(work) == 0 {
 		return r.result("Nothing to do: " + p.whyNothing()), nil
 	}
 	r.meter = meter{pace: budget.NewPace(p.rate), checksum: p.options.Checksum, observe: func(phase string, done, total int64) {
 		p.env.observe(Event{Table: p.table.Name(), Phase: phase, Done: done, Total: total})
 	}}
-	for _, t := range tasks {
-		r.meter.total += t.Bytes()
+	for _, g := range work {
+		r.meter.total += g.Bytes()
 	}
-	commit := r.batch
+	commit := r.commit
 	if p.onSpark != nil {
-		commit = r.withSpark
+		commit = r.commitWithSpark
 	}
-	for batch := range slices.Chunk(tasks, int((int64(len(tasks))-1)/p.commits+1)) {
+	for batch := range slices.Chunk(work, int((int64(len(work))-1)/p.commits+1)) {
 		if err := commit(ctx, batch); err != nil {
 			if r.snapshots > 0 {
 				err = fmt.Errorf("%w (before that: %s)", err, r.summary())
@@ -124,8 +126,12 @@ func (r *run) result(message string) Result {
 	return result
 }
 
-// batch writes tasks and commits them as one snapshot.
-func (r *run) batch(ctx context.Context, tasks []*task) error {
+// commit writes groups and commits them as one snapshot.
+func (r *run) commit(ctx context.Context, groups []plan.Group) error {
+	tasks := make([]*task, len(groups))
+	for i, g := range groups {
+		tasks[i] = &task{Group: g}
+	}
 	defer func() {
 		for _, t := range tasks {
 			if t.change != nil {
@@ -147,7 +153,7 @@ func (r *run) batch(ctx context.Context, tasks []*task) error {
 			continue
 		}
 		// Losing a group to another writer is an outcome, not a failure.
-		r.drop(t, t.err)
+		r.drop(t.Group, t.err)
 		if badInput(t.err) {
 			r.failure = cmp.Or(r.failure, t.err)
 		}
@@ -159,7 +165,7 @@ func (r *run) batch(ctx context.Context, tasks []*task) error {
 	if errors.Is(err, fault.ErrConflict) && r.partial {
 		r.rejected = append(r.rejected, rejection{written, err})
 		for _, t := range written {
-			r.drop(t, err)
+			r.drop(t.Group, err)
 		}
 		return nil
 	} else if err != nil {

@@ -16,6 +16,7 @@ import (
 type Call struct {
 	SQL string
 
+	catalog    string // as Spark names it
 	partitions map[storage.Partition]bool
 	options    plan.Options
 	where      condition
@@ -27,9 +28,9 @@ func (c *Call) Takes(g plan.Group) bool {
 	return (g.Action == plan.Rewrite || g.Action == plan.RewriteEach) && c.partitions[g.DataFiles[0].Partition]
 }
 
-// Outdated returns why the call no longer fits a later version of the table, if so.
+// outdated returns why the call no longer fits a later version of the table, if so.
 // Bases that were added since are no obstacle: the same rule picks or leaves them.
-func (c *Call) Outdated(t *storage.Table, s *storage.Snapshot) error {
+func (c *Call) outdated(t *storage.Table, s *storage.Snapshot) error {
 	spec := t.Metadata().DefaultPartitionSpec()
 	if spec != c.planned.Metadata().DefaultPartitionSpec() || t.Schema().ID != c.planned.Schema().ID {
 		return errors.New("the table's schema or partition spec changed meanwhile")
@@ -42,8 +43,8 @@ func (c *Call) Outdated(t *storage.Table, s *storage.Snapshot) error {
 	return err
 }
 
-// TableName returns Spark's name for a table.
-func TableName(catalog string, t storage.Name) string {
+// tableName returns Spark's name for a table.
+func tableName(catalog string, t storage.Name) string {
 	return name(slices.Concat([]string{catalog}, strings.Split(t.Namespace, "."), []string{t.Table})...)
 }
 
@@ -63,7 +64,7 @@ func (r *router) statement(c *Call, order string) string {
 	for key, value := range r.Tuning {
 		options[key] = strings.TrimSpace(value)
 	}
-	args := []string{"table => " + quote(TableName(r.Catalog, r.Table.Name())), "options => " + mapLiteral(options)}
+	args := []string{"table => " + quote(tableName(r.Catalog, r.Table.Name())), "options => " + mapLiteral(options)}
 	if order != "" {
 		args = append(args, "strategy => 'sort'", "sort_order => "+quote(order))
 	}

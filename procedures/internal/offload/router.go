@@ -75,7 +75,7 @@ func (r *router) bytesOf(call *Call) (n int64) {
 // planned and nothing else, or nil. It notes in why what else keeps one out.
 func (r *router) fit(options plan.Options, where condition, why map[storage.Partition]error) *Call {
 	exact, strays := r.compare(options)
-	call := &Call{partitions: map[storage.Partition]bool{}, options: options, where: where, planned: r.Table}
+	call := &Call{catalog: r.Catalog, partitions: map[storage.Partition]bool{}, options: options, where: where, planned: r.Table}
 	narrows := strays || len(r.Selection.Partition) > 0
 	var conditions []condition
 	for _, dataFile := range exact {

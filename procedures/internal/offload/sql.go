@@ -12,8 +12,8 @@ import (
 	"github.com/apache/iceberg-go"
 )
 
-// Settings returns the session settings under which Spark reads this package's SQL as it is meant.
-func Settings() map[string]string {
+// settings returns the session settings under which Spark reads this package's SQL as it is meant.
+func settings() map[string]string {
 	return map[string]string{
 		"spark.sql.variable.substitute":          "false", // It replaces ${...} even in a quoted name.
 		"spark.sql.parser.escapedStringLiterals": "false",

@@ -29,7 +29,7 @@ func testSpeller() speller {
 
 func TestQuoting(t *testing.T) {
 	require.Equal(t, `'it\'s \\ \u0024{x} \u000A é'`, quote("it's \\ ${x} \n é"))
-	require.Equal(t, "`c`.`a`.`b`.`t.``x`", TableName("c", storage.Name{Namespace: "a.b", Table: "t.`x"}))
+	require.Equal(t, "`c`.`a`.`b`.`t.``x`", tableName("c", storage.Name{Namespace: "a.b", Table: "t.`x"}))
 }
 
 func TestFilters(t *testing.T) {
