@@ -22,7 +22,7 @@ func TestCompactSelectsPartitions(t *testing.T) {
 		"COMPACT WHERE p > 'a'":                             {"0/p=b+c/id_bucket=0", "0/p=b+c/id_bucket=1"},
 	} {
 		o := j.rewrite("ALTER TABLE $t " + statement)
-		written := slices.DeleteFunc(o.after, func(b base) bool { return slices.Contains(paths(o.before), b.Path) })
+		written := slices.DeleteFunc(o.after, func(b dataFile) bool { return slices.Contains(paths(o.before), b.Path) })
 		require.ElementsMatch(t, want, partitionsOf(written), statement)
 		restore()
 	}

@@ -70,8 +70,8 @@ func (o offloader) rewrite(sql string) handover {
 	return h
 }
 
-func matching(dataFiles []base, match func(base) bool) []string {
-	return paths(slices.DeleteFunc(slices.Clone(dataFiles), func(b base) bool { return !match(b) }))
+func matching(dataFiles []dataFile, match func(dataFile) bool) []string {
+	return paths(slices.DeleteFunc(slices.Clone(dataFiles), func(b dataFile) bool { return !match(b) }))
 }
 
 func TestSparkConnect(t *testing.T) {
@@ -103,9 +103,9 @@ func offloadFull(t *testing.T, server *peers.Sinter) {
 	h := o.rewrite(full)
 	require.Equal(t, "spark", h.engines[0])
 	require.Contains(t, h.Message, "Spark rewrote 6 data files, with no carry-over or checksum")
-	require.Equal(t, matching(h.before, func(b base) bool { return b.Bytes <= 20000 }), h.removed(), "the large base stays, mostly deleted and above the target")
+	require.Equal(t, matching(h.before, func(b dataFile) bool { return b.Bytes <= 20000 }), h.removed(), "the large data file stays, mostly deleted and above the target")
 	require.ElementsMatch(t, []string{"0/part=a", "0/part=a", "0/part=b"}, partitionsOf(h.after))
-	require.Equal(t, 1, o.count("$t.delete_files"), "only the large base has a delta left")
+	require.Equal(t, 1, o.count("$t.delete_files"), "only the large data file has a delete file left")
 	require.Equal(t, 7, h.Affected)
 	require.Regexp(t, `^spark sc://127.0.0.1:\d+ 7 2$`, o.job("concat_ws(' ', executor, files_before, files_after)"))
 }
@@ -125,7 +125,7 @@ func offloadMajor(t *testing.T, server *peers.Sinter) {
 
 		h = o.rewrite(major)
 		require.Equal(t, "spark", h.engines[0], h.Message)
-		require.Equal(t, matching(h.before, func(b base) bool { return len(b.DeleteFiles) > 0 }), h.removed())
+		require.Equal(t, matching(h.before, func(b dataFile) bool { return len(b.DeleteFiles) > 0 }), h.removed())
 		require.Equal(t, []string{"10", "5", "8", "9"}, o.values("SELECT count(*) FROM $t GROUP BY _file"))
 		require.Zero(t, o.count("$t.delete_files"))
 	}

@@ -87,10 +87,11 @@ func (r turn) addSnapshots(e effect) {
 
 func (r turn) addFiles(e effect) {
 	data, deleteFiles := r.before.filesNotIn(r.after)
-	e["removed data"], e["removed deltas"] = r.before.label(data), r.before.label(deleteFiles)
+	e["removed data"] = r.before.label(data)
+	e["removed delete files"] = r.before.label(deleteFiles)
 
 	data, deleteFiles = r.after.filesNotIn(r.before)
-	e["added deltas"] = sorted(each(deleteFiles, func(f file) string { return fmt.Sprintf("%v of %d", f, f.Rows) }))
+	e["added delete files"] = sorted(each(deleteFiles, func(f file) string { return fmt.Sprintf("%v of %d", f, f.Rows) }))
 	rows := map[string]int64{} // Where one output ends and the next begins is up to the writer.
 	for _, f := range data {
 		rows[f.String()] += f.Rows
@@ -115,7 +116,8 @@ func (s *state) label(files []file) []string {
 
 func (m metadata) addMetadata(e effect) {
 	id := func(s snapshot) string { return fmt.Sprint(s.ID) }
-	e["history"], e["statistics"] = each(m.Log, id), each(m.Statistics, id)
+	e["history"] = each(m.Log, id)
+	e["statistics"] = each(m.Statistics, id)
 	e["refs"] = each(keys(m.Refs), func(name string) string { return fmt.Sprint(name, " ", m.Refs[name]) })
 	e["properties"] = each(keys(m.Properties), func(key string) string {
 		var list []any // A name mapping is JSON, which writers lay out as they like.
@@ -124,7 +126,8 @@ func (m metadata) addMetadata(e effect) {
 		}
 		return key + "=" + m.Properties[key]
 	})
-	e["schemas"], e["specs"] = []string{fmt.Sprint(m.Schemas)}, []string{fmt.Sprint(m.Specs)}
+	e["schemas"] = []string{fmt.Sprint(m.Schemas)}
+	e["specs"] = []string{fmt.Sprint(m.Specs)}
 	for _, order := range m.Orders {
 		if order.ID == m.OrderID {
 			e["sort order"] = []string{fmt.Sprint(order)}

@@ -49,10 +49,11 @@ func (r turn) keptToRewrite(plan peers.Result) {
 	require.Equal(r.t, len(data), sum(r.t, plan.Column("data_files")), "data files of %v", plan)
 	require.Equal(r.t, len(deleteFiles), sum(r.t, plan.Column("delete_files")), "delete files of %v", plan)
 
-	// A group counts the bytes of its bases, or of its deltas if it has none.
+	// A group counts the bytes of its data files, or of its delete files if it has none.
 	var dataFiles, others int
 	for i, n := range plan.Column("data_files") {
-		if bytes := sum(r.t, plan.Column("input_bytes")[i:i+1]); n == "0" {
+		bytes := sum(r.t, plan.Column("input_bytes")[i:i+1])
+		if n == "0" {
 			others += bytes
 		} else {
 			dataFiles += bytes
@@ -75,7 +76,8 @@ func (r turn) keptToCleanup(plan peers.Result) {
 	r.t.Helper()
 	var announced, done []string
 	for i, kind := range plan.Column("kind") {
-		if name := plan.Column("name")[i]; plan.Column("action")[i] == "expire" {
+		name := plan.Column("name")[i]
+		if plan.Column("action")[i] == "expire" {
 			announced = append(announced, kind+" "+name)
 		} else {
 			announced = append(announced, strings.TrimPrefix(name, "file:")+" "+plan.Column("bytes")[i])

@@ -141,7 +141,7 @@ func explained(tb *table, sql string, run func() outcome) {
 	// Deletion vectors share a path, and differ by offset.
 	const deleteFiles = "SELECT concat_ws('@', file_path, content_offset) FROM $t.delete_files"
 	deleteFilesBefore := tb.values(deleteFiles)
-	// The plan reads no deltas, so it also counts an output for a base with no row left.
+	// The plan reads no delete files, so it also counts an output for a data file with no row left.
 	emptied := 0
 	if sql == major {
 		emptied = tb.count("$t.data_files") - len(tb.values("SELECT DISTINCT _file FROM $t"))
@@ -166,7 +166,7 @@ func explained(tb *table, sql string, run func() outcome) {
 	}
 }
 
-// keptInMerges counts the deltas that a minor merged with others and then kept, because the others
+// keptInMerges counts the delete files that a minor merged with others and then kept, because the others
 // deleted no further row, and the vectors that so stayed in one file with them. No plan can know
 // that beforehand.
 func keptInMerges(o outcome, deleteFilesAfter []string) (kept int) {
@@ -177,8 +177,8 @@ func keptInMerges(o outcome, deleteFilesAfter []string) (kept int) {
 			keptFiles[after[0]] = true
 		}
 	}
-	for _, delta := range deleteFilesAfter {
-		file, _, _ := strings.Cut(delta, "@")
+	for _, deleteFile := range deleteFilesAfter {
+		file, _, _ := strings.Cut(deleteFile, "@")
 		if keptFiles[file] {
 			kept++
 		}

@@ -96,7 +96,7 @@ func (j *judge) sameRowsAfter(what string) {
 // An outcome is what a rewrite said and did.
 type outcome struct {
 	peers.Answer
-	before, after []base
+	before, after []dataFile
 }
 
 // rewrite runs a statement that must commit, stay on the kernel's fast paths and keep the rows.
@@ -114,36 +114,36 @@ func (j *judge) rewrite(sql string) outcome {
 	return o
 }
 
-// minor requires that no data file changes, and that each is left with at most one delta.
+// minor requires that no data file changes, and that each is left with at most one delete file.
 func (j *judge) minor() outcome {
 	j.t.Helper()
 	o := j.rewrite(minor)
 	require.Equal(j.t, paths(o.before), paths(o.after), "minor changed the data files")
 	for _, b := range o.after {
-		require.LessOrEqual(j.t, len(b.DeleteFiles), 1, "after minor, %s has the deltas %v", b.Path, b.DeleteFiles)
+		require.LessOrEqual(j.t, len(b.DeleteFiles), 1, "after minor, %s has the delete files %v", b.Path, b.DeleteFiles)
 	}
 	require.Zero(j.t, j.count("$t.delete_files WHERE content = 2"), "minor left equality deletes")
 	j.nothingLeftFor(minor)
 	return o
 }
 
-// major requires that each base with deltas becomes one base without, and that the others stay.
+// major requires that each data file with delete files becomes one data file without, and that the others stay.
 func (j *judge) major() outcome {
 	j.t.Helper()
 	const rowsPerDataFile = "SELECT count(*) FROM $t GROUP BY _file"
 	sizes := j.values(rowsPerDataFile)
 	o := j.rewrite(major)
-	require.Equal(j.t, sizes, j.values(rowsPerDataFile), "major merged or split bases")
+	require.Equal(j.t, sizes, j.values(rowsPerDataFile), "major merged or split data files")
 	kept := paths(o.after)
 	for _, b := range o.before {
-		require.Equal(j.t, len(b.DeleteFiles) == 0, slices.Contains(kept, b.Path), "major and %s, with deltas %v", b.Path, b.DeleteFiles)
+		require.Equal(j.t, len(b.DeleteFiles) == 0, slices.Contains(kept, b.Path), "major and %s, with delete files %v", b.Path, b.DeleteFiles)
 	}
-	require.Empty(j.t, j.values("SELECT file_path FROM $t.delete_files"), "major left deltas")
+	require.Empty(j.t, j.values("SELECT file_path FROM $t.delete_files"), "major left delete files")
 	j.nothingLeftFor(major)
 	return o
 }
 
-// full requires that each partition is left with one file and no delta.
+// full requires that each partition is left with one file and no delete file.
 func (j *judge) full() outcome {
 	j.t.Helper()
 	o := j.rewrite(full)
@@ -153,12 +153,12 @@ func (j *judge) full() outcome {
 		partitions = append(partitions, b.Partition)
 	}
 	require.Subset(j.t, partitionsOf(o.before), partitions, "full made up a partition")
-	require.Empty(j.t, j.values("SELECT file_path FROM $t.delete_files"), "full left deltas")
+	require.Empty(j.t, j.values("SELECT file_path FROM $t.delete_files"), "full left delete files")
 	j.nothingLeftFor(full)
 	return o
 }
 
-func partitionsOf(dataFiles []base) []string {
+func partitionsOf(dataFiles []dataFile) []string {
 	var all []string
 	for _, b := range dataFiles {
 		all = append(all, b.Partition)
@@ -175,7 +175,7 @@ func (tb *table) nothingLeftFor(sql string) {
 	})
 }
 
-// everyRewrite runs each tier and a binpack on a table that has deltas, each from the same start.
+// everyRewrite runs each tier and a binpack on a table that has delete files, each from the same start.
 func (j *judge) everyRewrite() {
 	j.t.Helper()
 	restore := j.checkpoint()

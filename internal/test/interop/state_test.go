@@ -160,7 +160,7 @@ func (s *state) files(branch string) (all []file) {
 	return all
 }
 
-// filesNotIn returns the data files and the deltas that a branch has in s but not in other.
+// filesNotIn returns the data files and the delete files that a branch has in s but not in other.
 func (s *state) filesNotIn(other *state) (data, deleteFiles []file) {
 	for branch := range s.manifests {
 		if other.manifests[branch] == nil && branch != "main" {

@@ -52,14 +52,14 @@ func createTable(t *testing.T, version int, definition string, properties ...str
 
 var mergeOnRead = []string{"write.delete.mode=merge-on-read", "write.update.mode=merge-on-read"}
 
-// sharedDeletes makes one v2 DELETE write one file for all the bases of a partition.
+// sharedDeletes makes one v2 DELETE write one file for all the data files of a partition.
 const sharedDeletes = "write.delete.granularity=partition"
 
 func propertyList(properties []string) string {
 	return "('" + strings.ReplaceAll(strings.Join(properties, "', '"), "=", "'='") + "')"
 }
 
-// eachVersion runs a parallel subtest for each format version that has deltas.
+// eachVersion runs a parallel subtest for each format version that has delete files.
 func eachVersion(t *testing.T, test func(t *testing.T, version int)) {
 	t.Parallel()
 	for _, version := range []int{2, 3} {
@@ -146,24 +146,24 @@ func (tb *table) deleteKeys(query string, spec int, partition ...any) {
 	tb.call("delete_keys", peers.Args{"query": tb.expand(query), "spec": spec, "partition": partition}, nil)
 }
 
-// A base is a live data file, as Java's scan plans it.
-type base struct {
+// A dataFile is a live data file, as Java's scan plans it.
+type dataFile struct {
 	Path        string
 	Partition   string // spec id, then the partition's path
 	Bytes       int
 	DeleteFiles []string
 }
 
-// bases returns the live data files, sorted by path.
-func (tb *table) dataFiles() []base {
+// dataFiles returns the live data files, sorted by path.
+func (tb *table) dataFiles() []dataFile {
 	tb.t.Helper()
-	var dataFiles []base
+	var dataFiles []dataFile
 	tb.call("plan", peers.Args{}, &dataFiles)
-	slices.SortFunc(dataFiles, func(a, b base) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortFunc(dataFiles, func(a, b dataFile) int { return strings.Compare(a.Path, b.Path) })
 	return dataFiles
 }
 
-func paths(dataFiles []base) []string {
+func paths(dataFiles []dataFile) []string {
 	var all []string
 	for _, b := range dataFiles {
 		all = append(all, b.Path)

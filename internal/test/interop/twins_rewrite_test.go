@@ -86,17 +86,17 @@ func TestTwinsBinpackWithDeletes(t *testing.T) {
 		tb := createTable(t, version, "(id bigint, p string) PARTITIONED BY (p)")
 		tb.fill("id, if(id % 2 = 0, 'a', 'b')", 2, 20)
 		tb.spark("DELETE FROM $t WHERE id IN (0, 2, 4, 6, 21)") // 40% of a file in a, and 10% of one in b
-		var threshold, dangling []difference                    // Spark does drop a base's vector.
+		var threshold, dangling []difference                    // Spark does drop a data file's vector.
 		// The DELETE has put both vectors into one file.
-		ratio := differ("Shared Puffin files", facets{"added deltas": {"", "vector 0/p=b@3 of 1"}, "removed deltas": {"vector 0/p=a@3", "vector 0/p=a@3, vector 0/p=b@3"}})
+		ratio := differ("Shared Puffin files", facets{"added delete files": {"", "vector 0/p=b@3 of 1"}, "removed delete files": {"vector 0/p=a@3", "vector 0/p=a@3, vector 0/p=b@3"}})
 		equality := slices.Concat(
-			deleteFilesLeave(facets{"removed deltas": {"vector 0/p=b@3", "equality 0/p=b@4, vector 0/p=a@3, vector 0/p=b@3"}, "removed_delete_files_count": {"1", "2"}}),
-			differ("Shared Puffin files", facets{"added deltas": {"", "vector 0/p=a@3 of 4"}}))
+			deleteFilesLeave(facets{"removed delete files": {"vector 0/p=b@3", "equality 0/p=b@4, vector 0/p=a@3, vector 0/p=b@3"}, "removed_delete_files_count": {"1", "2"}}),
+			differ("Shared Puffin files", facets{"added delete files": {"", "vector 0/p=a@3 of 4"}}))
 		if version == 2 {
-			ratio = deleteFilesLeave(facets{"removed deltas": {"", "position 0/p=a@3"}, "removed_delete_files_count": {"0", "1"}})
-			threshold = deleteFilesLeave(facets{"removed deltas": {"", "position 0/p=a@3, position 0/p=b@3"}, "removed_delete_files_count": {"0", "2"}})
+			ratio = deleteFilesLeave(facets{"removed delete files": {"", "position 0/p=a@3"}, "removed_delete_files_count": {"0", "1"}})
+			threshold = deleteFilesLeave(facets{"removed delete files": {"", "position 0/p=a@3, position 0/p=b@3"}, "removed_delete_files_count": {"0", "2"}})
 			dangling = deleteFilesLeave(facets{"commits": {"replace on s3, replace on new", "replace on s3"}, "history": {"s1, s2, s3, new, new", "s1, s2, s3, new"}})
-			equality = deleteFilesLeave(facets{"removed deltas": {"", "equality 0/p=b@4, position 0/p=b@3"}, "removed_delete_files_count": {"0", "2"}})
+			equality = deleteFilesLeave(facets{"removed delete files": {"", "equality 0/p=b@4, position 0/p=b@3"}, "removed_delete_files_count": {"0", "2"}})
 		}
 		twins(t, tb, []twinCase{
 			{name: "delete ratio", sql: rewriteData(), differs: ratio},
@@ -158,7 +158,7 @@ func TestTwinsVersion1(t *testing.T) {
 
 func TestTwinsPositionDeletes(t *testing.T) {
 	t.Parallel()
-	// Each partition has two bases. Five delete files in a and two in b serve both of them.
+	// Each partition has two data files. Five delete files in a and two in b serve both of them.
 	tb := createTable(t, 2, "(id bigint, p string) PARTITIONED BY (p)", sharedDeletes)
 	tb.fill("id, if(id % 2 = 0, 'a', 'b')", 2, 20)
 	for _, ids := range []string{"0, 1", "2, 3", "4", "6", "8"} {
@@ -178,10 +178,10 @@ func TestTwinsPositionDeletes(t *testing.T) {
 		{name: "some rows dangle", setup: []string{rewriteData("where => 'id < 20'", options(rewriteAll))}, sql: positions(options(rewriteAll))},
 		{name: "all rows dangle", setup: []string{rewriteData(`where => 'p = "a"'`, options(rewriteAll))}, sql: positions()},
 		{name: "equality deletes stay", prepare: func(tb *table) { tb.deleteKeys("SELECT 10L AS id", 0, "a") }, sql: positions(options(rewriteAll))},
-		{name: "one file per base", setup: []string{byFile, positions()}, sql: positions(`where => 'p = "a"'`, options("min-input-files=2")), idle: true,
+		{name: "one file per data file", setup: []string{byFile, positions()}, sql: positions(`where => 'p = "a"'`, options("min-input-files=2")), idle: true,
 			differs: differ("One delete file for each base", facets{
-				"removed deltas":               {"position 0/p=a@7#1, position 0/p=a@7#2", ""},
-				"added deltas":                 {"position 0/p=a@7 of 5, position 0/p=a@7 of 5", ""},
+				"removed delete files":         {"position 0/p=a@7#1, position 0/p=a@7#2", ""},
+				"added delete files":           {"position 0/p=a@7 of 5, position 0/p=a@7 of 5", ""},
 				"rewritten_delete_files_count": {"2", "0"},
 				"added_delete_files_count":     {"2", "0"},
 				"commits":                      {"replace on s8", ""},
@@ -193,8 +193,8 @@ func TestTwinsPositionDeletes(t *testing.T) {
 		{name: "only vectors", setup: []string{upgrade, positions(options(rewriteAll))}, sql: positions(options(rewriteAll)), idle: true},
 		{name: "vectors and files", setup: []string{upgrade, positions()}, sql: positions(options(rewriteAll)),
 			differs: differ("Deletion vectors", facets{
-				"removed deltas":               {"position 0/p=b@3, position 0/p=b@4, vector 0/p=a@7#1, vector 0/p=a@7#2", "position 0/p=b@3, position 0/p=b@4"},
-				"added deltas":                 {"vector 0/p=a@7 of 5, vector 0/p=a@7 of 5, vector 0/p=b@4 of 2, vector 0/p=b@4 of 2", "vector 0/p=b@4 of 2, vector 0/p=b@4 of 2"},
+				"removed delete files":         {"position 0/p=b@3, position 0/p=b@4, vector 0/p=a@7#1, vector 0/p=a@7#2", "position 0/p=b@3, position 0/p=b@4"},
+				"added delete files":           {"vector 0/p=a@7 of 5, vector 0/p=a@7 of 5, vector 0/p=b@4 of 2, vector 0/p=b@4 of 2", "vector 0/p=b@4 of 2, vector 0/p=b@4 of 2"},
 				"rewritten_delete_files_count": {"4", "2"},
 				"added_delete_files_count":     {"4", "2"},
 			})},

@@ -72,7 +72,7 @@ func TestTwinsPicking(t *testing.T) {
 		{name: "equality deletes", prepare: func(tb *table) { tb.deleteKeys("SELECT id FROM range(20)", 0) }, sql: rewriteData(),
 			differs: allMerged("Equality deletes", facets{
 				"added data":                 {"", "data 0/@5 of 20"},
-				"removed deltas":             {"", "equality 0/@5"},
+				"removed delete files":       {"", "equality 0/@5"},
 				"removed_delete_files_count": {"0", "1"},
 				"commits":                    {"", "replace on s5"},
 				"history":                    {"s1, s2, s3, s4, s5", "s1, s2, s3, s4, s5, new"},

@@ -149,9 +149,9 @@ func (c column) sparkValue(v any, field string) string {
 		key := quoted
 		if field == "k" {
 			key = func(k string) string { return c.sparkValue(k, "") }
-		} else if _, outer := v["f"]; field != "m" {
+		} else if field != "m" {
 			function = "named_struct"
-			if outer {
+			if _, outer := v["f"]; outer {
 				names = []string{"f", "l", "k", "deep"}
 			}
 		}

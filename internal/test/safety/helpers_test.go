@@ -49,7 +49,7 @@ func eachRewrite(t *testing.T, f func(t *testing.T, version int, rewrite planner
 }
 
 // fragmented returns a table in which every kind of rewrite has work on both of
-// its bases. The ids 3, 4, 5, 8, 9 and 10 are live.
+// its data files. The ids 3, 4, 5, 8, 9 and 10 are live.
 func fragmented(t testkit.T, version int) *testkit.Table {
 	tbl := testkit.New(t).Create("t", version)
 	tbl.Insert("a", 1, 2, 3, 4, 5)

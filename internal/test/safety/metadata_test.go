@@ -42,7 +42,9 @@ func TestCommitKeepsWhatOthersWroteInTheMetadata(t *testing.T) {
 	require.Contains(t, text, statistics)
 	require.Equal(t, 2, strings.Count(text, `"from-the-future":1.50`))
 	for _, path := range tbl.OnDisk() {
-		if data, _ := os.ReadFile(path); strings.HasSuffix(path, ".avro") {
+		if strings.HasSuffix(path, ".avro") {
+			data, err := os.ReadFile(path)
+			require.NoError(t, err)
 			require.NotContains(t, string(data), "-default")
 		}
 	}

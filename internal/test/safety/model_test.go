@@ -84,7 +84,7 @@ func newModel(t *rapid.T) *model {
 		m.tbl.Set("sinter.compaction.verify", "checksum")
 	}
 	if rapid.Bool().Draw(t, "tuned") {
-		// Some bases then count as large, and most commits merge manifests.
+		// Some data files then count as large, and most commits merge manifests.
 		require.NoError(t, m.tbl.Load().SetProperties(testkit.Quick(), map[string]string{
 			"commit.manifest.min-count-to-merge": "3", "write.delete.granularity": "partition", "sinter.compaction.full.small-file-bytes": "900",
 		}, nil))
@@ -119,7 +119,9 @@ func (m *model) maintained() {
 	}
 	for _, id := range made {
 		parent := m.head
-		m.head, m.snapshots[id] = id, m.current()
+		rows := m.current()
+		m.head = id
+		m.snapshots[id] = rows
 		m.checkLineageKept(parent)
 	}
 	require.Equal(m, m.head, m.tbl.Head())
@@ -217,7 +219,7 @@ func (m *model) deleteShared() {
 	m.committed(m.without(ids))
 }
 
-// scope picks where an equality delete applies: beside a base, or everywhere.
+// scope picks where an equality delete applies: beside a data file, or everywhere.
 // It returns the ids there of the rows that match.
 func (m *model) scope(match func(testkit.Row) bool) (beside *storage.File, ids []int64) {
 	places := m.tbl.Places()

@@ -29,7 +29,7 @@ func TestSharedDeltaStaysWhileABaseNeedsIt(t *testing.T) {
 
 	head := tbl.Head()
 	require.Contains(t, tbl.Compact("major", "id <= 2").Message, "Nothing to do")
-	require.Equal(t, head, tbl.Head(), "the old delta is no delta of the new base")
+	require.Equal(t, head, tbl.Head(), "the old delete file is no delete file of the new data file")
 
 	tbl.Compact("major", "")
 	tbl.RequireIDs(2, 4)

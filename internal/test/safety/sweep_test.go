@@ -234,7 +234,8 @@ func newSweep(t *testing.T, version int, op operation) *sweep {
 	if op.prepare != nil {
 		op.prepare(s.tbl)
 	}
-	s.restore, s.before = s.tbl.Checkpoint(), s.tbl.Rows()
+	s.restore = s.tbl.Checkpoint()
+	s.before = s.tbl.Rows()
 	require.NoError(t, op.run(testkit.Quick(), s.tbl))
 	s.after = s.tbl.Rows()
 	return s

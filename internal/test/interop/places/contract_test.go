@@ -25,15 +25,15 @@ func TestMaintenance(t *testing.T) {
 
 		for _, step := range []struct{ sql, files string }{
 			{"CALL system.rewrite_manifests('$t')", "6 data"},
-			{"ALTER TABLE $t COMPACT 'minor'", "6 data, 4 deltas"},
-			{"ALTER TABLE $t COMPACT 'major'", "6 data, 0 deltas"},
-			{"ALTER TABLE $t COMPACT 'full'", "2 data, 0 deltas"},
-			{"CALL system.rewrite_data_files('$t', 'sort', 's DESC', map('rewrite-all', 'true'))", "2 data, 0 deltas"},
+			{"ALTER TABLE $t COMPACT 'minor'", "6 data, 4 delete files"},
+			{"ALTER TABLE $t COMPACT 'major'", "6 data, 0 delete files"},
+			{"ALTER TABLE $t COMPACT 'full'", "2 data, 0 delete files"},
+			{"CALL system.rewrite_data_files('$t', 'sort', 's DESC', map('rewrite-all', 'true'))", "2 data, 0 delete files"},
 		} {
 			before := d.values("SELECT count(*) FROM $t.snapshots")
 			d.sinter(step.sql)
 			require.NotEqual(d.t, before, d.values("SELECT count(*) FROM $t.snapshots"), "%s committed nothing", step.sql)
-			require.Regexp(d.t, step.files, d.values("SELECT concat(sum(content = 0), ' data, ', sum(content > 0), ' deltas') FROM $t.files")[0], step.sql)
+			require.Regexp(d.t, step.files, d.values("SELECT concat(sum(content = 0), ' data, ', sum(content > 0), ' delete files') FROM $t.files")[0], step.sql)
 			require.Equal(d.t, want, d.rows(), step.sql)
 		}
 		d.expire()

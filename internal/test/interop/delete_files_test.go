@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// One position-delete file (v3: one Puffin file) serves three bases. Work on
-// one base must not bring back the others' rows, now or after an expiry.
+// One position-delete file (v3: one Puffin file) serves three data files. Work on
+// one data file must not bring back the others' rows, now or after an expiry.
 func TestSharedDeltasOutliveOneBase(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version int) {
 		tb := createTable(t, version, "(id bigint)", sharedDeletes)
@@ -27,7 +27,7 @@ func TestSharedDeltasOutliveOneBase(t *testing.T) {
 			"CALL system.rewrite_data_files(table => '$t', where => 'id = 5', options => map('rewrite-all', 'true'))",
 		} {
 			o := j.rewrite(sql)
-			require.LessOrEqual(t, len(without(paths(o.before), paths(o.after))), 1, "%s took other bases", sql)
+			require.LessOrEqual(t, len(without(paths(o.before), paths(o.after))), 1, "%s took other data files", sql)
 			tb.sinter(expireAll)
 			tb.age()
 			tb.sinter(removeOrphans)
@@ -65,7 +65,7 @@ func TestGlobalEqualityDelete(t *testing.T) {
 
 		j := tb.judge()
 		restore := tb.checkpoint()
-		tb.unchangedBy("a minor that cannot remove the delta", func() {
+		tb.unchangedBy("a minor that cannot remove the delete file", func() {
 			require.Contains(t, tb.sinter("ALTER TABLE $t PARTITION (p = 'a') COMPACT 'minor'").Message, "must stay")
 		})
 		for _, tier := range []string{"major", "full"} {
@@ -141,7 +141,7 @@ func TestVersion1(t *testing.T) {
 }
 
 // Files of all three versions meet in one table. A deletion vector must take
-// over a base's older position deletes, since Java ignores them from then on.
+// over a data file's older position deletes, since Java ignores them from then on.
 func TestUpgradedTable(t *testing.T) {
 	t.Parallel()
 	tb := createTable(t, 1, "(id bigint)")
