@@ -133,8 +133,8 @@ func (l *Loader) addVector(ctx context.Context, d *snapshot.File, deleted *roari
 }
 
 func (l *Loader) addPositions(ctx context.Context, d, dataFile *snapshot.File, deleted *roaring64.Bitmap) error {
-	if d.Held != nil {
-		deleted.Or(d.Held)
+	if d.Uncommitted != nil {
+		deleted.Or(d.Uncommitted)
 		return nil
 	}
 	read := func() (map[string]*roaring64.Bitmap, int64, error) { return l.readPositions(ctx, d) }

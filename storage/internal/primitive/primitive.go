@@ -1,5 +1,9 @@
-// Package primitive compares and converts Iceberg's primitive values, held as the
-// Go types listed at storage.Row.
+// Package primitive compares and converts the values of Iceberg's primitive types, which
+// are all types but struct, list and map.
+//
+// A value is an any that holds one of the Go types listed at storage.Row, and nil is NULL.
+// A bound is a value in Iceberg's binary form, in which manifests record the least and the
+// greatest value of a column.
 package primitive
 
 import (
@@ -16,7 +20,7 @@ import (
 
 const microsPerDay = 24 * 60 * 60 * 1e6
 
-// Int returns any value that Iceberg stores as an integer.
+// Int returns v as an int64 if Iceberg stores it as an integer, as it does dates and times too.
 func Int(v any) (int64, bool) {
 	if r := reflect.ValueOf(v); r.CanInt() {
 		return r.Int(), true
@@ -24,7 +28,7 @@ func Int(v any) (int64, bool) {
 	return 0, false
 }
 
-// Float returns a float or a double.
+// Float returns v as a float64 if it is a float or a double.
 func Float(v any) (float64, bool) {
 	if r := reflect.ValueOf(v); r.CanFloat() {
 		return r.Float(), true
@@ -38,9 +42,10 @@ func IsNaN(v any) bool {
 	return ok && math.IsNaN(f)
 }
 
-// At returns the value at a path of struct positions, or nil below a NULL struct.
-func At(row []any, path []int) (v any) {
-	v = row
+// At returns the value at a path, which has one index for each level of nested structs.
+// It returns nil if a struct on the way is NULL.
+func At(row []any, path []int) any {
+	var v any = row
 	for _, step := range path {
 		fields, ok := v.([]any)
 		if !ok || step >= len(fields) {
@@ -51,7 +56,7 @@ func At(row []any, path []int) (v any) {
 	return v
 }
 
-// Compare orders two non-nil values of one type. The two zeros are equal.
+// Compare orders two non-nil values of one type. It takes -0.0 and 0.0 to be equal.
 func Compare(a, b any) int {
 	switch a := a.(type) {
 	case string:
@@ -75,7 +80,21 @@ func Compare(a, b any) int {
 	return cmp.Compare(x, y)
 }
 
-// As converts v, which Avro decoded or a narrower type held, to the Go type of typ.
+// CompareNullsFirst is like Compare, but also takes nil, which it puts before every value.
+func CompareNullsFirst(a, b any) int {
+	switch {
+	case a == nil && b == nil:
+		return 0
+	case a == nil:
+		return -1
+	case b == nil:
+		return 1
+	}
+	return Compare(a, b)
+}
+
+// As converts v to the Go type of typ. The value may be as Avro decoded it, or of the
+// narrower type that its column had before it was widened.
 func As(typ iceberg.Type, v any) (any, error) {
 	if v == nil {
 		return nil, nil
@@ -91,6 +110,7 @@ func As(typ iceberg.Type, v any) (any, error) {
 	return nil, fmt.Errorf("a %T is not a value of type %s", v, typ)
 }
 
+// fromInt returns nil unless Iceberg stores typ as an integer.
 func fromInt(typ iceberg.Type, n int64) any {
 	switch typ.(type) {
 	case iceberg.Int32Type:
@@ -109,6 +129,7 @@ func fromInt(typ iceberg.Type, n int64) any {
 	return nil
 }
 
+// fromOther converts a value that is not an integer. It returns nil if v does not fit typ.
 func fromOther(typ iceberg.Type, v any) any {
 	switch typ.(type) {
 	case iceberg.BooleanType:
@@ -138,6 +159,7 @@ func fromOther(typ iceberg.Type, v any) any {
 	return nil
 }
 
+// only returns v if it is a T, and otherwise nil.
 func only[T any](v any) any {
 	if _, ok := v.(T); ok {
 		return v
@@ -145,10 +167,11 @@ func only[T any](v any) any {
 	return nil
 }
 
-// asBytes accepts a slice or an array of bytes.
+// asBytes returns a copy of v if it is a slice or an array of bytes.
 func asBytes(v any) ([]byte, bool) {
 	r := reflect.ValueOf(v)
-	if (r.Kind() != reflect.Slice && r.Kind() != reflect.Array) || r.Type().Elem().Kind() != reflect.Uint8 {
+	isSequence := r.Kind() == reflect.Slice || r.Kind() == reflect.Array
+	if !isSequence || r.Type().Elem().Kind() != reflect.Uint8 {
 		return nil, false
 	}
 	b := make([]byte, r.Len())
@@ -156,10 +179,10 @@ func asBytes(v any) ([]byte, bool) {
 	return b, true
 }
 
-// FromBound decodes a bound that may be relied on, or returns nil.
+// FromBound is like Decode, but returns nil for a bound that is not safe to skip files by.
 func FromBound(typ iceberg.Type, bound []byte) any {
 	if _, ok := typ.(iceberg.UUIDType); ok {
-		return nil // Java has ordered UUIDs as signed numbers.
+		return nil // Java has ordered UUIDs as signed numbers, and other writers as bytes.
 	}
 	if v := Decode(typ, bound); !IsNaN(v) {
 		return v
@@ -167,12 +190,14 @@ func FromBound(typ iceberg.Type, bound []byte) any {
 	return nil
 }
 
-// Decode reads a lower or upper bound, which may have been written before its
-// column was widened. It returns nil if there is none, or none that it knows.
+// Decode reads a lower or upper bound. It returns nil if the bound is absent or cannot be decoded.
 func Decode(typ iceberg.Type, bound []byte) any {
 	if bound == nil {
 		return nil
 	}
+
+	// A bound of four bytes for a type of eight was written before the column was widened,
+	// when it was an int, a float or a date.
 	const narrow = 4
 	if len(bound) == narrow {
 		bits := binary.LittleEndian.Uint32(bound)
@@ -184,9 +209,10 @@ func Decode(typ iceberg.Type, bound []byte) any {
 		case iceberg.TimestampType:
 			return iceberg.Timestamp(int64(int32(bits)) * microsPerDay)
 		case iceberg.TimestampNsType:
-			return nil // Not every date fits.
+			return nil // Not every date fits a timestamp in nanoseconds.
 		}
 	}
+
 	switch typ.(type) {
 	case iceberg.StringType:
 		return string(bound)
@@ -202,7 +228,8 @@ func Decode(typ iceberg.Type, bound []byte) any {
 	return lit.Any()
 }
 
-// Encode returns a non-nil value as a bound. An empty one is not nil.
+// Encode returns a non-nil value as a bound. The bound of an empty value is empty but not nil,
+// because a nil bound is written as absent.
 func Encode(v any) ([]byte, error) {
 	lit, err := Literal(v)
 	if err != nil {
@@ -212,7 +239,7 @@ func Encode(v any) ([]byte, error) {
 	return append([]byte{}, b...), err
 }
 
-// Literal wraps a non-nil value.
+// Literal returns a non-nil value as an iceberg-go literal.
 func Literal(v any) (iceberg.Literal, error) {
 	switch v := v.(type) {
 	case bool:

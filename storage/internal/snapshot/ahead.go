@@ -10,73 +10,91 @@ import (
 	"github.com/sinter/sinter/storage/internal/kernel"
 )
 
-// Each file that is opened widens the window by aheadStep files, up to aheadFiles,
-// so a query that stops early has fetched little.
-const aheadStep, aheadFiles = 16, 64
+// The window is how many files are fetched ahead. It grows by windowStep with each file that
+// is opened, up to maxWindow, so a query that stops early has fetched little.
+const (
+	windowStep = 16
+	maxWindow  = 64
+)
 
-// A readAhead fetches the files that follow the one just opened. Nobody ever waits for
-// its memory: what it has not fetched is read when it is needed.
+// A readAhead fetches the files that follow the one just opened. It never waits for memory:
+// a file that it could not fetch is simply read when it is needed.
 type readAhead struct {
-	ctx     context.Context
-	fs      fileio.FS
-	budget  *budget.Budget
-	whole   int64
-	index   map[ID]int
-	running sync.WaitGroup
+	ctx        context.Context
+	fs         fileio.FS
+	budget     *budget.Budget
+	wholeBytes int64      // the size up to which a file is fetched whole
+	index      map[ID]int // into slots
+	running    sync.WaitGroup
 
-	mu     sync.Mutex
-	slots  []slot
-	opened int
-	held   map[*fetch]bool
-	bytes  int64 // of held
+	mu        sync.Mutex
+	slots     []slot
+	opened    int             // counts the calls of Open for listed files
+	held      map[*fetch]bool // the fetches that hold memory
+	heldBytes int64
 }
 
-// A slot counts passes, since a sort may read its inputs twice.
+// A slot is the state of one listed file. A sort may read its inputs twice, so a slot counts
+// passes over the list, and a file is fetched at most once in each.
 type slot struct {
-	file            *File
-	opened, fetched int
-	fetch           *fetch
+	file        *File
+	openedPass  int    // the last pass that opened the file
+	fetchedPass int    // the last pass that fetched it
+	fetch       *fetch // nil unless a fetch waits to be taken
 }
 
+// A fetch is one read in the background. Extent and err are set before done is closed.
 type fetch struct {
 	fileio.Extent
 	size    int64
-	release func()
+	release func() // returns the memory to the budget
 	done    chan struct{}
 	err     error
 }
 
+// aheadKey is the context key of a *readAhead.
 type aheadKey struct{}
 
-// ReadAhead returns a context in which Open hides the latency of the remote ones among
-// files, if they are opened in about that order. It fetches all of a file of up to whole
-// bytes, and the tail of a larger one. The caller must stop it.
-func (v *View) ReadAhead(ctx context.Context, b *budget.Budget, files []*File, whole int64) (_ context.Context, stop func()) {
+// ReadAhead hides the latency of an object store. In the context that it returns, opening one
+// of the files starts to fetch those that follow it, so they should be opened in about the order
+// given. A file of up to wholeBytes is fetched whole. Of a larger one, only the tail is, where
+// Parquet keeps its footer. Local files are left alone. The caller must call stop.
+func (v *View) ReadAhead(
+	ctx context.Context, b *budget.Budget, files []*File, wholeBytes int64,
+) (_ context.Context, stop func()) {
 	a := &readAhead{fs: v.fs, budget: b, index: map[ID]int{}, held: map[*fetch]bool{}}
-	a.whole = min(whole, a.limit()/2)
+	a.wholeBytes = min(wholeBytes, a.limit()/2)
 	for _, f := range files {
-		if _, listed := a.index[f.ID]; !listed && fileio.Remote(f.Path) && f.Held == nil && f.Unreadable() == "" {
-			a.index[f.ID], a.slots = len(a.slots), append(a.slots, slot{file: f})
+		if _, listed := a.index[f.ID]; listed {
+			continue
+		}
+		if fileio.Remote(f.Path) && f.Uncommitted == nil && f.Unreadable() == "" {
+			a.index[f.ID] = len(a.slots)
+			a.slots = append(a.slots, slot{file: f})
 		}
 	}
 	if len(a.slots) == 0 {
 		return ctx, func() {}
 	}
+
 	var cancel context.CancelFunc
 	a.ctx, cancel = context.WithCancel(ctx)
-	return context.WithValue(ctx, aheadKey{}, a), func() {
+	stop = func() {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		cancel()
 		a.running.Wait()
 		for f := range a.held {
-			a.drop(f)
+			a.dropLocked(f)
 		}
 	}
+	return context.WithValue(ctx, aheadKey{}, a), stop
 }
 
-// WithDeltas returns each base followed by its deltas.
-func (v *View) WithDeleteFiles(dataFiles []*File) (files []*File) {
+// WithDeleteFiles returns each data file followed by those of its delete files that have not
+// come up before. That is the order in which a scan opens them.
+func (v *View) WithDeleteFiles(dataFiles []*File) []*File {
+	var files []*File
 	seen := map[*File]bool{}
 	for _, dataFile := range dataFiles {
 		files = append(files, dataFile)
@@ -90,24 +108,28 @@ func (v *View) WithDeleteFiles(dataFiles []*File) (files []*File) {
 	return files
 }
 
-// limit leaves some of the budget's loan to other readers.
+// limit returns the most bytes to hold at once. It is half of what the budget lends for
+// reading ahead, which leaves some to other readers.
 func (a *readAhead) limit() int64 { return a.budget.Spare() / 4 }
 
-// span returns the bytes of a file that its reader asks for first.
+// span returns the part of a file that its reader will ask for first. It is empty
+// if the manifest's numbers are impossible, which the reader then reports.
 func (a *readAhead) span(f *File) (offset, length int64) {
-	switch size := f.Entry.Size; {
-	case f.Kind == Vector && (f.Offset < 0 || f.Size < 0 || f.Size > size-f.Offset), size < 0:
-		return 0, 0 // Its reader reports the damage.
+	size := f.Entry.Size
+	switch {
+	case size < 0, f.Kind == Vector && !f.liesWithin(size):
+		return 0, 0
 	case f.Kind == Vector:
 		return f.Offset, f.Size
-	case size > max(a.whole, kernel.TailBytes):
+	case size > max(a.wholeBytes, kernel.TailBytes):
 		return size - kernel.TailBytes, kernel.TailBytes
 	default:
 		return 0, size
 	}
 }
 
-// take returns the fetch of a file that is being opened, or nil, and starts those that follow.
+// take returns the fetch of a file that is being opened, or nil if there is none.
+// It also starts to fetch the files that follow.
 func (a *readAhead) take(f *File) *fetch {
 	i, listed := a.index[f.ID]
 	a.mu.Lock()
@@ -115,53 +137,78 @@ func (a *readAhead) take(f *File) *fetch {
 	if !listed || a.ctx.Err() != nil {
 		return nil
 	}
+
 	s := &a.slots[i]
 	taken := s.fetch
 	s.fetch = nil
-	s.opened++
+	s.openedPass++
 	a.opened++
-	// What lies far behind was passed over, such as a delta that the cache had.
-	for j := max(i-3*aheadFiles, 0); j < i-aheadFiles; j++ {
-		if old := a.slots[j].fetch; old != nil && old.ended() {
-			a.slots[j].fetch = nil
-			a.drop(old)
-		}
-	}
-	for j := i + 1; j < min(i+1+min(a.opened*aheadStep, aheadFiles), len(a.slots)); j++ {
-		if next := &a.slots[j]; next.fetch == nil && max(next.opened, next.fetched) < s.opened {
-			next.fetch = a.start(next.file)
-			if next.fetch == nil {
-				break
-			}
-			next.fetched = s.opened
-		}
-	}
+
+	a.dropSkippedLocked(i)
+	a.fetchAfterLocked(i)
 	return taken
 }
 
-// start returns nil if there is no memory for the file.
-func (a *readAhead) start(file *File) *fetch {
-	offset, length := a.span(file)
-	if length > a.limit()-a.bytes {
-		return nil
+// dropSkippedLocked frees the fetches that lie far before slot i. The reader has passed those
+// files over, as it does a delete file that is in the cache.
+func (a *readAhead) dropSkippedLocked(i int) {
+	for j := max(i-3*maxWindow, 0); j < i-maxWindow; j++ {
+		if old := a.slots[j].fetch; old != nil && old.ended() {
+			a.slots[j].fetch = nil
+			a.dropLocked(old)
+		}
 	}
-	f := &fetch{size: length, release: a.budget.Ahead(length), done: make(chan struct{})}
-	if f.release == nil {
-		return nil
-	}
-	a.held[f], a.bytes = true, a.bytes+length
-	a.running.Go(func() {
-		defer close(f.done)
-		var in fileio.File
-		if in, f.err = a.fs.OpenSized(a.ctx, file.Path, file.Entry.Size); f.err != nil {
+}
+
+// fetchAfterLocked starts to fetch the window of files after slot i, as far as there is memory.
+func (a *readAhead) fetchAfterLocked(i int) {
+	pass := a.slots[i].openedPass
+	window := min(a.opened*windowStep, maxWindow)
+	end := min(i+1+window, len(a.slots))
+	for j := i + 1; j < end; j++ {
+		next := &a.slots[j]
+		if next.fetch != nil || next.openedPass >= pass || next.fetchedPass >= pass {
+			continue
+		}
+		next.fetch = a.startLocked(next.file)
+		if next.fetch == nil {
 			return
 		}
-		defer in.Close()
-		data := make([]byte, length)
-		_, f.err = in.ReadAt(data, offset)
-		f.Extent = fileio.Extent{Offset: offset, Data: data}
+		next.fetchedPass = pass
+	}
+}
+
+// startLocked starts to fetch a file. It returns nil if there is no memory for it.
+func (a *readAhead) startLocked(file *File) *fetch {
+	offset, length := a.span(file)
+	if length > a.limit()-a.heldBytes {
+		return nil
+	}
+	release := a.budget.Ahead(length)
+	if release == nil {
+		return nil
+	}
+
+	f := &fetch{size: length, release: release, done: make(chan struct{})}
+	a.held[f] = true
+	a.heldBytes += length
+	a.running.Go(func() {
+		defer close(f.done)
+		f.Extent, f.err = a.read(file, offset, length)
 	})
 	return f
+}
+
+func (a *readAhead) read(file *File, offset, length int64) (fileio.Extent, error) {
+	in, err := a.fs.OpenSized(a.ctx, file.Path, file.Entry.Size)
+	if err != nil {
+		return fileio.Extent{}, err
+	}
+	defer in.Close()
+
+	data := make([]byte, length)
+	_, err = in.ReadAt(data, offset)
+	return fileio.Extent{Offset: offset, Data: data}, err
 }
 
 func (f *fetch) ended() bool {
@@ -173,33 +220,36 @@ func (f *fetch) ended() bool {
 	}
 }
 
-// drop needs the lock.
-func (a *readAhead) drop(f *fetch) {
+// dropLocked returns the memory of a fetch to the budget, unless that has been done.
+func (a *readAhead) dropLocked(f *fetch) {
 	if a.held[f] {
 		delete(a.held, f)
-		a.bytes -= f.size
+		a.heldBytes -= f.size
 		f.release()
 	}
 }
 
-// serve returns file, which reads from memory what was fetched of it.
+// serve wraps file, the opened f, so that it reads from memory whatever was fetched of it.
+// It waits for a fetch that is still running.
 func (a *readAhead) serve(ctx context.Context, f *File, file fileio.File) (fileio.File, error) {
 	taken := a.take(f)
 	if taken == nil {
 		return file, nil
 	}
-	served := &servedFile{File: file, ahead: a, fetch: taken}
 	select {
 	case <-ctx.Done():
 		return nil, errors.Join(ctx.Err(), file.Close())
 	case <-taken.done:
 	}
+
+	served := &servedFile{File: file, ahead: a, fetch: taken}
 	if taken.err != nil {
 		return nil, errors.Join(taken.err, served.Close())
 	}
 	return served, nil
 }
 
+// A servedFile is an open file with a fetched part, whose memory it holds until it is closed.
 type servedFile struct {
 	fileio.File
 	ahead *readAhead
@@ -216,12 +266,12 @@ func (f *servedFile) ReadAt(p []byte, offset int64) (int, error) {
 func (f *servedFile) Close() error {
 	f.ahead.mu.Lock()
 	defer f.ahead.mu.Unlock()
-	f.ahead.drop(f.fetch)
+	f.ahead.dropLocked(f.fetch)
 	return f.File.Close()
 }
 
-// Await tells Each that the whole work of the item in ctx is to read or write
-// about so many bytes at a location. If that is remote, more items then run at once.
+// Await tells Each that all the work of the current item is to read or write about so many bytes
+// at a location. If the location is remote, the item mostly waits, so Each starts more at once.
 func Await(ctx context.Context, location string, bytes int64) {
 	if fileio.Remote(location) {
 		budget.StepAside(ctx, bytes)

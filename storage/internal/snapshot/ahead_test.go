@@ -16,10 +16,10 @@ import (
 	"github.com/sinter/sinter/storage/internal/manifest"
 )
 
-// The tests run on a made-up clock, on which each request takes a trip.
+// The tests run on a fake clock, on which each request takes one round trip.
 const trip = time.Second
 
-// A distantFS has files that hold their own locations.
+// A distantFS is a slow store that counts its reads. The content of each file is its own location.
 type distantFS struct {
 	fileio.FS
 	mu           sync.Mutex
@@ -41,7 +41,9 @@ func (distantFile) Close() error { return nil }
 func (f distantFile) ReadAt(p []byte, offset int64) (int, error) {
 	d := f.store
 	d.mu.Lock()
-	d.reads, d.active, d.most = d.reads+1, d.active+1, max(d.most, d.active+1)
+	d.reads++
+	d.active++
+	d.most = max(d.most, d.active)
 	d.mu.Unlock()
 	time.Sleep(trip)
 	d.mu.Lock()

@@ -10,9 +10,9 @@ import (
 	"github.com/sinter/sinter/storage/internal/manifest"
 )
 
-// CheckCounts refuses a snapshot with a manifest that has live files although the
-// manifest list counts none. Java skips such a manifest and other engines read it,
-// so any commit, whether it keeps or drops those files, could change someone's rows.
+// CheckCounts refuses a snapshot in which a manifest has live files although the manifest
+// list counts none. Java skips such a manifest and other engines read it, so any commit,
+// whether it keeps or drops those files, could change the rows that one of them sees.
 func (v *View) CheckCounts() error {
 	for _, m := range v.Manifests {
 		if err := m.checkCounts(); err != nil {
@@ -26,8 +26,9 @@ func (m Manifest) checkCounts() error {
 	if len(m.Live) == 0 || !m.CountedEmpty() {
 		return nil
 	}
-	return fault.Errorf(fault.ErrDamaged, "the manifest list counts no live files in %s, which has %d, so engines disagree on the table's rows; "+
-		"roll back to the snapshot that check_table names, or copy the rows into a new table", m.Path, len(m.Live))
+	return fault.Errorf(fault.ErrDamaged,
+		"the manifest list counts no live files in %s, which has %d, so engines disagree on the table's rows; "+
+			"roll back to the snapshot that check_table names, or copy the rows into a new table", m.Path, len(m.Live))
 }
 
 // CheckRows reads the footer of a data file, and fails unless it has as many rows
@@ -37,6 +38,7 @@ func (v *View) CheckRows(ctx context.Context, dataFile *File) error {
 	if err != nil {
 		return err
 	}
+	// The kernel compares the counts when it opens a file, so no column needs to be read.
 	rows, err := kernel.NewReader(ctx, src, iceberg.NewSchema(0))
 	if err != nil {
 		return err
@@ -44,17 +46,15 @@ func (v *View) CheckRows(ctx context.Context, dataFile *File) error {
 	return rows.Close()
 }
 
-// liveManifests returns the view's manifests that have live files. It reads those
-// whose counts would otherwise decide something: that a manifest is dropped, or how
-// many row ids it gets.
+// liveManifests returns the view's manifests that have live files. The counts in a manifest
+// list may be wrong, so it reads a manifest wherever they would decide something: that the
+// manifest is dropped as empty, or how many row ids it gets.
 func (w *writer) liveManifests(ctx context.Context) ([]Manifest, error) {
 	var live []Manifest
 	for _, m := range w.view.Manifests {
 		getsRowIDs := w.view.Metadata.Version() >= 3 && !m.Deletes && m.FirstRowID == nil
-		if m.Live == nil && (m.CountedEmpty() || getsRowIDs) {
-			var err error
-			m.Live, err = Read(ctx, w.fs, w.view.Specs, m.Manifest)
-			if err != nil {
+		if m.CountedEmpty() || getsRowIDs {
+			if err := w.load(ctx, &m); err != nil {
 				return nil, err
 			}
 		}
@@ -71,6 +71,7 @@ func (w *writer) liveManifests(ctx context.Context) ([]Manifest, error) {
 	return live, nil
 }
 
+// recountRows replaces the manifest list's counts of live rows by the sums over the files.
 func (m *Manifest) recountRows() {
 	m.Rows[manifest.Added] = 0
 	m.Rows[manifest.Existing] = 0

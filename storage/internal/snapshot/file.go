@@ -1,5 +1,3 @@
-// Package snapshot reads which files a snapshot has and which deletes apply to
-// which, and writes the manifests of the next snapshot.
 package snapshot
 
 import (
@@ -19,25 +17,26 @@ import (
 // A Kind is what a file holds.
 type Kind int
 
-// The kinds of file.
+// The kinds of file. The package comment explains them.
 const (
-	Data Kind = iota
-	Position
-	Vector
-	Equality
+	Data     Kind = iota // a data file
+	Position             // a position-delete file
+	Vector               // a deletion vector
+	Equality             // an equality-delete file
 )
 
-// pathFieldID is the id of file_path in a position-delete file.
+// pathFieldID is the field id of the file_path column of a position-delete file.
 const pathFieldID = 2147483546
 
-// Inherit, as the sequence number of a new file, takes that of its commit.
+// Inherit is the sequence number of a new file that is to take the number of its commit.
 const Inherit = manifest.Unset
 
-// An ID tells live files apart. A path does not: one Puffin file holds many
-// vectors, and a retried commit can add one delete file twice.
+// An ID identifies a live file. The path alone does not, because one Puffin file can
+// hold many deletion vectors, and a retried commit can add the same delete file twice.
 type ID struct {
-	Path             string
-	Offset, Sequence int64
+	Path     string
+	Offset   int64 // where a deletion vector starts in its Puffin file
+	Sequence int64 // the data sequence number
 }
 
 // A File is a data file, a delete file or a deletion vector. It never changes.
@@ -46,19 +45,28 @@ type File struct {
 	Kind      Kind
 	Partition partition.Tuple
 	Rows      int64
-	Size      int64 // of a vector, its share of the Puffin file
-	// Target is the one data file that a vector or position-delete file deletes
-	// from. It is empty if there may be several.
+	// Size is in bytes. For a deletion vector, it counts only the vector's part of the Puffin file.
+	Size int64
+	// Target is the path of the one data file that a deletion vector or position-delete
+	// file deletes from. It is empty if there may be several.
 	Target string
-	Entry  *manifest.Entry
-	// Metrics decodes the column statistics on first use.
+	// Entry is all that the manifest records about the file.
+	Entry *manifest.Entry
+	// Metrics returns the column statistics, which it decodes on first use.
 	Metrics func() manifest.Metrics
-	// Held has the positions of a delta that is only in memory: see View.Overlay.
-	Held *roaring64.Bitmap
+	// Uncommitted holds the positions of a delete file that exists only in memory. See View.Overlay.
+	Uncommitted *roaring64.Bitmap
 }
 
 func newFile(e *manifest.Entry, part partition.Tuple) *File {
-	f := &File{ID: ID{Path: e.Path, Sequence: e.Sequence}, Partition: part, Rows: e.Rows, Size: e.Size, Entry: e, Metrics: sync.OnceValue(e.Metrics)}
+	f := &File{
+		ID:        ID{Path: e.Path, Sequence: e.Sequence},
+		Partition: part,
+		Rows:      e.Rows,
+		Size:      e.Size,
+		Entry:     e,
+		Metrics:   sync.OnceValue(e.Metrics),
+	}
 	switch e.Content {
 	case manifest.EqualityDeletes:
 		f.Kind = Equality
@@ -74,41 +82,52 @@ func newFile(e *manifest.Entry, part partition.Tuple) *File {
 	return f
 }
 
+// target returns the only data file that a position-delete entry names, or "" if there may be
+// several. Not every writer records it, but equal bounds on the file_path column prove it too.
 func target(e *manifest.Entry) string {
 	if e.ReferencedDataFile != nil {
 		return *e.ReferencedDataFile
 	}
-	if m := e.Metrics(); bytes.Equal(m.Lower[pathFieldID], m.Upper[pathFieldID]) {
-		return string(m.Lower[pathFieldID])
+	metrics := e.Metrics()
+	if bytes.Equal(metrics.Lower[pathFieldID], metrics.Upper[pathFieldID]) {
+		return string(metrics.Lower[pathFieldID])
 	}
 	return ""
 }
 
-func orZero[T any](p *T) (v T) {
-	if p != nil {
-		v = *p
+func orZero[T any](p *T) T {
+	if p == nil {
+		var zero T
+		return zero
 	}
-	return v
+	return *p
 }
 
+// newEntry returns the manifest entry of a Parquet file that was just written.
 func newEntry(path string, out kernel.Output, part partition.Tuple) *manifest.Entry {
 	return &manifest.Entry{
-		Sequence: Inherit, FileSequence: Inherit, Path: path, Format: manifest.Parquet, Partition: part.ByID(),
-		Rows: out.Rows, Size: out.Size, SplitOffsets: out.SplitOffsets,
-		Metrics: func() manifest.Metrics { return manifest.Metrics(out.Metrics) },
+		Sequence:     Inherit,
+		FileSequence: Inherit,
+		Path:         path,
+		Format:       manifest.Parquet,
+		Partition:    part.ByID(),
+		Rows:         out.Rows,
+		Size:         out.Size,
+		SplitOffsets: out.SplitOffsets,
+		Metrics:      func() manifest.Metrics { return manifest.Metrics(out.Metrics) },
 	}
 }
 
 // NewBase describes a new data file.
 func NewBase(path string, out kernel.Output, part partition.Tuple) *File {
-	e := newEntry(path, out, part)
 	const unsorted = 0
+	e := newEntry(path, out, part)
 	e.SortOrderID = new(int64(unsorted))
 	return newFile(e, part)
 }
 
-// NewPositions describes a new position-delete file in the partition of a base,
-// which may be the only one that it names.
+// NewPositions describes a new position-delete file in the partition of dataFile.
+// The caller sets only if the file names no other data file.
 func NewPositions(path string, out kernel.Output, dataFile *File, only bool) *File {
 	e := newEntry(path, out, dataFile.Partition)
 	e.Content = manifest.PositionDeletes
@@ -118,23 +137,30 @@ func NewPositions(path string, out kernel.Output, dataFile *File, only bool) *Fi
 	return newFile(e, dataFile.Partition)
 }
 
-// At returns a new file with another data sequence number.
+// At returns a copy of f with another data sequence number.
 func (f *File) At(sequence int64) *File {
 	moved := *f
 	moved.Sequence = sequence
 	return &moved
 }
 
-// Same reports whether two snapshots list a base alike.
-func Same(a, b *File) bool { return a.ID == b.ID && a.Partition.Key == b.Partition.Key }
+// Same reports whether a and b, which come from two snapshots, are the same data file
+// with the same sequence number and partition.
+func Same(a, b *File) bool {
+	return a.ID == b.ID && a.Partition.Key == b.Partition.Key
+}
 
-// SameRowIDs reports whether two snapshots give a base the same row ids. The
-// first commit after an upgrade to version 3 hands them out.
-func SameRowIDs(a, b *File) bool { return reflect.DeepEqual(a.Entry.FirstRowID, b.Entry.FirstRowID) }
+// SameRowIDs reports whether two snapshots give the rows of a data file the same ids. They
+// may not, because the first commit after an upgrade to version 3 assigns ids to all files.
+func SameRowIDs(a, b *File) bool {
+	return reflect.DeepEqual(a.Entry.FirstRowID, b.Entry.FirstRowID)
+}
 
-// Unreadable says why Sinter cannot read the file, or is empty if it can.
+// Unreadable says why Sinter cannot read the file, in words that follow "the file is".
+// It returns "" if Sinter can.
 func (f *File) Unreadable() string {
-	if format := strings.ToUpper(f.Entry.Format); format != manifest.Parquet && f.Kind != Vector {
+	format := strings.ToUpper(f.Entry.Format)
+	if format != manifest.Parquet && f.Kind != Vector {
 		return fmt.Sprintf("in %s format; Sinter reads only Parquet", format)
 	}
 	if len(f.Entry.KeyMetadata) > 0 {

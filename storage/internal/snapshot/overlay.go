@@ -9,8 +9,9 @@ import (
 	"github.com/sinter/sinter/storage/internal/manifest"
 )
 
-// Overlay returns the view with bases and deleted positions, by path, that are
-// not committed. It is for reading only.
+// Overlay returns a copy of the view with changes that are not committed: new data files, and
+// deleted positions by the path of their data file. A transaction reads its own changes through
+// it. The result is for reading only.
 func (v *View) Overlay(added []*File, deleted map[string]*roaring64.Bitmap) *View {
 	o := *v
 	o.DataFiles = slices.Clone(v.DataFiles)
@@ -18,23 +19,39 @@ func (v *View) Overlay(added []*File, deleted map[string]*roaring64.Bitmap) *Vie
 	o.byPath = cloned(v.byPath)
 	o.deleteFiles = cloned(v.deleteFiles)
 	o.users = cloned(v.users)
+
 	next := v.Metadata.LastSequenceNumber() + 1
 	for _, f := range added {
 		dataFile := f.At(next)
 		o.DataFiles = append(o.DataFiles, dataFile)
 		o.byPath[dataFile.Path] = []*File{dataFile}
 	}
+
 	for path, positions := range deleted {
 		dataFile := o.DataFile(path)
-		d := newFile(&manifest.Entry{
-			Content: manifest.PositionDeletes, Format: manifest.Parquet, Path: path + "#uncommitted", Sequence: next,
-			ReferencedDataFile: &dataFile.Path, Rows: int64(positions.GetCardinality()),
-			Metrics: func() manifest.Metrics { return manifest.Metrics{} },
-		}, dataFile.Partition)
-		d.Held = positions
-		o.Deletes, o.deleteFiles[dataFile], o.users[d] = append(o.Deletes, d), append(slices.Clip(o.deleteFiles[dataFile]), d), 1
+		d := uncommittedDeletes(dataFile, positions, next)
+		o.Deletes = append(o.Deletes, d)
+		// Clip makes append copy the slice, which v still uses.
+		o.deleteFiles[dataFile] = append(slices.Clip(o.deleteFiles[dataFile]), d)
+		o.users[d] = 1
 	}
 	return &o
+}
+
+// uncommittedDeletes returns a position-delete file that exists only in memory.
+func uncommittedDeletes(dataFile *File, positions *roaring64.Bitmap, sequence int64) *File {
+	entry := &manifest.Entry{
+		Content:            manifest.PositionDeletes,
+		Format:             manifest.Parquet,
+		Path:               dataFile.Path + "#uncommitted",
+		Sequence:           sequence,
+		ReferencedDataFile: &dataFile.Path,
+		Rows:               int64(positions.GetCardinality()),
+		Metrics:            func() manifest.Metrics { return manifest.Metrics{} },
+	}
+	d := newFile(entry, dataFile.Partition)
+	d.Uncommitted = positions
+	return d
 }
 
 // cloned is maps.Clone with a result that is never nil.

@@ -3,7 +3,6 @@ package snapshot
 import (
 	"context"
 	"maps"
-	"slices"
 	"strconv"
 
 	"github.com/apache/iceberg-go/table"
@@ -13,27 +12,29 @@ import (
 	"github.com/sinter/sinter/storage/internal/manifest"
 )
 
-// sourceKey is the summary key by which Java knows that a snapshot has been picked.
+// sourceKey is the summary key under which a cherry-pick records the snapshot that it copied.
+// Java looks for the same key, so neither of us picks a snapshot twice.
 const sourceKey = "source-snapshot-id"
 
-// Pick returns the current view, and the edit that applies a snapshot's changes
-// to it. The view is nil if main can simply move to that snapshot.
+// Pick plans a cherry-pick, which applies the changes of one snapshot to the main branch. It
+// returns the view of main and the edit to write to it. The view is nil if the snapshot directly
+// follows the head of main, so that main can simply move to it.
 func (r *Reader) Pick(ctx context.Context, m table.Metadata, id int64) (*View, Edit, error) {
 	source := m.SnapshotByID(id)
-	head := m.CurrentSnapshot()
 	if source == nil {
 		return nil, Edit{}, fault.Errorf(fault.ErrInvalid, "there is no snapshot %d; see the table's snapshots", id)
 	}
 	if err := checkNotPicked(m, source); err != nil {
 		return nil, Edit{}, err
 	}
-	if parent := source.ParentSnapshotID; (parent == nil) == (head == nil) && (head == nil || *parent == head.SnapshotID) {
+	if isChildOf(source, m.CurrentSnapshot()) {
 		return nil, Edit{}, nil
 	}
-	overwrite := history.Summary(source, "replace-partitions") == "true" && source.Summary.Operation == table.OpOverwrite
-	if !overwrite && (source.Summary == nil || source.Summary.Operation != table.OpAppend) {
-		return nil, Edit{}, fault.Errorf(fault.ErrRefused, "snapshot %d is not an append or a dynamic overwrite, and its parent is not the current snapshot, so it cannot be cherry-picked", id)
+	if !isAppend(source) && !isDynamicOverwrite(source) {
+		return nil, Edit{}, fault.Errorf(fault.ErrRefused, "snapshot %d is not an append or a dynamic overwrite, "+
+			"and its parent is not the current snapshot, so it cannot be cherry-picked", id)
 	}
+
 	picked, err := r.View(ctx, m, source)
 	if err != nil {
 		return nil, Edit{}, err
@@ -42,16 +43,46 @@ func (r *Reader) Pick(ctx context.Context, m table.Metadata, id int64) (*View, E
 	if err != nil {
 		return nil, Edit{}, err
 	}
-	edit := Edit{Operation: source.Summary.Operation, Summary: map[string]string{sourceKey: strconv.FormatInt(id, 10)}}
+
+	edit := Edit{
+		Operation: source.Summary.Operation,
+		Summary:   map[string]string{sourceKey: strconv.FormatInt(id, 10)},
+	}
 	if wap := history.Summary(source, history.WAPKey); wap != "" {
 		edit.Summary[history.PublishedWAPKey] = wap
 	}
-	if edit.Add, err = addedBy(picked, current); err == nil && overwrite {
-		edit.Remove, err = r.overwritten(ctx, picked, current, edit.Add)
+	edit.Add, err = addedBy(picked, current)
+	if err != nil {
+		return nil, Edit{}, err
 	}
-	return current, edit, err
+	if isDynamicOverwrite(source) {
+		edit.Remove, err = r.overwritten(ctx, picked, current, edit.Add)
+		if err != nil {
+			return nil, Edit{}, err
+		}
+	}
+	return current, edit, nil
 }
 
+// isChildOf reports whether s directly follows parent, which is nil for an empty table.
+func isChildOf(s, parent *table.Snapshot) bool {
+	if parent == nil {
+		return s.ParentSnapshotID == nil
+	}
+	return s.ParentSnapshotID != nil && *s.ParentSnapshotID == parent.SnapshotID
+}
+
+func isAppend(s *table.Snapshot) bool {
+	return s.Summary != nil && s.Summary.Operation == table.OpAppend
+}
+
+// isDynamicOverwrite reports whether s replaced just the partitions to which it added files.
+func isDynamicOverwrite(s *table.Snapshot) bool {
+	return history.Summary(s, "replace-partitions") == "true" && s.Summary.Operation == table.OpOverwrite
+}
+
+// checkNotPicked fails if the history of main already has the changes of source. A snapshot that was
+// staged for write-audit-publish (WAP) has an id of the user's, which may be published only once.
 func checkNotPicked(m table.Metadata, source *table.Snapshot) error {
 	wap := history.Summary(source, history.WAPKey)
 	for s := range history.Ancestors(m, m.CurrentSnapshot()) {
@@ -59,27 +90,36 @@ func checkNotPicked(m table.Metadata, source *table.Snapshot) error {
 		case s.SnapshotID == source.SnapshotID:
 			return fault.Errorf(fault.ErrRefused, "snapshot %d is already an ancestor of the current one", s.SnapshotID)
 		case history.Summary(s, sourceKey) == strconv.FormatInt(source.SnapshotID, 10):
-			return fault.Errorf(fault.ErrRefused, "snapshot %d was already picked, as snapshot %d", source.SnapshotID, s.SnapshotID)
-		case wap != "" && (history.Summary(s, history.WAPKey) == wap || history.Summary(s, history.PublishedWAPKey) == wap):
-			return fault.Errorf(fault.ErrRefused, "the WAP id %q was already published, in snapshot %d", wap, s.SnapshotID)
+			return fault.Errorf(fault.ErrRefused,
+				"snapshot %d was already picked, as snapshot %d", source.SnapshotID, s.SnapshotID)
+		case wap != "" && hasWAPID(s, wap):
+			return fault.Errorf(fault.ErrRefused,
+				"the WAP id %q was already published, in snapshot %d", wap, s.SnapshotID)
 		}
 	}
 	return nil
 }
 
-// addedBy returns the bases that a snapshot added, as new files for another.
-func addedBy(picked, current *View) (added []*File, _ error) {
+func hasWAPID(s *table.Snapshot, id string) bool {
+	return history.Summary(s, history.WAPKey) == id || history.Summary(s, history.PublishedWAPKey) == id
+}
+
+// addedBy returns the data files that the picked snapshot added, as new files to add to current.
+func addedBy(picked, current *View) ([]*File, error) {
+	var added []*File
 	for _, f := range picked.DataFiles {
 		if f.Entry.Status != manifest.Added || f.Entry.SnapshotID != picked.Snapshot.SnapshotID {
 			continue
 		}
-		// The history that would show an earlier pick may have expired.
+		// The history in which checkNotPicked would have found an earlier pick may have expired.
 		if len(current.byPath[f.Path]) > 0 {
-			return nil, fault.Errorf(fault.ErrRefused, "the table already has %s, so picking its snapshot would repeat its rows", f.Path)
+			return nil, fault.Errorf(fault.ErrRefused,
+				"the table already has %s, so picking its snapshot would repeat its rows", f.Path)
 		}
 		if err := current.CheckAddable(f.Path); err != nil {
 			return nil, err
 		}
+
 		e := *f.Entry
 		e.Sequence = Inherit
 		e.FileSequence = Inherit
@@ -89,29 +129,35 @@ func addedBy(picked, current *View) (added []*File, _ error) {
 	return added, nil
 }
 
-// overwritten returns the current files that a dynamic overwrite replaces.
-func (r *Reader) overwritten(ctx context.Context, picked, current *View, added []*File) (removed []*File, _ error) {
+// overwritten returns the files of current that a picked dynamic overwrite replaces. It fails
+// unless the partitions concerned still have the data files that the overwrite saw.
+func (r *Reader) overwritten(ctx context.Context, picked, current *View, added []*File) ([]*File, error) {
 	m := current.Metadata
 	id := picked.Snapshot.SnapshotID
 	var parent *table.Snapshot
-	if p := picked.Snapshot.ParentSnapshotID; p != nil {
-		if !history.IsAncestor(m, *p, current.Snapshot) {
-			return nil, fault.Errorf(fault.ErrRefused, "the overwrite %d is not based on an ancestor of the current snapshot", id)
+	if parentID := picked.Snapshot.ParentSnapshotID; parentID != nil {
+		if !history.IsAncestor(m, *parentID, current.Snapshot) {
+			return nil, fault.Errorf(fault.ErrRefused,
+				"the overwrite %d is not based on an ancestor of the current snapshot", id)
 		}
-		parent = m.SnapshotByID(*p)
+		parent = m.SnapshotByID(*parentID)
 	}
 	before, err := r.View(ctx, m, parent)
 	if err != nil {
 		return nil, err
 	}
-	replaced := map[string]bool{}
+
+	replacedPartitions := map[string]bool{}
 	for _, f := range added {
-		replaced[f.Partition.Key] = true
+		replacedPartitions[f.Partition.Key] = true
 	}
+	// touched returns, by path, the data files of v that are in a replaced partition
+	// or that the overwrite removed.
 	touched := func(v *View) map[string]*File {
 		files := map[string]*File{}
 		for _, f := range v.DataFiles {
-			if replaced[f.Partition.Key] || before.DataFile(f.Path) != nil && picked.DataFile(f.Path) == nil {
+			wasRemoved := before.DataFile(f.Path) != nil && picked.DataFile(f.Path) == nil
+			if wasRemoved || replacedPartitions[f.Partition.Key] {
 				files[f.Path] = f
 			}
 		}
@@ -119,16 +165,25 @@ func (r *Reader) overwritten(ctx context.Context, picked, current *View, added [
 	}
 	now := touched(current)
 	if !maps.EqualFunc(touched(before), now, func(a, b *File) bool { return a.ID == b.ID }) {
-		return nil, fault.Errorf(fault.ErrRefused, "the partitions that snapshot %d overwrites have changed since, so it cannot be cherry-picked", id)
+		return nil, fault.Errorf(fault.ErrRefused,
+			"the partitions that snapshot %d overwrites have changed since, so it cannot be cherry-picked", id)
 	}
+
+	var removed []*File
 	for path, f := range now {
 		if current.DataFile(path) == nil {
-			return nil, fault.Errorf(fault.ErrRefused, "the table lists %s more than once, so an overwrite of it cannot be cherry-picked", path)
+			return nil, fault.Errorf(fault.ErrRefused,
+				"the table lists %s more than once, so an overwrite of it cannot be cherry-picked", path)
 		}
-		if picked.DataFile(path) == nil {
-			removed = append(removed, f)
-			// A vector must leave with its base.
-			removed = append(removed, slices.DeleteFunc(slices.Clone(current.DeleteFiles(f)), func(d *File) bool { return d.Kind != Vector })...)
+		if picked.DataFile(path) != nil {
+			continue // The overwrite kept this file.
+		}
+		removed = append(removed, f)
+		// A deletion vector must be removed with its data file.
+		for _, d := range current.DeleteFiles(f) {
+			if d.Kind == Vector {
+				removed = append(removed, d)
+			}
 		}
 	}
 	return removed, nil

@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -23,19 +22,22 @@ type Manifest struct {
 	Live []*File // nil if it has not been read
 }
 
-// List reads a snapshot's manifest list, and gives its size. A nil snapshot is empty.
+// List reads a snapshot's manifest list, and also returns its size in bytes. A nil snapshot has no manifests.
 func List(ctx context.Context, fs fileio.FS, s *table.Snapshot) ([]manifest.Manifest, int64, error) {
 	if s == nil {
 		return nil, 0, nil
 	}
 	if s.ManifestList == "" {
-		return nil, 0, fault.Errorf(fault.ErrUnsupported, "snapshot %d has no manifest list; that early form of version 1 is not supported", s.SnapshotID)
+		return nil, 0, fault.Errorf(fault.ErrUnsupported,
+			"snapshot %d has no manifest list; that early form of version 1 is not supported", s.SnapshotID)
 	}
+
 	Await(ctx, s.ManifestList, 0)
 	data, err := fs.Read(ctx, s.ManifestList)
 	if err != nil {
 		return nil, 0, fmt.Errorf("read the manifest list of snapshot %d: %w", s.SnapshotID, err)
 	}
+
 	var totals map[string]string
 	if s.Summary != nil {
 		totals = s.Summary.Properties
@@ -52,9 +54,12 @@ func Entries(ctx context.Context, fs fileio.FS, m manifest.Manifest) ([]*manifes
 	return readEntries(ctx, fs, m, manifest.Read)
 }
 
+// An entryDecoder is manifest.Read or manifest.ReadAll.
 type entryDecoder func([]byte, manifest.Manifest) ([]*manifest.Entry, error)
 
-func readEntries(ctx context.Context, fs fileio.FS, m manifest.Manifest, decode entryDecoder) ([]*manifest.Entry, error) {
+func readEntries(
+	ctx context.Context, fs fileio.FS, m manifest.Manifest, decode entryDecoder,
+) ([]*manifest.Entry, error) {
 	Await(ctx, m.Path, m.Length)
 	data, err := fs.Read(ctx, m.Path)
 	if err != nil {
@@ -72,33 +77,39 @@ func Read(ctx context.Context, fs fileio.FS, specs partition.Specs, m manifest.M
 	return readFiles(ctx, fs, specs, m, manifest.Read)
 }
 
-// ReadAll is Read with the files that the manifest records as deleted.
+// ReadAll is like Read, but includes the files that the manifest records as deleted.
 func ReadAll(ctx context.Context, fs fileio.FS, specs partition.Specs, m manifest.Manifest) ([]*File, error) {
 	return readFiles(ctx, fs, specs, m, manifest.ReadAll)
 }
 
-func readFiles(ctx context.Context, fs fileio.FS, specs partition.Specs, m manifest.Manifest, decode entryDecoder) ([]*File, error) {
+func readFiles(
+	ctx context.Context, fs fileio.FS, specs partition.Specs, m manifest.Manifest, decode entryDecoder,
+) ([]*File, error) {
 	spec := specs[m.Spec]
 	if spec == nil {
-		return nil, fault.Errorf(fault.ErrDamaged, "manifest %s has partition spec %d, which the table lacks", m.Path, m.Spec)
+		return nil, fault.Errorf(fault.ErrDamaged,
+			"manifest %s has partition spec %d, which the table lacks", m.Path, m.Spec)
 	}
 	entries, err := readEntries(ctx, fs, m, decode)
 	if err != nil {
 		return nil, err
 	}
+
 	files := make([]*File, len(entries))
 	for i, e := range entries {
 		part, err := spec.Tuple(e.Partition)
 		if err != nil {
 			// Replacing a table can give an old partition field a new type.
-			return nil, fault.Errorf(fault.ErrUnsupported, "manifest %s does not fit the table's schema: %w", m.Path, err)
+			return nil, fault.Errorf(fault.ErrUnsupported,
+				"manifest %s does not fit the table's schema: %w", m.Path, err)
 		}
 		files[i] = newFile(e, part)
 	}
 	return files, nil
 }
 
-// Each calls f for every item, a few at a time, and returns the first error. See Await.
+// Each calls f for every item, a few at a time, and returns the first error.
+// A call that only waits for an object store can make room for more with Await.
 func Each[T any](ctx context.Context, items []T, f func(ctx context.Context, i int, item T) error) error {
 	g, ctx := errgroup.WithContext(ctx)
 	crew := budget.NewCrew(ctx)
@@ -106,7 +117,11 @@ func Each[T any](ctx context.Context, items []T, f func(ctx context.Context, i i
 	for i, item := range items {
 		ctx, leave, err := crew.Join(ctx)
 		if err != nil {
-			return cmp.Or(g.Wait(), err)
+			// If a call has failed, its error is why the context ended.
+			if failed := g.Wait(); failed != nil {
+				return failed
+			}
+			return err
 		}
 		g.Go(func() (err error) {
 			defer leave()
@@ -121,20 +136,20 @@ func Each[T any](ctx context.Context, items []T, f func(ctx context.Context, i i
 	return g.Wait()
 }
 
-// A Reader loads successive snapshots of one table for one operation. Manifests
-// never change, so each retry of a commit reads only the new ones.
+// A Reader loads successive snapshots of one table for one operation. Manifests never
+// change, so it keeps those it has read, and the retry of a commit reads only the new ones.
 type Reader struct {
 	fs fileio.FS
-	// copies has, by copyKey, each vector that a commit has moved out of a shared file.
-	copies sync.Map
+	// movedVectors maps a movedVectorKey to the *File that a deletion vector was copied to.
+	movedVectors sync.Map
 
-	mu        sync.Mutex
-	manifests map[manifestKey][]*File
-	named     map[ID]map[string]bool
+	mu         sync.Mutex
+	manifests  map[manifestKey][]*File
+	namedPaths map[ID]map[string]bool // the results of pathsNamedBy
 }
 
-// manifestKey includes the first row id, since an upgrade to version 3 gives
-// one to a manifest that had none.
+// A manifestKey identifies what a manifest's entries decode to. It includes the first row id,
+// which the entries inherit, because an upgrade to version 3 gives one to a manifest that had none.
 type manifestKey struct {
 	path       string
 	hasRowIDs  bool
@@ -147,9 +162,10 @@ func keyOf(m manifest.Manifest) manifestKey {
 
 // NewReader returns a reader with nothing cached.
 func NewReader(fs fileio.FS) *Reader {
-	return &Reader{fs: fs, manifests: map[manifestKey][]*File{}, named: map[ID]map[string]bool{}}
+	return &Reader{fs: fs, manifests: map[manifestKey][]*File{}, namedPaths: map[ID]map[string]bool{}}
 }
 
+// read is Read with the reader's cache.
 func (r *Reader) read(ctx context.Context, specs partition.Specs, m manifest.Manifest) ([]*File, error) {
 	key := keyOf(m)
 	r.mu.Lock()
@@ -158,6 +174,7 @@ func (r *Reader) read(ctx context.Context, specs partition.Specs, m manifest.Man
 	if ok {
 		return files, nil
 	}
+
 	files, err := Read(ctx, r.fs, specs, m)
 	if err != nil {
 		return nil, err
@@ -182,29 +199,34 @@ func (r *Reader) Branch(ctx context.Context, m table.Metadata, branch string) (*
 	return v, nil
 }
 
-// View loads one of a table's snapshots, under its current schema. A nil one is empty.
+// View loads a snapshot of a table, under the table's current schema. A nil snapshot gives an empty view.
 func (r *Reader) View(ctx context.Context, m table.Metadata, s *table.Snapshot) (*View, error) {
 	v, err := NewView(r.fs, m)
 	if err != nil {
 		return nil, err
 	}
 	v.Snapshot = s
-	v.copies = &r.copies
+	v.movedVectors = &r.movedVectors
+
 	list, _, err := List(ctx, r.fs, v.Snapshot)
 	if err != nil {
 		return nil, err
 	}
 	v.Manifests = make([]Manifest, len(list))
-	err = Each(ctx, list, func(ctx context.Context, i int, m manifest.Manifest) (err error) {
-		v.Manifests[i].Manifest = m
-		v.Manifests[i].Live, err = r.read(ctx, v.Specs, m)
+	err = Each(ctx, list, func(ctx context.Context, i int, m manifest.Manifest) error {
+		live, err := r.read(ctx, v.Specs, m)
+		v.Manifests[i] = Manifest{Manifest: m, Live: live}
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
+
 	if err := v.index(); err != nil {
 		return nil, err
 	}
-	return v, r.narrow(ctx, v)
+	if err := r.dropFalseMatches(ctx, v); err != nil {
+		return nil, err
+	}
+	return v, nil
 }

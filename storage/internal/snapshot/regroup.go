@@ -12,50 +12,110 @@ import (
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/manifest"
+	"github.com/sinter/sinter/storage/internal/partition"
 	"github.com/sinter/sinter/storage/internal/primitive"
 )
 
-// A Regroup rewrites manifests so that each covers a narrow range of partitions.
+// A Regroup is a plan to rewrite manifests so that each covers a narrow range of partitions,
+// which lets a query skip most of them. It changes no data file or delete file.
 type Regroup struct {
 	Groups []*Group
-	sortBy []int // positions in the spec
+	sortBy []int // indexes of the spec's fields
 }
 
-// A Group is the manifests of one spec and content.
+// A Group is the manifests of one partition spec that list data files, or those that list delete files.
 type Group struct {
-	Deletes   bool
-	Manifests []Manifest
-	target    int64
+	Deletes    bool
+	Manifests  []Manifest
+	targetSize int64
 
-	// What an earlier attempt wrote, from which manifests, and in which format version.
-	written []manifest.Manifest
-	from    []manifestKey
-	version int
+	// written are the manifests that the last attempt to commit wrote. The next attempt can use
+	// them if it replaces the same manifests and the table has the same format version.
+	written        []manifest.Manifest
+	writtenFrom    []manifestKey
+	writtenVersion int
 }
 
-// Bytes returns the size of the manifests.
-func (g *Group) Bytes() (n int64) {
+// Bytes returns the total size of the group's manifests.
+func (g *Group) Bytes() int64 {
+	var size int64
 	for _, m := range g.Manifests {
-		n += m.Length
+		size += m.Length
 	}
-	return n
+	return size
 }
 
-// Outputs returns how many manifests they fill at the target size. Their lengths are
-// the manifest list's word, so it keeps the answer between one and one for each file.
+// Outputs returns how many manifests of the target size the group fills. The sizes come from
+// the manifest list and may be wrong, so the result is kept between one and the number of files.
 func (g *Group) Outputs() int {
 	var files int64
 	for _, m := range g.Manifests {
 		files += int64(len(m.Live))
 	}
-	filled := (g.Bytes()-1)/g.target + 1
+	filled := (g.Bytes()-1)/g.targetSize + 1
 	return int(max(min(filled, files), 1))
 }
 
-// Rewrites reports whether there is anything to gain.
-func (g *Group) Rewrites() bool { return len(g.Manifests) > 1 || g.Outputs() > 1 }
+// Rewrites reports whether the group is worth rewriting. One manifest that would stay one is not.
+func (g *Group) Rewrites() bool {
+	return len(g.Manifests) > 1 || g.Outputs() > 1
+}
 
-// Without leaves out the manifests that list any of the given files.
+// NewRegroup plans to rewrite a view's manifests of one partition spec. The files are sorted by
+// the partition fields that sortBy names, or by all of them if it is empty.
+func NewRegroup(v *View, specID int, sortBy []string) (*Regroup, error) {
+	spec := v.Specs[specID]
+	if spec == nil {
+		return nil, fault.Errorf(fault.ErrInvalid,
+			"the table has no partition spec %d; its current one is %d", specID, v.Metadata.DefaultPartitionSpec())
+	}
+	indexes, err := sortFieldIndexes(spec, sortBy)
+	if err != nil {
+		return nil, err
+	}
+	policy, err := ManifestPolicy(v.Metadata.Properties())
+	if err != nil {
+		return nil, err
+	}
+
+	r := &Regroup{sortBy: indexes}
+	for _, deletes := range []bool{false, true} {
+		g := &Group{Deletes: deletes, targetSize: policy.targetSize}
+		for _, m := range v.Manifests {
+			if m.Spec == specID && m.Deletes == deletes {
+				g.Manifests = append(g.Manifests, m)
+			}
+		}
+		if len(g.Manifests) > 0 {
+			r.Groups = append(r.Groups, g)
+		}
+	}
+	return r, nil
+}
+
+func sortFieldIndexes(spec *partition.Spec, sortBy []string) ([]int, error) {
+	var names []string
+	for _, f := range spec.Fields {
+		names = append(names, f.Name)
+	}
+	if len(sortBy) == 0 {
+		sortBy = names
+	}
+
+	var indexes []int
+	for _, name := range sortBy {
+		i := slices.Index(names, name)
+		if i < 0 {
+			known := cmp.Or(strings.Join(names, ", "), "none")
+			return nil, fault.Errorf(fault.ErrInvalid,
+				"cannot sort manifests by %q; the partition fields of spec %d are: %s", name, spec.ID, known)
+		}
+		indexes = append(indexes, i)
+	}
+	return indexes, nil
+}
+
+// Without takes out of the plan every manifest that lists one of the given files.
 func (r *Regroup) Without(files []*File) {
 	ids := map[ID]bool{}
 	for _, f := range files {
@@ -68,50 +128,15 @@ func (r *Regroup) Without(files []*File) {
 	}
 }
 
-// NewRegroup plans to rewrite a view's manifests of one spec.
-func NewRegroup(v *View, specID int, sortBy []string) (*Regroup, error) {
-	spec := v.Specs[specID]
-	if spec == nil {
-		return nil, fault.Errorf(fault.ErrInvalid, "the table has no partition spec %d; its current one is %d", specID, v.Metadata.DefaultPartitionSpec())
-	}
-	var names []string
-	for _, f := range spec.Fields {
-		names = append(names, f.Name)
-	}
-	if len(sortBy) == 0 {
-		sortBy = names
-	}
-	r := &Regroup{}
-	for _, name := range sortBy {
-		i := slices.Index(names, name)
-		if i < 0 {
-			return nil, fault.Errorf(fault.ErrInvalid, "cannot sort manifests by %q; the partition fields of spec %d are: %s", name, specID, cmp.Or(strings.Join(names, ", "), "none"))
-		}
-		r.sortBy = append(r.sortBy, i)
-	}
-	policy, err := ManifestPolicy(v.Metadata.Properties())
-	for _, deletes := range []bool{false, true} {
-		g := &Group{Deletes: deletes, target: policy.target}
-		for _, m := range v.Manifests {
-			if m.Spec == specID && m.Deletes == deletes {
-				g.Manifests = append(g.Manifests, m)
-			}
-		}
-		if len(g.Manifests) > 0 {
-			r.Groups = append(r.Groups, g)
-		}
-	}
-	return r, err
-}
-
-// Edit returns the edit that swaps the planned manifests which current still
-// has for new ones. It writes those again only if that set has changed.
+// Edit returns the edit that replaces those planned manifests which current still has. It is
+// called for each attempt to commit, and writes a group's new manifests again only if it must.
 func (r *Regroup) Edit(ctx context.Context, fs fileio.FS, current *View) (Edit, error) {
-	edit := Edit{Operation: table.OpReplace}
 	live := map[string]Manifest{}
 	for _, m := range current.Manifests {
 		live[m.Path] = m
 	}
+
+	edit := Edit{Operation: table.OpReplace}
 	for _, g := range r.Groups {
 		if !g.Rewrites() {
 			continue
@@ -127,21 +152,22 @@ func (r *Regroup) Edit(ctx context.Context, fs fileio.FS, current *View) (Edit, 
 				edit.RemoveManifests = append(edit.RemoveManifests, m.Path)
 			}
 		}
-		if !slices.Equal(from, g.from) || g.version != current.Metadata.Version() {
+
+		if !slices.Equal(from, g.writtenFrom) || g.writtenVersion != current.Metadata.Version() {
 			written, err := r.write(ctx, fs, current, files, g.Outputs())
 			if err != nil {
 				return Edit{}, fmt.Errorf("rewrite manifests: %w", err)
 			}
 			g.written = written
-			g.from = from
-			g.version = current.Metadata.Version()
+			g.writtenFrom = from
+			g.writtenVersion = current.Metadata.Version()
 		}
 		edit.AddManifests = append(edit.AddManifests, g.written...)
 	}
 	return edit, nil
 }
 
-// Bytes returns the sizes of the manifests that an edit of r's removes and adds.
+// Bytes returns the total sizes of the manifests that a result of r.Edit removes and adds.
 func (r *Regroup) Bytes(edit Edit) (removed, added int64) {
 	sizes := map[string]int64{}
 	for _, g := range r.Groups {
@@ -158,41 +184,43 @@ func (r *Regroup) Bytes(edit Edit) (removed, added int64) {
 	return removed, added
 }
 
-func (r *Regroup) write(ctx context.Context, fs fileio.FS, v *View, files []*File, outputs int) (written []manifest.Manifest, _ error) {
-	slices.SortStableFunc(files, r.compare)
+// write sorts files, and lists them in about the given number of new manifests.
+func (r *Regroup) write(
+	ctx context.Context, fs fileio.FS, v *View, files []*File, outputs int,
+) ([]manifest.Manifest, error) {
 	w, err := newWriter(v, fs)
 	if err != nil {
 		return nil, err
 	}
-	for share := (len(files)-1)/outputs + 1; len(files) > 0; {
-		n := min(share, len(files))
+	slices.SortStableFunc(files, r.compare)
+
+	var written []manifest.Manifest
+	perManifest := (len(files)-1)/outputs + 1
+	for len(files) > 0 {
+		n := min(perManifest, len(files))
 		// Readers skip whole manifests, so files that sort alike stay together.
 		for len(r.sortBy) > 0 && n < len(files) && r.compare(files[n-1], files[n]) == 0 {
 			n++
 		}
 		for _, f := range files[:n] {
-			w.put(f, manifest.Existing)
+			w.queue(f, manifest.Existing)
 		}
-		more, err := w.flush(ctx)
+		files = files[n:]
+
+		manifests, err := w.flush(ctx)
 		if err != nil {
 			return nil, err
 		}
-		written = append(written, more...)
-		files = files[n:]
+		written = append(written, manifests...)
 	}
 	return written, nil
 }
 
+// compare orders files by their partition values.
 func (r *Regroup) compare(a, b *File) int {
 	for _, i := range r.sortBy {
-		switch x, y := a.Partition.Values[i], b.Partition.Values[i]; {
-		case x == nil && y == nil:
-		case x == nil:
-			return -1
-		case y == nil:
-			return 1
-		case primitive.Compare(x, y) != 0:
-			return primitive.Compare(x, y)
+		if c := primitive.CompareNullsFirst(a.Partition.Values[i], b.Partition.Values[i]); c != 0 {
+			return c
 		}
 	}
 	return 0

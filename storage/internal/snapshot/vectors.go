@@ -18,21 +18,22 @@ import (
 	"github.com/sinter/sinter/storage/internal/naming"
 )
 
-// Java's expireSnapshots deletes the file of every entry that an expired snapshot
-// removed, even a Puffin file in which other vectors are still live. So each
-// vector that Sinter writes has a file of its own, and no commit removes only
-// some of the vectors of a file.
+// A Puffin file can hold the deletion vectors of many data files. But Java's expireSnapshots
+// deletes the file of every entry that an expired snapshot removed, even a Puffin file in which
+// other vectors are still live. So each vector that Sinter writes has a file of its own, and no
+// commit of Sinter's removes only some of the vectors of a file.
 
-// rowPositionID is the id of the _pos column, which a deletion vector describes.
+// rowPositionID is the field id of the _pos column, which a deletion vector describes.
 const rowPositionID = 2147483645
 
-// WriteVector writes the serialized deletion vector of a data file, which deletes
-// so many rows, as a new Puffin file.
+// WriteVector writes the serialized deletion vector of a data file as a new Puffin file.
+// The vector deletes the given number of rows.
 func WriteVector(ctx context.Context, namer *naming.Namer, dataFile *File, vector []byte, rows int64) (*File, error) {
 	data, blob, err := encodePuffin(dataFile.Path, vector, rows)
 	if err != nil {
 		return nil, err
 	}
+
 	location, out, err := namer.Create(ctx, dataFile.Partition, "-vector.puffin")
 	if err != nil {
 		return nil, err
@@ -44,6 +45,7 @@ func WriteVector(ctx context.Context, namer *naming.Namer, dataFile *File, vecto
 	if err := out.Close(); err != nil {
 		return nil, err
 	}
+
 	e := newEntry(location, kernel.Output{Rows: rows, Size: int64(len(data))}, dataFile.Partition)
 	e.Content = manifest.PositionDeletes
 	e.Format = manifest.Puffin
@@ -53,6 +55,7 @@ func WriteVector(ctx context.Context, namer *naming.Namer, dataFile *File, vecto
 	return newFile(e, dataFile.Partition), nil
 }
 
+// encodePuffin returns a Puffin file that holds one deletion vector, and where in it the vector lies.
 func encodePuffin(dataFile string, vector []byte, rows int64) ([]byte, puffin.BlobMetadata, error) {
 	var out bytes.Buffer
 	w, err := puffin.NewWriter(&out)
@@ -64,7 +67,10 @@ func encodePuffin(dataFile string, vector []byte, rows int64) ([]byte, puffin.Bl
 		SnapshotID:     -1,
 		SequenceNumber: -1,
 		Fields:         []int32{rowPositionID},
-		Properties:     map[string]string{"cardinality": strconv.FormatInt(rows, 10), "referenced-data-file": dataFile},
+		Properties: map[string]string{
+			"cardinality":          strconv.FormatInt(rows, 10),
+			"referenced-data-file": dataFile,
+		},
 	}, vector)
 	if err != nil {
 		return nil, puffin.BlobMetadata{}, err
@@ -73,7 +79,7 @@ func encodePuffin(dataFile string, vector []byte, rows int64) ([]byte, puffin.Bl
 	return out.Bytes(), blob, err
 }
 
-// ReadVector returns a deletion vector as it is serialized.
+// ReadVector returns the serialized form of a deletion vector.
 func (v *View) ReadVector(ctx context.Context, d *File) ([]byte, error) {
 	if why := d.Unreadable(); why != "" {
 		return nil, fault.Errorf(fault.ErrUnsupported, "%s is %s", d.Path, why)
@@ -82,18 +88,22 @@ func (v *View) ReadVector(ctx context.Context, d *File) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = f.Close() }() // It was only read.
-	if d.Offset < 0 || d.Size < 0 || d.Size > f.Size()-d.Offset {
-		return nil, fault.Errorf(fault.ErrDamaged, "%s is damaged: the deletion vector of %s lies outside it", d.Path, d.Target)
+	defer func() { _ = f.Close() }() // The file was only read.
+	if !d.liesWithin(f.Size()) {
+		return nil, fault.Errorf(fault.ErrDamaged,
+			"%s is damaged: the deletion vector of %s lies outside it", d.Path, d.Target)
 	}
-	// An object's size is the manifest's word until the first read, so a large
-	// vector must prove to have a last byte before it gets memory.
+
+	// Until the first read, the size of a remote file is only what the manifest says. So before
+	// we allocate memory for a large vector, we check that its last byte exists.
 	const trustedBytes = 1 << 20
 	if d.Size > trustedBytes {
-		if _, err := io.ReadFull(io.NewSectionReader(f, d.Offset+d.Size-1, 1), make([]byte, 1)); err != nil {
+		lastByte := io.NewSectionReader(f, d.Offset+d.Size-1, 1)
+		if _, err := io.ReadFull(lastByte, make([]byte, 1)); err != nil {
 			return nil, fmt.Errorf("read %s: %w", d.Path, err)
 		}
 	}
+
 	vector := make([]byte, d.Size)
 	if _, err := io.ReadFull(io.NewSectionReader(f, d.Offset, d.Size), vector); err != nil {
 		return nil, fmt.Errorf("read %s: %w", d.Path, err)
@@ -101,37 +111,45 @@ func (v *View) ReadVector(ctx context.Context, d *File) ([]byte, error) {
 	return vector, nil
 }
 
-// Packed reports whether f is a deletion vector from a release of Sinter that put
-// many into one file. Only the name tells, since the others may no longer be live.
+// liesWithin reports whether the deletion vector f fits in a Puffin file of the given size.
+func (f *File) liesWithin(fileSize int64) bool {
+	return f.Offset >= 0 && f.Size >= 0 && f.Size <= fileSize-f.Offset
+}
+
+// Packed reports whether f is a deletion vector from a release of Sinter that put many into one
+// file. Only the file's name shows that, because the other vectors may no longer be live.
 func (f *File) Packed() bool {
 	name := naming.Name(f.Path)
 	ours := strings.HasPrefix(name, "compacted-") || strings.HasPrefix(name, "part-")
 	return ours && strings.HasSuffix(name, "-deletes.puffin")
 }
 
-// vacatePuffinFiles extends an edit that removes some vectors of a Puffin file, so
-// that it removes them all. Those that are still needed move to files of their own.
+// vacatePuffinFiles extends an edit that removes some vectors of a Puffin file, so that it
+// removes them all. The vectors that are still needed are copied to files of their own.
 func (v *View) vacatePuffinFiles(ctx context.Context, fs fileio.FS, edit Edit) (Edit, error) {
 	others := v.sharingWith(edit.Remove)
 	if len(others) == 0 {
 		return edit, nil
 	}
+
 	needed := slices.DeleteFunc(slices.Clone(others), func(d *File) bool { return v.Users(d) == 0 })
 	namer := naming.NewNamer(fs, v.Metadata, "moved")
 	copies := make([]*File, len(needed))
-	err := Each(ctx, needed, func(ctx context.Context, i int, d *File) (err error) {
-		copies[i], err = v.copyVector(ctx, fs, namer, d)
+	err := Each(ctx, needed, func(ctx context.Context, i int, d *File) error {
+		copied, err := v.copyVector(ctx, fs, namer, d)
+		copies[i] = copied
 		return err
 	})
 	if err != nil {
 		return Edit{}, fmt.Errorf("move deletion vectors out of a shared file: %w", err)
 	}
+
 	edit.Add = slices.Concat(edit.Add, copies)
 	edit.Remove = slices.Concat(edit.Remove, others)
 	return edit, nil
 }
 
-// sharingWith returns the other live vectors of the Puffin files among files.
+// sharingWith returns the other live vectors that are in the same Puffin files as the vectors among files.
 func (v *View) sharingWith(files []*File) []*File {
 	given := map[*File]bool{}
 	paths := map[string]bool{}
@@ -141,6 +159,7 @@ func (v *View) sharingWith(files []*File) []*File {
 			paths[f.Path] = true
 		}
 	}
+
 	var others []*File
 	for _, d := range v.Deletes {
 		if paths[d.Path] && !given[d] {
@@ -150,29 +169,31 @@ func (v *View) sharingWith(files []*File) []*File {
 	return others
 }
 
-// A copyKey names the copy of a vector among the files of one commit.
-type copyKey struct {
-	staging fileio.FS
+// A movedVectorKey identifies the copy that one commit made of a deletion vector.
+type movedVectorKey struct {
+	staging fileio.FS // stands for the commit, whose attempts all write through it
 	vector  ID
 }
 
-// copyVector writes d to a file of its own, unless an earlier attempt at the same
-// commit has. The copy keeps the sequence number, since it deletes nothing new.
+// copyVector writes the vector d to a file of its own, unless an earlier attempt at the same
+// commit has. The copy keeps the sequence number, because it deletes nothing new.
 func (v *View) copyVector(ctx context.Context, fs fileio.FS, namer *naming.Namer, d *File) (*File, error) {
-	key := copyKey{fs, d.ID}
-	if copied, ok := v.copies.Load(key); ok {
+	key := movedVectorKey{staging: fs, vector: d.ID}
+	if copied, ok := v.movedVectors.Load(key); ok {
 		return copied.(*File), nil
 	}
+
 	Await(ctx, d.Path, d.Size)
 	vector, err := v.ReadVector(ctx, d)
 	if err != nil {
 		return nil, err
 	}
-	written, err := WriteVector(ctx, namer, v.byPath[d.Target][0], vector, d.Rows)
+	dataFile := v.byPath[d.Target][0]
+	written, err := WriteVector(ctx, namer, dataFile, vector, d.Rows)
 	if err != nil {
 		return nil, err
 	}
 	copied := written.At(d.Sequence)
-	v.copies.Store(key, copied)
+	v.movedVectors.Store(key, copied)
 	return copied, nil
 }

@@ -18,42 +18,47 @@ import (
 	"github.com/sinter/sinter/storage/internal/partition"
 )
 
-// A View is the live files of one snapshot. A base is a data file, and its
-// deltas are the delete files that apply to it.
+// A View is the live files of one snapshot. It knows which delete files apply to which data file.
 type View struct {
 	Metadata table.Metadata
 	Snapshot *table.Snapshot // nil if the table has none
 	// Branch is the branch that Write commits to.
-	Branch    string
-	Schema    *iceberg.Schema
+	Branch string
+	// Schema is the table's current schema, even if the snapshot is older.
+	Schema *iceberg.Schema
+	// Mapping gives field ids to the columns of files that were written without them.
 	Mapping   iceberg.NameMapping
 	Specs     partition.Specs
 	Manifests []Manifest
 	DataFiles []*File
-	Deletes   []*File
+	// Deletes are the delete files of all three kinds.
+	Deletes []*File
 
-	fs          fileio.FS
-	vectors     map[string]bool // the paths that they name
-	byPath      map[string][]*File
-	deleteFiles map[*File][]*File
-	users       map[*File]int
-	copies      *sync.Map // of the Reader
+	fs           fileio.FS
+	hasVector    map[string]bool    // by data file path, whether or not that file is live
+	byPath       map[string][]*File // the data files
+	deleteFiles  map[*File][]*File  // by the data file that they apply to
+	users        map[*File]int      // by delete file; see Users
+	movedVectors *sync.Map          // shared with the Reader that loaded the view
 }
 
 // NewView returns a view of a table that has no snapshot and no files yet.
 func NewView(fs fileio.FS, m table.Metadata) (*View, error) {
 	specs, err := partition.Resolve(m)
-	return &View{Metadata: m, Schema: m.CurrentSchema(), Mapping: m.NameMapping(), Specs: specs, fs: fs}, err
+	if err != nil {
+		return nil, err
+	}
+	return &View{Metadata: m, Schema: m.CurrentSchema(), Mapping: m.NameMapping(), Specs: specs, fs: fs}, nil
 }
 
-// Deltas returns the delete files that apply to a base.
+// DeleteFiles returns the delete files that apply to a data file.
 func (v *View) DeleteFiles(dataFile *File) []*File { return v.deleteFiles[dataFile] }
 
-// Users counts the bases that a delete file applies to. With none it is dangling.
+// Users counts the data files that a delete file applies to. A delete file with none is called dangling.
 func (v *View) Users(deleteFile *File) int { return v.users[deleteFile] }
 
-// Base returns the live data file at a path. It returns nil if there is none,
-// or if the snapshot lists the path twice, which makes positions ambiguous.
+// DataFile returns the live data file at a path. It returns nil if there is none. It also
+// does if the snapshot lists the path twice, because a position delete could then mean either.
 func (v *View) DataFile(path string) *File {
 	if files := v.byPath[path]; len(files) == 1 {
 		return files[0]
@@ -69,29 +74,38 @@ func (v *View) Sequence() int64 {
 	return v.Snapshot.SequenceNumber
 }
 
-// CheckAddable refuses a path that a live deletion vector names. A vector older
-// than its base makes a table unreadable.
+// CheckAddable refuses to add a data file at a path that a live deletion vector names.
+// The vector would be older than its data file, which makes a table unreadable.
 func (v *View) CheckAddable(path string) error {
-	if v.vectors[path] {
-		return fault.Errorf(fault.ErrRefused, "a deletion vector still names %s, so it cannot be added again; COMPACT 'full' drops the vector", path)
+	if v.hasVector[path] {
+		return fault.Errorf(fault.ErrRefused,
+			"a deletion vector still names %s, so it cannot be added again; COMPACT 'full' drops the vector", path)
 	}
 	return nil
 }
 
-// LacksRowIDs reports whether a version 3 table has bases that await row ids.
+// LacksRowIDs reports whether a version 3 table has data files whose rows have no ids yet.
+// That is so between an upgrade to version 3 and the next commit.
 func (v *View) LacksRowIDs() bool {
-	return v.Metadata.Version() >= 3 && slices.ContainsFunc(v.Manifests, func(m Manifest) bool {
+	if v.Metadata.Version() < 3 {
+		return false
+	}
+	return slices.ContainsFunc(v.Manifests, func(m Manifest) bool {
 		return !m.Deletes && m.FirstRowID == nil && len(m.Live) > 0
 	})
 }
 
-// Source describes a file to the kernel.
+// Source describes a file to the kernel, which reads and writes Parquet.
 func (v *View) Source(f *File) (kernel.Source, error) {
 	if why := f.Unreadable(); why != "" {
 		return kernel.Source{}, fault.Errorf(fault.ErrUnsupported, "%s is %s", f.Path, why)
 	}
 	src := kernel.Source{
-		Path: f.Path, Size: f.Size, Rows: f.Rows, Remote: fileio.Remote(f.Path), Mapping: v.Mapping,
+		Path:    f.Path,
+		Size:    f.Size,
+		Rows:    f.Rows,
+		Remote:  fileio.Remote(f.Path),
+		Mapping: v.Mapping,
 		Metrics: func() kernel.Metrics { return kernel.Metrics(f.Entry.Metrics()) },
 		Open:    func(ctx context.Context) (kernel.File, error) { return v.Open(ctx, f) },
 	}
@@ -104,18 +118,25 @@ func (v *View) Source(f *File) (kernel.Source, error) {
 }
 
 // Open opens a file, which must have the size that its manifest records.
+// If ctx comes from ReadAhead, the file serves from memory whatever was fetched of it.
 func (v *View) Open(ctx context.Context, f *File) (fileio.File, error) {
 	file, err := v.fs.OpenSized(ctx, f.Path, f.Entry.Size)
-	if ahead, ok := ctx.Value(aheadKey{}).(*readAhead); ok && err == nil {
+	if err != nil {
+		return nil, err
+	}
+	if ahead, ok := ctx.Value(aheadKey{}).(*readAhead); ok {
 		return ahead.serve(ctx, f, file)
 	}
-	return file, err
+	return file, nil
 }
 
-// narrow reads the position-delete files that seem to apply to a base younger
-// than they are. A rewrite's output keeps an old sequence number, so metadata
-// alone would attach the partition's old deletes to it for ever.
-func (r *Reader) narrow(ctx context.Context, v *View) error {
+// dropFalseMatches detaches position-delete files from the data files that they do not name.
+//
+// By its metadata, a position-delete file that names several data files applies to every
+// data file of its partition whose sequence number is not higher. The outputs of a rewrite
+// keep an old number, so metadata alone would attach the partition's old deletes to them for
+// ever. A delete file that seems to apply to a data file added after it is therefore read.
+func (r *Reader) dropFalseMatches(ctx context.Context, v *View) error {
 	doubtful := map[*File]bool{}
 	for dataFile, deleteFiles := range v.deleteFiles {
 		for _, d := range deleteFiles {
@@ -127,13 +148,15 @@ func (r *Reader) narrow(ctx context.Context, v *View) error {
 	if len(doubtful) == 0 {
 		return nil
 	}
+
 	named := map[*File]map[string]bool{}
 	for d := range doubtful {
-		// A file that cannot be read goes on applying to all that it might name.
-		if paths, err := r.namedBy(ctx, v, d); err == nil {
+		// A delete file that cannot be read goes on applying to every data file that it might name.
+		if paths, err := r.pathsNamedBy(ctx, v, d); err == nil {
 			named[d] = paths
 		}
 	}
+
 	for dataFile, deleteFiles := range v.deleteFiles {
 		v.deleteFiles[dataFile] = slices.DeleteFunc(deleteFiles, func(d *File) bool {
 			paths, known := named[d]
@@ -147,18 +170,21 @@ func (r *Reader) narrow(ctx context.Context, v *View) error {
 	return ctx.Err()
 }
 
-func (r *Reader) namedBy(ctx context.Context, v *View, d *File) (map[string]bool, error) {
+// pathsNamedBy returns the paths of the data files that a position-delete file deletes from.
+func (r *Reader) pathsNamedBy(ctx context.Context, v *View, d *File) (map[string]bool, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if paths, ok := r.named[d.ID]; ok {
+	if paths, ok := r.namedPaths[d.ID]; ok {
 		return paths, nil
 	}
+
 	src, err := v.Source(d)
 	if err != nil {
 		return nil, err
 	}
 	paths := map[string]bool{}
 	err = kernel.ReadPositions(ctx, src, func(path []byte, _ int64) {
+		// A lookup does not copy the path, and an assignment does.
 		if !paths[string(path)] {
 			paths[string(path)] = true
 		}
@@ -166,13 +192,17 @@ func (r *Reader) namedBy(ctx context.Context, v *View, d *File) (map[string]bool
 	if err != nil {
 		return nil, fmt.Errorf("read position deletes: %w", err)
 	}
-	r.named[d.ID] = paths
+	r.namedPaths[d.ID] = paths
 	return paths, nil
 }
 
-// Rows calls yield for each row of a base that is not in deleted, until it
-// returns an error.
-func (v *View) Rows(ctx context.Context, dataFile *File, schema *iceberg.Schema, deleted *roaring64.Bitmap, yield func(pos int64, row []any) error) error {
+// A RowFunc receives a row and its position in its data file. An error stops the reading.
+type RowFunc func(pos int64, row []any) error
+
+// Rows calls yield for each row of a data file whose position is not in deleted.
+func (v *View) Rows(
+	ctx context.Context, dataFile *File, schema *iceberg.Schema, deleted *roaring64.Bitmap, yield RowFunc,
+) error {
 	src, err := v.Source(dataFile)
 	if err != nil {
 		return err
@@ -181,9 +211,9 @@ func (v *View) Rows(ctx context.Context, dataFile *File, schema *iceberg.Schema,
 	return readRows(ctx, src, schema, yield)
 }
 
-// StoredRows calls yield for each row of a data file, with the values that the file
-// holds even where its identity partition has others.
-func (v *View) StoredRows(ctx context.Context, dataFile *File, schema *iceberg.Schema, yield func(pos int64, row []any) error) error {
+// StoredRows calls yield for each row of a data file, with the values that the file holds.
+// Rows differs in that, as in Java, the value of an identity partition overrides the file's column.
+func (v *View) StoredRows(ctx context.Context, dataFile *File, schema *iceberg.Schema, yield RowFunc) error {
 	src, err := v.Source(dataFile)
 	if err != nil {
 		return err
@@ -192,17 +222,19 @@ func (v *View) StoredRows(ctx context.Context, dataFile *File, schema *iceberg.S
 	return readRows(ctx, src, schema, yield)
 }
 
-func readRows(ctx context.Context, src kernel.Source, schema *iceberg.Schema, yield func(pos int64, row []any) error) error {
+func readRows(ctx context.Context, src kernel.Source, schema *iceberg.Schema, yield RowFunc) error {
 	rows, err := kernel.NewReader(ctx, src, schema)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = rows.Close() }() // It was only read.
+	defer func() { _ = rows.Close() }() // The file was only read.
+
 	for {
 		row, pos, err := rows.Next(ctx)
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if err := yield(pos, row); err != nil {

@@ -19,8 +19,10 @@ import (
 type Edit struct {
 	Operation table.Operation
 	Add       []*File
-	Remove    []*File // of the view that the edit applies to
-	// AddManifests, of existing files, stand in for those at the paths RemoveManifests.
+	// Remove must hold the very *File values of the view that the edit is written to.
+	Remove []*File
+	// AddManifests take the place of the manifests at the paths in RemoveManifests.
+	// They list the same files.
 	AddManifests    []manifest.Manifest
 	RemoveManifests []string
 	// Summary has more entries for the snapshot's summary.
@@ -29,25 +31,29 @@ type Edit struct {
 
 // A Pending is a snapshot that is written but not committed.
 type Pending struct {
-	ID      int64
+	ID int64
+	// Updates add the snapshot to the table's metadata, and move its branch to it.
 	Updates []table.Update
-	// Files are the new files that the snapshot needs.
+	// Files are the locations of the new files that the snapshot needs.
 	Files []string
-	// Moved counts the deletion vectors that had to leave a shared file with those that the edit removed.
+	// Moved counts the deletion vectors that left their Puffin file only because the edit
+	// removed another vector from it.
 	Moved int
 }
 
-// Append writes the snapshot that adds files to a branch. It reads only the
-// manifests that it merges or drops, and those that await row ids.
+// Append writes the snapshot that adds files to a branch. It needs no loaded view, and so
+// reads few manifests: those that it merges or drops, and those that have no row ids yet.
 func Append(ctx context.Context, fs fileio.FS, m table.Metadata, branch string, add []*File) (Pending, error) {
 	v, err := NewView(fs, m)
 	if err != nil {
 		return Pending{}, err
 	}
 	v.Branch = branch
-	if v.Snapshot, err = Head(m, branch); err != nil {
+	v.Snapshot, err = Head(m, branch)
+	if err != nil {
 		return Pending{}, err
 	}
+
 	list, _, err := List(ctx, fs, v.Snapshot)
 	if err != nil {
 		return Pending{}, err
@@ -63,54 +69,66 @@ func (v *View) Write(ctx context.Context, fs fileio.FS, edit Edit) (Pending, err
 	if err := v.checkVectors(edit); err != nil {
 		return Pending{}, err
 	}
-	asked := len(edit.Remove)
+	requestedRemovals := len(edit.Remove)
 	edit, err := v.vacatePuffinFiles(ctx, fs, edit)
 	if err != nil {
 		return Pending{}, err
 	}
+
 	w, err := newWriter(v, fs)
 	if err != nil {
 		return Pending{}, err
 	}
-	kept, replaced, err := w.sort(ctx, edit)
+	kept, replaced, err := w.queueEdit(ctx, edit)
 	if err != nil {
 		return Pending{}, err
 	}
-	manifests, err := w.flush(ctx)
+	created, err := w.flush(ctx)
 	if err != nil {
 		return Pending{}, err
 	}
 	for _, m := range edit.AddManifests {
-		m.SnapshotID = w.id
-		manifests = append(manifests, m)
+		m.SnapshotID = w.snapshotID
+		created = append(created, m)
 		w.files = append(w.files, m.Path)
 	}
-	s := w.newSnapshot(summarize(v.Snapshot, edit, len(manifests), len(kept), replaced))
-	list, err := manifest.WriteList(v.Metadata.Version(), s, append(manifests, kept...))
+
+	summary := summarize(v.Snapshot, edit, len(created), len(kept), replaced)
+	s := w.newSnapshot(summary)
+	list, err := manifest.WriteList(v.Metadata.Version(), s, append(created, kept...))
 	if err != nil {
 		return Pending{}, err
 	}
 	if err := w.writeFile(ctx, s.ManifestList, list); err != nil {
 		return Pending{}, err
 	}
+
 	for _, f := range edit.Add {
 		w.files = append(w.files, f.Path)
 	}
-	updates := []table.Update{table.NewAddSnapshotUpdate(s), MoveBranch(v.Metadata, v.Branch, w.id)}
-	return Pending{ID: w.id, Files: w.files, Updates: updates, Moved: len(edit.Remove) - asked}, nil
+	return Pending{
+		ID:      w.snapshotID,
+		Updates: []table.Update{table.NewAddSnapshotUpdate(s), MoveBranch(v.Metadata, v.Branch, w.snapshotID)},
+		Files:   w.files,
+		Moved:   len(edit.Remove) - requestedRemovals,
+	}, nil
 }
 
-// checkVectors is the last guard against a second vector on a base, which would
-// make the table unreadable.
+// checkVectors is the last guard against giving a data file a second deletion vector,
+// which would make the table unreadable.
 func (v *View) checkVectors(edit Edit) error {
-	vectors := map[string]int{}
-	for sign, files := range map[int][]*File{1: slices.Concat(v.Deletes, edit.Add), -1: edit.Remove} {
-		for _, f := range files {
-			if f.Kind == Vector {
-				vectors[f.Target] += sign
-			}
+	vectors := map[string]int{} // by data file, after the edit
+	for _, f := range slices.Concat(v.Deletes, edit.Add) {
+		if f.Kind == Vector {
+			vectors[f.Target]++
 		}
 	}
+	for _, f := range edit.Remove {
+		if f.Kind == Vector {
+			vectors[f.Target]--
+		}
+	}
+
 	for _, f := range edit.Add {
 		if f.Kind == Vector && vectors[f.Target] > 1 {
 			return fmt.Errorf("the commit would give %s two deletion vectors, so it was not made", f.Target)
@@ -119,39 +137,53 @@ func (v *View) checkVectors(edit Edit) error {
 	return nil
 }
 
+// A writer writes the metadata files of the snapshot that follows a view.
+// Entries are queued first, and flush then writes them as manifests.
 type writer struct {
-	view    *View
-	fs      fileio.FS
-	id      int64
-	name    string
-	dir     string
-	buckets []*bucket
-	files   []string
-	policy  Policy
+	view       *View
+	fs         fileio.FS
+	policy     Policy
+	snapshotID int64
+	dir        string
+	name       string    // a UUID that is part of every file name
+	buckets    []*bucket // the queued entries
+	files      []string  // the locations of the snapshot's new files
 }
 
 func newWriter(v *View, fs fileio.FS) (*writer, error) {
 	policy, err := ManifestPolicy(v.Metadata.Properties())
-	return &writer{view: v, fs: fs, id: rand.Int64(), name: uuid.NewString(), dir: catalog.MetadataDir(v.Metadata), policy: policy}, err
+	if err != nil {
+		return nil, err
+	}
+	return &writer{
+		view:       v,
+		fs:         fs,
+		policy:     policy,
+		snapshotID: rand.Int64(),
+		dir:        catalog.MetadataDir(v.Metadata),
+		name:       uuid.NewString(),
+	}, nil
 }
 
-// A bucket is entries that can share a manifest.
+// A bucket holds entries that can share a manifest.
 type bucket struct {
 	bucketKey
 	entries []*manifest.Entry
 }
 
+// A bucketKey is what the entries of one manifest must have in common.
 type bucketKey struct {
-	spec    int
-	deletes bool
-	class   string
+	spec       int
+	deletes    bool
+	orderClass string // see manifest.OrderClass
 }
 
-// sort puts the entries to be written into buckets, and returns the manifests
-// that stay as they are and the number that do not.
-func (w *writer) sort(ctx context.Context, edit Edit) (kept []manifest.Manifest, replaced int, err error) {
+// queueEdit queues the files that an edit adds, and all files of each manifest that must be
+// written again because it loses a file or is merged. It returns the manifests that stay as
+// they are, and the number that do not.
+func (w *writer) queueEdit(ctx context.Context, edit Edit) (kept []manifest.Manifest, replaced int, err error) {
 	for _, f := range edit.Add {
-		w.put(f, manifest.Added)
+		w.queue(f, manifest.Added)
 	}
 	remove := map[*File]bool{}
 	for _, f := range edit.Remove {
@@ -161,30 +193,31 @@ func (w *writer) sort(ctx context.Context, edit Edit) (kept []manifest.Manifest,
 	for _, path := range edit.RemoveManifests {
 		swapped[path] = true
 	}
+
 	manifests, err := w.liveManifests(ctx)
 	if err != nil {
 		return nil, 0, err
 	}
 	manifests = slices.DeleteFunc(manifests, func(m Manifest) bool { return swapped[m.Path] })
 	merge := w.policy.toMerge(manifests)
+
 	removed := 0
 	for _, m := range manifests {
-		if !merge[m.Path] && !slices.ContainsFunc(m.Live, func(f *File) bool { return remove[f] }) {
+		losesFile := slices.ContainsFunc(m.Live, func(f *File) bool { return remove[f] })
+		if !losesFile && !merge[m.Path] {
 			kept = append(kept, m.Manifest)
 			continue
 		}
-		if m.Live == nil {
-			if m.Live, err = Read(ctx, w.fs, w.view.Specs, m.Manifest); err != nil {
-				return nil, 0, err
-			}
+		if err := w.load(ctx, &m); err != nil {
+			return nil, 0, err
 		}
 		for _, f := range m.Live {
 			if remove[f] {
-				// Java's writers find conflicts by these entries.
-				w.put(f, manifest.Deleted)
+				// Leaving the file out is not enough: Java's writers find conflicts by these entries.
+				w.queue(f, manifest.Deleted)
 				removed++
 			} else {
-				w.put(f, manifest.Existing)
+				w.queue(f, manifest.Existing)
 			}
 		}
 	}
@@ -194,8 +227,41 @@ func (w *writer) sort(ctx context.Context, edit Edit) (kept []manifest.Manifest,
 	return kept, len(manifests) - len(kept) + len(swapped), nil
 }
 
-// flush writes the entries that have been put.
-func (w *writer) flush(ctx context.Context) (manifests []manifest.Manifest, _ error) {
+// load reads the live files of m, unless it has them already.
+func (w *writer) load(ctx context.Context, m *Manifest) error {
+	if m.Live != nil {
+		return nil
+	}
+	live, err := Read(ctx, w.fs, w.view.Specs, m.Manifest)
+	m.Live = live
+	return err
+}
+
+// queue adds an entry for f to its bucket.
+func (w *writer) queue(f *File, status manifest.Status) {
+	e := *f.Entry
+	e.Status = status
+	e.Sequence = f.Sequence
+	if status != manifest.Existing {
+		e.SnapshotID = w.snapshotID
+	}
+
+	key := bucketKey{
+		spec:       f.Partition.Spec.ID,
+		deletes:    f.Kind != Data,
+		orderClass: manifest.OrderClass(f.Partition.Values),
+	}
+	i := slices.IndexFunc(w.buckets, func(b *bucket) bool { return b.bucketKey == key })
+	if i < 0 {
+		i = len(w.buckets)
+		w.buckets = append(w.buckets, &bucket{bucketKey: key})
+	}
+	w.buckets[i].entries = append(w.buckets[i].entries, &e)
+}
+
+// flush writes the queued entries, and returns the new manifests.
+func (w *writer) flush(ctx context.Context) ([]manifest.Manifest, error) {
+	var manifests []manifest.Manifest
 	for _, b := range w.buckets {
 		for len(b.entries) > 0 {
 			m, err := w.writeManifest(ctx, b)
@@ -208,42 +274,36 @@ func (w *writer) flush(ctx context.Context) (manifests []manifest.Manifest, _ er
 	return manifests, nil
 }
 
-func (w *writer) put(f *File, status manifest.Status) {
-	e := *f.Entry
-	e.Status = status
-	e.Sequence = f.Sequence
-	if status != manifest.Existing {
-		e.SnapshotID = w.id
-	}
-	key := bucketKey{f.Partition.Spec.ID, f.Kind != Data, manifest.OrderClass(f.Partition.Values)}
-	i := slices.IndexFunc(w.buckets, func(b *bucket) bool { return b.bucketKey == key })
-	if i < 0 {
-		i = len(w.buckets)
-		w.buckets = append(w.buckets, &bucket{bucketKey: key})
-	}
-	w.buckets[i].entries = append(w.buckets[i].entries, &e)
-}
-
-// writeManifest takes entries from b until the manifest has its target size.
-func (w *writer) writeManifest(ctx context.Context, b *bucket) (m manifest.Manifest, err error) {
+// writeManifest writes one manifest. It takes entries from b until the manifest has its target size.
+func (w *writer) writeManifest(ctx context.Context, b *bucket) (manifest.Manifest, error) {
 	spec := w.view.Specs[b.spec]
 	if spec == nil {
-		return m, fmt.Errorf("partition spec %d was removed from the table", b.spec)
+		return manifest.Manifest{}, fmt.Errorf("partition spec %d was removed from the table", b.spec)
 	}
-	out, err := manifest.NewWriter(w.view.Metadata.Version(), w.view.Schema, spec, b.deletes, w.id)
+	out, err := manifest.NewWriter(w.view.Metadata.Version(), w.view.Schema, spec, b.deletes, w.snapshotID)
 	if err != nil {
-		return m, err
+		return manifest.Manifest{}, err
 	}
-	for full := false; len(b.entries) > 0 && !full; b.entries, full = b.entries[1:], out.Size() >= w.policy.target {
+
+	for len(b.entries) > 0 {
 		if err := out.Add(b.entries[0]); err != nil {
-			return m, err
+			return manifest.Manifest{}, err
+		}
+		b.entries = b.entries[1:]
+		if out.Size() >= w.policy.targetSize {
+			break
 		}
 	}
-	data, m, err := out.Finish(fileio.Join(w.dir, fmt.Sprintf("%s-m%d.avro", w.name, len(w.files))))
+
+	name := fmt.Sprintf("%s-m%d.avro", w.name, len(w.files))
+	data, m, err := out.Finish(fileio.Join(w.dir, name))
 	if err != nil {
-		return m, err
+		return manifest.Manifest{}, err
 	}
-	return m, w.writeFile(ctx, m.Path, data)
+	if err := w.writeFile(ctx, m.Path, data); err != nil {
+		return manifest.Manifest{}, err
+	}
+	return m, nil
 }
 
 func (w *writer) writeFile(ctx context.Context, location string, data []byte) error {
@@ -254,9 +314,10 @@ func (w *writer) writeFile(ctx context.Context, location string, data []byte) er
 func (w *writer) newSnapshot(summary *table.Summary) *table.Snapshot {
 	m := w.view.Metadata
 	s := &table.Snapshot{
-		SnapshotID:   w.id,
+		SnapshotID: w.snapshotID,
+		// The table's history must not run backwards if our clock is behind another writer's.
 		TimestampMs:  max(time.Now().UnixMilli(), m.LastUpdatedMillis()),
-		ManifestList: fileio.Join(w.dir, fmt.Sprintf("snap-%d-1-%s.avro", w.id, w.name)),
+		ManifestList: fileio.Join(w.dir, fmt.Sprintf("snap-%d-1-%s.avro", w.snapshotID, w.name)),
 		Summary:      summary,
 		SchemaID:     &w.view.Schema.ID,
 	}
