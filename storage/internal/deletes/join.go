@@ -13,22 +13,43 @@ import (
 	"github.com/sinter/sinter/storage/internal/kernel/sorting"
 )
 
-// A source yields keys, each with a number, and can be read again. The number of
-// a delete is its sequence number, and that of a row says where it is.
+// A source yields keys, each with a number, and can be read more than once. For a deleted key,
+// the number is its sequence number. For the key of a row, it identifies the row.
 type source func(ctx context.Context, yield func(key []byte, number int64) error) error
 
-// A join finds the rows whose keys are deleted, within a limit of memory. If the
-// deletes do not fit, it spills both sides into buckets by hash, and joins each
-// pair of those in the same way.
+// A join finds the rows whose keys are deleted, within a limit of memory. If the deleted keys
+// do not fit, it spills both sides into buckets by the hash of the key. Equal keys then lie in
+// buckets with the same index, so it can join each such pair in the same way.
 type join struct {
 	memory  int64
 	threads int
 	spill   *sorting.Spill
-	// found takes a row and its key's newest delete. Calls may be concurrent.
+	// found takes a row and the sequence number of its key's newest delete. Calls may be concurrent.
 	found func(row, sequence int64)
 }
 
-func load(ctx context.Context, deletes []source, limit int64) (*keyTable, error) {
+const (
+	// readerBytes is about what a thread needs to read one file.
+	readerBytes = 4 << 20
+
+	// A join spills each side into this many buckets.
+	minBuckets = 4
+	maxBuckets = 256
+
+	// A bucket is written in blocks of this many bytes.
+	minBlock = 4 << 10
+	maxBlock = 256 << 10
+)
+
+// newJoin returns a join with as many of the threads as half of its memory has readers for.
+// The caller must close its spill.
+func newJoin(memory int64, threads int, found func(row, sequence int64)) join {
+	readers := min(int64(threads), memory/2/readerBytes)
+	return join{memory: memory, threads: int(max(readers, 1)), spill: new(sorting.Spill), found: found}
+}
+
+// loadTable reads deleted keys into a table. It fails with errFull if they take more than limit bytes.
+func loadTable(ctx context.Context, deletes []source, limit int64) (*keyTable, error) {
 	t := newKeyTable(limit)
 	for _, read := range deletes {
 		if err := read(ctx, t.add); err != nil {
@@ -38,14 +59,17 @@ func load(ctx context.Context, deletes []source, limit int64) (*keyTable, error)
 	return t, nil
 }
 
+// run calls j.found for each of the rows whose key is among the deletes.
 func (j join) run(ctx context.Context, deletes, rows []source) error {
-	t, err := load(ctx, deletes, j.memory)
+	t, err := loadTable(ctx, deletes, j.memory)
 	if errors.Is(err, errFull) {
-		return j.split(ctx, deletes, rows)
-	} else if err != nil {
+		return j.runInBuckets(ctx, deletes, rows)
+	}
+	if err != nil {
 		return err
 	}
-	return j.share(ctx, len(rows), func(ctx context.Context, _, i int) error {
+
+	return j.parallel(ctx, len(rows), func(ctx context.Context, _, i int) error {
 		return rows[i](ctx, func(key []byte, row int64) error {
 			if sequence := t.newest(key); sequence > 0 {
 				j.found(row, sequence)
@@ -55,55 +79,61 @@ func (j join) run(ctx context.Context, deletes, rows []source) error {
 	})
 }
 
-// A join spills into up to maxBuckets, in blocks of between these sizes.
-const maxBuckets, minBlock, maxBlock = 256, 4 << 10, 256 << 10
+// runInBuckets is run for deletes that do not fit in memory.
+func (j join) runInBuckets(ctx context.Context, deletes, rows []source) error {
+	// Half of the memory is for the readers. The other half is for the blocks being filled,
+	// of which each thread has one for each bucket.
+	perThread := j.memory / int64(2*j.threads)
+	count := min(max(perThread/minBlock, minBuckets), maxBuckets)
+	blockSize := int(min(max(perThread/count, minBlock), maxBlock))
 
-func (j join) split(ctx context.Context, deletes, rows []source) error {
-	// Half of the memory is for the blocks being filled, and half for the readers.
-	each := j.memory / int64(2*j.threads)
-	count := min(max(each/minBlock, 4), maxBuckets)
+	// The seed is new each time, so a bucket that is still too large splits differently.
 	seed := maphash.MakeSeed()
-	block := int(min(max(each/count, minBlock), maxBlock))
-	ofDeletes := make([]bucket, count)
-	ofRows := make([]bucket, count)
-	if err := j.scatter(ctx, deletes, ofDeletes, seed, block); err != nil {
+	deleteBuckets := make([]bucket, count)
+	if err := j.scatter(ctx, deletes, deleteBuckets, seed, blockSize); err != nil {
 		return err
 	}
-	if err := j.scatter(ctx, rows, ofRows, seed, block); err != nil {
+	rowBuckets := make([]bucket, count)
+	if err := j.scatter(ctx, rows, rowBuckets, seed, blockSize); err != nil {
 		return err
 	}
-	part := j
-	part.memory = j.memory / int64(j.threads)
-	part.threads = 1
-	return j.share(ctx, int(count), func(ctx context.Context, _, i int) error {
-		if len(ofDeletes[i].blocks) == 0 || len(ofRows[i].blocks) == 0 {
+
+	// Each thread joins one pair of buckets at a time, in its share of the memory.
+	pair := j
+	pair.memory = j.memory / int64(j.threads)
+	pair.threads = 1
+	return j.parallel(ctx, int(count), func(ctx context.Context, _, i int) error {
+		if len(deleteBuckets[i].blocks) == 0 || len(rowBuckets[i].blocks) == 0 {
 			return nil
 		}
-		return part.run(ctx, []source{ofDeletes[i].source(j.spill)}, []source{ofRows[i].source(j.spill)})
+		return pair.run(ctx, []source{deleteBuckets[i].source(j.spill)}, []source{rowBuckets[i].source(j.spill)})
 	})
 }
 
-// scatter deals the keys of sources out to buckets.
-func (j join) scatter(ctx context.Context, sources []source, buckets []bucket, seed maphash.Seed, block int) error {
+// scatter spills each key of the sources to the bucket that its hash selects.
+func (j join) scatter(ctx context.Context, sources []source, buckets []bucket, seed maphash.Seed, blockSize int) error {
+	// filling has the unfinished block of each thread and bucket, at thread*len(buckets) + bucket.
 	filling := make([][]byte, j.threads*len(buckets))
-	flush := func(i int) (err error) {
-		if len(filling[i]) > 0 {
-			err = buckets[i%len(buckets)].add(j.spill, filling[i])
-			filling[i] = filling[i][:0]
+	flush := func(i int) error {
+		if len(filling[i]) == 0 {
+			return nil
 		}
+		err := buckets[i%len(buckets)].add(j.spill, filling[i])
+		filling[i] = filling[i][:0]
 		return err
 	}
-	err := j.share(ctx, len(sources), func(ctx context.Context, thread, s int) error {
+
+	err := j.parallel(ctx, len(sources), func(ctx context.Context, thread, s int) error {
 		return sources[s](ctx, func(key []byte, number int64) error {
 			b := int(maphash.Bytes(seed, key) % uint64(len(buckets)))
 			size := recordHeader + len(key)
 			i := thread*len(buckets) + b
 			switch {
-			case size > block:
+			case size > blockSize:
 				return buckets[b].add(j.spill, appendRecord(nil, key, number))
 			case filling[i] == nil:
-				filling[i] = make([]byte, 0, block)
-			case len(filling[i])+size > block:
+				filling[i] = make([]byte, 0, blockSize)
+			case len(filling[i])+size > blockSize:
 				if err := flush(i); err != nil {
 					return err
 				}
@@ -112,53 +142,75 @@ func (j join) scatter(ctx context.Context, sources []source, buckets []bucket, s
 			return nil
 		})
 	})
-	for i := 0; err == nil && i < len(filling); i++ {
-		err = flush(i)
+	if err != nil {
+		return err
 	}
-	return err
+
+	for i := range filling {
+		if err := flush(i); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// share has the join's threads call f for each number below n.
-func (j join) share(ctx context.Context, n int, f func(ctx context.Context, thread, i int) error) error {
+// parallel calls f for each i in [0, n) on the join's threads, and tells it which thread it is on.
+func (j join) parallel(ctx context.Context, n int, f func(ctx context.Context, thread, i int) error) error {
 	g, ctx := errgroup.WithContext(ctx)
 	var taken atomic.Int64
 	for thread := range min(j.threads, n) {
 		g.Go(func() (err error) {
 			defer fault.Recover(&err)
-			for i := int(taken.Add(1)); err == nil && i <= n; i = int(taken.Add(1)) {
-				if err = ctx.Err(); err == nil {
-					err = f(ctx, thread, i-1)
+			for {
+				i := int(taken.Add(1)) - 1
+				if i >= n {
+					return nil
+				}
+				if err := ctx.Err(); err != nil {
+					return err
+				}
+				if err := f(ctx, thread, i); err != nil {
+					return err
 				}
 			}
-			return err
 		})
 	}
 	return g.Wait()
 }
 
-// A bucket is spilled blocks of records.
+// A bucket is a list of spilled blocks, each of which holds whole records.
 type bucket struct {
 	mu     sync.Mutex
 	blocks []sorting.Extent
 }
 
 func (b *bucket) add(spill *sorting.Spill, block []byte) error {
-	e, err := spill.Write(block)
+	extent, err := spill.Write(block)
+	if err != nil {
+		return err
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.blocks = append(b.blocks, e)
-	return err
+	b.blocks = append(b.blocks, extent)
+	return nil
 }
 
+// source returns a source that reads the bucket's records back.
 func (b *bucket) source(spill *sorting.Spill) source {
 	return func(ctx context.Context, yield func([]byte, int64) error) error {
-		for _, e := range b.blocks {
-			block, err := spill.Read(e)
-			for err == nil && len(block) > 0 {
-				key, number, rest := cutRecord(block)
-				block, err = rest, yield(key, number)
+		for _, extent := range b.blocks {
+			block, err := spill.Read(extent)
+			if err != nil {
+				return err
 			}
-			if err := errors.Join(err, ctx.Err()); err != nil {
+			for len(block) > 0 {
+				key, number, rest := cutRecord(block)
+				if err := yield(key, number); err != nil {
+					return err
+				}
+				block = rest
+			}
+			if err := ctx.Err(); err != nil {
 				return err
 			}
 		}

@@ -1,9 +1,8 @@
-// Package deletes turns a base's deltas, of every kind, into the positions that
-// they delete, and writes positions back as deltas.
 package deletes
 
 import (
 	"context"
+	"encoding/binary"
 	"sync"
 	"sync/atomic"
 
@@ -16,56 +15,70 @@ import (
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// A Loader reads the deltas of one view. It keeps those that bases share, so
-// that they are not read once for each base. It is safe for concurrent use.
+// A Loader reads the delete files of one view. It caches those that several data files share,
+// so that they are not read once for each. It is safe for concurrent use.
 type Loader struct {
 	id     uint64
 	view   *snapshot.View
 	budget *budget.Budget
-	sets   func() map[*snapshot.File][]*keySet
+	// keySets returns the sets of equality deletes by data file. It builds them on first use.
+	keySets func() map[*snapshot.File][]*keySet
 }
 
-// A cacheKey names what a loader made of delete files, without keeping its view alive.
+// A cacheKey identifies an entry of a loader's in the budget's cache. It holds the loader's id
+// and not a pointer, so that the cache does not keep a whole view alive.
 type cacheKey struct {
 	loader uint64
-	of     any // a snapshot.ID or an equalityKey
+	of     any // a snapshot.ID or a keySetID
 }
 
-var lastLoader atomic.Uint64
+var lastLoaderID atomic.Uint64
 
-// NewLoader returns a loader whose shared deltas count against a budget.
+// NewLoader returns a loader whose cache and joins count against a budget.
 func NewLoader(view *snapshot.View, b *budget.Budget) *Loader {
-	sets := sync.OnceValue(func() map[*snapshot.File][]*keySet { return keySets(view) })
-	return &Loader{id: lastLoader.Add(1), view: view, budget: b, sets: sets}
+	return &Loader{
+		id:      lastLoaderID.Add(1),
+		view:    view,
+		budget:  b,
+		keySets: sync.OnceValue(func() map[*snapshot.File][]*keySet { return buildKeySets(view) }),
+	}
 }
 
-// trustedRows are few enough for a bitmap of them all to take some kilobytes.
+// trustedRows is the largest record count that Deleted accepts from a manifest unchecked.
+// A bitmap of that many rows takes only some kilobytes.
 const trustedRows = 1 << 24
 
-// Deleted returns the positions of base that any of its deltas deletes. It holds a
-// large or empty record count to the file's footer, so that the caller can go on to use All.
+// Deleted returns the positions of a data file that any of its delete files deletes. If the
+// manifest gives the file no rows or very many, Deleted checks that against the file's footer,
+// so that the caller can safely go on to use All.
 func (l *Loader) Deleted(ctx context.Context, dataFile *snapshot.File) (*roaring64.Bitmap, error) {
 	if dataFile.Rows > trustedRows || dataFile.Rows <= 0 {
 		if err := l.view.CheckRows(ctx, dataFile); err != nil {
 			return nil, err
 		}
 	}
+
 	deleted, err := l.Positions(ctx, dataFile, l.view.DeleteFiles(dataFile))
 	if err != nil {
 		return nil, err
 	}
-	return deleted, l.addEquality(ctx, dataFile, deleted)
+	if err := l.addEquality(ctx, dataFile, deleted); err != nil {
+		return nil, err
+	}
+	return deleted, nil
 }
 
-// Positions returns the positions of base that the vectors and position-delete
-// files among deltas delete.
-func (l *Loader) Positions(ctx context.Context, dataFile *snapshot.File, deleteFiles []*snapshot.File) (*roaring64.Bitmap, error) {
+// Positions returns the positions of a data file that the deletion vectors and position-delete
+// files among deleteFiles delete. It ignores equality-delete files.
+func (l *Loader) Positions(
+	ctx context.Context, dataFile *snapshot.File, deleteFiles []*snapshot.File,
+) (*roaring64.Bitmap, error) {
 	deleted := roaring64.New()
 	for _, d := range deleteFiles {
 		var err error
 		switch d.Kind {
 		case snapshot.Vector:
-			err = l.addVector(ctx, d, deleted)
+			err = addVector(ctx, l.view, d, deleted)
 		case snapshot.Position:
 			err = l.addPositions(ctx, d, dataFile, deleted)
 		}
@@ -76,8 +89,9 @@ func (l *Loader) Positions(ctx context.Context, dataFile *snapshot.File, deleteF
 	if deleted.IsEmpty() || deleted.Maximum() < uint64(dataFile.Rows) {
 		return deleted, nil
 	}
-	// A position past the end deletes nothing, and must not count as a row. But if
-	// the manifest's count is too low, to drop the position would bring a row back.
+
+	// A position past the end of the file deletes nothing, and must not count as a deleted row.
+	// But if the manifest's count were too low, dropping the position would bring a row back.
 	if err := l.view.CheckRows(ctx, dataFile); err != nil {
 		return nil, err
 	}
@@ -85,43 +99,53 @@ func (l *Loader) Positions(ctx context.Context, dataFile *snapshot.File, deleteF
 	return deleted, nil
 }
 
-// Check reads a delete file to its end.
-func (l *Loader) Check(ctx context.Context, d *snapshot.File) (err error) {
+// Check reads a delete file to its end, to find out whether it is readable.
+func (l *Loader) Check(ctx context.Context, d *snapshot.File) error {
 	switch d.Kind {
 	case snapshot.Vector:
-		err = l.addVector(ctx, d, roaring64.New())
+		return addVector(ctx, l.view, d, roaring64.New())
 	case snapshot.Position:
-		_, _, err = l.readPositions(ctx, d)
+		_, _, err := l.readPositions(ctx, d)
+		return err
 	default:
-		err = l.readKeys(ctx, &keySet{ids: fieldsOf(d), files: []*snapshot.File{d}}, d, func(int64, []byte) error { return nil })
+		set := &keySet{fieldIDs: keyFields(d), files: []*snapshot.File{d}}
+		return l.readKeys(ctx, set, d, func(int64, []byte) error { return nil })
 	}
-	return err
 }
 
-// All returns every position of a base. Its memory follows the manifest's count
-// of rows, so the caller must have read the file, or have called Loader.Deleted.
+// All returns every position of a data file. The bitmap grows with the manifest's count of rows,
+// which may be absurd in a damaged table. So the caller must have read the file, or have called
+// Loader.Deleted, either of which checks the count.
 func All(dataFile *snapshot.File) *roaring64.Bitmap {
 	all := roaring64.New()
 	all.AddRange(0, uint64(dataFile.Rows))
 	return all
 }
 
-// ReadVector returns all that a deletion vector holds, whether or not its base is live.
+// ReadVector returns all positions of a deletion vector, whether or not its data file is live.
 func ReadVector(ctx context.Context, view *snapshot.View, d *snapshot.File) (*roaring64.Bitmap, error) {
 	deleted := roaring64.New()
-	return deleted, (&Loader{view: view}).addVector(ctx, d, deleted)
+	if err := addVector(ctx, view, d, deleted); err != nil {
+		return nil, err
+	}
+	return deleted, nil
 }
 
-func (l *Loader) addVector(ctx context.Context, d *snapshot.File, deleted *roaring64.Bitmap) error {
-	blob, err := l.view.ReadVector(ctx, d)
+// addVector adds the positions of the deletion vector d to deleted.
+func addVector(ctx context.Context, view *snapshot.View, d *snapshot.File, deleted *roaring64.Bitmap) error {
+	blob, err := view.ReadVector(ctx, d)
 	if err != nil {
 		return err
 	}
-	// iceberg-go allocates by the count of bitmaps, which follows the length and the magic.
-	const countAt, countEnd = 8, 16
-	if len(blob) >= countEnd && le.Uint64(blob[countAt:]) > uint64(len(blob)) {
-		return fault.Errorf(fault.ErrDamaged, "%s is damaged: the deletion vector of %s counts more bitmaps than it has bytes", d.Path, d.Target)
+
+	// A vector starts with its length, a magic number and a count of bitmaps. iceberg-go
+	// allocates by that count without checking it, so we check it first.
+	const countStart, countEnd = 8, 16
+	if len(blob) >= countEnd && binary.LittleEndian.Uint64(blob[countStart:]) > uint64(len(blob)) {
+		return fault.Errorf(fault.ErrDamaged,
+			"%s is damaged: the deletion vector of %s counts more bitmaps than it has bytes", d.Path, d.Target)
 	}
+
 	vector, err := dv.DeserializeDV(blob, d.Rows)
 	if err != nil {
 		return fault.Errorf(fault.ErrDamaged, "%s is damaged: %w", d.Path, err)
@@ -132,37 +156,49 @@ func (l *Loader) addVector(ctx context.Context, d *snapshot.File, deleted *roari
 	return nil
 }
 
+// addPositions adds to deleted what the position-delete file d deletes from a data file.
 func (l *Loader) addPositions(ctx context.Context, d, dataFile *snapshot.File, deleted *roaring64.Bitmap) error {
 	if d.Uncommitted != nil {
 		deleted.Or(d.Uncommitted)
 		return nil
 	}
-	read := func() (map[string]*roaring64.Bitmap, int64, error) { return l.readPositions(ctx, d) }
-	var (
-		byPath map[string]*roaring64.Bitmap
-		err    error
-	)
-	if l.view.Users(d) > 1 {
-		byPath, err = budget.Cached(l.budget, cacheKey{l.id, d.ID}, read)
-	} else {
-		byPath, _, err = read()
+	byPath, err := l.cachedPositions(ctx, d)
+	if err != nil {
+		return err
 	}
 	if positions := byPath[dataFile.Path]; positions != nil {
 		deleted.Or(positions)
 	}
-	return err
+	return nil
 }
 
-func (l *Loader) readPositions(ctx context.Context, d *snapshot.File) (byPath map[string]*roaring64.Bitmap, size int64, err error) {
+// positionsByPath is the content of a position-delete file, by the path of the data file.
+type positionsByPath map[string]*roaring64.Bitmap
+
+// cachedPositions reads a position-delete file, through the cache if several data files need it.
+func (l *Loader) cachedPositions(ctx context.Context, d *snapshot.File) (positionsByPath, error) {
+	if l.view.Users(d) <= 1 {
+		byPath, _, err := l.readPositions(ctx, d)
+		return byPath, err
+	}
+	return budget.Cached(l.budget, cacheKey{loader: l.id, of: d.ID}, func() (positionsByPath, int64, error) {
+		return l.readPositions(ctx, d)
+	})
+}
+
+// readPositions reads a position-delete file, and also returns how many bytes the result takes.
+func (l *Loader) readPositions(ctx context.Context, d *snapshot.File) (positionsByPath, int64, error) {
 	src, err := l.view.Source(d)
 	if err != nil {
 		return nil, 0, err
 	}
-	byPath = map[string]*roaring64.Bitmap{}
+
+	// The rows are normally sorted by path, so the map is needed only when the path changes.
 	var (
 		lastPath string
 		last     *roaring64.Bitmap
 	)
+	byPath := positionsByPath{}
 	err = kernel.ReadPositions(ctx, src, func(path []byte, pos int64) {
 		if last == nil || string(path) != lastPath {
 			lastPath = string(path)
@@ -177,6 +213,8 @@ func (l *Loader) readPositions(ctx context.Context, d *snapshot.File) (byPath ma
 	if err != nil {
 		return nil, 0, err
 	}
+
+	var size int64
 	for path, positions := range byPath {
 		size += int64(len(path)) + int64(positions.GetSizeInBytes())
 	}

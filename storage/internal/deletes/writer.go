@@ -13,22 +13,22 @@ import (
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// A Want is positions to delete from a base.
+// A Want asks for the rows at some positions of a data file to be deleted.
 type Want struct {
 	DataFile  *snapshot.File
 	Positions *roaring64.Bitmap
 }
 
-// A Writer writes one delta for each base: a position-delete file, or on
-// version 3 a deletion vector. It remembers what it wrote, so that the retry of
-// a commit writes only what has changed.
+// A Writer writes position-delete files, or on version 3 deletion vectors. It remembers what
+// it wrote, so that the retry of a commit writes only what has changed.
 type Writer struct {
 	metadata table.Metadata
 	namer    *naming.Namer
-	written  map[string]written
-	// What the last WriteShared was asked for, and wrote.
+	written  map[string]written // by the path of the data file
+
+	// sharedWants is what WriteShared was last asked for, and sharedFiles is what it wrote.
 	sharedWants []Want
-	shared      []*snapshot.File
+	sharedFiles []*snapshot.File
 }
 
 type written struct {
@@ -36,13 +36,13 @@ type written struct {
 	file      *snapshot.File
 }
 
-// NewWriter returns a writer of deltas for a table.
+// NewWriter returns a writer of delete files for a table.
 func NewWriter(m table.Metadata, namer *naming.Namer) *Writer {
 	return &Writer{metadata: m, namer: namer, written: map[string]written{}}
 }
 
-// Write returns the deltas for wants, with the sequence number snapshot.Inherit.
-// A want without positions gets none.
+// Write returns one delete file for each want that has positions, in no particular order.
+// The files have the sequence number snapshot.Inherit.
 func (w *Writer) Write(ctx context.Context, wants []Want) ([]*snapshot.File, error) {
 	var (
 		files   []*snapshot.File
@@ -58,22 +58,26 @@ func (w *Writer) Write(ctx context.Context, wants []Want) ([]*snapshot.File, err
 	if len(missing) == 0 {
 		return files, nil
 	}
+
 	fresh := make([]*snapshot.File, len(missing))
-	err := snapshot.Each(ctx, missing, func(ctx context.Context, i int, want Want) (err error) {
-		fresh[i], err = w.writeOne(ctx, want)
+	err := snapshot.Each(ctx, missing, func(ctx context.Context, i int, want Want) error {
+		file, err := w.writeOne(ctx, want)
+		fresh[i] = file
 		return err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("write deletes: %w", err)
 	}
+
 	for i, want := range missing {
-		w.written[want.DataFile.Path] = written{want.Positions, fresh[i]}
+		w.written[want.DataFile.Path] = written{positions: want.Positions, file: fresh[i]}
 	}
 	return append(files, fresh...), nil
 }
 
 func (w *Writer) writeOne(ctx context.Context, want Want) (*snapshot.File, error) {
-	snapshot.Await(ctx, naming.DataDir(w.metadata), 8*int64(want.Positions.GetCardinality()))
+	const bytesPerPosition = 8
+	snapshot.Await(ctx, naming.DataDir(w.metadata), bytesPerPosition*int64(want.Positions.GetCardinality()))
 	if w.metadata.Version() >= 3 {
 		return w.writeVector(ctx, want)
 	}
