@@ -1,5 +1,3 @@
-// Package rewrite changes a table's files without changing its rows. A Change
-// is written against one snapshot, and reconciled with a later one to commit.
 package rewrite
 
 import (
@@ -14,103 +12,122 @@ import (
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// A State is a snapshot with the means to read its deltas.
+// A State is a loaded snapshot, with what it takes to read its delete files.
 type State struct {
 	*snapshot.View
 	Loader *deletes.Loader
 	Budget *budget.Budget
 }
 
-// NewState wraps a view.
+// NewState returns the state of a view, whose work counts against the budget b.
 func NewState(view *snapshot.View, b *budget.Budget) *State {
 	return &State{View: view, Loader: deletes.NewLoader(view, b), Budget: b}
 }
 
-// A Change is finished work that awaits a commit.
+// A Change is finished work that is not yet committed.
 type Change interface {
-	// reconcile works out what the change does to the current snapshot. It
-	// fails with fault.ErrConflict if it cannot keep that snapshot's rows.
+	// reconcile works out what the change does to the current snapshot. It fails with
+	// fault.ErrConflict if committing the change would alter that snapshot's rows.
 	reconcile(ctx context.Context, current *State) (effect, error)
 }
 
-// An effect is a change in terms of the current snapshot's files.
+// An effect is what a change does to the files of the current snapshot.
 type effect struct {
-	add      []*snapshot.File
-	replaced []*snapshot.File // bases
-	// released has a delta once for each base that stops needing it.
+	add []*snapshot.File
+	// replaced are the data files to remove.
+	replaced []*snapshot.File
+	// released lists a delete file once for each data file that no longer needs it.
 	released []*snapshot.File
-	// removed are deltas that go whatever their bases need.
+	// removed are delete files to remove outright, without counting who needs them.
 	removed []*snapshot.File
-	// converted are the equality deletes that have become position deletes.
+	// converted are the equality-delete files that have become position deletes.
 	converted []*snapshot.File
-	carried   int64
+	// carried counts the late deletes that were carried over to new data files.
+	carried int64
 }
 
 // A Result is the edit that a set of changes makes.
 type Result struct {
 	snapshot.Edit
-	// Dropped has, for each change in order, the conflict that ruled it out, or nil.
+	// Dropped has an element for each change: the conflict that ruled it out, or nil.
 	Dropped []error
-	// Carried counts the rows whose late deletes were mapped onto new files.
+	// Carried counts the rows that were deleted during the rewrite, and so are deleted from the new files.
 	Carried int64
 }
 
-// Reconcile combines changes that were written against planned into one edit
-// of current.
+// Reconcile combines changes that were written against planned into one edit of current.
+// A change that conflicts with current is left out, and the others go ahead.
 func Reconcile(ctx context.Context, planned, current *State, changes []Change) (Result, error) {
-	if from, to := planned.Metadata.Version(), current.Metadata.Version(); from != to {
-		return Result{}, fault.Errorf(fault.ErrConflict, "the table went from format version %d to %d meanwhile; run the statement again", from, to)
+	from := planned.Metadata.Version()
+	to := current.Metadata.Version()
+	if from != to {
+		return Result{}, fault.Errorf(fault.ErrConflict,
+			"the table went from format version %d to %d meanwhile; run the statement again", from, to)
 	}
-	r := Result{Edit: snapshot.Edit{Operation: table.OpReplace}, Dropped: make([]error, len(changes))}
+
+	r := Result{
+		Edit:    snapshot.Edit{Operation: table.OpReplace},
+		Dropped: make([]error, len(changes)),
+	}
 	released := map[*snapshot.File]int{}
-	replaces := false
+	replacesData := false
 	var converted []*snapshot.File
 	for i, change := range changes {
 		e, err := change.reconcile(ctx, current)
-		// A delta that arrived meanwhile and cannot be read is a conflict too.
-		if errors.Is(err, fault.ErrConflict) || errors.Is(err, fault.ErrDamaged) || errors.Is(err, fault.ErrUnsupported) {
+		if dropsChange(err) {
 			r.Dropped[i] = err
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return Result{}, err
 		}
+
 		r.Add = append(r.Add, e.add...)
-		r.Remove = append(append(r.Remove, e.replaced...), e.removed...)
+		r.Remove = append(r.Remove, e.replaced...)
+		r.Remove = append(r.Remove, e.removed...)
 		r.Carried += e.carried
 		for _, d := range e.released {
-			// Deltas are shared: one goes only with the last base that needs it.
+			// Data files share delete files, so one is removed only with the last data file that needs it.
 			released[d]++
 			if released[d] == current.Users(d) {
 				r.Remove = append(r.Remove, d)
 			}
 		}
 		converted = append(converted, e.converted...)
-		replaces = replaces || len(e.replaced) > 0
+		if len(e.replaced) > 0 {
+			replacesData = true
+		}
 	}
+
 	if len(converted) == 0 {
 		return r, nil
 	}
-	if replaces {
-		// Java's deletes do not look for removed bases in a snapshot that says delete.
-		return Result{}, fault.Errorf(fault.ErrInvalid, "a merge of equality deletes and a rewrite of data files cannot share a commit")
+	if replacesData {
+		// The commit may have to call itself a delete. A Java writer that deletes rows at the same
+		// time does not look for removed data files in such a snapshot, so its deletes would be lost.
+		return Result{}, fault.Errorf(fault.ErrInvalid,
+			"a merge of equality deletes and a rewrite of data files cannot share a commit")
 	}
 	r.Operation = conversionOperation(current.View, converted)
 	return r, nil
 }
 
-// DropDangling returns the change that removes delete files which apply to no
-// base. One that has come to apply by the commit stays.
+// dropsChange reports whether an error of reconcile rules out just that change. A delete file
+// that arrived meanwhile and cannot be read counts as a conflict.
+func dropsChange(err error) bool {
+	return errors.Is(err, fault.ErrConflict) || errors.Is(err, fault.ErrDamaged) || errors.Is(err, fault.ErrUnsupported)
+}
+
+// DropDangling returns the change that removes delete files which apply to no data file.
+// A file that applies to one by the time of the commit stays.
 func DropDangling(files []*snapshot.File) Change {
-	ids := dangling{}
-	for _, f := range files {
-		ids[f.ID] = true
-	}
-	return ids
+	return dangling(idsOf(files))
 }
 
 type dangling map[snapshot.ID]bool
 
-func (ids dangling) reconcile(_ context.Context, current *State) (e effect, _ error) {
+func (ids dangling) reconcile(_ context.Context, current *State) (effect, error) {
+	var e effect
 	for _, d := range current.Deletes {
 		if ids[d.ID] && current.Users(d) == 0 {
 			e.removed = append(e.removed, d)

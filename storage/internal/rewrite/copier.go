@@ -19,15 +19,18 @@ type Copier struct {
 	copies map[string]fileCopy // by the path of the original
 }
 
+// A fileCopy records that outputs hold the rows of original, except those at the omitted positions.
 type fileCopy struct {
 	original *snapshot.File
 	omitted  *roaring64.Bitmap
 	outputs  []*snapshot.File
 }
 
-// serves reports whether the copy is what writing want again would give.
-func (c fileCopy) serves(want deletes.Want) bool {
-	return snapshot.Same(c.original, want.DataFile) && snapshot.SameRowIDs(c.original, want.DataFile) && c.omitted.Equals(want.Positions)
+// matches reports whether copying again for want would give the same rows.
+func (c fileCopy) matches(want deletes.Want) bool {
+	return snapshot.Same(c.original, want.DataFile) &&
+		snapshot.SameRowIDs(c.original, want.DataFile) &&
+		c.omitted.Equals(want.Positions)
 }
 
 // NewCopier returns a copier that writes to fs.
@@ -35,19 +38,20 @@ func NewCopier(fs fileio.FS) *Copier {
 	return &Copier{fs: fs, copies: map[string]fileCopy{}}
 }
 
-// Copy returns a copy of each data file without the wanted positions, in the same
-// partition. The copies take the sequence number of their commit, so no existing
-// delete file applies to them: the positions must include what those delete.
+// Copy returns a copy of each data file, in the same partition, without the rows at the given
+// positions. The copies take the sequence number of their commit, so no existing delete file
+// applies to them. The positions must therefore include the rows that those files delete.
 func (c *Copier) Copy(ctx context.Context, s *State, wants []deletes.Want) ([]*snapshot.File, error) {
 	missing := slices.DeleteFunc(slices.Clone(wants), func(want deletes.Want) bool {
 		earlier, ok := c.copies[want.DataFile.Path]
-		return ok && earlier.serves(want)
+		return ok && earlier.matches(want)
 	})
 	if len(missing) > 0 {
 		if err := c.write(ctx, s, missing); err != nil {
 			return nil, err
 		}
 	}
+
 	var outputs []*snapshot.File
 	for _, want := range wants {
 		outputs = append(outputs, c.copies[want.DataFile.Path].outputs...)
@@ -55,19 +59,19 @@ func (c *Copier) Copy(ctx context.Context, s *State, wants []deletes.Want) ([]*s
 	return outputs, nil
 }
 
-// write gives each file a stream of its own, so that its rows keep their order.
+// write makes the copies and records them. Each file is a stream of its own, so its rows keep their order.
 func (c *Copier) write(ctx context.Context, s *State, wants []deletes.Want) error {
 	var (
 		inputs  []*input
 		streams []*stream
-		outputs []*snapshot.File
 	)
 	for _, want := range wants {
 		in := &input{dataFile: want.DataFile, deleted: want.Positions}
-		whole := &piece{in: in, part: in.dataFile.Partition, kept: survivors(in)}
+		whole := wholePiece(in)
 		inputs = append(inputs, in)
 		streams = append(streams, &stream{part: whole.part, pieces: []*piece{whole}})
 	}
+
 	w, err := newDataWriter(s, c.fs, Options{NewSequence: true})
 	if err != nil {
 		return err
@@ -75,14 +79,21 @@ func (c *Copier) write(ctx context.Context, s *State, wants []deletes.Want) erro
 	if err := w.writeAll(ctx, inputs, streams, nil); err != nil {
 		return err
 	}
+
+	var outputs []*snapshot.File
 	for _, st := range streams {
 		outputs = append(outputs, st.outputs...)
 	}
-	if err := proveCounts(ctx, s, inputs, outputs); err != nil {
+	if err := verifyCounts(ctx, s, inputs, outputs); err != nil {
 		return err
 	}
+
 	for i, want := range wants {
-		c.copies[want.DataFile.Path] = fileCopy{original: want.DataFile, omitted: want.Positions, outputs: streams[i].outputs}
+		c.copies[want.DataFile.Path] = fileCopy{
+			original: want.DataFile,
+			omitted:  want.Positions,
+			outputs:  streams[i].outputs,
+		}
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package rewrite
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -21,26 +20,30 @@ import (
 
 // Options shape the outputs of a rewrite of data files.
 type Options struct {
-	// TargetSize and MaxSize are those of kernel.Job.
+	// TargetSize is the size near which an output ends. MaxSize is the size to which the last
+	// output may grow, so as not to leave a small remainder. See kernel.Job.
 	TargetSize, MaxSize int64
-	// Spec is the partition spec of the outputs. With nil, the inputs share a
+	// Spec is the partition spec of the outputs. If it is nil, the inputs must share a
 	// partition, and the outputs stay in it.
 	Spec *partition.Spec
-	// NewSequence gives the outputs the commit's sequence number rather than
-	// the planned snapshot's.
+	// NewSequence gives the outputs the commit's sequence number instead of the planned snapshot's.
 	NewSequence bool
-	// Checksum also proves the values, not just the number of rows.
+	// Checksum verifies the values of the rows, and not just their number.
 	Checksum bool
+	// Progress, if set, is told of input bytes as they are finished.
 	Progress func(bytes int64)
 	Order    Order
 	// Label goes into the outputs' names. See Provenance.
 	Label string
 }
 
-// Data rewrites bases without their deleted rows.
-func Data(ctx context.Context, s *State, fs fileio.FS, dataFiles []*snapshot.File, opts Options) (_ Change, _ kernel.Paths, err error) {
-	// Oldest first keeps what order the rows have from their arrival.
-	dataFiles = slices.SortedStableFunc(slices.Values(dataFiles), func(a, b *snapshot.File) int { return cmp.Compare(a.Sequence, b.Sequence) })
+// Data rewrites data files without their deleted rows, and verifies the new files. It also returns
+// how the kernel moved the bytes. The caller must Release the change when it is done with it.
+func Data(
+	ctx context.Context, s *State, fs fileio.FS, dataFiles []*snapshot.File, opts Options,
+) (Change, kernel.Paths, error) {
+	// Taking the oldest file first keeps whatever order the rows have from their arrival.
+	dataFiles = slices.SortedStableFunc(slices.Values(dataFiles), bySequence)
 	inputs, err := readInputs(ctx, s, dataFiles)
 	if err != nil {
 		return nil, kernel.Paths{}, err
@@ -53,91 +56,128 @@ func Data(ctx context.Context, s *State, fs fileio.FS, dataFiles []*snapshot.Fil
 	if err != nil {
 		return nil, kernel.Paths{}, err
 	}
-	r := &replacement{planned: s, inputs: inputs, writer: deletes.NewWriter(s.Metadata, w.namer), moved: opts.NewSequence, mapping: w.mapping}
+
+	r := &replacement{
+		planned: s,
+		inputs:  inputs,
+		mapping: w.mapping,
+		writer:  deletes.NewWriter(s.Metadata, w.namer),
+		moved:   opts.NewSequence || slices.ContainsFunc(streams, (*stream).changesPartition),
+	}
+	succeeded := false
 	defer func() {
-		if err != nil {
+		if !succeeded {
 			Release(r)
 		}
 	}()
+
 	if err := w.writeAll(ctx, inputs, streams, opts.Spec); err != nil {
 		return nil, kernel.Paths{}, err
 	}
-	for _, stream := range streams {
-		r.outputs = append(r.outputs, stream.outputs...)
-		r.moved = r.moved || slices.ContainsFunc(stream.pieces, func(p *piece) bool { return p.in.dataFile.Partition.Key != stream.part.Key })
-		r.mapping.add(stream)
+	for _, st := range streams {
+		r.outputs = append(r.outputs, st.outputs...)
+		r.mapping.add(st)
 	}
-	if err = proveCounts(ctx, s, inputs, r.outputs); err == nil && opts.Checksum {
-		err = proveChecksum(ctx, s, w.job.Schema, inputs, r.outputs)
+
+	if err := verifyCounts(ctx, s, inputs, r.outputs); err != nil {
+		return nil, kernel.Paths{}, err
 	}
-	return r, w.paths, err
+	if opts.Checksum {
+		if err := verifyChecksum(ctx, s, w.job.Schema, inputs, r.outputs); err != nil {
+			return nil, kernel.Paths{}, err
+		}
+	}
+	succeeded = true
+	return r, w.paths, nil
 }
 
+// A dataWriter has the kernel write streams of rows as new data files.
 type dataWriter struct {
 	state    *State
 	namer    *naming.Namer
-	job      kernel.Job
-	sequence int64
+	job      kernel.Job // what the jobs of all streams have in common
+	sequence int64      // of the outputs
 	paths    kernel.Paths
-	// run is the kernel's Rewrite or its Sort, and mapping follows what it does.
+
+	// run is kernel.Rewrite or kernel.Sort, and mapping follows where it puts the rows.
 	run     func(context.Context, kernel.Job) ([]kernel.Output, kernel.Paths, error)
 	mapping mapping
-	// orderID is that of a sort's outputs, and nil for those of another rewrite.
+	// orderID is the sort order id of the outputs. It is nil unless the writer sorts.
 	orderID *int64
 }
 
 func newDataWriter(s *State, fs fileio.FS, opts Options) (*dataWriter, error) {
 	schema := s.Schema
 	if s.Metadata.Version() >= 3 {
+		// A row keeps its id and the sequence number of its last change for life. A new file
+		// must store both, because they no longer follow from the file that the row is in.
 		schema = iceberg.SchemaWithRowLineage(schema)
 	}
 	encoding, err := naming.DataOptions(s.Metadata, schema)
+	if err != nil {
+		return nil, err
+	}
+
 	w := &dataWriter{
-		state: s, namer: naming.NewNamer(fs, s.Metadata, labelled(opts.Label)),
+		state: s,
+		namer: naming.NewNamer(fs, s.Metadata, labelledPrefix(opts.Label)),
 		job: kernel.Job{
-			Schema: schema, Options: encoding, TargetSize: opts.TargetSize, MaxSize: opts.MaxSize,
-			Budget: s.Budget, Progress: opts.Progress,
+			Schema:     schema,
+			Options:    encoding,
+			TargetSize: opts.TargetSize,
+			MaxSize:    opts.MaxSize,
+			Budget:     s.Budget,
+			Progress:   opts.Progress,
 		},
-		// Equality deletes that land later then apply to the outputs too.
+		// With the planned snapshot's number, equality deletes that land later apply to the outputs too.
 		sequence: s.Sequence(),
-		run:      kernel.Rewrite, mapping: new(concatenation),
+		run:      kernel.Rewrite,
+		mapping:  new(concatenation),
 	}
 	if opts.NewSequence {
 		w.sequence = snapshot.Inherit
 	}
-	if err == nil && len(opts.Order.Fields) > 0 {
-		err = w.sortBy(opts.Order)
+	if len(opts.Order.Fields) > 0 {
+		if err := w.sortBy(opts.Order); err != nil {
+			return nil, err
+		}
 	}
-	return w, err
+	return w, nil
 }
 
+// sortBy makes w sort the rows of each stream.
 func (w *dataWriter) sortBy(o Order) error {
 	order, err := o.forKernel(w.state.Schema)
+	if err != nil {
+		return err
+	}
 	p := new(permutation)
 	order.Placed = p.record
+
 	w.mapping = p
 	w.orderID = new(o.id(w.state.Metadata))
 	w.run = func(ctx context.Context, job kernel.Job) ([]kernel.Output, kernel.Paths, error) {
 		return kernel.Sort(ctx, job, order)
 	}
-	return err
+	return nil
 }
 
-// writeAll fills in the outputs of the streams.
+// writeAll writes the streams, and fills in their outputs.
 func (w *dataWriter) writeAll(ctx context.Context, inputs []*input, streams []*stream, spec *partition.Spec) error {
 	ctx, stop := w.state.ReadAhead(ctx, w.state.Budget, dataFilesOf(inputs), kernel.WholeBytes)
 	defer stop()
 	if scattered(inputs, streams) {
-		release, err := w.regroup(ctx, inputs, streams, spec)
+		release, err := w.presort(ctx, inputs, streams, spec)
 		if err != nil {
 			return err
 		}
 		defer release()
 	}
-	// A stream spends part of its time waiting for the disk.
+
+	// A stream spends part of its time waiting for the disk, so we run more than there are threads.
 	atOnce := 2 * w.state.Budget.Threads()
 	if w.orderID != nil {
-		atOnce = 1 // Their rows are recorded end to end.
+		atOnce = 1 // A permutation records the rows of one stream after another.
 	}
 	g, ctx := errgroup.WithContext(ctx)
 	g.SetLimit(atOnce)
@@ -147,17 +187,22 @@ func (w *dataWriter) writeAll(ctx context.Context, inputs []*input, streams []*s
 			return w.write(ctx, st)
 		})
 	}
-	err := g.Wait()
+	if err := g.Wait(); err != nil {
+		return err
+	}
+
 	for _, st := range streams {
-		if st.regrouped == nil {
+		// Paths count the bytes of the inputs, which presort has already done for its streams.
+		if st.presorted == nil {
 			w.paths.Add(st.paths)
 		}
 	}
-	return err
+	return nil
 }
 
-// sources describes pieces to the kernel.
-func (w *dataWriter) sources(pieces []*piece) (sources []kernel.Source, _ error) {
+// sources describes pieces to the kernel, to which every row outside a piece is a deleted one.
+func (w *dataWriter) sources(pieces []*piece) ([]kernel.Source, error) {
+	var sources []kernel.Source
 	for _, p := range pieces {
 		src, err := w.state.Source(p.in.dataFile)
 		if err != nil {
@@ -172,16 +217,21 @@ func (w *dataWriter) sources(pieces []*piece) (sources []kernel.Source, _ error)
 	return sources, nil
 }
 
-// write runs the kernel over a stream and fills in its outputs.
-func (w *dataWriter) write(ctx context.Context, st *stream) (err error) {
+// write runs the kernel over a stream, and fills in its outputs.
+func (w *dataWriter) write(ctx context.Context, st *stream) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+
 	job := w.job
-	if st.regrouped != nil {
-		job.Inputs = []kernel.Source{*st.regrouped}
-	} else if job.Inputs, err = w.sources(st.pieces); err != nil {
-		return err
+	if st.presorted != nil {
+		job.Inputs = []kernel.Source{*st.presorted}
+	} else {
+		sources, err := w.sources(st.pieces)
+		if err != nil {
+			return err
+		}
+		job.Inputs = sources
 	}
 	var locations []string
 	job.Create = func(context.Context) (io.WriteCloser, error) {
@@ -189,18 +239,23 @@ func (w *dataWriter) write(ctx context.Context, st *stream) (err error) {
 		locations = append(locations, location)
 		return f, err
 	}
+
 	outputs, paths, err := w.run(ctx, job)
 	if err != nil {
 		return err
 	}
 	st.paths = paths
+
 	orderID := w.orderID
 	if orderID == nil && len(st.pieces) == 1 {
-		orderID = st.pieces[0].in.dataFile.Entry.SortOrderID // The rows of one file stay in its order.
+		// Rows that all come from one file are still in that file's order.
+		orderID = st.pieces[0].in.dataFile.Entry.SortOrderID
 	}
 	for i, out := range outputs {
 		dataFile := snapshot.NewBase(locations[i], out, st.part).At(w.sequence)
-		dataFile.Entry.SortOrderID = cmp.Or(orderID, dataFile.Entry.SortOrderID)
+		if orderID != nil {
+			dataFile.Entry.SortOrderID = orderID
+		}
 		st.outputs = append(st.outputs, dataFile)
 	}
 	return nil

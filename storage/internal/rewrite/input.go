@@ -7,44 +7,61 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/storage/internal/deletes"
 	"github.com/sinter/sinter/storage/internal/kernel"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// An input is a base that a change has read, followed into later snapshots.
+// An input is a data file that a change has read. It follows the file into later snapshots,
+// to learn which of its rows have been deleted since.
 //
-// It compares live files, not history, so it holds whatever operation a writer
-// gave its snapshot, and after the planned snapshot has expired.
+// It compares live files and not history. So it is right whatever operation another writer
+// recorded for its snapshot, and even after the planned snapshot has expired.
 type input struct {
 	dataFile *snapshot.File
-	planned  map[snapshot.ID]bool // the deltas that were read
-	deleted  *roaring64.Bitmap    // by those
 
-	seen map[snapshot.ID]bool // the deltas that deleted and late account for
-	late *roaring64.Bitmap    // deleted by position since
+	// planned are the file's delete files in the planned snapshot, and deleted are the
+	// positions that they delete. The change was written without those rows.
+	planned map[snapshot.ID]bool
+	deleted *roaring64.Bitmap
+
+	// seen are the file's delete files as of the last catchUp, and late are the further positions
+	// that the position deletes among them delete. The change was written with those rows.
+	seen map[snapshot.ID]bool
+	late *roaring64.Bitmap
 }
 
-// readInputs reads the deltas of bases.
+// readInputs reads the delete files of each data file.
 func readInputs(ctx context.Context, s *State, dataFiles []*snapshot.File) ([]*input, error) {
-	// A base itself is read only for the keys of equality deletes.
-	files := slices.DeleteFunc(s.WithDeleteFiles(dataFiles), func(f *snapshot.File) bool {
-		return f.Kind == snapshot.Data && !slices.ContainsFunc(s.DeleteFiles(f), func(d *snapshot.File) bool { return d.Kind == snapshot.Equality })
+	// A data file itself is read here only to compare its keys with equality deletes.
+	toRead := slices.DeleteFunc(s.WithDeleteFiles(dataFiles), func(f *snapshot.File) bool {
+		return f.Kind == snapshot.Data && !slices.ContainsFunc(s.DeleteFiles(f), isEquality)
 	})
-	ctx, stop := s.ReadAhead(ctx, s.Budget, files, kernel.ReadWholeBytes)
+	ctx, stop := s.ReadAhead(ctx, s.Budget, toRead, kernel.ReadWholeBytes)
 	defer stop()
+
 	inputs := make([]*input, len(dataFiles))
-	return inputs, snapshot.Each(ctx, dataFiles, func(ctx context.Context, i int, dataFile *snapshot.File) error {
+	err := snapshot.Each(ctx, dataFiles, func(ctx context.Context, i int, dataFile *snapshot.File) error {
 		if s.DataFile(dataFile.Path) != dataFile {
 			return listedTwice(dataFile)
 		}
-		ids := idsOf(s.DeleteFiles(dataFile))
-		inputs[i] = &input{dataFile: dataFile, planned: ids, seen: ids, late: roaring64.New()}
-		return s.Budget.Compute(ctx, func() (err error) {
-			inputs[i].deleted, err = s.Loader.Deleted(ctx, dataFile)
-			return err
+		return s.Budget.Compute(ctx, func() error {
+			deleted, err := s.Loader.Deleted(ctx, dataFile)
+			if err != nil {
+				return err
+			}
+			ids := idsOf(s.DeleteFiles(dataFile))
+			inputs[i] = &input{dataFile: dataFile, planned: ids, deleted: deleted, seen: ids, late: roaring64.New()}
+			return nil
 		})
 	})
+	if err != nil {
+		return nil, err
+	}
+	return inputs, nil
 }
+
+func isEquality(f *snapshot.File) bool { return f.Kind == snapshot.Equality }
 
 func dataFilesOf(inputs []*input) []*snapshot.File {
 	dataFiles := make([]*snapshot.File, len(inputs))
@@ -66,50 +83,84 @@ func idsOf(files []*snapshot.File) map[snapshot.ID]bool {
 	return ids
 }
 
-// catchUp finds the base in the current snapshot and brings late up to date.
+// survivors returns the positions of the rows that were not deleted when the input was read.
+func (in *input) survivors() *roaring64.Bitmap {
+	return roaring64.AndNot(deletes.All(in.dataFile), in.deleted)
+}
+
+// catchUp returns the input's data file as the current snapshot lists it, and brings in.late
+// up to date. It fails with fault.ErrConflict if the file is gone, or a deleted row has come back.
 func (in *input) catchUp(ctx context.Context, current *State) (*snapshot.File, error) {
 	dataFile := current.DataFile(in.dataFile.Path)
 	if dataFile == nil || !snapshot.Same(dataFile, in.dataFile) {
 		return nil, fault.Errorf(fault.ErrConflict, "another writer removed or replaced %s meanwhile", in.dataFile.Path)
 	}
-	deleteFiles := current.DeleteFiles(dataFile)
-	ids := idsOf(deleteFiles)
-	unread := deleteFiles
-	late := roaring64.New()
-	onlyAdded := containsAll(ids, in.seen)
-	if onlyAdded {
-		unread = slices.DeleteFunc(slices.Clone(deleteFiles), func(d *snapshot.File) bool { return in.seen[d.ID] })
-		if len(unread) == 0 {
-			return dataFile, nil
-		}
-		late = in.late.Clone()
+
+	var (
+		late *roaring64.Bitmap
+		err  error
+	)
+	ids := idsOf(current.DeleteFiles(dataFile))
+	if containsAll(ids, in.seen) {
+		late, err = in.extendLate(ctx, current, dataFile)
+	} else {
+		late, err = in.rebuildLate(ctx, current, dataFile)
 	}
-	positions, err := current.Loader.Positions(ctx, dataFile, unread)
 	if err != nil {
 		return nil, err
 	}
-	if !onlyAdded {
-		if err := in.checkStillDeleted(ctx, current, dataFile, positions); err != nil {
-			return nil, err
-		}
-	}
-	late.Or(roaring64.AndNot(positions, in.deleted))
 	in.seen = ids
 	in.late = late
 	return dataFile, nil
 }
 
-// checkStillDeleted tells a delta that a writer merged into another, which is
-// usual, from one that was rolled back, whose rows the change would lose.
-func (in *input) checkStillDeleted(ctx context.Context, current *State, dataFile *snapshot.File, positions *roaring64.Bitmap) error {
-	if roaring64.AndNot(in.deleted, positions).IsEmpty() {
-		return nil
+// extendLate returns the late positions when delete files have only been added.
+// It reads just the new ones.
+func (in *input) extendLate(ctx context.Context, current *State, dataFile *snapshot.File) (*roaring64.Bitmap, error) {
+	var unseen []*snapshot.File
+	for _, d := range current.DeleteFiles(dataFile) {
+		if !in.seen[d.ID] {
+			unseen = append(unseen, d)
+		}
 	}
-	deleted, err := current.Loader.Deleted(ctx, dataFile)
-	if err != nil || roaring64.AndNot(in.deleted, deleted).IsEmpty() {
-		return err
+	if len(unseen) == 0 {
+		return in.late, nil
 	}
-	return fault.Errorf(fault.ErrConflict, "deletes from %s were rolled back meanwhile", dataFile.Path)
+
+	positions, err := current.Loader.Positions(ctx, dataFile, unseen)
+	if err != nil {
+		return nil, err
+	}
+	late := roaring64.AndNot(positions, in.deleted)
+	late.Or(in.late)
+	return late, nil
+}
+
+// rebuildLate returns the late positions when a delete file is gone. Usually another writer
+// has merged it into a new one. But it may have been rolled back, and then its rows are alive
+// again, while the change has left them out.
+func (in *input) rebuildLate(ctx context.Context, current *State, dataFile *snapshot.File) (*roaring64.Bitmap, error) {
+	positions, err := current.Loader.Positions(ctx, dataFile, current.DeleteFiles(dataFile))
+	if err != nil {
+		return nil, err
+	}
+
+	// Equality deletes cost more to apply, so we turn to them only if the positions fall short.
+	if !in.stillDeletedBy(positions) {
+		deleted, err := current.Loader.Deleted(ctx, dataFile)
+		if err != nil {
+			return nil, err
+		}
+		if !in.stillDeletedBy(deleted) {
+			return nil, fault.Errorf(fault.ErrConflict, "deletes from %s were rolled back meanwhile", dataFile.Path)
+		}
+	}
+	return roaring64.AndNot(positions, in.deleted), nil
+}
+
+// stillDeletedBy reports whether positions includes every row that the change left out.
+func (in *input) stillDeletedBy(positions *roaring64.Bitmap) bool {
+	return roaring64.AndNot(in.deleted, positions).IsEmpty()
 }
 
 func containsAll(set, subset map[snapshot.ID]bool) bool {
@@ -121,7 +172,7 @@ func containsAll(set, subset map[snapshot.ID]bool) bool {
 	return true
 }
 
-// unapplied reports whether d is an equality delete that the change has not read.
-func (in *input) unapplied(d *snapshot.File) bool {
+// isNewEquality reports whether d is an equality-delete file that the change has not applied.
+func (in *input) isNewEquality(d *snapshot.File) bool {
 	return d.Kind == snapshot.Equality && !in.planned[d.ID]
 }

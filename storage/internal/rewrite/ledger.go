@@ -6,57 +6,60 @@ import (
 	"github.com/sinter/sinter/storage/internal/kernel/sorting"
 )
 
-// ledgerBytes is the size from which a ledger takes no more users. Its space is
-// freed only with the last, and a busy process might always have one.
-const ledgerBytes = 256 << 20
+// sharedSpillBytes is the size from which a shared spill takes no new users. Its disk space
+// is freed only when its last user leaves, and in a busy process that might never happen.
+const sharedSpillBytes = 256 << 20
 
-// A ledger is a spill that permutations share. Thousands of sorted groups may
-// await one commit, and a file for each would use up the process's descriptors.
-type ledger struct {
-	spill sorting.Spill
-	// users and size are guarded by ledgers.
-	users, size int
+// A sharedSpill is a temporary file that permutations share. Thousands of sorted groups may
+// wait for one commit, and a file for each would use up the process's file descriptors.
+type sharedSpill struct {
+	file sorting.Spill
+
+	// These are guarded by the mutex of sharedSpills.
+	users int
+	size  int
 }
 
-var ledgers struct {
+var sharedSpills struct {
 	sync.Mutex
-	open *ledger
+	current *sharedSpill // the one that takes new users, or nil
 }
 
-// joinLedger returns a ledger, which the caller must leave.
-func joinLedger() *ledger {
-	ledgers.Lock()
-	defer ledgers.Unlock()
-	if ledgers.open == nil {
-		ledgers.open = new(ledger)
+// acquireSharedSpill returns a shared spill, which the caller must release.
+func acquireSharedSpill() *sharedSpill {
+	sharedSpills.Lock()
+	defer sharedSpills.Unlock()
+	if sharedSpills.current == nil {
+		sharedSpills.current = new(sharedSpill)
 	}
-	ledgers.open.users++
-	return ledgers.open
+	sharedSpills.current.users++
+	return sharedSpills.current
 }
 
-func (l *ledger) write(data []byte) (sorting.Extent, error) {
-	extent, err := l.spill.Write(data)
-	ledgers.Lock()
-	defer ledgers.Unlock()
-	l.size += len(data)
-	if err != nil || l.size >= ledgerBytes {
-		l.retire()
+func (s *sharedSpill) write(data []byte) (sorting.Extent, error) {
+	extent, err := s.file.Write(data)
+
+	sharedSpills.Lock()
+	defer sharedSpills.Unlock()
+	s.size += len(data)
+	if err != nil || s.size >= sharedSpillBytes {
+		s.refuseNewUsersLocked()
 	}
 	return extent, err
 }
 
-func (l *ledger) leave() {
-	ledgers.Lock()
-	defer ledgers.Unlock()
-	l.users--
-	if l.users == 0 {
-		l.retire()
-		l.spill.Close()
+func (s *sharedSpill) release() {
+	sharedSpills.Lock()
+	defer sharedSpills.Unlock()
+	s.users--
+	if s.users == 0 {
+		s.refuseNewUsersLocked()
+		s.file.Close()
 	}
 }
 
-func (l *ledger) retire() {
-	if ledgers.open == l {
-		ledgers.open = nil
+func (s *sharedSpill) refuseNewUsersLocked() {
+	if sharedSpills.current == s {
+		sharedSpills.current = nil
 	}
 }

@@ -20,7 +20,7 @@ func TestPermutationsShareAFile(t *testing.T) {
 	for i := range groups {
 		p := &groups[i]
 		next := int64(5)
-		require.Same(t, groups[0].ledger, p.ledger)
+		require.Same(t, groups[0].spill, p.spill)
 		require.NoError(t, p.read(t.Context(), next, rows, func(row int64, got uint64) {
 			require.Equal(t, [2]any{next, origin(i, next)}, [2]any{row, got})
 			next++

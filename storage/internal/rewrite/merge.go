@@ -12,46 +12,65 @@ import (
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// A merge replaces the deltas of each of its bases with one.
+// A merge is the change that replaces the delete files of each of its data files with a single one.
 type merge struct {
 	inputs []*input
 	writer *deletes.Writer
 }
 
-// MergeDeltas writes one delta for each base, and no data file.
-func MergeDeletes(ctx context.Context, s *State, fs fileio.FS, dataFiles []*snapshot.File, checksum bool) (Change, error) {
+// MergeDeletes writes one delete file for each data file, to replace all that apply to it now.
+// Equality deletes thereby become position deletes, which are much cheaper to read. The data
+// files stay as they are. With checksum, every new position is read back and compared.
+func MergeDeletes(
+	ctx context.Context, s *State, fs fileio.FS, dataFiles []*snapshot.File, checksum bool,
+) (Change, error) {
 	inputs, err := readInputs(ctx, s, dataFiles)
 	if err != nil {
 		return nil, err
 	}
-	m := &merge{inputs: inputs, writer: deletes.NewWriter(s.Metadata, naming.NewNamer(fs, s.Metadata, outputPrefix))}
-	// Writing now keeps the commit short: it then rewrites only what others change.
+	m := &merge{inputs: inputs, writer: newDeleteWriter(s, fs)}
+
+	// Reconciling with the planned snapshot writes the files now. That keeps the commit short,
+	// because it has to write again only for data files whose deletes have changed.
 	e, err := m.reconcile(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	return m, proveDeleteFiles(ctx, s, inputs, e.add, checksum)
+	if err := verifyMerged(ctx, s, inputs, e.add, checksum); err != nil {
+		return nil, err
+	}
+	return m, nil
 }
 
-func (m *merge) reconcile(ctx context.Context, current *State) (e effect, err error) {
-	var wants []deletes.Want
-	newest := map[string]int64{}
+func newDeleteWriter(s *State, fs fileio.FS) *deletes.Writer {
+	return deletes.NewWriter(s.Metadata, naming.NewNamer(fs, s.Metadata, outputPrefix))
+}
+
+func (m *merge) reconcile(ctx context.Context, current *State) (effect, error) {
+	var (
+		e     effect
+		wants []deletes.Want
+	)
+	newest := map[string]int64{} // by data file, the highest sequence number of it and what is merged
 	for _, in := range m.inputs {
 		dataFile, err := in.catchUp(ctx, current)
 		if err != nil {
 			return effect{}, err
 		}
+		// Late position deletes join the merge. New equality deletes stay as they are.
 		positions := roaring64.Or(in.deleted, in.late)
-		merged := slices.DeleteFunc(slices.Clone(current.DeleteFiles(dataFile)), in.unapplied)
-		i, err := alreadyMerged(ctx, current, dataFile, merged, positions)
+		merged := slices.DeleteFunc(slices.Clone(current.DeleteFiles(dataFile)), in.isNewEquality)
+
+		keep, err := alreadyMerged(ctx, current, dataFile, merged, positions)
 		if err != nil {
 			return effect{}, err
 		}
-		if i >= 0 {
-			merged = slices.Delete(merged, i, i+1)
+		if keep >= 0 {
+			merged = slices.Delete(merged, keep, keep+1)
 		} else {
 			wants = append(wants, deletes.Want{DataFile: dataFile, Positions: positions})
 		}
+
 		newest[dataFile.Path] = dataFile.Sequence
 		for _, d := range merged {
 			newest[dataFile.Path] = max(newest[dataFile.Path], d.Sequence)
@@ -61,34 +80,46 @@ func (m *merge) reconcile(ctx context.Context, current *State) (e effect, err er
 		}
 		e.released = append(e.released, merged...)
 	}
-	if e.add, err = m.writer.Write(ctx, wants); err != nil {
+
+	added, err := m.writer.Write(ctx, wants)
+	if err != nil {
 		return effect{}, err
 	}
+	// A merge of position deletes says nothing new, so its files keep an old sequence number. Converted
+	// equality deletes must look new to a racing rewrite, so they take the number of the commit.
 	if len(e.converted) == 0 {
-		for i, f := range e.add {
-			e.add[i] = f.At(newest[f.Target])
+		for i, f := range added {
+			added[i] = f.At(newest[f.Target])
 		}
 	}
+	e.add = added
 	return e, nil
 }
 
-// alreadyMerged returns the index of the delta that is just what a merge would
-// write, or -1. That is common after equality deletes that match no row.
-func alreadyMerged(ctx context.Context, s *State, dataFile *snapshot.File, deleteFiles []*snapshot.File, positions *roaring64.Bitmap) (int, error) {
+// alreadyMerged returns the index of a delete file that is just what the merge would write,
+// or -1 if there is none. There often is one, after equality deletes that match no row.
+func alreadyMerged(
+	ctx context.Context, s *State, dataFile *snapshot.File, deleteFiles []*snapshot.File, positions *roaring64.Bitmap,
+) (int, error) {
 	kind := snapshot.Position
 	if s.Metadata.Version() >= 3 {
 		kind = snapshot.Vector
 	}
 	i := slices.IndexFunc(deleteFiles, func(d *snapshot.File) bool {
-		return d.Kind == kind && d.Target != "" && !d.Packed() && uint64(d.Rows) == positions.GetCardinality()
+		servesOneFile := d.Target != "" && !d.Packed()
+		return d.Kind == kind && servesOneFile && uint64(d.Rows) == positions.GetCardinality()
 	})
 	if i < 0 {
 		return -1, nil
 	}
-	// The count alone proves nothing: a file may repeat a position.
+
+	// The count alone proves nothing, because a file may repeat a position.
 	held, err := s.Loader.Positions(ctx, dataFile, deleteFiles[i:i+1])
-	if err != nil || !held.Equals(positions) {
+	if err != nil {
 		return -1, err
+	}
+	if !held.Equals(positions) {
+		return -1, nil
 	}
 	return i, nil
 }

@@ -10,30 +10,39 @@ import (
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// conversionOperation returns the operation of a commit that turns some equality
-// deletes into position deletes.
+// conversionOperation returns the operation to record for a commit that turns equality deletes
+// into position deletes.
 //
-// It cannot be replace. Java's rewrite relies on equality deletes to stay, and looks
-// for new position deletes only in delete and overwrite snapshots. A Spark stream
-// stops at either of those unless it was told to skip it. But a stream that has come
-// past any of the equality deletes has come past the newest, so it skips that operation.
+// The commit changes no rows, and yet it cannot be a replace. Java's rewrite of data files relies
+// on equality deletes to stay, and looks for new position deletes only in delete and overwrite
+// snapshots. After a replace, a racing Spark job would commit and bring the rows back.
+//
+// That leaves delete and overwrite. A Spark stream that reads the table stops at either, unless
+// it was told to skip that one. A stream that has come past any of the equality deletes has also
+// come past the newest, so it skips the operation with which that arrived. We use the same.
 func conversionOperation(current *snapshot.View, converted []*snapshot.File) table.Operation {
-	newest := slices.MaxFunc(converted, func(a, b *snapshot.File) int { return cmp.Compare(a.Sequence, b.Sequence) })
+	newest := slices.MaxFunc(converted, bySequence)
 	if source := current.Metadata.SnapshotByID(newest.Entry.SnapshotID); deletesRows(source) {
 		return source.Summary.Operation
 	}
-	// The source has expired or was a rewrite. Such a stream also meets all later snapshots.
+
+	// The snapshot that added the file has expired, or was a rewrite. But the stream also
+	// meets all later snapshots, so the latest that deletes rows will do.
 	for s := range history.Ancestors(current.Metadata, current.Snapshot) {
 		if deletesRows(s) {
 			return s.Summary.Operation
 		}
 	}
-	// Java says overwrite if a commit adds rows beside its deletes, and else delete.
+
+	// No such snapshot is left, so we work out what Java would have called that commit:
+	// overwrite if it added rows beside its deletes, and otherwise delete.
 	if mayHaveRowsOf(current, newest.Sequence) {
 		return table.OpOverwrite
 	}
 	return table.OpDelete
 }
+
+func bySequence(a, b *snapshot.File) int { return cmp.Compare(a.Sequence, b.Sequence) }
 
 func deletesRows(s *table.Snapshot) bool {
 	if s == nil || s.Summary == nil {
@@ -42,11 +51,11 @@ func deletesRows(s *table.Snapshot) bool {
 	return s.Summary.Operation == table.OpDelete || s.Summary.Operation == table.OpOverwrite
 }
 
-// mayHaveRowsOf reports whether a data file comes from the commit with a sequence
+// mayHaveRowsOf reports whether some data file comes from the commit with the given sequence
 // number, or from a later rewrite, which may have taken in that commit's rows.
 func mayHaveRowsOf(v *snapshot.View, sequence int64) bool {
 	return slices.ContainsFunc(v.DataFiles, func(f *snapshot.File) bool {
 		rewritten := f.Sequence < f.Entry.FileSequence
-		return f.Sequence == sequence || rewritten && f.Sequence > sequence
+		return f.Sequence == sequence || (rewritten && f.Sequence > sequence)
 	})
 }

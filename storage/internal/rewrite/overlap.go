@@ -10,75 +10,77 @@ import (
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// A span is the range of a sort field in one of some bases.
+// A span is the range of a sort field's values in one data file.
 type span struct {
-	dataFile     int
+	index        int // of the data file
 	lower, upper any // both nil if there are only NULLs and NaNs
 }
 
-// Overlaps returns the indexes of bases in clusters, by their ranges of the first
-// field that tells them apart. The clusters are in order, and at most touch.
-// The result is nil if the bases' bounds cannot say.
-func Overlaps(schema *iceberg.Schema, dataFiles []*snapshot.File, fields []table.SortField) (clusters [][]int) {
+// Overlaps groups data files into clusters whose ranges of a sort field overlap, and returns the
+// files' indexes. It uses the first of the fields that has more than one value among the files.
+// The clusters are in rising order, and neighbours share at most the value at which they meet.
+// The result is nil if the files' bounds do not show their ranges.
+func Overlaps(schema *iceberg.Schema, dataFiles []*snapshot.File, fields []table.SortField) [][]int {
 	var spans []span
 	for _, f := range fields {
 		spans = spansOf(schema, dataFiles, f)
-		if spans == nil || !constant(spans) {
+		if spans == nil || !haveOneValue(spans) {
 			break
 		}
 	}
 	slices.SortStableFunc(spans, func(a, b span) int {
-		if c := compareBounds(a.lower, b.lower); c != 0 {
+		if c := primitive.CompareNullsFirst(a.lower, b.lower); c != 0 {
 			return c
 		}
-		return compareBounds(a.upper, b.upper)
+		return primitive.CompareNullsFirst(a.upper, b.upper)
 	})
-	var reach any
+
+	var (
+		clusters [][]int
+		highest  any // the greatest upper bound so far
+	)
 	for _, s := range spans {
-		if compareBounds(s.lower, reach) >= 0 {
+		if primitive.CompareNullsFirst(s.lower, highest) >= 0 {
 			clusters = append(clusters, nil)
 		}
-		clusters[len(clusters)-1] = append(clusters[len(clusters)-1], s.dataFile)
-		if compareBounds(s.upper, reach) > 0 {
-			reach = s.upper
+		last := len(clusters) - 1
+		clusters[last] = append(clusters[last], s.index)
+		if primitive.CompareNullsFirst(s.upper, highest) > 0 {
+			highest = s.upper
 		}
 	}
 	return clusters
 }
 
-func compareBounds(a, b any) int {
-	switch {
-	case a != nil && b != nil:
-		return primitive.Compare(a, b)
-	case a != nil:
-		return 1
-	case b != nil:
-		return -1
+// haveOneValue reports whether all bounds of the spans are equal.
+func haveOneValue(spans []span) bool {
+	value := spans[0].lower
+	for _, s := range spans {
+		if primitive.CompareNullsFirst(s.lower, value) != 0 || primitive.CompareNullsFirst(s.upper, value) != 0 {
+			return false
+		}
 	}
-	return 0
+	return true
 }
 
-func constant(spans []span) bool {
-	return !slices.ContainsFunc(spans, func(s span) bool {
-		return compareBounds(s.lower, spans[0].lower) != 0 || compareBounds(s.upper, spans[0].lower) != 0
-	})
-}
-
-// spansOf returns nil unless it knows the range of every base.
-func spansOf(schema *iceberg.Schema, dataFiles []*snapshot.File, f table.SortField) (spans []span) {
+// spansOf returns the range of a sort field in each data file, or nil if any of them is unknown.
+func spansOf(schema *iceberg.Schema, dataFiles []*snapshot.File, f table.SortField) []span {
 	source, ok := schema.FindFieldByID(f.SourceID())
 	if !ok || !f.Transform.PreservesOrder() {
 		return nil
 	}
 	bound := func(bounds map[int][]byte) any {
-		// A bound that cannot be transformed is as good as none.
+		// A bound that cannot be transformed counts as unknown.
 		v, _ := transformer(f, source).Apply(primitive.FromBound(source.Type, bounds[source.ID]))
 		return v
 	}
+
+	var spans []span
 	for i, dataFile := range dataFiles {
 		m := dataFile.Entry.Metrics()
-		s := span{dataFile: i, lower: bound(m.Lower), upper: bound(m.Upper)}
-		if (s.lower == nil || s.upper == nil) && m.NullCounts[source.ID]+m.NaNCounts[source.ID] < dataFile.Rows {
+		s := span{index: i, lower: bound(m.Lower), upper: bound(m.Upper)}
+		hasValues := m.NullCounts[source.ID]+m.NaNCounts[source.ID] < dataFile.Rows
+		if hasValues && (s.lower == nil || s.upper == nil) {
 			return nil
 		}
 		spans = append(spans, s)

@@ -6,54 +6,66 @@ import (
 
 	"github.com/sinter/sinter/storage/internal/deletes"
 	"github.com/sinter/sinter/storage/internal/fileio"
-	"github.com/sinter/sinter/storage/internal/naming"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// A positionRewrite replaces position-delete files of one partition with new
-// ones that hold just the positions of live bases.
+// A positionRewrite is the change that replaces position-delete files of one partition with
+// new ones, which hold only the positions of data files that are still live.
 //
-// It relies on nothing from the planned snapshot but the files' ids, so no other
-// writer can conflict with it: whichever of them are still live get replaced.
+// It takes nothing from the planned snapshot but the ids of the files, so no other writer
+// can conflict with it. It replaces whichever of the files are still live at the commit.
 type positionRewrite struct {
 	files map[snapshot.ID]bool
-	// sharedSize, if above 0, is the size of outputs that serve several bases.
+	// If sharedSize is above 0, an output serves several data files, and has about that size.
 	sharedSize int64
 	writer     *deletes.Writer
-	read       map[string]readPositions
+	loaded     map[string]loadedPositions // by the path of the data file
 }
 
-// readPositions spares a retry from reading the same deltas again.
-type readPositions struct {
+// loadedPositions are what some delete files delete from one data file. They are kept
+// so that the retry of a commit does not read the same files again.
+type loadedPositions struct {
 	deleteFiles []snapshot.ID
 	want        deletes.Want
 }
 
-// Positions rewrites position-delete files: into one for each base, or, with a
-// sharedSize on version 2, into files of that size. On version 3 they become vectors.
+// Positions rewrites position-delete files, into one for each data file. On version 2, a sharedSize
+// above 0 asks instead for files of that size. On version 3, the files become deletion vectors.
 func Positions(ctx context.Context, s *State, fs fileio.FS, files []*snapshot.File, sharedSize int64) (Change, error) {
 	r := &positionRewrite{
-		files: idsOf(files), read: map[string]readPositions{},
-		writer: deletes.NewWriter(s.Metadata, naming.NewNamer(fs, s.Metadata, outputPrefix)),
+		files:  idsOf(files),
+		writer: newDeleteWriter(s, fs),
+		loaded: map[string]loadedPositions{},
 	}
 	if s.Metadata.Version() < 3 {
 		r.sharedSize = sharedSize
 	}
+
+	// Reconciling with the planned snapshot writes the files now, which keeps the commit short.
 	e, err := r.reconcile(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	var want, got int64
-	for _, read := range r.read {
-		want += int64(read.want.Positions.GetCardinality())
+	if err := r.verify(ctx, s, e.add); err != nil {
+		return nil, err
 	}
-	for _, f := range e.add {
-		got += f.Rows
+	return r, nil
+}
+
+// verify checks that the outputs can be read, and hold as many positions as were loaded.
+func (r *positionRewrite) verify(ctx context.Context, s *State, outputs []*snapshot.File) error {
+	var read, written int64
+	for _, loaded := range r.loaded {
+		read += int64(loaded.want.Positions.GetCardinality())
 	}
-	if got != want {
-		return nil, mismatch("%d positions were read, but %d written", want, got)
+	for _, f := range outputs {
+		written += f.Rows
 	}
-	return r, readBack(ctx, e.add, func(ctx context.Context, f *snapshot.File) error {
+	if written != read {
+		return mismatch("%d positions were read, but %d written", read, written)
+	}
+
+	return readBack(ctx, outputs, func(ctx context.Context, f *snapshot.File) error {
 		if f.Kind == snapshot.Vector {
 			return s.Loader.Check(ctx, f)
 		}
@@ -61,53 +73,85 @@ func Positions(ctx context.Context, s *State, fs fileio.FS, files []*snapshot.Fi
 	})
 }
 
-func (r *positionRewrite) reconcile(ctx context.Context, current *State) (e effect, err error) {
-	var newest int64
+func (r *positionRewrite) reconcile(ctx context.Context, current *State) (effect, error) {
+	var (
+		e      effect
+		newest int64
+	)
 	for _, d := range current.Deletes {
 		if r.files[d.ID] {
 			e.removed = append(e.removed, d)
 			newest = max(newest, d.Sequence)
 		}
 	}
-	var wants []deletes.Want
-	for _, dataFile := range current.DataFiles {
-		deleteFiles := slices.DeleteFunc(slices.Clone(current.DeleteFiles(dataFile)), func(d *snapshot.File) bool { return !r.files[d.ID] })
-		if len(deleteFiles) == 0 {
-			continue
-		}
-		if current.DataFile(dataFile.Path) == nil {
-			return effect{}, listedTwice(dataFile)
-		}
-		if current.Metadata.Version() >= 3 {
-			deleteFiles = current.DeleteFiles(dataFile) // A vector must hold all of a base's positions.
-		}
-		want, err := r.positions(ctx, current, dataFile, deleteFiles)
-		if err != nil {
-			return effect{}, err
-		}
-		wants = append(wants, want)
+
+	wants, err := r.wants(ctx, current)
+	if err != nil {
+		return effect{}, err
 	}
 	if r.sharedSize > 0 {
 		e.add, err = r.writer.WriteShared(ctx, wants, r.sharedSize)
 	} else {
 		e.add, err = r.writer.Write(ctx, wants)
 	}
+	if err != nil {
+		return effect{}, err
+	}
+
+	// The outputs delete nothing new, so they keep the highest sequence number of what they replace.
 	for i, f := range e.add {
 		e.add[i] = f.At(newest)
 	}
-	return e, err
+	return e, nil
 }
 
-func (r *positionRewrite) positions(ctx context.Context, s *State, dataFile *snapshot.File, deleteFiles []*snapshot.File) (_ deletes.Want, err error) {
-	now := readPositions{want: deletes.Want{DataFile: dataFile}}
+// wants returns the positions to write for each live data file that the replaced files apply to.
+func (r *positionRewrite) wants(ctx context.Context, current *State) ([]deletes.Want, error) {
+	var wants []deletes.Want
+	for _, dataFile := range current.DataFiles {
+		var deleteFiles []*snapshot.File
+		for _, d := range current.DeleteFiles(dataFile) {
+			if r.files[d.ID] {
+				deleteFiles = append(deleteFiles, d)
+			}
+		}
+		if len(deleteFiles) == 0 {
+			continue
+		}
+		if current.DataFile(dataFile.Path) == nil {
+			return nil, listedTwice(dataFile)
+		}
+		if current.Metadata.Version() >= 3 {
+			// A vector supersedes all position deletes of its data file, so it must hold them all.
+			deleteFiles = current.DeleteFiles(dataFile)
+		}
+
+		want, err := r.load(ctx, current, dataFile, deleteFiles)
+		if err != nil {
+			return nil, err
+		}
+		wants = append(wants, want)
+	}
+	return wants, nil
+}
+
+// load returns the positions that deleteFiles delete from a data file.
+func (r *positionRewrite) load(
+	ctx context.Context, s *State, dataFile *snapshot.File, deleteFiles []*snapshot.File,
+) (deletes.Want, error) {
+	var ids []snapshot.ID
 	for _, d := range deleteFiles {
-		now.deleteFiles = append(now.deleteFiles, d.ID)
+		ids = append(ids, d.ID)
 	}
-	if before := r.read[dataFile.Path]; slices.Equal(before.deleteFiles, now.deleteFiles) {
-		return before.want, nil
+	if earlier := r.loaded[dataFile.Path]; slices.Equal(earlier.deleteFiles, ids) {
+		return earlier.want, nil
 	}
-	if now.want.Positions, err = s.Loader.Positions(ctx, dataFile, deleteFiles); err == nil {
-		r.read[dataFile.Path] = now
+
+	positions, err := s.Loader.Positions(ctx, dataFile, deleteFiles)
+	if err != nil {
+		return deletes.Want{}, err
 	}
-	return now.want, err
+	want := deletes.Want{DataFile: dataFile, Positions: positions}
+	r.loaded[dataFile.Path] = loadedPositions{deleteFiles: ids, want: want}
+	return want, nil
 }

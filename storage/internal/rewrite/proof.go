@@ -14,13 +14,15 @@ import (
 	"github.com/sinter/sinter/storage/internal/verify"
 )
 
-// mismatch is not fault.ErrDamaged: the inputs are fine, and whatever spoiled
-// this output may spoil others, so the whole statement stops.
+// mismatch returns the error for new files that fail a check. It is not a fault.ErrDamaged, which
+// would skip just one group of files. The inputs are fine, and whatever spoiled this output may
+// spoil others, so the whole statement stops.
 func mismatch(format string, args ...any) error {
 	return fmt.Errorf("verification failed, so the new files were not committed: "+format, args...)
 }
 
-// readBack fails the statement likewise when an output cannot be read.
+// readBack calls check for each new file. Any error but a cancellation becomes a mismatch,
+// even that of a file which cannot be read.
 func readBack(ctx context.Context, files []*snapshot.File, check func(context.Context, *snapshot.File) error) error {
 	advance := progress.Start(ctx, progress.Verify, len(files))
 	err := snapshot.Each(ctx, files, func(ctx context.Context, _ int, f *snapshot.File) error {
@@ -33,80 +35,114 @@ func readBack(ctx context.Context, files []*snapshot.File, check func(context.Co
 	return mismatch("%v", err)
 }
 
-// proveCounts requires rows out = rows in - rows deleted, by the footers as they
-// are on disk.
-func proveCounts(ctx context.Context, s *State, inputs []*input, outputs []*snapshot.File) error {
-	var in, deleted, out int64
-	for _, input := range inputs {
-		in += input.dataFile.Rows
-		deleted = deleted + int64(input.deleted.GetCardinality())
+// verifyCounts checks that the outputs have as many rows as survive in the inputs,
+// and that their stored footers say the same.
+func verifyCounts(ctx context.Context, s *State, inputs []*input, outputs []*snapshot.File) error {
+	var read, deleted, written int64
+	for _, in := range inputs {
+		read += in.dataFile.Rows
+		deleted += int64(in.deleted.GetCardinality())
 	}
 	for _, f := range outputs {
-		out += f.Rows
+		written += f.Rows
 	}
-	if out != in-deleted {
-		return mismatch("%d rows went in and %d were deleted, but %d came out", in, deleted, out)
+	if written != read-deleted {
+		return mismatch("%d rows went in and %d were deleted, but %d came out", read, deleted, written)
 	}
-	return readBack(ctx, outputs, func(ctx context.Context, f *snapshot.File) error { return checkFooter(ctx, s, f, f.Rows) })
+
+	return readBack(ctx, outputs, func(ctx context.Context, f *snapshot.File) error {
+		return checkFooter(ctx, s, f, f.Rows)
+	})
 }
 
+// checkFooter fails unless the footer of a Parquet file counts want rows.
 func checkFooter(ctx context.Context, s *State, f *snapshot.File, want int64) error {
 	snapshot.Await(ctx, f.Path, 0)
 	rows, err := verify.Rows(ctx, s.View, f)
-	if err == nil && rows != want {
-		err = fmt.Errorf("%s has %d rows, not %d", f.Path, rows, want)
+	if err != nil {
+		return err
 	}
-	return err
+	if rows != want {
+		return fmt.Errorf("%s has %d rows, not %d", f.Path, rows, want)
+	}
+	return nil
 }
 
-// proveChecksum requires the outputs to hold the very rows that survive in the inputs.
-func proveChecksum(ctx context.Context, s *State, schema *iceberg.Schema, inputs []*input, outputs []*snapshot.File) error {
-	var (
-		mu            sync.Mutex
-		before, after verify.Sum
-	)
-	add := func(ctx context.Context, total *verify.Sum, f *snapshot.File, constants map[int]any, deleted *roaring64.Bitmap) error {
-		return s.Budget.Compute(ctx, func() error {
-			sum, err := verify.Checksum(ctx, s.View, f, schema, constants, deleted)
-			mu.Lock()
-			defer mu.Unlock()
-			total.Add(sum)
-			return err
-		})
-	}
+// verifyChecksum checks that the outputs hold exactly the rows that survive in the inputs.
+func verifyChecksum(
+	ctx context.Context, s *State, schema *iceberg.Schema, inputs []*input, outputs []*snapshot.File,
+) error {
 	advance := progress.Start(ctx, progress.Verify, len(inputs)+len(outputs))
-	ctx = progress.With(ctx, nil) // Inputs and outputs are one step.
+	ctx = progress.With(ctx, nil) // The two passes below report as one step.
 	ctx, stop := s.ReadAhead(ctx, s.Budget, append(dataFilesOf(inputs), outputs...), kernel.WholeBytes)
 	defer stop()
+
+	read := runningSum{state: s, schema: schema}
 	err := snapshot.Each(ctx, inputs, func(ctx context.Context, _ int, in *input) error {
 		defer advance()
-		return add(ctx, &before, in.dataFile, in.dataFile.Partition.Constants(), in.deleted)
+		return read.add(ctx, in.dataFile, in.dataFile.Partition.Constants(), in.deleted)
 	})
 	if err != nil {
 		return err
 	}
+
+	written := runningSum{state: s, schema: schema}
 	err = readBack(ctx, outputs, func(ctx context.Context, f *snapshot.File) error {
 		defer advance()
-		// An output must hold its partition's values itself, for readers that go by the file.
-		return add(ctx, &after, f, nil, roaring64.New())
+		// No constants here: an output must store its partition's values, for readers that go by the file.
+		return written.add(ctx, f, nil, roaring64.New())
 	})
-	if err == nil && before != after {
-		err = mismatch("the checksum of the rows written differs from that of the rows read")
+	if err != nil {
+		return err
 	}
-	return err
+
+	if read.sum != written.sum {
+		return mismatch("the checksum of the rows written differs from that of the rows read")
+	}
+	return nil
 }
 
-// proveDeltas reads merged deltas back: their footers, and with whole their positions.
-func proveDeleteFiles(ctx context.Context, s *State, inputs []*input, deleteFiles []*snapshot.File, whole bool) error {
-	byDataFile := map[string]*input{}
+// A runningSum adds up the checksums of data files. It is safe for concurrent use.
+type runningSum struct {
+	state  *State
+	schema *iceberg.Schema
+
+	mu  sync.Mutex
+	sum verify.Sum
+}
+
+func (r *runningSum) add(
+	ctx context.Context, f *snapshot.File, constants map[int]any, deleted *roaring64.Bitmap,
+) error {
+	return r.state.Budget.Compute(ctx, func() error {
+		sum, err := verify.Checksum(ctx, r.state.View, f, r.schema, constants, deleted)
+		if err != nil {
+			return err
+		}
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.sum.Add(sum)
+		return nil
+	})
+}
+
+// verifyMerged checks that each merged delete file deletes the rows that were deleted from its
+// input. A deletion vector is always read whole. Of a position-delete file, only the footer's
+// count is checked, unless whole is set.
+func verifyMerged(ctx context.Context, s *State, inputs []*input, deleteFiles []*snapshot.File, whole bool) error {
+	byPath := map[string]*input{}
 	for _, in := range inputs {
-		byDataFile[in.dataFile.Path] = in
+		byPath[in.dataFile.Path] = in
 	}
 	ctx, stop := s.ReadAhead(ctx, s.Budget, deleteFiles, 0)
 	defer stop()
-	return readBack(ctx, deleteFiles, func(ctx context.Context, d *snapshot.File) (err error) {
-		in := byDataFile[d.Target]
-		var got *roaring64.Bitmap
+
+	return readBack(ctx, deleteFiles, func(ctx context.Context, d *snapshot.File) error {
+		in := byPath[d.Target]
+		var (
+			got *roaring64.Bitmap
+			err error
+		)
 		switch {
 		case d.Kind == snapshot.Vector:
 			got, err = s.Loader.Positions(ctx, in.dataFile, []*snapshot.File{d})
@@ -115,9 +151,12 @@ func proveDeleteFiles(ctx context.Context, s *State, inputs []*input, deleteFile
 		default:
 			return checkFooter(ctx, s, d, int64(in.deleted.GetCardinality()))
 		}
-		if err == nil && !got.Equals(in.deleted) {
-			err = fmt.Errorf("%s deletes other rows than the deltas that it replaces", d.Path)
+		if err != nil {
+			return err
 		}
-		return err
+		if !got.Equals(in.deleted) {
+			return fmt.Errorf("%s deletes other rows than the delete files that it replaces", d.Path)
+		}
+		return nil
 	})
 }

@@ -8,17 +8,19 @@ import (
 	"os"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/sinter/sinter/storage/internal/kernel"
 	"github.com/sinter/sinter/storage/internal/partition"
 )
 
-// maxPasses over the inputs cost about as much as a sort and one more rewrite.
+// maxPasses is how many passes over the inputs cost about as much as a sort and one more rewrite.
 const maxPasses = 8
 
-// scattered reports whether taking the streams one by one would decode the inputs
-// too often. The kernel passes over the pages before and after a piece.
+// scattered reports whether the partitions are so mixed in the inputs that writing the streams one
+// by one would decode the inputs too often. For each piece, the kernel decodes everything from its
+// first row to its last, and skips only the pages before and after.
 func scattered(inputs []*input, streams []*stream) bool {
 	var rows, decoded uint64
 	for _, in := range inputs {
@@ -34,181 +36,215 @@ func scattered(inputs []*input, streams []*stream) bool {
 	return decoded > maxPasses*rows
 }
 
-// regroup sorts the inputs by partition into a scratch file, and has each stream
-// take its rows from there. The sort is stable, so they come in the same order.
-// The scratch file lasts until release.
-func (w *dataWriter) regroup(ctx context.Context, inputs []*input, streams []*stream, spec *partition.Spec) (release func(), err error) {
-	var byPartition Order
-	for _, f := range spec.Fields {
-		if _, live := w.state.Schema.FindFieldByID(f.SourceID()); live && !f.Void() {
-			byPartition.Fields = append(byPartition.Fields, table.SortField{SourceIDs: f.SourceIDs, Transform: f.Transform})
-		}
-	}
-	order, err := byPartition.forKernel(w.state.Schema)
+// presort sorts the inputs by partition into a scratch file, and makes each stream take its rows
+// from there. The sort is stable, so a stream gets them in the same order as from the inputs.
+// The caller must call release, which frees the scratch file.
+func (w *dataWriter) presort(
+	ctx context.Context, inputs []*input, streams []*stream, spec *partition.Spec,
+) (release func(), err error) {
+	order, err := partitionOrder(spec, w.state.Schema).forKernel(w.state.Schema)
 	if err != nil {
 		return nil, err
 	}
-	all := make([]*piece, len(inputs))
+	tracker := newRowTracker(inputs, streams)
+	order.Growth = 1
+	order.Placed = tracker.record
+
+	pieces := make([]*piece, len(inputs))
 	for i, in := range inputs {
-		all[i] = &piece{in: in, kept: survivors(in)}
+		pieces[i] = wholePiece(in)
 	}
-	job := w.job
-	if job.Inputs, err = w.sources(all); err != nil {
+	sources, err := w.sources(pieces)
+	if err != nil {
 		return nil, err
 	}
 	file, err := newScratch()
 	if err != nil {
 		return nil, err
 	}
-	places := newPlaces(inputs, streams)
-	job.TargetSize = 0
+	job := w.job
+	job.Inputs = sources
+	job.TargetSize = 0 // All rows go into one file.
 	job.MaxSize = 0
-	order.Growth = 1
-	order.Placed = places.record
 	job.Create = func(context.Context) (io.WriteCloser, error) { return file, nil }
+
 	outputs, paths, err := kernel.Sort(ctx, job, order)
-	if err != nil && !errors.Is(err, errMisplaced) {
+	misplaced := errors.Is(err, errMisplaced)
+	if err != nil && !misplaced {
 		file.release()
 		return nil, err
 	}
-	if err != nil || len(outputs) != 1 || !places.complete() {
-		// A file may hold rows of other partitions than its own, which the sort
-		// takes elsewhere. The streams then read the inputs after all.
-		return file.release, nil //nolint:nilerr // The caller then reads the inputs again.
+	if misplaced || len(outputs) != 1 || !tracker.complete() {
+		// A data file may hold rows that belong in another partition than its own, and the sort
+		// takes those elsewhere. The streams then read the inputs after all.
+		return file.release, nil
 	}
-	for i, st := range streams {
-		st.places = places.rows[i]
-		st.regrouped = &kernel.Source{
-			Path: file.f.Name(), Size: outputs[0].Size, Rows: outputs[0].Rows,
-			DeletedRows: outputs[0].Rows - int64(st.places.GetCardinality()),
 
-			Open:    func(context.Context) (kernel.File, error) { return file, nil },
-			Metrics: func() kernel.Metrics { return outputs[0].Metrics },
-			Deleted: func(context.Context) (*roaring64.Bitmap, error) {
-				others := roaring64.New()
-				others.AddRange(0, uint64(outputs[0].Rows))
-				others.AndNot(st.places)
-				return others, nil
-			},
-		}
+	for i, st := range streams {
+		st.presortedRows = tracker.rows[i]
+		st.presorted = file.source(outputs[0], st.presortedRows)
 	}
-	// The inputs are done with, and the streams have no more of them to report.
+	// The inputs have now been read, so the streams have no more progress to report.
 	w.paths = paths
 	w.job.Progress = nil
 	return file.release, nil
 }
 
+// partitionOrder returns an order that brings the rows of each partition together.
+func partitionOrder(spec *partition.Spec, schema *iceberg.Schema) Order {
+	var order Order
+	for _, f := range spec.Fields {
+		if _, live := schema.FindFieldByID(f.SourceID()); live && !f.Void() {
+			order.Fields = append(order.Fields, table.SortField{SourceIDs: f.SourceIDs, Transform: f.Transform})
+		}
+	}
+	return order
+}
+
 var errMisplaced = errors.New("sorting rows by their partition changed their order within it")
 
-// places follows the rows of every stream into the scratch file. It requires
-// each to come exactly once and in its stream's order, whatever the sort does.
-type places struct {
-	rows   []*roaring64.Bitmap // of the file, by stream
-	firsts map[*input]uint64
-	// waiting has the cursors but the current one, by the origin that each expects.
-	waiting map[uint64]*cursor
-	current *cursor
-	// The current cursor has had the file's rows [from, to).
+// A rowTracker learns where in the scratch file the rows of each stream are. It does not trust
+// the sort: every row must arrive exactly once, and in the order of its stream.
+//
+// Rows are known by their origin, which is their position in all inputs laid end to end.
+type rowTracker struct {
+	rows        []*roaring64.Bitmap // by stream, the positions in the scratch file
+	firstOrigin map[*input]uint64
+
+	// current is the cursor of the stream whose rows are arriving, or nil.
+	// It has had the positions [from, to) of the scratch file in a run.
+	current  *cursor
 	from, to uint64
+	// waiting has the other unfinished cursors, by the origin that each expects next.
+	waiting map[uint64]*cursor
 }
 
 // A cursor steps through the origins of a stream's rows.
 type cursor struct {
-	rows          *roaring64.Bitmap
-	pieces        []*piece // those yet to begin
-	kept          roaring64.IntIterable64
-	first, origin uint64
+	rows   *roaring64.Bitmap       // the stream's element of rowTracker.rows
+	pieces []*piece                // those not yet begun
+	kept   roaring64.IntIterable64 // the rest of the current piece
+	first  uint64                  // the first origin of the current piece's input
+	origin uint64                  // of the row that the stream expects next
 }
 
-func newPlaces(inputs []*input, streams []*stream) *places {
-	p := &places{firsts: map[*input]uint64{}, waiting: map[uint64]*cursor{}}
+func newRowTracker(inputs []*input, streams []*stream) *rowTracker {
+	t := &rowTracker{firstOrigin: map[*input]uint64{}, waiting: map[uint64]*cursor{}}
 	var first uint64
 	for _, in := range inputs {
-		p.firsts[in] = first
-		first = first + uint64(in.dataFile.Rows)
+		t.firstOrigin[in] = first
+		first += uint64(in.dataFile.Rows)
 	}
 	for _, st := range streams {
 		c := &cursor{rows: roaring64.New(), pieces: st.pieces}
-		p.rows = append(p.rows, c.rows)
-		if p.advance(c) {
-			p.waiting[c.origin] = c
+		t.rows = append(t.rows, c.rows)
+		if t.advance(c) {
+			t.waiting[c.origin] = c
 		}
 	}
-	return p
+	return t
 }
 
-func (p *places) advance(c *cursor) bool {
+// advance moves c to its stream's next row, and reports whether there is one.
+func (t *rowTracker) advance(c *cursor) bool {
 	for c.kept == nil || !c.kept.HasNext() {
 		if len(c.pieces) == 0 {
 			return false
 		}
 		c.kept = c.pieces[0].kept.Iterator()
-		c.first = p.firsts[c.pieces[0].in]
+		c.first = t.firstOrigin[c.pieces[0].in]
 		c.pieces = c.pieces[1:]
 	}
 	c.origin = c.first + c.kept.Next()
 	return true
 }
 
-// record is kernel.Order.Placed.
-func (p *places) record(origins []uint64) error {
+// record takes the origins of the next rows of the scratch file. The kernel calls it, as kernel.Order.Placed.
+func (t *rowTracker) record(origins []uint64) error {
 	for _, origin := range origins {
-		if c := p.current; c != nil && c.origin != origin {
-			p.waiting[c.origin] = c
-			p.endRun()
+		if c := t.current; c != nil && c.origin != origin {
+			t.waiting[c.origin] = c
+			t.endRun()
 		}
-		if p.current == nil {
-			p.current = p.waiting[origin]
-			if p.current == nil {
+		if t.current == nil {
+			t.current = t.waiting[origin]
+			if t.current == nil {
 				return errMisplaced
 			}
-			delete(p.waiting, origin)
+			delete(t.waiting, origin)
 		}
-		p.to++
-		if !p.advance(p.current) {
-			p.endRun()
+		t.to++
+		if !t.advance(t.current) {
+			t.endRun()
 		}
 	}
 	return nil
 }
 
-func (p *places) endRun() {
-	p.current.rows.AddRange(p.from, p.to)
-	p.current = nil
-	p.from = p.to
+// endRun gives the run of positions to the current stream.
+func (t *rowTracker) endRun() {
+	t.current.rows.AddRange(t.from, t.to)
+	t.current = nil
+	t.from = t.to
 }
 
-func (p *places) complete() bool { return p.current == nil && len(p.waiting) == 0 }
+// complete reports whether all rows of every stream have arrived.
+func (t *rowTracker) complete() bool { return t.current == nil && len(t.waiting) == 0 }
 
 // A scratch is a file in the temporary directory. It is unlinked at once, so it
-// goes with the process, however that ends.
+// disappears with the process, however that ends.
 type scratch struct{ f *os.File }
 
-// scratchError hides the kind of err, which would otherwise be blamed on an input.
+// scratchError describes a failure of a scratch file. It does not wrap err, because the
+// caller would take an error such as fs.ErrNotExist to be about one of the table's files.
 func scratchError(err error) error {
-	if err == nil {
-		return nil
-	}
 	return fmt.Errorf("spill to %s (TMPDIR names another directory): %s", os.TempDir(), err.Error())
 }
 
-func newScratch() (s scratch, err error) {
-	if s.f, err = os.CreateTemp("", "sinter-regroup-"); err == nil {
-		if err = os.Remove(s.f.Name()); err != nil {
-			s.release()
-		}
+func newScratch() (scratch, error) {
+	f, err := os.CreateTemp("", "sinter-regroup-")
+	if err != nil {
+		return scratch{}, scratchError(err)
 	}
-	return s, scratchError(err)
+	s := scratch{f: f}
+	if err := os.Remove(f.Name()); err != nil {
+		s.release()
+		return scratch{}, scratchError(err)
+	}
+	return s, nil
+}
+
+// source describes some rows of the scratch file to the kernel, which wrote the file as out.
+func (s scratch) source(out kernel.Output, rows *roaring64.Bitmap) *kernel.Source {
+	return &kernel.Source{
+		Path:        s.f.Name(),
+		Size:        out.Size,
+		Rows:        out.Rows,
+		DeletedRows: out.Rows - int64(rows.GetCardinality()),
+
+		Open:    func(context.Context) (kernel.File, error) { return s, nil },
+		Metrics: func() kernel.Metrics { return out.Metrics },
+		Deleted: func(context.Context) (*roaring64.Bitmap, error) {
+			others := roaring64.New()
+			others.AddRange(0, uint64(out.Rows))
+			others.AndNot(rows)
+			return others, nil
+		},
+	}
 }
 
 func (s scratch) Write(p []byte) (int, error) {
 	n, err := s.f.Write(p)
-	return n, scratchError(err)
+	if err != nil {
+		return n, scratchError(err)
+	}
+	return n, nil
 }
 
 func (s scratch) ReadAt(p []byte, off int64) (int, error) { return s.f.ReadAt(p, off) }
 
-// Close leaves the file to its other users.
+// Close does nothing, because the kernel closes the file after each use and other streams still need it.
 func (scratch) Close() error { return nil }
 
-func (s scratch) release() { _ = s.f.Close() } // Nothing will read it.
+// release closes the file. Nothing will read it again, so an error does not matter.
+func (s scratch) release() { _ = s.f.Close() }

@@ -12,35 +12,38 @@ import (
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// A mapping knows where a rewrite put each row. Every order of rows brings its own.
+// A mapping knows where a rewrite put each row. A rewrite that keeps the rows in order uses
+// a concatenation, and a sort uses a permutation.
 type mapping interface {
-	// add takes the next stream, once that is written.
+	// add records the next stream, once its outputs are written.
 	add(*stream)
-	// locate finds the rows that were deleted from the streams' inputs since.
+	// locate calls found with the new place of each row that has a late delete.
 	locate(ctx context.Context, found func(out *snapshot.File, pos uint64)) error
+	// release frees the mapping's temporary files.
 	release()
 }
 
-// Release frees what a change holds beside its files. It must not be committed after.
+// Release frees what a change holds besides its new files. The change must not be committed afterwards.
 func Release(c Change) {
 	if r, ok := c.(*replacement); ok {
 		r.mapping.release()
 	}
 }
 
-// A replacement swaps bases for new ones that hold their surviving rows.
+// A replacement is the change that swaps data files for new ones which hold their surviving rows.
 type replacement struct {
 	planned *State
 	inputs  []*input
 	outputs []*snapshot.File
 	mapping mapping
-	writer  *deletes.Writer
-	// moved says that rows changed partition or sequence number, so that later
-	// equality deletes would not treat the outputs as they do the inputs.
+	writer  *deletes.Writer // writes the late deletes for the outputs
+	// moved is set if rows changed their partition or their sequence number. A later equality
+	// delete then does not apply to the outputs as it does to the inputs.
 	moved bool
 }
 
-func (r *replacement) reconcile(ctx context.Context, current *State) (e effect, err error) {
+func (r *replacement) reconcile(ctx context.Context, current *State) (effect, error) {
+	var e effect
 	for _, in := range r.inputs {
 		dataFile, err := in.catchUp(ctx, current)
 		if err != nil {
@@ -51,51 +54,70 @@ func (r *replacement) reconcile(ctx context.Context, current *State) (e effect, 
 		}
 		e.replaced = append(e.replaced, dataFile)
 		e.carried += int64(in.late.GetCardinality())
+
 		for _, d := range current.DeleteFiles(dataFile) {
-			if !in.unapplied(d) {
+			if !in.isNewEquality(d) {
 				e.released = append(e.released, d)
-			} else if r.moved || d.Sequence <= r.planned.Sequence() {
-				return effect{}, fault.Errorf(fault.ErrConflict, "the equality deletes in %s arrived meanwhile, and would not apply to the new files", d.Path)
+				continue
+			}
+			// The outputs still hold the rows that d deletes, so d stays and must apply to them.
+			// They have the planned sequence number, and d applies only if its own is higher.
+			if r.moved || d.Sequence <= r.planned.Sequence() {
+				return effect{}, fault.Errorf(fault.ErrConflict,
+					"the equality deletes in %s arrived meanwhile, and would not apply to the new files", d.Path)
 			}
 		}
 	}
 	if err := r.checkOutputs(current); err != nil {
 		return effect{}, err
 	}
+
 	carried, err := r.carryOver(ctx, e.carried)
+	if err != nil {
+		return effect{}, err
+	}
 	e.add = slices.Concat(r.outputs, carried)
-	return e, err
+	return e, nil
 }
 
-// checkOutputs looks for new equality deletes that would take rows from the
-// outputs which they do not take from the inputs.
+// checkOutputs fails if a new equality delete would take rows from the outputs that it does
+// not take from the inputs.
 func (r *replacement) checkOutputs(current *State) error {
+	// No existing delete applies to an output that takes the sequence number of the commit.
 	scopes := map[string]bool{}
 	for _, out := range r.outputs {
 		if out.Sequence != snapshot.Inherit {
-			scopes[out.Partition.Key], scopes[snapshot.Global] = true, true
+			scopes[out.Partition.Key] = true
+			scopes[snapshot.Global] = true
 		}
 	}
+
 	for _, d := range current.Deletes {
-		if d.Kind != snapshot.Equality || d.Sequence <= r.planned.Sequence() || !scopes[d.Scope()] {
+		isNewEquality := d.Kind == snapshot.Equality && d.Sequence > r.planned.Sequence()
+		if !isNewEquality || !scopes[d.Scope()] {
 			continue
 		}
-		if r.moved && d.Scope() != snapshot.Global || slices.ContainsFunc(d.Entry.EqualityIDs, r.leftOut) {
-			return fault.Errorf(fault.ErrConflict, "the equality deletes in %s arrived meanwhile, and would match the new files differently", d.Path)
+		// Either rows have come into the delete's partition from another, or its key has a
+		// column that the outputs do not store.
+		rowsMovedIn := r.moved && d.Scope() != snapshot.Global
+		if rowsMovedIn || slices.ContainsFunc(d.Entry.EqualityIDs, r.omitsColumn) {
+			return fault.Errorf(fault.ErrConflict,
+				"the equality deletes in %s arrived meanwhile, and would match the new files differently", d.Path)
 		}
 	}
 	return nil
 }
 
-// leftOut reports whether the inputs may have a column that the outputs lack.
-func (r *replacement) leftOut(id int) bool {
+// omitsColumn reports whether the inputs may have a column that the outputs lack,
+// because it was dropped before the rewrite was planned.
+func (r *replacement) omitsColumn(id int) bool {
 	_, written := r.planned.Schema.FindFieldByID(id)
 	return !written && id <= r.planned.Metadata.LastColumnID()
 }
 
-// carryOver writes the late position deletes, which landed on the inputs, as
-// deltas of the outputs.
-func (r *replacement) carryOver(ctx context.Context, late int64) ([]*snapshot.File, error) {
+// carryOver writes the late position deletes of the inputs as delete files of the outputs.
+// It fails unless it finds exactly the expected number of rows there.
+func (r *replacement) carryOver(ctx context.Context, expected int64) ([]*snapshot.File, error) {
 	var (
 		wants []deletes.Want
 		found int64
@@ -112,8 +134,8 @@ func (r *replacement) carryOver(ctx context.Context, late int64) ([]*snapshot.Fi
 	if err != nil {
 		return nil, err
 	}
-	if found != late {
-		return nil, fmt.Errorf("%d rows were deleted meanwhile, but the outputs hold %d of them", late, found)
+	if found != expected {
+		return nil, fmt.Errorf("%d rows were deleted meanwhile, but the outputs hold %d of them", expected, found)
 	}
 	return r.writer.Write(ctx, wants)
 }

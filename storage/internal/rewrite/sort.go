@@ -16,23 +16,29 @@ import (
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// An Order is the order of a sort. Without fields it is that of the inputs.
+// An Order says how a rewrite sorts its rows. With no fields, they keep the order of the inputs.
 type Order struct {
 	Fields []table.SortField
-	// Curve, Hilbert and Growth are those of kernel.Order.
-	Curve, Hilbert bool
-	Growth         float64
+	// Curve interleaves the fields instead of comparing one after another. It uses a z-order
+	// curve, or a Hilbert curve if Hilbert is set.
+	Curve   bool
+	Hilbert bool
+	// Growth is the expected ratio of output bytes to input bytes. See kernel.Order.
+	Growth float64
 }
 
-// id returns the id of the table's sort order that is the same as o, or else
-// that of no order.
+// id returns the id of the table's sort order that is the same as o. If the table has no such
+// order, and it has none for a curve, id returns the id that stands for unsorted.
 func (o Order) id(m table.Metadata) int64 {
+	if o.Curve {
+		return table.UnsortedSortOrderID
+	}
 	for _, known := range m.SortOrders() {
 		var fields []table.SortField
 		for _, f := range known.Fields() {
 			fields = append(fields, f)
 		}
-		if !o.Curve && slices.EqualFunc(fields, o.Fields, table.SortField.Equals) {
+		if slices.EqualFunc(fields, o.Fields, table.SortField.Equals) {
 			return int64(known.OrderID())
 		}
 	}
@@ -44,15 +50,24 @@ func (o Order) forKernel(schema *iceberg.Schema) (kernel.Order, error) {
 	for _, f := range o.Fields {
 		source, ok := schema.FindFieldByID(f.SourceID())
 		if !ok {
-			return order, fault.Errorf(fault.ErrUnsupported, "the sort order uses column %d, which has been dropped; set another with WRITE ORDERED BY", f.SourceID())
+			return kernel.Order{}, fault.Errorf(fault.ErrUnsupported,
+				"the sort order uses column %d, which has been dropped; set another with WRITE ORDERED BY",
+				f.SourceID())
 		}
-		field := sorting.Field{ID: source.ID, Descending: f.Direction == table.SortDESC, NullsLast: f.NullOrder == table.NullsLast}
+
+		field := sorting.Field{
+			ID:         source.ID,
+			Descending: f.Direction == table.SortDESC,
+			NullsLast:  f.NullOrder == table.NullsLast,
+		}
 		switch f.Transform.(type) {
 		case iceberg.IdentityTransform:
+			// The kernel compares the column's own values.
 		case iceberg.VoidTransform:
-			continue
+			continue // Every value is NULL, so the field orders nothing.
 		case iceberg.UnknownTransform:
-			return order, fault.Errorf(fault.ErrUnsupported, "the sort order uses the unknown transform %s; set another with WRITE ORDERED BY", f.Transform)
+			return kernel.Order{}, fault.Errorf(fault.ErrUnsupported,
+				"the sort order uses the unknown transform %s; set another with WRITE ORDERED BY", f.Transform)
 		default:
 			field.Transform = transformer(f, source).Apply
 		}
@@ -61,37 +76,45 @@ func (o Order) forKernel(schema *iceberg.Schema) (kernel.Order, error) {
 	return order, nil
 }
 
+// transformer returns a sort field as a partition field, which knows how to apply a transform.
 func transformer(f table.SortField, source iceberg.NestedField) partition.Field {
-	return partition.Field{PartitionField: iceberg.PartitionField{Transform: f.Transform}, Source: source, Type: f.Transform.ResultType(source.Type)}
+	return partition.Field{
+		PartitionField: iceberg.PartitionField{Transform: f.Transform},
+		Source:         source,
+		Type:           f.Transform.ResultType(source.Type),
+	}
 }
 
 const (
-	// originBytes hold any origin, and tailRows is how many stay in memory.
+	// originBytes is enough for any origin.
 	originBytes = 5
-	tailRows    = 4096
+	// tailRows is how many origins a permutation collects in memory before it spills them.
+	tailRows = 4096
 )
 
-// A permutation is the mapping of a sort: the origin of every row, in the order
-// of the outputs. It is spilled, and read through once when deletes arrive late.
+// A permutation is the mapping of a sort. It lists the origin of every row, in the order of the
+// outputs. An origin is the row's position in its stream's inputs laid end to end, deleted rows
+// included. The list is needed only if deletes arrive late, so it is kept on disk.
 type permutation struct {
 	streams  []*stream
-	ledger   *ledger // nil until there are extents
-	extents  []sorting.Extent
-	tail     []byte
+	spill    *sharedSpill     // nil until there are extents
+	extents  []sorting.Extent // the spilled origins, tailRows in each
+	tail     []byte           // the origins after those
 	released bool
 }
 
-// record is kernel.Order.Placed.
+// record appends the origins of the next rows. The kernel calls it, as kernel.Order.Placed.
 func (p *permutation) record(origins []uint64) error {
 	for _, origin := range origins {
 		p.tail = append(binary.LittleEndian.AppendUint32(p.tail, uint32(origin)), byte(origin>>32))
 		if len(p.tail) < tailRows*originBytes {
 			continue
 		}
-		if p.ledger == nil {
-			p.ledger = joinLedger()
+
+		if p.spill == nil {
+			p.spill = acquireSharedSpill()
 		}
-		extent, err := p.ledger.write(p.tail)
+		extent, err := p.spill.write(p.tail)
 		if err != nil {
 			return err
 		}
@@ -104,28 +127,28 @@ func (p *permutation) record(origins []uint64) error {
 func (p *permutation) add(s *stream) { p.streams = append(p.streams, s) }
 
 func (p *permutation) release() {
-	if p.ledger != nil && !p.released {
-		p.ledger.leave()
+	if p.spill != nil && !p.released {
+		p.spill.release()
 	}
 	p.released = true
 }
 
 func (p *permutation) locate(ctx context.Context, found func(out *snapshot.File, pos uint64)) error {
-	var row int64
+	var end int64 // counts the rows of all outputs so far
 	for _, s := range p.streams {
 		late, err := s.lateOrigins()
 		if err != nil {
 			return err
 		}
 		for _, out := range s.outputs {
-			first := row
-			row += out.Rows
+			start := end
+			end += out.Rows
 			if late.IsEmpty() {
 				continue
 			}
-			err := p.read(ctx, first, row, func(row int64, origin uint64) {
+			err := p.read(ctx, start, end, func(row int64, origin uint64) {
 				if late.Contains(origin) {
-					found(out, uint64(row-first))
+					found(out, uint64(row-start))
 				}
 			})
 			if err != nil {
@@ -136,36 +159,46 @@ func (p *permutation) locate(ctx context.Context, found func(out *snapshot.File,
 	return nil
 }
 
-// read calls yield with the origins of the rows [from, to) of all outputs.
-func (p *permutation) read(ctx context.Context, from, to int64, yield func(row int64, origin uint64)) (err error) {
-	for row := from; row < to && ctx.Err() == nil; {
+// read calls yield with the origin of each row in [from, to). Rows are counted through all outputs.
+func (p *permutation) read(ctx context.Context, from, to int64, yield func(row int64, origin uint64)) error {
+	row := from
+	for row < to && ctx.Err() == nil {
 		i := row / tailRows
-		data := p.tail
-		if i < int64(len(p.extents)) {
-			if data, err = p.ledger.spill.Read(p.extents[i]); err != nil {
-				return err
-			}
+		block, err := p.block(i)
+		if err != nil {
+			return err
 		}
-		for ; row < min(to, (i+1)*tailRows); row++ {
-			origin := data[row%tailRows*originBytes:]
+		for end := min(to, (i+1)*tailRows); row < end; row++ {
+			origin := block[row%tailRows*originBytes:]
 			yield(row, uint64(binary.LittleEndian.Uint32(origin))|uint64(origin[4])<<32)
 		}
 	}
 	return ctx.Err()
 }
 
-// lateOrigins returns the origins of the rows that were deleted since they were read.
-func (s *stream) lateOrigins() (_ *roaring64.Bitmap, err error) {
+// block returns the encoded origins from row i*tailRows on.
+func (p *permutation) block(i int64) ([]byte, error) {
+	if i < int64(len(p.extents)) {
+		return p.spill.file.Read(p.extents[i])
+	}
+	return p.tail, nil
+}
+
+// lateOrigins returns the origins of the stream's rows that have late deletes.
+func (s *stream) lateOrigins() (*roaring64.Bitmap, error) {
 	origins := roaring64.New()
-	first := uint64(0)
+	var first uint64 // the origin of the first row of the piece's input
 	for _, p := range s.pieces {
-		for it := roaring64.And(p.in.late, p.kept).Iterator(); it.HasNext(); {
+		for it := p.late().Iterator(); it.HasNext(); {
 			pos := it.Next()
-			origin := first + pos
-			if s.regrouped != nil {
-				if origin, err = s.places.Select(uint64(p.start) + p.kept.Rank(pos) - 1); err != nil {
-					return nil, err
-				}
+			if s.presorted == nil {
+				origins.Add(first + pos)
+				continue
+			}
+			// The sort's only input was the scratch file, so the origin is a position there.
+			origin, err := s.presortedRows.Select(p.rowInStream(pos))
+			if err != nil {
+				return nil, err
 			}
 			origins.Add(origin)
 		}

@@ -8,42 +8,75 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
-	"github.com/sinter/sinter/storage/internal/deletes"
 	"github.com/sinter/sinter/storage/internal/kernel"
 	"github.com/sinter/sinter/storage/internal/partition"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// A stream is the rows bound for one partition, in the order of their pieces.
+// A stream is the rows that go to one partition: those of its first piece, then its second, and so on.
 type stream struct {
 	part   partition.Tuple
 	pieces []*piece
-	// regrouped, if set, has those rows too, at places, and is quicker to take them from.
-	regrouped *kernel.Source
-	places    *roaring64.Bitmap
-	outputs   []*snapshot.File
-	paths     kernel.Paths
+
+	// If presorted is set, it is a scratch file that has the same rows at the positions
+	// presortedRows, and is quicker to read them from. See dataWriter.presort.
+	presorted     *kernel.Source
+	presortedRows *roaring64.Bitmap
+
+	// These are filled in when the stream is written.
+	outputs []*snapshot.File
+	paths   kernel.Paths
+}
+
+// add appends a piece to the stream.
+func (s *stream) add(p *piece) {
+	if n := len(s.pieces); n > 0 {
+		last := s.pieces[n-1]
+		p.start = last.start + int64(last.kept.GetCardinality())
+	}
+	s.pieces = append(s.pieces, p)
+}
+
+// changesPartition reports whether any rows of the stream come from another partition.
+func (s *stream) changesPartition() bool {
+	return slices.ContainsFunc(s.pieces, func(p *piece) bool { return p.in.dataFile.Partition.Key != s.part.Key })
 }
 
 // A piece is the rows that one input gives to a stream.
 type piece struct {
 	in    *input
-	part  partition.Tuple
-	kept  *roaring64.Bitmap
-	start int64 // the rows of the stream before it
+	part  partition.Tuple   // where the rows go
+	kept  *roaring64.Bitmap // their positions in the input
+	start int64             // how many rows of the stream come before them
 }
 
-// split assigns the surviving rows of inputs to the partitions of spec.
+// wholePiece returns all surviving rows of an input, to stay in its partition.
+func wholePiece(in *input) *piece {
+	return &piece{in: in, part: in.dataFile.Partition, kept: in.survivors()}
+}
+
+// late returns the positions of the piece's rows that have late deletes.
+func (p *piece) late() *roaring64.Bitmap { return roaring64.And(p.in.late, p.kept) }
+
+// rowInStream returns the index in the stream of the piece's row at a position of the input.
+func (p *piece) rowInStream(pos uint64) uint64 {
+	return uint64(p.start) + p.kept.Rank(pos) - 1 // Rank counts pos itself.
+}
+
+// split assigns the surviving rows of inputs to the partitions of spec, and returns a stream
+// for each partition. With a nil spec, the inputs must share a partition and stay in it.
 func split(ctx context.Context, s *State, inputs []*input, spec *partition.Spec) ([]*stream, error) {
 	ctx, stop := s.ReadAhead(ctx, s.Budget, dataFilesOf(inputs), kernel.ReadWholeBytes)
 	defer stop()
+
 	pieces := make([][]*piece, len(inputs))
-	err := snapshot.Each(ctx, inputs, func(ctx context.Context, i int, in *input) (err error) {
+	err := snapshot.Each(ctx, inputs, func(ctx context.Context, i int, in *input) error {
 		if spec == nil || spec.ID == in.dataFile.Partition.Spec.ID {
-			pieces[i] = []*piece{{in: in, part: in.dataFile.Partition, kept: survivors(in)}}
+			pieces[i] = []*piece{wholePiece(in)}
 			return nil
 		}
 		return s.Budget.Compute(ctx, func() error {
+			var err error
 			pieces[i], err = repartition(ctx, s, in, spec)
 			return err
 		})
@@ -51,19 +84,17 @@ func split(ctx context.Context, s *State, inputs []*input, spec *partition.Spec)
 	if err != nil {
 		return nil, err
 	}
+
 	var streams []*stream
-	byKey := map[string]*stream{}
+	byPartition := map[string]*stream{}
 	for _, p := range slices.Concat(pieces...) {
-		if byKey[p.part.Key] == nil {
-			byKey[p.part.Key] = &stream{part: p.part}
-			streams = append(streams, byKey[p.part.Key])
+		st := byPartition[p.part.Key]
+		if st == nil {
+			st = &stream{part: p.part}
+			byPartition[p.part.Key] = st
+			streams = append(streams, st)
 		}
-		st := byKey[p.part.Key]
-		if n := len(st.pieces); n > 0 {
-			last := st.pieces[n-1]
-			p.start = last.start + int64(last.kept.GetCardinality())
-		}
-		st.pieces = append(st.pieces, p)
+		st.add(p)
 	}
 	if spec == nil && len(streams) > 1 {
 		return nil, fmt.Errorf("a group that is to keep its partition spans %d", len(streams))
@@ -71,35 +102,39 @@ func split(ctx context.Context, s *State, inputs []*input, spec *partition.Spec)
 	return streams, nil
 }
 
-func survivors(in *input) *roaring64.Bitmap {
-	return roaring64.AndNot(deletes.All(in.dataFile), in.deleted)
-}
-
-// repartition reads just the columns that spec needs. The kernel then takes the
-// input once for each partition, which keeps it on the column path and holds
-// few outputs open. See regroup for when that is too often.
+// repartition divides the surviving rows of an input among the partitions of spec. It reads only
+// the columns that spec needs. The kernel later reads the input once for each partition, which
+// lets it work on whole columns and keep few outputs open. If that would be too often, the
+// writer calls presort.
 func repartition(ctx context.Context, s *State, in *input, spec *partition.Spec) ([]*piece, error) {
 	schema := spec.Sources(s.Schema)
 	partitioner, err := spec.Partitioner(schema)
 	if err != nil {
 		return nil, err
 	}
+
 	pieces := map[string]*piece{}
 	err = s.Rows(ctx, in.dataFile, schema, in.deleted, func(pos int64, row []any) error {
 		part, err := partitioner.Of(row)
 		if err != nil {
 			return err
 		}
-		if pieces[part.Key] == nil {
-			pieces[part.Key] = &piece{in: in, part: part, kept: roaring64.New()}
+		p := pieces[part.Key]
+		if p == nil {
+			p = &piece{in: in, part: part, kept: roaring64.New()}
+			pieces[part.Key] = p
 		}
-		pieces[part.Key].kept.Add(uint64(pos))
+		p.kept.Add(uint64(pos))
 		return nil
 	})
-	return slices.Collect(maps.Values(pieces)), err
+	if err != nil {
+		return nil, err
+	}
+	return slices.Collect(maps.Values(pieces)), nil
 }
 
-// A concatenation is the mapping of a rewrite that keeps rows in input order.
+// A concatenation is the mapping of a rewrite that keeps the rows in the order of the inputs.
+// It stores nothing for each row, because a row's new place follows from counting those before it.
 type concatenation struct{ streams []*stream }
 
 func (c *concatenation) add(s *stream) { c.streams = append(c.streams, s) }
@@ -108,14 +143,14 @@ func (c *concatenation) release() {}
 
 func (c *concatenation) locate(_ context.Context, found func(out *snapshot.File, pos uint64)) error {
 	for _, s := range c.streams {
-		// first counts the rows of the stream that lie before outputs[0].
 		outputs := s.outputs
-		first := uint64(0)
+		var first uint64 // how many rows of the stream come before outputs[0]
 		for _, p := range s.pieces {
-			for it := roaring64.And(p.in.late, p.kept).Iterator(); it.HasNext(); {
-				row := uint64(p.start) + p.kept.Rank(it.Next()) - 1
+			for it := p.late().Iterator(); it.HasNext(); {
+				row := p.rowInStream(it.Next())
 				for row-first >= uint64(outputs[0].Rows) {
-					outputs, first = outputs[1:], first+uint64(outputs[0].Rows)
+					first += uint64(outputs[0].Rows)
+					outputs = outputs[1:]
 				}
 				found(outputs[0], row-first)
 			}
