@@ -1,9 +1,12 @@
-// Package avro reads and writes Avro container files whose record fields carry
-// Iceberg field ids.
+// Package avro reads and writes the Avro container files in which Iceberg keeps manifests.
 //
-// A streaming table has thousands of tiny manifests with one schema between
-// them. General Avro libraries spend most of their time compiling that schema
-// for every file; this package compiles it once.
+// Such a file has a header with its schema, and then compressed blocks of records. A record has no
+// tags or lengths, so it can be read only by following the schema. [Read] calls back for each
+// record with a [Decoder] and the [Schema]. Fields are known by the ids that Iceberg adds to the
+// schema, and never by name. A [Writer] builds a file from values that an [Encoder] appends.
+//
+// A streaming table has thousands of tiny manifests with the same schema. General Avro libraries
+// spend most of their time compiling that schema for every file. This package compiles it once.
 package avro
 
 import (
@@ -24,10 +27,12 @@ import (
 )
 
 const (
-	magic      = "Obj\x01"
+	magic = "Obj\x01"
+	// markerSize is the length of the random marker that ends the header and every block.
 	markerSize = 16
 	// maxBlock bounds what a damaged block can make us allocate.
-	maxBlock    = 256 << 20
+	maxBlock = 256 << 20
+	// targetBlock is the uncompressed size at which we end a block.
 	targetBlock = 64 << 10
 	// leastFullBlock is the smallest size at which common writers end a block.
 	leastFullBlock = 16000
@@ -35,57 +40,76 @@ const (
 
 var errTooBig = errors.New("a block is too large")
 
-// Read calls record for each record of a file, which record must consume.
+// Read calls record for each record of a file, and record must consume it from the decoder.
 // Slices that the decoder returns stay valid.
 //
-// A file has no end mark, so one cut between blocks looks like a shorter file.
-// Read reports whether that may have happened: a writer ends a block early only
-// at the end of the file.
-func Read(file []byte, record func(*Decoder, *Schema)) (mayBeCut bool, _ error) {
+// A file has no end mark, so one that is cut between two blocks looks like a shorter file.
+// Read reports whether that may have happened. It cannot have if the last block is small,
+// because a writer ends a block early only at the end of the file.
+func Read(file []byte, record func(*Decoder, *Schema)) (mayBeCut bool, err error) {
 	d := NewDecoder(file)
-	if string(d.take(len(magic))) != magic {
-		return false, errors.New("it is not an Avro file")
-	}
-	header := map[string][]byte{}
-	d.blocks(func() {
-		key := d.bytes()
-		header[string(key)] = d.bytes()
-	})
-	marker := d.take(markerSize)
-	if d.err != nil {
-		return false, d.err
-	}
-	schema, err := Parse(header["avro.schema"])
+	h, err := readHeader(d)
 	if err != nil {
 		return false, err
 	}
-	for mayBeCut = true; len(d.rest) > 0; {
+
+	mayBeCut = true
+	for len(d.rest) > 0 {
 		count := d.varint()
 		packed := d.bytes()
-		if !bytes.Equal(d.take(markerSize), marker) {
+		if !bytes.Equal(d.take(markerSize), h.marker) {
 			return false, errors.New("a block is cut short")
 		}
-		block, err := decompress(string(header["avro.codec"]), packed)
+		block, err := decompress(h.codec, packed)
 		if err != nil {
 			return false, err
 		}
 		mayBeCut = len(block) >= leastFullBlock
-		b := NewDecoder(block)
-		b.repeat(count, func() { record(b, schema) })
-		if len(b.rest) > 0 {
-			b.Fail("a block has bytes beyond its records")
+
+		records := NewDecoder(block)
+		records.repeat(count, func() { record(records, h.schema) })
+		if len(records.rest) > 0 {
+			records.Fail("a block has bytes beyond its records")
 		}
-		if b.err != nil {
-			return false, b.err
+		if records.err != nil {
+			return false, records.err
 		}
 	}
 	return mayBeCut, nil
 }
 
-var (
-	inflaters = sync.Pool{New: func() any { return flate.NewReader(nil) }}
-	unzstd    = sync.OnceValues(func() (*zstd.Decoder, error) { return zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxBlock)) })
-)
+type header struct {
+	schema *Schema
+	codec  string
+	marker []byte
+}
+
+func readHeader(d *Decoder) (header, error) {
+	if string(d.take(len(magic))) != magic {
+		return header{}, errors.New("it is not an Avro file")
+	}
+	metadata := map[string][]byte{}
+	d.items(func() {
+		key := d.bytes()
+		metadata[string(key)] = d.bytes()
+	})
+	marker := d.take(markerSize)
+	if d.err != nil {
+		return header{}, d.err
+	}
+
+	schema, err := Parse(metadata["avro.schema"])
+	if err != nil {
+		return header{}, err
+	}
+	return header{schema: schema, codec: string(metadata["avro.codec"]), marker: marker}, nil
+}
+
+var inflaters = sync.Pool{New: func() any { return flate.NewReader(nil) }}
+
+var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
+	return zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxBlock))
+})
 
 func decompress(codec string, packed []byte) ([]byte, error) {
 	switch codec {
@@ -94,9 +118,9 @@ func decompress(codec string, packed []byte) ([]byte, error) {
 	case "deflate":
 		return inflate(packed)
 	case "snappy":
-		return unsnappy(packed)
+		return decodeSnappy(packed)
 	case "zstandard":
-		z, err := unzstd()
+		z, err := zstdDecoder()
 		if err != nil {
 			return nil, err
 		}
@@ -118,37 +142,45 @@ func inflate(packed []byte) ([]byte, error) {
 	return block, err
 }
 
-func unsnappy(packed []byte) ([]byte, error) {
+// decodeSnappy decodes a Snappy block, which Avro follows with a checksum of the decoded bytes.
+func decodeSnappy(packed []byte) ([]byte, error) {
 	end := max(0, len(packed)-crc32.Size)
-	if n, err := snappy.DecodedLen(packed[:end]); err != nil {
+	size, err := snappy.DecodedLen(packed[:end])
+	if err != nil {
 		return nil, err
-	} else if n > maxBlock {
+	}
+	if size > maxBlock {
 		return nil, errTooBig
 	}
+
 	block, err := snappy.Decode(nil, packed[:end])
-	if err == nil && crc32.ChecksumIEEE(block) != binary.BigEndian.Uint32(packed[end:]) {
-		err = errors.New("a block fails its checksum")
+	if err != nil {
+		return nil, err
 	}
-	return block, err
+	if crc32.ChecksumIEEE(block) != binary.BigEndian.Uint32(packed[end:]) {
+		return nil, errors.New("a block fails its checksum")
+	}
+	return block, nil
 }
 
-// A Writer builds a file in memory. After Start, encode each record and call EndRecord.
+// A Writer builds a file in memory. Call Start, then encode each record and call EndRecord,
+// and then call Finish.
 type Writer struct {
-	Encoder
-	file    Encoder
+	Encoder         // holds the records of the current block
+	file    Encoder // holds the header and the finished blocks
 	marker  [markerSize]byte
-	records int64
+	records int64 // in the current block
 }
 
-// Start begins a file with a schema, in JSON, and more metadata.
+// Start writes the header, with a schema in JSON and further metadata.
 func (w *Writer) Start(schema string, metadata map[string]string) {
 	w.file.Fixed([]byte(magic))
 	_, _ = rand.Read(w.marker[:]) // It never fails.
-	header := map[string]string{"avro.schema": schema, "avro.codec": "deflate"}
-	maps.Copy(header, metadata)
-	Array(&w.file, slices.Sorted(maps.Keys(header)), func(key string) {
+	entries := map[string]string{"avro.schema": schema, "avro.codec": "deflate"}
+	maps.Copy(entries, metadata)
+	Array(&w.file, slices.Sorted(maps.Keys(entries)), func(key string) {
 		w.file.String(key)
-		w.file.String(header[key])
+		w.file.String(entries[key])
 	})
 	w.file.Fixed(w.marker[:])
 }
@@ -161,7 +193,7 @@ func (w *Writer) EndRecord() {
 	}
 }
 
-// Size returns the bytes of the blocks finished so far.
+// Size returns the size of the file so far, without the block that is being filled.
 func (w *Writer) Size() int64 { return int64(len(w.file.buf)) }
 
 // Finish returns the file.
@@ -177,6 +209,7 @@ var deflaters = sync.Pool{New: func() any {
 	return z
 }}
 
+// flush compresses the current block, and appends it to the file.
 func (w *Writer) flush() {
 	z := deflaters.Get().(*flate.Writer)
 	defer deflaters.Put(z)
@@ -185,6 +218,7 @@ func (w *Writer) flush() {
 	// Writes to a bytes.Buffer do not fail.
 	_, _ = z.Write(w.buf)
 	_ = z.Close()
+
 	w.file.Long(w.records)
 	w.file.Bytes(packed.Bytes())
 	w.file.Fixed(w.marker[:])

@@ -6,8 +6,8 @@ import (
 	"math"
 )
 
-// A Decoder reads values. After an error it returns zeros, so callers need not
-// check each step.
+// A Decoder reads values from a slice of bytes. After an error it returns zero values,
+// so a caller can check Err once at the end.
 type Decoder struct {
 	rest []byte
 	err  error
@@ -19,7 +19,7 @@ func NewDecoder(data []byte) *Decoder { return &Decoder{rest: data} }
 // Err returns the first error.
 func (d *Decoder) Err() error { return d.err }
 
-// Fail records an error, unless there is one already.
+// Fail stops the decoding. It records the reason, unless there is an error already.
 func (d *Decoder) Fail(why string) {
 	d.rest = nil
 	if d.err == nil {
@@ -27,6 +27,7 @@ func (d *Decoder) Fail(why string) {
 	}
 }
 
+// take returns the next n bytes, without copying them.
 func (d *Decoder) take(n int) []byte {
 	if n < 0 || n > len(d.rest) {
 		d.Fail("it is cut short")
@@ -49,7 +50,8 @@ func (d *Decoder) varint() int64 {
 
 func (d *Decoder) bytes() []byte { return d.take(int(d.varint())) }
 
-// repeat relies on every item of a manifest taking at least one byte.
+// repeat calls item count times. Every item in a manifest takes at least one byte, and repeat
+// insists on that, so that a damaged count cannot keep it looping.
 func (d *Decoder) repeat(count int64, item func()) {
 	if count < 0 || count > int64(len(d.rest)) {
 		d.Fail("it counts more items than it has bytes")
@@ -63,17 +65,20 @@ func (d *Decoder) repeat(count int64, item func()) {
 	}
 }
 
-func (d *Decoder) blocks(item func()) {
+// items calls item for each item of an array or a map. Avro writes them in runs, each after
+// its count, and ends with a count of 0.
+func (d *Decoder) items(item func()) {
 	for count := d.varint(); count != 0; count = d.varint() {
 		if count < 0 {
+			// A negative count is followed by the run's size in bytes, which we do not need.
 			count = -count
-			d.varint() // The size in bytes.
+			d.varint()
 		}
 		d.repeat(count, item)
 	}
 }
 
-// branch resolves a union to the type that the next value has.
+// branch returns the type of the next value. If s is a union, it reads which branch that is.
 func (d *Decoder) branch(s *Schema) *Schema {
 	for s.kind == union {
 		i := d.varint()
@@ -86,18 +91,19 @@ func (d *Decoder) branch(s *Schema) *Schema {
 	return s
 }
 
-func (d *Decoder) is(s *Schema, k kind) bool {
+// expect reports whether s has kind k, and fails the decoding if not.
+func (d *Decoder) expect(s *Schema, k kind) bool {
 	if s.kind != k {
 		d.Fail("a field has an unexpected type")
 	}
 	return s.kind == k
 }
 
-// Record reads a record. It calls field with each field that is not null, and
-// its id; field must consume it, if only by Skip.
+// Record reads a record. It calls field with the id and the type of each field that is not null.
+// The function must consume the value, if only with Skip.
 func (d *Decoder) Record(s *Schema, field func(id int, s *Schema)) {
 	s = d.branch(s)
-	if !d.is(s, record) {
+	if !d.expect(s, record) {
 		return
 	}
 	for _, child := range s.children {
@@ -109,37 +115,37 @@ func (d *Decoder) Record(s *Schema, field func(id int, s *Schema)) {
 
 // Array reads an array, and calls item to consume each element.
 func (d *Decoder) Array(s *Schema, item func(s *Schema)) {
-	if d.is(s, array) {
-		d.blocks(func() { item(d.branch(s.children[0])) })
+	if d.expect(s, array) {
+		d.items(func() { item(d.branch(s.children[0])) })
 	}
 }
 
 // Long reads an int or a long.
 func (d *Decoder) Long(s *Schema) int64 {
-	d.is(s, long)
+	d.expect(s, long)
 	return d.varint()
 }
 
 // Bool reads a boolean.
 func (d *Decoder) Bool(s *Schema) bool {
-	d.is(s, boolean)
+	d.expect(s, boolean)
 	b := d.take(1)
 	return len(b) == 1 && b[0] != 0
 }
 
-// Bytes reads bytes. An empty value is not nil.
+// Bytes reads a value of Avro's type bytes. An empty one is not nil.
 func (d *Decoder) Bytes(s *Schema) []byte {
-	d.is(s, blob)
+	d.expect(s, blob)
 	return d.bytes()
 }
 
 // String reads a string.
 func (d *Decoder) String(s *Schema) string {
-	d.is(s, text)
+	d.expect(s, text)
 	return string(d.bytes())
 }
 
-// Primitive reads a bool, int64, float32, float64, string or []byte.
+// Primitive reads any primitive value, as a bool, int64, float32, float64, string or []byte.
 func (d *Decoder) Primitive(s *Schema) any {
 	switch s.kind {
 	case boolean:
@@ -179,9 +185,9 @@ func (d *Decoder) Skip(s *Schema) []byte {
 			d.Skip(child)
 		}
 	case array:
-		d.blocks(func() { d.Skip(s.children[0]) })
+		d.items(func() { d.Skip(s.children[0]) })
 	case stringMap:
-		d.blocks(func() {
+		d.items(func() {
 			d.bytes()
 			d.Skip(s.children[0])
 		})

@@ -5,7 +5,7 @@ import (
 	"math"
 )
 
-// An Encoder appends values. Its caller sees to it that they fit the schema.
+// An Encoder appends values to a buffer. The caller must see to it that they fit the schema.
 type Encoder struct{ buf []byte }
 
 // Long appends an int or a long.
@@ -13,9 +13,10 @@ func (e *Encoder) Long(n int64) { e.buf = binary.AppendVarint(e.buf, n) }
 
 // Bool appends a boolean.
 func (e *Encoder) Bool(b bool) {
-	e.buf = append(e.buf, 0)
 	if b {
-		e.buf[len(e.buf)-1] = 1
+		e.buf = append(e.buf, 1)
+	} else {
+		e.buf = append(e.buf, 0)
 	}
 }
 
@@ -29,10 +30,10 @@ func (e *Encoder) Double(f float64) {
 	e.buf = binary.LittleEndian.AppendUint64(e.buf, math.Float64bits(f))
 }
 
-// Fixed appends a fixed.
+// Fixed appends bytes whose length the schema gives.
 func (e *Encoder) Fixed(b []byte) { e.buf = append(e.buf, b...) }
 
-// Bytes appends bytes.
+// Bytes appends bytes with their length.
 func (e *Encoder) Bytes(b []byte) {
 	e.Long(int64(len(b)))
 	e.Fixed(b)
@@ -54,14 +55,14 @@ func (e *Encoder) Present(present bool) bool {
 	return present
 }
 
-// Optional appends a value of the union ["null", T].
+// Optional appends a value of the union ["null", T], which is null if v is nil.
 func Optional[T any](e *Encoder, v *T, encode func(T)) {
 	if e.Present(v != nil) {
 		encode(*v)
 	}
 }
 
-// Array appends an array.
+// Array appends an array, and calls encode to append each item.
 func Array[T any](e *Encoder, items []T, encode func(T)) {
 	if len(items) > 0 {
 		e.Long(int64(len(items)))

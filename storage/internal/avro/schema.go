@@ -8,54 +8,69 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 )
 
+// A kind is one of Avro's types.
 type kind int
 
 const (
 	null kind = iota
 	boolean
-	long // and int, which is encoded alike
+	long // also int and enum, which are encoded alike
 	float
 	double
-	text
-	blob
+	text // Avro's string
+	blob // Avro's bytes
 	fixed
 	record
 	array
-	stringMap
+	stringMap // Avro's map
 	union
 )
 
 var primitives = map[string]kind{
-	"null": null, "boolean": boolean, "int": long, "long": long, "enum": long, "float": float, "double": double, "string": text, "bytes": blob,
+	"null":    null,
+	"boolean": boolean,
+	"int":     long,
+	"long":    long,
+	"enum":    long,
+	"float":   float,
+	"double":  double,
+	"string":  text,
+	"bytes":   blob,
 }
 
 // A Schema is the type of a value.
 type Schema struct {
-	kind     kind
-	id       int // of the record field that has this type
-	size     int // of a fixed
+	kind kind
+	id   int // the Iceberg field id of the record field that has this type
+	size int // the number of bytes of a fixed
+	// children are the fields of a record, the branches of a union, or the element of an array or map.
 	children []*Schema
 }
 
-var parsed, _ = lru.New[string, *Schema](128) // The size is valid.
+// compiled caches schemas by their JSON.
+var compiled, _ = lru.New[string, *Schema](128) // New fails only for a size below 1.
 
 // Parse compiles a schema from its JSON.
 func Parse(source []byte) (*Schema, error) {
-	if s, ok := parsed.Get(string(source)); ok {
+	if s, ok := compiled.Get(string(source)); ok {
 		return s, nil
 	}
+
 	var tree any
 	if err := json.Unmarshal(source, &tree); err != nil {
 		return nil, fmt.Errorf("its schema is not JSON: %w", err)
 	}
 	s, err := compiler{}.compile(tree)
-	if err == nil {
-		parsed.Add(string(source), s)
+	if err != nil {
+		return nil, err
 	}
-	return s, err
+	compiled.Add(string(source), s)
+	return s, nil
 }
 
-// A compiler knows the named types that are complete, so a schema cannot recurse.
+// A compiler turns decoded JSON into a Schema. It holds the types that later parts of the schema
+// may refer to by name. We allow that only for a fixed: with records, a small hostile schema
+// could recurse, or multiply without bound.
 type compiler map[string]*Schema
 
 func (c compiler) compile(tree any) (*Schema, error) {
@@ -64,26 +79,26 @@ func (c compiler) compile(tree any) (*Schema, error) {
 		if k, ok := primitives[tree]; ok {
 			return &Schema{kind: k}, nil
 		}
-		// Only a fixed may repeat: nested records could multiply without bound.
-		if s := c[simpleName(tree)]; s != nil {
-			return new(*s), nil
+		if named := c[simpleName(tree)]; named != nil {
+			return new(*named), nil // Each use gets a copy, for its own field id.
 		}
 	case []any:
-		return c.parent(union, tree...)
+		return c.withChildren(union, tree...)
 	case map[string]any:
-		return c.complex(tree)
+		return c.compileObject(tree)
 	}
 	return nil, fmt.Errorf("its schema has the unknown type %v", tree)
 }
 
+// simpleName returns a name without its namespace.
 func simpleName(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }
 
-func (c compiler) complex(tree map[string]any) (*Schema, error) {
+func (c compiler) compileObject(tree map[string]any) (*Schema, error) {
 	switch tree["type"] {
 	case "array":
-		return c.parent(array, tree["items"])
+		return c.withChildren(array, tree["items"])
 	case "map":
-		return c.parent(stringMap, tree["values"])
+		return c.withChildren(stringMap, tree["values"])
 	case "fixed":
 		name, _ := tree["name"].(string)
 		size, _ := tree["size"].(float64)
@@ -91,22 +106,30 @@ func (c compiler) complex(tree map[string]any) (*Schema, error) {
 		return &Schema{kind: fixed, size: int(size)}, nil
 	case "record":
 		fields, _ := tree["fields"].([]any)
-		s, err := c.parent(record, fields...)
-		for i := 0; err == nil && i < len(fields); i++ {
-			field, _ := fields[i].(map[string]any)
-			id, ok := field["field-id"].(float64)
-			if !ok {
-				return nil, fmt.Errorf("its field %v has no field id", field["name"])
-			}
-			s.children[i].id = int(id)
-		}
-		return s, err
+		return c.compileRecord(fields)
 	}
-	// A record's field, or a primitive with attributes.
+	// The object is a record's field, or a primitive type with attributes.
 	return c.compile(tree["type"])
 }
 
-func (c compiler) parent(k kind, children ...any) (*Schema, error) {
+func (c compiler) compileRecord(fields []any) (*Schema, error) {
+	s, err := c.withChildren(record, fields...)
+	if err != nil {
+		return nil, err
+	}
+	for i, tree := range fields {
+		field, _ := tree.(map[string]any)
+		id, ok := field["field-id"].(float64)
+		if !ok {
+			return nil, fmt.Errorf("its field %v has no field id", field["name"])
+		}
+		s.children[i].id = int(id)
+	}
+	return s, nil
+}
+
+// withChildren compiles the children, and returns a schema of kind k that has them.
+func (c compiler) withChildren(k kind, children ...any) (*Schema, error) {
 	s := &Schema{kind: k}
 	for _, tree := range children {
 		child, err := c.compile(tree)
@@ -119,7 +142,8 @@ func (c compiler) parent(k kind, children ...any) (*Schema, error) {
 }
 
 // FieldIDs returns the ids of a record's fields.
-func (s *Schema) FieldIDs() (ids []int) {
+func (s *Schema) FieldIDs() []int {
+	var ids []int
 	for _, child := range s.children {
 		ids = append(ids, child.id)
 	}

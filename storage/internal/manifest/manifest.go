@@ -1,37 +1,44 @@
 // Package manifest reads and writes Iceberg's manifests and manifest lists.
 //
-// It is not iceberg-go's code because that writes an empty partition bound as
-// null, which makes Java skip live files; cannot write two decimal partition
-// fields; nulls the partition values of dropped columns; and loses
-// referenced_data_file on version 2.
+// Both are Avro files. A manifest has an [Entry] for each data file or delete file, with its
+// partition and column statistics. A snapshot's manifest list has a [Manifest] record for each of
+// its manifests. An entry may leave out its snapshot id, sequence numbers and first row id, and
+// then inherits them from that record. So a manifest can be written before the commit knows them.
+//
+// We do not use iceberg-go's code for this. It writes an empty partition bound as null, which
+// makes Java skip live files. It also cannot write two decimal partition fields, turns the
+// partition values of dropped columns into NULL, and loses referenced_data_file on version 2.
 package manifest
 
 import "slices"
 
-// Unset stands for a number that is null: one to inherit, or an unknown count.
+// Unset stands for a number that is null in the file: one that is to be inherited, or an unknown count.
 const Unset = -1
 
-// A Manifest is one entry of a manifest list.
+// A Manifest is one record of a manifest list.
 type Manifest struct {
-	Path                  string
-	Length                int64
-	Spec                  int
-	Deletes               bool
-	Sequence, MinSequence int64
-	SnapshotID            int64
-	// Files and Rows count entries by status.
+	Path        string
+	Length      int64 // in bytes
+	Spec        int   // the id of the partition spec of all its files
+	Deletes     bool  // whether it lists delete files instead of data files
+	Sequence    int64 // of the snapshot that added the manifest
+	MinSequence int64 // the lowest data sequence number of its live files
+	SnapshotID  int64 // of the snapshot that added the manifest
+	// Files and Rows count the manifest's entries and their rows. A Status is the index.
 	Files, Rows [3]int64
-	Partitions  []Summary // nil if unknown
-	KeyMetadata []byte
-	FirstRowID  *int64
+	// Partitions has the range of each partition field. It is nil if they are unknown.
+	Partitions  []Summary
+	KeyMetadata []byte // set if the manifest is encrypted
+	// FirstRowID is, on version 3, where the row ids start for files that have none of their own.
+	FirstRowID *int64
 }
 
-// Counted reports whether the counts are known, as they need not be in version 1.
+// Counted reports whether all counts are known. Version 1 may leave them out.
 func (m Manifest) Counted() bool {
 	return !slices.Contains(m.Files[:], Unset) && !slices.Contains(m.Rows[:], Unset)
 }
 
-// CountedEmpty reports whether the manifest has no live files by its counts, which may be wrong.
+// CountedEmpty reports whether the counts say that the manifest has no live files. They may be wrong.
 func (m Manifest) CountedEmpty() bool {
 	none := func(count int64) bool { return count <= 0 && count != Unset }
 	return none(m.Files[Added]) && none(m.Files[Existing])
@@ -40,14 +47,14 @@ func (m Manifest) CountedEmpty() bool {
 // A Summary is the range of one partition field in a manifest.
 type Summary struct {
 	HasNull      bool
-	HasNaN       *bool
+	HasNaN       *bool  // nil if unknown
 	Lower, Upper []byte // nil if every value is NULL or NaN
 }
 
-// A Status says what a snapshot did with a file.
+// A Status says what the snapshot that wrote a manifest did with a file.
 type Status int
 
-// The statuses.
+// The statuses, with the spec's numbers. A file that is Existing or Added is live.
 const (
 	Existing Status = iota
 	Added
@@ -57,43 +64,54 @@ const (
 // A Content is what a file holds.
 type Content int
 
-// The contents.
+// The contents, with the spec's numbers. A deletion vector counts as PositionDeletes.
 const (
 	Data Content = iota
 	PositionDeletes
 	EqualityDeletes
 )
 
-// The formats that Sinter writes.
+// The file formats that Sinter writes.
 const (
 	Parquet = "PARQUET"
 	Puffin  = "PUFFIN"
 )
 
-// An Entry is one file of a manifest.
+// An Entry is what a manifest records about one file.
 type Entry struct {
-	Status                 Status
-	SnapshotID             int64
-	Sequence, FileSequence int64
+	Status Status
+	// SnapshotID is the snapshot that added the file, or that deleted it if Status is Deleted.
+	SnapshotID int64
+	// Sequence is the data sequence number, which decides what deletes apply to what rows.
+	Sequence int64
+	// FileSequence is the sequence number of the commit that added the file.
+	FileSequence int64
 
-	Content    Content
-	Path       string
-	Format     string
-	Partition  map[int]any // by partition field id
-	Rows, Size int64
+	Content   Content
+	Path      string
+	Format    string
+	Partition map[int]any // by partition field id
+	Rows      int64
+	Size      int64 // in bytes
 	// Metrics decodes the column statistics, which most operations never need.
-	Metrics                    func() Metrics
-	KeyMetadata                []byte
-	SplitOffsets               []int64
-	EqualityIDs                []int
-	SortOrderID                *int64
-	FirstRowID                 *int64
-	ReferencedDataFile         *string
+	Metrics      func() Metrics
+	KeyMetadata  []byte  // set if the file is encrypted
+	SplitOffsets []int64 // where its row groups start
+	EqualityIDs  []int   // the key columns of an equality-delete file
+	SortOrderID  *int64
+	FirstRowID   *int64 // on version 3, the id of the row at position 0
+
+	// ReferencedDataFile is the only data file that a vector or position-delete file deletes from.
+	ReferencedDataFile *string
+	// ContentOffset and ContentSize locate a deletion vector in its Puffin file.
 	ContentOffset, ContentSize *int64
 }
 
-// Metrics are a file's statistics by field id.
+// Metrics are a file's column statistics, by field id. Any of them may be missing.
 type Metrics struct {
-	ColumnSizes, ValueCounts, NullCounts, NaNCounts map[int]int64
-	Lower, Upper                                    map[int][]byte
+	ColumnSizes  map[int]int64
+	ValueCounts  map[int]int64 // including NULLs and NaNs
+	NullCounts   map[int]int64
+	NaNCounts    map[int]int64
+	Lower, Upper map[int][]byte // see primitive.Decode
 }

@@ -16,6 +16,9 @@ import (
 	"github.com/sinter/sinter/storage/internal/primitive"
 )
 
+// newestVersion is the highest format version that this package knows.
+const newestVersion = 3
+
 func decimal(n int64, scale int) any {
 	return iceberg.Decimal{Val: decimal128.FromI64(n), Scale: scale}
 }
@@ -81,7 +84,7 @@ func sample(t testing.TB, version int) (list, file []byte) {
 }
 
 func TestBothReadersAgreeWithTheWriter(t *testing.T) {
-	for version := 1; version <= newest; version++ {
+	for version := 1; version <= newestVersion; version++ {
 		list, file := sample(t, version)
 		manifests, err := ReadList(list, nil)
 		require.NoError(t, err)
@@ -127,7 +130,7 @@ func TestBothReadersAgreeWithTheWriter(t *testing.T) {
 }
 
 func TestEveryTruncationIsNoticed(t *testing.T) {
-	list, file := sample(t, newest)
+	list, file := sample(t, newestVersion)
 	manifests, err := ReadList(list, nil)
 	require.NoError(t, err)
 	for size := range file {
@@ -160,7 +163,7 @@ func TestListCutBetweenBlocksIsNoticed(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	list, file := sample(f, newest)
+	list, file := sample(f, newestVersion)
 	f.Add(list)
 	f.Add(file)
 	f.Fuzz(func(t *testing.T, data []byte) {

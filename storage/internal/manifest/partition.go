@@ -11,9 +11,9 @@ import (
 	"github.com/sinter/sinter/storage/internal/primitive"
 )
 
-// takePartition converts an entry's partition for encodePartition, and adds it
-// to the manifest's ranges.
-func (w *Writer) takePartition(byID map[int]any) error {
+// setPartition converts an entry's partition values for encodePartition, and widens the
+// manifest's ranges to include them.
+func (w *Writer) setPartition(byID map[int]any) error {
 	w.values = w.values[:0]
 	for i, f := range w.fields {
 		v, err := primitive.As(f.Type, byID[f.FieldID])
@@ -21,8 +21,9 @@ func (w *Writer) takePartition(byID map[int]any) error {
 			return err
 		}
 		w.ranges[i].add(v)
-		if f.size > 0 && v != nil {
-			if v, err = toFixed(v, f.size); err != nil {
+		if f.fixedSize > 0 && v != nil {
+			v, err = toFixed(v, f.fixedSize)
+			if err != nil {
 				return err
 			}
 		}
@@ -31,8 +32,13 @@ func (w *Writer) takePartition(byID map[int]any) error {
 	return nil
 }
 
+// toFixed encodes a UUID, a decimal or a fixed in exactly size bytes.
 func toFixed(v any, size int) ([]byte, error) {
 	b, err := primitive.Encode(v)
+	if err != nil {
+		return nil, err
+	}
+	// A decimal comes in as few bytes of two's complement as it needs, so we extend its sign.
 	if d, ok := v.(iceberg.Decimal); ok && len(b) < size {
 		var sign byte
 		if d.Val.Sign() < 0 {
@@ -40,12 +46,13 @@ func toFixed(v any, size int) ([]byte, error) {
 		}
 		b = append(bytes.Repeat([]byte{sign}, size-len(b)), b...)
 	}
-	if err == nil && len(b) != size {
-		err = fmt.Errorf("a value of %d bytes does not fit a field of %d", len(b), size)
+	if len(b) != size {
+		return nil, fmt.Errorf("a value of %d bytes does not fit a field of %d", len(b), size)
 	}
-	return b, err
+	return b, nil
 }
 
+// encodePartition encodes the values that setPartition prepared.
 func (w *Writer) encodePartition() {
 	for i, v := range w.values {
 		if !w.out.Present(v != nil) {
@@ -61,7 +68,7 @@ func (w *Writer) encodePartition() {
 		case string:
 			w.out.String(v)
 		case []byte:
-			if w.fields[i].size > 0 {
+			if w.fields[i].fixedSize > 0 {
 				w.out.Fixed(v)
 			} else {
 				w.out.Bytes(v)
@@ -73,9 +80,11 @@ func (w *Writer) encodePartition() {
 	}
 }
 
+// A valueRange collects the Summary of one partition field.
 type valueRange struct {
-	hasNull, hasNaN bool
-	lower, upper    any
+	hasNull      bool
+	hasNaN       bool
+	lower, upper any // nil until there is a value that is neither NULL nor NaN
 }
 
 func (r *valueRange) add(v any) {
@@ -94,29 +103,39 @@ func (r *valueRange) add(v any) {
 	}
 }
 
-// less puts -0 before 0, as Java does.
+// less orders two values. Unlike primitive.Compare, it puts -0.0 before 0.0, as Java does.
 func less(a, b any) bool {
-	if x, ok := primitive.Float(a); ok {
-		y, _ := primitive.Float(b)
-		return x < y || x == y && math.Signbit(x) && !math.Signbit(y)
+	x, isFloat := primitive.Float(a)
+	if !isFloat {
+		return primitive.Compare(a, b) < 0
 	}
-	return primitive.Compare(a, b) < 0
+	y, _ := primitive.Float(b)
+	if x == y {
+		return math.Signbit(x) && !math.Signbit(y)
+	}
+	return x < y
 }
 
-func (r *valueRange) summary() (s Summary, err error) {
-	s = Summary{HasNull: r.hasNull, HasNaN: &r.hasNaN}
-	if r.lower != nil {
-		if s.Lower, err = primitive.Encode(r.lower); err == nil {
-			s.Upper, err = primitive.Encode(r.upper)
-		}
+func (r *valueRange) summary() (Summary, error) {
+	if r.lower == nil {
+		return Summary{HasNull: r.hasNull, HasNaN: &r.hasNaN}, nil
 	}
-	return s, err
+	lower, err := primitive.Encode(r.lower)
+	if err != nil {
+		return Summary{}, err
+	}
+	upper, err := primitive.Encode(r.upper)
+	if err != nil {
+		return Summary{}, err
+	}
+	return Summary{HasNull: r.hasNull, HasNaN: &r.hasNaN, Lower: lower, Upper: upper}, nil
 }
 
-// OrderClass returns a key that files must share to share a manifest. Readers
-// disagree on whether the halves of a UUID are signed, and a range is right for
-// all of them only if its values have the same signs.
-func OrderClass(partition []any) (class string) {
+// OrderClass returns a key for a file's partition values. Only files with the same key may share
+// a manifest. Readers disagree on whether the two halves of a UUID are signed, so a manifest's
+// range of UUIDs is right for all of them only if its values have the same two sign bits.
+func OrderClass(partition []any) string {
+	var class string
 	for _, v := range partition {
 		if id, ok := v.(uuid.UUID); ok {
 			class += fmt.Sprint(id[0]>>7, id[8]>>7)

@@ -9,43 +9,52 @@ import (
 	"github.com/sinter/sinter/storage/internal/avro"
 )
 
-// ReadList decodes a manifest list of any format version. totals is the summary
-// of its snapshot, by which a list that has lost its last blocks is told.
-func ReadList(data []byte, totals iceberg.Properties) (list []Manifest, _ error) {
+// ReadList decodes a manifest list of any format version. The totals are the summary of its
+// snapshot, which is the only way to notice a list that has lost its last blocks.
+func ReadList(data []byte, totals iceberg.Properties) ([]Manifest, error) {
+	var list []Manifest
 	mayBeCut, err := avro.Read(data, func(d *avro.Decoder, s *avro.Schema) {
 		m := Manifest{Spec: Unset, Files: [3]int64{Unset, Unset, Unset}, Rows: [3]int64{Unset, Unset, Unset}}
-		d.Record(s, func(id int, s *avro.Schema) { m.decode(d, id, s) })
+		d.Record(s, func(id int, s *avro.Schema) { m.decodeField(d, id, s) })
 		if m.Path == "" || m.Spec == Unset {
 			d.Fail("a manifest lacks its path or its partition spec")
 		}
 		list = append(list, m)
 	})
-	// Writers do get totals wrong, so a shortfall alone proves nothing.
-	if counted := Totals(list); err == nil && mayBeCut {
+	if err != nil {
+		return nil, err
+	}
+
+	// Writers do get totals wrong, so too few files count as damage only if the list also looks cut.
+	if mayBeCut {
+		counted := Totals(list)
 		for _, key := range []string{totalDataFiles, totalDeleteFiles} {
 			if n, known := counted[key]; known && n < totals.GetInt64(key, 0) {
-				return nil, fmt.Errorf("it seems cut short: it has %d files where its snapshot has %s = %s", n, key, totals[key])
+				return nil, fmt.Errorf("it seems cut short: it has %d files where its snapshot has %s = %s",
+					n, key, totals[key])
 			}
 		}
 	}
-	return list, err
+	return list, nil
 }
 
+// These are keys of a snapshot's summary.
 const (
 	totalDataFiles   = "total-data-files"
 	totalDeleteFiles = "total-delete-files"
 	totalRecords     = "total-records"
 )
 
-// Totals returns what a snapshot's summary should say by its manifest list, or
-// nil if a manifest has no counts.
+// Totals returns the totals that a snapshot's summary should have, going by its manifest list.
+// It returns nil if a manifest has no counts.
 func Totals(list []Manifest) map[string]int64 {
 	totals := map[string]int64{totalDataFiles: 0, totalDeleteFiles: 0, totalRecords: 0}
 	for _, m := range list {
 		if !m.Counted() {
 			return nil
 		}
-		if files := m.Files[Added] + m.Files[Existing]; m.Deletes {
+		files := m.Files[Added] + m.Files[Existing]
+		if m.Deletes {
 			totals[totalDeleteFiles] += files
 		} else {
 			totals[totalDataFiles] += files
@@ -55,7 +64,7 @@ func Totals(list []Manifest) map[string]int64 {
 	return totals
 }
 
-func (m *Manifest) decode(d *avro.Decoder, id int, s *avro.Schema) {
+func (m *Manifest) decodeField(d *avro.Decoder, id int, s *avro.Schema) {
 	switch id {
 	case manifestPathID:
 		m.Path = d.String(s)
@@ -95,7 +104,8 @@ func (m *Manifest) decode(d *avro.Decoder, id int, s *avro.Schema) {
 	}
 }
 
-func decodeSummary(d *avro.Decoder, s *avro.Schema) (summary Summary) {
+func decodeSummary(d *avro.Decoder, s *avro.Schema) Summary {
+	var summary Summary
 	d.Record(s, func(id int, s *avro.Schema) {
 		switch id {
 		case hasNullID:
@@ -113,19 +123,20 @@ func decodeSummary(d *avro.Decoder, s *avro.Schema) (summary Summary) {
 	return summary
 }
 
-// Read decodes the live entries of a manifest, with what they inherit from m.
+// Read decodes the live entries of a manifest, and fills in what they inherit from m.
 // Partition values are as Avro holds them: see avro.Decoder.Primitive.
 func Read(data []byte, m Manifest) ([]*Entry, error) { return read(data, m, false) }
 
-// ReadAll is Read with the deleted entries too, whose sequence numbers may be Unset.
+// ReadAll is like Read, but includes the deleted entries, whose sequence numbers may be Unset.
 func ReadAll(data []byte, m Manifest) ([]*Entry, error) { return read(data, m, true) }
 
-func read(data []byte, m Manifest, withDeleted bool) (_ []*Entry, err error) {
-	var live, all []*Entry
+func read(data []byte, m Manifest, withDeleted bool) ([]*Entry, error) {
 	if len(m.KeyMetadata) > 0 {
 		return nil, errors.New("it is encrypted")
 	}
-	_, err = avro.Read(data, func(d *avro.Decoder, s *avro.Schema) {
+
+	var live, all []*Entry
+	_, err := avro.Read(data, func(d *avro.Decoder, s *avro.Schema) {
 		e := decodeEntry(d, s)
 		if e.Status != Deleted {
 			live = append(live, e)
@@ -139,13 +150,11 @@ func read(data []byte, m Manifest, withDeleted bool) (_ []*Entry, err error) {
 	if err != nil {
 		return nil, err
 	}
-	// Without a count of live files, only the length shows that blocks are missing.
-	if (!m.Counted() || m.CountedEmpty()) && int64(len(data)) < m.Length {
-		return nil, fmt.Errorf("it has %d bytes where the manifest list records %d", len(data), m.Length)
+	if err := m.checkComplete(len(data), len(live)); err != nil {
+		return nil, err
 	}
-	if want := max(m.Files[Added], 0) + max(m.Files[Existing], 0); int64(len(live)) < want {
-		return nil, fmt.Errorf("it has %d live files where the manifest list counts %d", len(live), want)
-	}
+
+	// Files without a first row id of their own take consecutive ranges from the manifest's.
 	nextRowID := m.FirstRowID
 	for _, e := range live {
 		if err := e.inherit(m); err != nil {
@@ -156,17 +165,34 @@ func read(data []byte, m Manifest, withDeleted bool) (_ []*Entry, err error) {
 			nextRowID = new(*nextRowID + e.Rows)
 		}
 	}
+
 	if withDeleted {
 		return all, nil
 	}
 	return live, nil
 }
 
+// checkComplete fails if a manifest has lost its last blocks, which Avro itself does not show.
+func (m Manifest) checkComplete(size, liveFiles int) error {
+	// Without a count of live files, only the length can show it.
+	hasCount := m.Counted() && !m.CountedEmpty()
+	if !hasCount && int64(size) < m.Length {
+		return fmt.Errorf("it has %d bytes where the manifest list records %d", size, m.Length)
+	}
+	want := max(m.Files[Added], 0) + max(m.Files[Existing], 0)
+	if int64(liveFiles) < want {
+		return fmt.Errorf("it has %d live files where the manifest list counts %d", liveFiles, want)
+	}
+	return nil
+}
+
+// inherit fills in the numbers that e takes from its manifest, and checks that the two fit.
 func (e *Entry) inherit(m Manifest) error {
 	if e.SnapshotID == Unset {
 		e.SnapshotID = m.SnapshotID
 	}
-	// In version 1 every sequence number is 0.
+	// Only a file that was added with the manifest has the manifest's sequence number.
+	// The exception is a manifest from version 1, in which every sequence number is 0.
 	inherits := e.Status == Added || m.Sequence == 0
 	if e.Sequence == Unset && inherits {
 		e.Sequence = m.Sequence
@@ -174,17 +200,19 @@ func (e *Entry) inherit(m Manifest) error {
 	if e.FileSequence == Unset && inherits {
 		e.FileSequence = m.Sequence
 	}
-	switch {
-	case e.Sequence < 0:
+
+	if e.Sequence < 0 {
 		return fmt.Errorf("%s has no sequence number", e.Path)
-	case (e.Content != Data) != m.Deletes:
+	}
+	isDeleteFile := e.Content != Data
+	if isDeleteFile != m.Deletes {
 		return fmt.Errorf("%s is in the wrong kind of manifest", e.Path)
 	}
 	return nil
 }
 
-// An encoded is a field that is decoded only if someone asks.
-type encoded struct {
+// An encodedField is a field whose decoding is put off until someone asks for it.
+type encodedField struct {
 	id     int
 	schema *avro.Schema
 	data   []byte
@@ -208,14 +236,17 @@ func decodeEntry(d *avro.Decoder, s *avro.Schema) *Entry {
 			d.Skip(s)
 		}
 	})
-	if e.Status < Existing || e.Status > Deleted || e.Content < Data || e.Content > EqualityDeletes || e.Path == "" || e.Rows < 0 || e.Size < 0 {
+
+	validStatus := e.Status >= Existing && e.Status <= Deleted
+	validContent := e.Content >= Data && e.Content <= EqualityDeletes
+	if !validStatus || !validContent || e.Path == "" || e.Rows < 0 || e.Size < 0 {
 		d.Fail("an entry lacks a valid status, content, path, record count or size")
 	}
 	return e
 }
 
 func (e *Entry) decodeFile(d *avro.Decoder, s *avro.Schema) {
-	metrics := make([]encoded, 0, 6)
+	metrics := make([]encodedField, 0, 6)
 	d.Record(s, func(id int, s *avro.Schema) {
 		switch id {
 		case contentID:
@@ -225,6 +256,7 @@ func (e *Entry) decodeFile(d *avro.Decoder, s *avro.Schema) {
 		case formatID:
 			e.Format = d.String(s)
 		case partitionID:
+			// Record skips null fields, and a NULL value must be told from a missing one.
 			e.Partition = map[int]any{}
 			for _, id := range s.FieldIDs() {
 				e.Partition[id] = nil
@@ -235,7 +267,7 @@ func (e *Entry) decodeFile(d *avro.Decoder, s *avro.Schema) {
 		case sizeID:
 			e.Size = d.Long(s)
 		case columnSizesID, valueCountsID, nullCountsID, nanCountsID, lowerID, upperID:
-			metrics = append(metrics, encoded{id, s, d.Skip(s)})
+			metrics = append(metrics, encodedField{id: id, schema: s, data: d.Skip(s)})
 		case keyMetadataID:
 			e.KeyMetadata = d.Bytes(s)
 		case splitOffsetsID:
@@ -259,23 +291,30 @@ func (e *Entry) decodeFile(d *avro.Decoder, s *avro.Schema) {
 	e.Metrics = func() Metrics { return decodeMetrics(metrics) }
 }
 
-func decodeMetrics(fields []encoded) (m Metrics) {
-	counts := map[int]*map[int]int64{columnSizesID: &m.ColumnSizes, valueCountsID: &m.ValueCounts, nullCountsID: &m.NullCounts, nanCountsID: &m.NaNCounts}
+func decodeMetrics(fields []encodedField) Metrics {
+	var m Metrics
 	for _, f := range fields {
 		switch f.id {
+		case columnSizesID:
+			m.ColumnSizes = decodeMap(f, (*avro.Decoder).Long)
+		case valueCountsID:
+			m.ValueCounts = decodeMap(f, (*avro.Decoder).Long)
+		case nullCountsID:
+			m.NullCounts = decodeMap(f, (*avro.Decoder).Long)
+		case nanCountsID:
+			m.NaNCounts = decodeMap(f, (*avro.Decoder).Long)
 		case lowerID:
 			m.Lower = decodeMap(f, (*avro.Decoder).Bytes)
 		case upperID:
 			m.Upper = decodeMap(f, (*avro.Decoder).Bytes)
-		default:
-			*counts[f.id] = decodeMap(f, (*avro.Decoder).Long)
 		}
 	}
 	return m
 }
 
-// decodeMap returns nil for a map of the wrong shape: metrics are optional.
-func decodeMap[V any](f encoded, value func(*avro.Decoder, *avro.Schema) V) map[int]V {
+// decodeMap decodes a map by field id, which is stored as an array of records with a key and
+// a value. Statistics are optional, so a map of the wrong shape gives nil and not an error.
+func decodeMap[V any](f encodedField, value func(*avro.Decoder, *avro.Schema) V) map[int]V {
 	d := avro.NewDecoder(f.data)
 	m := map[int]V{}
 	d.Array(f.schema, func(s *avro.Schema) {

@@ -10,14 +10,16 @@ import (
 	"github.com/sinter/sinter/storage/internal/partition"
 )
 
-// The field ids of the Iceberg spec.
+// These are the field ids that the Iceberg spec gives to the fields of manifests and manifest lists.
 const (
+	// An entry of a manifest.
 	statusID       = 0
 	snapshotID     = 1
 	dataFileID     = 2
 	sequenceID     = 3
 	fileSequenceID = 4
 
+	// The file that an entry describes.
 	pathID          = 100
 	formatID        = 101
 	partitionID     = 102
@@ -40,6 +42,7 @@ const (
 	contentOffsetID = 144
 	contentSizeID   = 145
 
+	// A record of a manifest list.
 	manifestPathID     = 500
 	manifestLengthID   = 501
 	manifestSpecID     = 502
@@ -62,6 +65,7 @@ const (
 	manifestFirstRowID = 520
 )
 
+// These constants and the functions below spell Avro schemas in JSON, with the ids that Iceberg adds.
 const (
 	intType    = `"int"`
 	longType   = `"long"`
@@ -86,67 +90,78 @@ func listOf(elementID int, typ string) string {
 	return fmt.Sprintf(`{"type":"array","items":%s,"element-id":%d}`, typ, elementID)
 }
 
-// byField is a map from field id, whose value has the id after its key's.
-func byField(keyID int, typ string) string {
-	pair := record(fmt.Sprintf("k%d_v%d", keyID, keyID+1), required("key", keyID, intType), required("value", keyID+1, typ))
+// mapOf returns the type of a map whose keys are field ids. Avro's maps allow only strings as keys,
+// so Iceberg uses an array of records. The field id of the value is the one after that of the key.
+func mapOf(keyID int, typ string) string {
+	valueID := keyID + 1
+	name := fmt.Sprintf("k%d_v%d", keyID, valueID)
+	pair := record(name, required("key", keyID, intType), required("value", valueID, typ))
 	return fmt.Sprintf(`{"type":"array","items":%s,"logicalType":"map"}`, pair)
 }
 
-// A partitionField is how the values of one partition field are encoded.
+// A partitionField says how the values of one partition field are encoded.
 type partitionField struct {
 	partition.Field
-	avro string
-	size int // of a fixed
+	avroType  string
+	fixedSize int // the number of bytes if the Avro type is a fixed, and otherwise 0
 }
 
 func newPartitionField(f partition.Field) (partitionField, error) {
 	p := partitionField{Field: f}
-	// Avro wants the names of fixed types to be distinct, and nothing more.
-	fixed := func(size int, more string) {
-		p.size = size
-		p.avro = fmt.Sprintf(`{"type":"fixed","name":"fixed_%d","size":%d%s}`, f.FieldID, size, more)
-	}
-	timestamp := func(unit string, utc bool) {
-		p.avro = fmt.Sprintf(`{"type":"long","logicalType":"timestamp-%s","adjust-to-utc":%t}`, unit, utc)
-	}
 	switch t := f.Type.(type) {
-	case iceberg.BooleanType, iceberg.Int32Type, iceberg.Int64Type, iceberg.Float32Type, iceberg.Float64Type, iceberg.StringType:
-		p.avro = fmt.Sprintf("%q", t.String())
+	case iceberg.BooleanType, iceberg.Int32Type, iceberg.Int64Type,
+		iceberg.Float32Type, iceberg.Float64Type, iceberg.StringType:
+		p.avroType = fmt.Sprintf("%q", t.String()) // Avro has the same names for these.
 	case iceberg.BinaryType:
-		p.avro = bytesType
+		p.avroType = bytesType
 	case iceberg.DateType:
-		p.avro = `{"type":"int","logicalType":"date"}`
+		p.avroType = `{"type":"int","logicalType":"date"}`
 	case iceberg.TimeType:
-		p.avro = `{"type":"long","logicalType":"time-micros"}`
+		p.avroType = `{"type":"long","logicalType":"time-micros"}`
 	case iceberg.TimestampType:
-		timestamp("micros", false)
+		p.avroType = timestampType("micros", false)
 	case iceberg.TimestampTzType:
-		timestamp("micros", true)
+		p.avroType = timestampType("micros", true)
 	case iceberg.TimestampNsType:
-		timestamp("nanos", false)
+		p.avroType = timestampType("nanos", false)
 	case iceberg.TimestampTzNsType:
-		timestamp("nanos", true)
+		p.avroType = timestampType("nanos", true)
 	case iceberg.UUIDType:
-		fixed(16, `,"logicalType":"uuid"`)
+		p.setFixed(16, `,"logicalType":"uuid"`)
 	case iceberg.FixedType:
-		fixed(t.Len(), "")
+		p.setFixed(t.Len(), "")
 	case iceberg.DecimalType:
-		bits := float64(t.Precision())*math.Log2(10) + 1
-		fixed(int(math.Ceil(bits/8)), fmt.Sprintf(`,"logicalType":"decimal","precision":%d,"scale":%d`, t.Precision(), t.Scale()))
+		bits := float64(t.Precision())*math.Log2(10) + 1 // The extra bit is for the sign.
+		attributes := fmt.Sprintf(`,"logicalType":"decimal","precision":%d,"scale":%d`, t.Precision(), t.Scale())
+		p.setFixed(int(math.Ceil(bits/8)), attributes)
 	default:
 		return p, fmt.Errorf("partition field %s has the type %s, which a manifest cannot hold", f.Name, f.Type)
 	}
 	return p, nil
 }
 
-// avroName escapes a name as Java does. Readers go by field id.
+// setFixed gives p the Avro type for a fixed number of bytes. Avro requires only that the names
+// of such types differ, so the field id serves as the name.
+func (p *partitionField) setFixed(size int, attributes string) {
+	p.fixedSize = size
+	p.avroType = fmt.Sprintf(`{"type":"fixed","name":"fixed_%d","size":%d%s}`, p.FieldID, size, attributes)
+}
+
+func timestampType(unit string, utc bool) string {
+	return fmt.Sprintf(`{"type":"long","logicalType":"timestamp-%s","adjust-to-utc":%t}`, unit, utc)
+}
+
+// avroName escapes the characters that Avro does not allow in a name, as Java does.
+// No reader needs the original, because they all go by field id.
 func avroName(name string) string {
 	var b strings.Builder
 	for i, c := range name {
-		switch digit := c >= '0' && c <= '9'; {
+		digit := c >= '0' && c <= '9'
+		letter := (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z')
+		switch {
 		case digit && i == 0:
 			b.WriteString("_" + string(c))
-		case digit, c == '_', c >= 'a' && c <= 'z', c >= 'A' && c <= 'Z':
+		case digit, letter, c == '_':
 			b.WriteRune(c)
 		default:
 			fmt.Fprintf(&b, "_x%X", c)
