@@ -13,7 +13,7 @@ import (
 // A Partitioner finds the partition of a row.
 type Partitioner struct {
 	spec  *Spec
-	paths [][]int // to each field's source, through nested structs
+	paths [][]int // for each field, the path to its source column in a row; see primitive.At
 }
 
 // Partitioner returns a partitioner for rows of schema.
@@ -24,17 +24,19 @@ func (s *Spec) Partitioner(schema *iceberg.Schema) (*Partitioner, error) {
 			continue
 		}
 		if _, unknown := f.Transform.(iceberg.UnknownTransform); unknown {
-			return nil, fault.Errorf(fault.ErrUnsupported, "partition field %s uses the unknown transform %s", f.Name, f.Transform)
+			return nil, fault.Errorf(fault.ErrUnsupported,
+				"partition field %s uses the unknown transform %s", f.Name, f.Transform)
 		}
 		_, p.paths[i] = nested.Path(schema.Fields(), f.Source.ID)
 		if p.paths[i] == nil {
-			return nil, fault.Errorf(fault.ErrUnsupported, "partition field %s uses the dropped column %s", f.Name, f.Source.Name)
+			return nil, fault.Errorf(fault.ErrUnsupported,
+				"partition field %s uses the dropped column %s", f.Name, f.Source.Name)
 		}
 	}
 	return p, nil
 }
 
-// Sources returns the top-level fields of schema that the spec reads.
+// Sources returns a schema of just those top-level columns that are, or contain, a source column of the spec.
 func (s *Spec) Sources(schema *iceberg.Schema) *iceberg.Schema {
 	var sources []iceberg.NestedField
 	for _, top := range schema.Fields() {
@@ -55,15 +57,16 @@ func (p *Partitioner) Of(row []any) (Tuple, error) {
 		if f.Void() {
 			continue
 		}
-		var err error
-		if values[i], err = f.Apply(primitive.At(row, p.paths[i])); err != nil {
+		v, err := f.Apply(primitive.At(row, p.paths[i]))
+		if err != nil {
 			return Tuple{}, fault.Errorf(fault.ErrInvalid, "partition field %s: %w", f.Name, err)
 		}
+		values[i] = v
 	}
 	return p.spec.tuple(values), nil
 }
 
-// Apply transforms a value of the source column.
+// Apply returns the field's value for a value of the source column. NULL stays NULL.
 func (f Field) Apply(v any) (any, error) {
 	v, err := primitive.As(f.Source.Type, v)
 	if err != nil || v == nil {

@@ -1,5 +1,9 @@
-// Package partition resolves a table's partition specs, and computes, compares
-// and names partitions.
+// Package partition resolves a table's partition specs, and computes, compares and names partitions.
+//
+// A partition spec says how rows are divided among files. Each of its fields applies a transform,
+// such as day or bucket, to a source column. The results for one row form a [Tuple], and all rows
+// of a data file have the same one. A table can change its spec without rewriting files, so it has
+// several [Specs], and each file keeps the one that it was written with.
 package partition
 
 import (
@@ -29,7 +33,8 @@ type Field struct {
 // Identity reports whether the field holds its source column's value.
 func (f Field) Identity() bool { return f.Transform.Equals(iceberg.IdentityTransform{}) }
 
-// Void reports whether the field is always NULL, as a dropped one of a version 1 table is.
+// Void reports whether the field is always NULL. A version 1 table cannot remove a partition
+// field, so it makes the field void instead.
 func (f Field) Void() bool { return f.Transform.Equals(iceberg.VoidTransform{}) }
 
 // Specs are a table's specs by id.
@@ -44,17 +49,21 @@ func Resolve(m table.Metadata) (Specs, error) {
 		for _, f := range raw.Fields() {
 			schema := SchemaWith(m, f.SourceID())
 			if schema == nil {
-				return nil, fault.Errorf(fault.ErrUnsupported, "partition field %s of spec %d uses column %d, which no schema of the table has", f.Name, raw.ID(), f.SourceID())
+				return nil, fault.Errorf(fault.ErrUnsupported,
+					"partition field %s of spec %d uses column %d, which no schema of the table has",
+					f.Name, raw.ID(), f.SourceID())
 			}
 			source, _ := schema.FindFieldByID(f.SourceID())
-			spec.Fields = append(spec.Fields, Field{PartitionField: f, Source: source, Type: f.Transform.ResultType(source.Type)})
+			field := Field{PartitionField: f, Source: source, Type: f.Transform.ResultType(source.Type)}
+			spec.Fields = append(spec.Fields, field)
 		}
 		specs[spec.ID] = spec
 	}
 	return specs, nil
 }
 
-// SchemaWith returns the newest schema that has a field, or nil if none has.
+// SchemaWith returns the current schema if it has the field with the given id, or else the
+// newest schema that has. It returns nil if none has.
 func SchemaWith(m table.Metadata, id int) *iceberg.Schema {
 	current := m.CurrentSchema()
 	if _, ok := current.FindFieldByID(id); ok {
@@ -70,8 +79,8 @@ func SchemaWith(m table.Metadata, id int) *iceberg.Schema {
 	return nil
 }
 
-// Union returns the fields of all specs in order of id, each as the newest
-// spec that does not void it has it.
+// Union returns the fields of all specs, in order of id. Where several specs have a field,
+// it comes from the newest in which it is not void.
 func (s Specs) Union() []Field {
 	byID := map[int]Field{}
 	for _, id := range slices.Sorted(maps.Keys(s)) {

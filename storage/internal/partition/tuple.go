@@ -16,7 +16,8 @@ import (
 type Tuple struct {
 	Spec   *Spec
 	Values []any // one for each field of the spec
-	// Key is equal for equal partitions, also across the widening of a column.
+	// Key is the same for two tuples exactly if they are the same partition of the same spec.
+	// It stays the same when a source column is widened, as from int to long.
 	Key string
 }
 
@@ -28,10 +29,11 @@ func (s *Spec) Tuple(byID map[int]any) (Tuple, error) {
 		if !ok && !f.Void() {
 			return Tuple{}, fmt.Errorf("partition field %s has no value", f.Name)
 		}
-		var err error
-		if values[i], err = primitive.As(f.Type, v); err != nil {
+		converted, err := primitive.As(f.Type, v)
+		if err != nil {
 			return Tuple{}, fmt.Errorf("partition field %s: %w", f.Name, err)
 		}
+		values[i] = converted
 	}
 	return s.tuple(values), nil
 }
@@ -39,11 +41,13 @@ func (s *Spec) Tuple(byID map[int]any) (Tuple, error) {
 func (s *Spec) tuple(values []any) Tuple {
 	key := strconv.AppendInt(nil, int64(s.ID), 10)
 	for _, v := range values {
-		key = appendKey(append(key, '/'), v)
+		key = append(key, '/')
+		key = appendKey(key, v)
 	}
 	return Tuple{Spec: s, Values: values, Key: string(key)}
 }
 
+// appendKey appends a value as text that does not depend on the width of its type.
 func appendKey(key []byte, v any) []byte {
 	if n, ok := primitive.Int(v); ok {
 		return strconv.AppendInt(key, n, 10)
@@ -69,7 +73,8 @@ func (t Tuple) ByID() map[int]any {
 	return byID
 }
 
-// Constants returns the values that all rows of the partition share, by column id.
+// Constants returns, by column id, the values that all rows of the partition share.
+// Those are the values of its identity fields.
 func (t Tuple) Constants() map[int]any {
 	constants := map[int]any{}
 	for i, f := range t.Spec.Fields {
@@ -85,8 +90,8 @@ func (t Tuple) String() string {
 	return t.join(func(s string) string { return s })
 }
 
-// Dir returns the partition's directory below the data directory. Nothing
-// reads values back from it, so one that is too long for a file name is cut.
+// Dir returns the partition's directory below the data directory. Nothing reads values
+// back from a path, so a value that is too long for a file name is cut short.
 func (t Tuple) Dir() string {
 	const longest = 120
 	return t.join(func(s string) string {
@@ -106,7 +111,7 @@ func (t Tuple) join(escape func(string) string) string {
 	return strings.Join(parts, "/")
 }
 
-// Text spells a value of the field for people.
+// Text formats a value of the field for people.
 func (f Field) Text(v any) string {
 	if x, ok := primitive.Float(v); ok && (math.IsNaN(x) || math.IsInf(x, 0)) {
 		return fmt.Sprint(x)

@@ -3,20 +3,19 @@ package prune
 import (
 	"github.com/apache/iceberg-go"
 
-	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// A Proof reports whether metadata shows that every row of a data file matches a
-// filter. In doubt, it does not.
+// A Proof reports whether the metadata of a data file shows that all its rows match.
+// In doubt, it reports false.
 type Proof func(*snapshot.File) bool
 
-// NewProof compiles an unbound expression. As in SQL, a NULL satisfies no
-// comparison, not even a negated one. Nor does a NaN, on which engines disagree.
+// NewProof compiles an expression that names columns of schema. As in SQL, a NULL satisfies no
+// comparison, not even a negated one. Nor does a NaN, because engines disagree about it.
 func NewProof(schema *iceberg.Schema, expr iceberg.BooleanExpression) (Proof, error) {
 	expr, err := iceberg.RewriteNotExpr(expr)
 	if err != nil {
-		return nil, fault.Errorf(fault.ErrInvalid, "the filter does not fit the table: %w", err)
+		return nil, invalidFilter(err)
 	}
 	p := &prover{schema: schema}
 	proof, err := iceberg.VisitExpr[Proof](expr, p)
@@ -26,17 +25,16 @@ func NewProof(schema *iceberg.Schema, expr iceberg.BooleanExpression) (Proof, er
 	return proof, p.err
 }
 
+// A prover is the visitor that turns an unbound expression into a Proof.
 type prover struct {
 	schema *iceberg.Schema
-	err    error
+	err    error // kept here because a visitor's methods cannot return one
 }
 
-func none(*snapshot.File) bool { return false }
-
-func (*prover) VisitTrue() Proof                        { return all }
-func (*prover) VisitFalse() Proof                       { return none }
-func (*prover) VisitNot(Proof) Proof                    { return none }
-func (*prover) VisitBound(iceberg.BoundPredicate) Proof { return none }
+func (*prover) VisitTrue() Proof                        { return always }
+func (*prover) VisitFalse() Proof                       { return never }
+func (*prover) VisitNot(Proof) Proof                    { return never }
+func (*prover) VisitBound(iceberg.BoundPredicate) Proof { return never }
 
 func (*prover) VisitAnd(left, right Proof) Proof {
 	return func(f *snapshot.File) bool { return left(f) && right(f) }
@@ -53,7 +51,8 @@ func (p *prover) VisitUnbound(pred iceberg.UnboundPredicate) Proof {
 		failing = iceberg.NewOr(failing, iceberg.IsNull(pred.Term()), iceberg.IsNaN(pred.Term()))
 	}
 	mayFail := p.filter(failing)
-	// Metadata that contradicts itself rules out matching and failing rows alike.
+	// Metadata that contradicts itself can rule out both the failing rows and the matching ones.
+	// That proves nothing, so we also require that a row may match.
 	mayMatch := p.filter(pred)
 	return func(f *snapshot.File) bool { return mayMatch(f) && !mayFail(f) }
 }
@@ -62,7 +61,7 @@ func (p *prover) filter(expr iceberg.BooleanExpression) Filter {
 	filter, err := New(p.schema, expr)
 	if err != nil {
 		p.err = err
-		return all
+		return always
 	}
 	return filter
 }

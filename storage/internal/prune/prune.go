@@ -1,5 +1,9 @@
-// Package prune decides from partition values and column metrics whether a file
-// may hold rows that match a filter. In doubt, it may.
+// Package prune judges from metadata alone which rows of a file can match a predicate.
+//
+// A manifest records the partition of each file and, for each column, bounds and counts of
+// NULLs and NaNs. From these a [Filter] tells whether some row may match, so that a query can
+// skip the file if none does. A [Proof] tells whether every row must match, so that a DELETE
+// can drop the file without reading it. In doubt, each gives the answer that has the file read.
 package prune
 
 import (
@@ -14,33 +18,43 @@ import (
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// A Filter reports whether a file may match. A delete file is judged by its
+// A Filter reports whether a file may hold a row that matches. A delete file is judged by its
 // partition alone.
 type Filter func(*snapshot.File) bool
 
-func all(*snapshot.File) bool { return true }
+func always(*snapshot.File) bool { return true }
 
-// New compiles an unbound expression. A nil one matches everything.
+func never(*snapshot.File) bool { return false }
+
+// New compiles an expression that names columns of schema. A nil one matches everything.
 func New(schema *iceberg.Schema, expr iceberg.BooleanExpression) (Filter, error) {
 	if expr == nil {
-		return all, nil
+		return always, nil
 	}
+	// The opposite of "may match" is not "may not match", so NOT is pushed down into the predicates.
 	expr, err := iceberg.RewriteNotExpr(expr)
-	if err == nil {
-		expr, err = iceberg.BindExpr(schema, expr, true)
-	}
 	if err != nil {
-		return nil, fault.Errorf(fault.ErrInvalid, "the filter does not fit the table: %w", err)
+		return nil, invalidFilter(err)
 	}
-	return iceberg.VisitExpr[Filter](expr, compiler{})
+	const caseSensitive = true
+	bound, err := iceberg.BindExpr(schema, expr, caseSensitive)
+	if err != nil {
+		return nil, invalidFilter(err)
+	}
+	return iceberg.VisitExpr[Filter](bound, compiler{})
 }
 
+func invalidFilter(err error) error {
+	return fault.Errorf(fault.ErrInvalid, "the filter does not fit the table: %w", err)
+}
+
+// A compiler is the visitor that turns a bound expression into a Filter.
 type compiler struct{}
 
-func (compiler) VisitTrue() Filter                            { return all }
-func (compiler) VisitFalse() Filter                           { return func(*snapshot.File) bool { return false } }
-func (compiler) VisitNot(Filter) Filter                       { return all }
-func (compiler) VisitUnbound(iceberg.UnboundPredicate) Filter { return all }
+func (compiler) VisitTrue() Filter                            { return always }
+func (compiler) VisitFalse() Filter                           { return never }
+func (compiler) VisitNot(Filter) Filter                       { return always }
+func (compiler) VisitUnbound(iceberg.UnboundPredicate) Filter { return always }
 
 func (compiler) VisitAnd(left, right Filter) Filter {
 	return func(f *snapshot.File) bool { return left(f) && right(f) }
@@ -53,7 +67,7 @@ func (compiler) VisitOr(left, right Filter) Filter {
 func (compiler) VisitBound(bound iceberg.BoundPredicate) Filter {
 	ref, ok := bound.Term().(iceberg.BoundReference)
 	if !ok {
-		return all
+		return always
 	}
 	p := predicate{op: bound.Op()}
 	switch bound := bound.(type) {
@@ -64,51 +78,69 @@ func (compiler) VisitBound(bound iceberg.BoundPredicate) Filter {
 			p.values = append(p.values, lit.Any())
 		}
 	}
+
 	field := ref.Field()
-	if _, nested := field.Type.(iceberg.NestedType); nested || slices.ContainsFunc(p.values, primitive.IsNaN) {
-		return all
+	_, nested := field.Type.(iceberg.NestedType)
+	if nested || slices.ContainsFunc(p.values, primitive.IsNaN) {
+		return always
 	}
 	return func(f *snapshot.File) bool {
 		if !p.mayMatchPartition(f.Partition, field.ID) {
 			return false
 		}
-		// Metrics describe the stored column, which an identity partition overrides.
-		return f.Kind != snapshot.Data || hasIdentity(f.Partition, field.ID) || p.mayMatch(columnOf(f, field))
+		// Statistics describe the stored column. Readers ignore that if an identity partition gives its value.
+		if f.Kind != snapshot.Data || hasIdentity(f.Partition, field.ID) {
+			return true
+		}
+		return p.mayMatch(columnOf(f, field))
 	}
 }
 
 func hasIdentity(t partition.Tuple, columnID int) bool {
-	return slices.ContainsFunc(t.Spec.Fields, func(f partition.Field) bool { return f.Identity() && f.Source.ID == columnID })
+	return slices.ContainsFunc(t.Spec.Fields, func(f partition.Field) bool {
+		return f.Identity() && f.Source.ID == columnID
+	})
 }
 
+// A predicate is a test of one column.
 type predicate struct {
 	op     iceberg.Operation
-	values []any
+	values []any // none for a test such as IS NULL, one for a comparison, and any number for IN
 }
 
-// A column is what is known of one column's values in a file.
+// A column is what is known about one column's values in a file.
 type column struct {
-	lower, upper any // nil if unknown
-	// What the column may hold: NULL, NaN, and anything else.
-	null, nan, other bool
+	// The bounds leave out NULL and NaN. They are nil if unknown.
+	lower, upper any
+
+	// These say what the column may hold.
+	null  bool
+	nan   bool
+	other bool // a value that is neither NULL nor NaN
 }
 
 func columnOf(f *snapshot.File, field iceberg.NestedField) column {
 	m := f.Metrics()
-	id := field.ID
-	c := column{lower: primitive.FromBound(field.Type, m.Lower[id]), upper: primitive.FromBound(field.Type, m.Upper[id])}
-	nulls, nullsKnown := m.NullCounts[id]
-	nans, nansKnown := m.NaNCounts[id]
-	values, valuesKnown := m.ValueCounts[id]
-	// A DELETE drops files on the word of these counts. Some writers record -1 for
-	// a count that they lack, and some leave the NULLs out of the values.
+	c := column{
+		lower: primitive.FromBound(field.Type, m.Lower[field.ID]),
+		upper: primitive.FromBound(field.Type, m.Upper[field.ID]),
+	}
+	nulls, nullsKnown := m.NullCounts[field.ID]
+	nans, nansKnown := m.NaNCounts[field.ID]
+	values, valuesKnown := m.ValueCounts[field.ID]
+
+	// A DELETE drops whole files because of these counts, so we use them only if they add up. Some
+	// writers record -1 for a count that they lack, and some leave the NULLs out of the values.
 	if nulls < 0 || nans < 0 || nulls > f.Rows || nans > f.Rows-nulls {
 		return column{lower: c.lower, upper: c.upper, null: true, nan: isFloat(field), other: true}
 	}
 	valuesKnown = valuesKnown && values == f.Rows
+
 	c.null = !nullsKnown || nulls > 0
 	c.other = !valuesKnown || values > nulls+nans
-	c.nan = isFloat(field) && (nans > 0 || !nansKnown && c.other)
+	if isFloat(field) {
+		c.nan = nans > 0 || (!nansKnown && c.other)
+	}
 	return c
 }
 
@@ -116,6 +148,7 @@ func isFloat(field iceberg.NestedField) bool {
 	return field.Type.Equals(iceberg.PrimitiveTypes.Float32) || field.Type.Equals(iceberg.PrimitiveTypes.Float64)
 }
 
+// mayMatch reports whether some value of the column may pass the test.
 func (p predicate) mayMatch(c column) bool {
 	switch p.op {
 	case iceberg.OpIsNull:
@@ -127,36 +160,42 @@ func (p predicate) mayMatch(c column) bool {
 	case iceberg.OpNotNan:
 		return c.null || c.other
 	case iceberg.OpEQ, iceberg.OpIn:
-		return c.other && slices.ContainsFunc(p.values, func(v any) bool { return !c.above(v, 1) && !c.below(v, 1) })
+		return c.other && slices.ContainsFunc(p.values, c.inBounds)
 	case iceberg.OpNEQ, iceberg.OpNotIn:
-		return c.null || c.nan || !slices.ContainsFunc(p.values, func(v any) bool { return c.above(v, 0) && c.below(v, 0) })
+		return c.null || c.nan || !slices.ContainsFunc(p.values, c.allEqual)
 	case iceberg.OpLT:
-		return c.other && !c.above(p.values[0], 0)
+		return c.other && !c.allAtLeast(p.values[0])
 	case iceberg.OpLTEQ:
-		return c.other && !c.above(p.values[0], 1)
-	// SQL engines sort NaN above every number.
+		return c.other && !c.allAbove(p.values[0])
 	case iceberg.OpGT:
-		return c.nan || c.other && !c.below(p.values[0], 0)
+		// Here and in the next case, a NaN matches because SQL engines sort it above every number.
+		return c.nan || (c.other && !c.allAtMost(p.values[0]))
 	case iceberg.OpGTEQ:
-		return c.nan || c.other && !c.below(p.values[0], 1)
+		return c.nan || (c.other && !c.allBelow(p.values[0]))
 	case iceberg.OpStartsWith:
-		return c.other && !c.below(p.values[0], 1) && (!c.above(p.values[0], 1) || hasPrefix(c.lower, p.values[0]))
+		prefix := p.values[0]
+		allAfterPrefix := c.allAbove(prefix) && !hasPrefix(c.lower, prefix)
+		return c.other && !c.allBelow(prefix) && !allAfterPrefix
 	case iceberg.OpNotStartsWith:
-		return c.null || !hasPrefix(c.lower, p.values[0]) || !hasPrefix(c.upper, p.values[0])
+		prefix := p.values[0]
+		allHavePrefix := hasPrefix(c.lower, prefix) && hasPrefix(c.upper, prefix)
+		return c.null || !allHavePrefix
 	}
 	return true
 }
 
-// above reports whether every value is at least v, or with strictly 1, more than v.
-func (c column) above(v any, strictly int) bool {
-	return c.lower != nil && primitive.Compare(c.lower, v) >= strictly
-}
+// These methods report whether the bounds prove something of all values but NULL and NaN.
 
-// below is the mirror of above.
-func (c column) below(v any, strictly int) bool {
-	return c.upper != nil && primitive.Compare(v, c.upper) >= strictly
-}
+func (c column) allAbove(v any) bool   { return c.lower != nil && primitive.Compare(c.lower, v) > 0 }
+func (c column) allAtLeast(v any) bool { return c.lower != nil && primitive.Compare(c.lower, v) >= 0 }
+func (c column) allBelow(v any) bool   { return c.upper != nil && primitive.Compare(v, c.upper) > 0 }
+func (c column) allAtMost(v any) bool  { return c.upper != nil && primitive.Compare(v, c.upper) >= 0 }
+func (c column) allEqual(v any) bool   { return c.allAtLeast(v) && c.allAtMost(v) }
 
+// inBounds reports whether the bounds leave room for v.
+func (c column) inBounds(v any) bool { return !c.allAbove(v) && !c.allBelow(v) }
+
+// hasPrefix reports whether v is a string that starts with prefix.
 func hasPrefix(v, prefix any) bool {
 	s, ok := v.(string)
 	p, _ := prefix.(string)

@@ -16,8 +16,8 @@ import (
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// A Sum is a checksum of rows that does not depend on their order. It adds the
-// rows' hashes, since with XOR a repeated row would cancel itself.
+// A Sum is a checksum of rows that does not depend on their order. It adds the rows' hashes,
+// because with XOR a repeated row would cancel itself.
 type Sum struct{ High, Low uint64 }
 
 // Add adds the rows of another sum.
@@ -26,14 +26,18 @@ func (s *Sum) Add(other Sum) {
 	s.Low += other.Low
 }
 
-// Checksum sums the rows of a base, as schema, but for those in deleted. Constants,
-// by field id, override what the file holds.
-func Checksum(ctx context.Context, v *snapshot.View, f *snapshot.File, schema *iceberg.Schema, constants map[int]any, deleted *roaring64.Bitmap) (sum Sum, err error) {
+// Checksum sums the rows of a data file as schema reads them, except those at the deleted
+// positions. The constants, by field id, override what the file holds.
+func Checksum(
+	ctx context.Context, v *snapshot.View, f *snapshot.File, schema *iceberg.Schema,
+	constants map[int]any, deleted *roaring64.Bitmap,
+) (Sum, error) {
 	var (
+		sum Sum
 		row []byte
 		pos int64
 	)
-	err = batches(ctx, v, f, schema, func(batch arrow.RecordBatch) error {
+	err := eachBatch(ctx, v, f, schema, func(batch arrow.RecordBatch) error {
 		c := compiler{file: f, constants: constants, start: pos}
 		encode := c.fields(schema.Fields(), batch.Column)
 		if c.err != nil {
@@ -43,7 +47,7 @@ func Checksum(ctx context.Context, v *snapshot.View, f *snapshot.File, schema *i
 			if !deleted.Contains(uint64(pos)) {
 				row = encode(row[:0], i)
 				hash := xxh3.Hash128(row)
-				sum.Add(Sum{hash.Hi, hash.Lo})
+				sum.Add(Sum{High: hash.Hi, Low: hash.Lo})
 			}
 			pos++
 		}
@@ -52,22 +56,25 @@ func Checksum(ctx context.Context, v *snapshot.View, f *snapshot.File, schema *i
 	return sum, err
 }
 
-// An encoder appends the value at an index. No two values have one encoding, and
-// none is the start of another.
+// An encoder appends the value at index i of an array to b. Different values get different
+// encodings, and none is the start of another, so different rows never encode alike.
 type encoder func(b []byte, i int) []byte
 
+// Each value starts with one of these bytes.
 const (
 	null byte = iota
 	present
 )
 
+// A compiler builds the encoders for one batch.
 type compiler struct {
 	file      *snapshot.File
 	constants map[int]any
-	start     int64 // the position of the batch
+	start     int64 // the position in the file of the batch's first row
 	err       error
 }
 
+// fields returns the encoder of a row or a struct, whose columns it gets by index.
 func (c *compiler) fields(fields []iceberg.NestedField, column func(int) arrow.Array) encoder {
 	encoders := make([]encoder, len(fields))
 	for i, f := range fields {
@@ -81,46 +88,72 @@ func (c *compiler) fields(fields []iceberg.NestedField, column func(int) arrow.A
 	}
 }
 
+// field returns the encoder of a column that may hold NULL.
 func (c *compiler) field(f iceberg.NestedField, a arrow.Array) encoder {
 	if v, constant := c.constants[f.ID]; constant {
 		return c.constant(v)
 	}
 	encode := c.value(f.Type, a)
-	orElse := c.constant(nil)
-	if first := c.file.Entry.FirstRowID; first != nil {
-		switch f.ID {
-		case iceberg.RowIDFieldID:
-			orElse = func(b []byte, i int) []byte { return appendInt(append(b, present), *first+c.start+int64(i)) }
-		case iceberg.LastUpdatedSequenceNumberFieldID:
-			orElse = c.constant(c.file.Sequence)
-		}
-	}
+	encodeNull := c.whenNull(f)
 	return func(b []byte, i int) []byte {
 		if a.IsNull(i) || a.DataType().ID() == arrow.NULL {
-			return orElse(b, i)
+			return encodeNull(b, i)
 		}
 		return encode(append(b, present), i)
 	}
 }
 
+// whenNull returns the encoder for the rows in which the file stores NULL. In the two columns
+// of row lineage, a NULL stands for a value that the row inherits from its file.
+func (c *compiler) whenNull(f iceberg.NestedField) encoder {
+	firstRowID := c.file.Entry.FirstRowID
+	if firstRowID == nil {
+		return c.constant(nil)
+	}
+	switch f.ID {
+	case iceberg.RowIDFieldID:
+		return func(b []byte, i int) []byte {
+			return appendInt(append(b, present), *firstRowID+c.start+int64(i))
+		}
+	case iceberg.LastUpdatedSequenceNumberFieldID:
+		return c.constant(c.file.Sequence)
+	}
+	return c.constant(nil)
+}
+
+// constant returns an encoder that gives v for every row.
 func (c *compiler) constant(v any) encoder {
-	encoded := []byte{present}
-	if n, ok := primitive.Int(v); ok {
-		encoded = appendInt(encoded, n)
-	} else if f, ok := primitive.Float(v); ok {
-		encoded = appendFloat(encoded, f)
-	} else if d, ok := v.(iceberg.Decimal); ok {
-		encoded = appendInt(appendInt(encoded, d.Val.HighBits()), int64(d.Val.LowBits()))
-	} else if v == nil {
-		encoded = []byte{null}
-	} else if b, err := primitive.Encode(v); err == nil {
-		encoded = appendBytes(encoded, b)
-	} else {
+	encoded, err := encodeConstant(v)
+	if err != nil {
 		c.err = err
 	}
 	return func(b []byte, _ int) []byte { return append(b, encoded...) }
 }
 
+// encodeConstant must encode v just as the encoder of a column that stores it does.
+func encodeConstant(v any) ([]byte, error) {
+	if v == nil {
+		return []byte{null}, nil
+	}
+	b := []byte{present}
+	if n, ok := primitive.Int(v); ok {
+		return appendInt(b, n), nil
+	}
+	if f, ok := primitive.Float(v); ok {
+		return appendFloat(b, f), nil
+	}
+	if d, ok := v.(iceberg.Decimal); ok {
+		b = appendInt(b, d.Val.HighBits())
+		return appendInt(b, int64(d.Val.LowBits())), nil
+	}
+	encoded, err := primitive.Encode(v)
+	if err != nil {
+		return nil, err
+	}
+	return appendBytes(b, encoded), nil
+}
+
+// value returns the encoder for the values of a column that are not NULL.
 func (c *compiler) value(typ iceberg.Type, a arrow.Array) encoder {
 	switch typ := typ.(type) {
 	case *iceberg.StructType:
@@ -135,6 +168,7 @@ func (c *compiler) value(typ iceberg.Type, a arrow.Array) encoder {
 	return c.primitive(a)
 }
 
+// repeated returns the encoder of a list or a map: its length, and then each element.
 func repeated(list array.ListLike, element encoder) encoder {
 	return func(b []byte, i int) []byte {
 		start, end := list.ValueOffsets(i)
@@ -151,7 +185,7 @@ func (c *compiler) primitive(a arrow.Array) encoder {
 	case array.ExtensionArray:
 		return c.primitive(a.Storage())
 	case *array.Null:
-		return nil
+		return nil // Every value is NULL, so the encoder is never called.
 	case *array.Boolean:
 		return func(b []byte, i int) []byte {
 			if a.Value(i) {
@@ -175,14 +209,16 @@ func (c *compiler) primitive(a arrow.Array) encoder {
 		return func(b []byte, i int) []byte { return appendFloat(b, a.Value(i)) }
 	case *array.Decimal128:
 		return func(b []byte, i int) []byte {
-			return appendInt(appendInt(b, a.Value(i).HighBits()), int64(a.Value(i).LowBits()))
+			b = appendInt(b, a.Value(i).HighBits())
+			return appendInt(b, int64(a.Value(i).LowBits()))
 		}
 	case interface{ Value(int) string }:
 		return func(b []byte, i int) []byte { return appendBytes(b, a.Value(i)) }
 	case interface{ Value(int) []byte }:
 		return func(b []byte, i int) []byte { return appendBytes(b, a.Value(i)) }
 	}
-	c.err = fault.Errorf(fault.ErrUnsupported, "the checksum does not cover values of type %s; verify by 'count' instead", a.DataType())
+	c.err = fault.Errorf(fault.ErrUnsupported,
+		"the checksum does not cover values of type %s; verify by 'count' instead", a.DataType())
 	return nil
 }
 
@@ -194,7 +230,7 @@ func appendInt(b []byte, n int64) []byte { return binary.LittleEndian.AppendUint
 
 func appendFloat(b []byte, f float64) []byte {
 	if math.IsNaN(f) {
-		f = math.NaN()
+		f = math.NaN() // NaN has many bit patterns, which all count as the same value.
 	}
 	return binary.LittleEndian.AppendUint64(b, math.Float64bits(f))
 }

@@ -1,5 +1,8 @@
-// Package verify reads Parquet files through Apache Arrow's reader, which shares
-// no code with the kernel, to prove that what the kernel wrote is right.
+// Package verify reads Parquet files a second way, to check what the kernel wrote.
+//
+// It uses Apache Arrow's reader, which shares no code with the kernel, so a bug in the kernel's
+// writer cannot be hidden by the same bug in its reader. [Rows] reads only a file's footer.
+// [Checksum] sums the rows of a data file, and [Positions] reads a position-delete file.
 package verify
 
 import (
@@ -25,22 +28,26 @@ import (
 
 const (
 	batchRows = 4096
-	// remoteBufferBytes is what one request fetches of a column.
+	// remoteBufferBytes is the most that one request to an object store fetches of a column.
 	remoteBufferBytes = 512 << 10
 )
 
-func open(ctx context.Context, v *snapshot.View, f *snapshot.File, use func(*file.Reader) error) (err error) {
+// withReader opens a file and calls use with its reader. A panic of the reader, which a
+// damaged file can cause, becomes an error.
+func withReader(ctx context.Context, v *snapshot.View, f *snapshot.File, use func(*file.Reader) error) (err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("verify %s: %w", f.Path, err)
 		}
 	}()
 	defer fault.Recover(&err)
+
 	in, err := v.Open(ctx, f)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = in.Close() }() // It was only read.
+	defer func() { _ = in.Close() }() // The file was only read.
+
 	props := parquet.NewReaderProperties(memory.DefaultAllocator)
 	props.BufferedStreamEnabled = true
 	if fileio.Remote(f.Path) {
@@ -53,9 +60,10 @@ func open(ctx context.Context, v *snapshot.View, f *snapshot.File, use func(*fil
 	return use(r)
 }
 
-// Rows returns the number of rows by a file's footer.
-func Rows(ctx context.Context, v *snapshot.View, f *snapshot.File) (rows int64, err error) {
-	err = open(ctx, v, f, func(r *file.Reader) error {
+// Rows returns the number of rows that a file's footer records.
+func Rows(ctx context.Context, v *snapshot.View, f *snapshot.File) (int64, error) {
+	var rows int64
+	err := withReader(ctx, v, f, func(r *file.Reader) error {
 		for _, group := range r.MetaData().RowGroups {
 			rows += group.NumRows
 		}
@@ -64,10 +72,14 @@ func Rows(ctx context.Context, v *snapshot.View, f *snapshot.File) (rows int64, 
 	return rows, err
 }
 
-// batches calls yield with a file's rows as schema.
-func batches(ctx context.Context, v *snapshot.View, f *snapshot.File, schema *iceberg.Schema, yield func(arrow.RecordBatch) error) error {
-	return open(ctx, v, f, func(r *file.Reader) error {
-		reader, err := pqarrow.NewFileReader(r, pqarrow.ArrowReadProperties{BatchSize: batchRows}, memory.DefaultAllocator)
+// eachBatch calls yield with the rows of a file, in batches that are converted to schema.
+func eachBatch(
+	ctx context.Context, v *snapshot.View, f *snapshot.File, schema *iceberg.Schema,
+	yield func(arrow.RecordBatch) error,
+) error {
+	return withReader(ctx, v, f, func(r *file.Reader) error {
+		props := pqarrow.ArrowReadProperties{BatchSize: batchRows}
+		reader, err := pqarrow.NewFileReader(r, props, memory.DefaultAllocator)
 		if err != nil {
 			return err
 		}
@@ -76,13 +88,21 @@ func batches(ctx context.Context, v *snapshot.View, f *snapshot.File, schema *ic
 			return err
 		}
 		defer records.Release()
+
 		stored, err := table.ArrowSchemaToIcebergWithOptions(records.Schema(), table.ArrowToIcebergOptions{
-			NameMapping: v.Mapping, DowncastNsTimestamp: v.Metadata.Version() < 3, TableSchema: schema,
+			NameMapping:         v.Mapping,
+			DowncastNsTimestamp: v.Metadata.Version() < 3,
+			TableSchema:         schema,
 		})
 		if err != nil {
 			return err
 		}
-		opts := table.SchemaOptions{DowncastTimestamp: true, FormatVersion: v.Metadata.Version(), AllowMissingRequired: true}
+		opts := table.SchemaOptions{
+			DowncastTimestamp:    true,
+			FormatVersion:        v.Metadata.Version(),
+			AllowMissingRequired: true,
+		}
+
 		for records.Next() && ctx.Err() == nil {
 			batch, err := table.ToRequestedSchema(ctx, schema, stored, records.RecordBatch(), opts)
 			if err != nil {
@@ -101,10 +121,10 @@ func batches(ctx context.Context, v *snapshot.View, f *snapshot.File, schema *ic
 	})
 }
 
-// Positions returns what a position-delete file deletes from its one base.
+// Positions returns the positions that a position-delete file deletes from its Target.
 func Positions(ctx context.Context, v *snapshot.View, f *snapshot.File) (*roaring64.Bitmap, error) {
 	positions := roaring64.New()
-	return positions, batches(ctx, v, f, iceberg.PositionalDeleteSchema, func(batch arrow.RecordBatch) error {
+	err := eachBatch(ctx, v, f, iceberg.PositionalDeleteSchema, func(batch arrow.RecordBatch) error {
 		paths := batch.Column(0).(*array.String)
 		for i, pos := range batch.Column(1).(*array.Int64).Int64Values() {
 			if paths.Value(i) == f.Target {
@@ -113,4 +133,8 @@ func Positions(ctx context.Context, v *snapshot.View, f *snapshot.File) (*roarin
 		}
 		return nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	return positions, nil
 }
