@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/sinter/sinter/storage/internal/avro"
@@ -59,60 +60,116 @@ func listMetadata(version int, s *table.Snapshot) map[string]string {
 	return metadata
 }
 
-// listLayout returns the record of a manifest list in a format version.
-func listLayout(version int, out *avro.Encoder) *layout[Manifest] {
-	l := new(layout[Manifest])
-	l.add(required("manifest_path", manifestPathID, stringType), func(m Manifest) { out.String(m.Path) })
-	l.add(required("manifest_length", manifestLengthID, longType), func(m Manifest) { out.Long(m.Length) })
-	l.add(required("partition_spec_id", manifestSpecID, intType), func(m Manifest) { out.Long(int64(m.Spec)) })
-	if version >= 2 {
-		l.add(required("content", manifestContentID, intType), func(m Manifest) {
-			if m.Deletes {
-				out.Long(1)
-			} else {
-				out.Long(0)
-			}
-		})
-		l.add(required("sequence_number", manifestSequenceID, longType), func(m Manifest) { out.Long(m.Sequence) })
-		l.add(required("min_sequence_number", minSequenceID, longType), func(m Manifest) { out.Long(m.MinSequence) })
-	}
-	l.add(required("added_snapshot_id", manifestSnapshotID, longType), func(m Manifest) { out.Long(m.SnapshotID) })
-
-	// The counts are optional in version 1, and required later.
-	addCount := func(name string, id int, typ string, count func(Manifest) int64) {
-		if version == 1 {
-			l.add(optional(name, id, typ), func(m Manifest) { encodeOrUnset(out, count(m)) })
-		} else {
-			l.add(required(name, id, typ), func(m Manifest) { out.Long(count(m)) })
+// ReadList decodes a manifest list of any format version. The totals are the summary of its
+// snapshot, which is the only way to notice a list that has lost its last blocks.
+func ReadList(data []byte, totals iceberg.Properties) ([]Manifest, error) {
+	var list []Manifest
+	mayBeCut, err := avro.Read(data, func(d *avro.Decoder, s *avro.Schema) {
+		m := Manifest{Spec: Unset, Files: [3]int64{Unset, Unset, Unset}, Rows: [3]int64{Unset, Unset, Unset}}
+		d.Record(s, func(id int, s *avro.Schema) { m.decodeField(d, id, s) })
+		if m.Path == "" || m.Spec == Unset {
+			d.Fail("a manifest lacks its path or its partition spec")
 		}
-	}
-	addCount("added_files_count", addedFilesID, intType, func(m Manifest) int64 { return m.Files[Added] })
-	addCount("existing_files_count", existingFilesID, intType, func(m Manifest) int64 { return m.Files[Existing] })
-	addCount("deleted_files_count", deletedFilesID, intType, func(m Manifest) int64 { return m.Files[Deleted] })
-	addCount("added_rows_count", addedRowsID, longType, func(m Manifest) int64 { return m.Rows[Added] })
-	addCount("existing_rows_count", existingRowsID, longType, func(m Manifest) int64 { return m.Rows[Existing] })
-	addCount("deleted_rows_count", deletedRowsID, longType, func(m Manifest) int64 { return m.Rows[Deleted] })
-
-	summary := summaryLayout(out)
-	l.add(optional("partitions", summariesID, listOf(508, summary.schema("r508"))), func(m Manifest) {
-		if out.Present(m.Partitions != nil) {
-			avro.Array(out, m.Partitions, summary.encode)
-		}
+		list = append(list, m)
 	})
-	l.add(optional("key_metadata", manifestKeyID, bytesType), func(m Manifest) { encodeOrNil(out, m.KeyMetadata) })
-	if version >= 3 {
-		l.add(optional("first_row_id", manifestFirstRowID, longType), func(m Manifest) {
-			avro.Optional(out, m.FirstRowID, out.Long)
-		})
+	if err != nil {
+		return nil, err
 	}
-	return l
+
+	// Writers do get totals wrong, so too few files count as damage only if the list also looks cut.
+	if mayBeCut {
+		counted := Totals(list)
+		for _, key := range []string{totalDataFiles, totalDeleteFiles} {
+			if n, known := counted[key]; known && n < totals.GetInt64(key, 0) {
+				return nil, fmt.Errorf("it seems cut short: it has %d files where its snapshot has %s = %s",
+					n, key, totals[key])
+			}
+		}
+	}
+	return list, nil
 }
 
-func summaryLayout(out *avro.Encoder) *layout[Summary] {
-	l := new(layout[Summary])
-	l.add(required("contains_null", hasNullID, boolType), func(s Summary) { out.Bool(s.HasNull) })
-	l.add(optional("contains_nan", hasNaNID, boolType), func(s Summary) { avro.Optional(out, s.HasNaN, out.Bool) })
-	l.add(optional("lower_bound", summaryLowerID, bytesType), func(s Summary) { encodeOrNil(out, s.Lower) })
-	l.add(optional("upper_bound", summaryUpperID, bytesType), func(s Summary) { encodeOrNil(out, s.Upper) })
-	return l
+// These are keys of a snapshot's summary.
+const (
+	totalDataFiles   = "total-data-files"
+	totalDeleteFiles = "total-delete-files"
+	totalRecords     = "total-records"
+)
+
+// Totals returns the totals that a snapshot's summary should have, going by its manifest list.
+// It returns nil if a manifest has no counts.
+func Totals(list []Manifest) map[string]int64 {
+	totals := map[string]int64{totalDataFiles: 0, totalDeleteFiles: 0, totalRecords: 0}
+	for _, m := range list {
+		if !m.Counted() {
+			return nil
+		}
+		files := m.Files[Added] + m.Files[Existing]
+		if m.Deletes {
+			totals[totalDeleteFiles] += files
+		} else {
+			totals[totalDataFiles] += files
+			totals[totalRecords] += m.Rows[Added] + m.Rows[Existing]
+		}
+	}
+	return totals
+}
+
+func (m *Manifest) decodeField(d *avro.Decoder, id int, s *avro.Schema) {
+	switch id {
+	case manifestPathID:
+		m.Path = d.String(s)
+	case manifestLengthID:
+		m.Length = d.Long(s)
+	case manifestSpecID:
+		m.Spec = int(d.Long(s))
+	case manifestContentID:
+		m.Deletes = d.Long(s) != 0
+	case manifestSequenceID:
+		m.Sequence = d.Long(s)
+	case minSequenceID:
+		m.MinSequence = d.Long(s)
+	case manifestSnapshotID:
+		m.SnapshotID = d.Long(s)
+	case addedFilesID:
+		m.Files[Added] = d.Long(s)
+	case existingFilesID:
+		m.Files[Existing] = d.Long(s)
+	case deletedFilesID:
+		m.Files[Deleted] = d.Long(s)
+	case addedRowsID:
+		m.Rows[Added] = d.Long(s)
+	case existingRowsID:
+		m.Rows[Existing] = d.Long(s)
+	case deletedRowsID:
+		m.Rows[Deleted] = d.Long(s)
+	case summariesID:
+		m.Partitions = []Summary{}
+		d.Array(s, func(s *avro.Schema) { m.Partitions = append(m.Partitions, decodeSummary(d, s)) })
+	case manifestKeyID:
+		m.KeyMetadata = d.Bytes(s)
+	case manifestFirstRowID:
+		m.FirstRowID = new(d.Long(s))
+	default:
+		d.Skip(s)
+	}
+}
+
+func decodeSummary(d *avro.Decoder, s *avro.Schema) Summary {
+	var summary Summary
+	d.Record(s, func(id int, s *avro.Schema) {
+		switch id {
+		case hasNullID:
+			summary.HasNull = d.Bool(s)
+		case hasNaNID:
+			summary.HasNaN = new(d.Bool(s))
+		case summaryLowerID:
+			summary.Lower = d.Bytes(s)
+		case summaryUpperID:
+			summary.Upper = d.Bytes(s)
+		default:
+			d.Skip(s)
+		}
+	})
+	return summary
 }

@@ -12,17 +12,6 @@ import (
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// A mapping knows where a rewrite put each row. A rewrite that keeps the rows in order uses
-// a concatenation, and a sort uses a permutation.
-type mapping interface {
-	// add records the next stream, once its outputs are written.
-	add(*stream)
-	// locate calls found with the new place of each row that has a late delete.
-	locate(ctx context.Context, found func(out *snapshot.File, pos uint64)) error
-	// release frees the mapping's temporary files.
-	release()
-}
-
 // Release frees what a change holds besides its new files. The change must not be committed afterwards.
 func Release(c Change) {
 	if r, ok := c.(*replacement); ok {

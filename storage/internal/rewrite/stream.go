@@ -132,29 +132,3 @@ func repartition(ctx context.Context, s *State, in *input, spec *partition.Spec)
 	}
 	return slices.Collect(maps.Values(pieces)), nil
 }
-
-// A concatenation is the mapping of a rewrite that keeps the rows in the order of the inputs.
-// It stores nothing for each row, because a row's new place follows from counting those before it.
-type concatenation struct{ streams []*stream }
-
-func (c *concatenation) add(s *stream) { c.streams = append(c.streams, s) }
-
-func (c *concatenation) release() {}
-
-func (c *concatenation) locate(_ context.Context, found func(out *snapshot.File, pos uint64)) error {
-	for _, s := range c.streams {
-		outputs := s.outputs
-		var first uint64 // how many rows of the stream come before outputs[0]
-		for _, p := range s.pieces {
-			for it := p.late().Iterator(); it.HasNext(); {
-				row := p.rowInStream(it.Next())
-				for row-first >= uint64(outputs[0].Rows) {
-					first += uint64(outputs[0].Rows)
-					outputs = outputs[1:]
-				}
-				found(outputs[0], row-first)
-			}
-		}
-	}
-	return nil
-}

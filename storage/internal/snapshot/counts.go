@@ -7,7 +7,6 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/kernel"
-	"github.com/sinter/sinter/storage/internal/manifest"
 )
 
 // CheckCounts refuses a snapshot in which a manifest has live files although the manifest
@@ -44,38 +43,4 @@ func (v *View) CheckRows(ctx context.Context, dataFile *File) error {
 		return err
 	}
 	return rows.Close()
-}
-
-// liveManifests returns the view's manifests that have live files. The counts in a manifest
-// list may be wrong, so it reads a manifest wherever they would decide something: that the
-// manifest is dropped as empty, or how many row ids it gets.
-func (w *writer) liveManifests(ctx context.Context) ([]Manifest, error) {
-	var live []Manifest
-	for _, m := range w.view.Manifests {
-		getsRowIDs := w.view.Metadata.Version() >= 3 && !m.Deletes && m.FirstRowID == nil
-		if m.CountedEmpty() || getsRowIDs {
-			if err := w.load(ctx, &m); err != nil {
-				return nil, err
-			}
-		}
-		if err := m.checkCounts(); err != nil {
-			return nil, err
-		}
-		if getsRowIDs {
-			m.recountRows()
-		}
-		if !m.CountedEmpty() {
-			live = append(live, m)
-		}
-	}
-	return live, nil
-}
-
-// recountRows replaces the manifest list's counts of live rows by the sums over the files.
-func (m *Manifest) recountRows() {
-	m.Rows[manifest.Added] = 0
-	m.Rows[manifest.Existing] = 0
-	for _, f := range m.Live {
-		m.Rows[f.Entry.Status] += f.Rows
-	}
 }

@@ -1,13 +1,14 @@
 package snapshot
 
 import (
+	"context"
+	"fmt"
 	"slices"
 
 	"github.com/apache/iceberg-go"
 
 	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/storage/internal/partition"
-	"github.com/sinter/sinter/storage/internal/primitive"
+	"github.com/sinter/sinter/storage/internal/kernel"
 )
 
 // Global is the scope of an equality delete that applies to every partition.
@@ -123,94 +124,68 @@ func vectorOf(dataFile *File, candidates []*File) (*File, error) {
 	return vector, nil
 }
 
-// A keyRange is what a file's column statistics say about one key column of an equality delete.
-type keyRange struct {
-	fieldID      int
-	lower, upper any  // nil if unknown
-	noNulls      bool // no value is NULL
-	onlyNulls    bool // every value is NULL
-}
-
-// A keyFilter uses column statistics to rule out equality-delete files whose keys a data file
-// cannot hold. It looks at one data file at a time, and keeps the ranges that it has decoded.
-type keyFilter struct {
-	view          *View
-	types         map[int]iceberg.Type // by field id
-	ofDeleteFiles map[*File][]keyRange
-	dataFile      *File
-	ofDataFile    map[int]keyRange // by field id
-}
-
-func (k *keyFilter) setDataFile(dataFile *File) {
-	k.dataFile = dataFile
-	k.ofDataFile = nil
-}
-
-// mayMatch reports whether the equality-delete file d may delete a row of the data file.
-func (k *keyFilter) mayMatch(d *File) bool {
-	ranges, ok := k.ofDeleteFiles[d]
-	if !ok {
-		for _, id := range d.Entry.EqualityIDs {
-			ranges = append(ranges, k.rangeOf(d, id))
-		}
-		k.ofDeleteFiles[d] = ranges
-	}
-
-	if k.ofDataFile == nil {
-		k.ofDataFile = map[int]keyRange{}
-	}
-	for _, deleted := range ranges {
-		stored, ok := k.ofDataFile[deleted.fieldID]
-		if !ok {
-			stored = k.rangeOf(k.dataFile, deleted.fieldID)
-			k.ofDataFile[deleted.fieldID] = stored
-		}
-		if disjoint(stored, deleted) {
-			return false
+// dropFalseMatches detaches position-delete files from the data files that they do not name.
+//
+// By its metadata, a position-delete file that names several data files applies to every
+// data file of its partition whose sequence number is not higher. The outputs of a rewrite
+// keep an old number, so metadata alone would attach the partition's old deletes to them for
+// ever. A delete file that seems to apply to a data file added after it is therefore read.
+func (r *Reader) dropFalseMatches(ctx context.Context, v *View) error {
+	doubtful := map[*File]bool{}
+	for dataFile, deleteFiles := range v.deleteFiles {
+		for _, d := range deleteFiles {
+			if d.Kind == Position && d.Target == "" && d.Entry.FileSequence < dataFile.Entry.FileSequence {
+				doubtful[d] = true
+			}
 		}
 	}
-	return true
-}
+	if len(doubtful) == 0 {
+		return nil
+	}
 
-func (k *keyFilter) rangeOf(f *File, id int) keyRange {
-	typ, ok := k.types[id]
-	if !ok {
-		if schema := partition.SchemaWith(k.view.Metadata, id); schema != nil {
-			typ, _ = schema.FindTypeByID(id)
+	named := map[*File]map[string]bool{}
+	for d := range doubtful {
+		// A delete file that cannot be read goes on applying to every data file that it might name.
+		if paths, err := r.pathsNamedBy(ctx, v, d); err == nil {
+			named[d] = paths
 		}
-		k.types[id] = typ
 	}
 
-	r := keyRange{fieldID: id}
-	switch typ.(type) {
-	case nil, iceberg.Float32Type, iceberg.Float64Type, iceberg.NestedType:
-		return r // The bounds of floats leave out NaN, and nested fields have no bounds.
+	for dataFile, deleteFiles := range v.deleteFiles {
+		v.deleteFiles[dataFile] = slices.DeleteFunc(deleteFiles, func(d *File) bool {
+			paths, known := named[d]
+			if !known || paths[dataFile.Path] {
+				return false
+			}
+			v.users[d]--
+			return true
+		})
 	}
-
-	m := f.Metrics()
-	r.lower = primitive.FromBound(typ, m.Lower[id])
-	r.upper = primitive.FromBound(typ, m.Upper[id])
-	if nulls, ok := m.NullCounts[id]; ok {
-		r.noNulls = nulls == 0
-		// Java compares the NULLs with the count of values. We require both counts to agree,
-		// so that a wrong record count cannot hide a delete.
-		r.onlyNulls = nulls > 0 && nulls == f.Rows && nulls == m.ValueCounts[id]
-	}
-	return r
+	return ctx.Err()
 }
 
-// disjoint reports whether two ranges surely have no value in common.
-func disjoint(a, b keyRange) bool {
-	if !a.noNulls && !b.noNulls {
-		return false // Both may hold NULL, and in an equality delete NULL matches NULL.
+// pathsNamedBy returns the paths of the data files that a position-delete file deletes from.
+func (r *Reader) pathsNamedBy(ctx context.Context, v *View, d *File) (map[string]bool, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if paths, ok := r.namedPaths[d.ID]; ok {
+		return paths, nil
 	}
-	if a.onlyNulls || b.onlyNulls {
-		return true
-	}
-	return below(a.upper, b.lower) || below(b.upper, a.lower)
-}
 
-// below reports whether both bounds are known, and a is less than b.
-func below(a, b any) bool {
-	return a != nil && b != nil && primitive.Compare(a, b) < 0
+	src, err := v.Source(d)
+	if err != nil {
+		return nil, err
+	}
+	paths := map[string]bool{}
+	err = kernel.ReadPositions(ctx, src, func(path []byte, _ int64) {
+		// A lookup does not copy the path, and an assignment does.
+		if !paths[string(path)] {
+			paths[string(path)] = true
+		}
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read position deletes: %w", err)
+	}
+	r.namedPaths[d.ID] = paths
+	return paths, nil
 }

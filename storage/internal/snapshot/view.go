@@ -2,13 +2,9 @@ package snapshot
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
 	"slices"
 	"sync"
 
-	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
@@ -128,117 +124,4 @@ func (v *View) Open(ctx context.Context, f *File) (fileio.File, error) {
 		return ahead.serve(ctx, f, file)
 	}
 	return file, nil
-}
-
-// dropFalseMatches detaches position-delete files from the data files that they do not name.
-//
-// By its metadata, a position-delete file that names several data files applies to every
-// data file of its partition whose sequence number is not higher. The outputs of a rewrite
-// keep an old number, so metadata alone would attach the partition's old deletes to them for
-// ever. A delete file that seems to apply to a data file added after it is therefore read.
-func (r *Reader) dropFalseMatches(ctx context.Context, v *View) error {
-	doubtful := map[*File]bool{}
-	for dataFile, deleteFiles := range v.deleteFiles {
-		for _, d := range deleteFiles {
-			if d.Kind == Position && d.Target == "" && d.Entry.FileSequence < dataFile.Entry.FileSequence {
-				doubtful[d] = true
-			}
-		}
-	}
-	if len(doubtful) == 0 {
-		return nil
-	}
-
-	named := map[*File]map[string]bool{}
-	for d := range doubtful {
-		// A delete file that cannot be read goes on applying to every data file that it might name.
-		if paths, err := r.pathsNamedBy(ctx, v, d); err == nil {
-			named[d] = paths
-		}
-	}
-
-	for dataFile, deleteFiles := range v.deleteFiles {
-		v.deleteFiles[dataFile] = slices.DeleteFunc(deleteFiles, func(d *File) bool {
-			paths, known := named[d]
-			if !known || paths[dataFile.Path] {
-				return false
-			}
-			v.users[d]--
-			return true
-		})
-	}
-	return ctx.Err()
-}
-
-// pathsNamedBy returns the paths of the data files that a position-delete file deletes from.
-func (r *Reader) pathsNamedBy(ctx context.Context, v *View, d *File) (map[string]bool, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if paths, ok := r.namedPaths[d.ID]; ok {
-		return paths, nil
-	}
-
-	src, err := v.Source(d)
-	if err != nil {
-		return nil, err
-	}
-	paths := map[string]bool{}
-	err = kernel.ReadPositions(ctx, src, func(path []byte, _ int64) {
-		// A lookup does not copy the path, and an assignment does.
-		if !paths[string(path)] {
-			paths[string(path)] = true
-		}
-	})
-	if err != nil {
-		return nil, fmt.Errorf("read position deletes: %w", err)
-	}
-	r.namedPaths[d.ID] = paths
-	return paths, nil
-}
-
-// A RowFunc receives a row and its position in its data file. An error stops the reading.
-type RowFunc func(pos int64, row []any) error
-
-// Rows calls yield for each row of a data file whose position is not in deleted.
-func (v *View) Rows(
-	ctx context.Context, dataFile *File, schema *iceberg.Schema, deleted *roaring64.Bitmap, yield RowFunc,
-) error {
-	src, err := v.Source(dataFile)
-	if err != nil {
-		return err
-	}
-	src.Deleted = func(context.Context) (*roaring64.Bitmap, error) { return deleted, nil }
-	return readRows(ctx, src, schema, yield)
-}
-
-// StoredRows calls yield for each row of a data file, with the values that the file holds.
-// Rows differs in that, as in Java, the value of an identity partition overrides the file's column.
-func (v *View) StoredRows(ctx context.Context, dataFile *File, schema *iceberg.Schema, yield RowFunc) error {
-	src, err := v.Source(dataFile)
-	if err != nil {
-		return err
-	}
-	src.PreferStored = true
-	return readRows(ctx, src, schema, yield)
-}
-
-func readRows(ctx context.Context, src kernel.Source, schema *iceberg.Schema, yield RowFunc) error {
-	rows, err := kernel.NewReader(ctx, src, schema)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = rows.Close() }() // The file was only read.
-
-	for {
-		row, pos, err := rows.Next(ctx)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		if err := yield(pos, row); err != nil {
-			return err
-		}
-	}
 }

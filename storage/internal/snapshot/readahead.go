@@ -269,11 +269,3 @@ func (f *servedFile) Close() error {
 	f.ahead.dropLocked(f.fetch)
 	return f.File.Close()
 }
-
-// Await tells Each that all the work of the current item is to read or write about so many bytes
-// at a location. If the location is remote, the item mostly waits, so Each starts more at once.
-func Await(ctx context.Context, location string, bytes int64) {
-	if fileio.Remote(location) {
-		budget.StepAside(ctx, bytes)
-	}
-}
