@@ -20,8 +20,8 @@ func TestReferenceIsCurrent(t *testing.T) {
 <!-- Generated from the declarations: go test ./procedures/service -run Reference -update -->
 
 Parameters are in positional order. A procedure that Spark has keeps Spark's parameters and result columns, and ours
-come after them. [maintenance.md](maintenance.md) says more of what each one picks, and
-[service.md](service.md) of policies.
+come after them. [Maintenance](maintenance.md) says which files each one picks, and
+[the service](service.md) explains policies.
 `
 	for _, p := range slices.Concat(procedures.Builtin(), (*Service)(nil).Procedures()) {
 		page += "\n" + p.Reference()
