@@ -34,6 +34,17 @@ func (s *Set) Get(keys ...string) string {
 	return value
 }
 
+// Pick returns those of the keys that are set, with their values. All of the keys count as asked for.
+func (s *Set) Pick(keys ...string) map[string]string {
+	picked := map[string]string{}
+	for _, key := range keys {
+		if value := s.Get(key); value != "" {
+			picked[key] = value
+		}
+	}
+	return picked
+}
+
 // Has reports whether a key was given, without counting as asking for it.
 func (s *Set) Has(key string) bool { return s.values[key] != "" }
 

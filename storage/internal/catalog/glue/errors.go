@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/aws/smithy-go"
@@ -22,11 +23,18 @@ const (
 	concurrent      = "ConcurrentModificationException"
 	versionMismatch = "VersionMismatchException"
 	timedOut        = "OperationTimeoutException"
-	noCode          = "UnknownError" // the SDK's, for a reply that is not Glue's
+	noCode          = "UnknownError" // the SDK's code for a reply that is not Glue's
 )
+
+// badCredentialCodes are the codes by which AWS says that it does not accept a request's signature.
+var badCredentialCodes = []string{
+	"UnrecognizedClientException", "InvalidSignatureException", "IncompleteSignatureException",
+	"InvalidClientTokenId", "SignatureDoesNotMatch", "ExpiredTokenException", "ExpiredToken",
+}
 
 var errNoVersion = errors.New("it gives tables no VersionId, without which commits could overwrite each other")
 
+// code returns the code of an error from Glue, or "".
 func code(err error) string {
 	if e, ok := errors.AsType[smithy.APIError](err); ok {
 		return e.ErrorCode()
@@ -39,38 +47,56 @@ func outdated(err error) bool {
 	return code(err) == concurrent || code(err) == versionMismatch || code(err) == notFound
 }
 
-// explain words the error of an action such as "read table db.t", and says what to do.
+// explain turns the SDK's error for an action, such as "read table db.t", into one
+// that says what to do. It returns nil for nil.
 func (r *registry) explain(err error, action string) error {
 	if err == nil || errors.Is(err, context.Canceled) {
 		return err
 	}
 	if errors.Is(err, awsconfig.ErrNoCredentials) {
-		for errors.Unwrap(err) != nil { // Only the SDK's own wrappers unwrap to one error.
+		// This strips the SDK's wrappers. It stops at our own error, which unwraps to several.
+		for errors.Unwrap(err) != nil {
 			err = errors.Unwrap(err)
 		}
 		return fmt.Errorf("cannot %s in Glue: %w", action, err)
 	}
-	return fmt.Errorf("%s could not %s: %s", r.where, action, redact.Secrets(r.reason(err), r.secrets()...))
+	reason := redact.Secrets(r.reason(err), r.secrets()...)
+	return fmt.Errorf("%s could not %s: %s", r.where, action, reason)
 }
 
+// explainWrite is explain for a write that nobody will follow up. Unless Glue has
+// clearly refused the write, its outcome is unknown.
+func (r *registry) explainWrite(err error, change string) error {
+	if err == nil || refused(err) {
+		return r.explain(err, change)
+	}
+	return hivetable.Unknown(change, r.explain(err, "confirm it"))
+}
+
+// reason says why a request failed, and what to check.
 func (r *registry) reason(err error) string {
 	const checkEndpoint = "; check " + endpointKey + " and the region"
-	var said, checkID string
-	if e, ok := errors.AsType[smithy.APIError](err); ok {
-		said, _, _ = strings.Cut(e.ErrorCode()+": "+e.ErrorMessage(), "\n")
-	}
+	checkID := ""
 	if r.id != nil {
 		checkID = fmt.Sprintf("; check that %s, %q, is the account that owns the catalog", idKey, *r.id)
 	}
-	switch code, status := code(err), status(err); {
+	said := ""
+	if e, ok := errors.AsType[smithy.APIError](err); ok {
+		said, _, _ = strings.Cut(e.ErrorCode()+": "+e.ErrorMessage(), "\n")
+	}
+
+	code := code(err)
+	status := status(err)
+	switch {
 	case errors.Is(err, errNoVersion):
 		return err.Error()
-	case code == "UnrecognizedClientException", code == "InvalidSignatureException", code == "IncompleteSignatureException",
-		code == "InvalidClientTokenId", code == "SignatureDoesNotMatch", code == "ExpiredTokenException", code == "ExpiredToken":
-		// The message may quote the signed request.
-		return "it does not accept the credentials (" + code + "); check the access key, its secret and session token, and this machine's clock"
+	case slices.Contains(badCredentialCodes, code):
+		// The message is left out, since it may quote the signed request.
+		return "it does not accept the credentials (" + code + "); " +
+			"check the access key, its secret and session token, and this machine's clock"
 	case code == "AccessDeniedException", code == "AccessDenied":
-		return fmt.Sprintf("permission is denied (%s); allow glue:%s in IAM, and in Lake Formation if that is in use%s", said, operation(err), checkID)
+		return fmt.Sprintf("permission is denied (%s); allow glue:%s in IAM, and in Lake Formation if that is in use%s",
+			said, operation(err), checkID)
 	case code == "ThrottlingException", status == http.StatusTooManyRequests:
 		return "it kept throttling the request (" + said + "); try again later, or raise the account's quota"
 	case code == notFound, code == "InvalidInputException":
@@ -82,12 +108,14 @@ func (r *registry) reason(err error) string {
 	case status != 0:
 		return fmt.Sprintf("the answer, with HTTP status %d, is not Glue's or is cut short%s", status, checkEndpoint)
 	}
+
 	if e, ok := errors.AsType[*url.Error](err); ok {
 		err = e.Err
 	}
 	return fmt.Sprintf("there was no answer (%s)%s", err, checkEndpoint)
 }
 
+// operation returns the name of the API call that failed, as an IAM policy would name it.
 func operation(err error) string {
 	if e, ok := errors.AsType[*smithy.OperationError](err); ok {
 		return e.OperationName
@@ -102,12 +130,4 @@ func (r *registry) secrets() []string {
 		return nil
 	}
 	return []string{keys.SessionToken, keys.SecretAccessKey}
-}
-
-// outcome is explain for a write that nobody will follow up.
-func (r *registry) outcome(err error, change string) error {
-	if err == nil || refused(err) {
-		return r.explain(err, change)
-	}
-	return hivetable.Unknown(change, r.explain(err, "confirm it"))
 }

@@ -119,7 +119,9 @@ func (f *fake) serve(operation string, in request) reply {
 		return failure(400, concurrent, "")
 	default:
 		version, _ := strconv.Atoi(old["VersionId"].(string))
-		in.TableInput["VersionId"], f.tables[in.Name], f.lastUpdate = strconv.Itoa(version+1), in.TableInput, in
+		in.TableInput["VersionId"] = strconv.Itoa(version + 1)
+		f.tables[in.Name] = in.TableInput
+		f.lastUpdate = in
 	}
 	return reply{http.StatusOK, out}
 }

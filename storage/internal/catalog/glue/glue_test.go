@@ -88,7 +88,7 @@ func TestRefusalAfterDoubtIsUnknown(t *testing.T) {
 	require.ErrorContains(t, err, "allow glue:UpdateTable")
 
 	f.next("UpdateTable", always(internalError))
-	for range followUps {
+	for range maxFollowUps {
 		f.next("UpdateTable", denied)
 	}
 	require.ErrorIs(t, mark(t, c, "ours"), fault.ErrUnknownOutcome)
@@ -114,12 +114,16 @@ func TestUpdateKeepsTheRest(t *testing.T) {
 	c := f.catalog(t, map[string]string{idKey: "123456789012"})
 	base := create(t, c, tableT)
 	entry := f.tables["t"]
-	entry["Owner"], entry["Description"], entry["Retention"] = "owner", "words", 7.0
+	entry["Owner"] = "owner"
+	entry["Description"] = "words"
+	entry["Retention"] = 7.0
 	entry["Parameters"].(object)["steward"] = "kept"
 	descriptor := entry["StorageDescriptor"].(object)
 	descriptor["InputFormat"] = "format"
 	column := descriptor["Columns"].([]any)[0].(object)
-	column["Name"], column["Comment"], column["Parameters"].(object)["pii"] = "id", "the key", "no"
+	column["Name"] = "id"
+	column["Comment"] = "the key"
+	column["Parameters"].(object)["pii"] = "no"
 
 	require.NoError(t, mark(t, c, "ours"))
 	sent := f.lastUpdate

@@ -10,10 +10,12 @@ import (
 	"github.com/sinter/sinter/storage/internal/catalog/hivetable"
 )
 
+// renamedKey is the only parameter of an entry that Rename has retired. It holds the table's new name.
 const renamedKey = "renamed_to"
 
-// Rename copies the entry and deletes the old one, as Glue cannot rename. In between
-// it retires the old one with a conditional update, or a commit to it would be lost.
+// Rename implements catalog.Directory. Glue cannot rename, so it takes three steps:
+// copy the entry to the new name, retire the old entry, and delete that. Retiring is a
+// conditional update. Without it, a commit to the old name since the copy would be lost.
 func (r *registry) Rename(ctx context.Context, moves [][2]catalog.Name) error {
 	from, to, err := hivetable.OneMove(moves)
 	if err != nil {
@@ -24,28 +26,45 @@ func (r *registry) Rename(ctx context.Context, moves [][2]catalog.Name) error {
 		return err
 	}
 	ctx = context.WithoutCancel(ctx) // Half a rename is worse than a late one.
-	if err := r.create(ctx, to, input(t)); catalog.IsRejected(err) {
-		return err
-	} else if err != nil {
-		return twoNames(from, to, err)
-	}
-	if err := r.retire(ctx, from, t, renamedKey, to.String()); errors.Is(err, fault.ErrUnknownOutcome) {
-		return twoNames(from, to, err)
-	} else if err != nil {
-		if errors.Is(err, catalog.ErrStale) {
-			err = fault.Errorf(fault.ErrConflict, "%s changed meanwhile, so it was not renamed; try again", from)
-		}
-		if undoErr := r.DropAt(ctx, catalog.State{Name: to, Location: pointer(t)}); undoErr != nil {
-			return twoNames(from, to, errors.Join(err, undoErr))
-		}
+
+	err = r.create(ctx, to, asInput(t))
+	if catalog.IsRejected(err) {
 		return err
 	}
+	if err != nil {
+		return unfinishedRename(from, to, err)
+	}
+
+	err = r.retire(ctx, from, t, renamedKey, to.String())
+	if errors.Is(err, fault.ErrUnknownOutcome) {
+		return unfinishedRename(from, to, err)
+	}
+	if err != nil {
+		return r.undoRename(ctx, from, to, pointer(t), err)
+	}
+
 	if err := r.remove(ctx, from); err != nil {
-		return fmt.Errorf("%s is now %s, but an empty entry is left under the old name; delete that in Glue: %w", from, to, err)
+		return fmt.Errorf("%s is now %s, but an empty entry is left under the old name; delete that in Glue: %w",
+			from, to, err)
 	}
 	return nil
 }
 
-func twoNames(from, to catalog.Name, cause error) error {
-	return fault.Errorf(fault.ErrUnknownOutcome, "the rename of %s to %s was not finished; if both are now tables, drop %[2]s without PURGE: %[3]s", from, to, cause.Error())
+// undoRename drops the copy of an entry that could not be retired, unless the copy has moved
+// on from location. It returns the error of the rename, for which cause is the reason.
+func (r *registry) undoRename(ctx context.Context, from, to catalog.Name, location string, cause error) error {
+	if errors.Is(cause, catalog.ErrStale) {
+		cause = fault.Errorf(fault.ErrConflict, "%s changed meanwhile, so it was not renamed; try again", from)
+	}
+	if err := r.DropAt(ctx, catalog.State{Name: to, Location: location}); err != nil {
+		return unfinishedRename(from, to, errors.Join(cause, err))
+	}
+	return cause
+}
+
+// unfinishedRename returns the error of a rename that may have left the table under both names.
+func unfinishedRename(from, to catalog.Name, cause error) error {
+	return fault.Errorf(fault.ErrUnknownOutcome,
+		"the rename of %s to %s was not finished; if both are now tables, drop %[2]s without PURGE: %[3]s",
+		from, to, cause.Error())
 }

@@ -3,62 +3,69 @@ package glue
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"net"
 	"net/http"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
-	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awsretry "github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/glue"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
+	"github.com/sinter/sinter/internal/retry"
 	"github.com/sinter/sinter/storage/internal/stores/awsconfig"
 )
 
 const (
-	attempts  = 10 // of one request
-	followUps = 5  // of a write that got no clear answer
+	// maxAttempts is how often the SDK may send one request.
+	maxAttempts = 10
+	// maxFollowUps is how often a write that got no clear answer is looked into.
+	maxFollowUps = 5
 )
 
-func backoff(attempt int) time.Duration {
-	const first, longest = 25 * time.Millisecond, 5 * time.Second
-	limit := min(first<<attempt, longest)
-	return limit/2 + rand.N(limit/2)
-}
+var backoff = retry.Backoff{First: 25 * time.Millisecond, Max: 5 * time.Second, Jitter: retry.HalfJitter}
 
-// retryer repeats a request after throttling and passing faults. It has no quota
-// of retries, which one throttled listing would use up for the commits after it.
-func retryer() aws.Retryer {
-	return retry.NewStandard(func(o *retry.StandardOptions) {
-		o.MaxAttempts = attempts
+// newRetryer returns the SDK's policy for repeating a request after throttling and
+// transient faults. It has no quota of retries, because one throttled listing would
+// use that up and leave none for the commits after it.
+func newRetryer() aws.Retryer {
+	return awsretry.NewStandard(func(o *awsretry.StandardOptions) {
+		o.MaxAttempts = maxAttempts
 		o.RateLimiter = ratelimit.None
-		o.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) { return backoff(attempt), nil })
-		o.Retryables = append(o.Retryables, retry.IsErrorRetryableFunc(func(err error) aws.Ternary {
-			// An error with status 200 is a reply that was cut short.
-			if code(err) == timedOut || status(err) == http.StatusTooManyRequests || status(err) == http.StatusOK {
-				return aws.TrueTernary
-			}
-			return aws.UnknownTernary
-		}))
+		o.Backoff = awsretry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) {
+			return backoff.Delay(attempt), nil
+		})
+		o.Retryables = append(o.Retryables, awsretry.IsErrorRetryableFunc(alsoRetryable))
 	})
 }
 
-// impatient is for the first request, whose failure is most likely a wrong setting.
-func impatient(o *glue.Options) { o.Retryer = retry.AddWithMaxAttempts(o.Retryer, 4) }
+// alsoRetryable adds to the errors that the SDK retries by default.
+func alsoRetryable(err error) aws.Ternary {
+	cutShort := status(err) == http.StatusOK
+	if cutShort || code(err) == timedOut || status(err) == http.StatusTooManyRequests {
+		return aws.TrueTernary
+	}
+	return aws.UnknownTernary
+}
 
-// once repeats a write only if it has had no effect. Else Glue's refusal of the
-// second try, because the first has landed, would pass for the refusal of both.
-func once(o *glue.Options) { o.Retryer = onlyRefused{o.Retryer} }
+// fewAttempts is the option for the first request, whose failure is most likely a wrong setting.
+func fewAttempts(o *glue.Options) { o.Retryer = awsretry.AddWithMaxAttempts(o.Retryer, 4) }
 
-type onlyRefused struct{ aws.Retryer }
+// atMostOnce is the option for a write, which the SDK may repeat only if it has had no
+// effect. Otherwise Glue could refuse the second try because the first has landed, and
+// that would be mistaken for a refusal of both.
+func atMostOnce(o *glue.Options) { o.Retryer = refusedRetryer{o.Retryer} }
 
-func (r onlyRefused) IsErrorRetryable(err error) bool {
+// A refusedRetryer retries only the requests that were refused.
+type refusedRetryer struct{ aws.Retryer }
+
+func (r refusedRetryer) IsErrorRetryable(err error) bool {
 	return refused(err) && r.Retryer.IsErrorRetryable(err)
 }
 
-// refused reports whether a request has certainly had no effect.
+// refused reports whether a request has certainly had no effect: it was never sent,
+// or Glue answered that it would not carry it out.
 func refused(err error) bool {
 	if e, ok := errors.AsType[*net.OpError](err); ok && e.Op == "dial" {
 		return true
@@ -66,34 +73,32 @@ func refused(err error) bool {
 	if errors.Is(err, errNoVersion) || errors.Is(err, awsconfig.ErrNoCredentials) {
 		return true
 	}
+
 	switch code(err) {
 	case timedOut, "InternalServiceException", "RequestTimeout", "RequestTimeoutException":
-		return false // Glue sends these too with status 400.
+		return false // These leave the outcome open, though Glue may send them with status 400.
 	}
 	status := status(err)
 	if status == http.StatusBadRequest && (code(err) == "" || code(err) == noCode) {
-		return false // The reason was lost, and may have been one of those.
+		return false // The code was lost, and may have been one of those above.
 	}
 	return status >= 400 && status < 500 && status != http.StatusRequestTimeout
 }
 
-// status returns that of the reply, or 0 if there was none.
+// status returns the HTTP status of the reply behind an error, or 0 if there was none.
 func status(err error) int {
-	if e, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && e.Response != nil && e.Response.Response != nil {
-		return e.HTTPStatusCode()
+	e, ok := errors.AsType[*smithyhttp.ResponseError](err)
+	if !ok || e.Response == nil || e.Response.Response == nil {
+		return 0
 	}
-	return 0
+	return e.HTTPStatusCode()
 }
 
-// pause waits before a follow-up, and reports whether to make it.
-func pause(ctx context.Context, try int) bool {
-	if try >= followUps {
+// awaitFollowUp waits before follow-up n of a write in doubt, counting from 0. It
+// reports false if there have been enough of them, or ctx has ended.
+func awaitFollowUp(ctx context.Context, n int) bool {
+	if n >= maxFollowUps {
 		return false
 	}
-	select {
-	case <-time.After(backoff(try + 1)):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return retry.Sleep(ctx, backoff.Delay(n+1)) == nil
 }

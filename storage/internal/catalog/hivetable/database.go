@@ -5,16 +5,17 @@ import (
 	"strings"
 )
 
-// The properties of a namespace that are fields of a database.
+// These properties of a namespace are stored as fields of the database, and not among its parameters.
 const (
 	locationKey = "location"
 	commentKey  = "comment"
 )
 
-// A Database is the part of one that shows as the properties of a namespace.
+// A Database is the part of a Hive database that shows as the properties of a namespace.
 type Database struct {
-	Location, Comment string
-	Parameters        map[string]string
+	Location   string
+	Comment    string
+	Parameters map[string]string
 }
 
 // Properties returns the properties of the namespace.
@@ -35,6 +36,7 @@ func (d Database) With(set map[string]string, unset []string) Database {
 	parameters := map[string]string{}
 	maps.Copy(parameters, d.Parameters)
 	d.Parameters = parameters
+
 	fields := map[string]*string{locationKey: &d.Location, commentKey: &d.Comment}
 	for _, key := range unset {
 		if field := fields[key]; field != nil {

@@ -1,5 +1,7 @@
-// Package hivetable is what Glue and the Hive Metastore have in common: both
-// enter an Iceberg table as a Hive table whose parameters hold the pointer.
+// Package hivetable holds what the catalogs in AWS Glue and in a Hive Metastore have
+// in common. Both were made for Hive's tables, and store an Iceberg table as an entry
+// for a Hive table whose parameters point to the metadata file. The entry's columns
+// and other fields are only a copy, for tools that do not know Iceberg.
 package hivetable
 
 import (
@@ -16,7 +18,7 @@ import (
 	"github.com/sinter/sinter/storage/internal/catalog"
 )
 
-// The parameters that make an Iceberg table of a Hive table.
+// The parameters that mark a Hive table's entry as that of an Iceberg table.
 const (
 	TypeKey     = "table_type"
 	PointerKey  = "metadata_location"
@@ -38,18 +40,19 @@ func Pointer(parameters map[string]string) string {
 	return parameters[PointerKey]
 }
 
-// Point returns parameters that point at a metadata file, and are otherwise the same.
+// Point returns a copy of parameters that points at another metadata file.
 func Point(parameters map[string]string, location string) map[string]string {
 	next := make(map[string]string, len(parameters))
 	maps.Copy(next, parameters)
 	if previous := parameters[PointerKey]; previous != "" {
 		next[PreviousKey] = previous
 	}
-	next[TypeKey], next[PointerKey] = Iceberg, location
+	next[TypeKey] = Iceberg
+	next[PointerKey] = location
 	return next
 }
 
-// Entry describes a table of any format, whose folder is dir.
+// Entry returns the catalog's entry for a table of any format, whose folder is dir.
 func Entry(name catalog.Name, parameters map[string]string, dir string) catalog.Entry {
 	if location := Pointer(parameters); location != "" {
 		return catalog.Entry{Name: name, Location: location}
@@ -57,12 +60,17 @@ func Entry(name catalog.Name, parameters map[string]string, dir string) catalog.
 	return catalog.Entry{Name: name, Dir: dir}
 }
 
-// Dir returns the folder of a table, from its storage descriptor. For a format that
-// Hive cannot read, Spark puts a placeholder there, and the folder among the SerDe's parameters.
-func Dir(location string, serde map[string]string) string { return cmp.Or(serde["path"], location) }
+// Dir returns the folder of a table, given the location in its storage descriptor and the
+// parameters of its SerDe, Hive's reader and writer of rows. For a format that Hive
+// cannot read, Spark puts a placeholder in the first, and the folder among the second.
+func Dir(location string, serde map[string]string) string {
+	return cmp.Or(serde["path"], location)
+}
 
-// Gather lists the parts of a catalog, several at a time, and joins the lists.
-func Gather[T any](ctx context.Context, parts []T, parallel int, list func(context.Context, T) ([]catalog.Entry, error)) ([]catalog.Entry, error) {
+// Gather calls list for each part of a catalog, several at a time, and joins the results.
+func Gather[T any](
+	ctx context.Context, parts []T, parallel int, list func(context.Context, T) ([]catalog.Entry, error),
+) ([]catalog.Entry, error) {
 	found := make([][]catalog.Entry, len(parts))
 	g, ctx := errgroup.WithContext(ctx)
 	g.SetLimit(parallel)
@@ -90,66 +98,38 @@ func Versions(entries []catalog.Entry) map[string]string {
 	return versions
 }
 
-// Folds reports whether the catalog would take a name for another. Such a name is
-// treated as absent: jobs, grants and guards all rely on a table having only one.
+// Folds reports whether the catalog would fold a name to lower case, and so take it for
+// another. Such a name is treated as absent, because jobs, privileges and the guards
+// of cleanup all rely on a table having only one name.
 func Folds(name string) bool { return name != strings.ToLower(name) }
 
-// CheckCase refuses a new name that the catalog would not keep as it is.
+// CheckCase refuses a new name that the catalog would not keep as it is. kind is "table" or "database".
 func CheckCase(kind, name string) error {
-	if Folds(name) {
-		return fault.Errorf(fault.ErrInvalid, "%q cannot name a %s, because this catalog keeps names in lower case; use %q", name, kind, strings.ToLower(name))
+	if !Folds(name) {
+		return nil
 	}
-	return nil
+	return fault.Errorf(fault.ErrInvalid,
+		"%q cannot name a %s, because this catalog keeps names in lower case; use %q",
+		name, kind, strings.ToLower(name))
 }
 
-// NoNamespace is the error for a database that d does not have.
-func NoNamespace(ctx context.Context, d catalog.Directory, name string) error {
-	names, err := d.Namespaces(ctx)
-	if err != nil {
-		return err
-	}
-	return catalog.NoNamespace(d.Name(), name, names)
-}
-
-// NotIceberg is the error for a name that some other table or a view has.
-func NotIceberg(name catalog.Name) error {
-	return fault.Errorf(fault.ErrNoTable, "%s is in the catalog, but is not an Iceberg table, so Sinter leaves it alone", name)
-}
-
-// Exists is the error for a name that is taken.
-func Exists(name catalog.Name) error {
-	return fault.Errorf(fault.ErrTableExists, "a table or view named %s already exists", name)
-}
-
-// NamespaceExists is Exists for a database.
-func NamespaceExists(name string) error {
-	return fault.Errorf(fault.ErrNamespaceExists, "database %q already exists", name)
-}
-
-// NotEmpty is the error for a database that cannot be dropped.
-func NotEmpty(name string) error {
-	return fault.Errorf(fault.ErrNotEmpty, "database %q still holds tables, views or functions, which need not be Iceberg's; drop them first", name)
-}
-
-// Unknown is the error of a change that got no clear answer, such as "drop table db.t".
-func Unknown(change string, cause error) error {
-	return fault.Errorf(fault.ErrUnknownOutcome, "the request to %s may or may not have taken effect, and no file was deleted; look before trying again: %w", change, cause)
-}
-
-// OneMove returns the only move of a rename.
-func OneMove(moves [][2]catalog.Name) (from, to catalog.Name, _ error) {
+// OneMove returns the only move of a rename. It refuses several, which these catalogs cannot make atomically.
+func OneMove(moves [][2]catalog.Name) (from, to catalog.Name, err error) {
 	if len(moves) != 1 {
-		return from, to, fault.Errorf(fault.ErrUnsupported, "this catalog cannot rename %d tables all or none, so none was renamed; rename them one by one", len(moves))
+		return from, to, fault.Errorf(fault.ErrUnsupported,
+			"this catalog cannot rename %d tables all or none, so none was renamed; rename them one by one", len(moves))
 	}
-	from, to = moves[0][0], moves[0][1]
+	from = moves[0][0]
+	to = moves[0][1]
 	if from == to {
 		return from, to, Exists(to)
 	}
 	return from, to, nil
 }
 
-// Settle gives the outcome of a swap from base to next that can no longer land,
-// for a table that now points at current: nil, catalog.ErrStale, or else doubt.
+// Settle finds the outcome of a swap from base to next that can no longer land,
+// because the table has moved on to the metadata file current. It returns nil if the
+// swap did land, catalog.ErrStale if it certainly did not, and any other error if it cannot tell.
 func Settle(ctx context.Context, base, next catalog.State, current string) error {
 	if current == next.Location {
 		return nil
@@ -158,16 +138,24 @@ func Settle(ctx context.Context, base, next catalog.State, current string) error
 	if err != nil {
 		return err
 	}
-	var log []string
+
+	// history is the table's metadata files, oldest first.
+	var history []string
 	for entry := range now.Metadata.PreviousFiles() {
-		log = append(log, entry.MetadataFile)
+		history = append(history, entry.MetadataFile)
 	}
-	if slices.Contains(log, next.Location) {
+	if slices.Contains(history, next.Location) {
 		return nil
 	}
-	// Some writers add nothing to the log, so what follows base there may be built on next. Its number tells.
-	if i := slices.Index(log, base.Location); i >= 0 {
-		if version := catalog.Version(append(log, current)[i+1]); version >= 0 && version <= catalog.Version(next.Location) {
+	i := slices.Index(history, base.Location)
+	history = append(history, current)
+
+	// That next is missing from the history is no proof, because some writers add nothing
+	// to the log. The proof is in the number of the file that follows base there: had
+	// that file been built on next, its number would be higher than next's.
+	if i >= 0 {
+		version := catalog.Version(history[i+1])
+		if version >= 0 && version <= catalog.Version(next.Location) {
 			return catalog.ErrStale
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/apache/iceberg-go"
 )
 
-// TypeName spells a type as Hive does. other names those that Hive does not have.
+// TypeName spells a type as Hive does. It calls other to name a type that Hive does not have.
 func TypeName(t iceberg.Type, other func(iceberg.Type) string) string {
 	switch t := t.(type) {
 	case iceberg.BooleanType, iceberg.Int32Type, iceberg.Float32Type, iceberg.Float64Type, iceberg.DateType:
@@ -36,11 +36,15 @@ func TypeName(t iceberg.Type, other func(iceberg.Type) string) string {
 	return other(t)
 }
 
-// Comment fits a column's comment to what both catalogs take: one line of 255
-// bytes. It is only a copy for show, which must not make a commit fail.
+// Comment fits a column's comment to what both catalogs take: one line of 255 bytes.
+// The comment is only a copy for show, so it must not make a commit fail.
 func Comment(text string) string {
-	return Clip(strings.NewReplacer("\r\n", " ", "\n", " ", "\r", " ").Replace(text), 255)
+	const maxBytes = 255
+	oneLine := strings.NewReplacer("\r\n", " ", "\n", " ", "\r", " ").Replace(text)
+	return Clip(oneLine, maxBytes)
 }
 
 // Clip cuts a text to at most n bytes, between characters.
-func Clip(text string, n int) string { return strings.ToValidUTF8(text[:min(n, len(text))], "") }
+func Clip(text string, n int) string {
+	return strings.ToValidUTF8(text[:min(n, len(text))], "")
+}

@@ -39,7 +39,7 @@ type auth struct {
 // newAuth reads the properties of the chosen kind of login. It leaves those of the
 // other kinds unread, so that they are reported as unused.
 func newAuth(ctx context.Context, p *props.Set, c *client) (*auth, error) {
-	own := pick(p, authTypeKey, sigV4Key)
+	own := p.Pick(authTypeKey, sigV4Key)
 	kind, errKind := setting.Choice(own, authTypeKey, "", "none", "basic", "oauth2", "sigv4")
 	signs, errSigns := setting.Bool(own, sigV4Key, kind == "sigv4")
 	if err := errors.Join(errKind, errSigns); err != nil {

@@ -51,7 +51,7 @@ func newOAuth(p *props.Set, c *client, a *auth, credential string) (*oauth, erro
 	}
 
 	params := url.Values{}
-	for key, value := range pick(p, "audience", "resource") {
+	for key, value := range p.Pick("audience", "resource") {
 		params.Set(key, value)
 	}
 	config := clientcredentials.Config{

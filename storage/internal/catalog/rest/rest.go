@@ -62,7 +62,7 @@ type server struct {
 
 // Open connects to the catalog at uri. The warehouse is the server's name for one, if any.
 func Open(ctx context.Context, uri, name, warehouse string, p *props.Set, s *stores.Stores) (catalog.Catalog, error) {
-	own := pick(p, pageSizeKey, remoteSigningKey, skipForbiddenKey, "prefix", "namespace-separator")
+	own := p.Pick(pageSizeKey, remoteSigningKey, skipForbiddenKey, "prefix", "namespace-separator")
 	signs, errSigns := setting.Bool(own, remoteSigningKey, true)
 	skip, errSkip := setting.Bool(own, skipForbiddenKey, false)
 	_, errSize := setting.Int(own, pageSizeKey, 0, 1)
@@ -90,17 +90,6 @@ func Open(ctx context.Context, uri, name, warehouse string, p *props.Set, s *sto
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
-}
-
-// pick returns those of the given properties that are set.
-func pick(p *props.Set, keys ...string) map[string]string {
-	set := map[string]string{}
-	for _, key := range keys {
-		if value := p.Get(key); value != "" {
-			set[key] = value
-		}
-	}
-	return set
 }
 
 // merge returns a new map, never nil, in which later layers override earlier ones.

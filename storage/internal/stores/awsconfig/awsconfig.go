@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"strconv"
 	"time"
 
@@ -184,4 +185,14 @@ func (p advisingProvider) Retrieve(ctx context.Context) (aws.Credentials, error)
 		why = "the profile's credential_process failed" // The SDK's text quotes the output, which may be secret.
 	}
 	return keys, fault.Errorf(ErrNoCredentials, "found no AWS credentials; %s (%s)", p.advice, why)
+}
+
+// IsPlainURL reports whether an endpoint is an http or https URL with no user and no query.
+func IsPlainURL(endpoint string) bool {
+	u, err := url.Parse(endpoint)
+	if err != nil {
+		return false
+	}
+	isHTTP := u.Scheme == "http" || u.Scheme == "https"
+	return isHTTP && u.Host != "" && u.User == nil && u.RawQuery == ""
 }

@@ -44,12 +44,7 @@ var (
 
 // readProperties returns the properties of GCS and Azure that the user has set.
 func readProperties(p *props.Set) (map[string]string, error) {
-	properties := map[string]string{}
-	for _, key := range propertyKeys {
-		if value := p.Get(key); value != "" {
-			properties[key] = value
-		}
-	}
+	properties := p.Pick(propertyKeys...)
 	for _, prefix := range accountPrefixes {
 		for account, value := range p.Under(prefix) {
 			properties[prefix+account] = value

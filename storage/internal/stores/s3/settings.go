@@ -16,6 +16,7 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/props"
+	"github.com/sinter/sinter/storage/internal/stores/awsconfig"
 )
 
 // S3's own limits.
@@ -178,12 +179,8 @@ func (r *settingsReader) endpoint(into *string) {
 // checkEndpoint refuses an endpoint that is not a plain HTTP URL. The error names
 // its source and does not repeat it, because it may hold a password.
 func checkEndpoint(source, endpoint string) error {
-	u, err := url.Parse(endpoint)
-	if err == nil {
-		isHTTP := u.Scheme == "http" || u.Scheme == "https"
-		if isHTTP && u.Host != "" && u.User == nil && u.RawQuery == "" {
-			return nil
-		}
+	if awsconfig.IsPlainURL(endpoint) {
+		return nil
 	}
 	return fault.Errorf(fault.ErrInvalid, "%s is not a plain URL; write https://HOST or http://HOST:PORT", source)
 }
