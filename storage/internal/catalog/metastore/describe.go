@@ -31,6 +31,7 @@ const (
 	engineKey = "engine.hive.enabled"
 )
 
+// newTable returns the entry of an external table that has no columns and no pointer yet.
 func (r *registry) newTable(name catalog.Name) *hms.Table {
 	t := hms.NewTable()
 	now := int32(time.Now().Unix())
@@ -47,8 +48,8 @@ func (r *registry) newTable(name catalog.Name) *hms.Table {
 	return t
 }
 
-// describe makes a table point at next, and show what Java would show of it.
-// For a new table, before is nil.
+// describe makes an entry point at next, and copies into it what Java would copy: the
+// properties, the columns, the folder and a summary. For a new table, before is nil.
 func (r *registry) describe(t *hms.Table, before table.Metadata, next catalog.State) {
 	m := next.Metadata
 	if before == nil {
@@ -62,16 +63,20 @@ func (r *registry) describe(t *hms.Table, before table.Metadata, next catalog.St
 	t.Parameters = hivetable.Point(t.Parameters, next.Location)
 	r.summarize(t.Parameters, m)
 
-	t.Sd = cmp.Or(t.Sd, &hms.StorageDescriptor{})
-	t.Sd.SerdeInfo = cmp.Or(t.Sd.SerdeInfo, &hms.SerDeInfo{})
-	// The server may refuse other columns, so a commit that needs none offers none.
+	if t.Sd == nil {
+		t.Sd = &hms.StorageDescriptor{}
+	}
+	if t.Sd.SerdeInfo == nil {
+		t.Sd.SerdeInfo = &hms.SerDeInfo{}
+	}
+	// The server may refuse a change of columns, so they are left alone unless the schema has changed.
 	if before == nil || before.CurrentSchema().ID != m.CurrentSchema().ID {
 		t.Sd.Cols = columns(m.CurrentSchema(), t.Sd.Cols)
 	}
 	if before == nil || before.Location() != m.Location() {
 		t.Sd.Location = qualify(m.Location())
 	}
-	// Without the property, another engine's configuration has decided.
+	// If the property is not set, another engine's configuration has decided, and that stays.
 	if value, ok := m.Properties()[engineKey]; ok {
 		setEngine(t, strings.EqualFold(value, "true"))
 	}
@@ -93,35 +98,50 @@ func mirrored(m table.Metadata) map[string]string {
 	return parameters
 }
 
-// summarize sets the parameters that tell of a table's current state.
+// totalKeys maps Hive's statistics to the keys that hold them in a snapshot's summary.
+var totalKeys = map[string]string{
+	"numFiles":  "total-data-files",
+	"numRows":   "total-records",
+	"totalSize": "total-files-size",
+}
+
+// summarize sets the parameters that describe a table's current state.
 func (r *registry) summarize(parameters map[string]string, m table.Metadata) {
-	parameters[uuidKey], parameters[noStatsKey] = m.TableUUID().String(), "true"
+	parameters[uuidKey] = m.TableUUID().String()
+	parameters[noStatsKey] = "true"
 	parameters["snapshot-count"] = strconv.Itoa(len(m.Snapshots()))
 	delete(parameters, "COLUMN_STATS_ACCURATE")
-	show := func(key string, present bool, value any) {
+
+	// setJSON sets a parameter to a value's JSON. It removes the parameter if the value is absent or too long.
+	setJSON := func(key string, present bool, value any) {
 		delete(parameters, key)
-		if text, err := json.Marshal(value); present && err == nil && len(text) <= r.longest {
+		if !present {
+			return
+		}
+		if text, err := json.Marshal(value); err == nil && len(text) <= r.maxParameterBytes {
 			parameters[key] = string(text)
 		}
 	}
 	spec := m.PartitionSpec()
+	setJSON("current-schema", true, m.CurrentSchema())
+	setJSON("default-partition-spec", !spec.IsUnpartitioned(), spec)
+	setJSON("default-sort-order", !m.SortOrder().IsUnsorted(), m.SortOrder())
+
 	current := m.CurrentSnapshot()
-	show("current-schema", true, m.CurrentSchema())
-	show("default-partition-spec", !spec.IsUnpartitioned(), spec)
-	show("default-sort-order", !m.SortOrder().IsUnsorted(), m.SortOrder())
-	s := cmp.Or(current, &table.Snapshot{})
-	totals := cmp.Or(s.Summary, &table.Summary{}).Properties
-	show("current-snapshot-id", current != nil, s.SnapshotID)
-	show("current-snapshot-timestamp-ms", current != nil, s.TimestampMs)
-	show("current-snapshot-summary", totals != nil, totals)
-	for key, total := range map[string]string{"numFiles": "total-data-files", "numRows": "total-records", "totalSize": "total-files-size"} {
-		if value, ok := totals[total]; ok {
+	snapshot := cmp.Or(current, &table.Snapshot{})
+	summary := cmp.Or(snapshot.Summary, &table.Summary{}).Properties
+	setJSON("current-snapshot-id", current != nil, snapshot.SnapshotID)
+	setJSON("current-snapshot-timestamp-ms", current != nil, snapshot.TimestampMs)
+	setJSON("current-snapshot-summary", summary != nil, summary)
+	for key, summaryKey := range totalKeys {
+		if value, ok := summary[summaryKey]; ok {
 			parameters[key] = value
 		}
 	}
 }
 
-// setEngine says whether Hive itself can query a table.
+// setEngine names the Java classes by which Hive itself reads a table. If Hive is not
+// enabled, they are placeholders that need no Iceberg library.
 func setEngine(t *hms.Table, enabled bool) {
 	d := t.Sd
 	if enabled {
@@ -138,24 +158,28 @@ func setEngine(t *hms.Table, enabled bool) {
 	delete(t.Parameters, handlerKey)
 }
 
-func columns(schema *iceberg.Schema, before []*hms.FieldSchema) (all []*hms.FieldSchema) {
-	spelled := map[string]string{}
+// columns returns a schema's columns as Hive spells them. before is what the metastore has now.
+func columns(schema *iceberg.Schema, before []*hms.FieldSchema) []*hms.FieldSchema {
+	oldTypes := map[string]string{}
 	for _, c := range before {
-		spelled[strings.ToLower(c.Name)] = c.Type
+		oldTypes[strings.ToLower(c.Name)] = c.Type
 	}
+
+	var all []*hms.FieldSchema
 	for _, f := range schema.Fields() {
-		name := hivetable.TypeName(f.Type, nearest)
-		// Clients of Hive 3 have a type for timestamptz, and the server may refuse to change it.
-		if old := spelled[strings.ToLower(f.Name)]; strings.ReplaceAll(old, " with local time zone", "") == name {
-			name = old
+		typeName := hivetable.TypeName(f.Type, nearestType)
+		// Clients of Hive 3 have a type of their own for timestamptz, and the server may refuse to change it.
+		old := oldTypes[strings.ToLower(f.Name)]
+		if strings.ReplaceAll(old, " with local time zone", "") == typeName {
+			typeName = old
 		}
-		all = append(all, &hms.FieldSchema{Name: f.Name, Type: name, Comment: hivetable.Comment(f.Doc)})
+		all = append(all, &hms.FieldSchema{Name: f.Name, Type: typeName, Comment: hivetable.Comment(f.Doc)})
 	}
 	return all
 }
 
-// nearest stands in for a type that Hive does not have, and would refuse.
-func nearest(t iceberg.Type) string {
+// nearestType names a stand-in for a type that Hive does not have, and would refuse.
+func nearestType(t iceberg.Type) string {
 	switch t.(type) {
 	case iceberg.TimestampNsType, iceberg.TimestampTzNsType:
 		return "timestamp"

@@ -109,7 +109,9 @@ func (f *fake) Lock(ctx context.Context, r *hms.LockRequest) (*hms.LockResponse,
 	for _, r := range []*hms.LockRequest{f.late, r} {
 		if r != nil {
 			f.lastID++
-			f.locks, f.agents[f.lastID], f.late = append(f.locks, f.lastID), r.AgentInfo, nil
+			f.locks = append(f.locks, f.lastID)
+			f.agents[f.lastID] = r.AgentInfo
+			f.late = nil
 		}
 	}
 	return f.CheckLock(ctx, &hms.CheckLockRequest{Lockid: f.lastID})

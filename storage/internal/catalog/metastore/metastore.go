@@ -1,4 +1,10 @@
 // Package metastore keeps tables' pointers in a Hive Metastore, as Java's HiveCatalog does.
+//
+// The metastore is reached by Thrift, through a small pool of connections (pool.go). A
+// commit takes the table's lock in the metastore (lock.go), reads the entry, checks its
+// pointer, and writes the whole entry back (alter.go). A table may be set to do without
+// locks, and then relies on the server to check the pointer. describe.go fills in the
+// rest of an entry, which is there for Hive and its tools.
 package metastore
 
 import (
@@ -22,59 +28,75 @@ import (
 
 // The catalog's properties. Java reads all but the first from its Hadoop configuration.
 const (
-	clientsKey     = "clients"
-	timeoutKey     = "hive.metastore.client.socket.timeout"
-	saslKey        = "hive.metastore.sasl.enabled"
-	locksKey       = "iceberg.engine.hive.lock-enabled"
-	lockTimeoutKey = "iceberg.hive.lock-timeout-ms"
-	heartbeatKey   = "iceberg.hive.lock-heartbeat-interval-ms"
-	longestKey     = "iceberg.hive.table-property-max-size"
+	clientsKey      = "clients"
+	timeoutKey      = "hive.metastore.client.socket.timeout"
+	saslKey         = "hive.metastore.sasl.enabled"
+	locksKey        = "iceberg.engine.hive.lock-enabled"
+	lockTimeoutKey  = "iceberg.hive.lock-timeout-ms"
+	heartbeatKey    = "iceberg.hive.lock-heartbeat-interval-ms"
+	maxParameterKey = "iceberg.hive.table-property-max-size"
 )
 
+// A registry is a catalog in a Hive Metastore. It implements catalog.Registry.
 type registry struct {
 	name      string
 	warehouse string
 	pool      *pool
 
-	locks                  bool // unless a table says otherwise
-	lockTimeout, heartbeat time.Duration
-	longest                int // bytes of a parameter that only describes a table
+	locks             bool // whether commits take locks, unless a table says otherwise
+	lockTimeout       time.Duration
+	heartbeat         time.Duration
+	maxParameterBytes int // the limit for a parameter that only describes a table
 
-	conditional sync.Map   // has the addresses of the servers that honour the condition of an alteration
-	altering    sync.Mutex // for databases, which have no conditional update
-	created     sync.Map   // the name of a database to the time.Time when we created it
+	conditional sync.Map   // the set of the servers' addresses that honour the condition of an alteration
+	altering    sync.Mutex // held while a database is changed, since that has no conditional update
+	created     sync.Map   // the time.Time at which we created a database, by its name
 }
 
-// Open connects to the first server that answers, of thrift://HOST:PORT[,thrift://HOST:PORT...].
-// New databases go in the warehouse, or with "" in the metastore's own.
+// Open connects to a metastore. uri is thrift://HOST:PORT, or several of those with
+// commas between, of which the first that answers is used. New databases go in
+// warehouse, or in the metastore's own warehouse if that is "".
 func Open(ctx context.Context, uri, name, warehouse string, p *props.Set) (catalog.Registry, error) {
 	addresses, err := parseURI(uri)
 	if err != nil {
 		return nil, err
 	}
-	r := &registry{name: cmp.Or(name, catalog.DefaultName), warehouse: warehouse, pool: &pool{addresses: addresses, user: userName()}}
+	r := &registry{
+		name:      cmp.Or(name, catalog.DefaultName),
+		warehouse: warehouse,
+		pool:      &pool{addresses: addresses, user: userName()},
+	}
 	if err := r.configure(p); err != nil {
 		return nil, err
 	}
+
 	if _, err := r.Namespaces(ctx); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
 }
 
-func parseURI(list string) (addresses []string, _ error) {
+// parseURI returns the addresses in a list of URIs. Its error does not quote them, since one may hold a password.
+func parseURI(list string) ([]string, error) {
+	const defaultPort = "9083"
+	var addresses []string
 	for uri := range strings.SplitSeq(list, ",") {
 		u, err := url.Parse(strings.TrimSpace(uri))
-		if err != nil || u.Scheme != "thrift" || u.Hostname() == "" || u.User != nil || strings.Trim(u.Path, "/") != "" || u.RawQuery != "" {
-			// The URI is left out, since it may hold a password.
-			return nil, fault.Errorf(fault.ErrInvalid, "a Hive Metastore's URI is thrift://HOST:PORT, with no user, path or query, or several of those with commas between")
+		if err != nil || !isThriftAddress(u) {
+			return nil, fault.Errorf(fault.ErrInvalid, "a Hive Metastore's URI is thrift://HOST:PORT, "+
+				"with no user, path or query, or several of those with commas between")
 		}
-		addresses = append(addresses, net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "9083")))
+		addresses = append(addresses, net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPort)))
 	}
 	return addresses, nil
 }
 
-// userName is the name that Hadoop's clients would give.
+func isThriftAddress(u *url.URL) bool {
+	hasExtras := u.User != nil || strings.Trim(u.Path, "/") != "" || u.RawQuery != ""
+	return u.Scheme == "thrift" && u.Hostname() != "" && !hasExtras
+}
+
+// userName returns the name that Hadoop's clients would give.
 func userName() string {
 	if name := os.Getenv("HADOOP_USER_NAME"); name != "" {
 		return name
@@ -85,47 +107,57 @@ func userName() string {
 	return "sinter"
 }
 
+// configure reads the catalog's properties, and reports all that are wrong.
 func (r *registry) configure(p *props.Set) error {
-	given := map[string]string{}
-	for _, key := range []string{clientsKey, timeoutKey, saslKey, locksKey, lockTimeoutKey, heartbeatKey, longestKey} {
-		if value := p.Get(key); value != "" {
-			given[key] = value
-		}
-	}
-	sasl, err1 := setting.Bool(given, saslKey, false)
+	given := p.Pick(clientsKey, timeoutKey, saslKey, locksKey, lockTimeoutKey, heartbeatKey, maxParameterKey)
+	sasl, errSASL := setting.Bool(given, saslKey, false)
 	if sasl {
-		return fault.Errorf(fault.ErrUnsupported, "%s is true, but %s; use a metastore port without them, or an Iceberg REST catalog in front of it", saslKey, onlyPlain)
+		return fault.Errorf(fault.ErrUnsupported,
+			"%s is true, but %s; use a metastore port without them, or an Iceberg REST catalog in front of it",
+			saslKey, onlyPlain)
 	}
-	clients, err2 := setting.Int(given, clientsKey, 4, 1)
-	timeout, err3 := parseTimeout(cmp.Or(given[timeoutKey], "60"))
-	locks, err4 := setting.Bool(given, locksKey, true)
-	lockTimeout, err5 := setting.Int(given, lockTimeoutKey, (3 * time.Minute).Milliseconds(), 0)
-	heartbeat, err6 := setting.Int(given, heartbeatKey, (30 * time.Second).Milliseconds(), 1)
-	longest, err7 := setting.Int(given, longestKey, 32672, 0)
+
+	clients, errClients := setting.Int(given, clientsKey, 4, 1)
+	timeout, errTimeout := parseTimeout(cmp.Or(given[timeoutKey], "60"))
+	locks, errLocks := setting.Bool(given, locksKey, true)
+	lockTimeout, errLockTimeout := setting.Int(given, lockTimeoutKey, (3 * time.Minute).Milliseconds(), 0)
+	heartbeat, errHeartbeat := setting.Int(given, heartbeatKey, (30 * time.Second).Milliseconds(), 1)
+	maxParameter, errMaxParameter := setting.Int(given, maxParameterKey, 32672, 0)
+	err := errors.Join(errSASL, errClients, errTimeout, errLocks, errLockTimeout, errHeartbeat, errMaxParameter)
+	if err != nil {
+		return err
+	}
+
 	r.pool.slots = make(chan struct{}, clients)
 	r.pool.timeout = timeout
 	r.locks = locks
 	r.lockTimeout = setting.Millis(lockTimeout)
 	r.heartbeat = setting.Millis(heartbeat)
-	r.longest = int(longest)
-	return errors.Join(err1, err2, err3, err4, err5, err6, err7)
+	r.maxParameterBytes = int(maxParameter)
+	return nil
 }
 
+// parseTimeout reads a duration, in which a bare number means seconds.
 func parseTimeout(text string) (time.Duration, error) {
-	spelled := text
+	withUnit := text
 	if _, err := strconv.Atoi(text); err == nil {
-		spelled += "s"
+		withUnit += "s"
 	}
-	timeout, err := time.ParseDuration(spelled)
+	timeout, err := time.ParseDuration(withUnit)
 	if err != nil || timeout <= 0 {
-		return 0, fault.Errorf(fault.ErrInvalid, "%s is %q; it must be a number of seconds above 0, or a time such as 90s", timeoutKey, text)
+		return 0, fault.Errorf(fault.ErrInvalid,
+			"%s is %q; it must be a number of seconds above 0, or a time such as 90s", timeoutKey, text)
 	}
 	return timeout, nil
 }
 
+// Name implements catalog.Directory.
 func (r *registry) Name() string { return r.name }
+
+// File implements catalog.Directory.
 func (r *registry) File() string { return "" }
 
+// Close implements catalog.Directory.
 func (r *registry) Close() error {
 	r.pool.close()
 	return nil

@@ -22,7 +22,9 @@ const (
 )
 
 var (
+	// errUnsent says that a call never reached a server, so it has had no effect.
 	errUnsent = errors.New("the request was not sent")
+	// errBroken says that a call got no answer, so it may have had its effect.
 	errBroken = errors.New("the connection broke")
 )
 
@@ -38,18 +40,21 @@ type pool struct {
 	addresses []string
 	user      string
 	timeout   time.Duration // of one call
-	slots     chan struct{}
+	slots     chan struct{} // has a value for each call that is under way
 
 	mu     sync.Mutex
 	idle   []*conn
-	first  int // the address to try first
+	first  int // the index of the address to try first
 	closed bool
 }
 
 // A call uses a connection until it returns.
 type call func(ctx context.Context, c *conn) error
 
-// read makes a call that can safely be repeated, on another connection if one breaks.
+// size returns how many calls can be under way at once.
+func (p *pool) size() int { return cap(p.slots) }
+
+// read makes a call that is safe to repeat. If the connection breaks, it tries another.
 func (p *pool) read(ctx context.Context, f call) error {
 	for try := 0; ; try++ {
 		err := p.use(ctx, f)
@@ -59,23 +64,28 @@ func (p *pool) read(ctx context.Context, f call) error {
 	}
 }
 
-// write makes a call once, and is slow to give up on its answer.
+// write makes a call once. If ctx ends meanwhile, it still waits a while for the
+// answer, without which the outcome would be unknown.
 func (p *pool) write(ctx context.Context, f call) error {
 	if err := ctx.Err(); err != nil {
 		return fault.Errorf(errUnsent, "%w", err)
 	}
-	ctx, cancel := linger(ctx)
+	ctx, cancel := withGrace(ctx)
 	defer cancel()
 	return p.use(ctx, f)
 }
 
-// linger returns a context that ends a while after ctx does.
-func linger(ctx context.Context) (context.Context, context.CancelFunc) {
+// withGrace returns a context that ends a grace period after ctx does.
+func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
 	late, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
-	return late, func() { stop(); cancel() }
+	return late, func() {
+		stop()
+		cancel()
+	}
 }
 
+// use makes a call once, on a connection from the pool.
 func (p *pool) use(ctx context.Context, f call) error {
 	select {
 	case p.slots <- struct{}{}:
@@ -87,6 +97,7 @@ func (p *pool) use(ctx context.Context, f call) error {
 	if err != nil {
 		return fault.Errorf(errUnsent, "%w", err)
 	}
+
 	usable, err := c.run(ctx, p.timeout, f)
 	switch {
 	case usable:
@@ -97,7 +108,7 @@ func (p *pool) use(ctx context.Context, f call) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	}
-	p.forsake(c.address)
+	p.failOver(c.address)
 	return fault.Errorf(errBroken, "the Hive Metastore at %s did not answer: %w", c.address, err)
 }
 
@@ -105,37 +116,44 @@ func (p *pool) use(ctx context.Context, f call) error {
 func (c *conn) run(ctx context.Context, timeout time.Duration, f call) (usable bool, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no reply in %s", timeout))
 	defer cancel()
+
+	// Closing the socket is the only way to interrupt a Thrift call.
 	stop := context.AfterFunc(ctx, func() { _ = c.socket.Close() })
-	func() {
-		defer fault.Recover(&err)
-		err = f(ctx, c)
-	}()
-	inStep := err == nil || answered(err)
-	open := stop()
-	if !inStep && !open {
-		err = context.Cause(ctx)
+	err = c.callSafely(ctx, f)
+	interrupted := !stop()
+
+	// Without a whole reply, the next call would read the rest of this one's.
+	gotReply := err == nil || answered(err)
+	if gotReply && !interrupted {
+		return true, err
 	}
-	usable = inStep && open
-	if !usable {
-		_ = c.socket.Close()
+	_ = c.socket.Close()
+	if !gotReply && interrupted {
+		return false, context.Cause(ctx)
 	}
-	return usable, err
+	return false, err
 }
 
+// callSafely turns a panic in decoding the reply into an error.
+func (c *conn) callSafely(ctx context.Context, f call) (err error) {
+	defer fault.Recover(&err)
+	return f(ctx, c)
+}
+
+// take returns an idle connection, or else a new one to the first server that answers.
 func (p *pool) take(ctx context.Context) (*conn, error) {
 	p.mu.Lock()
+	c := p.popIdle()
 	first := p.first
 	closed := p.closed
-	if n := len(p.idle); n > 0 {
-		defer p.mu.Unlock()
-		c := p.idle[n-1]
-		p.idle = p.idle[:n-1]
+	p.mu.Unlock()
+	if c != nil {
 		return c, nil
 	}
-	p.mu.Unlock()
 	if closed {
 		return nil, errors.New("the catalog is closed")
 	}
+
 	var failures []string
 	for i := range p.addresses {
 		address := p.addresses[(first+i)%len(p.addresses)]
@@ -146,32 +164,51 @@ func (p *pool) take(ctx context.Context) (*conn, error) {
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		p.forsake(address)
+		p.failOver(address)
 		failures = append(failures, err.Error())
 	}
 	return nil, errors.New(strings.Join(failures, "; "))
 }
 
+// popIdle returns the connection that was used last, or nil if none is idle. p.mu must be held.
+func (p *pool) popIdle() *conn {
+	if len(p.idle) == 0 {
+		return nil
+	}
+	last := len(p.idle) - 1
+	c := p.idle[last]
+	p.idle = p.idle[:last]
+	return c
+}
+
 // dial connects and names the user, which also shows that the server is a metastore.
 func (p *pool) dial(ctx context.Context, address string) (*conn, error) {
 	timeout := min(connectTimeout, p.timeout)
-	socket, err := (&net.Dialer{Timeout: timeout}).DialContext(ctx, "tcp", address)
+	dialer := net.Dialer{Timeout: timeout}
+	socket, err := dialer.DialContext(ctx, "tcp", address)
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach the Hive Metastore at %s (%w); check the catalog's URI, and that the metastore is running", address, err)
+		return nil, fmt.Errorf("cannot reach the Hive Metastore at %s (%w); "+
+			"check the catalog's URI, and that the metastore is running", address, err)
 	}
-	protocol := thrift.NewTBinaryProtocolConf(thrift.NewStreamTransportRW(socket), &thrift.TConfiguration{TBinaryStrictRead: thrift.BoolPtr(true)})
-	c := &conn{hms.NewThriftHiveMetastoreClient(thrift.NewTStandardClient(protocol, protocol)), socket, address}
+
+	config := &thrift.TConfiguration{TBinaryStrictRead: thrift.BoolPtr(true)}
+	protocol := thrift.NewTBinaryProtocolConf(thrift.NewStreamTransportRW(socket), config)
+	client := hms.NewThriftHiveMetastoreClient(thrift.NewTStandardClient(protocol, protocol))
+	c := &conn{ThriftHiveMetastoreClient: client, socket: socket, address: address}
+
 	usable, err := c.run(ctx, timeout, func(ctx context.Context, c *conn) error {
 		_, err := c.SetUgi(ctx, p.user, []string{})
 		return err
 	})
 	if usable && !unknownMethod(err) {
-		return c, nil // A server may refuse the name and still serve.
+		return c, nil // A server may refuse the user's name and still serve.
 	}
 	_ = socket.Close()
-	return nil, fmt.Errorf("%s does not answer as a Hive Metastore on plain Thrift (%w); check the port, usually 9083; %s", address, err, onlyPlain)
+	return nil, fmt.Errorf("%s does not answer as a Hive Metastore on plain Thrift (%w); "+
+		"check the port, usually 9083; %s", address, err, onlyPlain)
 }
 
+// put returns a connection to the pool.
 func (p *pool) put(c *conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -182,8 +219,9 @@ func (p *pool) put(c *conn) {
 	p.idle = append(p.idle, c)
 }
 
-// forsake turns to the server after one that failed. Idle connections have probably failed with it.
-func (p *pool) forsake(address string) {
+// failOver turns to the server after one that has failed. It closes the idle
+// connections, which have probably failed with it.
+func (p *pool) failOver(address string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.addresses[p.first] == address {
@@ -199,6 +237,7 @@ func (p *pool) close() {
 	p.closeIdle()
 }
 
+// closeIdle closes the idle connections. p.mu must be held.
 func (p *pool) closeIdle() {
 	for _, c := range p.idle {
 		_ = c.socket.Close()
