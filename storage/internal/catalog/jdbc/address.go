@@ -16,47 +16,31 @@ import (
 	"github.com/sinter/sinter/storage/internal/props"
 )
 
-// An address is a server's URI, in parts.
+// An address is a database server's URI, in parts.
 type address struct {
-	hosts, ports []string // a port may be ""
-	database     string
-	options      map[string]string // user and password among them
+	hosts    []string
+	ports    []string // one for each host; "" for the default
+	database string
+	options  map[string]string // the user and the password among them
 }
 
-// No error here quotes the URI: in a malformed one, any part may be of the password.
-var errMalformed = fault.Errorf(fault.ErrInvalid,
-	"the URI is malformed; write SCHEME://USER:PASSWORD@HOST:PORT/DATABASE?OPTION=VALUE, with special characters percent-encoded")
+// errMalformed does not quote the URI, because in a malformed one any part may belong to the password.
+var errMalformed = fault.Errorf(fault.ErrInvalid, "the URI is malformed; "+
+	"write SCHEME://USER:PASSWORD@HOST:PORT/DATABASE?OPTION=VALUE, with special characters percent-encoded")
 
-// parseAddress parses what follows a URI's scheme. As in Java, each known option
-// can also be given as the property jdbc.OPTION, which goes over the URI.
-func parseAddress(rest string, java bool, known []string, p *props.Set) (a address, err error) {
-	rest, isURL := strings.CutPrefix(rest, "//")
-	rest, query, _ := strings.Cut(rest, "?")
-	authority, database, _ := strings.Cut(rest, "/")
-	at := strings.LastIndex(authority, "@")
-	user, password, _ := strings.Cut(authority[:max(at, 0)], ":")
+// parseAddress parses what follows a URI's scheme, and refuses options that are not
+// known. java says that the URI began with "jdbc:". As in Java, each option can also
+// be given as the property jdbc.OPTION, which wins over the URI.
+func parseAddress(rest string, java bool, known []string, p *props.Set) (address, error) {
+	a, ok := splitAddress(rest, java)
+	if !ok || a.misplacesPassword() {
+		return address{}, errMalformed
+	}
 
-	valid := isURL && !strings.ContainsAny(database, "@/") && a.setHosts(authority[at+1:])
-	decode := func(text string) string {
-		text, err := url.PathUnescape(text)
-		valid = valid && err == nil
-		return text
-	}
-	a.database, a.options = decode(database), map[string]string{"user": decode(user), "password": decode(password)}
-	if java {
-		query = strings.ReplaceAll(query, "+", " ")
-	}
-	for option := range strings.FieldsFuncSeq(query, func(c rune) bool { return c == '&' }) {
-		key, value, ok := strings.Cut(option, "=")
-		a.options[key] = decode(value)
-		valid = valid && ok
-	}
-	if !valid || a.misplacesPassword() {
-		return a, errMalformed
-	}
 	for _, key := range slices.Sorted(maps.Keys(a.options)) {
 		if !slices.Contains(known, key) {
-			return a, fault.Errorf(fault.ErrInvalid, "the URI has an option that Sinter does not know%s; it takes %s",
+			return address{}, fault.Errorf(fault.ErrInvalid,
+				"the URI has an option that Sinter does not know%s; it takes %s",
 				suggest.Nearest(key, known), strings.Join(known, ", "))
 		}
 	}
@@ -64,6 +48,65 @@ func parseAddress(rest string, java bool, known []string, p *props.Set) (a addre
 		a.options[key] = cmp.Or(p.Get("jdbc."+key), a.options[key])
 	}
 	return a, nil
+}
+
+// splitAddress cuts //USER:PASSWORD@HOSTS/DATABASE?OPTIONS into its decoded parts.
+// net/url will not do, because a URI may list several hosts.
+func splitAddress(text string, java bool) (a address, valid bool) {
+	text, isURL := strings.CutPrefix(text, "//")
+	text, query, _ := strings.Cut(text, "?")
+	authority, database, _ := strings.Cut(text, "/")
+	if !isURL || strings.ContainsAny(database, "@/") {
+		return address{}, false
+	}
+	at := strings.LastIndex(authority, "@")
+	user, password, _ := strings.Cut(authority[:max(at, 0)], ":")
+	if !a.setHosts(authority[at+1:]) {
+		return address{}, false
+	}
+
+	valid = true
+	decode := func(part string) string {
+		decoded, err := url.PathUnescape(part)
+		if err != nil {
+			valid = false
+		}
+		return decoded
+	}
+	a.database = decode(database)
+	a.options = map[string]string{"user": decode(user), "password": decode(password)}
+
+	if java {
+		query = strings.ReplaceAll(query, "+", " ") // Java's drivers read a plus as a space, and libpq does not.
+	}
+	for option := range strings.FieldsFuncSeq(query, func(c rune) bool { return c == '&' }) {
+		key, value, ok := strings.Cut(option, "=")
+		if !ok {
+			return address{}, false
+		}
+		a.options[key] = decode(value)
+	}
+	return a, valid
+}
+
+// setHosts parses a list of HOST or HOST:PORT, with commas between.
+func (a *address) setHosts(list string) (valid bool) {
+	for item := range strings.FieldsFuncSeq(list, func(c rune) bool { return c == ',' }) {
+		afterIPv6 := item[strings.LastIndex(item, "]")+1:]
+		if !strings.Contains(afterIPv6, ":") {
+			item += ":"
+		}
+		host, port, err := net.SplitHostPort(item)
+		if err != nil || host == "" {
+			return false
+		}
+		if _, err := strconv.ParseUint(port, 10, 16); port != "" && err != nil {
+			return false
+		}
+		a.hosts = append(a.hosts, host)
+		a.ports = append(a.ports, port)
+	}
+	return true
 }
 
 // misplacesPassword reports whether a wrong separator has left the password in a part that errors quote.
@@ -77,35 +120,25 @@ func (a address) misplacesPassword() bool {
 	return strings.Contains(strings.ToLower(strings.Join(parts, " ")), "password=")
 }
 
-func (a *address) setHosts(list string) (valid bool) {
-	for host := range strings.FieldsFuncSeq(list, func(c rune) bool { return c == ',' }) {
-		if !strings.Contains(host[strings.LastIndex(host, "]")+1:], ":") {
-			host += ":"
-		}
-		host, port, err := net.SplitHostPort(host)
-		if _, notPort := strconv.ParseUint(cmp.Or(port, "0"), 10, 16); err != nil || notPort != nil || host == "" {
-			return false
-		}
-		a.hosts = append(a.hosts, host)
-		a.ports = append(a.ports, port)
-	}
-	return true
-}
-
 // option returns the value of the first of the keys that has one.
-func (a address) option(keys ...string) (value string) {
+func (a address) option(keys ...string) string {
 	for _, key := range keys {
-		value = cmp.Or(value, a.options[key])
+		if value := a.options[key]; value != "" {
+			return value
+		}
 	}
-	return value
+	return ""
 }
 
 // flag returns an option that is true or false.
-func (a address) flag(key string, otherwise bool) (bool, error) {
-	return parseBool(key, cmp.Or(a.options[key], strconv.FormatBool(otherwise)))
+func (a address) flag(key string, fallback bool) (bool, error) {
+	return parseBool(key, a.options[key], fallback)
 }
 
-func parseBool(key, value string) (bool, error) {
+func parseBool(key, value string, fallback bool) (bool, error) {
+	if value == "" {
+		return fallback, nil
+	}
 	on, err := strconv.ParseBool(value)
 	if err != nil {
 		return false, fault.Errorf(fault.ErrInvalid, "%s must be true or false", key)
@@ -113,15 +146,18 @@ func parseBool(key, value string) (bool, error) {
 	return on, nil
 }
 
-// duration returns an option that counts units. To the drivers, 0 is no limit.
-func (a address) duration(unit, otherwise time.Duration, keys ...string) (time.Duration, error) {
+// duration returns the first of some options, which gives a time as a number of units.
+func (a address) duration(unit, fallback time.Duration, keys ...string) (time.Duration, error) {
 	value := a.option(keys...)
 	if value == "" {
-		return otherwise, nil
+		return fallback, nil
 	}
 	n, err := strconv.ParseUint(value, 10, 31)
 	if err != nil {
 		return 0, fault.Errorf(fault.ErrInvalid, "%s must be a whole number, in units of %s", keys[0], unit)
 	}
-	return time.Duration(cmp.Or(n, math.MaxInt32)) * unit, nil
+	if n == 0 {
+		n = math.MaxInt32 // To Java's drivers, 0 means no limit.
+	}
+	return time.Duration(n) * unit, nil
 }

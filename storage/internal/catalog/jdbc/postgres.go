@@ -20,17 +20,22 @@ import (
 )
 
 var (
-	// libpqOptions go to pgx as they are.
+	// libpqOptions are the options of PostgreSQL's own client library that go to the driver as they are.
 	libpqOptions = []string{
-		"user", "password", "passfile", "host", "port", "options", "sslmode", "sslrootcert", "sslcert", "sslkey", "sslpassword",
-		"sslsni", "sslnegotiation", "channel_binding", "require_auth", "target_session_attrs", "application_name", "search_path",
+		"user", "password", "passfile", "host", "port", "options",
+		"sslmode", "sslrootcert", "sslcert", "sslkey", "sslpassword", "sslsni", "sslnegotiation",
+		"channel_binding", "require_auth", "target_session_attrs", "application_name", "search_path",
 	}
-	postgresOptions = append(slices.Clip(libpqOptions), "connect_timeout",
-		"ssl", "currentSchema", "ApplicationName", "targetServerType", "connectTimeout", "socketTimeout")
+	// postgresOptions adds the options that are translated, most of them from Java's driver.
+	postgresOptions = slices.Concat(libpqOptions, []string{
+		"connect_timeout", "ssl", "currentSchema", "ApplicationName", "targetServerType",
+		"connectTimeout", "socketTimeout",
+	})
 )
 
-// postgresBegin makes the commit durable even on a server that does not by default,
-// and frees the row if we vanish. Both last only for the transaction, as poolers need.
+// postgresBegin starts a transaction that is durable even on a server whose commits are
+// not by default, and that frees its row if we vanish. Both settings last only for the
+// transaction, because a connection pooler may give the connection to another client.
 const postgresBegin = `BEGIN; SET LOCAL idle_in_transaction_session_timeout = '60s';
 	SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`
 
@@ -39,73 +44,107 @@ func openPostgres(rest string, java bool, p *props.Set) (*database, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings, err1 := libpqSettings(a)
-	dial, err2 := a.duration(time.Second, connectTimeout, "connectTimeout", "connect_timeout")
-	timeout, err3 := a.duration(time.Second, statementTimeout, "socketTimeout")
-	if err := errors.Join(err1, err2, err3); err != nil {
+	settings, errSettings := libpqSettings(a)
+	dialTimeout, errDial := a.duration(time.Second, connectTimeout, "connectTimeout", "connect_timeout")
+	timeout, errTimeout := a.duration(time.Second, statementTimeout, "socketTimeout")
+	if err := errors.Join(errSettings, errDial, errTimeout); err != nil {
 		return nil, err
 	}
-	d := &database{
-		secrets: []string{a.options["password"], a.options["sslpassword"]},
-		timeout: timeout, classify: postgresFailure, begin: postgresBegin, numbered: true,
-		replica: `SELECT 1 WHERE current_setting('transaction_read_only') = 'on'`,
-	}
+
+	secrets := []string{a.options["password"], a.options["sslpassword"]}
 	cfg, err := pgx.ParseConfig(settings)
 	if err != nil {
 		if e, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
-			e.ConnString = "URI"
+			e.ConnString = "URI" // The error would quote the settings, which the user never wrote.
 		}
-		return nil, fault.Errorf(fault.ErrInvalid, "%s", redact.Secrets(err.Error(), d.secrets...))
+		return nil, fault.Errorf(fault.ErrInvalid, "%s", redact.Secrets(err.Error(), secrets...))
 	}
-	// Prepared statements would not survive a pooler.
-	cfg.ConnectTimeout = dial
-	cfg.DefaultQueryExecMode = pgx.QueryExecModeExec
-	d.secrets = append(d.secrets, cfg.Password)
-	d.where = fmt.Sprintf("PostgreSQL database %q at %s", cmp.Or(cfg.Database, cfg.User), net.JoinHostPort(cfg.Host, strconv.Itoa(int(cfg.Port))))
-	d.DB = pool(stdlib.OpenDB(*cfg))
-	return d, nil
+	cfg.ConnectTimeout = dialTimeout
+	cfg.DefaultQueryExecMode = pgx.QueryExecModeExec // Prepared statements would not survive a pooler.
+
+	server := net.JoinHostPort(cfg.Host, strconv.Itoa(int(cfg.Port)))
+	return &database{
+		DB:       limitPool(stdlib.OpenDB(*cfg)),
+		where:    fmt.Sprintf("PostgreSQL database %q at %s", cmp.Or(cfg.Database, cfg.User), server),
+		secrets:  append(secrets, cfg.Password), // That may come from a file or the environment.
+		timeout:  timeout,
+		classify: postgresFailure,
+		begin:    postgresBegin,
+		numbered: true,
+		replica:  `SELECT 1 WHERE current_setting('transaction_read_only') = 'on'`,
+	}, nil
 }
 
-// libpqSettings spells an address, and the options of Java's driver, as libpq's keywords.
+// libpqSettings writes an address, with the options of Java's driver, as libpq's list of KEY='VALUE'.
 func libpqSettings(a address) (string, error) {
 	settings := map[string]string{
-		"dbname": a.database, "host": strings.Join(a.hosts, ","),
-		"search_path": a.options["currentSchema"], "application_name": cmp.Or(a.options["ApplicationName"], "sinter"),
+		"dbname":           a.database,
+		"host":             strings.Join(a.hosts, ","),
+		"search_path":      a.options["currentSchema"],
+		"application_name": cmp.Or(a.options["ApplicationName"], "sinter"),
 	}
 	if strings.Join(a.ports, "") != "" {
 		settings["port"] = strings.Join(a.ports, ",")
 	}
+
+	switch a.options["targetServerType"] {
+	case "primary", "master":
+		settings["target_session_attrs"] = "primary"
+	case "":
+		if len(a.hosts) > 1 {
+			settings["target_session_attrs"] = "primary"
+		}
+	default:
+		return "", fault.Errorf(fault.ErrInvalid, "targetServerType must be primary, since a replica may be behind")
+	}
+
 	verify, err := a.flag("ssl", false)
+	if err != nil {
+		return "", err
+	}
 	if verify {
 		settings["sslmode"] = "verify-full"
 	}
-	switch kind := a.options["targetServerType"]; {
-	case kind == "primary", kind == "master", kind == "" && len(a.hosts) > 1:
-		settings["target_session_attrs"] = "primary"
-	case kind != "":
-		err = fault.Errorf(fault.ErrInvalid, "targetServerType must be primary, since a replica may be behind")
-	}
+
 	for _, key := range libpqOptions {
 		settings[key] = cmp.Or(a.options[key], settings[key])
 	}
+
 	var text strings.Builder
+	escaper := strings.NewReplacer(`\`, `\\`, `'`, `\'`)
 	for key, value := range settings {
 		if value != "" {
-			fmt.Fprintf(&text, "%s='%s' ", key, strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(value))
+			fmt.Fprintf(&text, "%s='%s' ", key, escaper.Replace(value))
 		}
 	}
-	return text.String(), err
+	return text.String(), nil
 }
 
-var postgresFailures = map[string]failure{
-	"40001": busy, "40P01": busy, "55P03": busy, "23505": duplicate, "42P01": noTable, "3D000": noDatabase,
-	"28000": badLogin, "28P01": badLogin, "42501": denied, "25006": readOnly, "22001": unfit, "22021": unfit, "22P05": unfit,
-	"57P01": broken, "57P02": broken, "57P05": broken, "25P03": broken,
-}
-
+// postgresFailure classifies an error by its SQLSTATE code.
 func postgresFailure(err error) failure {
-	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return postgresFailures[e.Code]
+	e, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok {
+		return networkFailure(err)
 	}
-	return networkFailure(err)
+	switch e.Code {
+	case "40001", "40P01", "55P03":
+		return busy
+	case "23505":
+		return duplicate
+	case "42P01":
+		return noTable
+	case "3D000":
+		return noDatabase
+	case "28000", "28P01":
+		return badLogin
+	case "42501":
+		return denied
+	case "25006":
+		return readOnly
+	case "22001", "22021", "22P05":
+		return unfit
+	case "57P01", "57P02", "57P05", "25P03":
+		return broken
+	}
+	return other
 }

@@ -21,8 +21,9 @@ func openSQLite(file string) (*database, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Files are deleted on the strength of a commit, so it must not roll back
-	// after a loss of power. With a rollback journal that takes EXTRA.
+
+	// Files are deleted on the strength of a commit, so it must survive a loss of power.
+	// With SQLite's rollback journal, only synchronous(EXTRA) promises that.
 	dsn := url.URL{Scheme: "file", Path: file, RawQuery: "_pragma=busy_timeout(200)&_pragma=synchronous(EXTRA)"}
 	db, err := sql.Open("sqlite", dsn.String())
 	if err != nil {
@@ -33,13 +34,14 @@ func openSQLite(file string) (*database, error) {
 	return &database{DB: db, where: file, file: file, classify: sqliteFailure, begin: "BEGIN IMMEDIATE"}, nil
 }
 
+// sqliteFailure classifies an error by SQLite's result code.
 func sqliteFailure(err error) failure {
 	e, ok := errors.AsType[*sqlite.Error](err)
 	if !ok {
 		return other
 	}
-	const primary = 0xff
-	switch e.Code() & primary {
+	const primaryCodeMask = 0xff // The higher bits give details.
+	switch e.Code() & primaryCodeMask {
 	case sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED:
 		return busy
 	case sqlite3.SQLITE_CONSTRAINT:
@@ -49,7 +51,7 @@ func sqliteFailure(err error) failure {
 	case sqlite3.SQLITE_FULL:
 		return full
 	case sqlite3.SQLITE_ERROR:
-		if strings.Contains(e.Error(), "no such table") { // It has no code of its own.
+		if strings.Contains(e.Error(), "no such table") { // This error has no code of its own.
 			return noTable
 		}
 	}
