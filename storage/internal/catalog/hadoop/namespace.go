@@ -16,16 +16,19 @@ import (
 	"github.com/sinter/sinter/storage/internal/fileio"
 )
 
-// Namespaces implements Catalog.
+// Namespaces implements catalog.Directory. It joins the names of nested folders with dots.
 func (c *folders) Namespaces(ctx context.Context) ([]string, error) {
 	all, err := c.walk(ctx)
+	if err != nil {
+		return nil, err
+	}
 	slices.Sort(all.namespaces)
-	return slices.Compact(all.namespaces), err
+	return slices.Compact(all.namespaces), nil
 }
 
-// namespace returns the folder of a namespace that exists.
+// namespace returns the folder of a namespace, and fails if there is none.
 func (c *folders) namespace(ctx context.Context, name string) (string, error) {
-	if dir := find(c.root, name); dir != "" {
+	if dir := findNamespace(c.root, name); dir != "" {
 		return dir, nil
 	}
 	names, err := c.Namespaces(ctx)
@@ -35,48 +38,58 @@ func (c *folders) namespace(ctx context.Context, name string) (string, error) {
 	return "", catalog.NoNamespace(c.name, name, names)
 }
 
-// find returns the folder below dir that a dotted name spells, or "". The
-// name of a folder may itself have dots.
-func find(dir, name string) string {
+// findNamespace returns the folder below dir that a dotted name spells, or "". A folder's
+// own name may have dots, so each dot is tried as the end of the first folder's name.
+func findNamespace(dir, name string) string {
 	for end := range len(name) + 1 {
-		if end < len(name) && name[end] != '.' || !isName(name[:end]) {
+		isLast := end == len(name)
+		if !isLast && name[end] != '.' {
 			continue
 		}
 		child := filepath.Join(dir, name[:end])
-		if !isDir(child) || kindOf(child) != isPlain {
+		if !isName(name[:end]) || !canBeNamespace(child) {
 			continue
 		}
-		if end == len(name) {
+		if isLast {
 			return child
-		} else if found := find(child, name[end+1:]); found != "" {
+		}
+		if found := findNamespace(child, name[end+1:]); found != "" {
 			return found
 		}
 	}
 	return ""
 }
 
-// CreateNamespace implements Catalog.
+// canBeNamespace reports whether a path is a folder, and not that of a table.
+func canBeNamespace(dir string) bool { return isDir(dir) && kindOf(dir) == plainFolder }
+
+// CreateNamespace implements catalog.Directory.
 func (c *folders) CreateNamespace(ctx context.Context, name string) error {
-	if find(c.root, name) != "" {
+	if findNamespace(c.root, name) != "" {
 		return fault.Errorf(fault.ErrNamespaceExists, "database %q already exists", name)
 	}
+
 	dir := c.root
 	for level := range strings.SplitSeq(name, ".") {
 		if !isName(level) {
-			return fault.Errorf(fault.ErrInvalid, "%q cannot name a database in a Hadoop catalog, where each part between dots is a folder", name)
+			return fault.Errorf(fault.ErrInvalid,
+				"%q cannot name a database in a Hadoop catalog, where each part between dots is a folder", name)
 		}
 		dir = filepath.Join(dir, level)
-		if _, err := os.Lstat(dir); err == nil && (!isDir(dir) || kindOf(dir) != isPlain) {
-			return fault.Errorf(fault.ErrInvalid, "database %q cannot be created, since %s is a table or a file", name, dir)
+		if exists(dir) && !canBeNamespace(dir) {
+			return fault.Errorf(fault.ErrInvalid,
+				"database %q cannot be created, since %s is a table or a file", name, dir)
 		}
 	}
+
 	if err := fileio.MakeDir(ctx, dir); err != nil {
 		return fmt.Errorf("create database %q: %w", name, err)
 	}
 	return nil
 }
 
-// DropNamespace implements Catalog. It deletes no file.
+// DropNamespace implements catalog.Directory. It deletes no file, only the empty
+// folders that the failed creation of a table may have left.
 func (c *folders) DropNamespace(ctx context.Context, name string) error {
 	dir, err := c.namespace(ctx, name)
 	if err != nil {
@@ -88,22 +101,27 @@ func (c *folders) DropNamespace(ctx context.Context, name string) error {
 	}
 	for _, e := range entries {
 		child := filepath.Join(dir, e.Name())
-		if e.IsDir() && isUnborn(child) {
+		if e.IsDir() && isUnfinishedTable(child) {
 			c.fs.RemoveEmptyDirs(child)
 		}
-		if _, err := os.Lstat(child); err == nil {
-			return fault.Errorf(fault.ErrNotEmpty, "database %q still holds %s; drop its tables and the databases in it, and move other files away", name, child)
+		if exists(child) {
+			return fault.Errorf(fault.ErrNotEmpty,
+				"database %q still holds %s; drop its tables and the databases in it, and move other files away",
+				name, child)
 		}
 	}
-	if err := syscall.Rmdir(dir); errors.Is(err, fs.ErrExist) {
+
+	err = syscall.Rmdir(dir)
+	if errors.Is(err, fs.ErrExist) {
 		return fault.Errorf(fault.ErrNotEmpty, "database %q has just been written to", name)
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("drop database %q: remove %s: %w", name, dir, err)
 	}
 	return fileio.SyncDir(ctx, filepath.Dir(dir))
 }
 
-// NamespaceProperties implements Catalog. As in Java, there is only the location.
+// NamespaceProperties implements catalog.Directory. As in Java, the only property is the location.
 func (c *folders) NamespaceProperties(ctx context.Context, name string) (map[string]string, error) {
 	dir, err := c.namespace(ctx, name)
 	if err != nil {
@@ -112,25 +130,35 @@ func (c *folders) NamespaceProperties(ctx context.Context, name string) (map[str
 	return map[string]string{"location": dir}, nil
 }
 
-// SetNamespaceProperties implements Catalog.
-func (c *folders) SetNamespaceProperties(ctx context.Context, name string, set map[string]string, unset []string) error {
-	// Removing what cannot be there succeeds, as it does elsewhere.
-	if _, err := c.namespace(ctx, name); err != nil || len(set) == 0 && !slices.Contains(unset, "location") {
+// SetNamespaceProperties implements catalog.Directory by refusing any change.
+func (c *folders) SetNamespaceProperties(
+	ctx context.Context, name string, set map[string]string, unset []string,
+) error {
+	if _, err := c.namespace(ctx, name); err != nil {
 		return err
 	}
-	return fault.Errorf(fault.ErrUnsupported, "a database of a Hadoop catalog is only a folder, and cannot have properties; set them on its tables")
+	if len(set) == 0 && !slices.Contains(unset, "location") {
+		return nil // Removing a property that is not there succeeds, as it does in other catalogs.
+	}
+	return fault.Errorf(fault.ErrUnsupported,
+		"a database of a Hadoop catalog is only a folder, and cannot have properties; set them on its tables")
 }
 
-// Tables implements Catalog.
-func (c *folders) Tables(ctx context.Context, namespace string) (names []string, _ error) {
+// Tables implements catalog.Directory.
+func (c *folders) Tables(ctx context.Context, namespace string) ([]string, error) {
 	tables, err := c.tables(ctx, namespace)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
 	for _, t := range tables {
 		names = append(names, t.name.Table)
 	}
-	return names, err
+	return names, nil
 }
 
-// Versions implements Catalog.
+// Versions implements catalog.Directory. A table whose newest version cannot be found gets
+// its folder for a version, so that the caller loads it and learns what is wrong.
 func (c *folders) Versions(ctx context.Context, namespace string) (map[string]string, error) {
 	tables, err := c.tables(ctx, namespace)
 	if err != nil {
@@ -138,7 +166,7 @@ func (c *folders) Versions(ctx context.Context, namespace string) (map[string]st
 	}
 	versions := make(map[string]string, len(tables))
 	for _, t := range tables {
-		versions[t.name.Table] = t.dir // Loading it will say what is wrong.
+		versions[t.name.Table] = t.dir
 		if l, err := list(t.dir); err == nil && l.newest != "" {
 			versions[t.name.Table] = l.version()
 		}
