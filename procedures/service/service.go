@@ -14,8 +14,8 @@ import (
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/state"
 	"github.com/sinter/sinter/procedures"
+	"github.com/sinter/sinter/procedures/service/internal/connect"
 	"github.com/sinter/sinter/procedures/service/internal/queue"
-	"github.com/sinter/sinter/procedures/service/internal/spark"
 	"github.com/sinter/sinter/storage"
 )
 
@@ -65,7 +65,7 @@ func Open(ctx context.Context, cfg Config) (_ *Service, err error) {
 	}
 	s := &Service{cfg: cfg, catalog: cfg.Catalog, log: cfg.Logger}
 	if cfg.SparkConnect != "" {
-		if s.spark, err = spark.Dial(cfg.SparkConnect); err != nil {
+		if s.spark, err = connect.Dial(cfg.SparkConnect); err != nil {
 			return nil, err
 		}
 	}

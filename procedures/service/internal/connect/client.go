@@ -1,6 +1,6 @@
-// Package spark runs SQL on a Spark cluster through Spark Connect, in a way that
+// Package connect runs SQL on a Spark cluster through Spark Connect, in a way that
 // can be stopped, also by a process other than the one that started it.
-package spark
+package connect
 
 import (
 	"cmp"
