@@ -1,5 +1,9 @@
-// Package connect runs SQL on a Spark cluster through Spark Connect, in a way that
-// can be stopped, also by a process other than the one that started it.
+// Package connect runs SQL on a Spark cluster through Spark Connect, Spark's gRPC protocol.
+//
+// A [Client] holds the cluster's address and credentials, and opens one session for each
+// job. The session's id follows from the job's, so a worker that takes a job over can stop
+// the statement that a dead worker left running. A statement outlives a broken connection:
+// the session attaches to it again, and reports an unknown outcome only if that fails.
 package connect
 
 import (
@@ -25,14 +29,15 @@ import (
 // A Client knows how to reach a cluster. Each of its sessions has its own
 // connection, so it holds nothing that needs closing.
 type Client struct {
-	address     string
-	tls         bool
-	token       string
-	user, agent string
-	catalog     string
-	headers     metadata.MD
-	// patience is how long a lost connection may take to come back.
-	patience time.Duration
+	address string
+	tls     bool
+	token   string
+	user    string
+	agent   string
+	catalog string
+	headers metadata.MD
+	// reconnectTimeout is how long a lost connection may take to come back.
+	reconnectTimeout time.Duration
 }
 
 var (
@@ -41,7 +46,7 @@ var (
 )
 
 // Dial checks a URI such as sc://host:15002/;use_ssl=true;token=T. It does not connect.
-// Besides Spark's own parameters it takes catalog, the cluster's name for ours.
+// Besides Spark's own parameters it takes "catalog", the name that the cluster has for Sinter's catalog.
 func Dial(uri string) (*Client, error) {
 	server, rest, _ := strings.Cut(uri, ";")
 	u, err := url.Parse(strings.TrimSuffix(server, "/"))
@@ -56,27 +61,39 @@ func Dial(uri string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{address: net.JoinHostPort(u.Hostname(), port), headers: metadata.MD{}, patience: 30 * time.Second}
-	c.token = params["token"]
-	c.catalog = params["catalog"]
-	// Sessions are found by user, so the default must be the same on every host.
-	c.user = cmp.Or(params["user_id"], "sinter")
-	c.agent = cmp.Or(params["user_agent"], "sinter")
-	needsTLS := c.token != "" && u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback()
-	if c.tls, err = setting.Bool(params, "use_ssl", needsTLS); err != nil {
+
+	c := &Client{
+		address: net.JoinHostPort(u.Hostname(), port),
+		token:   params["token"],
+		// Spark finds sessions by user, so the default must be the same on every host.
+		user:             cmp.Or(params["user_id"], "sinter"),
+		agent:            cmp.Or(params["user_agent"], "sinter"),
+		catalog:          params["catalog"],
+		headers:          metadata.MD{},
+		reconnectTimeout: 30 * time.Second,
+	}
+
+	local := u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()
+	needsTLS := c.token != "" && !local
+	c.tls, err = setting.Bool(params, "use_ssl", needsTLS)
+	if err != nil {
 		return nil, invalid("use_ssl must be true or false")
 	}
 	if needsTLS && !c.tls {
 		return nil, invalid("a token goes to another host only over TLS; leave use_ssl=false out")
 	}
-	return c, c.setHeaders(params)
+	if err := c.setHeaders(params); err != nil {
+		return nil, err
+	}
+	return c, nil
 }
 
-// invalid never repeats the URI, any part of which may be a misplaced token.
+// invalid returns the error for a bad URI. It never repeats the URI, any part of which may be a misplaced token.
 func invalid(why string) error {
 	return fault.Errorf(fault.ErrInvalid, "the Spark Connect URI is not valid: %s", why)
 }
 
+// parameters reads the "name=value;name=value" part of a URI.
 func parameters(text string) (map[string]string, error) {
 	params := map[string]string{}
 	for pair := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ';' }) {
@@ -122,8 +139,11 @@ func (c *Client) connect() (*grpc.ClientConn, error) {
 	if c.tls {
 		transport = credentials.NewTLS(&tls.Config{MinVersion: tls.VersionTLS12})
 	}
-	retry := backoff.DefaultConfig
-	retry.MaxDelay = 2 * time.Second
-	return grpc.NewClient("dns:///"+c.address, grpc.WithTransportCredentials(transport), grpc.WithDisableServiceConfig(),
-		grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: 5 * time.Second}))
+	reconnect := backoff.DefaultConfig
+	reconnect.MaxDelay = 2 * time.Second
+	return grpc.NewClient("dns:///"+c.address,
+		grpc.WithTransportCredentials(transport),
+		grpc.WithDisableServiceConfig(),
+		grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: 5 * time.Second}),
+	)
 }

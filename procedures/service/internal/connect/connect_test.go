@@ -115,7 +115,7 @@ func TestAStatementOutlivesItsStream(t *testing.T) {
 }
 
 func TestOnlySparkCanSayThatAStatementIsOver(t *testing.T) {
-	for failure, unknown := range map[error]bool{
+	for failure, unknownOutcome := range map[error]bool{
 		exception("no secret here"):                     false,
 		exception("[INVALID_HANDLE.SESSION_NOT_FOUND]"): true,
 		status.Error(codes.Unavailable, "secret"):       true,
@@ -126,10 +126,10 @@ func TestOnlySparkCanSayThatAStatementIsOver(t *testing.T) {
 			}
 			return nil, failure
 		})
-		c.patience = time.Millisecond
+		c.reconnectTimeout = time.Millisecond
 		err := query(t.Context(), t, c)
 		require.NotContains(t, err.Error(), "secret")
-		if unknown {
+		if unknownOutcome {
 			require.ErrorIs(t, err, fault.ErrUnknownOutcome)
 		} else {
 			require.NotErrorIs(t, err, fault.ErrUnknownOutcome)

@@ -37,6 +37,7 @@ type response struct {
 	ResultComplete *struct{}
 }
 
+// newMessage builds a message of the protocol from its type's name and its fields.
 func newMessage(name string, values fields) (proto.Message, error) {
 	typ, err := protoregistry.GlobalTypes.FindMessageByName(protoreflect.FullName("spark.connect." + name))
 	if err != nil {
@@ -47,17 +48,26 @@ func newMessage(name string, values fields) (proto.Message, error) {
 		return nil, err
 	}
 	m := typ.New().Interface()
-	return m, protojson.Unmarshal(text, m)
+	if err := protojson.Unmarshal(text, m); err != nil {
+		return nil, err
+	}
+	return m, nil
 }
 
+// request builds a method's request, with the fields that name the session.
 func (s *session) request(method string, values fields) (proto.Message, error) {
-	all := fields{"sessionId": s.id.String(), "userContext": fields{"userId": s.user}, "clientType": s.agent}
+	all := fields{
+		"sessionId":   s.id.String(),
+		"userContext": fields{"userId": s.user},
+		"clientType":  s.agent,
+	}
 	maps.Copy(all, values)
 	return newMessage(method+"Request", all)
 }
 
-// receive decodes the message that fill reads.
-func receive(name string, fill func(any) error) (r response, _ error) {
+// receive has fill read a message of the named type, and returns its fields that matter.
+func receive(name string, fill func(any) error) (response, error) {
+	var r response
 	m, err := newMessage(name, fields{})
 	if err != nil {
 		return r, err
@@ -120,7 +130,8 @@ func (c *Client) describe(err error) string {
 }
 
 // decodeRows returns the rows of Arrow streams as text.
-func decodeRows(batches [][]byte) (rows [][]string, _ error) {
+func decodeRows(batches [][]byte) ([][]string, error) {
+	var rows [][]string
 	for _, data := range batches {
 		reader, err := ipc.NewReader(bytes.NewReader(data))
 		if err != nil {
