@@ -79,3 +79,15 @@ func (s *Store) read(ctx context.Context, where string, args ...any) (all []*Acc
 	}
 	return all, nil
 }
+
+// A Keeper holds a Store for the struct that embeds it. It has no exported method, so
+// a type of the public API can carry the accounts without showing them to other modules.
+type Keeper struct{ store *Store }
+
+// NewKeeper returns a Keeper of the accounts in a state database.
+func NewKeeper(db *state.DB) Keeper { return Keeper{store: NewStore(db)} }
+
+func (k Keeper) kept() *Store { return k.store }
+
+// Of returns the accounts of a value that embeds a [Keeper], such as a *service.Service.
+func Of(keeper interface{ kept() *Store }) *Store { return keeper.kept() }

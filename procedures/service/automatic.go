@@ -13,37 +13,49 @@ import (
 	"github.com/sinter/sinter/procedures/service/internal/queue"
 )
 
-// runAutomatic runs a job that a check queued, and notes the outcome for later
-// checks. A job that is stopped or passed over notes nothing, so its work stays due.
+// runAutomatic runs a job that a check queued, and records the outcome for later
+// checks. A job that is stopped or skipped records nothing, so its work stays due.
 func (s *Service) runAutomatic(ctx context.Context, env procedures.Env, job queue.Job) (procedures.Result, error) {
 	env.Now = s.now()
 	result, ran, err := s.tryAutomatic(ctx, env, job)
-	switch {
-	case absent(err):
+	if isDropped(err) {
 		return procedures.Result{Message: "Nothing to do: the table has been dropped"}, nil
-	case err == nil && !ran, err != nil && ctx.Err() != nil:
+	}
+	skipped := err == nil && !ran
+	stopped := err != nil && ctx.Err() != nil
+	if skipped || stopped {
 		return result, err
 	}
-	paused := false
-	noteErr := s.store().Amend(context.WithoutCancel(ctx), job.Table, func(r *policy.Record) {
-		if err == nil {
-			r.Done(job.Kind, s.now())
-		} else {
-			r.Failed(job.Kind, fault.ForAnyReader(err), s.now())
-		}
-		paused = r.Paused != ""
-	})
-	switch {
-	case err == nil && noteErr != nil:
-		result.Warnings = append(result.Warnings, "The job may be queued again: "+noteErr.Error())
-		return result, nil //nolint:nilerr // The job's work is done.
-	case err != nil && noteErr == nil && paused:
-		return result, fmt.Errorf("%w. The table's maintenance is paused until %s", err, resumeCall(job.Table))
+
+	ctx = context.WithoutCancel(ctx)
+	if err != nil {
+		return result, s.recordFailure(ctx, job, err)
 	}
-	return result, errors.Join(err, noteErr)
+	err = s.store().Amend(ctx, job.Table, func(r *policy.Record) { r.Done(job.Kind, s.now()) })
+	if err != nil {
+		// The work is done, so the job still succeeds.
+		result.Warnings = append(result.Warnings, "The job may be queued again: "+err.Error())
+	}
+	return result, nil
 }
 
-func (s *Service) tryAutomatic(ctx context.Context, env procedures.Env, job queue.Job) (_ procedures.Result, ran bool, err error) {
+// recordFailure backs a failed job's work off, or pauses its table, and returns the job's error.
+func (s *Service) recordFailure(ctx context.Context, job queue.Job, failure error) error {
+	paused := false
+	err := s.store().Amend(ctx, job.Table, func(r *policy.Record) {
+		r.Failed(job.Kind, fault.ForAnyReader(failure), s.now())
+		paused = r.Paused != ""
+	})
+	if err == nil && paused {
+		return fmt.Errorf("%w. The table's maintenance is paused until %s", failure, resumeCall(job.Table))
+	}
+	return errors.Join(failure, err)
+}
+
+// tryAutomatic plans and runs a job if its table's policy still allows that.
+func (s *Service) tryAutomatic(
+	ctx context.Context, env procedures.Env, job queue.Job,
+) (result procedures.Result, ran bool, err error) {
 	defer fault.Recover(&err)
 	effective, obstacle, err := s.admit(ctx, job)
 	if err != nil {
@@ -52,17 +64,20 @@ func (s *Service) tryAutomatic(ctx context.Context, env procedures.Env, job queu
 	if obstacle != "" {
 		return procedures.Result{Message: "Nothing to do: " + obstacle}, false, nil
 	}
+
 	ctx = budget.WithThreads(ctx, s.catalog.Threads())
-	p, err := procedures.Automatic(job.Table, job.Kind).Plan(planning(ctx, env, job), following(env, effective))
+	request := procedures.Automatic(job.Table, job.Kind)
+	p, err := request.Plan(startPlanning(ctx, env, job), withPolicy(env, effective))
 	if err != nil {
 		return procedures.Result{}, false, err
 	}
-	result, err := p.Run(ctx)
+	result, err = p.Run(ctx)
 	return result, true, err
 }
 
-// admit looks for what has come in a job's way while it waited.
-func (s *Service) admit(ctx context.Context, job queue.Job) (e policy.Effective, obstacle string, _ error) {
+// admit returns the policy that a job must follow. If something has come in the
+// job's way while it waited, such as a pause, obstacle says what.
+func (s *Service) admit(ctx context.Context, job queue.Job) (e policy.Effective, obstacle string, err error) {
 	scope, err := s.scope(ctx, job.Table.Namespace)
 	if err != nil {
 		return e, "", err
@@ -74,20 +89,26 @@ func (s *Service) admit(ctx context.Context, job queue.Job) (e policy.Effective,
 	if record.Paused != "" {
 		return e, "the table is paused: " + record.Paused, nil
 	}
+
 	t, err := s.catalog.Table(ctx, job.Table)
 	if err != nil {
 		return e, "", err
 	}
-	e = scope.For(job.Table, identity(t))
+	e = scope.For(job.Table, tableUUID(t))
 	if a := policy.ActivityOf(job.Kind); !e.On(a) {
 		return e, fmt.Sprintf("%s is no longer on for the table", a), nil
 	}
+
 	window, err := scope.Window(t.Metadata().Properties())
 	if err != nil {
 		return e, "", err
 	}
-	if open, err := plan.InWindow(window, s.now()); err != nil || !open {
-		return e, fmt.Sprintf("the window %s has closed", window), err
+	open, err := plan.InWindow(window, s.now())
+	if err != nil {
+		return e, "", err
+	}
+	if !open {
+		return e, fmt.Sprintf("the window %s has closed", window), nil
 	}
 	return e, "", nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -17,23 +16,28 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// Check looks once at every table that a policy covers, and queues the work that
-// is due. Run calls it at each check interval. It reads no file of a table that
-// has not changed, and a table that cannot be read does not make it fail.
-func (s *Service) Check(ctx context.Context) error {
+// checkTables looks once at every table that a policy covers, and queues the work that
+// is due. Run calls it at each check interval. It reads no file of a table that has
+// not changed, and a table that cannot be read does not make it fail.
+func (s *Service) checkTables(ctx context.Context) error {
 	c := &check{Service: s, started: s.now()}
 	scope, err := s.catalogScope(ctx)
-	if err != nil || !scope.Rules.Reach(policy.Target{}, policy.Activities()...) {
+	if err != nil {
 		return err
 	}
+	if !scope.Rules.MayBeOn(policy.Target{}, policy.Activities()...) {
+		return nil
+	}
+
 	err = c.run(ctx, scope)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return errors.Join(err, s.queue.RecordCheck(ctx, c.started, c.report.String(), err))
+	recordErr := s.queue.RecordCheck(ctx, c.started, c.report.String(), err)
+	return errors.Join(err, recordErr)
 }
 
-// A check is one call of Check.
+// A check is one call of checkTables.
 type check struct {
 	*Service
 	started time.Time
@@ -41,7 +45,8 @@ type check struct {
 }
 
 func (c *check) run(ctx context.Context, scope policy.Scope) error {
-	// A job writes its table's record before it ends, so the records are read second.
+	// A job writes its table's record before it ends. So if the records are read
+	// second, that of a table which is not busy includes its last job's outcome.
 	busy, err := c.queue.Busy(ctx)
 	if err != nil {
 		return err
@@ -50,15 +55,18 @@ func (c *check) run(ctx context.Context, scope policy.Scope) error {
 	if err != nil {
 		return err
 	}
-	tables, changes, err := c.covered(ctx, scope, records)
+
+	tables, changes, err := c.coveredTables(ctx, scope, records)
 	if err != nil {
 		return err
 	}
 	covered := len(tables)
-	tables = slices.DeleteFunc(tables, func(t subject) bool { return busy[t.name] })
-	c.report.tables[standingBusy] = covered - len(tables)
+	tables = slices.DeleteFunc(tables, func(t listedTable) bool { return busy[t.name] })
+	c.report.tables[tableBusy] = covered - len(tables)
+
 	read := make([]bool, len(tables))
-	if err := inParallel(ctx, len(tables), func(i int) { read[i] = c.refresh(ctx, tables[i]) }); err != nil {
+	err = inParallel(ctx, len(tables), func(i int) { read[i] = c.refresh(ctx, tables[i]) })
+	if err != nil {
 		return err
 	}
 	for i, t := range tables {
@@ -70,61 +78,71 @@ func (c *check) run(ctx context.Context, scope policy.Scope) error {
 	if _, err := c.store().Save(ctx, changes); err != nil {
 		return err
 	}
-	tuning, err := c.tune(scope.Global)
+
+	tuning, err := c.parseTuning(scope.Global)
 	if err != nil {
 		return err
 	}
 	return c.enqueue(ctx, tables, tuning.lane())
 }
 
-// covered lists the tables that a policy may cover. gone has a nil record for
-// each table that no longer exists.
-func (c *check) covered(ctx context.Context, scope policy.Scope, records policy.Records) (tables []subject, gone policy.Records, _ error) {
+// coveredTables lists the tables that a policy may cover. dropped has a nil record
+// for each table that no longer exists, which Store.Save takes as a removal.
+func (c *check) coveredTables(
+	ctx context.Context, scope policy.Scope, records policy.Records,
+) (tables []listedTable, dropped policy.Records, err error) {
 	databases, err := c.catalog.Namespaces(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	gone = policy.Records{}
+	dropped = policy.Records{}
 	for name := range records {
-		gone[name] = nil
+		dropped[name] = nil
 	}
+
 	unlisted := map[string]bool{}
 	for _, database := range databases {
-		unlisted[database] = true
-		if !scope.Rules.Reach(policy.Target{Namespace: database}, policy.Activities()...) {
+		if !scope.Rules.MayBeOn(policy.Target{Namespace: database}, policy.Activities()...) {
+			unlisted[database] = true
 			continue
 		}
-		listed, err := c.subjects(ctx, scope, records, database)
+		listed, err := c.listTables(ctx, scope, records, database)
 		if err != nil {
-			c.report.problems = append(c.report.problems, fmt.Sprintf("database %s cannot be listed: %v", database, err))
+			c.report.addProblem("database %s cannot be listed: %v", database, err)
+			unlisted[database] = true
 			continue
 		}
-		unlisted[database] = false
 		for _, t := range listed {
-			delete(gone, t.name)
-			if scope.Rules.Reach(policy.Target(t.name), policy.Activities()...) {
+			delete(dropped, t.name)
+			if scope.Rules.MayBeOn(policy.Target(t.name), policy.Activities()...) {
 				tables = append(tables, t)
 			}
 		}
 	}
-	maps.DeleteFunc(gone, func(name storage.Name, _ *policy.Record) bool { return unlisted[name.Namespace] })
-	return tables, gone, nil
+
+	// The tables of a database that was not listed may well exist.
+	maps.DeleteFunc(dropped, func(name storage.Name, _ *policy.Record) bool { return unlisted[name.Namespace] })
+	return tables, dropped, nil
 }
 
 // refresh brings a table's record up to date, and reports whether that took reading the table.
-func (c *check) refresh(ctx context.Context, t subject) bool {
+func (c *check) refresh(ctx context.Context, t listedTable) bool {
 	r := t.record
 	settings := t.scope.For(t.name, r.UUID).Fingerprint()
-	if r.Version == t.version && r.Settings == settings && (!r.Outdated(c.started) || r.Waits(procedures.KindCheck, c.started) || !c.mayWork(r)) {
+	changed := r.Version != t.version || r.Settings != settings
+	due := r.Outdated(c.started) && !r.BacksOff(procedures.KindCheck, c.started) && c.mayWork(r)
+	if !changed && !due {
 		return false
 	}
+
 	r.Version = t.version
 	r.Settings = settings
 	r.Findings = nil
-	switch err := c.assess(ctx, t); {
+	err := c.assess(ctx, t)
+	switch {
 	case err == nil:
 		delete(r.Troubles, procedures.KindCheck)
-	case ctx.Err() == nil && !absent(err) && r.Paused == "":
+	case ctx.Err() == nil && !isDropped(err) && r.Paused == "":
 		r.Window = ""
 		r.Failed(procedures.KindCheck, err, c.started)
 		c.log.WarnContext(ctx, "cannot check a table", "table", t.name.String(), "error", err)
@@ -132,42 +150,60 @@ func (c *check) refresh(ctx context.Context, t subject) bool {
 	return true
 }
 
-// mayWork reports whether a table is neither paused nor outside its window.
+// mayWork reports whether a table is neither paused nor outside its daily window.
+// An invalid window counts as open, so that assessing the table reports the error.
 func (c *check) mayWork(r *policy.Record) bool {
+	if r.Paused != "" {
+		return false
+	}
 	open, err := plan.InWindow(r.Window, c.started)
-	return r.Paused == "" && (open || err != nil) // Assessing the table reports the error.
+	return open || err != nil
 }
 
-func (c *check) assess(ctx context.Context, t subject) (err error) {
+// assess reads a table, and writes the work that it needs into its record.
+func (c *check) assess(ctx context.Context, t listedTable) (err error) {
 	defer fault.Recover(&err)
 	table, err := c.catalog.Table(ctx, t.name)
 	if err != nil {
 		return err
 	}
+
 	r := t.record
-	r.Identify(identity(table))
+	r.Identify(tableUUID(table))
 	effective := t.scope.For(t.name, r.UUID)
 	r.Version = table.Version()
 	r.Settings = effective.Fingerprint()
-	if r.Window, err = t.scope.Window(table.Metadata().Properties()); err != nil || !c.mayWork(r) {
-		return err
-	}
-	if !effective.On(policy.Compaction) && !effective.On(policy.Expiration) {
-		r.Found(policy.Findings{}, c.started)
-		return nil
-	}
-	health, err := procedures.Assess(ctx, following(procedures.Env{Catalog: c.catalog, Now: c.started}, effective), table)
+	r.Window, err = t.scope.Window(table.Metadata().Properties())
 	if err != nil {
 		return err
 	}
-	found := policy.Findings{Due: health.Due, Snapshots: health.Snapshots, Expiring: health.Expiring, NextExpiry: health.NextExpiry, Waiting: health.Waiting != ""}
-	r.Found(found, c.started)
+	if !c.mayWork(r) {
+		return nil
+	}
+	if !effective.On(policy.Compaction) && !effective.On(policy.Expiration) {
+		// Orphan removal goes by the clock alone, so no manifest need be read.
+		r.Found(policy.Findings{}, c.started)
+		return nil
+	}
+
+	env := withPolicy(procedures.Env{Catalog: c.catalog, Now: c.started}, effective)
+	health, err := procedures.Assess(ctx, env, table)
+	if err != nil {
+		return err
+	}
+	r.Found(policy.Findings{
+		Due:        health.Due,
+		Snapshots:  health.Snapshots,
+		Expiring:   health.Expiring,
+		NextExpiry: health.NextExpiry,
+		Waiting:    health.Waiting != "",
+	}, c.started)
 	return nil
 }
 
 // enqueue adds the work of the worst table first. Jobs start in the order added,
 // and a table gets no more until its own have run, so none starves.
-func (c *check) enqueue(ctx context.Context, tables []subject, lane queue.Role) error {
+func (c *check) enqueue(ctx context.Context, tables []listedTable, lane queue.Role) error {
 	type need struct {
 		table  storage.Name
 		work   []procedures.Due
@@ -175,16 +211,18 @@ func (c *check) enqueue(ctx context.Context, tables []subject, lane queue.Role) 
 	}
 	var needs []need
 	for _, t := range tables {
-		n := need{table: t.name, work: c.ready(t)}
+		n := need{table: t.name, work: c.readyWork(t)}
 		for _, w := range n.work {
 			n.weight += w.Weight
 		}
 		needs = append(needs, n)
 	}
 	slices.SortStableFunc(needs, func(a, b need) int { return cmp.Compare(b.weight, a.weight) })
+
 	for _, n := range needs {
 		for _, w := range n.work {
-			id, err := c.queue.Add(ctx, queue.Job{Table: n.table, Kind: w.Kind, Reason: w.Reason, Automatic: true, Lane: lane})
+			job := queue.Job{Table: n.table, Kind: w.Kind, Reason: w.Reason, Automatic: true, Lane: lane}
+			id, err := c.queue.Add(ctx, job)
 			if err != nil {
 				return err
 			}
@@ -196,34 +234,41 @@ func (c *check) enqueue(ctx context.Context, tables []subject, lane queue.Role) 
 	return nil
 }
 
-// ready returns the work that a table can have now, and reports where the table stands.
-func (c *check) ready(t subject) []procedures.Due {
+// readyWork returns the work that a table can have now, and adds the table to the report.
+func (c *check) readyWork(t listedTable) []procedures.Due {
 	r := t.record
 	effective := t.scope.For(t.name, r.UUID)
-	due := r.Due(effective.On, c.started)
-	ready := slices.DeleteFunc(slices.Clone(due), func(w procedures.Due) bool { return r.Waits(w.Kind, c.started) })
 	if hold := r.Hold(c.started, policy.Activities()...); hold != "" {
-		c.report.problems = append(c.report.problems, t.name.String()+" is "+hold)
+		c.report.addProblem("%s is %s", t.name, hold)
 	}
 	for _, a := range policy.Activities() {
 		if effective.Decisions[a].Suspended && r.Findings != nil {
-			c.report.problems = append(c.report.problems, fmt.Sprintf("%s of %s is suspended (see sinter.policies)", a, t.name))
+			c.report.addProblem("%s of %s is suspended (see sinter.policies)", a, t.name)
 		}
 	}
+
+	due := r.Due(effective.On, c.started)
+	var ready []procedures.Due
+	for _, w := range due {
+		if !r.BacksOff(w.Kind, c.started) {
+			ready = append(ready, w)
+		}
+	}
+
 	switch {
 	case r.Paused != "":
-		c.report.tables[standingPaused]++
+		c.report.tables[tablePaused]++
 	case !c.mayWork(r):
-		c.report.tables[standingClosed]++
+		c.report.tables[tableOutsideWindow]++
 	case len(ready) > 0:
-		c.report.tables[standingQueued]++
+		c.report.tables[tableDue]++
 		return ready
 	case len(due) > 0 || r.Findings == nil:
-		c.report.tables[standingFailing]++
+		c.report.tables[tableBackingOff]++
 	case r.Findings.Waiting:
-		c.report.tables[standingWaiting]++
+		c.report.tables[tableAwaitingAudit]++
 	default:
-		c.report.tables[standingFine]++
+		c.report.tables[tableFine]++
 	}
 	return nil
 }

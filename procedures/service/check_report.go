@@ -7,37 +7,50 @@ import (
 	"github.com/sinter/sinter/procedures/internal/plan"
 )
 
-// Where a table can stand after a check.
+// The statuses that a table can have after a check, in the order of the report.
 const (
-	standingQueued = iota
-	standingBusy
-	standingFine
-	standingClosed
-	standingWaiting
-	standingFailing
-	standingPaused
-	standings
+	tableDue = iota
+	tableBusy
+	tableFine
+	tableOutsideWindow
+	tableAwaitingAudit
+	tableBackingOff
+	tablePaused
+	numTableStatuses
 )
 
-var standingWords = [standings]string{"with work due", "with a job already", "with nothing due", "outside the window", "waiting for an audit", "backing off", "paused"}
+var tableStatusWords = [numTableStatuses]string{
+	tableDue:           "with work due",
+	tableBusy:          "with a job already",
+	tableFine:          "with nothing due",
+	tableOutsideWindow: "outside the window",
+	tableAwaitingAudit: "waiting for an audit",
+	tableBackingOff:    "backing off",
+	tablePaused:        "paused",
+}
 
-// A checkReport is what a check found.
+// A checkReport is what a check found. Its text is the check's message in the history.
 type checkReport struct {
-	tables   [standings]int
-	read     int // tables that had to be loaded
-	jobs     int
+	tables   [numTableStatuses]int // how many have each status
+	read     int                   // how many tables had to be loaded
+	jobs     int                   // how many were queued
 	problems []string
 }
 
-func (r checkReport) String() string {
+func (r *checkReport) addProblem(format string, args ...any) {
+	r.problems = append(r.problems, fmt.Sprintf(format, args...))
+}
+
+func (r *checkReport) String() string {
 	var parts []string
 	total := 0
-	for standing, n := range r.tables {
+	for status, n := range r.tables {
 		total += n
 		if n > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", n, standingWords[standing]))
+			parts = append(parts, fmt.Sprintf("%d %s", n, tableStatusWords[status]))
 		}
 	}
+
 	text := "Queued nothing"
 	if r.jobs > 0 {
 		text = "Queued " + plan.Count(r.jobs, "job")
@@ -45,10 +58,11 @@ func (r checkReport) String() string {
 	if total == 0 {
 		text += ": no table that a policy covers was found"
 	} else {
-		text += fmt.Sprintf(". Checked %s and read %d: %s", plan.Count(total, "table"), r.read, strings.Join(parts, ", "))
+		text += fmt.Sprintf(". Checked %s and read %d: %s",
+			plan.Count(total, "table"), r.read, strings.Join(parts, ", "))
 	}
 	if len(r.problems) > 0 {
-		text += ". " + firstOf(r.problems, "; ")
+		text += ". " + joinFirstFew(r.problems, "; ")
 	}
 	return text
 }

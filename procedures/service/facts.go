@@ -12,46 +12,64 @@ import (
 
 // tableFacts are what the views show of one version of a table.
 type tableFacts struct {
-	version, uuid string
-	props         map[string]string // see shownProperties
-	holds         procedures.Holds
-	// noDeletes says why the table's files may not be deleted, or is empty.
-	noDeletes string
+	version string
+	uuid    string
+	props   map[string]string // see shownProperties
+	holds   procedures.Holds
+	// whyNoDeletion says why the table's files may not be deleted, or is empty.
+	whyNoDeletion string
 
 	health   *procedures.Health // nil until a view needs it
 	settings string             // the fingerprint under which holds and health were found
 }
 
 // current reports whether the facts still hold for a table as the catalog lists it.
-func (f tableFacts) current(t subject, now time.Time) bool {
-	ahead := func(end time.Time) bool { return end.IsZero() || now.Before(end) }
-	return f.version == t.version && f.settings == t.scope.For(t.name, f.uuid).Fingerprint() &&
-		ahead(f.holds.Until) && (f.health == nil || ahead(f.health.NextExpiry))
+func (f tableFacts) current(t listedTable, now time.Time) bool {
+	if f.version != t.version || f.settings != t.scope.For(t.name, f.uuid).Fingerprint() {
+		return false
+	}
+	passed := func(end time.Time) bool { return !end.IsZero() && !now.Before(end) }
+	if passed(f.holds.Until) {
+		return false
+	}
+	return f.health == nil || !passed(f.health.NextExpiry)
 }
 
 // facts describes a table's current version, and reads it only if it has changed.
-func (s *Service) facts(ctx context.Context, t subject, withHealth bool) (_ tableFacts, err error) {
+// Without withHealth it reads the metadata file alone, and no manifest.
+func (s *Service) facts(ctx context.Context, t listedTable, withHealth bool) (_ tableFacts, err error) {
 	defer fault.Recover(&err)
 	now := s.now()
-	if f := s.cache.get(t.name); f.current(t, now) && (!withHealth || f.health != nil) {
-		return f, nil
+	cached := s.cache.get(t.name)
+	complete := !withHealth || cached.health != nil
+	if complete && cached.current(t, now) {
+		return cached, nil
 	}
+
 	table, err := s.catalog.Table(ctx, t.name)
 	if err != nil {
 		return tableFacts{}, err
 	}
-	f := tableFacts{version: table.Version(), uuid: identity(table), props: shownProperties(table.Metadata().Properties())}
-	effective := t.scope.For(t.name, f.uuid)
-	f.settings = effective.Fingerprint()
-	f.holds = procedures.FindHolds(table.Metadata(), effective.Policy(), now)
+	uuid := tableUUID(table)
+	effective := t.scope.For(t.name, uuid)
+	f := tableFacts{
+		version:  table.Version(),
+		uuid:     uuid,
+		props:    shownProperties(table.Metadata().Properties()),
+		holds:    procedures.FindHolds(table.Metadata(), effective.Policy(), now),
+		settings: effective.Fingerprint(),
+	}
 	if err := table.CheckDeletable(); err != nil {
-		f.noDeletes = err.Error()
+		f.whyNoDeletion = err.Error()
 	}
 	if withHealth {
-		if f.health, err = procedures.Assess(ctx, following(procedures.Env{Catalog: s.catalog, Now: now}, effective), table); err != nil {
+		env := withPolicy(procedures.Env{Catalog: s.catalog, Now: now}, effective)
+		f.health, err = procedures.Assess(ctx, env, table)
+		if err != nil {
 			return tableFacts{}, err
 		}
 	}
+
 	s.cache.put(t.name, f)
 	return f, nil
 }
@@ -63,7 +81,8 @@ type factsCache struct {
 	rows   int
 }
 
-const cachedRows = 100_000 // some tens of MiB
+// cachedRows limits a factsCache to some tens of MiB.
+const cachedRows = 100_000
 
 func (f tableFacts) rows() int {
 	if f.health == nil {
@@ -85,8 +104,9 @@ func (c *factsCache) put(name storage.Name, f tableFacts) {
 	if f.rows() > cachedRows {
 		return
 	}
-	// Views pass over all tables in one order, so the least recently used is the
-	// next that is needed. The map's own order evicts at random.
+
+	// Views pass over all tables in one order, so the least recently used table is the
+	// next one needed. Evicting in the map's own order, which is random, does better.
 	for other := range c.tables {
 		if c.rows+f.rows() <= cachedRows {
 			break
@@ -96,7 +116,8 @@ func (c *factsCache) put(name storage.Name, f tableFacts) {
 	if c.tables == nil {
 		c.tables = map[storage.Name]tableFacts{}
 	}
-	c.tables[name], c.rows = f, c.rows+f.rows()
+	c.tables[name] = f
+	c.rows += f.rows()
 }
 
 func (c *factsCache) drop(name storage.Name) {

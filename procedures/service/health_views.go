@@ -14,16 +14,64 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// healthColumns returns a view's own columns between table_name and the advice.
+// TableHealth is what the service knows of a table.
+type TableHealth struct {
+	Name storage.Name
+	// Health is nil if the table cannot be read. It is shared, and must not be changed.
+	Health *procedures.Health
+	// LastCompacted is zero if the history has no compaction of the table.
+	LastCompacted time.Time
+	// Advice is the statement to run, if any.
+	Advice string
+	// Problem says why the table is paused, backs off or cannot be read.
+	Problem string
+	// Hold says what maintenance leaves undone for the sake of another engine.
+	Hold string
+}
+
+// Health yields the tables that the user may read, in order of name. If only is given, it
+// yields just those whose Name.String is in it. It reads only tables that have changed.
+func (s *Service) Health(ctx context.Context, only ...string) iter.Seq2[TableHealth, error] {
+	compacted, err := s.queue.LastCompacted(ctx)
+	if err != nil {
+		return func(yield func(TableHealth, error) bool) { yield(TableHealth{}, err) }
+	}
+	return eachTable(ctx, s, only, func(t listedTable) []TableHealth {
+		facts, err := s.facts(ctx, t, true)
+		if isDropped(err) {
+			return nil
+		}
+		h := TableHealth{Name: t.name, LastCompacted: compacted[t.name]}
+		if err != nil {
+			h.Advice = diagnosis(t.name, err)
+			h.Problem = err.Error()
+			return []TableHealth{h}
+		}
+
+		t.record.Identify(facts.uuid)
+		h.Health = facts.health
+		h.Advice = facts.health.Recommendation
+		h.Problem = t.record.Hold(s.now(), policy.Activities()...)
+		h.Hold = joinNonEmpty(facts.holds.Audit, facts.holds.History)
+		if t.record.Paused != "" {
+			h.Advice = diagnosis(t.name, storage.ErrDamaged)
+		}
+		return []TableHealth{h}
+	})
+}
+
+// healthColumns puts a view's own columns between table_name and the advice.
 // They are NULL for a table that cannot be read.
 func healthColumns(own ...procedures.Column) []procedures.Column {
-	for i := range own {
-		own[i].Nullable = true
+	columns := []procedures.Column{{Name: "table_name", Type: procedures.String}}
+	for _, column := range own {
+		column.Nullable = true
+		columns = append(columns, column)
 	}
-	return slices.Concat([]procedures.Column{{Name: "table_name", Type: procedures.String}}, own, []procedures.Column{
-		{Name: "recommendation", Type: procedures.String, Nullable: true},
-		{Name: "problem", Type: procedures.String, Nullable: true},
-	})
+	return append(columns,
+		procedures.Column{Name: "recommendation", Type: procedures.String, Nullable: true},
+		procedures.Column{Name: "problem", Type: procedures.String, Nullable: true},
+	)
 }
 
 func fileColumns() []procedures.Column {
@@ -36,91 +84,69 @@ func fileColumns() []procedures.Column {
 }
 
 func (s *Service) tableHealthView() View {
+	own := append(fileColumns(),
+		procedures.Column{Name: "snapshots", Type: procedures.Long},
+		procedures.Column{Name: "manifests", Type: procedures.Long},
+		procedures.Column{Name: "last_compacted_at", Type: procedures.Timestamp},
+	)
 	return View{
-		Name: "table_health",
-		Columns: healthColumns(append(fileColumns(),
-			procedures.Column{Name: "snapshots", Type: procedures.Long},
-			procedures.Column{Name: "manifests", Type: procedures.Long},
-			procedures.Column{Name: "last_compacted_at", Type: procedures.Timestamp})...),
+		Name:    "table_health",
+		Columns: healthColumns(own...),
 		Rows: func(ctx context.Context, only ...string) iter.Seq2[[]any, error] {
 			return asRows(s.Health(ctx, only...), healthRow)
 		},
 	}
 }
 
-// TableHealth is what the service knows of a table.
-type TableHealth struct {
-	Name          storage.Name
-	Health        *procedures.Health // nil if the table cannot be read; shared, so not to be changed
-	LastCompacted time.Time          // zero if the history has no compaction
-	// Advice is the statement to run, and Problem why the table is paused, backs off or cannot be read.
-	Advice, Problem string
-	// Hold says what maintenance leaves undone for the sake of another engine.
-	Hold string
-}
-
-// Health yields the tables that the user may read, or those of them whose Name.String
-// is among only, in order of name. It reads those that have changed since the last call.
-func (s *Service) Health(ctx context.Context, only ...string) iter.Seq2[TableHealth, error] {
-	compacted, err := s.queue.LastCompacted(ctx)
-	if err != nil {
-		return func(yield func(TableHealth, error) bool) { yield(TableHealth{}, err) }
-	}
-	return eachTable(ctx, s, only, func(t subject) []TableHealth {
-		h := TableHealth{Name: t.name, LastCompacted: compacted[t.name]}
-		switch facts, err := s.facts(ctx, t, true); {
-		case absent(err):
-			return nil
-		case err != nil:
-			h.Advice = diagnosis(t.name, err)
-			h.Problem = err.Error()
-		default:
-			t.record.Identify(facts.uuid)
-			h.Health = facts.health
-			h.Advice = facts.health.Recommendation
-			h.Problem = t.record.Hold(s.now(), policy.Activities()...)
-			h.Hold = joinTexts(facts.holds.Audit, facts.holds.History)
-			if t.record.Paused != "" {
-				h.Advice = diagnosis(t.name, storage.ErrDamaged)
-			}
-		}
-		return []TableHealth{h}
-	})
-}
-
 func healthRow(t TableHealth) []any {
-	counts := make([]any, 6)
+	row := []any{t.Name.String()}
 	if h := t.Health; h != nil {
-		counts = []any{int64(h.DataFiles), int64(h.SmallFiles), int64(h.DeleteFiles), h.TotalBytes, int64(h.Snapshots), int64(h.Manifests)}
+		row = append(row,
+			int64(h.DataFiles), int64(h.SmallFiles), int64(h.DeleteFiles), h.TotalBytes,
+			int64(h.Snapshots), int64(h.Manifests),
+		)
+	} else {
+		row = append(row, nil, nil, nil, nil, nil, nil)
 	}
-	return slices.Concat([]any{t.Name.String()}, counts, []any{nullUnless(!t.LastCompacted.IsZero(), t.LastCompacted), textOrNull(t.Advice), textOrNull(joinTexts(t.Problem, t.Hold))})
+	return append(row,
+		nullUnless(!t.LastCompacted.IsZero(), t.LastCompacted),
+		textOrNull(t.Advice),
+		textOrNull(joinNonEmpty(t.Problem, t.Hold)),
+	)
 }
 
-// joinTexts joins those that are not empty.
-func joinTexts(texts ...string) string {
-	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "; ")
+func joinNonEmpty(texts ...string) string {
+	texts = slices.DeleteFunc(texts, func(text string) bool { return text == "" })
+	return strings.Join(texts, "; ")
 }
 
 func (s *Service) partitionHealthView() View {
+	own := []procedures.Column{{Name: "partition", Type: procedures.String}}
+	own = append(own, fileColumns()...)
 	return View{
 		Name:    "partition_health",
-		Columns: healthColumns(append([]procedures.Column{{Name: "partition", Type: procedures.String}}, fileColumns()...)...),
+		Columns: healthColumns(own...),
 		Rows: func(ctx context.Context, only ...string) iter.Seq2[[]any, error] {
-			return eachTable(ctx, s, only, func(t subject) [][]any { return s.partitionHealth(ctx, t) })
+			return eachTable(ctx, s, only, func(t listedTable) [][]any { return s.partitionRows(ctx, t) })
 		},
 	}
 }
 
-func (s *Service) partitionHealth(ctx context.Context, t subject) (rows [][]any) {
+func (s *Service) partitionRows(ctx context.Context, t listedTable) [][]any {
 	facts, err := s.facts(ctx, t, true)
-	if absent(err) {
+	if isDropped(err) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return [][]any{{t.name.String(), nil, nil, nil, nil, nil, diagnosis(t.name, err), err.Error()}}
 	}
+
+	var rows [][]any
 	for _, p := range facts.health.Partitions {
 		rows = append(rows, []any{
-			t.name.String(), p.Partition, int64(p.DataFiles), int64(p.SmallFiles), int64(p.DeleteFiles), p.TotalBytes, textOrNull(p.Recommendation), nil,
+			t.name.String(), p.Partition,
+			int64(p.DataFiles), int64(p.SmallFiles), int64(p.DeleteFiles), p.TotalBytes,
+			textOrNull(p.Recommendation), nil,
 		})
 	}
 	return rows

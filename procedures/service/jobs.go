@@ -14,12 +14,16 @@ import (
 )
 
 func (s *Service) jobsView() View {
-	return View{Name: "jobs", Columns: JobColumns(), Rows: func(ctx context.Context, _ ...string) iter.Seq2[[]any, error] {
-		return asRows(s.History(ctx, nil), jobRow)
-	}}
+	return View{
+		Name:    "jobs",
+		Columns: JobColumns(),
+		Rows: func(ctx context.Context, _ ...string) iter.Seq2[[]any, error] {
+			return asRows(s.History(ctx, nil), jobRow)
+		},
+	}
 }
 
-// JobColumns are the columns of Jobs.
+// JobColumns returns the columns of [Service.Jobs].
 func JobColumns() []procedures.Column {
 	return []procedures.Column{
 		{Name: "id", Type: procedures.Long},
@@ -39,21 +43,28 @@ func JobColumns() []procedures.Column {
 	}
 }
 
-// A Job is a job or a check.
+// A Job is an entry of the history: a piece of maintenance, or a check of all tables.
 type Job struct {
-	ID             int64
-	Table          storage.Name // zero for a check
-	Kind           procedures.Kind
-	Trigger, State string
-	Executor, User string
-	Started        time.Time // zero while it is queued
-	Duration       time.Duration
-	Before, After  storage.Tally // of one that has succeeded
-	Message        string
-	// Phase and Percent say how far a running one has come.
+	ID       int64
+	Table    storage.Name // zero for a check
+	Kind     procedures.Kind
+	Trigger  string    // why it was queued
+	State    string    // "queued", "running", "succeeded", "failed" or "aborted"
+	Executor string    // where it runs or ran
+	User     string    // who asked for it; empty if a check queued it
+	Started  time.Time // zero while it is queued
+	Duration time.Duration
+	Message  string
+
+	// Before and After count the files of a job that has succeeded.
+	Before storage.Tally
+	After  storage.Tally
+
+	// Phase and Percent say how far a running job has come.
 	Phase   string
 	Percent int
-	// MayAbort says that the user who asked for the job's description may abort it.
+
+	// MayAbort says whether the user who is reading the history may abort the job.
 	MayAbort bool
 }
 
@@ -67,7 +78,7 @@ func (s *Service) History(ctx context.Context, table *storage.Name) iter.Seq2[Jo
 			return
 		}
 		for j, err := range s.queue.History(ctx, table) {
-			if err == nil && !mayTouch(user, accounts.Select, j) {
+			if err == nil && !hasJobPrivilege(user, accounts.Select, j) {
 				continue
 			}
 			if !yield(s.describe(j, user), err) {
@@ -78,22 +89,28 @@ func (s *Service) History(ctx context.Context, table *storage.Name) iter.Seq2[Jo
 }
 
 // Backlog returns the part of the history that is running or queued, oldest first.
-func (s *Service) Backlog(ctx context.Context) (backlog []Job, _ error) {
+func (s *Service) Backlog(ctx context.Context) ([]Job, error) {
 	user, err := accounts.Require(ctx)
 	if err != nil {
 		return nil, err
 	}
 	jobs, err := s.queue.Unfinished(ctx)
+	if err != nil {
+		return nil, err
+	}
+
+	var backlog []Job
 	for _, j := range jobs {
-		if mayTouch(user, accounts.Select, j) {
+		if hasJobPrivilege(user, accounts.Select, j) {
 			backlog = append(backlog, s.describe(j, user))
 		}
 	}
-	return backlog, err
+	return backlog, nil
 }
 
-// Jobs returns History as rows.
-func (s *Service) Jobs(ctx context.Context, table *storage.Name) (rows [][]any, _ error) {
+// Jobs returns [Service.History] as the rows of SHOW COMPACTIONS.
+func (s *Service) Jobs(ctx context.Context, table *storage.Name) ([][]any, error) {
+	var rows [][]any
 	for row, err := range asRows(s.History(ctx, table), jobRow) {
 		if err != nil {
 			return nil, err
@@ -103,19 +120,30 @@ func (s *Service) Jobs(ctx context.Context, table *storage.Name) (rows [][]any, 
 	return rows, nil
 }
 
-// mayTouch reports whether a job is the user's own, or on a table where the user has a privilege.
-func mayTouch(user *accounts.Account, privilege accounts.Privileges, j queue.Job) bool {
+// hasJobPrivilege reports whether a job is the user's own, or on a table where the user has a privilege.
+func hasJobPrivilege(user *accounts.Account, privilege accounts.Privileges, j queue.Job) bool {
 	return j.Account == user.ID() || user.Can(privilege, accounts.Object(j.Table))
 }
 
+// describe turns a job of the queue into what a user sees of it.
 func (s *Service) describe(j queue.Job, user *accounts.Account) Job {
-	d := Job{ID: j.ID, Table: j.Table, Kind: j.Kind, Trigger: j.Reason, State: j.State, User: j.User, Message: j.Result.Message}
-	d.MayAbort = mayTouch(user, accounts.Alter, j)
+	d := Job{
+		ID:       j.ID,
+		Table:    j.Table,
+		Kind:     j.Kind,
+		Trigger:  j.Reason,
+		State:    j.State,
+		User:     j.User,
+		Message:  j.Result.Message,
+		MayAbort: hasJobPrivilege(user, accounts.Alter, j),
+	}
 	if !j.Started.IsZero() && j.State != queue.Queued {
+		end := cmp.Or(j.Ended.Time, s.now())
 		d.Executor = j.Result.Executor
 		d.Started = j.Started.Time
-		d.Duration = cmp.Or(j.Ended.Time, s.now()).Sub(j.Started.Time)
+		d.Duration = end.Sub(d.Started)
 	}
+
 	switch {
 	case j.State == queue.Succeeded:
 		d.Before = j.Result.Before
@@ -130,13 +158,22 @@ func (s *Service) describe(j queue.Job, user *accounts.Account) Job {
 
 func jobRow(j Job) []any {
 	started := !j.Started.IsZero()
-	counted := j.State == queue.Succeeded && j.Kind != procedures.KindCheck
+	hasTable := j.Kind != procedures.KindCheck
+	counted := hasTable && j.State == queue.Succeeded
 	return []any{
-		j.ID, nullUnless(j.Kind != procedures.KindCheck, j.Table.String()), string(j.Kind), j.Trigger, j.State,
-		nullUnless(started, j.Executor), nullUnless(j.User != "", j.User),
-		nullUnless(started, j.Started), nullUnless(started, j.Duration.Milliseconds()),
-		nullUnless(counted, int64(j.Before.Files)), nullUnless(counted, int64(j.After.Files)),
-		nullUnless(counted, j.Before.Bytes), nullUnless(counted, j.After.Bytes),
-		nullUnless(j.Message != "", j.Message),
+		j.ID,
+		nullUnless(hasTable, j.Table.String()),
+		string(j.Kind),
+		j.Trigger,
+		j.State,
+		nullUnless(started, j.Executor),
+		textOrNull(j.User),
+		nullUnless(started, j.Started),
+		nullUnless(started, j.Duration.Milliseconds()),
+		nullUnless(counted, int64(j.Before.Files)),
+		nullUnless(counted, int64(j.After.Files)),
+		nullUnless(counted, j.Before.Bytes),
+		nullUnless(counted, j.After.Bytes),
+		textOrNull(j.Message),
 	}
 }

@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"runtime"
 	"slices"
@@ -14,61 +13,79 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// A subject is a table as the catalog lists it, before any of its files is read.
-type subject struct {
+// A listedTable is a table as the catalog lists it, before any of its files is read.
+type listedTable struct {
 	name    storage.Name
-	version string
-	scope   policy.Scope
-	record  *policy.Record
+	version string         // changes with each commit
+	scope   policy.Scope   // what the table inherits
+	record  *policy.Record // what earlier checks and jobs left
 }
 
-// subjects lists a database's tables, or those of them that are named, in order of name.
-func (s *Service) subjects(ctx context.Context, scope policy.Scope, records policy.Records, database string, only ...string) (subjects []subject, err error) {
-	if scope.Database, err = s.catalog.NamespaceProperties(ctx, database); absent(err) {
+// listTables lists a database's tables, or those of them that are named, in order of name.
+func (s *Service) listTables(
+	ctx context.Context, scope policy.Scope, records policy.Records, database string, only ...string,
+) ([]listedTable, error) {
+	props, err := s.catalog.NamespaceProperties(ctx, database)
+	if isDropped(err) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
+	scope.Database = props
 	versions, err := s.versions(ctx, database, only)
-	if err != nil && !absent(err) {
+	if err != nil && !isDropped(err) {
 		return nil, err
 	}
+
+	var tables []listedTable
 	for _, table := range slices.Sorted(maps.Keys(versions)) {
 		name := storage.Name{Namespace: database, Table: table}
-		subjects = append(subjects, subject{name: name, version: versions[table], scope: scope, record: records.Of(name)})
+		tables = append(tables, listedTable{
+			name:    name,
+			version: versions[table],
+			scope:   scope,
+			record:  records.Of(name),
+		})
 	}
-	return subjects, nil
+	return tables, nil
 }
 
-// versions loads a single table rather than list all, for which a REST catalog loads each.
+// versions returns the version of each of a database's tables, or of those that are named.
 func (s *Service) versions(ctx context.Context, database string, only []string) (map[string]string, error) {
+	// To list the versions, a REST catalog loads every table. For one table that would be waste.
 	if len(only) == 1 {
-		if t, err := s.catalog.Table(ctx, storage.Name{Namespace: database, Table: only[0]}); err == nil {
+		t, err := s.catalog.Table(ctx, storage.Name{Namespace: database, Table: only[0]})
+		if err == nil {
 			return map[string]string{only[0]: t.Version()}, nil
 		}
 	}
+
 	versions, err := s.catalog.Versions(ctx, database)
-	maps.DeleteFunc(versions, func(table, _ string) bool { return len(only) > 0 && !slices.Contains(only, table) })
+	if len(only) > 0 {
+		maps.DeleteFunc(versions, func(table, _ string) bool { return !slices.Contains(only, table) })
+	}
 	return versions, err
 }
 
 // inParallel calls f for each index below n, until ctx ends. It keeps to a few at
 // a time, since each holds a table's file list.
 func inParallel(ctx context.Context, n int, f func(i int)) error {
-	const most = 8
+	const maxCalls = 8
 	var g errgroup.Group
-	g.SetLimit(min(2*runtime.GOMAXPROCS(0), most))
+	g.SetLimit(min(2*runtime.GOMAXPROCS(0), maxCalls))
 	for i := 0; i < n && ctx.Err() == nil; i++ {
 		g.Go(func() error {
 			f(i)
 			return nil
 		})
 	}
-	return errors.Join(g.Wait(), ctx.Err())
+	_ = g.Wait() // No call returns an error.
+	return ctx.Err()
 }
 
-// allSubjects lists the named tables, or else all.
-func (s *Service) allSubjects(ctx context.Context, only []string) (all []subject, _ error) {
+// listAllTables lists the tables of every database, or those that only names as "db.table".
+func (s *Service) listAllTables(ctx context.Context, only []string) ([]listedTable, error) {
 	scope, err := s.catalogScope(ctx)
 	if err != nil {
 		return nil, err
@@ -81,6 +98,8 @@ func (s *Service) allSubjects(ctx context.Context, only []string) (all []subject
 	if err != nil {
 		return nil, err
 	}
+
+	var all []listedTable
 	for _, database := range slices.Sorted(slices.Values(databases)) {
 		var names []string
 		for _, name := range only {
@@ -91,7 +110,7 @@ func (s *Service) allSubjects(ctx context.Context, only []string) (all []subject
 		if len(only) > 0 && len(names) == 0 {
 			continue
 		}
-		tables, err := s.subjects(ctx, scope, records, database, names...)
+		tables, err := s.listTables(ctx, scope, records, database, names...)
 		if err != nil {
 			return nil, err
 		}

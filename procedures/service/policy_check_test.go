@@ -24,7 +24,7 @@ func TestCheckWithoutAPolicyDoesNothing(t *testing.T) {
 	c.fill(c.Create("t", 2), 5)
 	c.call("disable_compaction", "*")
 	ctx, calls := counting()
-	require.NoError(t, c.s.Check(ctx))
+	require.NoError(t, c.s.checkTables(ctx))
 	require.Zero(t, calls.Load())
 	require.Empty(t, c.jobs(func(queue.Job) bool { return true }))
 }
@@ -104,12 +104,12 @@ func TestUnchangedTablesAreNotRead(t *testing.T) {
 	c.restart()
 	c.advance(day)
 	ctx, calls := counting()
-	require.NoError(t, c.s.Check(ctx))
+	require.NoError(t, c.s.checkTables(ctx))
 	require.Zero(t, calls.Load(), "one listing of the database serves all its tables")
 	require.Equal(t, "Queued nothing. Checked 5 tables and read 0: 5 with nothing due", c.lastCheck())
 
 	c.fill(c.Table("t3"), 1)
-	require.NoError(t, c.s.Check(ctx))
+	require.NoError(t, c.s.checkTables(ctx))
 	require.Positive(t, calls.Load())
 	require.Contains(t, c.lastCheck(), "read 1:")
 
@@ -258,10 +258,10 @@ func BenchmarkCheckOfIdleTables(b *testing.B) {
 	defer s.Close()
 	require.NoError(b, s.store().Put(b.Context(), policy.Rule{Activity: policy.Compaction, Enabled: true}))
 	start := time.Now()
-	require.NoError(b, s.Check(b.Context()))
+	require.NoError(b, s.checkTables(b.Context()))
 	first := time.Since(start)
 	for b.Loop() {
-		require.NoError(b, s.Check(b.Context()))
+		require.NoError(b, s.checkTables(b.Context()))
 	}
 	b.ReportMetric(first.Seconds(), "s/first")
 }

@@ -134,7 +134,7 @@ func (c *scene) waiting() []queue.Job {
 // check runs a check, and requires that exactly these jobs then wait, each as "table kind".
 func (c *scene) check(want ...string) {
 	c.t.Helper()
-	require.NoError(c.t, c.s.Check(procedures.AsRoot(testkit.Quick())))
+	require.NoError(c.t, c.s.checkTables(procedures.AsRoot(testkit.Quick())))
 	var got []string
 	for _, j := range c.waiting() {
 		got = append(got, j.Table.Table+" "+string(j.Kind))

@@ -98,7 +98,7 @@ func TestStreamedTablesStayBounded(t *testing.T) {
 	for range rounds {
 		// The jobs that a check queues race the writers.
 		c.advance(time.Minute)
-		require.NoError(t, c.s.Check(testkit.Quick()))
+		require.NoError(t, c.s.checkTables(testkit.Quick()))
 		for range stepsPerRound {
 			for _, s := range streams {
 				s.step(t)
@@ -120,8 +120,8 @@ func TestStreamedTablesStayBounded(t *testing.T) {
 func (s *stream) requireBounded(t *testing.T, steps, retained int) {
 	const trigger, commitsPerStep, jobs = 3, 3, 4
 	dataFiles, deleteFiles := s.table.Files()
-	require.LessOrEqual(t, len(dataFiles), len(streamParts)*(trigger+2*steps), "bases")
-	require.LessOrEqual(t, len(deleteFiles), len(streamParts)*2*trigger+2*2*steps, "deltas")
+	require.LessOrEqual(t, len(dataFiles), len(streamParts)*(trigger+2*steps), "data files")
+	require.LessOrEqual(t, len(deleteFiles), len(streamParts)*2*trigger+2*2*steps, "delete files")
 	history := retained + 2*(commitsPerStep*steps+jobs)
 	require.LessOrEqual(t, len(s.table.Metadata().Snapshots()), history, "snapshots")
 	require.LessOrEqual(t, metadataFiles(t, s.table), history, "metadata files")

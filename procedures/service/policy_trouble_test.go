@@ -173,7 +173,7 @@ func TestUnreadableTableIsTriedAgain(t *testing.T) {
 	c := newScene(t)
 	c.fill(c.Create("t", 2), 4)
 	c.call("enable_compaction", "*")
-	require.NoError(t, c.s.Check(failing(intercept.Open, errors.New("the mount is gone"))))
+	require.NoError(t, c.s.checkTables(failing(intercept.Open, errors.New("the mount is gone"))))
 	require.Contains(t, c.lastCheck(), "the mount is gone")
 	c.check()
 	c.advance(time.Minute)

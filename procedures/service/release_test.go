@@ -43,7 +43,7 @@ func TestReleasedStateOpensWhole(t *testing.T) {
 	c.restart()
 
 	// Each account logs in, and has its grants and its jobs. The job 2 is that of an earlier eve.
-	gate := accounts.NewGate(c.s.Accounts(), "")
+	gate := accounts.NewGate(accounts.Of(c.s), "")
 	for _, want := range []struct {
 		user, password string
 		grants         []accounts.Grant

@@ -16,36 +16,42 @@ func (s *Service) Renamed(ctx context.Context, from, to storage.Name) error {
 	if err != nil {
 		return err
 	}
-	old := policy.Target(from)
-	name := policy.Target(to)
+	oldName := policy.Target(from)
+	newName := policy.Target(to)
 	var moving []policy.Rule
 	for _, a := range policy.Activities() {
-		if rules.Has(old, a) {
-			rule := rules.Decide(old, "", a).Rule
-			rule.Target = name
+		if rules.Has(oldName, a) {
+			rule := rules.Own(oldName, a)
+			rule.Target = newName
 			moving = append(moving, rule)
 		}
 	}
-	overwritten := slices.DeleteFunc(rules.Guarding(name), func(r policy.Rule) bool { return !rules.Has(old, r.Activity) })
-	heirs, err := s.heirs(ctx, rules, overwritten)
+
+	// The moving rules may overwrite those of a table that had the new name before.
+	overwritten := rules.Protective(newName)
+	overwritten = slices.DeleteFunc(overwritten, func(r policy.Rule) bool { return !rules.Has(oldName, r.Activity) })
+	optOuts, err := s.optOutsForRenamed(ctx, rules, overwritten)
 	if err != nil {
 		return err
 	}
-	if err := s.putRules(ctx, append(heirs, moving...)); err != nil {
+
+	if err := s.putRules(ctx, append(optOuts, moving...)); err != nil {
 		return err
 	}
 	for _, rule := range moving {
-		if err := s.store().Remove(ctx, old, rule.Activity); err != nil {
+		if err := s.store().Remove(ctx, oldName, rule.Activity); err != nil {
 			return err
 		}
 	}
-	return s.store().Forget(ctx, old)
+	return s.store().Forget(ctx, oldName)
 }
 
-// heirs finds the tables that were renamed after they got one of the leaving rules,
-// and returns an opt-out for each under its present name. Without that, a wider
+// optOutsForRenamed finds the tables that were renamed after they got one of the leaving
+// rules, and returns an opt-out for each under its present name. Without that, a wider
 // policy would take the table over as soon as the rule is gone.
-func (s *Service) heirs(ctx context.Context, rules policy.Rules, leaving []policy.Rule) (heirs []policy.Rule, _ error) {
+func (s *Service) optOutsForRenamed(
+	ctx context.Context, rules policy.Rules, leaving []policy.Rule,
+) ([]policy.Rule, error) {
 	if len(leaving) == 0 {
 		return nil, nil
 	}
@@ -53,8 +59,10 @@ func (s *Service) heirs(ctx context.Context, rules policy.Rules, leaving []polic
 	if err != nil {
 		return nil, err
 	}
+
+	var optOuts []policy.Rule
 	for _, database := range databases {
-		tables, err := s.subjects(ctx, policy.Scope{}, policy.Records{}, database)
+		tables, err := s.listTables(ctx, policy.Scope{}, policy.Records{}, database)
 		if err != nil {
 			return nil, fmt.Errorf("look for renamed tables: %w", err)
 		}
@@ -63,14 +71,15 @@ func (s *Service) heirs(ctx context.Context, rules policy.Rules, leaving []polic
 			if err != nil {
 				continue // One table that does not load must not block the policies of all.
 			}
+			name := policy.Target(t.name)
 			for _, r := range leaving {
-				if name := policy.Target(t.name); r.UUID == f.uuid && !rules.Has(name, r.Activity) {
-					heir := r.Off()
-					heir.Target = name
-					heirs = append(heirs, heir)
+				if r.UUID == f.uuid && !rules.Has(name, r.Activity) {
+					optOut := r.Off()
+					optOut.Target = name
+					optOuts = append(optOuts, optOut)
 				}
 			}
 		}
 	}
-	return heirs, ctx.Err()
+	return optOuts, ctx.Err()
 }

@@ -13,8 +13,9 @@ import (
 	"github.com/sinter/sinter/procedures/service/internal/queue"
 )
 
-// newJob returns the job of a request, and the id of its table. The job belongs to the
-// account of the context. It has no lane if no other process could understand it.
+// newJob returns the job of a request, and the UUID of its table. The job belongs to the account
+// of the context. If no other process could understand the request, the job has no lane,
+// which means that only this process may run it.
 func (s *Service) newJob(ctx context.Context, env procedures.Env, r procedures.Request) (queue.Job, uuid.UUID, error) {
 	user, err := accounts.Require(ctx)
 	if err != nil {
@@ -41,8 +42,8 @@ func (s *Service) newJob(ctx context.Context, env procedures.Env, r procedures.R
 	return j, tableID, nil
 }
 
-// Do runs a request and returns its result. One that is a job first waits until its
-// table has no other. A live compactor then does the work, or else this process.
+// Do runs a request and returns its result. A request that runs as a job first waits until
+// its table has no other job. A live compactor then does the work, or else this process.
 // The end of ctx aborts the job.
 func (s *Service) Do(ctx context.Context, env procedures.Env, r procedures.Request) (procedures.Result, error) {
 	env = s.Env(env)
@@ -53,7 +54,7 @@ func (s *Service) Do(ctx context.Context, env procedures.Env, r procedures.Reque
 	if err != nil {
 		return procedures.Result{}, err
 	}
-	// A preview is known only here, and another process would take more than it has listed.
+	// Only this process knows a preview, so another might delete more than the preview listed.
 	if env.Local || procedures.IsWithinPreview(ctx) {
 		j.Lane = ""
 	}
@@ -65,9 +66,9 @@ func (s *Service) Do(ctx context.Context, env procedures.Env, r procedures.Reque
 	)
 	runHere := func(ctx context.Context, j queue.Job, report func(procedures.Event)) (procedures.Result, error) {
 		ranHere = true
-		result, failure = s.runRequest(ctx, reporting(env, j, report), j, r, tableID)
-		if cause := context.Cause(ctx); failure != nil && errors.Is(cause, fault.ErrAborted) {
-			failure = queue.Explain(failure, cause)
+		result, failure = s.runRequest(ctx, jobEnv(env, j, report), j, r, tableID)
+		cause := context.Cause(ctx)
+		if failure != nil && errors.Is(cause, fault.ErrAborted) {
 		}
 		return result, failure
 	}
@@ -126,7 +127,7 @@ func (s *Service) Submit(
 }
 
 // Abort stops a job, waits for that, and says what became of it.
-func (s *Service) Abort(ctx context.Context, id int64) (message string, _ error) {
+func (s *Service) Abort(ctx context.Context, id int64) (string, error) {
 	user, err := accounts.Require(ctx)
 	if err != nil {
 		return "", err
@@ -135,12 +136,14 @@ func (s *Service) Abort(ctx context.Context, id int64) (message string, _ error)
 	if err != nil {
 		return "", err
 	}
-	if !mayTouch(user, accounts.Alter, j) {
-		return "", fault.Errorf(accounts.ErrDenied, "access denied: job %d is not yours, and you lack ALTER on its table", id)
+	if !hasJobPrivilege(user, accounts.Alter, j) {
+		return "", fault.Errorf(accounts.ErrDenied,
+			"access denied: job %d is not yours, and you lack ALTER on its table", id)
 	}
 	if !j.Ended.IsZero() {
 		return fmt.Sprintf("Job %d had already ended: it is %s", id, j.State), nil
 	}
+
 	j, err = s.queue.Abort(ctx, id, "aborted by "+user.User)
 	switch {
 	case err != nil:
@@ -148,7 +151,8 @@ func (s *Service) Abort(ctx context.Context, id int64) (message string, _ error)
 	case j.State == queue.Aborted:
 		return fmt.Sprintf("Job %d was %s", id, j.Result.Message), nil
 	case j.Ended.IsZero():
-		return fmt.Sprintf("Job %d was told to stop, and %s has not answered yet; see SHOW COMPACTIONS", id, j.Result.Executor), nil
+		return fmt.Sprintf("Job %d was told to stop, and %s has not answered yet; see SHOW COMPACTIONS",
+			id, j.Result.Executor), nil
 	}
 	return fmt.Sprintf("Job %d %s before it could be stopped: %s", id, j.State, j.Result.Message), nil
 }

@@ -39,8 +39,8 @@ func deploy(t *testing.T) *deployment {
 // createUser makes an account without privileges, and returns a context for it.
 func (d *deployment) createUser(user string) context.Context {
 	name := accounts.Name{User: user, Host: "%"}
-	require.NoError(d.T, d.client.Accounts().Apply(d.T.Context(), accounts.Add(name, accounts.Credential{})))
-	account, err := d.client.Accounts().Find(d.T.Context(), name)
+	require.NoError(d.T, accounts.Of(d.client).Apply(d.T.Context(), accounts.Add(name, accounts.Credential{})))
+	account, err := accounts.Of(d.client).Find(d.T.Context(), name)
 	require.NoError(d.T, err)
 	return accounts.NewContext(d.T.Context(), account)
 }

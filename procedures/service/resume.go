@@ -8,6 +8,7 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
+// resume declares resume_maintenance.
 func (s *Service) resume() *procedures.Procedure {
 	columns := []procedures.Column{
 		{Name: "table_name", Type: procedures.String},
@@ -15,16 +16,19 @@ func (s *Service) resume() *procedures.Procedure {
 		{Name: "was", Type: procedures.String, Nullable: true},
 	}
 	return &procedures.Procedure{
-		Name:    "resume_maintenance",
-		Access:  procedures.Alters,
-		Help:    "Ends the pause of a damaged table, and any back-off, so that the next check tries it again.",
-		Params:  []procedures.Param{{Name: "table", Type: procedures.String, Required: true, Help: "The table, as `[[catalog.]db.]table`."}},
+		Name:   "resume_maintenance",
+		Access: procedures.Alters,
+		Help:   "Ends the pause of a damaged table, and any back-off, so that the next check tries it again.",
+		Params: []procedures.Param{
+			{Name: "table", Type: procedures.String, Required: true, Help: "The table, as `[[catalog.]db.]table`."},
+		},
 		Columns: columns,
 		Explain: columns,
 		Planner: s.planResume,
 	}
 }
 
+// resumeCall returns the statement that ends a table's pause.
 func resumeCall(name storage.Name) string {
 	return "CALL resume_maintenance(" + quoteTarget(policy.Target(name)) + ")"
 }

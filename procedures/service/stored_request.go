@@ -25,7 +25,8 @@ type storedRequest struct {
 	Args      map[string]json.RawMessage `json:"args,omitempty"`
 }
 
-// encodeRequest reports false for a request that would mean something else in another process.
+// encodeRequest returns a request's stored form. It reports false for a request that
+// would mean something else in another process.
 func encodeRequest(r procedures.Request, env procedures.Env, tableID uuid.UUID) (string, bool) {
 	if r.NeedsSession() {
 		return "", false
@@ -46,28 +47,35 @@ func encodeRequest(r procedures.Request, env procedures.Env, tableID uuid.UUID) 
 		}
 		stored.Args[name] = data
 	}
+
 	data, err := json.Marshal(stored)
-	// That escape is what JSON makes of bytes that are not UTF-8.
+	// JSON writes this escape in place of bytes that are not UTF-8, so they would be lost.
 	if err != nil || bytes.Contains(data, []byte(`\ufffd`)) {
 		return "", false
 	}
 	return string(data), true
 }
 
-func decodeRequest(text string) (stored storedRequest, r procedures.Request, err error) {
-	if err := json.Unmarshal([]byte(text), &stored); err != nil {
+func decodeRequest(text string) (storedRequest, procedures.Request, error) {
+	var stored storedRequest
+	var r procedures.Request
+	err := json.Unmarshal([]byte(text), &stored)
+	if err != nil {
 		return stored, r, fmt.Errorf("read the job's request: %w", err)
 	}
-	if r.Procedure, err = procedures.FindJob(stored.Procedure, stored.Command); err != nil {
+	r.Procedure, err = procedures.FindJob(stored.Procedure, stored.Command)
+	if err != nil {
 		return stored, r, err
 	}
+
 	r.Args = procedures.Args{}
 	for _, param := range r.Procedure.Params {
 		data, given := stored.Args[param.Name]
 		if !given {
 			continue
 		}
-		if r.Args[param.Name], err = param.Type.DecodeJSON(data); err != nil {
+		r.Args[param.Name], err = param.Type.DecodeJSON(data)
+		if err != nil {
 			return stored, r, fmt.Errorf("read the job's argument %s: %w", param.Name, err)
 		}
 	}
@@ -78,12 +86,12 @@ func decodeRequest(text string) (stored storedRequest, r procedures.Request, err
 	return stored, r, nil
 }
 
-// inZone gives a time its zone's rules again. If this host's rules by that name
-// disagree, as those for "Local" may, the time keeps its bare offset.
+// inZone moves a decoded time, which has only an offset, back into its named zone. If this
+// host's zone of that name has another offset, as "Local" may, the time keeps its own.
 func inZone(t time.Time, name string) time.Time {
 	_, offset := t.Zone()
 	if zone, err := time.LoadLocation(name); err == nil {
-		if _, there := t.In(zone).Zone(); there == offset {
+		if _, localOffset := t.In(zone).Zone(); localOffset == offset {
 			return t.In(zone)
 		}
 	}

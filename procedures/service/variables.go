@@ -40,7 +40,7 @@ func IsVariable(name string) (canonical string, ok bool) {
 	return s.Name, ok
 }
 
-// tuning is how the service runs.
+// tuning is the part of the Config that SET GLOBAL can change while the service runs.
 type tuning struct {
 	checkInterval time.Duration
 	parallel      int
@@ -53,34 +53,47 @@ func (s *Service) tuning(ctx context.Context) (tuning, error) {
 	if err != nil {
 		return tuning{}, err
 	}
-	return s.tune(stored)
+	return s.parseTuning(stored)
 }
 
-func (s *Service) tune(values map[string]string) (tuning, error) {
-	t := tuning{checkInterval: s.cfg.CheckInterval}
+// parseTuning lays the values of global variables over the configuration.
+// It reports every value that is invalid.
+func (s *Service) parseTuning(values map[string]string) (tuning, error) {
 	parallel, parallelErr := setting.Int(values, parallelVariable, int64(s.cfg.Parallel), 1)
-	if text, set := values[parallelVariable]; set && (parallelErr != nil || parallel > maxParallel) {
-		parallelErr = fault.Errorf(fault.ErrInvalid, "%s is %q; it must be a whole number from 1 to %d", parallelVariable, text, maxParallel)
+	text, set := values[parallelVariable]
+	if set && (parallelErr != nil || parallel > maxParallel) {
+		parallelErr = fault.Errorf(fault.ErrInvalid,
+			"%s is %q; it must be a whole number from 1 to %d", parallelVariable, text, maxParallel)
 	}
+
 	mode, modeErr := setting.Choice(values, serviceVariable, "ON", "ON", "OFF", "TRUE", "FALSE", "1", "0")
-	t.parallel = int(parallel)
-	t.useCompactors = mode == "ON" || mode == "TRUE" || mode == "1"
+
+	interval := s.cfg.CheckInterval
 	var intervalErr error
 	if text, set := values[intervalVariable]; set {
-		t.checkInterval, intervalErr = parseInterval(text)
+		interval, intervalErr = parseInterval(text)
+	}
+
+	t := tuning{
+		checkInterval: interval,
+		parallel:      int(parallel),
+		useCompactors: mode == "ON" || mode == "TRUE" || mode == "1",
 	}
 	return t, errors.Join(parallelErr, modeErr, intervalErr)
 }
 
 // parseInterval reads a duration, or a number of seconds.
 func parseInterval(text string) (time.Duration, error) {
-	const least = 100 * time.Millisecond
-	d, err := time.ParseDuration(strings.TrimSpace(text))
-	if _, notNumber := strconv.ParseFloat(strings.TrimSpace(text), 64); notNumber == nil {
-		d, err = time.ParseDuration(strings.TrimSpace(text) + "s")
+	const shortest = 100 * time.Millisecond
+	duration := strings.TrimSpace(text)
+	if _, err := strconv.ParseFloat(duration, 64); err == nil {
+		duration += "s"
 	}
-	if err != nil || d < least {
-		return 0, fault.Errorf(fault.ErrInvalid, "%s is %q; it must be a number of seconds, or a duration such as '30s' or '5m', and at least %s", intervalVariable, text, least)
+	d, err := time.ParseDuration(duration)
+	if err != nil || d < shortest {
+		return 0, fault.Errorf(fault.ErrInvalid,
+			"%s is %q; it must be a number of seconds, or a duration such as '30s' or '5m', and at least %s",
+			intervalVariable, text, shortest)
 	}
 	return d, nil
 }
@@ -91,44 +104,52 @@ func (s *Service) Globals(ctx context.Context) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	t, err := s.tune(stored)
+	t, err := s.parseTuning(stored)
 	if err != nil {
 		return nil, err
 	}
+
 	values := map[string]string{
 		serviceVariable:  onOff(t.useCompactors),
 		intervalVariable: t.checkInterval.String(),
 		parallelVariable: strconv.Itoa(t.parallel),
 	}
-	for _, v := range (policy.Scope{Global: stored}).Values(nil) {
+	scope := policy.Scope{Global: stored}
+	for _, v := range scope.Values(nil) {
 		values[v.Name] = v.Text
 	}
 	return values, nil
 }
 
-// SetGlobal sets a variable for every process that shares the state. It outlasts
-// them, and wins over their Config, until it is set to nil.
-func (s *Service) SetGlobal(ctx context.Context, name string, value *string) (warnings []string, _ error) {
+// SetGlobal sets a variable for every process that shares the state. The value outlasts
+// those processes and wins over their Config, until it is set to nil.
+func (s *Service) SetGlobal(ctx context.Context, name string, value *string) (warnings []string, err error) {
 	canonical, ok := IsVariable(name)
 	if !ok {
 		known, err := s.Globals(ctx)
 		if err != nil {
 			return nil, err
 		}
-		return nil, fault.Errorf(fault.ErrInvalid, "there is no variable %q; Sinter's are %s", name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+		names := slices.Sorted(maps.Keys(known))
+		return nil, fault.Errorf(fault.ErrInvalid,
+			"there is no variable %q; Sinter's are %s", name, strings.Join(names, ", "))
 	}
 	if value == nil {
 		return nil, s.store().SetGlobal(ctx, canonical, nil)
 	}
+
 	props := map[string]string{strings.ToLower(name): *value}
-	_, err := s.tune(map[string]string{canonical: *value})
 	if _, inherited := policy.Setting(canonical); inherited {
 		err = procedures.CheckProperties(props)
+	} else {
+		_, err = s.parseTuning(map[string]string{canonical: *value})
 	}
 	if err != nil {
 		return nil, err
 	}
-	if warnings, err = s.settingWarnings(ctx, policy.Target{}, props); err != nil {
+
+	warnings, err = s.settingWarnings(ctx, policy.Target{}, props)
+	if err != nil {
 		return nil, err
 	}
 	return warnings, s.store().SetGlobal(ctx, canonical, new(strings.TrimSpace(*value)))

@@ -24,8 +24,10 @@ func (s *Service) Views() []View {
 
 // eachTable yields the rows of the named tables, or else of all, that the user may
 // read, in order of name. rows is called for a few tables at a time.
-func eachTable[Row any](ctx context.Context, s *Service, only []string, rows func(subject) []Row) iter.Seq2[Row, error] {
-	const batch = 16
+func eachTable[Row any](
+	ctx context.Context, s *Service, only []string, rows func(listedTable) []Row,
+) iter.Seq2[Row, error] {
+	const batchSize = 16
 	return func(yield func(Row, error) bool) {
 		var none Row
 		user, err := accounts.Require(ctx)
@@ -33,15 +35,19 @@ func eachTable[Row any](ctx context.Context, s *Service, only []string, rows fun
 			yield(none, err)
 			return
 		}
-		tables, err := s.allSubjects(ctx, only)
+		tables, err := s.listAllTables(ctx, only)
 		if err != nil {
 			yield(none, err)
 			return
 		}
-		tables = slices.DeleteFunc(tables, func(t subject) bool { return !user.Can(accounts.Select, accounts.Object(t.name)) })
-		for tables := range slices.Chunk(tables, batch) {
-			results := make([][]Row, len(tables))
-			if err := inParallel(ctx, len(tables), func(i int) { results[i] = rows(tables[i]) }); err != nil {
+		tables = slices.DeleteFunc(tables, func(t listedTable) bool {
+			return !user.Can(accounts.Select, accounts.Object(t.name))
+		})
+
+		for batch := range slices.Chunk(tables, batchSize) {
+			results := make([][]Row, len(batch))
+			err := inParallel(ctx, len(batch), func(i int) { results[i] = rows(batch[i]) })
+			if err != nil {
 				yield(none, err)
 				return
 			}
@@ -54,7 +60,7 @@ func eachTable[Row any](ctx context.Context, s *Service, only []string, rows fun
 	}
 }
 
-// asRows gives each value as a view's row.
+// asRows turns each value into a view's row.
 func asRows[T any](values iter.Seq2[T, error], row func(T) []any) iter.Seq2[[]any, error] {
 	return func(yield func([]any, error) bool) {
 		for v, err := range values {
@@ -65,6 +71,7 @@ func asRows[T any](values iter.Seq2[T, error], row func(T) []any) iter.Seq2[[]an
 	}
 }
 
+// nullUnless returns v if it is known, and otherwise nil, which a view shows as NULL.
 func nullUnless(known bool, v any) any {
 	if !known {
 		return nil

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/apache/iceberg-go/table"
-
 	"github.com/google/uuid"
 
 	"github.com/sinter/sinter/internal/accounts"
@@ -23,7 +22,7 @@ import (
 // work runs a job from the queue.
 func (s *Service) work(ctx context.Context, j queue.Job, report func(procedures.Event)) (procedures.Result, error) {
 	start := time.Now()
-	env := reporting(s.Env(procedures.Env{}), j, report)
+	env := jobEnv(s.Env(procedures.Env{}), j, report)
 	result, err := s.runQueued(procedures.AsRoot(ctx), env, j)
 
 	elapsed := time.Since(start).Round(time.Millisecond)
@@ -53,8 +52,8 @@ func (s *Service) runQueued(ctx context.Context, env procedures.Env, j queue.Job
 	return s.runRequest(ctx, env, j, r, stored.TableUUID)
 }
 
-// reporting marks what an environment commits as a job's, and sends the job its progress.
-func reporting(env procedures.Env, j queue.Job, report func(procedures.Event)) procedures.Env {
+// jobEnv returns an environment that marks its commits as a job's, and reports its progress to the job.
+func jobEnv(env procedures.Env, j queue.Job, report func(procedures.Event)) procedures.Env {
 	observe := env.Observe
 	env.Job = j.Token
 	env.Observe = func(e procedures.Event) {
@@ -66,8 +65,8 @@ func reporting(env procedures.Env, j queue.Job, report func(procedures.Event)) p
 	return env
 }
 
-// planning reports that a job is being planned, and returns the context for that.
-func planning(ctx context.Context, env procedures.Env, j queue.Job) context.Context {
+// startPlanning reports that a job is being planned, and returns the context to plan it in.
+func startPlanning(ctx context.Context, env procedures.Env, j queue.Job) context.Context {
 	if env.Observe == nil {
 		return ctx
 	}
@@ -82,32 +81,38 @@ func planning(ctx context.Context, env procedures.Env, j queue.Job) context.Cont
 // tableID is that of the table for which the job was queued.
 func (s *Service) runRequest(
 	ctx context.Context, env procedures.Env, j queue.Job, r procedures.Request, tableID uuid.UUID,
-) (none procedures.Result, err error) {
+) (_ procedures.Result, err error) {
 	defer fault.Recover(&err)
 	t, err := s.catalog.Table(ctx, j.Table)
 	if err != nil {
-		return none, err
+		return procedures.Result{}, err
 	}
 	if t.Metadata().TableUUID() != tableID {
-		return none, fault.Errorf(fault.ErrConflict, "%s is not the table that the job was queued for: it was dropped and created again, or %s has another catalog", j.Table, j.Result.Executor)
+		return procedures.Result{}, fault.Errorf(fault.ErrConflict,
+			"%s is not the table that the job was queued for: it was dropped and created again, "+
+				"or %s has another catalog", j.Table, j.Result.Executor)
 	}
-	// Spark's commits have no mark, so beside them a marked one may be only a part.
-	if j.Attempts > 1 && !r.CommitsInSteps() && env.Spark == nil {
+
+	// Spark's commits do not carry the job's token. So where Spark may have had a share,
+	// a commit that does carry it may be only a part of the job.
+	oneCommit := !r.CommitsInSteps() && env.Spark == nil
+	if j.Attempts > 1 && oneCommit {
 		if result, found := committedBy(t.Metadata(), j.Token); found {
 			return result, nil
 		}
 	}
+
+	// Errors go back to the job's owner, so they must hide what that account may not see.
 	owner, err := s.owner(ctx, j)
 	if err != nil {
-		return none, err
+		return procedures.Result{}, err
 	}
 	ctx = accounts.NewContext(ctx, owner)
 	ctx = budget.WithThreads(ctx, s.catalog.Threads())
-	plan, err := r.Plan(planning(ctx, env, j), env)
+	plan, err := r.Plan(startPlanning(ctx, env, j), env)
 	if err != nil {
-		return none, owner.Conceal(err)
+		return procedures.Result{}, owner.Conceal(err)
 	}
-	// The error goes back to the job's owner.
 	result, err := plan.Run(ctx)
 	return result, owner.Conceal(err)
 }
@@ -115,9 +120,11 @@ func (s *Service) runRequest(
 // owner returns the account that a job runs as. It refuses the job of a dropped
 // account, whether or not another has taken the name.
 func (s *Service) owner(ctx context.Context, j queue.Job) (*accounts.Account, error) {
-	account, err := s.Accounts().FindID(ctx, j.Account)
+	account, err := accounts.Of(s).FindID(ctx, j.Account)
 	if errors.Is(err, accounts.ErrNotFound) {
-		return nil, fault.Errorf(fault.ErrRefused, "the account of %s was dropped while its job waited, so the job was not run; run the statement again if it is still wanted", j.User)
+		return nil, fault.Errorf(fault.ErrRefused,
+			"the account of %s was dropped while its job waited, so the job was not run; "+
+				"run the statement again if it is still wanted", j.User)
 	}
 	return account, err
 }
@@ -128,9 +135,12 @@ func committedBy(m table.Metadata, token string) (procedures.Result, bool) {
 		if history.Summary(&snapshot, procedures.JobProperty) != token {
 			continue
 		}
-		tally := func(data, deletes, size string) storage.Tally {
-			props := snapshot.Summary.Properties
-			return storage.Tally{Files: props.GetInt(data, 0) + props.GetInt(deletes, 0), Bytes: props.GetInt64(size, 0)}
+		summary := snapshot.Summary.Properties
+		tally := func(dataFiles, deleteFiles, size string) storage.Tally {
+			return storage.Tally{
+				Files: summary.GetInt(dataFiles, 0) + summary.GetInt(deleteFiles, 0),
+				Bytes: summary.GetInt64(size, 0),
+			}
 		}
 		r := procedures.Result{
 			Message: fmt.Sprintf("An earlier worker had committed the job, as snapshot %d", snapshot.SnapshotID),

@@ -33,9 +33,15 @@ func (s *Service) workerRows(ctx context.Context, _ ...string) iter.Seq2[[]any, 
 		workers, err := s.queue.Workers(ctx)
 		if err != nil {
 			yield(nil, err)
+			return
 		}
 		for _, w := range workers {
-			if !yield([]any{w.ID, string(w.Role), w.Host, int64(w.PID), w.Started.Time, w.Seen.Time, int64(w.Slots), int64(w.Running)}, nil) {
+			row := []any{
+				w.ID, string(w.Role), w.Host, int64(w.PID),
+				w.Started.Time, w.Seen.Time,
+				int64(w.Slots), int64(w.Running),
+			}
+			if !yield(row, nil) {
 				return
 			}
 		}

@@ -23,7 +23,7 @@ var defaultParams = map[Activity]Params{
 // DefaultTargetSizeMB is the size that compaction aims at unless it is given another.
 const DefaultTargetSizeMB = 128
 
-// atLeast returns arguments that keep all that either does.
+// atLeast returns arguments that keep every snapshot and file that either p or other keeps.
 func (p Params) atLeast(other Params) Params {
 	p.OlderThanDays = max(p.OlderThanDays, other.OlderThanDays)
 	p.RetainLast = max(p.RetainLast, other.RetainLast)

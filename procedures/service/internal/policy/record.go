@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// An expiry rewrites the table's metadata file, so it waits until a share of
-	// the snapshots would go, or until some time has passed.
+	// An expiry rewrites the table's metadata file, so it waits until at least one in
+	// expiryShare snapshots would go, or until expiryInterval has passed.
 	expiryShare    = 10
 	expiryInterval = time.Hour
 
@@ -48,15 +48,15 @@ type Trouble struct {
 type Record struct {
 	UUID     string `json:"uuid"`
 	Version  string `json:"version"`
-	Settings string `json:"settings"` // a fingerprint
-	Window   string `json:"window,omitempty"`
+	Settings string `json:"settings"`         // see Effective.Fingerprint
+	Window   string `json:"window,omitempty"` // the hours of the day in which maintenance may start
 
 	Findings *Findings `json:"findings,omitempty"` // nil until Version has been assessed
 
 	LastExpiry time.Time                   `json:"last_expiry,omitzero"`
-	LastSweep  time.Time                   `json:"last_sweep,omitzero"`
-	Troubles   map[procedures.Kind]Trouble `json:"troubles,omitempty"` // by kind
-	Paused     string                      `json:"paused,omitempty"`   // the reason
+	LastSweep  time.Time                   `json:"last_sweep,omitzero"` // the last orphan removal
+	Troubles   map[procedures.Kind]Trouble `json:"troubles,omitempty"`
+	Paused     string                      `json:"paused,omitempty"` // why the table is paused, if it is
 
 	stored string // the text that the record was read from
 }
@@ -69,32 +69,45 @@ func (r *Record) Identify(uuid string) {
 	r.UUID = uuid
 }
 
-// Found notes an assessment, and forgets the failures of work that is no longer due.
+// Found records an assessment, and forgets the failures of work that is no longer due.
 func (r *Record) Found(f Findings, now time.Time) {
 	r.Findings = &f
-	maps.DeleteFunc(r.Troubles, func(kind procedures.Kind, _ Trouble) bool {
-		due := kind == procedures.KindOrphans || slices.ContainsFunc(f.Due, func(w procedures.Due) bool { return w.Kind == kind })
-		return !due && !r.Waits(kind, now)
-	})
+	for kind := range r.Troubles {
+		// Orphan removal goes by the clock, so no assessment lists it.
+		due := kind == procedures.KindOrphans || slices.ContainsFunc(f.Due, ofKind(kind))
+		if !due && !r.BacksOff(kind, now) {
+			delete(r.Troubles, kind)
+		}
+	}
+}
+
+func ofKind(kind procedures.Kind) func(procedures.Due) bool {
+	return func(w procedures.Due) bool { return w.Kind == kind }
 }
 
 // Outdated reports whether the table needs assessing although it has not changed.
 func (r *Record) Outdated(now time.Time) bool {
-	return r.Findings == nil || !r.Findings.NextExpiry.IsZero() && !now.Before(r.Findings.NextExpiry)
+	if r.Findings == nil {
+		return true
+	}
+	next := r.Findings.NextExpiry
+	return !next.IsZero() && !now.Before(next)
 }
 
-// Waits reports whether a kind of work is backing off.
-func (r *Record) Waits(kind procedures.Kind, now time.Time) bool {
+// BacksOff reports whether a kind of work must wait because it has failed.
+func (r *Record) BacksOff(kind procedures.Kind, now time.Time) bool {
 	return now.Before(r.Troubles[kind].RetryAt)
 }
 
 // Due returns the work whose time has come, of the activities that are on.
-func (r *Record) Due(on func(Activity) bool, now time.Time) (due []procedures.Due) {
+func (r *Record) Due(on func(Activity) bool, now time.Time) []procedures.Due {
 	if r.Findings == nil {
 		return nil
 	}
+	var due []procedures.Due
 	for _, w := range r.Findings.Due {
-		if on(ActivityOf(w.Kind)) && (w.Kind != procedures.KindExpiry || r.worthExpiring(now)) {
+		tooEarly := w.Kind == procedures.KindExpiry && !r.worthExpiring(now)
+		if on(ActivityOf(w.Kind)) && !tooEarly {
 			due = append(due, w)
 		}
 	}
@@ -104,8 +117,8 @@ func (r *Record) Due(on func(Activity) bool, now time.Time) (due []procedures.Du
 	return due
 }
 
-// sweepInterval is a day. Within a window it is less, or each sweep would start
-// later than the last, until one missed the window.
+// sweepInterval is the time between two orphan removals, which is a day. With a window it is
+// less. Otherwise each removal would start later than the last, until one missed the window.
 func (r *Record) sweepInterval() time.Duration {
 	if r.Window != "" {
 		return 23 * time.Hour
@@ -115,11 +128,12 @@ func (r *Record) sweepInterval() time.Duration {
 
 func (r *Record) worthExpiring(now time.Time) bool {
 	f := r.Findings
-	return f.Expiring > 0 && f.Expiring*expiryShare >= f.Snapshots || now.Sub(r.LastExpiry) >= expiryInterval
+	manyExpire := f.Expiring > 0 && f.Expiring*expiryShare >= f.Snapshots
+	return manyExpire || now.Sub(r.LastExpiry) >= expiryInterval
 }
 
-// Done notes that a job succeeded. What it lost to another writer is found again,
-// since that writer changed the table's version.
+// Done records that a job succeeded. If the job gave up some of its work to a conflict, the
+// next check finds that work again, because the other writer changed the table's version.
 func (r *Record) Done(kind procedures.Kind, now time.Time) {
 	switch kind {
 	case procedures.KindExpiry:
@@ -128,37 +142,44 @@ func (r *Record) Done(kind procedures.Kind, now time.Time) {
 		r.LastSweep = now
 	}
 	if r.Findings != nil {
-		r.Findings.Due = slices.DeleteFunc(r.Findings.Due, func(w procedures.Due) bool { return w.Kind == kind })
+		r.Findings.Due = slices.DeleteFunc(r.Findings.Due, ofKind(kind))
 	}
 	delete(r.Troubles, kind)
 }
 
 // Failed backs a kind of work off, or pauses the table if it is damaged.
 func (r *Record) Failed(kind procedures.Kind, cause error, now time.Time) {
-	// A file that is missing once may be back, or no longer needed, by the next attempt.
 	missing := errors.Is(cause, fs.ErrNotExist)
-	if !missing && errors.Is(cause, fault.ErrDamaged) || missing && r.Troubles[kind].Missing {
+	damaged := errors.Is(cause, fault.ErrDamaged)
+	if missing {
+		// A file that is missing once may be back, or no longer needed, by the next attempt.
+		damaged = r.Troubles[kind].Missing
+	}
+	if damaged {
 		r.Paused = cause.Error()
 		delete(r.Troubles, kind)
 		return
 	}
-	wait := r.backOff(kind)
+
+	wait := r.nextDelay(kind)
 	if errors.Is(cause, fault.ErrConflict) && r.Troubles[kind].Failures == 0 {
-		wait = 0
+		wait = 0 // One lost race is no sign of trouble.
 	}
-	r.trouble(kind, Trouble{RetryAt: now.Add(wait), Cause: cause.Error(), Missing: missing})
+	r.addFailure(kind, Trouble{RetryAt: now.Add(wait), Cause: cause.Error(), Missing: missing})
 }
 
 // Aborted backs a kind of work off after its job was stopped from outside.
 func (r *Record) Aborted(kind procedures.Kind, reason string, now time.Time) {
-	r.trouble(kind, Trouble{RetryAt: now.Add(max(r.backOff(kind), abortBackOff)), Cause: reason})
+	wait := max(r.nextDelay(kind), abortBackOff)
+	r.addFailure(kind, Trouble{RetryAt: now.Add(wait), Cause: reason})
 }
 
-func (r *Record) backOff(kind procedures.Kind) time.Duration {
-	return retry.Backoff{First: firstBackOff, Max: maxBackOff}.Delay(r.Troubles[kind].Failures)
+func (r *Record) nextDelay(kind procedures.Kind) time.Duration {
+	backoff := retry.Backoff{First: firstBackOff, Max: maxBackOff}
+	return backoff.Delay(r.Troubles[kind].Failures)
 }
 
-func (r *Record) trouble(kind procedures.Kind, t Trouble) {
+func (r *Record) addFailure(kind procedures.Kind, t Trouble) {
 	if r.Troubles == nil {
 		r.Troubles = map[procedures.Kind]Trouble{}
 	}
@@ -179,8 +200,12 @@ func (r *Record) Hold(now time.Time, activities ...Activity) string {
 		return "paused: " + r.Paused
 	}
 	for _, kind := range slices.Sorted(maps.Keys(r.Troubles)) {
-		if t := r.Troubles[kind]; r.Waits(kind, now) && (kind == procedures.KindCheck || slices.Contains(activities, ActivityOf(kind))) {
-			return fmt.Sprintf("backing off until %s, after failure %d of %s: %s", t.RetryAt.UTC().Format(time.DateTime+" MST"), t.Failures, kind, t.Cause)
+		// A failing check holds every activity up.
+		relevant := kind == procedures.KindCheck || slices.Contains(activities, ActivityOf(kind))
+		if relevant && r.BacksOff(kind, now) {
+			t := r.Troubles[kind]
+			return fmt.Sprintf("backing off until %s, after failure %d of %s: %s",
+				t.RetryAt.UTC().Format(time.DateTime+" MST"), t.Failures, kind, t.Cause)
 		}
 	}
 	return ""

@@ -22,7 +22,9 @@ func (rs Records) Of(name storage.Name) *Record {
 }
 
 // Records returns every record.
-func (s Store) Records(ctx context.Context) (Records, error) { return s.records(ctx, "") }
+func (s Store) Records(ctx context.Context) (Records, error) {
+	return s.records(ctx, "")
+}
 
 // Record returns one table's record, which is empty if it has none.
 func (s Store) Record(ctx context.Context, name storage.Name) (*Record, error) {
@@ -38,11 +40,13 @@ func (s Store) records(ctx context.Context, where string, args ...any) (Records,
 		name storage.Name
 		text string
 	}
-	rows, err := state.Select(ctx, s.DB, func(r *row) []any { return []any{&r.name.Namespace, &r.name.Table, &r.text} },
-		`SELECT namespace, table_name, record FROM sinter_tables`+where, args...)
+	fields := func(r *row) []any { return []any{&r.name.Namespace, &r.name.Table, &r.text} }
+	query := `SELECT namespace, table_name, record FROM sinter_tables` + where
+	rows, err := state.Select(ctx, s.DB, fields, query, args...)
 	if err != nil {
 		return nil, fmt.Errorf("read the record of checks: %w", err)
 	}
+
 	records := make(Records, len(rows))
 	for _, r := range rows {
 		records[r.name] = &Record{stored: r.text}
@@ -53,10 +57,10 @@ func (s Store) records(ctx context.Context, where string, args ...any) (Records,
 	return records, nil
 }
 
-// Save writes the records that have changed, and removes those that are nil, in
-// one transaction. It leaves out, and counts, any that someone else has written
-// since it was read: a check must not undo a pause or a resume.
-func (s Store) Save(ctx context.Context, records Records) (overtaken int, _ error) {
+// Save writes the records that have changed, and removes those that are nil, in one
+// transaction. It skips any record that someone else has written since it was read,
+// because a check must not undo a pause or a resume, and returns how many it skipped.
+func (s Store) Save(ctx context.Context, records Records) (skipped int, err error) {
 	changed := map[storage.Name]string{}
 	for name, r := range records {
 		text, err := json.Marshal(r)
@@ -70,14 +74,15 @@ func (s Store) Save(ctx context.Context, records Records) (overtaken int, _ erro
 	if len(changed) == 0 {
 		return 0, nil
 	}
-	err := s.DB.Update(ctx, func(tx *sql.Tx) error {
+
+	err = s.DB.Update(ctx, func(tx *sql.Tx) error {
 		for name, text := range changed {
 			written, err := save(ctx, tx, name, records[name], text)
 			if err != nil {
 				return err
 			}
 			if !written {
-				overtaken++
+				skipped++
 			}
 		}
 		return nil
@@ -85,12 +90,14 @@ func (s Store) Save(ctx context.Context, records Records) (overtaken int, _ erro
 	if err != nil {
 		return 0, fmt.Errorf("write the record of checks: %w", err)
 	}
-	return overtaken, nil
+	return skipped, nil
 }
 
-func save(ctx context.Context, tx *sql.Tx, name storage.Name, r *Record, text string) (written bool, _ error) {
+// save writes or removes one record. It reports false if the stored record is no longer the one that was read.
+func save(ctx context.Context, tx *sql.Tx, name storage.Name, r *Record, text string) (bool, error) {
 	if r == nil {
-		_, err := tx.ExecContext(ctx, `DELETE FROM sinter_tables WHERE namespace = $1 AND table_name = $2`, name.Namespace, name.Table)
+		_, err := tx.ExecContext(ctx, `DELETE FROM sinter_tables WHERE namespace = $1 AND table_name = $2`,
+			name.Namespace, name.Table)
 		return true, err
 	}
 	result, err := tx.ExecContext(ctx, `
@@ -104,7 +111,7 @@ func save(ctx context.Context, tx *sql.Tx, name storage.Name, r *Record, text st
 	return n > 0, err
 }
 
-// Amend applies change to a table's record, again if someone else writes it meanwhile.
+// Amend applies change to a table's record. It starts again if someone else writes the record meanwhile.
 func (s Store) Amend(ctx context.Context, name storage.Name, change func(*Record)) error {
 	for {
 		r, err := s.Record(ctx, name)
@@ -112,7 +119,8 @@ func (s Store) Amend(ctx context.Context, name storage.Name, change func(*Record
 			return err
 		}
 		change(r)
-		if overtaken, err := s.Save(ctx, Records{name: r}); err != nil || overtaken == 0 {
+		skipped, err := s.Save(ctx, Records{name: r})
+		if err != nil || skipped == 0 {
 			return err
 		}
 	}

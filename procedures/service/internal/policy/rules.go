@@ -1,6 +1,11 @@
-// Package policy decides what maintenance a table gets, and when: which rule and
-// which settings are in force for it, and what earlier checks and jobs left to do.
-// It reads no table.
+// Package policy decides what maintenance a table gets, and when. It reads no table.
+//
+// A [Rule] switches one [Activity] on or off for a table, a database or the catalog, and
+// the most specific rule wins. A rule that switches an activity off is called an opt-out.
+// Settings, such as triggers, are inherited in the same way. A [Scope] has the rules and
+// settings that one database's tables inherit, and resolves them to what is [Effective]
+// for one table. A [Record] remembers what earlier checks and jobs left to do on a table.
+// The [Store] keeps rules, global settings and records in the state database.
 package policy
 
 import (
@@ -36,7 +41,8 @@ func ActivityOf(kind procedures.Kind) Activity {
 	return Compaction
 }
 
-// A Target is a table, without Table a database, and without Namespace the catalog.
+// A Target is what a rule applies to. It is a table, or a database if Table is
+// empty, or the catalog if Namespace is empty too.
 type Target storage.Name
 
 // Level is "table", "database" or "catalog".
@@ -57,9 +63,12 @@ func (t Target) String() string {
 	return cmp.Or(t.Namespace, "*")
 }
 
-// holds reports whether other is a narrower target inside t.
-func (t Target) holds(other Target) bool {
-	return other != t && t.Table == "" && (t.Namespace == "" || t.Namespace == other.Namespace)
+// contains reports whether other is a narrower target inside t.
+func (t Target) contains(other Target) bool {
+	if other == t || t.Table != "" {
+		return false
+	}
+	return t.Namespace == "" || t.Namespace == other.Namespace
 }
 
 // A Rule switches an activity on or off for a target.
@@ -127,9 +136,14 @@ func (r Rules) Own(target Target, a Activity) Rule {
 // target's earlier ones, under this name or another, else a wider rule's, else those of the
 // target's removed rule, else the defaults.
 func (r Rules) Suggest(target Target, uuid string, a Activity) Params {
-	wider := []Rule{r.named(Target{Namespace: target.Namespace}, a).Rule, r.Own(Target{}, a)}
-	removed := []Rule{r.removed[ruleKey{target, a}]}
-	for _, rule := range slices.Concat([]Rule{r.Own(target, a)}, r.byUUID[uuid], wider, removed) {
+	candidates := []Rule{r.Own(target, a)}
+	candidates = append(candidates, r.byUUID[uuid]...)
+	candidates = append(candidates,
+		r.decideByName(Target{Namespace: target.Namespace}, a).Rule,
+		r.Own(Target{}, a),
+		r.removed[ruleKey{target, a}],
+	)
+	for _, rule := range candidates {
 		if rule.Activity == a && rule.hasParams() {
 			rule.Params.Earlier = false
 			rule.Params.Removed = false
@@ -141,43 +155,59 @@ func (r Rules) Suggest(target Target, uuid string, a Activity) Params {
 
 // Without returns the rules less the target's own.
 func (r Rules) Without(target Target, a Activity) Rules {
-	return newRules(slices.DeleteFunc(slices.Clone(r.all), func(rule Rule) bool { return rule.Target == target && rule.Activity == a }))
+	others := slices.DeleteFunc(slices.Clone(r.all), func(rule Rule) bool {
+		return rule.Target == target && rule.Activity == a
+	})
+	return newRules(others)
 }
 
 // Inside returns an activity's rules for the narrower targets inside one.
-func (r Rules) Inside(target Target, a Activity) (inside []Rule) {
+func (r Rules) Inside(target Target, a Activity) []Rule {
+	var inside []Rule
 	for _, rule := range r.all {
-		if rule.Activity == a && target.holds(rule.Target) {
+		if rule.Activity == a && target.contains(rule.Target) {
 			inside = append(inside, rule)
 		}
 	}
 	return inside
 }
 
-// Guarding returns the rules of single tables, the target or those inside it, that
+// Protective returns the rules of single tables, the target or those inside it, that
 // would still hold back a wider policy if their table were renamed.
-func (r Rules) Guarding(target Target) (guarding []Rule) {
+func (r Rules) Protective(target Target) []Rule {
+	var protective []Rule
 	for _, rule := range r.all {
-		if rule.UUID != "" && rule.guards() && (rule.Target == target || target.holds(rule.Target)) {
-			guarding = append(guarding, rule)
+		within := rule.Target == target || target.contains(rule.Target)
+		if within && rule.UUID != "" && rule.protects() {
+			protective = append(protective, rule)
 		}
 	}
-	return guarding
+	return protective
 }
 
-func (r Rule) guards() bool { return !r.Enabled || r.Activity != Compaction }
+// protects reports whether the rule may keep something that a wider rule would change
+// or delete. That is so for an opt-out, and for any rule of an activity that deletes.
+func (r Rule) protects() bool { return !r.Enabled || r.Activity != Compaction }
 
-// Reach reports whether one of the activities may be on for the target or for
+// MayBeOn reports whether one of the activities may be on for the target or for
 // anything inside it. It goes by names alone, so it needs no table loaded.
-func (r Rules) Reach(target Target, activities ...Activity) bool {
-	return slices.ContainsFunc(activities, func(a Activity) bool {
-		return r.named(target, a).Enabled ||
-			target.Table == "" && slices.ContainsFunc(r.Inside(target, a), func(rule Rule) bool { return rule.Enabled })
-	})
+func (r Rules) MayBeOn(target Target, activities ...Activity) bool {
+	for _, a := range activities {
+		if r.decideByName(target, a).Enabled {
+			return true
+		}
+		if target.Table != "" {
+			continue // Nothing is inside a table, so the search can be spared.
+		}
+		if slices.ContainsFunc(r.Inside(target, a), func(rule Rule) bool { return rule.Enabled }) {
+			return true
+		}
+	}
+	return false
 }
 
-// NameTables reports whether any rule is for a single table. If none is, Decide needs no UUID.
-func (r Rules) NameTables() bool { return len(r.byUUID) > 0 }
+// HasTableRules reports whether any rule is for a single table. If none is, Decide needs no UUID.
+func (r Rules) HasTableRules() bool { return len(r.byUUID) > 0 }
 
 // A Decision is the rule that is in force for a target.
 type Decision struct {
@@ -193,25 +223,29 @@ func (d Decision) On() bool { return d.Enabled && !d.Suspended }
 
 // Decide returns the most specific rule. uuid is that of the table, if the target is one.
 //
-// Where a table's name and identity have parted, it errs towards doing less. An
-// opt-out holds for both. A rule that deletes holds for neither, and still hides
-// the wider rules, which might delete more than it did.
+// Another engine may have renamed a rule's table, or created a new table under its name.
+// Decide then errs towards doing less. An opt-out holds for both the renamed table and
+// the new one. A rule that deletes holds for neither, and still hides the wider rules,
+// which might delete more than it did.
 func (r Rules) Decide(target Target, uuid string, a Activity) Decision {
-	d := r.named(target, a)
-	if d.Target.Table == "" {
-		for _, rule := range r.byUUID[uuid] {
-			if rule.Activity == a && rule.guards() {
-				return Decision{Rule: rule, Source: "table", Suspended: rule.Enabled}
-			}
-		}
+	d := r.decideByName(target, a)
+	if d.Target.Table != "" {
+		replaced := d.UUID != uuid
+		d.Suspended = replaced && d.Enabled && a != Compaction
 		return d
 	}
-	d.Suspended = d.Enabled && a != Compaction && d.UUID != uuid
+
+	// The name has no rule of its own, but the table may have one under an earlier name.
+	for _, rule := range r.byUUID[uuid] {
+		if rule.Activity == a && rule.protects() {
+			return Decision{Rule: rule, Source: "table", Suspended: rule.Enabled}
+		}
+	}
 	return d
 }
 
-// named returns the most specific rule for a name.
-func (r Rules) named(target Target, a Activity) Decision {
+// decideByName returns the most specific rule for a name, whichever table has it now.
+func (r Rules) decideByName(target Target, a Activity) Decision {
 	for _, t := range []Target{target, {Namespace: target.Namespace}} {
 		if rule, ok := r.byName[ruleKey{t, a}]; ok {
 			return Decision{Rule: rule, Source: t.Level()}
@@ -221,15 +255,18 @@ func (r Rules) named(target Target, a Activity) Decision {
 	if r.Has(Target{}, a) {
 		d = Decision{Rule: r.Own(Target{}, a), Source: "catalog"}
 	}
-	// The rule of an enclosing database switches nothing on. But the catalog's must not
-	// delete what that rule keeps, just because a table is one level further down.
-	outer, enclosed := r.enclosing(target.Namespace, a)
-	switch {
-	case !enclosed || a == Compaction:
-	case !outer.Enabled:
+
+	// The rule of a database a switches nothing on in the nested database a.b. But the catalog's
+	// rule must not delete what a's rule keeps, just because a table is one level further down.
+	outer, nested := r.enclosing(target.Namespace, a)
+	if !nested || a == Compaction {
+		return d
+	}
+	if !outer.Enabled {
 		return Decision{Rule: outer, Source: "database"}
-	case d.Enabled && d.Params.atLeast(outer.Params) != d.Params:
-		d.Params = d.Params.atLeast(outer.Params)
+	}
+	if stricter := d.Params.atLeast(outer.Params); d.Enabled && stricter != d.Params {
+		d.Params = stricter
 		d.Source = "database"
 	}
 	return d
@@ -237,10 +274,14 @@ func (r Rules) named(target Target, a Activity) Decision {
 
 // enclosing returns the rule of the nearest database in which another is nested.
 func (r Rules) enclosing(namespace string, a Activity) (Rule, bool) {
-	for dot := strings.LastIndex(namespace, "."); dot > 0; dot = strings.LastIndex(namespace[:dot], ".") {
-		if rule, ok := r.byName[ruleKey{Target{Namespace: namespace[:dot]}, a}]; ok {
+	for {
+		dot := strings.LastIndex(namespace, ".")
+		if dot <= 0 {
+			return Rule{}, false
+		}
+		namespace = namespace[:dot]
+		if rule, ok := r.byName[ruleKey{Target{Namespace: namespace}, a}]; ok {
 			return rule, true
 		}
 	}
-	return Rule{}, false
 }

@@ -38,7 +38,8 @@ func (s Scope) For(name storage.Name, uuid string) Effective {
 // On reports whether an activity runs.
 func (e Effective) On(a Activity) bool { return e.Decisions[a].On() }
 
-// Fingerprint changes whenever anything in force does, the table's own properties aside.
+// Fingerprint changes whenever a rule or an inherited setting that is in force does.
+// It does not cover the table's own properties, which change the table's version.
 func (e Effective) Fingerprint() string {
 	h := sha256.New()
 	fmt.Fprintf(h, "%v %q", e.Decisions, e.defaults())
@@ -70,16 +71,23 @@ func (e Effective) Policy() procedures.Policy {
 	if d := e.Decisions[Compaction]; d.On() {
 		p.TargetSize = d.Params.targetSize()
 	}
-	switch d := e.Decisions[Expiration]; {
-	case d.On():
-		p.Retention = new(d.Params.retention())
-	case d.Target != Target{}:
+
+	expiration := e.Decisions[Expiration]
+	switch {
+	case expiration.On():
+		p.Retention = new(expiration.Params.retention())
+	case expiration.Target != Target{}:
+		// It was switched off for this table or its database in particular.
 		p.KeepsHistory = true
-	case d.Params.Earlier:
-		// Off for the whole catalog singles no table out, so statements still
-		// expire. But they take neither more than the policy did, nor more than they would without it.
-		p.Retention = &procedures.Retention{Age: max(days(d.Params.OlderThanDays), plan.DefaultAge), RetainLast: d.Params.RetainLast}
+	case expiration.Params.Earlier:
+		// Switching it off for the whole catalog singles no table out, so statements still expire
+		// snapshots. But they take neither more than the policy did, nor more than they would without it.
+		p.Retention = &procedures.Retention{
+			Age:        max(days(expiration.Params.OlderThanDays), plan.DefaultAge),
+			RetainLast: expiration.Params.RetainLast,
+		}
 	}
+
 	if d := e.Decisions[Orphans]; d.On() {
 		p.Sweep = new(d.Params.sweep())
 	}
@@ -89,14 +97,18 @@ func (e Effective) Policy() procedures.Policy {
 func (p Params) targetSize() int64 { return int64(p.TargetSizeMB) << 20 }
 
 func (p Params) retention() procedures.Retention {
-	return procedures.Retention{Age: days(p.OlderThanDays), RetainLast: p.RetainLast, KeepMetadataFiles: p.KeepMetadataFiles}
+	return procedures.Retention{
+		Age:               days(p.OlderThanDays),
+		RetainLast:        p.RetainLast,
+		KeepMetadataFiles: p.KeepMetadataFiles,
+	}
 }
 
 func (p Params) sweep() procedures.Sweep {
 	return procedures.Sweep{Age: days(p.OlderThanDays), TrashDays: p.TrashDays}
 }
 
-// MaxDays is a century, which a time.Duration holds.
+// MaxDays is the longest age that a rule can give. It is a century, which fits a time.Duration.
 const MaxDays = 36500
 
 func days(n int) time.Duration { return time.Duration(n) * 24 * time.Hour }
@@ -113,12 +125,13 @@ func Setting(key string) (procedures.Setting, bool) {
 
 // A Value is an inherited setting as it stands for one table.
 type Value struct {
-	Name, Text string
-	Source     string // "table", "database", "global" or "default"
-	key        string // the name under which it was set
+	Name   string
+	Text   string
+	Source string // "table", "database", "global" or "default"
+	key    string // the name under which it was set
 }
 
-// Check says why the value will not do. Other engines store what they are given.
+// Check reports an invalid value, which another engine may have stored unchecked.
 func (v Value) Check() error {
 	if v.key == "" {
 		return nil
@@ -130,7 +143,8 @@ func (v Value) Check() error {
 }
 
 // Values resolves every inherited setting for a table with the given properties.
-func (s Scope) Values(table map[string]string) (values []Value) {
+func (s Scope) Values(table map[string]string) []Value {
+	var values []Value
 	for _, setting := range procedures.Inherited() {
 		values = append(values, s.value(setting, table))
 	}
@@ -138,10 +152,15 @@ func (s Scope) Values(table map[string]string) (values []Value) {
 }
 
 func (s Scope) value(setting procedures.Setting, table map[string]string) Value {
-	for _, level := range []struct {
+	levels := []struct {
 		source string
 		props  map[string]string
-	}{{"table", table}, {"database", s.Database}, {"global", s.Global}} {
+	}{
+		{"table", table},
+		{"database", s.Database},
+		{"global", s.Global},
+	}
+	for _, level := range levels {
 		for _, key := range []string{setting.Name, setting.Alias} {
 			if text, ok := level.props[key]; ok && key != "" {
 				return Value{Name: setting.Name, Text: text, Source: level.source, key: key}
@@ -152,7 +171,8 @@ func (s Scope) value(setting procedures.Setting, table map[string]string) Value 
 }
 
 // Window checks a table's inherited settings, and returns its daily window.
-func (s Scope) Window(table map[string]string) (window string, _ error) {
+func (s Scope) Window(table map[string]string) (string, error) {
+	var window string
 	for _, v := range s.Values(table) {
 		if err := v.Check(); err != nil {
 			return "", err
