@@ -1,5 +1,19 @@
-// Package codec compresses and decompresses Parquet pages. Decompression never
-// allocates much more than the bytes really yield, whatever a header claims.
+// Package codec compresses and decompresses the pages of Parquet files.
+//
+// Libraries do all decompression, which never allocates much more than the bytes really yield, whatever size a
+// page's header claims. They also do most compression. But zstd takes more than half of the time of re-encoding, so
+// this package writes two kinds of ordinary zstd frame itself: one for any page at the default level (match.go), and
+// one for pages of 8-byte numbers (numbers.go).
+//
+// # The zstd format
+//
+// RFC 8878 has the details. A compressed page is one frame, which is a header and some blocks (frame.go). A block
+// describes its bytes as sequences. A sequence says: take so many literals, which are bytes that the block stores,
+// and then copy a match of some length from some offset back in the output. The literals of a block are stored
+// together, in a Huffman code. The three numbers of each sequence follow (sequences.go), in another code (fse.go).
+//
+// In the inner loops, a mask such as n&63 on a shift or code%maxCodes on an index never changes the value. It tells
+// the compiler that the value is in range, which saves a check.
 package codec
 
 import (
@@ -13,7 +27,6 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
-	"github.com/parquet-go/parquet-go/compress"
 	pqbrotli "github.com/parquet-go/parquet-go/compress/brotli"
 	pqgzip "github.com/parquet-go/parquet-go/compress/gzip"
 	pqlz4 "github.com/parquet-go/parquet-go/compress/lz4"
@@ -38,23 +51,31 @@ var compressors sync.Map
 
 // New returns the compressor of a codec. Codecs without levels ignore level.
 func New(codec format.CompressionCodec, level int) Compressor {
-	c, _ := compressors.LoadOrStore([2]int{int(codec), level}, build(codec, level))
+	key := [2]int{int(codec), level}
+	c, _ := compressors.LoadOrStore(key, newCompressor(codec, level))
 	return c.(Compressor)
 }
 
-func build(codec format.CompressionCodec, level int) Compressor {
-	if codec == format.Zstd {
+func newCompressor(codec format.CompressionCodec, level int) Compressor {
+	switch codec {
+	case format.Uncompressed:
+		return &uncompressed.Codec{}
+	case format.Snappy:
+		return &pqsnappy.Codec{}
+	case format.Gzip:
+		return &pqgzip.Codec{Level: level}
+	case format.Brotli:
+		return &pqbrotli.Codec{Quality: level}
+	case format.Lz4Raw:
+		return &pqlz4.Codec{Level: pqlz4.Fastest}
+	case format.Zstd:
 		return &zstdCompressor{level: zstd.EncoderLevelFromZstd(level)}
+	default:
+		return nil
 	}
-	return map[format.CompressionCodec]compress.Codec{
-		format.Uncompressed: &uncompressed.Codec{},
-		format.Snappy:       &pqsnappy.Codec{},
-		format.Gzip:         &pqgzip.Codec{Level: level},
-		format.Brotli:       &pqbrotli.Codec{Quality: level},
-		format.Lz4Raw:       &pqlz4.Codec{Level: pqlz4.Fastest},
-	}[codec]
 }
 
+// A zstdCompressor uses this package's own encoder where that is quicker, and otherwise the library's.
 type zstdCompressor struct {
 	level    zstd.EncoderLevel
 	encoders sync.Pool
@@ -63,11 +84,13 @@ type zstdCompressor struct {
 func (*zstdCompressor) CompressionCodec() format.CompressionCodec { return format.Zstd }
 
 func (c *zstdCompressor) Encode(dst, src []byte) ([]byte, error) {
-	// The library has ready-made tables for tiny pages, and a window for huge ones.
+	// The library does better on tiny pages, for which it has ready-made tables, and can slide a window over
+	// huge ones.
 	const tiny = 1 << 10
 	if c.level == zstd.SpeedDefault && len(src) > tiny && len(src) <= maxFrameBytes {
 		return appendMatched(dst[:0], src), nil
 	}
+
 	enc, ok := c.encoders.Get().(*zstd.Encoder)
 	if !ok {
 		var err error
@@ -75,9 +98,9 @@ func (c *zstdCompressor) Encode(dst, src []byte) ([]byte, error) {
 			zstd.WithEncoderLevel(c.level),
 			zstd.WithEncoderConcurrency(1),
 			zstd.WithWindowSize(1<<20),
-			zstd.WithEncoderCRC(false), // the page has its own
+			zstd.WithEncoderCRC(false), // The page has its own checksum.
 			zstd.WithZeroFrames(true),
-			// Packed numbers often have no matches, but skewed bytes.
+			// Packed numbers often have no matches, but some bytes are far commoner than others.
 			zstd.WithAllLitEntropyCompression(true))
 		if err != nil {
 			return nil, err
@@ -88,17 +111,22 @@ func (c *zstdCompressor) Encode(dst, src []byte) ([]byte, error) {
 }
 
 const (
-	// trustedSize is the most that is allocated on a header's word alone.
+	// trustedSize is the most that is allocated just because a page's header says so.
 	trustedSize = 8 << 20
-	// maxBlockRatio is beyond what snappy and LZ4 can achieve.
+	// maxBlockRatio is a higher ratio of compression than snappy and LZ4 can reach.
 	maxBlockRatio = 256
-	// slack after the output lets decoders use wide loads and stores.
+	// slack is room after the end of a buffer, which lets a codec use wide loads and stores.
 	slack = 64
 )
 
 // Readable reports whether Decompress knows the codec.
 func Readable(codec format.CompressionCodec) bool {
-	return codec >= format.Uncompressed && codec <= format.Lz4Raw && codec != format.LZO && codec != format.Lz4
+	switch codec {
+	case format.Uncompressed, format.Snappy, format.Gzip, format.Brotli, format.Lz4Raw, format.Zstd:
+		return true
+	default:
+		return false
+	}
 }
 
 // Decompress returns the size bytes that src holds. The result aliases *buf,
@@ -107,7 +135,8 @@ func Decompress(codec format.CompressionCodec, buf *[]byte, src []byte, size int
 	out := src
 	if codec != format.Uncompressed && len(src) > 0 {
 		var err error
-		if out, err = decompress(codec, (*buf)[:0], src, size); err != nil {
+		out, err = decompress(codec, (*buf)[:0], src, size)
+		if err != nil {
 			return nil, fault.Errorf(fault.ErrDamaged, "page is not valid %s: %w", codec, err)
 		}
 		*buf = out
@@ -125,8 +154,10 @@ func decompress(codec format.CompressionCodec, dst, src []byte, size int) ([]byt
 	case format.Gzip:
 		return gunzip(dst, src, size)
 	case format.Brotli:
-		return drain(dst, brotli.NewReader(bytes.NewReader(src)), size)
+		return readLimited(dst, brotli.NewReader(bytes.NewReader(src)), size)
 	}
+
+	// Snappy and LZ4 need their whole output allocated beforehand.
 	if size/maxBlockRatio > len(src) {
 		return nil, fmt.Errorf("%d bytes cannot hold %d", len(src), size)
 	}
@@ -160,11 +191,13 @@ func unzstd(dst, src []byte, size int) ([]byte, error) {
 		defer zstdDecoders.Put(dec)
 		return dec.DecodeAll(src, slices.Grow(dst, size+slack))
 	}
+
+	// A stream grows the output only as bytes arrive.
 	defer dec.Close()
 	if err := dec.Reset(bytes.NewReader(src)); err != nil {
 		return nil, err
 	}
-	return drain(dst, dec, size)
+	return readLimited(dst, dec, size)
 }
 
 func gunzip(dst, src []byte, size int) ([]byte, error) {
@@ -176,11 +209,11 @@ func gunzip(dst, src []byte, size int) ([]byte, error) {
 	if err := r.Reset(bytes.NewReader(src)); err != nil {
 		return nil, err
 	}
-	return drain(dst, r, size)
+	return readLimited(dst, r, size)
 }
 
-// drain reads one byte more than size, if there is one, so that excess shows.
-func drain(dst []byte, r io.Reader, size int) ([]byte, error) {
+// drain appends to dst what r yields. It stops one byte after size, so that the caller can tell if there is too much.
+func readLimited(dst []byte, r io.Reader, size int) ([]byte, error) {
 	buf := bytes.NewBuffer(slices.Grow(dst, min(size, trustedSize)+bytes.MinRead))
 	_, err := buf.ReadFrom(io.LimitReader(r, int64(size)+1))
 	return buf.Bytes(), err

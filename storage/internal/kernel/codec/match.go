@@ -4,30 +4,42 @@ import (
 	"math/bits"
 )
 
-// This file and sequences.go are zstd's default level for pages, on which a
-// rewrite spends half of its time. They search as that level does, by a long hash
-// and a short one. A page is in memory whole, so they need no history buffer, and
-// tables of bare positions that stay in the processor's cache.
+// This file finds the matches for zstd's default level, on which a rewrite spends half of its time. It searches as
+// that level does: two hash tables remember where the 8 bytes and the 5 bytes at a position were last seen. A page
+// is in memory whole, so there is no history buffer, and the tables hold bare positions, which keeps them in the
+// processor's cache.
 
 const (
-	longBits, shortBits = 16, 14
-	minMatch            = 4
+	// longBits and shortBits are the widths of the two hashes.
+	longBits  = 16
+	shortBits = 14
+	// hashFactor is 2^64 divided by the golden ratio. It mixes all bits of a word into the top ones.
+	hashFactor = 0x9e3779b97f4a7c15
+	// minMatch is the shortest match that the search takes.
+	minMatch = 4
 	// margin ends the search before a load could pass the end of a block.
 	margin = 24
+	// The search steps one byte further for every 1<<skipShift bytes without a match, so that it gets through data
+	// that does not compress quickly.
+	skipShift = 6
 )
 
 // A matcher holds the last position in the page of each hash.
 type matcher struct {
 	long  [1 << longBits]uint32
 	short [1 << shortBits]uint32
-	// longMask leaves a small page a small table to clear.
+	// longMask confines a small page to a small part of long, so that there is less to clear.
 	longMask  uint32
 	sequences sequences
 }
 
-func longHash(v uint64) uint32  { return uint32(v * 0x9e3779b97f4a7c15 >> (64 - longBits)) }
-func shortHash(v uint64) uint32 { return uint32(v << 24 * 0x9e3779b97f4a7c15 >> (64 - shortBits)) }
+// longHash hashes all 8 bytes of v.
+func longHash(v uint64) uint32 { return uint32(v * hashFactor >> (64 - longBits)) }
 
+// shortHash hashes the first 5 bytes of v.
+func shortHash(v uint64) uint32 { return uint32(v << 24 * hashFactor >> (64 - shortBits)) }
+
+// load returns the 8 bytes at a position.
 func load(b []byte, at int) uint64 { return le.Uint64(b[at : at+8 : at+8]) }
 
 // appendMatched appends the frame of a page, which must not be empty.
@@ -36,102 +48,119 @@ func appendMatched(dst, page []byte) []byte {
 	f.longMask = 1<<min(bits.Len(uint(len(page))), longBits) - 1
 	clear(f.long[:f.longMask+1])
 	clear(f.short[:])
+
 	for from := 0; from < len(page); from += maxBlockBytes {
 		end := min(from+maxBlockBytes, len(page))
-		f.matchedBlock(page[from:end], f.search(page[:end], from))
+		literals := f.search(page[:end], from)
+		f.matchedBlock(page[from:end], literals)
 	}
 	return f.finish()
 }
 
-// matchedBlock writes a block by its sequences, if they make it smaller.
+// matchedBlock writes a block as the sequences that the search found, or without them if they save too little.
 func (f *framer) matchedBlock(block, literals []byte) {
-	if len(block)-len(literals) > len(block)/64 {
+	matched := len(block) - len(literals)
+	if matched > len(block)/64 {
 		f.startSequences(literals, f.sequences.n)
 		f.out = f.sequences.appendTo(f.out)
-		if len(f.out)-f.last < len(block) {
+		if len(f.out)-f.blockStart < len(block) {
 			f.endBlock(compressedType)
 			return
 		}
-		f.out = f.out[:f.last]
+		f.out = f.out[:f.blockStart]
 	}
 	f.literalBlock(block)
 }
 
-// search finds the sequences of src[from:], and returns their literals.
+// search sets f.sequences to those of the block src[from:], and returns their literals. A match may lie anywhere
+// earlier in src.
 func (f *framer) search(src []byte, from int) []byte {
 	f.sequences.reset()
-	// A block repeats only its own offsets, since the one before may have gone without its sequences.
-	literals := 0
-	done := from
-	last := 0
-	for at, limit := max(from, 1), len(src)-margin; at < limit; {
+	literals := 0 // how many are in f.literals
+	done := from  // where the last match ended
+	// A block does not repeat an offset of the one before, which may have been written without its sequences.
+	lastOffset := 0
+
+	limit := len(src) - margin
+	for at := max(from, 1); at < limit; {
+		// Find an earlier position, match, whose first minMatch bytes are the same as here.
 		v := load(src, at)
-		l, s := f.remember(v, at)
+		long, short := f.remember(v, at)
+		next := v >> 8
 		var match int
-		switch next := v >> 8; {
-		case last > 0 && uint32(load(src, at+1-last)) == uint32(next):
+		switch {
+		case lastOffset > 0 && uint32(load(src, at+1-lastOffset)) == uint32(next):
+			// The last offset fits the next byte too, and is the cheapest to write.
 			at++
-			match = at - last
-		case load(src, l) == v:
-			match = l
-		case uint32(load(src, s)) == uint32(v):
-			// A long match at the next byte is better.
-			match = s
+			match = at - lastOffset
+		case load(src, long) == v:
+			match = long
+		case uint32(load(src, short)) == uint32(v):
+			// Take the short match, unless a long one begins at the next byte.
+			match = short
 			next = load(src, at+1)
-			if l := int(f.long[uint16(longHash(next)&f.longMask)]); load(src, l) == next {
+			nextLong := int(f.long[uint16(longHash(next)&f.longMask)])
+			if load(src, nextLong) == next {
 				at++
-				match = l
+				match = nextLong
 			}
 		default:
-			at += 1 + (at-done)>>6
+			at += 1 + (at-done)>>skipShift
 			continue
 		}
+
+		// Extend the match in both directions.
 		found := at
-		end := at + minMatch + common(src, match+minMatch, at+minMatch)
+		end := at + minMatch + commonLength(src, match+minMatch, at+minMatch)
 		for at > done && match > 0 && src[at-1] == src[match-1] {
-			at = at - 1
-			match = match - 1
+			at--
+			match--
 		}
+
+		// Keep the bytes before it as literals. Most are short, and a copy of fixed size needs no call.
 		if at-done <= 16 {
 			*(*[16]byte)(f.literals[literals:]) = [16]byte(src[done:])
 		} else {
 			copy(f.literals[literals:], src[done:at])
 		}
 		literals += at - done
-		offset := at - match + 3
-		if at-match == last && at > done {
-			offset = 1
+
+		// In a sequence without literals, repeatOffset would mean an older offset than the last.
+		offset := at - match + offsetBias
+		if at-match == lastOffset && at > done {
+			offset = repeatOffset
 		}
-		f.sequences.add(uint32(at-done), uint32(offset), uint32(end-at-3))
-		last = at - match
+		f.sequences.add(uint32(at-done), uint32(offset), uint32(end-at-matchBias))
+		lastOffset = at - match
 		at = end
 		done = end
+
+		// Of the positions that the match skipped, one near each end is worth remembering.
 		if end < limit {
 			f.remember(load(src, found+2), found+2)
 			f.remember(load(src, end-1), end-1)
 		}
 	}
-	return f.literals[:literals+copy(f.literals[literals:], src[done:])]
+	literals += copy(f.literals[literals:], src[done:])
+	return f.literals[:literals]
 }
 
-// remember notes that the bytes v are at a position, and returns the earlier
-// positions of their hashes.
+// remember notes that the bytes v are at a position, and returns where their two hashes were last seen.
 func (m *matcher) remember(v uint64, at int) (long, short int) {
 	l := &m.long[uint16(longHash(v)&m.longMask)]
 	s := &m.short[shortHash(v)]
-	long = int(*l)
-	short = int(*s)
+	long, short = int(*l), int(*s)
 	*l = uint32(at)
 	*s = uint32(at)
 	return long, short
 }
 
-// common counts the bytes at a position that repeat those at an earlier one. It
+// commonLength counts the bytes at a position that repeat those at an earlier one. It compares 8 at a time, so it
 // may miss the last few of src.
-func common(src []byte, earlier, at int) (n int) {
+func commonLength(src []byte, earlier, at int) (n int) {
 	for ; at+n+8 <= len(src); n += 8 {
-		if x := le.Uint64(src[earlier+n:]) ^ le.Uint64(src[at+n:]); x != 0 {
-			return n + bits.TrailingZeros64(x)>>3
+		if differ := le.Uint64(src[earlier+n:]) ^ le.Uint64(src[at+n:]); differ != 0 {
+			return n + bits.TrailingZeros64(differ)>>3
 		}
 	}
 	return n
