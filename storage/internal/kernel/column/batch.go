@@ -2,12 +2,14 @@ package column
 
 import "bytes"
 
-// A Batch is a run of entries. It need not begin or end with a row.
+// A Batch is consecutive entries of a column. It may begin or end in the middle of a row.
 type Batch struct {
-	Len int
-	// Rep is nil when every entry is a row, and Def when every one has a value.
-	Rep, Def []byte
-	MaxDef   byte
+	Len int // the number of entries
+	// Rep has the repetition levels. It is nil if every entry is a row.
+	Rep []byte
+	// Def has the definition levels. It is nil if every entry has a value.
+	Def    []byte
+	MaxDef byte
 	// The values are Indexes into Dictionary if that is set, else Values.
 	Values     Values
 	Dictionary *Dictionary
@@ -18,10 +20,10 @@ type Batch struct {
 // their places in an Encoder's dictionary, so it may serve only one chunk.
 type Dictionary struct {
 	values  Values
-	longest int
-	// remap holds the encoder's index plus one, or 0 if there is none yet.
+	longest int // the size of the longest value's encoding
+	// remap has each value's index in the encoder's dictionary plus one, or 0 if it has none yet.
 	remap    []int32
-	unmapped int
+	unmapped int // the number of zeros in remap
 }
 
 // NewDictionary returns a dictionary of one value.
@@ -33,6 +35,9 @@ func NewDictionary(width int, value []byte) *Dictionary {
 	d.reset(v)
 	return d
 }
+
+// Values returns the values that the indexes stand for.
+func (d *Dictionary) Values() *Values { return &d.values }
 
 func (d *Dictionary) reset(v Values) {
 	d.values = v
@@ -67,6 +72,37 @@ func (b *Batch) Defined(from, to int) int {
 		return to - from
 	}
 	return bytes.Count(b.Def[from:to], []byte{b.MaxDef})
+}
+
+// Fit returns how many rows can be taken at an offset without passing the end of b, maxRows, or about maxBytes.
+// It returns at least 1.
+func (b *Batch) Fit(at Offset, maxRows, maxBytes int) int {
+	rows := min(maxRows, b.Len-at.Entry)
+	if b.Rep == nil {
+		largest := b.Values.Size()
+		if b.Dictionary != nil {
+			largest = rows * b.Dictionary.longest
+		}
+		if largest <= maxBytes {
+			return max(rows, 1)
+		}
+	}
+
+	begun := 0
+	for room := maxBytes; at.Entry < b.Len && room > 0; at.Entry++ {
+		if b.Rep == nil || b.Rep[at.Entry] == 0 {
+			if begun == rows {
+				break
+			}
+			begun++
+		}
+		room-- // for the entry's levels
+		if b.Def == nil || b.Def[at.Entry] == b.MaxDef {
+			room -= len(b.Value(at.Value))
+			at.Value++
+		}
+	}
+	return max(begun, 1)
 }
 
 // advance steps from an entry over the rest of its row, if it does not begin

@@ -11,7 +11,8 @@ import (
 	"github.com/sinter/sinter/storage/internal/kernel/meta"
 )
 
-// Bloom says how a column's bloom filters are sized.
+// Bloom says how a column's bloom filters are sized. Such a filter lets a reader skip a chunk that cannot hold the
+// value that it looks for.
 type Bloom struct {
 	// FPP is the wanted rate of false positives.
 	FPP float64
@@ -20,8 +21,10 @@ type Bloom struct {
 	MaxBytes int
 }
 
-// blocks returns a power of two, as some readers require.
+// blocks returns the number of blocks in a filter for so many distinct values. It is a power of two, as some
+// readers require.
 func (b *Bloom) blocks(distinct int64) int {
+	// This is the usual formula for a filter that sets 8 bits for each value, in bytes.
 	size := -float64(distinct) / math.Log(1-math.Pow(b.FPP, 1.0/8))
 	n := 1
 	for float64(n*bloom.BlockSize) < size && 2*n*bloom.BlockSize <= b.MaxBytes {
@@ -38,6 +41,7 @@ func (b *Bloom) build(hashes []uint64) ([]byte, error) {
 		hashes = slices.Compact(hashes)
 		distinct = int64(len(hashes))
 	}
+
 	filter := make(bloom.SplitBlockFilter, b.blocks(distinct))
 	filter.InsertBulk(hashes)
 	header, err := meta.Encode(&format.BloomFilterHeader{
@@ -53,11 +57,18 @@ func (b *Bloom) build(hashes []uint64) ([]byte, error) {
 // kind that build makes, and within the size limit.
 func (b *Bloom) Accepts(stored []byte) bool {
 	var h format.BloomFilterHeader
-	n, err := meta.Decode(stored, &h)
-	_, plain := h.Compression.Value.(*format.BloomFilterUncompressed)
+	headerSize, err := meta.Decode(stored, &h)
+	if err != nil {
+		return false
+	}
+	_, uncompressed := h.Compression.Value.(*format.BloomFilterUncompressed)
+	if !uncompressed || h.Algorithm.Value == nil || h.Hash.Value == nil {
+		return false
+	}
+
 	size := int(h.NumBytes)
-	return err == nil && plain && h.Algorithm.Value != nil && h.Hash.Value != nil &&
-		size == len(stored)-n && size > 0 && size%bloom.BlockSize == 0 && size <= b.MaxBytes
+	whole := size == len(stored)-headerSize && size > 0 && size%bloom.BlockSize == 0
+	return whole && size <= b.MaxBytes
 }
 
 func appendHashes(hashes []uint64, v *Values) []uint64 {

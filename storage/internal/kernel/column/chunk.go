@@ -19,28 +19,31 @@ const (
 // A Chunk is a finished column chunk that has no place in a file yet.
 type Chunk struct {
 	// Parts are its bytes, in order. Copied pages alias their input.
-	Parts         [][]byte
-	Size          int64
-	Rows, Entries int64
-	Stats         Stats
+	Parts   [][]byte
+	Size    int64
+	Rows    int64
+	Entries int64
+	Stats   Stats
 	// Bloom is a filter with its header, or nil.
 	Bloom []byte
 
 	typ              Type
 	codec            format.CompressionCodec
-	statistics       bool
+	statistics       bool // whether the file gets them
 	uncompressedSize int64
 	dictionarySize   int64
 	pages            []pageSummary
 	encodings        []format.PageEncodingStats
 }
 
+// A pageSummary is what the page indexes say of a data page.
 type pageSummary struct {
-	size, rows int
-	stats      Stats
+	size  int
+	rows  int
+	stats Stats
 }
 
-// seal returns the bytes of a page with the given body, adding its CRC.
+// seal returns the encoded header of a page, with the CRC of its body, and that body.
 func seal(h meta.PageHeader, body []byte) ([][]byte, error) {
 	h.Size = int32(len(body))
 	h.CRC = thrift.New(int32(crc32.ChecksumIEEE(body)))
@@ -56,21 +59,25 @@ func seal(h meta.PageHeader, body []byte) ([][]byte, error) {
 func (p *Page) sealed(rows int, nulls int64) ([][]byte, error) {
 	h := p.PageHeader
 	v2 := &h.V2.V
-	if h.CRC.Valid && (!h.V2.Valid || (int(v2.Rows) == rows && int64(v2.Nulls) == nulls)) {
+	countsRight := !h.V2.Valid || (int(v2.Rows) == rows && int64(v2.Nulls) == nulls)
+	if h.CRC.Valid && countsRight {
 		return [][]byte{p.raw}, nil
 	}
+
 	v2.Rows = int32(rows)
 	v2.Nulls = int32(nulls)
 	return seal(h, p.body())
 }
 
+// addDictionary puts the dictionary page first, although an encoder finishes it last.
 func (c *Chunk) addDictionary(h *meta.PageHeader, parts [][]byte) {
 	c.dictionarySize = int64(c.count(h, parts))
 	c.Parts = slices.Insert(c.Parts, 0, parts...)
 }
 
 func (c *Chunk) addPage(h *meta.PageHeader, parts [][]byte, rows int, stats Stats) {
-	c.pages = append(c.pages, pageSummary{c.count(h, parts), rows, stats.shorten(c.typ, pageBoundLength)})
+	size := c.count(h, parts)
+	c.pages = append(c.pages, pageSummary{size: size, rows: rows, stats: stats.shorten(c.typ, pageBoundLength)})
 	c.Parts = append(c.Parts, parts...)
 	c.Rows += int64(rows)
 	c.Entries += int64(h.Entries())
@@ -85,6 +92,7 @@ func (c *Chunk) count(h *meta.PageHeader, parts [][]byte) int {
 	}
 	c.Size += int64(size)
 	c.uncompressedSize += int64(size) - int64(h.Size) + int64(h.UncompressedSize)
+
 	for i := range c.encodings {
 		if e := &c.encodings[i]; e.PageType == h.Type && e.Encoding == h.Encoding() {
 			e.Count++
@@ -98,27 +106,34 @@ func (c *Chunk) count(h *meta.PageHeader, parts [][]byte) int {
 // HasDictionary reports whether the chunk begins with a dictionary page.
 func (c *Chunk) HasDictionary() bool { return c.dictionarySize > 0 }
 
-// Metadata returns the footer's entry for the chunk, were it at an offset.
+// Metadata returns the footer's entry for the chunk, given its offset in the file.
 func (c *Chunk) Metadata(path []string, offset int64) meta.Column {
 	m := meta.Column{
-		Type: c.typ.Physical, Path: path, Codec: c.codec,
-		Entries: c.Entries, Size: c.Size, UncompressedSize: c.uncompressedSize,
-		DataOffset: offset + c.dictionarySize, EncodingStats: c.encodings,
+		Type:             c.typ.Physical,
+		Path:             path,
+		Codec:            c.codec,
+		Entries:          c.Entries,
+		Size:             c.Size,
+		UncompressedSize: c.uncompressedSize,
+		DataOffset:       offset + c.dictionarySize,
+		EncodingStats:    c.encodings,
 	}
 	if c.HasDictionary() {
 		m.DictionaryOffset = offset
 	}
+
 	m.Encodings = []format.Encoding{format.RLE} // that of the levels
 	for _, e := range c.encodings {
 		m.Encodings = append(m.Encodings, e.Encoding)
 	}
 	slices.Sort(m.Encodings)
 	m.Encodings = slices.Compact(m.Encodings)
+
 	if !c.statistics {
 		return m
 	}
 	m.Statistics.Set(meta.Statistics{Nulls: thrift.New(c.Stats.Nulls)})
-	// Engines that sort NaN last would skip it under bounds that leave it out.
+	// Bounds leave NaN out. An engine that sorts NaN last would go by them, and skip the rows that hold it.
 	if c.Stats.Bounded && c.Stats.NaNs == 0 {
 		s := c.Stats.shorten(c.typ, chunkBoundLength).signZeros(c.typ)
 		out := &m.Statistics.V
@@ -130,7 +145,7 @@ func (c *Chunk) Metadata(path []string, offset int64) meta.Column {
 	return m
 }
 
-// OffsetIndex returns the encoded offset index, were the chunk at an offset.
+// OffsetIndex returns the encoded list of where the data pages begin, given the chunk's offset in the file.
 func (c *Chunk) OffsetIndex(offset int64) ([]byte, error) {
 	var index format.OffsetIndex
 	at := format.PageLocation{Offset: offset + c.dictionarySize}
@@ -143,12 +158,13 @@ func (c *Chunk) OffsetIndex(offset int64) ([]byte, error) {
 	return meta.Encode(&index)
 }
 
-// ColumnIndex returns the encoded column index, or nil if statistics are off or
-// the chunk holds a NaN, which the index cannot express.
+// ColumnIndex returns the encoded list of the data pages' bounds. It returns nil if statistics are off, or if the
+// chunk holds a NaN, which the index cannot express.
 func (c *Chunk) ColumnIndex() ([]byte, error) {
 	if !c.statistics || c.Stats.NaNs > 0 {
 		return nil, nil
 	}
+
 	var index format.ColumnIndex
 	var last Stats
 	ascending := true
@@ -163,12 +179,14 @@ func (c *Chunk) ColumnIndex() ([]byte, error) {
 			continue
 		}
 		if last.Bounded {
-			lo, hi := c.typ.Compare(last.Min, s.Min), c.typ.Compare(last.Max, s.Max)
-			ascending = ascending && lo <= 0 && hi <= 0
-			descending = descending && lo >= 0 && hi >= 0
+			minOrder := c.typ.Compare(last.Min, s.Min)
+			maxOrder := c.typ.Compare(last.Max, s.Max)
+			ascending = ascending && minOrder <= 0 && maxOrder <= 0
+			descending = descending && minOrder >= 0 && maxOrder >= 0
 		}
 		last = s
 	}
+
 	if ascending {
 		index.BoundaryOrder = format.Ascending
 	} else if descending {

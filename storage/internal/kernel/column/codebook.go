@@ -3,33 +3,35 @@ package column
 import "sync"
 
 const (
-	// codeWidth is the size of a code, and maxCodes how many there are.
+	// codeWidth is the size of a code in bytes.
 	codeWidth = 2
 	maxCodes  = 1 << (8 * codeWidth)
-	// maxCoded is the longest value that gets a code.
-	maxCoded = 256
-	// codeCost is what finding a value's code may take in memory.
+	// maxCodedLength is the size of the longest value that gets a code.
+	maxCodedLength = 256
+	// codeCost is about the memory that each value takes in the tables that find its code.
 	codeCost = 100
 )
 
-// A Codebook gives short codes to the values of a column, across all its chunks.
-// It closes once they prove too many or too long. It is safe for concurrent use.
+// A Codebook gives two-byte codes to the values of a column, across all its chunks, so that a sort has less to hold
+// and move. It closes once the values prove too many or too long, and then gives no more codes. It is safe for
+// concurrent use.
 type Codebook struct {
 	mu      sync.Mutex
 	known   interner
-	limit   int
-	longest int
+	limit   int // on its memory
+	longest int // the size of the longest value
 	closed  bool
 }
 
 // NewCodebook returns a codebook that takes about limit bytes at most.
 func NewCodebook(t Type, limit int) *Codebook {
-	c := &Codebook{limit: limit, closed: t.Width > 0 && t.Width <= codeWidth}
+	alreadyShort := t.Width > 0 && t.Width <= codeWidth
+	c := &Codebook{limit: limit, closed: alreadyShort}
 	c.known.reset(t.Width)
 	return c
 }
 
-// values returns those that have a code. Later ones do not disturb them.
+// values returns the values that have a code. The result stays valid while more are added.
 func (c *Codebook) values() Values {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -44,23 +46,37 @@ func (c *Codebook) encode(codes []int32, b *Batch, from int) (longest int, ok bo
 	if c.closed {
 		return 0, false
 	}
+
 	known := &c.known.values
 	before := known.Len()
-	if b.Dictionary == nil {
-		for i := 0; i < len(codes) && c.longest <= maxCoded; i++ {
-			value := b.Values.At(from + i)
-			c.longest = max(c.longest, len(value))
-			if c.longest <= maxCoded {
-				codes[i] = c.known.index(value)
-			}
-		}
-	} else if c.longest = max(c.longest, b.Dictionary.longest); c.longest <= maxCoded {
-		c.known.translate(codes, b.Dictionary, b.Indexes[from:from+len(codes)])
-	}
-	if n := known.Len(); c.longest > maxCoded || n > maxCodes || known.Size()+n*codeCost > c.limit {
+	c.assign(codes, b, from)
+
+	tooLarge := known.Size()+known.Len()*codeCost > c.limit
+	if c.longest > maxCodedLength || known.Len() > maxCodes || tooLarge {
+		// Vectors still need the values of the earlier codes, but nothing needs the hash table.
 		known.Truncate(before)
 		c.known = interner{values: *known}
 		c.closed = true
 	}
 	return c.longest, !c.closed
+}
+
+// assign looks the codes up, adding new values to the book. It stops at a value that is too long.
+func (c *Codebook) assign(codes []int32, b *Batch, from int) {
+	if b.Dictionary != nil {
+		c.longest = max(c.longest, b.Dictionary.longest)
+		if c.longest <= maxCodedLength {
+			c.known.translate(codes, b.Dictionary, b.Indexes[from:from+len(codes)])
+		}
+		return
+	}
+
+	for i := range codes {
+		value := b.Values.At(from + i)
+		c.longest = max(c.longest, len(value))
+		if c.longest > maxCodedLength {
+			return
+		}
+		codes[i] = c.known.index(value)
+	}
 }

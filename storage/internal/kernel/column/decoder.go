@@ -54,19 +54,24 @@ func (d *Decoder) Decode(p *Page, b *Batch) error {
 	if err != nil {
 		return err
 	}
+
 	*b = Batch{Len: p.Entries(), MaxDef: d.typ.MaxDef}
 	if d.typ.MaxRep > 0 {
-		if d.rep, err = d.levels(d.rep, rep, d.typ.MaxRep, b.Len); err != nil {
+		d.rep, err = d.levels(d.rep, rep, d.typ.MaxRep, b.Len)
+		if err != nil {
 			return err
 		}
 		b.Rep = d.rep
 	}
+	// Most pages have no NULL. Their definition levels are one run, which need not be decoded.
 	if d.typ.MaxDef > 0 && !isRun(def, d.typ.MaxDef, b.Len) {
-		if d.def, err = d.levels(d.def, def, d.typ.MaxDef, b.Len); err != nil {
+		d.def, err = d.levels(d.def, def, d.typ.MaxDef, b.Len)
+		if err != nil {
 			return err
 		}
 		b.Def = d.def
 	}
+
 	n := b.Defined(0, b.Len)
 	if p.Indexed() && n > 0 {
 		return d.indexes(b, data, n)
@@ -75,49 +80,65 @@ func (d *Decoder) Decode(p *Page, b *Batch) error {
 	return err
 }
 
-// split decompresses a page and divides it into levels and values.
+// split decompresses a page and divides it into its encoded levels and values.
 func (d *Decoder) split(p *Page) (rep, def, data []byte, err error) {
-	body := p.body()
 	if p.Type == format.DataPageV2 {
-		h := &p.V2.V
-		c := d.codec
-		if h.Compressed.Valid && !h.Compressed.V {
-			c = format.Uncompressed
-		}
-		levels := int(h.RepLength + h.DefLength)
-		data, err = codec.Decompress(c, &d.pageBuf.raw, body[levels:], int(p.UncompressedSize)-levels)
-		return body[:h.RepLength], body[h.RepLength:levels], data, err
+		return d.splitV2(p)
 	}
-	data, err = codec.Decompress(d.codec, &d.pageBuf.raw, body, int(p.UncompressedSize))
-	if err == nil && d.typ.MaxRep > 0 {
+
+	data, err = codec.Decompress(d.codec, &d.pageBuf.raw, p.body(), int(p.UncompressedSize))
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	if d.typ.MaxRep > 0 {
 		rep, data, err = cutRuns(data, p.V1.V.RepEncoding)
+		if err != nil {
+			return nil, nil, nil, err
+		}
 	}
-	if err == nil && d.typ.MaxDef > 0 {
+	if d.typ.MaxDef > 0 {
 		def, data, err = cutRuns(data, p.V1.V.DefEncoding)
 	}
 	return rep, def, data, err
 }
 
-// cutRuns splits length-prefixed runs from what follows them.
+// splitV2 is split for a V2 page, whose levels are not compressed and have their lengths in the header.
+func (d *Decoder) splitV2(p *Page) (rep, def, data []byte, err error) {
+	h := &p.V2.V
+	compression := d.codec
+	if h.Compressed.Valid && !h.Compressed.V {
+		compression = format.Uncompressed
+	}
+
+	body := p.body()
+	levels := int(h.RepLength + h.DefLength)
+	data, err = codec.Decompress(compression, &d.pageBuf.raw, body[levels:], int(p.UncompressedSize)-levels)
+	return body[:h.RepLength], body[h.RepLength:levels], data, err
+}
+
+// cutRuns splits runs of the hybrid encoding, which their length precedes, from what follows them.
 func cutRuns(data []byte, enc format.Encoding) (runs, rest []byte, err error) {
 	if enc != format.RLE {
 		return nil, nil, fault.Errorf(fault.ErrUnsupported, "levels encoded as %s are not supported", enc)
 	}
-	if len(data) < 4 || int64(le.Uint32(data)) > int64(len(data)-4) {
+	if len(data) < prefixBytes || int64(le.Uint32(data)) > int64(len(data)-prefixBytes) {
 		return nil, nil, damaged("runs are longer than their page")
 	}
-	end := 4 + int(le.Uint32(data))
-	return data[4:end], data[end:], nil
+	end := prefixBytes + int(le.Uint32(data))
+	return data[prefixBytes:end], data[end:], nil
 }
 
+// levels decodes n levels from src, reusing the memory of dst.
 func (d *Decoder) levels(dst, src []byte, maxLevel byte, n int) ([]byte, error) {
 	var err error
-	if d.ints, err = decodeHybrid(d.ints, src, levelWidth(maxLevel), n); err != nil {
+	d.ints, err = decodeHybrid(d.ints, src, levelWidth(maxLevel), n)
+	if err != nil {
 		return nil, err
 	}
-	if !below(d.ints, int(maxLevel)+1) {
+	if !allBelow(d.ints, int(maxLevel)+1) {
 		return nil, damaged("a level is above %d", maxLevel)
 	}
+
 	dst = resize(dst, n)
 	for i, v := range d.ints {
 		dst[i] = byte(v)
@@ -125,6 +146,7 @@ func (d *Decoder) levels(dst, src []byte, maxLevel byte, n int) ([]byte, error) 
 	return dst, nil
 }
 
+// indexes gives b the n dictionary indexes in data, whose first byte is their width in bits.
 func (d *Decoder) indexes(b *Batch, data []byte, n int) error {
 	if err := d.loadDictionary(); err != nil {
 		return err
@@ -132,13 +154,16 @@ func (d *Decoder) indexes(b *Batch, data []byte, n int) error {
 	if len(data) == 0 {
 		return damaged("page lacks its dictionary indexes")
 	}
+
 	var err error
-	if d.ints, err = decodeHybrid(d.ints, data[1:], int(data[0]), n); err != nil {
+	d.ints, err = decodeHybrid(d.ints, data[1:], int(data[0]), n)
+	if err != nil {
 		return err
 	}
-	if !below(d.ints, d.dict.values.Len()) {
+	if !allBelow(d.ints, d.dict.values.Len()) {
 		return damaged("an index lies outside the dictionary of %d values", d.dict.values.Len())
 	}
+
 	b.Dictionary = &d.dict
 	b.Indexes = d.ints
 	return nil
@@ -155,6 +180,7 @@ func (d *Decoder) loadDictionary() error {
 	if e := p.Encoding(); e != format.Plain && e != meta.PlainDictionary {
 		return fault.Errorf(fault.ErrUnsupported, "a dictionary encoded as %s is not supported", e)
 	}
+
 	data, err := codec.Decompress(d.codec, &d.dictBuf.raw, p.body(), int(p.UncompressedSize))
 	if err != nil {
 		return err
@@ -163,6 +189,7 @@ func (d *Decoder) loadDictionary() error {
 	if err != nil {
 		return err
 	}
+
 	d.dict.reset(values)
 	d.dictReady = true
 	return nil
@@ -174,9 +201,11 @@ func (d *Decoder) values(buf *valueBuffers, enc format.Encoding, data []byte, n 
 	if err != nil || d.convert == nil {
 		return v, err
 	}
+
 	buf.converted.Reset(d.convert.Width)
 	for i := range n {
-		if buf.value, err = d.convert.Append(buf.value[:0], v.At(i)); err != nil {
+		buf.value, err = d.convert.Append(buf.value[:0], v.At(i))
+		if err != nil {
 			return Values{}, err
 		}
 		buf.converted.Append(buf.value)

@@ -13,35 +13,38 @@ import (
 type Settings struct {
 	Compressor codec.Compressor
 	// A page ends at PageBytes before compression, or at PageRows.
-	PageBytes, PageRows int
+	PageBytes int
+	PageRows  int
 	// DictionaryBytes is the size at which the dictionary takes no more values,
 	// and later pages are PLAIN. With 0 there is no dictionary.
 	DictionaryBytes int
-	V2              bool
+	// V2 chooses the second version of data pages, whose levels are not compressed.
+	V2 bool
 	// Statistics puts bounds and null counts in the footer and the page index.
 	Statistics bool
 	// Bloom is nil for a column without bloom filters.
 	Bloom *Bloom
 }
 
-// An Encoder builds a chunk from batches, and from pages that it copies. Pages
-// begin with a row, and once values are PLAIN they stay so. It can be
-// reused.
+// An Encoder builds a chunk from batches, and from pages that it copies. Every page begins with a row. It starts
+// with a dictionary, and turns to PLAIN values for good if that fills up or does not pay. It can be reused.
 type Encoder struct {
 	typ      Type
 	settings Settings
 	chunk    *Chunk
-	plain    bool
+	plain    bool // whether the dictionary has been given up
 	dict     interner
-	hashes   []uint64
+	hashes   []uint64 // of the PLAIN values, for the bloom filter
 
-	// The open page. Its values are indexes until the encoder turns plain.
-	entries, rows int
-	rep, def      []byte
-	indexes       []int32
-	values        Values
-	dictAtStart   int // the dictionary's size when the page began
+	// These describe the open page. Its values are in indexes until the encoder turns plain.
+	entries     int
+	rows        int
+	rep, def    []byte
+	indexes     []int32
+	values      Values
+	dictAtStart int // the dictionary's size when the page began
 
+	// These are scratch space for distinct.
 	used     []bool
 	gathered Values
 }
@@ -58,7 +61,9 @@ func (e *Encoder) Reset(t Type, s Settings) {
 }
 
 func (e *Encoder) startPage() {
-	e.entries, e.rows, e.dictAtStart = 0, 0, e.dict.values.Size()
+	e.entries = 0
+	e.rows = 0
+	e.dictAtStart = e.dict.values.Size()
 	e.rep = e.rep[:0]
 	e.def = e.def[:0]
 	e.indexes = e.indexes[:0]
@@ -68,21 +73,32 @@ func (e *Encoder) startPage() {
 // Plain reports whether the encoder has given up on a dictionary, so that pages
 // can be copied. It may end a page, so the last row must be complete.
 func (e *Encoder) Plain() (bool, error) {
-	if e.plain || e.room() > 0 && !e.hopeless() {
-		return e.plain, nil
+	if e.plain {
+		return true, nil
+	}
+	if e.room() > 0 && !e.dictionaryIsHopeless() {
+		return false, nil
 	}
 	err := e.flush()
 	return e.plain, err
 }
 
-// hopeless reports whether the first page already shows that a dictionary will
-// not pay. Among n values drawn from k, about n*n/2k are repeats, and it takes a
-// k of less than a few pages' rows.
-func (e *Encoder) hopeless() bool {
-	const sample, pages = 1024, 3
+// dictionaryIsHopeless reports whether the first page shows, before it is full, that a dictionary will not pay.
+//
+// A dictionary pays only if the column has fewer distinct values than a few pages have rows. Among n values drawn
+// from k distinct ones, about n*n/2k are repeats. So few repeats mean a large k.
+func (e *Encoder) dictionaryIsHopeless() bool {
+	const (
+		minSample = 1024
+		fewPages  = 3
+	)
 	n := len(e.indexes)
+	if e.dictAtStart > 0 || n < minSample {
+		return false
+	}
 	repeats := n - e.dict.values.Len()
-	return e.dictAtStart == 0 && n >= sample && 2*repeats*pages*e.settings.PageRows < n*n && !e.dictionaryPays()
+	tooManyDistinct := 2*repeats*fewPages*e.settings.PageRows < n*n
+	return tooManyDistinct && !e.dictionaryPays()
 }
 
 // Size returns the bytes of finished pages, and of those not yet compressed.
@@ -90,20 +106,12 @@ func (e *Encoder) Size() (finished, open int64) {
 	return e.chunk.Size, int64(e.pageSize() + e.dictAtStart)
 }
 
-// Memory returns about how many bytes the encoder holds.
-func (e *Encoder) Memory() int64 {
-	n := cap(e.rep) + cap(e.def) + 4*cap(e.indexes) + 8*cap(e.hashes) + 16*(cap(e.dict.slots)+cap(e.dict.spare)) + cap(e.used)
-	for _, v := range []*Values{&e.values, &e.dict.values, &e.gathered} {
-		n += cap(v.data) + 4*cap(v.offsets)
-	}
-	return e.chunk.Size + int64(n)
-}
-
 // pageSize estimates the open page, with what it has added to the dictionary.
 func (e *Encoder) pageSize() int {
 	return e.entries/8 + e.values.Size() + e.indexSize() + e.dict.values.Size() - e.dictAtStart
 }
 
+// indexSize returns the bytes that the open page's indexes take when bit-packed.
 func (e *Encoder) indexSize() int {
 	return len(e.indexes) * bits.Len(uint(e.dict.values.Len())) / 8
 }
@@ -133,14 +141,16 @@ func (e *Encoder) Write(b *Batch) error {
 				}
 				continue
 			}
-			rows = 0 // finish the row, and no more
+			rows = 0 // The page is full, but must take the rest of its last row.
 		}
+
 		end, begun := b.advance(entry, rows, max(room/size, 1))
 		n := b.Defined(entry, end)
 		e.appendLevels(b, entry, end)
 		if n > 0 {
 			e.appendValues(b, value, value+n)
 		}
+
 		e.rows += begun
 		entry = end
 		value += n
@@ -175,19 +185,22 @@ func (e *Encoder) appendValues(b *Batch, from, to int) {
 	}
 }
 
-// flush ends the open page, and gives up on the dictionary if it is full or,
-// by its first page, does not pay for itself.
+// flush ends the open page. It gives up on the dictionary if that is full, or did not pay on the first page.
 func (e *Encoder) flush() error {
 	if e.entries == 0 {
 		return nil
 	}
-	if len(e.indexes) > 0 && e.dictAtStart == 0 && !e.dictionaryPays() {
+
+	firstIndexedPage := len(e.indexes) > 0 && e.dictAtStart == 0
+	if firstIndexedPage && !e.dictionaryPays() {
 		e.values.gather(&e.dict.values, e.indexes)
 		e.indexes = e.indexes[:0]
 		e.plain = true
 		e.dict.reset(e.typ.Width)
 	}
-	values, defined := &e.values, e.values.Len()
+
+	values := &e.values
+	defined := e.values.Len()
 	if len(e.indexes) > 0 {
 		values = e.distinct(&e.dict.values, e.indexes)
 		defined = len(e.indexes)
@@ -196,45 +209,59 @@ func (e *Encoder) flush() error {
 	}
 	stats := measure(e.typ, values)
 	stats.Nulls = int64(e.entries - defined)
+
 	if err := e.writePage(stats); err != nil {
 		return err
 	}
-	e.plain = e.plain || e.dict.values.Size() >= e.settings.DictionaryBytes
+	if e.dict.values.Size() >= e.settings.DictionaryBytes {
+		e.plain = true
+	}
 	e.startPage()
 	return nil
 }
 
+// dictionaryPays reports whether the open page and the dictionary are smaller than the page's PLAIN values.
 func (e *Encoder) dictionaryPays() bool {
+	const (
+		shortRun  = 16
+		fewValues = 256
+	)
 	dict := &e.dict.values
-	// Numbers that recur only in short runs, as a sorted key does, compress to
-	// less than their ever wider indexes take.
-	const shortRun = 16
-	if dict.width == 8 && e.chunk.codec == format.Zstd && dict.Len() > max(len(e.indexes)/shortRun, 256) && slices.IsSorted(e.indexes) {
+
+	// Numbers that recur only in short runs, as a sorted key does, compress to less than their ever wider indexes
+	// take. The indexes are in order exactly if no number comes back after its run.
+	zstdNumbers := dict.width == 8 && e.chunk.codec == format.Zstd
+	shortRuns := dict.Len() > max(len(e.indexes)/shortRun, fewValues)
+	if zstdNumbers && shortRuns && slices.IsSorted(e.indexes) {
 		return false
 	}
-	plain := len(e.indexes) * dict.width
+
+	plainSize := len(e.indexes) * dict.width
 	if dict.width == 0 {
 		for _, i := range e.indexes {
-			plain += int(dict.offsets[i+1] - dict.offsets[i])
+			plainSize += int(dict.offsets[i+1] - dict.offsets[i])
 		}
 	}
-	return dict.Size()+e.indexSize() < plain
+	return dict.Size()+e.indexSize() < plainSize
 }
 
-// distinct returns the values at the indexes, without repeats unless NaNs have
-// to be counted.
+// distinct returns the values at the indexes, each once, which is enough to find their bounds. Floats keep their
+// repeats, because NaNs have to be counted.
 func (e *Encoder) distinct(dict *Values, indexes []int32) *Values {
 	e.gathered.Reset(dict.width)
 	if e.typ.Float() {
 		e.gathered.gather(dict, indexes)
 		return &e.gathered
 	}
+
 	e.used = resize(e.used, dict.Len())
 	used := e.used
 	clear(used)
 	for _, i := range indexes {
 		used[i] = true
 	}
+
+	// Copy each run of used values at once.
 	for from := 0; from < len(used); from++ {
 		to := from
 		for to < len(used) && used[to] {
@@ -258,6 +285,7 @@ func (e *Encoder) Observe(b *Batch) Stats {
 	if e.settings.Bloom != nil {
 		e.hashes = appendHashes(e.hashes, values)
 	}
+
 	stats := measure(e.typ, values)
 	stats.Nulls = int64(b.Len - b.Defined(0, b.Len))
 	stats.Min = slices.Clone(stats.Min)
@@ -265,9 +293,9 @@ func (e *Encoder) Observe(b *Batch) Stats {
 	return stats
 }
 
-// Copy appends a loaded page of the chunk's type and codec as it is. A data
-// page must hold whole rows. Either the encoder is plain and the page does not
-// use a dictionary, or the chunk consists of another's pages alone.
+// Copy appends a loaded page as it is. The page must have the chunk's type and codec, and a data page must hold
+// whole rows. Two dictionaries cannot be mixed, so either the encoder is plain and the page uses no dictionary, or
+// all pages of the chunk are copied from one other chunk.
 func (e *Encoder) Copy(p *Page, rows int, stats Stats) error {
 	if err := e.flush(); err != nil {
 		return err
@@ -294,11 +322,13 @@ func (e *Encoder) Finish() (*Chunk, error) {
 			return nil, err
 		}
 	}
+
 	c := e.chunk
 	e.chunk = nil
 	if e.settings.Bloom == nil {
 		return c, nil
 	}
+
 	var err error
 	e.hashes = appendHashes(e.hashes, &e.dict.values)
 	c.Bloom, err = e.settings.Bloom.build(e.hashes)

@@ -5,25 +5,26 @@ import "math"
 // A Span is the range [From, To).
 type Span struct{ From, To int64 }
 
-// A Filter keeps some rows of a chunk, whose batches it must see in order.
+// A Filter drops the deleted rows of a chunk, whose batches it must see in order.
 type Filter struct {
-	spans []Span
-	// open says whether the row that the last batch ended in is kept.
-	open bool
+	spans []Span // the rows to keep, less those that have been passed
+	// keeping says whether the current row is kept. A row of a list may go on in the next batch.
+	keeping bool
 
+	// These hold what is kept of the last batch.
 	rep, def []byte
 	indexes  []int32
 	values   Values
 	entries  int
 }
 
-// Reset starts a chunk, of which the sorted, separate spans are kept.
+// Reset starts on a chunk. spans are the rows to keep, in order and with gaps between them.
 func (f *Filter) Reset(spans []Span) {
 	f.spans = spans
-	f.open = false
+	f.keeping = false
 }
 
-// Run reports whether a row is kept, and the first later row that differs.
+// Run reports whether a row is kept, and returns the first later row for which the answer differs.
 // Rows must be asked about in order.
 func (f *Filter) Run(row int64) (kept bool, until int64) {
 	for len(f.spans) > 0 && f.spans[0].To <= row {
@@ -39,13 +40,16 @@ func (f *Filter) Run(row int64) (kept bool, until int64) {
 	}
 }
 
-// Apply removes the entries of other rows from b, in which the first row to
-// begin is row. The result is valid until the next call.
+// Apply removes the entries of dropped rows from b. row is the number of the first row that begins in b. The result
+// is valid until the next call.
 func (f *Filter) Apply(b *Batch, row int64) {
-	if kept, until := f.Run(row); kept && until-row >= int64(b.Rows()) && (f.open || b.StartsRow()) {
-		f.open = f.open || b.Rows() > 0
+	kept, until := f.Run(row)
+	keepsNewRows := kept && until-row >= int64(b.Rows())
+	if keepsNewRows && (f.keeping || b.StartsRow()) {
+		f.keeping = f.keeping || b.Rows() > 0
 		return
 	}
+
 	f.rep = f.rep[:0]
 	f.def = f.def[:0]
 	f.indexes = f.indexes[:0]
@@ -56,15 +60,15 @@ func (f *Filter) Apply(b *Batch, row int64) {
 		return
 	}
 
+	// Finish the row that began in the last batch. Then take runs of rows that are all kept or all dropped.
 	entry, _ := b.advance(0, 0, 0)
 	value := f.take(b, 0, entry, 0)
 	for entry < b.Len {
-		var until int64
-		f.open, until = f.Run(row)
+		f.keeping, until = f.Run(row)
 		end, begun := b.advance(entry, int(min(until-row, int64(b.Len))), b.Len)
 		value = f.take(b, entry, end, value)
 		entry = end
-		row = row + int64(begun)
+		row += int64(begun)
 	}
 
 	b.Len = f.entries
@@ -85,7 +89,8 @@ func (f *Filter) applyFlat(b *Batch, row int64) {
 		if s.From >= end {
 			break
 		}
-		from, to := int(max(s.From, row)-row), int(min(s.To, end)-row)
+		from := int(max(s.From, row) - row)
+		to := int(min(s.To, end) - row)
 		f.entries += to - from
 		if b.Dictionary != nil {
 			f.indexes = append(f.indexes, b.Indexes[from:to]...)
@@ -93,6 +98,7 @@ func (f *Filter) applyFlat(b *Batch, row int64) {
 			f.values.appendRange(&b.Values, from, to)
 		}
 	}
+
 	b.Len = f.entries
 	b.Indexes = f.indexes
 	b.Values = f.values
@@ -102,9 +108,10 @@ func (f *Filter) applyFlat(b *Batch, row int64) {
 // copies them if their rows are kept. It returns where their values end.
 func (f *Filter) take(b *Batch, from, to, value int) int {
 	end := value + b.Defined(from, to)
-	if !f.open {
+	if !f.keeping {
 		return end
 	}
+
 	f.entries += to - from
 	if b.Rep != nil {
 		f.rep = append(f.rep, b.Rep[from:to]...)

@@ -1,45 +1,54 @@
 package column
 
-// A Ref is a row, or a value, of one of several vectors.
-type Ref struct{ Vector, Row uint32 }
+// A Ref names a row of one of several vectors. Within a Gatherer, Row may also be the index of a value.
+type Ref struct {
+	Vector uint32
+	Row    uint32
+}
 
 // A Gatherer takes rows from indexed vectors of one column. It can be reused.
 type Gatherer struct {
 	from []*Vector
-	// values are those of each vector, and then those of book.
+	// values has the values of each vector, and then those of book.
 	values []Values
-	// book is set if any vector holds codes, and plain if any holds values.
-	book  *Codebook
-	plain bool
-	// sparse is set unless every row is one value.
-	sparse bool
+	// book is set if any vector holds codes.
+	book *Codebook
+	// anyPlain says that some vector holds values rather than codes.
+	anyPlain bool
+	// hasLevels says that some row is not exactly one value.
+	hasLevels bool
 
-	refs, decoded []Ref
-	rows          Vector
-	dict          Dictionary
-	dictReady     bool
-	indexes       []int32
+	// These are scratch space for Gather.
+	refs    []Ref
+	decoded []Ref
+
+	// These hold the result of Batch.
+	rows      Vector
+	dict      Dictionary
+	dictReady bool
+	indexes   []int32
 }
 
-// Reset starts on n vectors. With none, it lets go of the last ones.
+// Reset starts on n vectors, which the function returns. With n = 0, it only lets go of the earlier ones.
 func (g *Gatherer) Reset(n int, vector func(int) *Vector) {
 	clear(g.from)
 	clear(g.values)
 	g.from = g.from[:0]
 	g.values = g.values[:0]
 	g.book = nil
-	g.plain = false
-	g.sparse = false
+	g.anyPlain = false
+	g.hasLevels = false
 	g.dictReady = false
+
 	for i := range n {
 		v := vector(i)
 		g.from = append(g.from, v)
 		g.values = append(g.values, v.values)
-		g.sparse = g.sparse || len(v.starts) > 0
+		g.hasLevels = g.hasLevels || len(v.starts) > 0
 		if v.book != nil {
 			g.book = v.book
 		} else {
-			g.plain = true
+			g.anyPlain = true
 		}
 	}
 	if g.book != nil {
@@ -47,20 +56,25 @@ func (g *Gatherer) Reset(n int, vector func(int) *Vector) {
 	}
 }
 
-// Gather sets v to some rows, and does not index it.
+// Gather sets v to the rows that refs name, and does not index it. v holds codes only if all the vectors do.
 func (g *Gatherer) Gather(v *Vector, refs []Ref) {
 	book := g.book
-	if g.plain {
+	if g.anyPlain {
 		book = nil
 	}
 	v.Reset(g.from[0].typ, book)
 	v.rows = len(refs)
-	if g.sparse {
-		refs = g.gatherLevels(v, refs)
+
+	// From here on, refs name values.
+	if g.hasLevels && v.typ.MaxRep == 0 {
+		refs = g.gatherFlatLevels(v, refs)
+	} else if g.hasLevels {
+		refs = g.gatherRepeatedLevels(v, refs)
 	}
-	if g.plain && g.book != nil {
+	if g.anyPlain && g.book != nil {
 		refs = g.decode(refs)
 	}
+
 	if v.values.width == 0 {
 		gatherArrays(&v.values, g.values, refs)
 	} else {
@@ -68,8 +82,8 @@ func (g *Gatherer) Gather(v *Vector, refs []Ref) {
 	}
 }
 
-// Batch returns some rows, which are valid until the next call. All batches
-// between two Resets must go to one chunk.
+// Batch returns the rows that refs name, which are valid until the next call. All batches between two Resets share
+// a Dictionary, so they must go to one chunk.
 func (g *Gatherer) Batch(refs []Ref) Batch {
 	v := &g.rows
 	g.Gather(v, refs)
@@ -77,6 +91,8 @@ func (g *Gatherer) Batch(refs []Ref) Batch {
 	if v.book == nil {
 		return b
 	}
+
+	// The codes serve as indexes into a dictionary of the book's values.
 	if !g.dictReady {
 		g.dict.reset(g.values[len(g.from)])
 		g.dictReady = true
@@ -87,29 +103,33 @@ func (g *Gatherer) Batch(refs []Ref) Batch {
 	return b
 }
 
-// gatherLevels gives v the levels of some rows, and returns their values.
-func (g *Gatherer) gatherLevels(v *Vector, rows []Ref) []Ref {
-	values := g.refs[:0]
-	if v.typ.MaxRep == 0 {
-		defs := extend(&v.def, len(rows))
-		n := uint32(0)
-		values = resize(values, len(rows))
-		for i, r := range rows {
-			def := v.typ.MaxDef
-			count := uint32(1)
-			if src := g.from[r.Vector]; len(src.starts) > 0 {
-				first := src.starts[r.Row].value
-				def = src.def[r.Row]
-				count = src.starts[r.Row+1].value - first
-				r.Row = first
-			}
-			defs[i] = def
-			values[n] = r
-			n += count
+// gatherFlatLevels gives v the levels of some rows of a column outside lists and maps. It returns references to
+// their values.
+func (g *Gatherer) gatherFlatLevels(v *Vector, rows []Ref) []Ref {
+	defs := extend(&v.def, len(rows))
+	values := resize(g.refs, len(rows))
+	n := uint32(0)
+	for i, r := range rows {
+		def := v.typ.MaxDef
+		count := uint32(1)
+		if src := g.from[r.Vector]; len(src.starts) > 0 {
+			first := src.starts[r.Row].value
+			def = src.def[r.Row]
+			count = src.starts[r.Row+1].value - first
+			r.Row = first
 		}
-		g.refs = values[:n]
-		return g.refs
+		defs[i] = def
+		// A NULL has a count of 0, so the next row overwrites its reference. That saves a branch.
+		values[n] = r
+		n += count
 	}
+	g.refs = values[:n]
+	return g.refs
+}
+
+// gatherRepeatedLevels is gatherFlatLevels for a column in which a row may have many entries.
+func (g *Gatherer) gatherRepeatedLevels(v *Vector, rows []Ref) []Ref {
+	values := g.refs[:0]
 	for _, r := range rows {
 		src := g.from[r.Vector]
 		first := src.starts[r.Row]
@@ -131,13 +151,16 @@ func (g *Gatherer) decode(refs []Ref) []Ref {
 	g.decoded = resize(g.decoded, len(refs))
 	for i, r := range refs {
 		if src := g.from[r.Vector]; src.book != nil {
-			r = Ref{Vector: uint32(len(g.from)), Row: uint32(le.Uint16(src.values.data[codeWidth*int(r.Row):]))}
+			code := le.Uint16(src.values.data[codeWidth*int(r.Row):])
+			r = Ref{Vector: uint32(len(g.from)), Row: uint32(code)}
 		}
 		g.decoded[i] = r
 	}
 	return g.decoded
 }
 
+// gatherFixed appends values of a fixed width to v. The common widths have loops of their own, in which a copy is
+// a single move.
 func gatherFixed(v *Values, from []Values, refs []Ref) {
 	width := v.width
 	dst := extend(&v.data, width*len(refs))
@@ -168,7 +191,8 @@ func gatherFixed(v *Values, from []Values, refs []Ref) {
 	}
 }
 
-// gatherArrays finds the lengths first, so that it allocates no more than it needs.
+// gatherArrays fills the empty v with byte arrays. It finds their lengths first, so that it allocates no more than
+// it needs.
 func gatherArrays(v *Values, from []Values, refs []Ref) {
 	ends := extend(&v.offsets, len(refs))
 	size := uint32(0)
@@ -177,6 +201,7 @@ func gatherArrays(v *Values, from []Values, refs []Ref) {
 		size += offsets[r.Row+1] - offsets[r.Row]
 		ends[i] = size
 	}
+
 	dst := extend(&v.data, int(size))
 	at := uint32(0)
 	for i, r := range refs {

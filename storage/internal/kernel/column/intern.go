@@ -7,23 +7,30 @@ import (
 	"github.com/parquet-go/parquet-go/bloom/xxhash"
 )
 
-// An interner numbers distinct values in the order of their arrival. It is an
-// open-addressing table, several times as fast here as a map.
+// An interner builds a dictionary: it numbers distinct values in the order of their arrival. It is a hash table
+// with linear probing, which is several times as fast here as a map.
 type interner struct {
-	values       Values
-	slots, spare []slot
-	shift        int
+	values Values
+	slots  []slot // a power of two of them
+	spare  []slot // the memory of an earlier table, for grow to reuse
+	shift  int    // turns a 64-bit hash into the index of a slot
 }
 
-// A slot's key is a value of 4 or 8 bytes itself, or else its hash.
+// A slot is a place in an interner's table.
 type slot struct {
-	key    uint64
-	number int32 // the value's index plus one, or 0 in an empty slot
+	key    uint64 // the value itself if it has 4 or 8 bytes, or else its hash
+	number int32  // the value's index plus one, or 0 in an empty slot
 }
+
+const (
+	initialSlots = 16
+	// hashFactor is 2^64 divided by the golden ratio. It mixes all bits of a key into the top ones.
+	hashFactor = 0x9e3779b97f4a7c15
+)
 
 func (in *interner) reset(width int) {
 	in.values.Reset(width)
-	in.allocate(in.slots, 16)
+	in.allocate(in.slots, initialSlots)
 }
 
 func (in *interner) allocate(reuse []slot, n int) {
@@ -32,7 +39,8 @@ func (in *interner) allocate(reuse []slot, n int) {
 	clear(in.slots)
 }
 
-func (in *interner) home(key uint64) int { return int(key * 0x9e3779b97f4a7c15 >> (in.shift & 63)) }
+// home returns the slot at which the search for a key begins.
+func (in *interner) home(key uint64) int { return int(key * hashFactor >> (in.shift & 63)) }
 
 // index returns the number of a value, adding it if it is new.
 func (in *interner) index(value []byte) int32 {
@@ -47,6 +55,7 @@ func (in *interner) index(value []byte) int32 {
 		key = xxhash.Sum64(value)
 		exact = false
 	}
+
 	for i := in.home(key); ; i = (i + 1) & (len(in.slots) - 1) {
 		s := &in.slots[i]
 		if s.number == 0 {
@@ -64,6 +73,8 @@ func (in *interner) appendIndexes(dst []int32, v *Values, from, to int) []int32 
 		value := v.At(i)
 		number := in.index(value)
 		dst = append(dst, number)
+
+		// Sorted keys come in runs, which need only one lookup.
 		for ; v.width == 8 && i+1 < to && le.Uint64(v.data[8*(i+1):]) == le.Uint64(value); i++ {
 			dst = append(dst, number)
 		}
@@ -71,6 +82,7 @@ func (in *interner) appendIndexes(dst []int32, v *Values, from, to int) []int32 
 	return dst
 }
 
+// add puts a new value in an empty slot, and returns its number. It keeps the table at most two fifths full.
 func (in *interner) add(s *slot, key uint64, value []byte) int32 {
 	in.values.Append(value)
 	n := in.values.Len()
@@ -85,6 +97,7 @@ func (in *interner) grow() {
 	old := in.slots
 	in.allocate(in.spare, 2*len(old))
 	in.spare = old
+
 	for _, s := range old {
 		if s.number == 0 {
 			continue
@@ -97,14 +110,15 @@ func (in *interner) grow() {
 	}
 }
 
-// translate sets dst to our numbers for the indexes into d. It looks a value up
-// when it is first used, so that those of deleted rows are left behind.
+// translate sets dst to the interner's numbers for the indexes into d. It looks up each value of d only once, when
+// it is first used, so the values that only deleted rows had are left behind.
 func (in *interner) translate(dst []int32, d *Dictionary, indexes []int32) {
 	for rest := indexes; d.unmapped > 0 && len(rest) > 0; {
 		n := min(len(rest), learnBlock)
 		in.learn(d, rest[:n])
 		rest = rest[n:]
 	}
+
 	remap := d.remap
 	dst = dst[:len(indexes)]
 	for i, index := range indexes {
@@ -112,21 +126,23 @@ func (in *interner) translate(dst []int32, d *Dictionary, indexes []int32) {
 	}
 }
 
+// learnBlock is how many indexes learn takes at a time.
 const learnBlock = 256
 
-// learn maps those of a block of indexes that are not mapped yet. Whether one
-// is cannot be predicted, so it gathers them first, without branching.
+// learn fills in d.remap for those of the indexes that it lacks. The processor cannot predict which those are, so
+// the first loop collects them without a branch: it stores every index, but moves on only after a new one.
 func (in *interner) learn(d *Dictionary, indexes []int32) {
 	var fresh [learnBlock]int32
 	n := uint32(0)
 	remap := d.remap
 	for _, index := range indexes {
 		number := remap[index]
-		isFresh := uint32(number-1) >> 31
+		isFresh := uint32(number-1) >> 31 // 1 if number is 0, and otherwise 0
 		fresh[n%learnBlock] = index
-		remap[index] = number | int32(isFresh)
+		remap[index] = number | int32(isFresh) // so that a repeat is not collected again
 		n += isFresh
 	}
+
 	for _, index := range fresh[:n] {
 		remap[index] = in.index(d.values.At(int(index))) + 1
 	}

@@ -25,33 +25,43 @@ type Page struct {
 	raw []byte
 }
 
+// body returns the bytes after the header of a loaded page.
 func (p *Page) body() []byte { return p.raw[p.Length-int(p.Size):] }
 
 // Pages walks over the pages of a chunk. It never overwrites the bytes of a
 // page that it has returned.
 type Pages struct {
-	r        io.ReaderAt
-	window   int
-	buf      []byte // the bytes at off
-	off, end int64
-	entries  int64 // those that the footer promises and no page has shown yet
-	page     Page
+	r       io.ReaderAt
+	window  int    // about how many bytes to read at a time
+	buf     []byte // the bytes that have been read from off on
+	off     int64  // where the current page begins
+	end     int64  // where the chunk ends
+	entries int64  // how many the footer promises beyond the pages seen so far
+	page    Page
 }
 
 // Reset starts on a chunk. loaded holds any number of its first bytes; the
 // rest is read from r, about window bytes at a time.
 func (ps *Pages) Reset(c *meta.Column, loaded []byte, r io.ReaderAt, window int) {
-	*ps = Pages{r: r, window: window, buf: loaded, off: c.Start(), end: c.Start() + c.Size, entries: c.Entries}
+	*ps = Pages{
+		r:       r,
+		window:  window,
+		buf:     loaded,
+		off:     c.Start(),
+		end:     c.Start() + c.Size,
+		entries: c.Entries,
+	}
 }
 
-// Next returns the header of the next dictionary or data page, or io.EOF. The
-// page is valid until the next call.
+// Next returns the next dictionary page or non-empty data page, or io.EOF. Only its header has been read, until
+// Load is called. The page is valid until the next call.
 func (ps *Pages) Next() (*Page, error) {
 	p := &ps.page
 	for {
 		ps.off += int64(p.Length)
 		ps.buf = ps.buf[min(p.Length, len(ps.buf)):]
 		*p = Page{Offset: ps.off}
+
 		if ps.off == ps.end {
 			if ps.entries != 0 {
 				return nil, damaged("its pages hold %d values fewer than the footer says", ps.entries)
@@ -70,6 +80,8 @@ func (ps *Pages) Next() (*Page, error) {
 func (ps *Pages) readHeader() error {
 	p := &ps.page
 	left := ps.end - ps.off
+
+	// A header's length is known only once it is decoded, so read more until that succeeds.
 	n, err := meta.Decode(ps.buf, &p.PageHeader)
 	for errors.Is(err, meta.ErrShort) && int64(len(ps.buf)) < left {
 		if err := ps.fill(2*len(ps.buf) + 1); err != nil {
@@ -80,6 +92,7 @@ func (ps *Pages) readHeader() error {
 	if err != nil {
 		return damaged("page header at offset %d: %w", ps.off, err)
 	}
+
 	if p.Size < 0 || p.UncompressedSize < 0 || int64(n)+int64(p.Size) > left {
 		return damaged("page at offset %d does not fit in its column chunk", ps.off)
 	}
@@ -87,17 +100,20 @@ func (ps *Pages) readHeader() error {
 	return ps.checkHeader()
 }
 
+// checkHeader checks the current page's header, and counts its entries against the footer's.
 func (ps *Pages) checkHeader() error {
 	p := &ps.page
+	v2 := &p.V2.V
 	valid := false
-	switch v2 := &p.V2.V; p.Type {
+	switch p.Type {
 	case format.DictionaryPage:
 		valid = p.Dictionary.Valid
 	case format.DataPage:
 		valid = p.V1.Valid
 	case format.DataPageV2:
-		valid = p.V2.Valid && v2.RepLength >= 0 && v2.DefLength >= 0 &&
-			int64(v2.RepLength)+int64(v2.DefLength) <= int64(min(p.Size, p.UncompressedSize))
+		levelBytes := int64(v2.RepLength) + int64(v2.DefLength)
+		levelsFit := v2.RepLength >= 0 && v2.DefLength >= 0 && levelBytes <= int64(min(p.Size, p.UncompressedSize))
+		valid = p.V2.Valid && levelsFit
 	}
 	if !valid || p.Entries() < 0 {
 		return damaged("page at offset %d has an invalid header", ps.off)
@@ -105,12 +121,14 @@ func (ps *Pages) checkHeader() error {
 	if p.Type == format.DictionaryPage {
 		return nil
 	}
+
 	ps.entries -= int64(p.Entries())
 	if ps.entries < 0 {
 		return damaged("its pages hold more values than the footer says")
 	}
 	if p.Entries() > maxPageEntries {
-		return fault.Errorf(fault.ErrUnsupported, "a page holds %d values, and at most %d are supported", p.Entries(), maxPageEntries)
+		return fault.Errorf(fault.ErrUnsupported,
+			"a page holds %d values, and at most %d are supported", p.Entries(), maxPageEntries)
 	}
 	return nil
 }
@@ -126,6 +144,7 @@ func (ps *Pages) Load() error {
 			return err
 		}
 	}
+
 	p.raw = ps.buf[:p.Length]
 	if p.CRC.Valid && crc32.ChecksumIEEE(p.body()) != uint32(p.CRC.V) {
 		return damaged("page at offset %d fails its CRC check", p.Offset)
@@ -135,7 +154,8 @@ func (ps *Pages) Load() error {
 
 // fill extends buf to at least n bytes, or to the end of the chunk.
 func (ps *Pages) fill(n int) error {
-	buf := make([]byte, min(int64(max(n, len(ps.buf)+ps.window)), ps.end-ps.off))
+	want := max(n, len(ps.buf)+ps.window)
+	buf := make([]byte, min(int64(want), ps.end-ps.off))
 	have := copy(buf, ps.buf)
 	if err := ReadFull(ps.r, buf[have:], ps.off+int64(have)); err != nil {
 		return err
@@ -151,7 +171,7 @@ func ReadFull(r io.ReaderAt, b []byte, off int64) error {
 	switch {
 	case n == len(b):
 		return nil
-	case err == nil || err == io.EOF: // a wrapped EOF is a failed connection, not the file's end
+	case err == nil || err == io.EOF: // A wrapped EOF is a failed connection, not the file's end.
 		return damaged("file is truncated: it has no byte at offset %d", off+int64(n))
 	default:
 		return err

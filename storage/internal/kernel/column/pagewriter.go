@@ -2,7 +2,6 @@ package column
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"math"
 	"math/bits"
@@ -19,7 +18,11 @@ import (
 
 // pageScratch is needed only while a page is put together, so the encoders of
 // many open files share a few.
-type pageScratch struct{ page, runs, compressed []byte }
+type pageScratch struct {
+	page       []byte // the page before compression
+	runs       []byte // levels or indexes as the library encodes them
+	compressed []byte
+}
 
 var pageScratches = sync.Pool{New: func() any { return new(pageScratch) }}
 
@@ -28,10 +31,18 @@ func (e *Encoder) writePage(stats Stats) error {
 	s := pageScratches.Get().(*pageScratch)
 	defer pageScratches.Put(s)
 	s.page = s.page[:0]
-	repLength, repErr := s.appendLevels(e.rep, e.typ.MaxRep, !e.settings.V2)
-	defLength, defErr := s.appendLevels(e.def, e.typ.MaxDef, !e.settings.V2)
-	encoding, valuesErr := e.encodeValues(s)
-	if err := cmp.Or(repErr, defErr, valuesErr); err != nil {
+
+	prefixed := !e.settings.V2
+	repLength, err := s.appendLevels(e.rep, e.typ.MaxRep, prefixed)
+	if err != nil {
+		return fmt.Errorf("encode page: %w", err)
+	}
+	defLength, err := s.appendLevels(e.def, e.typ.MaxDef, prefixed)
+	if err != nil {
+		return fmt.Errorf("encode page: %w", err)
+	}
+	encoding, err := e.encodeValues(s)
+	if err != nil {
 		return fmt.Errorf("encode page: %w", err)
 	}
 
@@ -41,15 +52,23 @@ func (e *Encoder) writePage(stats Stats) error {
 		verbatim = repLength + defLength
 		h.Type = format.DataPageV2
 		h.V2 = thrift.New(meta.DataPageV2{
-			Entries: int32(e.entries), Nulls: int32(stats.Nulls), Rows: int32(e.rows),
-			Encoding: encoding, RepLength: int32(repLength), DefLength: int32(defLength),
+			Entries:   int32(e.entries),
+			Nulls:     int32(stats.Nulls),
+			Rows:      int32(e.rows),
+			Encoding:  encoding,
+			RepLength: int32(repLength),
+			DefLength: int32(defLength),
 		})
 	} else {
 		h.Type = format.DataPage
 		h.V1 = thrift.New(meta.DataPageV1{
-			Entries: int32(e.entries), Encoding: encoding, RepEncoding: format.RLE, DefEncoding: format.RLE,
+			Entries:     int32(e.entries),
+			Encoding:    encoding,
+			RepEncoding: format.RLE,
+			DefEncoding: format.RLE,
 		})
 	}
+
 	parts, err := e.compress(s, &h, s.page, verbatim, e.values.Len())
 	if err != nil {
 		return err
@@ -58,42 +77,53 @@ func (e *Encoder) writePage(stats Stats) error {
 	return nil
 }
 
-func (s *pageScratch) appendLevels(levels []byte, maxLevel byte, prefixed bool) (n int, err error) {
+// appendLevels adds levels to the page, after their length if prefixed is set, and returns that length.
+func (s *pageScratch) appendLevels(levels []byte, maxLevel byte, prefixed bool) (int, error) {
 	if maxLevel == 0 {
 		return 0, nil
 	}
 	enc := rle.Encoding{BitWidth: levelWidth(maxLevel)}
-	if s.runs, err = enc.EncodeLevels(s.runs, levels); err != nil {
+	var err error
+	s.runs, err = enc.EncodeLevels(s.runs, levels)
+	if err != nil {
 		return 0, err
 	}
+
 	if prefixed {
 		s.page = le.AppendUint32(s.page, 0)
 	}
 	start := len(s.page)
 	s.page = appendShortRuns(s.page, s.runs, enc.BitWidth)
-	n = len(s.page) - start
+	length := len(s.page) - start
 	if prefixed {
-		le.PutUint32(s.page[start-4:], uint32(n))
+		le.PutUint32(s.page[start-prefixBytes:], uint32(length))
 	}
-	return n, nil
+	return length, nil
 }
 
-func (e *Encoder) encodeValues(s *pageScratch) (_ format.Encoding, err error) {
+// encodeValues adds the open page's values or indexes to s.page, and returns their encoding.
+func (e *Encoder) encodeValues(s *pageScratch) (format.Encoding, error) {
 	if e.plain || e.dict.values.Len() == 0 {
 		s.page = appendPlain(s.page, e.typ, &e.values)
 		return format.Plain, nil
 	}
-	enc := rle.Encoding{BitWidth: max(bits.Len(uint(e.dict.values.Len()-1)), 1)}
-	if s.runs, err = enc.EncodeInt32(s.runs, e.indexes); err != nil {
+
+	highest := e.dict.values.Len() - 1
+	enc := rle.Encoding{BitWidth: max(bits.Len(uint(highest)), 1)}
+	var err error
+	s.runs, err = enc.EncodeInt32(s.runs, e.indexes)
+	if err != nil {
 		return 0, err
 	}
-	s.page = appendShortRuns(append(s.page, byte(enc.BitWidth)), s.runs, enc.BitWidth)
+	s.page = append(s.page, byte(enc.BitWidth))
+	s.page = appendShortRuns(s.page, s.runs, enc.BitWidth)
 	return format.RLEDictionary, nil
 }
 
 func (e *Encoder) writeDictionary() error {
 	s := pageScratches.Get().(*pageScratch)
 	defer pageScratches.Put(s)
+
 	h := meta.PageHeader{
 		Type:       format.DictionaryPage,
 		Dictionary: thrift.New(meta.DictionaryPage{Entries: int32(e.dict.values.Len()), Encoding: format.Plain}),
@@ -106,16 +136,17 @@ func (e *Encoder) writeDictionary() error {
 	return nil
 }
 
-// compress returns the stored bytes of a page, whose first verbatim bytes stay
-// as they are, and sets the sizes in h. The page ends with plain PLAIN values.
-func (e *Encoder) compress(s *pageScratch, h *meta.PageHeader, page []byte, verbatim, plain int) (_ [][]byte, err error) {
+// compress returns the header and body of a page as they are stored, and sets the sizes in h. The first verbatim
+// bytes of the page stay uncompressed. numPlain is the number of PLAIN values with which it ends.
+func (e *Encoder) compress(s *pageScratch, h *meta.PageHeader, page []byte, verbatim, numPlain int) ([][]byte, error) {
 	s.compressed = s.compressed[:0]
+	var err error
 	switch {
 	case verbatim == len(page):
-		// A V2 page of NULLs. Readers differ over what compressed nothing is.
+		// This is a V2 page of NULLs alone. Readers disagree on how no bytes look when compressed.
 		h.V2.V.Compressed.Set(false)
 	case e.typ.Width == 8:
-		s.compressed, err = codec.EncodeNumbers(e.settings.Compressor, s.compressed, page[verbatim:], plain)
+		s.compressed, err = codec.EncodeNumbers(e.settings.Compressor, s.compressed, page[verbatim:], numPlain)
 	default:
 		s.compressed, err = e.settings.Compressor.Encode(s.compressed, page[verbatim:])
 	}
@@ -125,7 +156,9 @@ func (e *Encoder) compress(s *pageScratch, h *meta.PageHeader, page []byte, verb
 	if max(len(page), verbatim+len(s.compressed)) > math.MaxInt32 {
 		return nil, fault.Errorf(fault.ErrUnsupported, "a row of %d bytes does not fit in a Parquet page", len(page))
 	}
-	body := bytes.Join([][]byte{page[:verbatim], s.compressed}, nil) // which does not clear it first
+
+	// Unlike make, Join does not clear the memory before it copies.
+	body := bytes.Join([][]byte{page[:verbatim], s.compressed}, nil)
 	h.UncompressedSize = int32(len(page))
 	h.Size = int32(len(body))
 	return seal(*h, body)

@@ -9,12 +9,16 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 )
 
+// signBit is the sign in the highest byte of a number.
+const signBit = 0x80
+
 // Stats describe a page, a chunk or a file's column.
 type Stats struct {
-	Nulls, NaNs int64
-	// Bounded is false when there is no value but NaN. Min and Max are PLAIN
-	// values without a length prefix, and -0 is less than +0.
-	Bounded  bool
+	Nulls int64
+	NaNs  int64
+	// Bounded says that Min and Max are set. It is false if every entry is NULL or NaN.
+	Bounded bool
+	// Min and Max are PLAIN values without a length prefix. Among them, -0 is less than +0.
 	Min, Max []byte
 	// Inexact bounds enclose the values, but may not be among them.
 	Inexact bool
@@ -27,6 +31,7 @@ func (s *Stats) Merge(t Type, o Stats) {
 	if !o.Bounded {
 		return
 	}
+
 	if !s.Bounded || t.Compare(o.Min, s.Min) < 0 {
 		s.Min = append(s.Min[:0], o.Min...)
 	}
@@ -47,7 +52,9 @@ func (t Type) Compare(a, b []byte) int {
 	case format.Float, format.Double:
 		return cmp.Compare(floatKey(a), floatKey(b))
 	}
-	if t.Decimal && (a[0]^b[0])&0x80 != 0 {
+
+	// Decimals compare as their bytes do, unless their signs differ.
+	if t.Decimal && (a[0]^b[0])&signBit != 0 {
 		return cmp.Compare(int8(a[0]), int8(b[0]))
 	}
 	return bytes.Compare(a, b)
@@ -61,15 +68,21 @@ func floatKey(v []byte) int64 {
 	} else {
 		k = int64(le.Uint64(v))
 	}
+	// A negative float grows in magnitude as its bits do, so all of them but the sign are inverted.
 	return k ^ (k >> 63 & math.MaxInt64)
 }
 
 // IsNaN reports whether a PLAIN float or double is NaN.
 func IsNaN(v []byte) bool {
+	// Without its sign, a NaN has greater bits than infinity.
+	const (
+		infinity32 = 0x7f800000
+		infinity64 = 0x7ff0000000000000
+	)
 	if len(v) == 4 {
-		return le.Uint32(v)&math.MaxInt32 > 0x7f800000
+		return le.Uint32(v)&math.MaxInt32 > infinity32
 	}
-	return le.Uint64(v)&math.MaxInt64 > 0x7ff0000000000000
+	return le.Uint64(v)&math.MaxInt64 > infinity64
 }
 
 // signZeros returns s with a float bound of zero widened to both zeros, since
@@ -80,7 +93,8 @@ func (s Stats) signZeros(t Type) Stats {
 	}
 	positive := make([]byte, t.Width)
 	negative := make([]byte, t.Width)
-	negative[t.Width-1] = 0x80
+	negative[t.Width-1] = signBit
+
 	if bytes.Equal(s.Min, positive) {
 		s.Min = negative
 	}
@@ -97,15 +111,21 @@ func measure(t Type, v *Values) Stats {
 	}
 	switch t.Physical {
 	case format.Int32:
-		lo, hi := int32(math.MaxInt32), int32(math.MinInt32)
+		lo := int32(math.MaxInt32)
+		hi := int32(math.MinInt32)
 		for b := v.data; len(b) >= 4; b = b[4:] {
-			lo, hi = min(lo, int32(le.Uint32(b))), max(hi, int32(le.Uint32(b)))
+			n := int32(le.Uint32(b))
+			lo = min(lo, n)
+			hi = max(hi, n)
 		}
 		return Stats{Bounded: true, Min: le.AppendUint32(nil, uint32(lo)), Max: le.AppendUint32(nil, uint32(hi))}
 	case format.Int64:
-		lo, hi := int64(math.MaxInt64), int64(math.MinInt64)
+		lo := int64(math.MaxInt64)
+		hi := int64(math.MinInt64)
 		for b := v.data; len(b) >= 8; b = b[8:] {
-			lo, hi = min(lo, int64(le.Uint64(b))), max(hi, int64(le.Uint64(b)))
+			n := int64(le.Uint64(b))
+			lo = min(lo, n)
+			hi = max(hi, n)
 		}
 		return Stats{Bounded: true, Min: le.AppendUint64(nil, uint64(lo)), Max: le.AppendUint64(nil, uint64(hi))}
 	case format.Float, format.Double:
@@ -117,7 +137,8 @@ func measure(t Type, v *Values) Stats {
 
 func measureFloats(v *Values) Stats {
 	var s Stats
-	lo, hi := int64(math.MaxInt64), int64(math.MinInt64)
+	lo := int64(math.MaxInt64)
+	hi := int64(math.MinInt64)
 	for i := range v.Len() {
 		value := v.At(i)
 		if IsNaN(value) {
@@ -139,10 +160,11 @@ func measureFloats(v *Values) Stats {
 }
 
 func measureBytes(t Type, v *Values) Stats {
-	lo, hi := v.At(0), v.At(0)
+	lo := v.At(0)
+	hi := lo
 	for i := range v.Len() {
 		value := v.At(i)
-		// The first byte alone clears most values.
+		// For most values, the first byte alone shows that they lie between the bounds.
 		if !t.Decimal && len(value) > 0 && len(lo) > 0 && value[0] > lo[0] && value[0] < hi[0] {
 			continue
 		}
@@ -186,27 +208,36 @@ func (t Type) LowerBound(v []byte, n int) []byte {
 	return v[:end]
 }
 
-// UpperBound returns a value of at most n characters or bytes that is not less
-// than v, if there is one.
+// UpperBound returns a value of at most n characters or bytes that is not less than v, if there is one. It cuts v
+// short, and raises the last character or byte that can be raised.
 func (t Type) UpperBound(v []byte, n int) ([]byte, bool) {
+	// UTF-8 cannot encode the surrogates, which lie between these.
+	const (
+		beforeSurrogates = 0xd7ff
+		afterSurrogates  = 0xe000
+	)
 	prefix := t.LowerBound(v, n)
 	if len(prefix) == len(v) {
 		return v, true
 	}
+
 	for len(prefix) > 0 {
 		last := rune(prefix[len(prefix)-1])
 		size := 1
 		if t.Text {
 			last, size = utf8.DecodeLastRune(prefix)
 		}
-		prefix = prefix[: len(prefix)-size : len(prefix)-size]
+		end := len(prefix) - size
+		prefix = prefix[:end:end] // so that appending does not change v
+
+		invalid := last == utf8.RuneError && size == 1
 		switch {
-		case !t.Text && last < 0xff:
+		case !t.Text && last < math.MaxUint8:
 			return append(prefix, byte(last+1)), true
-		case !t.Text, last == utf8.MaxRune, last == utf8.RuneError && size == 1:
-			// This one cannot be raised, so raise the one before it.
-		case last == 0xd7ff:
-			return utf8.AppendRune(prefix, 0xe000), true // past the surrogates
+		case !t.Text, last == utf8.MaxRune, invalid:
+		// This one cannot be raised, so raise the one before it.
+		case last == beforeSurrogates:
+			return utf8.AppendRune(prefix, afterSurrogates), true
 		default:
 			return utf8.AppendRune(prefix, last+1), true
 		}

@@ -2,9 +2,6 @@ package column
 
 import "math"
 
-// Values returns those that the indexes stand for.
-func (d *Dictionary) Values() *Values { return &d.values }
-
 // Ints sets dst to the signed integers or booleans that begin at from.
 func (v *Values) Ints(dst []int64, from int) {
 	data := v.data[from*v.width:]

@@ -1,13 +1,8 @@
-// Package column decodes and encodes the pages of one Parquet column chunk.
-//
-// Values stay in their PLAIN encoding from input to output, and dictionary
-// indexes stay indexes, so that most work is copying slices. An entry is one
-// pair of repetition and definition levels; it has a value when its definition
-// level is the column's highest.
 package column
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -15,6 +10,9 @@ import (
 )
 
 var le = binary.LittleEndian
+
+// prefixBytes is the size of the length that precedes a PLAIN byte array, or the levels of a V1 page.
+const prefixBytes = 4
 
 func damaged(format string, args ...any) error {
 	return fault.Errorf(fault.ErrDamaged, format, args...)
@@ -25,10 +23,11 @@ type Type struct {
 	Physical format.Type
 	// Width is the size of a value: 1 for a boolean, 0 for a byte array.
 	Width int
-	// Decimal bytes are ordered as signed big-endian numbers.
+	// Decimal says that the values are ordered as signed big-endian numbers.
 	Decimal bool
-	// Text is UTF-8, and its bounds are cut between characters.
-	Text           bool
+	// Text says that the values are UTF-8, so a bound may be cut only between characters.
+	Text bool
+	// MaxRep and MaxDef are the highest repetition and definition levels.
 	MaxRep, MaxDef byte
 }
 
@@ -37,9 +36,9 @@ func (t Type) Float() bool { return t.Physical == format.Float || t.Physical == 
 
 // Values is a sequence of PLAIN values, except that a boolean takes a byte.
 type Values struct {
-	width int
+	width int // as in Type
 	data  []byte
-	// offsets locates each byte array's length prefix in data, then their end.
+	// offsets is used for byte arrays. It has where each one's length prefix begins in data, and then their end.
 	offsets []uint32
 }
 
@@ -63,7 +62,7 @@ func (v *Values) At(i int) []byte {
 	if v.width > 0 {
 		return v.data[i*v.width : (i+1)*v.width]
 	}
-	return v.data[v.offsets[i]+4 : v.offsets[i+1]]
+	return v.data[v.offsets[i]+prefixBytes : v.offsets[i+1]]
 }
 
 // Append adds a copy of a value.
@@ -72,11 +71,12 @@ func (v *Values) Append(value []byte) {
 		v.data = append(v.data, value...)
 		return
 	}
-	v.data = append(le.AppendUint32(v.data, uint32(len(value))), value...)
+	v.data = le.AppendUint32(v.data, uint32(len(value)))
+	v.data = append(v.data, value...)
 	v.offsets = append(v.offsets, uint32(len(v.data)))
 }
 
-// AppendSeries adds n 8-byte integers, from first on in steps.
+// AppendSeries adds the n 8-byte integers first, first+step, and so on.
 func (v *Values) AppendSeries(first, step int64, n int) {
 	data := v.data
 	for i := range int64(n) {
@@ -98,11 +98,13 @@ func (v *Values) Truncate(n int) {
 // Size returns the length of the values' encoding.
 func (v *Values) Size() int { return len(v.data) }
 
+// appendRange appends the values [from, to) of src.
 func (v *Values) appendRange(src *Values, from, to int) {
 	if v.width > 0 {
 		v.data = append(v.data, src.data[from*v.width:to*v.width]...)
 		return
 	}
+
 	shift := uint32(len(v.data)) - src.offsets[from]
 	v.data = append(v.data, src.data[src.offsets[from]:src.offsets[to]]...)
 	offsets := v.offsets
@@ -156,7 +158,14 @@ func resize[T any](s []T, n int) []T {
 	return make([]T, n, n+n/4)
 }
 
-// appendRun appends n copies of v.
+// extend lengthens *s by n elements of unspecified value, and returns those.
+func extend[T any](s *[]T, n int) []T {
+	have := len(*s)
+	*s = slices.Grow(*s, n)[:have+n]
+	return (*s)[have:]
+}
+
+// appendRun appends n copies of v, doubling their number with each copy.
 func appendRun[T any](s []T, v T, n int) []T {
 	if n == 0 {
 		return s

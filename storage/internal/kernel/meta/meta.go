@@ -1,9 +1,14 @@
-// Package meta holds the Thrift structures of a Parquet file.
+// Package meta holds the structures that describe a Parquet file, which are stored in Thrift's compact protocol.
 //
-// They mirror those of parquet-go's format package where that one cannot tell
-// an absent field from a zero. Here the difference matters: an absent null
-// count is not "no nulls", and zero is a valid CRC and field id. Fields that
-// the kernel neither reads nor writes are left out.
+// A file is a series of row groups, followed by a [Footer]. A [RowGroup] holds some rows of the table, as one [Chunk]
+// for each column. A chunk is a series of pages, each of which has a [PageHeader] and is compressed on its own. A
+// chunk's first page may be a dictionary of its distinct values, to which the data pages then refer by index. Two
+// optional page indexes lie before the footer: a chunk's offset index says where each page is and at which row it
+// begins, and its column index gives each page's bounds.
+//
+// parquet-go's format package has these structures too, but cannot tell an absent field from a zero. Here the
+// difference matters: an absent null count is not "no nulls", and zero is a valid CRC and field id. Fields that the
+// kernel neither reads nor writes are left out.
 package meta
 
 import (
@@ -51,8 +56,8 @@ type Element struct {
 	Logical    format.LogicalType                      `thrift:"10,optional"`
 }
 
-// A ColumnOrder says how a column's bounds were compared. Without one they
-// mean nothing.
+// A ColumnOrder says how the writer compared a column's values to find their bounds. Without one, the bounds cannot
+// be relied on.
 type ColumnOrder struct {
 	TypeDefined thrift.Null[struct{}] `thrift:"1,optional"`
 }
@@ -77,7 +82,7 @@ type Chunk struct {
 	ColumnIndexLength int32  `thrift:"7,optional"`
 }
 
-// A Column is Parquet's ColumnMetaData.
+// A Column is Parquet's ColumnMetaData, which describes one chunk. Its Entries count NULLs as well as values.
 type Column struct {
 	Type             format.Type                `thrift:"1,required"`
 	Encodings        []format.Encoding          `thrift:"2,required"`
@@ -128,7 +133,8 @@ type PageHeader struct {
 	V2               thrift.Null[DataPageV2]     `thrift:"8,optional"`
 }
 
-// A DataPageV1 describes a page whose levels are compressed with its values.
+// A DataPageV1 describes a page whose levels are compressed together with its values. Levels are the small numbers
+// that record NULLs and nesting; package column explains them.
 type DataPageV1 struct {
 	Entries     int32                   `thrift:"1,required"`
 	Encoding    format.Encoding         `thrift:"2,required"`
@@ -155,7 +161,7 @@ type DictionaryPage struct {
 	Encoding format.Encoding `thrift:"2,required"`
 }
 
-// Entries returns how many levels a data page holds, or values a dictionary.
+// Entries returns the number of entries in a data page, NULLs included, or of values in a dictionary page.
 func (h *PageHeader) Entries() int {
 	switch h.Type {
 	case format.DataPage:
@@ -185,7 +191,7 @@ func (h *PageHeader) Indexed() bool {
 	return e == format.RLEDictionary || e == PlainDictionary
 }
 
-// Statistics returns those of a data page, all absent if it has none.
+// Statistics returns the statistics in a data page's header. If there are none, all their fields are absent.
 func (h *PageHeader) Statistics() Statistics {
 	if h.Type == format.DataPageV2 {
 		return h.V2.V.Statistics.V

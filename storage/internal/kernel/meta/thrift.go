@@ -30,7 +30,8 @@ func Decode(b []byte, v any) (int, error) {
 	if w.err != nil {
 		return 0, w.err
 	}
-	if err := thrift.NewDecoder(compact.NewReaderFromBytes(b[:w.at])).Decode(v); err != nil {
+	decoder := thrift.NewDecoder(compact.NewReaderFromBytes(b[:w.at]))
+	if err := decoder.Decode(v); err != nil {
 		return 0, err
 	}
 	return w.at, nil
@@ -52,6 +53,18 @@ const (
 	typeStruct
 )
 
+// A field or a list begins with a byte that has a type in its low four bits. The high four are the step from the
+// last field's id, or the list's length.
+const (
+	typeMask = 0x0f
+	// longFieldID and longList in the high bits say that the real number follows as a varint.
+	longFieldID = 0
+	longList    = 15
+	// endOfStruct stands in the place of a field.
+	endOfStruct = 0
+)
+
+// maxDepth is far deeper than Parquet's structures are nested.
 const maxDepth = 32
 
 // A walker finds the end of a structure before the library decodes it. The
@@ -62,6 +75,7 @@ type walker struct {
 	err error
 }
 
+// fail keeps the first error, and moves to the end so that the walk stops.
 func (w *walker) fail(err error) {
 	if w.err == nil {
 		w.err = err
@@ -99,6 +113,7 @@ func (w *walker) uvarint() uint64 {
 	return v
 }
 
+// skip passes over one value of a type.
 func (w *walker) skip(typ byte, depth int) {
 	if depth > maxDepth {
 		w.fail(errors.New("structure is nested too deeply"))
@@ -125,21 +140,21 @@ func (w *walker) skip(typ byte, depth int) {
 func (w *walker) skipList(depth int) {
 	head := w.byte()
 	n := uint64(head >> 4)
-	if n == 15 {
+	if n == longList {
 		n = w.uvarint()
 	}
 	for ; n > 0 && w.err == nil; n-- {
-		w.skip(head&15, depth+1)
+		w.skip(head&typeMask, depth+1)
 	}
 }
 
 func (w *walker) skipStruct(depth int) {
-	for head := w.byte(); head != 0; head = w.byte() {
-		if head>>4 == 0 {
+	for head := w.byte(); head != endOfStruct; head = w.byte() {
+		if head>>4 == longFieldID {
 			w.uvarint()
 		}
 		// A boolean field keeps its value in its type.
-		if typ := head & 15; typ != typeTrue && typ != typeFalse {
+		if typ := head & typeMask; typ != typeTrue && typ != typeFalse {
 			w.skip(typ, depth+1)
 		}
 	}
