@@ -14,67 +14,93 @@ import (
 // NoColumn is the Column of a Binding that needs nothing from the file.
 const NoColumn = -1
 
-// forbidden is the translation of a level that makes a required field NULL.
+// forbidden is what a definition level translates to if it would make a required field NULL.
 const forbidden = 0xff
 
 // A Binding says how the entries of a Leaf come from a file.
 type Binding struct {
 	Leaf *Leaf
-	// Column is the file's column to read, and From its type.
+	// Column is the index of the file's column to read, and From is its type.
 	Column int
 	From   column.Type
-	// Convert is nil when the values keep their bytes.
+	// Convert is nil if the values keep their bytes.
 	Convert *column.Conversion
-	// Legacy marks a representation that Iceberg's own writers do not use.
+	// Legacy says that the values are in a form that Iceberg's own writers do not use.
 	Legacy bool
 	// Rounded says that the file counts time more finely than the leaf can.
 	Rounded bool
-	// Verbatim says that the column's pages are valid pages of the leaf, and
-	// SameOrder that its bounds were compared as the leaf's are.
-	Verbatim, SameOrder bool
-	// Absent says that the file lacks the leaf, or that a constant overrides it.
-	// Column, if there is one, is then a neighbour whose levels give the shape of
-	// the enclosing fields.
+	// Verbatim says that the column's pages are valid pages of the leaf as they are.
+	Verbatim bool
+	// SameOrder says that the column's values are ordered as the leaf's are, so that its bounds hold for the leaf.
+	SameOrder bool
+	// Absent says that the file lacks the leaf, or that a constant overrides it. If the leaf lies in a field that can
+	// be NULL or repeat, Column is then a neighbour in that field, whose levels show where it does.
 	Absent bool
 
-	// defs translates definition levels, or is nil if they keep their meaning.
+	// defs translates definition levels. It is nil if they keep their meaning.
 	defs []byte
-	// An absent leaf has one entry, of definition level fillDef and value fill,
-	// for each of the neighbour's whose repetition level is at most fillRep.
-	fillDef, fillRep byte
-	fill             []byte
+
+	// An absent leaf has the definition level fillDef and the value fill. It has one entry for each of the
+	// neighbour's whose repetition level is at most fillRep.
+	fillDef byte
+	fillRep byte
+	fill    []byte
 }
 
+// A binder holds the arguments and the result of Bind.
 type binder struct {
 	layout       *Layout
 	file         *File
 	constants    map[int]any
 	preferStored bool
-	names        map[int][]string
+	names        map[int][]string // from the name mapping, by field id
 	bindings     []Binding
 }
 
-// Bind returns a binding for each leaf. A field resolves to constants, then to the
-// column with its id, then through mapping, then to its initial default, then to
-// NULL. With preferStored, the column with its id comes before constants.
-func (l *Layout) Bind(f *File, constants map[int]any, preferStored bool, mapping iceberg.NameMapping) ([]Binding, error) {
+// Bind returns a binding for each leaf. A field takes the first of these that exists:
+//
+//  1. Its value in constants, which has the file's partition values by field id.
+//  2. The file's column with its id. With preferStored, this comes before the constant.
+//  3. A column without an id that the table's name mapping gives its id to.
+//  4. Its initial default, which is the value that it has in rows written before it was added.
+//  5. NULL.
+func (l *Layout) Bind(
+	f *File, constants map[int]any, preferStored bool, mapping iceberg.NameMapping,
+) ([]Binding, error) {
 	if !f.hasIDs && len(mapping) == 0 {
-		return nil, fault.Errorf(fault.ErrUnsupported, "its columns have no field ids, and the table has no schema.name-mapping.default")
+		return nil, fault.Errorf(fault.ErrUnsupported,
+			"its columns have no field ids, and the table has no schema.name-mapping.default")
 	}
-	b := binder{layout: l, file: f, constants: constants, preferStored: preferStored, bindings: make([]Binding, len(l.Leaves))}
+
+	b := binder{
+		layout:       l,
+		file:         f,
+		constants:    constants,
+		preferStored: preferStored,
+		bindings:     make([]Binding, len(l.Leaves)),
+	}
 	if len(mapping) > 0 {
 		b.names = map[int][]string{}
 		mappedNames(b.names, mapping)
 	}
-	return b.bindings, b.bindChildren(l.Fields, f.root, make([]*fileNode, 0, 8))
+
+	const usualDepth = 8
+	if err := b.bindChildren(l.Fields, f.root, make([]*fileNode, 0, usualDepth)); err != nil {
+		return nil, err
+	}
+	return b.bindings, nil
 }
 
-// bindChildren binds the fields under parent, to which the nodes of path lead.
+// bindChildren binds fields to the children of parent. path leads from a top-level field of the file to parent.
 func (b *binder) bindChildren(fields []*Node, parent *fileNode, path []*fileNode) error {
 	for i, n := range fields {
+		if n.First == n.End {
+			continue // Its type is unknown, so it is not stored.
+		}
+
+		found := b.find(n, i, parent)
 		var err error
-		switch found := b.find(n, i, parent); {
-		case n.First == n.End:
+		switch {
 		case found == nil:
 			err = b.bindAbsent(n, path)
 		case found.kind != n.Kind:
@@ -94,12 +120,13 @@ func (b *binder) bindChildren(fields []*Node, parent *fileNode, path []*fileNode
 // find returns the file's counterpart of the i-th field under parent, if any.
 func (b *binder) find(n *Node, i int, parent *fileNode) *fileNode {
 	if parent.kind != Struct {
-		return parent.children[i]
+		return parent.children[i] // The element of a list, and the key and value of a map, go by position.
 	}
 	_, constant := b.constants[n.Field.ID]
 	if constant && !b.preferStored {
 		return nil
 	}
+
 	found := parent.byID(n.Field.ID, i)
 	if found == nil && !constant {
 		found = parent.byName(b.names[n.Field.ID])
@@ -113,6 +140,7 @@ func (b *binder) find(n *Node, i int, parent *fileNode) *fileNode {
 	return found
 }
 
+// bindLeaf binds the i-th leaf to the column at the end of path.
 func (b *binder) bindLeaf(i int, path []*fileNode) error {
 	leaf := &b.layout.Leaves[i]
 	from := path[len(path)-1]
@@ -121,15 +149,16 @@ func (b *binder) bindLeaf(i int, path []*fileNode) error {
 		return fault.Errorf(fault.ErrUnsupported, "column %s is stored as %s %s, which cannot be read as %s",
 			leaf.Name, bd.From.Physical, &from.element.Logical, leaf.Field.Type)
 	}
+
 	bd.defs = translateDefs(leaf, path, from.def, leaf.Def)
-	same := from.def == leaf.Def
+	sameLevels := from.def == leaf.Def
 	for d, to := range bd.defs {
-		same = same && int(to) == d
+		sameLevels = sameLevels && int(to) == d
 	}
-	if same {
+	if sameLevels {
 		bd.defs = nil
 	}
-	bd.Verbatim = same && bd.Convert == nil
+	bd.Verbatim = sameLevels && bd.Convert == nil
 	b.bindings[i] = bd
 	return nil
 }
@@ -138,9 +167,11 @@ func (b *binder) bindLeaf(i int, path []*fileNode) error {
 func (b *binder) bindAbsent(n *Node, path []*fileNode) error {
 	for i := n.First; i < n.End; i++ {
 		bd := Binding{Leaf: &b.layout.Leaves[i], Column: NoColumn, Absent: true}
-		if err := b.resolve(&bd, bd.Leaf.nodes[len(path):]); err != nil {
+		if err := b.chooseFill(&bd, bd.Leaf.nodes[len(path):]); err != nil {
 			return fmt.Errorf("column %s: %w", bd.Leaf.Name, err)
 		}
+
+		// If the struct can be NULL or repeat, only the levels of another of its columns tell where it does.
 		if len(path) > 0 && path[len(path)-1].def > 0 {
 			parent := path[len(path)-1]
 			from := b.file.columns[parent.column]
@@ -154,17 +185,19 @@ func (b *binder) bindAbsent(n *Node, path []*fileNode) error {
 	return nil
 }
 
-// resolve finds what stands in for the absent nodes that lead to a leaf.
-func (b *binder) resolve(bd *Binding, absent []*Node) error {
+// chooseFill sets the level and value that stand in for a leaf. absent leads from the outermost field that the file
+// lacks down to the leaf.
+func (b *binder) chooseFill(bd *Binding, absent []*Node) error {
 	for _, n := range absent {
 		value, constant := b.constants[n.Field.ID]
 		if !constant {
 			value = n.Field.InitialDefault
 		}
+
 		var err error
 		switch {
 		case n.Kind == Struct && (value != nil || b.holdsConstant(n)):
-			continue
+			continue // The struct is not NULL, so look at the field in it.
 		case value == nil:
 			bd.fillDef = nullLevel(n)
 			return nil
@@ -181,8 +214,8 @@ func (b *binder) resolve(bd *Binding, absent []*Node) error {
 	return nil
 }
 
-// narrowed undoes the widening of a column in a constant, which has the column's
-// newest type even when an old snapshot is read under its own schema.
+// narrowed converts a constant back to its column's type before that was widened. A constant always has the newest
+// type, even when an old snapshot is read under its own schema.
 func narrowed(value any, typ iceberg.Type) any {
 	switch v := value.(type) {
 	case int64:
@@ -197,6 +230,7 @@ func narrowed(value any, typ iceberg.Type) any {
 	return value
 }
 
+// holdsConstant reports whether n, or a field under it, has a constant that is not NULL.
 func (b *binder) holdsConstant(n *Node) bool {
 	return b.constants[n.Field.ID] != nil || slices.ContainsFunc(n.Children, b.holdsConstant)
 }
@@ -209,8 +243,9 @@ func nullLevel(n *Node) byte {
 	return n.Def - 1
 }
 
-// translateDefs maps the definition levels up to maxDef of a column under path
-// to those of leaf. Levels that define the whole path become defined.
+// translateDefs returns the leaf's definition level for each level, up to maxDef, of a file's column at or under the
+// end of path. A level at which all of path is present becomes defined. Any other says that a field on the path is
+// NULL or empty, and becomes the level at which the leaf says the same.
 func translateDefs(leaf *Leaf, path []*fileNode, maxDef, defined byte) []byte {
 	defs := make([]byte, maxDef+1)
 	for d := range maxDef + 1 {
@@ -221,7 +256,7 @@ func translateDefs(leaf *Leaf, path []*fileNode, maxDef, defined byte) []byte {
 				break
 			}
 			if d == from.def && (from.kind == List || from.kind == Map) {
-				defs[d] = leaf.nodes[i].Def // empty
+				defs[d] = leaf.nodes[i].Def // It is empty.
 				break
 			}
 		}

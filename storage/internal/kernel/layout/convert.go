@@ -22,9 +22,11 @@ const (
 // chooseConversion works out how to read the values of e as the leaf's type,
 // and reports whether that is possible.
 func (b *Binding) chooseConversion(e *meta.Element) bool {
-	from, to := b.From, b.Leaf.Type
+	from := b.From
+	to := b.Leaf.Type
 	scale, isDecimal := scaleOf(e)
 	b.SameOrder = from.Decimal == to.Decimal && unsignedBits(e) == 0
+
 	switch t := b.Leaf.Field.Type.(type) {
 	case iceberg.DecimalType:
 		return isDecimal && scale == t.Scale() && b.chooseDecimal()
@@ -35,16 +37,15 @@ func (b *Binding) chooseConversion(e *meta.Element) bool {
 	case iceberg.TimestampNsType, iceberg.TimestampTzNsType:
 		return !isDecimal && b.chooseTime(e, time.Nanosecond)
 	}
+
 	switch {
 	case isDecimal:
 		return false
 	case from.Physical == format.Float && to.Physical == format.Double:
-		b.convert(func(dst, v []byte) ([]byte, error) {
-			return le.AppendUint64(dst, math.Float64bits(float64(math.Float32frombits(le.Uint32(v))))), nil
-		})
+		b.convert(floatToDouble)
 	case from.Physical == format.FixedLenByteArray && to.Physical == format.ByteArray:
 		b.Legacy = true
-		b.convert(func(dst, v []byte) ([]byte, error) { return append(dst, v...), nil })
+		b.convert(fixedToByteArray)
 	default:
 		return from.Physical == to.Physical && from.Width == to.Width
 	}
@@ -55,24 +56,46 @@ func (b *Binding) convert(f func(dst, v []byte) ([]byte, error)) {
 	b.Convert = &column.Conversion{Width: b.Leaf.Type.Width, Append: f}
 }
 
+func floatToDouble(dst, v []byte) ([]byte, error) {
+	f := math.Float32frombits(le.Uint32(v))
+	return le.AppendUint64(dst, math.Float64bits(float64(f))), nil
+}
+
+func fixedToByteArray(dst, v []byte) ([]byte, error) {
+	return append(dst, v...), nil
+}
+
+func int32ToInt64(dst, v []byte) ([]byte, error) {
+	return le.AppendUint64(dst, uint64(signed(v))), nil
+}
+
+func uint32ToInt64(dst, v []byte) ([]byte, error) {
+	return le.AppendUint64(dst, uint64(le.Uint32(v))), nil
+}
+
+// chooseInteger is chooseConversion for an int or long. unsigned is the column's width in bits if it has no sign,
+// and otherwise 0.
 func (b *Binding) chooseInteger(unsigned int) bool {
-	from, to := b.From, b.Leaf.Type
+	from := b.From
+	to := b.Leaf.Type
 	switch {
 	case from.Physical == to.Physical:
-		return unsigned < 8*to.Width
+		return unsigned < 8*to.Width // The highest bit would be read as a sign.
 	case from.Physical != format.Int32:
 		return false
 	case unsigned > 0:
 		b.Legacy = true
-		b.convert(func(dst, v []byte) ([]byte, error) { return le.AppendUint64(dst, uint64(le.Uint32(v))), nil })
+		b.convert(uint32ToInt64)
 	default:
-		b.convert(func(dst, v []byte) ([]byte, error) { return le.AppendUint64(dst, uint64(signed(v))), nil })
+		b.convert(int32ToInt64)
 	}
 	return true
 }
 
+// chooseDecimal is chooseConversion for a decimal of the column's scale. A greater precision may need a wider type.
 func (b *Binding) chooseDecimal() bool {
-	from, to := b.From, b.Leaf.Type
+	from := b.From
+	to := b.Leaf.Type
 	switch from.Physical {
 	case format.Int32, format.Int64, format.FixedLenByteArray, format.ByteArray:
 	default:
@@ -81,6 +104,7 @@ func (b *Binding) chooseDecimal() bool {
 	if from.Physical == to.Physical && from.Width == to.Width {
 		return true
 	}
+
 	b.Legacy = from.Physical == format.ByteArray
 	b.convert(func(dst, v []byte) ([]byte, error) {
 		n, read := readDecimal(from, v)
@@ -93,22 +117,29 @@ func (b *Binding) chooseDecimal() bool {
 	return true
 }
 
+// chooseTime is chooseConversion for a time or timestamp that counts in the unit want.
 func (b *Binding) chooseTime(e *meta.Element, want time.Duration) bool {
 	unit := unitOf(e)
 	physical := b.From.Physical
 	switch {
 	case physical == format.Int96:
+		// This old form of timestamp is 8 bytes of nanoseconds since midnight, and then 4 of the Julian day.
 		b.Legacy = true
 		b.convert(func(dst, v []byte) ([]byte, error) {
-			return appendTime(dst, signed(v[8:])-julianEpoch, day, want, signed(v[:8])/int64(want))
+			nanos := signed(v[:8])
+			days := signed(v[8:]) - julianEpoch
+			return appendTime(dst, days, day, want, nanos/int64(want))
 		})
 	case physical == format.Int64 && (unit == want || unit == 0):
+	// The values keep their bytes.
 	case physical != format.Int64 && physical != format.Int32, unit == 0:
 		return false
 	default:
-		b.Legacy = unit != day
+		b.Legacy = unit != day // Iceberg itself lets a date become a timestamp.
 		b.Rounded = unit < want
-		b.convert(func(dst, v []byte) ([]byte, error) { return appendTime(dst, signed(v), unit, want, 0) })
+		b.convert(func(dst, v []byte) ([]byte, error) {
+			return appendTime(dst, signed(v), unit, want, 0)
+		})
 	}
 	return true
 }
@@ -122,21 +153,23 @@ func unitOf(e *meta.Element) time.Duration {
 	case *format.TimestampType:
 		unit = t.Unit
 	}
-	switch c := e.Converted.V; {
+
+	converted := e.Converted.V
+	switch {
 	case unit.Value != nil:
 		return unit.Value.Duration()
-	case is[*format.DateType](e, deprecated.Date):
+	case isAnnotated[*format.DateType](e, deprecated.Date):
 		return day
-	case c == deprecated.TimeMillis || c == deprecated.TimestampMillis:
+	case converted == deprecated.TimeMillis || converted == deprecated.TimestampMillis:
 		return time.Millisecond
-	case c == deprecated.TimeMicros || c == deprecated.TimestampMicros:
+	case converted == deprecated.TimeMicros || converted == deprecated.TimestampMicros:
 		return time.Microsecond
 	}
 	return 0
 }
 
-// appendTime appends n units as a count of want, plus an offset in want. It
-// rounds down what is finer than want, which the table's type cannot show.
+// appendTime converts n from one unit to the unit want, and appends it. If it is finer, it is rounded down, since
+// the table's type cannot show the rest. Otherwise offset, which counts in want, is added.
 func appendTime(dst []byte, n int64, unit, want time.Duration, offset int64) ([]byte, error) {
 	if unit < want {
 		factor := int64(want / unit)
@@ -146,9 +179,12 @@ func appendTime(dst []byte, n int64, unit, want time.Duration, offset int64) ([]
 		}
 		return le.AppendUint64(dst, uint64(floor)), nil
 	}
+
 	factor := int64(unit / want)
 	scaled := n * factor
-	if scaled/factor != n || (scaled+offset > scaled) != (offset > 0) {
+	productOverflows := scaled/factor != n
+	sumOverflows := (scaled+offset > scaled) != (offset > 0)
+	if productOverflows || sumOverflows {
 		return nil, fault.Errorf(fault.ErrUnsupported, "a date or time lies outside the range of its column's type")
 	}
 	return le.AppendUint64(dst, uint64(scaled+offset)), nil

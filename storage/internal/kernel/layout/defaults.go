@@ -16,22 +16,27 @@ import (
 	"github.com/sinter/sinter/internal/fault"
 )
 
+// maxExactInteger is where a float64 stops being able to hold every integer.
+const maxExactInteger = 1 << 53
+
 // encodeDefault returns the stored form of an initial default, which is a Go
 // value or whatever encoding/json made of the table's metadata.
 func (l *Leaf) encodeDefault(value any) ([]byte, error) {
 	if b, ok := l.appendValue(nil, value); ok {
 		return b, nil
 	}
+
 	parsed := value
-	err := error(nil)
+	var err error
 	switch v := value.(type) {
 	case string:
 		parsed, err = parseText(l.Field.Type, v)
 	case json.Number, int:
 		parsed, err = parseNumber(l.Field.Type, fmt.Sprint(v))
 	case float64:
-		if !l.Type.Float() && math.Abs(v) >= 1<<53 {
-			return nil, fault.Errorf(fault.ErrUnsupported, "its initial default, about %g, is too large to be read exactly", v)
+		if !l.Type.Float() && math.Abs(v) >= maxExactInteger {
+			return nil, fault.Errorf(fault.ErrUnsupported,
+				"its initial default, about %g, is too large to be read exactly", v)
 		}
 		parsed, err = parseNumber(l.Field.Type, strconv.FormatFloat(v, 'f', -1, 64))
 	}
@@ -41,7 +46,7 @@ func (l *Leaf) encodeDefault(value any) ([]byte, error) {
 	return l.AppendValue(nil, parsed)
 }
 
-// parseNumber also takes counts of days and time units, as iceberg-go writes.
+// parseNumber reads a JSON number. For dates and times that is a count of days or time units, as iceberg-go writes.
 func parseNumber(t iceberg.Type, s string) (any, error) {
 	switch t.(type) {
 	case iceberg.Int32Type:
@@ -66,7 +71,7 @@ func parseInt[T ~int32 | ~int64](s string, bits int) (any, error) {
 	return T(n), err
 }
 
-// parseText reads the spec's JSON single-value serialization.
+// parseText reads a value in the form that the Iceberg spec calls JSON single-value serialization.
 func parseText(t iceberg.Type, s string) (any, error) {
 	switch t := t.(type) {
 	case iceberg.Float32Type:
@@ -99,19 +104,31 @@ func parseText(t iceberg.Type, s string) (any, error) {
 
 func parseDecimal(t iceberg.DecimalType, s string) (any, error) {
 	r, ok := new(big.Rat).SetString(s)
-	if ok {
-		r.Mul(r, new(big.Rat).SetInt(decimal128.GetScaleMultiplier(t.Scale()).BigInt()))
+	if !ok {
+		return nil, strconv.ErrRange
 	}
-	if !ok || !r.IsInt() || r.Num().BitLen() > 127 {
+	multiplier := decimal128.GetScaleMultiplier(t.Scale()).BigInt()
+	r.Mul(r, new(big.Rat).SetInt(multiplier))
+	if !r.IsInt() || r.Num().BitLen() >= 8*decimalBytes {
 		return nil, strconv.ErrRange
 	}
 	return iceberg.Decimal{Val: decimal128.FromBigInt(r.Num()), Scale: t.Scale()}, nil
 }
 
-// parseTime reads ISO 8601, in which Java leaves out seconds that are zero.
+// timeLayouts are forms of ISO 8601. Java leaves out seconds that are zero.
+var timeLayouts = []string{
+	time.DateOnly,
+	"2006-01-02T15:04",
+	"2006-01-02T15:04Z07:00",
+	"2006-01-02T15:04:05",
+	time.RFC3339,
+}
+
+// parseTime reads a time in any of timeLayouts. If none fits, it returns the error of the last.
 func parseTime(s string) (at time.Time, err error) {
-	for _, layout := range []string{time.DateOnly, "2006-01-02T15:04", "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", time.RFC3339} {
-		if at, err = time.Parse(layout, s); err == nil {
+	for _, layout := range timeLayouts {
+		at, err = time.Parse(layout, s)
+		if err == nil {
 			break
 		}
 	}

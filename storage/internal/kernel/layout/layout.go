@@ -1,9 +1,13 @@
-// Package layout maps an Iceberg schema to Parquet columns as Java does, and
-// binds those columns to the ones of a file that an older schema wrote.
+// Package layout maps an Iceberg schema to Parquet columns, as Iceberg's Java library does, and binds those columns
+// to the ones of a file that may have been written under an older schema.
 //
-// Every kind of evolution comes down to one input column for each output
-// column, a table that translates its definition levels, and perhaps a
-// conversion of its values. So no row has to be assembled to rewrite a file.
+// A [Layout] is the table's side: a tree of fields whose leaves are the columns to write. A [File] is the schema that
+// an input really has. Iceberg matches the two by field id and not by name, so since the file was written, fields
+// may have been renamed, reordered, added, dropped, widened or made optional. [Layout.Bind] reduces all of that to one
+// [Binding] for each leaf: an input column, a table that translates its definition levels, and perhaps a conversion
+// of its values. A [Translator] applies the table to a batch. So no row has to be assembled to rewrite a file.
+//
+// Package column explains entries, and their definition and repetition levels.
 package layout
 
 import (
@@ -44,11 +48,12 @@ type Node struct {
 	// Name is the field's full, dotted name.
 	Name string
 	Kind Kind
-	// Def is the definition level from which the field is not NULL, and Rep the
-	// number of lists and maps around it.
-	Def, Rep byte
+	// Def is the lowest definition level at which the field is not NULL.
+	Def byte
+	// Rep is the number of lists and maps around the field.
+	Rep      byte
 	Children []*Node
-	// First and End delimit the leaves at and under the node.
+	// The leaves at and under the node are Layout.Leaves[First:End].
 	First, End int
 }
 
@@ -64,18 +69,18 @@ type Leaf struct {
 
 // A Layout is the Parquet form of a schema.
 type Layout struct {
-	Fields   []*Node
+	Fields   []*Node // the top-level fields
 	Leaves   []Leaf
-	Elements []meta.Element
+	Elements []meta.Element // the schema as a footer stores it
 
 	schema *iceberg.Schema
 }
 
-// New lays a schema out.
+// New returns the layout of a schema.
 func New(schema *iceberg.Schema) (*Layout, error) {
 	l := &Layout{schema: schema, Elements: []meta.Element{{Name: "table"}}}
 	root := &Node{Kind: Struct}
-	stored, err := l.addChildren(root, schema.Fields(), nil, nil)
+	stored, err := l.addChildren(root, schema.Fields(), ancestry{})
 	if err != nil {
 		return nil, err
 	}
@@ -93,21 +98,39 @@ func (l *Layout) KeyValues() ([]format.KeyValue, error) {
 	return []format.KeyValue{{Key: "iceberg.schema", Value: string(b)}}, nil
 }
 
-// addChildren adds the fields under parent, and returns how many are stored.
-func (l *Layout) addChildren(parent *Node, fields []iceberg.NestedField, nodes []*Node, path []string) (stored int32, err error) {
+// An ancestry leads from a top-level field down to a node.
+type ancestry struct {
+	nodes []*Node
+	// path has their names in the Parquet schema, and also that of the repeated group in each list and map.
+	path []string
+}
+
+// extend returns the ancestry of a child. It shares no spare capacity with a.
+func (a ancestry) extend(child *Node) ancestry {
+	return ancestry{
+		nodes: append(slices.Clip(a.nodes), child),
+		path:  append(slices.Clip(a.path), sanitize(child.Field.Name)),
+	}
+}
+
+// addChildren adds the fields under parent. It returns how many are stored, which those of unknown type are not.
+func (l *Layout) addChildren(parent *Node, fields []iceberg.NestedField, a ancestry) (int32, error) {
+	var stored int32
 	for _, f := range fields {
 		n := &Node{Field: f, Name: f.Name, Def: parent.Def, Rep: parent.Rep, First: len(l.Leaves)}
 		if parent.Name != "" {
 			n.Name = parent.Name + "." + f.Name
 		}
 		if parent.Kind != Struct {
+			// A list or map has one level that says that it is not empty, and one for its further elements.
 			n.Def++
 			n.Rep++
 		}
 		if !f.Required {
 			n.Def++
 		}
-		if err := l.add(n, append(slices.Clip(nodes), n), append(slices.Clip(path), sanitize(f.Name))); err != nil {
+
+		if err := l.add(n, a.extend(n)); err != nil {
 			return 0, err
 		}
 		n.End = len(l.Leaves)
@@ -119,29 +142,39 @@ func (l *Layout) addChildren(parent *Node, fields []iceberg.NestedField, nodes [
 	return stored, nil
 }
 
-func (l *Layout) add(n *Node, nodes []*Node, path []string) error {
-	if len(path) > maxDepth {
+// add adds the elements and leaves of a node, with which a ends.
+func (l *Layout) add(n *Node, a ancestry) error {
+	if len(a.path) > maxDepth {
 		return fault.Errorf(fault.ErrUnsupported, "column %s is nested more than %d levels deep", n.Name, maxDepth)
 	}
-	e := meta.Element{Name: path[len(path)-1], ID: thrift.New(int32(n.Field.ID)), Repetition: thrift.New(format.Optional)}
+	e := meta.Element{
+		Name:       a.path[len(a.path)-1],
+		ID:         thrift.New(int32(n.Field.ID)),
+		Repetition: thrift.New(format.Optional),
+	}
 	if n.Field.Required {
 		e.Repetition.Set(format.Required)
 	}
+
 	switch t := n.Field.Type.(type) {
 	case iceberg.UnknownType:
 		return nil
 	case iceberg.NestedType:
-		return l.addGroup(n, t, e, nodes, path)
+		return l.addGroup(n, t, e, a)
 	}
-	if !describe(&e, n.Field.Type) {
-		return fault.Errorf(fault.ErrUnsupported, "column %s has type %s, which Sinter cannot read or write", n.Name, n.Field.Type)
+
+	if !setType(&e, n.Field.Type) {
+		return fault.Errorf(fault.ErrUnsupported,
+			"column %s has type %s, which Sinter cannot read or write", n.Name, n.Field.Type)
 	}
 	l.Elements = append(l.Elements, e)
-	l.Leaves = append(l.Leaves, Leaf{Node: n, Type: columnType(&e, n.Rep, n.Def), Path: path, nodes: nodes})
+	l.Leaves = append(l.Leaves, Leaf{Node: n, Type: columnType(&e, n.Rep, n.Def), Path: a.path, nodes: a.nodes})
 	return nil
 }
 
-func (l *Layout) addGroup(n *Node, t iceberg.NestedType, e meta.Element, nodes []*Node, path []string) error {
+// addGroup adds a struct, list or map. Parquet stores a list or map as a group around one repeated group, which
+// holds the element, or the key and the value.
+func (l *Layout) addGroup(n *Node, t iceberg.NestedType, e meta.Element, a ancestry) error {
 	repeated := ""
 	switch t.(type) {
 	case *iceberg.ListType:
@@ -159,11 +192,12 @@ func (l *Layout) addGroup(n *Node, t iceberg.NestedType, e meta.Element, nodes [
 		e.Children.Set(1)
 		l.Elements = append(l.Elements, e)
 		e = meta.Element{Name: repeated, Repetition: thrift.New(format.Repeated)}
-		path = append(path, repeated)
+		a.path = append(a.path, repeated)
 	}
+
 	at := len(l.Elements)
 	l.Elements = append(l.Elements, e)
-	stored, err := l.addChildren(n, t.Fields(), nodes, path)
+	stored, err := l.addChildren(n, t.Fields(), a)
 	if err != nil {
 		return err
 	}
@@ -178,7 +212,8 @@ func (l *Layout) addGroup(n *Node, t iceberg.NestedType, e meta.Element, nodes [
 func sanitize(name string) string {
 	var b strings.Builder
 	for i, unit := range utf16.Encode([]rune(name)) {
-		switch r := rune(unit); {
+		r := rune(unit)
+		switch {
 		case r == '_' || unicode.IsLetter(r) || (i > 0 && unicode.IsDigit(r)):
 			b.WriteRune(r)
 		case unicode.IsDigit(r):

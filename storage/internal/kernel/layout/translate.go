@@ -12,9 +12,9 @@ import (
 // can be reused.
 type Translator struct {
 	binding  *Binding
-	fill     *column.Dictionary
+	fill     *column.Dictionary // the one value of an absent leaf, unless that is NULL
 	rep, def []byte
-	zeros    []int32
+	zeros    []int32 // indexes into fill
 }
 
 // Reset starts on a chunk.
@@ -34,13 +34,15 @@ func (t *Translator) Translate(b *column.Batch) error {
 	if !bd.Absent && bd.defs == nil {
 		return nil
 	}
+
 	t.translateDefs(b)
 	if bd.Absent {
-		t.thin(b)
+		t.dropDeeperEntries(b)
 	}
 	if bytes.IndexByte(t.def, forbidden) >= 0 {
 		return fault.Errorf(fault.ErrDamaged, "a required field has no value")
 	}
+
 	b.Def = t.def
 	b.MaxDef = bd.Leaf.Def
 	if bd.Absent {
@@ -56,6 +58,7 @@ func (t *Translator) Translate(b *column.Batch) error {
 	return nil
 }
 
+// translateDefs sets t.def to the leaf's definition level for each entry of b.
 func (t *Translator) translateDefs(b *column.Batch) {
 	defs := t.binding.defs
 	t.def = slices.Grow(t.def[:0], b.Len)[:b.Len]
@@ -65,6 +68,8 @@ func (t *Translator) translateDefs(b *column.Batch) {
 		}
 		return
 	}
+
+	// All entries are at the highest level.
 	level := t.binding.fillDef
 	if defs != nil {
 		level = defs[b.MaxDef]
@@ -74,9 +79,9 @@ func (t *Translator) translateDefs(b *column.Batch) {
 	}
 }
 
-// thin drops the entries that repeat something deeper in the neighbour than
-// the fields that it shares with the leaf.
-func (t *Translator) thin(b *column.Batch) {
+// dropDeeperEntries gives b the repetition levels of an absent leaf. The neighbour may lie in lists of its own, and
+// the entries for their further elements have no counterpart in the leaf.
+func (t *Translator) dropDeeperEntries(b *column.Batch) {
 	bd := t.binding
 	t.rep = t.rep[:0]
 	for i, r := range b.Rep {
@@ -85,12 +90,15 @@ func (t *Translator) thin(b *column.Batch) {
 			t.rep = append(t.rep, r)
 		}
 	}
+
 	if b.Rep != nil {
 		b.Len = len(t.rep)
 		t.def = t.def[:len(t.rep)]
 	} else if bd.Leaf.Rep > 0 {
+		// The leaf lies in a list that is itself absent, so every entry begins a row.
 		t.rep = append(t.rep, make([]byte, b.Len)...)
 	}
+
 	b.Rep = nil
 	if bd.Leaf.Rep > 0 {
 		b.Rep = t.rep

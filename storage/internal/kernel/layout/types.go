@@ -12,11 +12,12 @@ import (
 	"github.com/sinter/sinter/storage/internal/kernel/meta"
 )
 
-// describe sets the type of e, and reports whether t is supported.
-func describe(e *meta.Element, t iceberg.Type) bool {
+// setType gives e the Parquet type of t, and reports whether t is supported.
+func setType(e *meta.Element, t iceberg.Type) bool {
 	micros := format.TimeUnit{Value: &format.MicroSeconds{}}
 	nanos := format.TimeUnit{Value: &format.NanoSeconds{}}
-	e.Type.Set(format.Int64)
+
+	e.Type.Set(format.Int64) // unless a case says otherwise
 	switch t := t.(type) {
 	case iceberg.BooleanType:
 		e.Type.Set(format.Boolean)
@@ -52,20 +53,29 @@ func describe(e *meta.Element, t iceberg.Type) bool {
 		setFixed(e, t.Len())
 		return t.Len() > 0
 	case iceberg.DecimalType:
-		describeDecimal(e, t)
+		setDecimal(e, t)
 	default:
 		return false
 	}
 	return true
 }
 
-func describeDecimal(e *meta.Element, t iceberg.DecimalType) {
-	switch p := t.Precision(); {
-	case p <= 9:
+// setDecimal stores a decimal's digits, without the point, in the smallest type that holds them.
+func setDecimal(e *meta.Element, t iceberg.DecimalType) {
+	const (
+		int32Digits = 9
+		int64Digits = 18
+	)
+	switch digits := t.Precision(); {
+	case digits <= int32Digits:
 		e.Type.Set(format.Int32)
-	case p > 18:
-		setFixed(e, int(math.Ceil((float64(p)*math.Log2(10)+1)/8)))
+	case digits <= int64Digits:
+		e.Type.Set(format.Int64)
+	default:
+		bits := float64(digits)*math.Log2(10) + 1 // with the sign
+		setFixed(e, int(math.Ceil(bits/8)))
 	}
+
 	e.Precision = thrift.New(int32(t.Precision()))
 	e.Scale = thrift.New(int32(t.Scale()))
 	annotate(e, &format.DecimalType{Precision: e.Precision.V, Scale: e.Scale.V}, deprecated.Decimal)
@@ -76,8 +86,10 @@ func setFixed(e *meta.Element, n int) {
 	e.Length = thrift.New(int32(n))
 }
 
+// annotate says what an element's bytes mean, both as a logical type and as the older converted type.
 func annotate(e *meta.Element, logical format.LogicalTypeValue, converted deprecated.ConvertedType) {
-	e.Logical.Value, e.Converted = logical, thrift.New(converted)
+	e.Logical.Value = logical
+	e.Converted = thrift.New(converted)
 }
 
 // columnType returns how a primitive element is stored.
@@ -96,18 +108,18 @@ func columnType(e *meta.Element, rep, def byte) column.Type {
 		t.Width = int(e.Length.V)
 		_, t.Decimal = scaleOf(e)
 	default:
-		t.Text = is[*format.StringType](e, deprecated.UTF8)
+		t.Text = isAnnotated[*format.StringType](e, deprecated.UTF8)
 	}
 	return t
 }
 
-// is reports whether e has an annotation, in its new form or its old one.
-func is[T format.LogicalTypeValue](e *meta.Element, converted deprecated.ConvertedType) bool {
+// isAnnotated reports whether e has the logical type T, or the converted type that is its older form.
+func isAnnotated[T format.LogicalTypeValue](e *meta.Element, converted deprecated.ConvertedType) bool {
 	_, ok := e.Logical.Value.(T)
 	return ok || e.Converted == thrift.New(converted)
 }
 
-// scaleOf returns the scale of an element that is a decimal.
+// scaleOf returns the scale of a decimal element, or false if it is no decimal.
 func scaleOf(e *meta.Element) (int, bool) {
 	if d, ok := e.Logical.Value.(*format.DecimalType); ok {
 		return int(d.Scale), true

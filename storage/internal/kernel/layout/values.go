@@ -16,7 +16,13 @@ import (
 	"github.com/sinter/sinter/storage/internal/kernel/column"
 )
 
-var le, be = binary.LittleEndian, binary.BigEndian
+var (
+	le = binary.LittleEndian
+	be = binary.BigEndian
+)
+
+// decimalBytes is the width of the widest decimal.
+const decimalBytes = 16
 
 // signed reads a little-endian integer of 4 or 8 bytes.
 func signed(v []byte) int64 {
@@ -52,7 +58,7 @@ func (l *Leaf) Value(v []byte) any {
 	case iceberg.UUIDType:
 		return uuid.UUID(v)
 	case iceberg.DecimalType:
-		n, _ := readDecimal(l.Type, v) // a leaf is at most 16 bytes wide
+		n, _ := readDecimal(l.Type, v) // A leaf's own values always fit.
 		return iceberg.Decimal{Val: n, Scale: t.Scale()}
 	default:
 		return append([]byte{}, v...)
@@ -63,13 +69,16 @@ func (l *Leaf) Value(v []byte) any {
 func (l *Leaf) AppendValue(dst []byte, value any) ([]byte, error) {
 	dst, ok := l.appendValue(dst, value)
 	if !ok {
-		return nil, fault.Errorf(fault.ErrInvalid, "%T value %.64q does not fit type %s", value, fmt.Sprint(value), l.Field.Type)
+		return nil, fault.Errorf(fault.ErrInvalid,
+			"%T value %.64q does not fit type %s", value, fmt.Sprint(value), l.Field.Type)
 	}
 	return dst, nil
 }
 
+// appendValue is AppendValue, but only reports whether the value fits.
 func (l *Leaf) appendValue(dst []byte, value any) ([]byte, bool) {
-	switch t := l.Field.Type; v := value.(type) {
+	t := l.Field.Type
+	switch v := value.(type) {
 	case bool:
 		b := byte(0)
 		if v {
@@ -93,17 +102,21 @@ func (l *Leaf) appendValue(dst []byte, value any) ([]byte, bool) {
 	case iceberg.Date:
 		return le.AppendUint32(dst, uint32(v)), isType[iceberg.DateType](t)
 	case iceberg.Time:
-		return le.AppendUint64(dst, uint64(v)), isType[iceberg.TimeType](t) && v >= 0 && int64(v) < int64(day/time.Microsecond)
+		withinDay := v >= 0 && int64(v) < int64(day/time.Microsecond)
+		return le.AppendUint64(dst, uint64(v)), isType[iceberg.TimeType](t) && withinDay
 	case iceberg.Timestamp:
-		return le.AppendUint64(dst, uint64(v)), isType[iceberg.TimestampType](t) || isType[iceberg.TimestampTzType](t)
+		fits := isType[iceberg.TimestampType](t) || isType[iceberg.TimestampTzType](t)
+		return le.AppendUint64(dst, uint64(v)), fits
 	case iceberg.TimestampNano:
-		return le.AppendUint64(dst, uint64(v)), isType[iceberg.TimestampNsType](t) || isType[iceberg.TimestampTzNsType](t)
+		fits := isType[iceberg.TimestampNsType](t) || isType[iceberg.TimestampTzNsType](t)
+		return le.AppendUint64(dst, uint64(v)), fits
 	case string:
 		return append(dst, v...), isType[iceberg.StringType](t) && utf8.ValidString(v)
 	case uuid.UUID:
 		return append(dst, v[:]...), isType[iceberg.UUIDType](t)
 	case []byte:
-		return append(dst, v...), isType[iceberg.BinaryType](t) || (isType[iceberg.FixedType](t) && len(v) == l.Type.Width)
+		fits := isType[iceberg.BinaryType](t) || (isType[iceberg.FixedType](t) && len(v) == l.Type.Width)
+		return append(dst, v...), fits
 	case iceberg.Decimal:
 		d, ok := t.(iceberg.DecimalType)
 		if !ok || v.Scale != d.Scale() || !v.Val.FitsInPrecision(int32(d.Precision())) {
@@ -119,33 +132,37 @@ func isType[T iceberg.Type](t iceberg.Type) bool {
 	return ok
 }
 
-// Bound returns a stored value in Iceberg's single-value serialization.
+// Bound returns a stored value as a manifest holds its bounds, which the Iceberg spec calls binary single-value
+// serialization. That differs from PLAIN only for decimals, which are big-endian and as short as possible.
 func (l *Leaf) Bound(v []byte) []byte {
 	if isType[iceberg.DecimalType](l.Field.Type) {
-		n, _ := readDecimal(l.Type, v) // a leaf is at most 16 bytes wide
+		n, _ := readDecimal(l.Type, v) // A leaf's own values always fit.
 		full := bigEndian(n)
 		v = trimSign(full[:])
 	}
 	return append([]byte{}, v...)
 }
 
-// readDecimal returns an unscaled decimal, if it fits in 128 bits.
+// readDecimal returns a decimal's digits as an integer, or false if that does not fit in 128 bits.
 func readDecimal(t column.Type, v []byte) (decimal128.Num, bool) {
 	if t.Physical == format.Int32 || t.Physical == format.Int64 {
 		return decimal128.FromI64(signed(v)), true
 	}
-	if len(v) > 16 {
+	if len(v) > decimalBytes {
 		v = trimSign(v)
 	}
-	if len(v) == 0 || len(v) > 16 {
+	if len(v) == 0 || len(v) > decimalBytes {
 		return decimal128.Num{}, false
 	}
-	full := bigEndian(decimal128.FromI64(int64(int8(v[0]) >> 7)))
-	copy(full[16-len(v):], v)
+
+	// The bytes that v lacks repeat its sign.
+	sign := int64(int8(v[0]) >> 7)
+	full := bigEndian(decimal128.FromI64(sign))
+	copy(full[decimalBytes-len(v):], v)
 	return decimal128.New(int64(be.Uint64(full[:])), be.Uint64(full[8:])), true
 }
 
-// appendDecimal appends an unscaled decimal, and reports whether it fits.
+// appendDecimal appends a decimal's digits as type t stores them, and reports whether they fit.
 func appendDecimal(dst []byte, t column.Type, n decimal128.Num) ([]byte, bool) {
 	low := int64(n.LowBits())
 	switch t.Physical {
@@ -155,11 +172,11 @@ func appendDecimal(dst []byte, t column.Type, n decimal128.Num) ([]byte, bool) {
 		return le.AppendUint64(dst, uint64(low)), n == decimal128.FromI64(low)
 	default:
 		full := bigEndian(n)
-		return append(dst, full[16-t.Width:]...), len(trimSign(full[:])) <= t.Width
+		return append(dst, full[decimalBytes-t.Width:]...), len(trimSign(full[:])) <= t.Width
 	}
 }
 
-func bigEndian(n decimal128.Num) (b [16]byte) {
+func bigEndian(n decimal128.Num) (b [decimalBytes]byte) {
 	be.PutUint64(b[:], uint64(n.HighBits()))
 	be.PutUint64(b[8:], n.LowBits())
 	return b
