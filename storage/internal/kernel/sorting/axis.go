@@ -7,23 +7,25 @@ import (
 	"slices"
 )
 
-// An axis maps a value to the share of rows that lie below it. Every axis thus
-// spans the same range evenly, whatever its type and however skewed its values.
+// An axis maps a value to its rank, which is the share of rows that lie below it. So every axis spans the same range
+// evenly, whatever its type and however skewed its values.
 type axis struct {
-	keys [][]byte // distinct, in order
-	// below is the rank of a value just below each key, and then of any above.
+	keys [][]byte // the distinct keys of the sample, in order
+	// below has the rank of a value just below each key, and then that of a value above them all.
 	below []uint16
 
-	// The keys that are not NULL begin at first, and with prefix. words has their
-	// next eight bytes, and guide where each of some even ranges begins among those.
-	first  int
-	prefix []byte
-	words  []uint64
-	guide  []int32
-	shift  int
+	// The other fields speed up the search among the keys that are not NULL.
+	first  int      // the index of the first such key
+	prefix []byte   // what they all begin with
+	words  []uint64 // the eight bytes of each that follow the prefix
+	// The range of the words is cut into buckets of 1<<shift. buckets has the index of the first word in each.
+	buckets []int32
+	shift   int
 }
 
-func newAxis(sample [][]byte) (a axis) {
+// newAxis returns the axis of a sample of keys, which it reorders.
+func newAxis(sample [][]byte) axis {
+	var a axis
 	slices.SortFunc(sample, bytes.Compare)
 	for i, key := range sample {
 		if i == 0 || !bytes.Equal(key, sample[i-1]) {
@@ -32,16 +34,20 @@ func newAxis(sample [][]byte) (a axis) {
 		}
 	}
 	a.below = append(a.below, math.MaxUint16)
+
 	a.first, _ = slices.BinarySearchFunc(a.keys, []byte{notNull}, bytes.Compare)
-	if end, _ := slices.BinarySearchFunc(a.keys, []byte{nullLast}, bytes.Compare); end > a.first {
+	end, _ := slices.BinarySearchFunc(a.keys, []byte{nullLast}, bytes.Compare)
+	if end > a.first {
 		a.index(a.keys[a.first:end])
 	}
 	return a
 }
 
+// index sets the fields that speed up the search, from the keys that are not NULL.
 func (a *axis) index(keys [][]byte) {
-	const guideBits = 15
-	// A short prefix that leaves whole words is quicker to check and to get past.
+	const bucketBits = 15
+
+	// The prefix stops where a whole word is still left, since a short one is quicker to check.
 	least := keys[0]
 	most := keys[len(keys)-1]
 	n := 1
@@ -52,17 +58,19 @@ func (a *axis) index(keys [][]byte) {
 	for _, key := range keys {
 		a.words = append(a.words, wordAt(key, n))
 	}
-	a.shift = max(bits.Len64(a.words[len(keys)-1]-a.words[0])-guideBits, 0)
+
+	a.shift = max(bits.Len64(a.words[len(keys)-1]-a.words[0])-bucketBits, 0)
 	for i, word := range a.words {
-		for uint64(len(a.guide)) <= (word-a.words[0])>>a.shift {
-			a.guide = append(a.guide, int32(i))
+		bucket := (word - a.words[0]) >> a.shift
+		for uint64(len(a.buckets)) <= bucket {
+			a.buckets = append(a.buckets, int32(i))
 		}
 	}
-	a.guide = append(a.guide, int32(len(keys)))
+	a.buckets = append(a.buckets, int32(len(keys)))
 }
 
-// rank puts a sampled value in the middle of the rows that have it, so that the
-// highest bit parts even a column of two values.
+// rank returns the coordinate of a key. A sampled value lies in the middle of the rows that have it, so that even
+// the two values of a boolean differ in the highest bit.
 func (a *axis) rank(key []byte) uint16 {
 	i, found := a.search(key[:min(len(key), sampleBytes)])
 	if found {
@@ -71,24 +79,28 @@ func (a *axis) rank(key []byte) uint16 {
 	return a.below[i]
 }
 
-// search is a binary search of the keys that mostly gets by with a word or two.
-func (a *axis) search(key []byte) (_ int, found bool) {
-	n := len(a.prefix)
-	switch {
-	case key[0] == nullFirst:
+// search returns what a binary search of a.keys would. For most keys it only has to compare a word or two.
+func (a *axis) search(key []byte) (index int, found bool) {
+	if key[0] == nullFirst {
 		return 0, a.first > 0
-	case n == 0 || key[0] != notNull || n > 1 && !bytes.HasPrefix(key, a.prefix):
+	}
+	n := len(a.prefix)
+	hasPrefix := n > 0 && key[0] == notNull && (n == 1 || bytes.HasPrefix(key, a.prefix))
+	if !hasPrefix {
 		return slices.BinarySearchFunc(a.keys, key, bytes.Compare)
 	}
+
 	word := wordAt(key, n)
 	if word < a.words[0] {
 		return a.first, false
 	}
-	bucket := min((word-a.words[0])>>(a.shift&63), uint64(len(a.guide)-2))
-	from, to := int(a.guide[bucket]), int(a.guide[bucket+1])
+	bucket := min((word-a.words[0])>>(a.shift&63), uint64(len(a.buckets)-2))
+	from := int(a.buckets[bucket])
+	to := int(a.buckets[bucket+1])
 	i, found := slices.BinarySearch(a.words[from:to], word)
-	// No key is a prefix of another, so one that ends within its word is alone there.
 	from += i
+
+	// Only a key that goes on after its word can share it with others, because no key is a prefix of another.
 	if found && len(key) > n+8 {
 		i, found = slices.BinarySearchFunc(a.keys[a.first+from:a.first+to], key, bytes.Compare)
 		from += i

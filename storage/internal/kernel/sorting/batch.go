@@ -11,22 +11,28 @@ import (
 // RowBytes is what a row takes in a Batch, beside any spilled block that holds it.
 const RowBytes = 24
 
-// A Batch is rows in order. It stays valid while later ones are made.
+// A Batch is some rows in sorted order. It stays valid while later ones are made.
 type Batch struct {
-	// Origins are those that Feed.Add was given, and Sizes about the rows' bytes.
+	// Origins has the origin that Feed.Add was given for each row.
 	Origins []uint64
-	Sizes   []uint32
+	// Sizes has about the bytes of each row.
+	Sizes []uint32
 
-	blocks  []*block
-	refs    []column.Ref
-	largest uint32 // of Sizes
-	claimed atomic.Int64
+	blocks  []*block     // the blocks that hold the rows
+	refs    []column.Ref // where each row is among blocks
+	largest uint32       // the greatest of Sizes
+	claimed atomic.Int64 // how many of blocks a goroutine has begun to load
 }
 
 // Reset lets go of the rows.
 func (b *Batch) Reset() {
 	clear(b.blocks)
-	*b = Batch{Origins: b.Origins[:0], Sizes: b.Sizes[:0], blocks: b.blocks[:0], refs: b.refs[:0]}
+	*b = Batch{
+		Origins: b.Origins[:0],
+		Sizes:   b.Sizes[:0],
+		blocks:  b.blocks[:0],
+		refs:    b.refs[:0],
+	}
 }
 
 // grow doubles the room for rows, which leaves less garbage than append does.
@@ -41,9 +47,11 @@ func (b *Batch) grow() {
 func (b *Batch) load() error {
 	for i := b.claimed.Add(1); i <= int64(len(b.blocks)); i = b.claimed.Add(1) {
 		if load := b.blocks[i-1].load; load != nil {
-			_ = load() // It gives the error again below.
+			_ = load() // The loop below gets the same error.
 		}
 	}
+
+	// Wait for the blocks that other callers are still reading.
 	for _, block := range b.blocks {
 		if block.load == nil {
 			continue
@@ -55,20 +63,22 @@ func (b *Batch) load() error {
 	return nil
 }
 
-func (b *Batch) aim(g *column.Gatherer, col int) {
+// selectColumn starts a gatherer on one column of the batch's blocks.
+func (b *Batch) selectColumn(g *column.Gatherer, col int) {
 	g.Reset(len(b.blocks), func(i int) *column.Vector { return &b.blocks[i].columns[col] })
 }
 
-// Encode gives an encoder, which has just been reset, a column of the rows
-// [from, to). It may be called concurrently.
+// Encode writes one column of the rows [from, to) to an encoder, which has just been reset. It may be called
+// concurrently.
 func (b *Batch) Encode(ctx context.Context, e *column.Encoder, g *column.Gatherer, col, from, to int) error {
 	if err := b.load(); err != nil {
 		return err
 	}
-	b.aim(g, col)
+	b.selectColumn(g, col)
 	defer g.Reset(0, nil)
+
 	for from < to && ctx.Err() == nil {
-		end := b.step(from, to)
+		end := b.stepEnd(from, to)
 		batch := g.Batch(b.refs[from:end])
 		if err := e.Write(&batch); err != nil {
 			return err
@@ -78,14 +88,17 @@ func (b *Batch) Encode(ctx context.Context, e *column.Encoder, g *column.Gathere
 	return ctx.Err()
 }
 
-// step returns the end of as many rows as stay in the cache until they are encoded.
-func (b *Batch) step(from, to int) int {
-	const rows, bytes = 4096, 4 << 20
-	to = min(to, from+rows)
-	if b.largest <= bytes/rows {
+// stepEnd returns where the next rows to gather end. They are few enough to stay in the cache until they are encoded.
+func (b *Batch) stepEnd(from, to int) int {
+	const (
+		maxRows  = 4096
+		maxBytes = 4 << 20
+	)
+	to = min(to, from+maxRows)
+	if b.largest <= maxBytes/maxRows {
 		return to
 	}
-	for size := 0; from < to && size < bytes; from++ {
+	for size := 0; from < to && size < maxBytes; from++ {
 		size += int(b.Sizes[from])
 	}
 	return from

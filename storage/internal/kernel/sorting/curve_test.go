@@ -21,7 +21,7 @@ func TestHilbertStepsToANeighbour(t *testing.T) {
 				cell = append(cell, n>>(bits*i)%side)
 				point = append(point, uint16(cell[i])<<(rankBits-bits))
 			}
-			twist(point)
+			hilbertTransform(point)
 			cells[string(interleave(nil, point))] = cell
 		}
 		keys := slices.Sorted(maps.Keys(cells))

@@ -22,8 +22,9 @@ type Keyer interface {
 
 // A Field is one term of an order.
 type Field struct {
-	ID                    int
-	Descending, NullsLast bool
+	ID         int // the Iceberg field id
+	Descending bool
+	NullsLast  bool
 	// Transform, if set, maps a value that is not NULL to the one to sort by.
 	Transform func(any) (any, error)
 }
@@ -32,6 +33,7 @@ type Field struct {
 // bytes are unsigned, the two zeros are equal, and NaN is the greatest number.
 type Terms []term
 
+// A term is a Field that has been found in a layout.
 type term struct {
 	Field
 	column int
@@ -42,17 +44,21 @@ type term struct {
 func Bind(fields []Field, l *layout.Layout) (Terms, error) {
 	terms := make(Terms, len(fields))
 	for i, f := range fields {
-		at := slices.IndexFunc(l.Leaves, func(leaf layout.Leaf) bool { return leaf.Field.ID == f.ID && leaf.Rep == 0 })
+		at := slices.IndexFunc(l.Leaves, func(leaf layout.Leaf) bool {
+			return leaf.Field.ID == f.ID && leaf.Rep == 0
+		})
 		if at < 0 {
-			return nil, fault.Errorf(fault.ErrInvalid, "cannot sort by field %d: it is not a primitive column outside lists and maps", f.ID)
+			return nil, fault.Errorf(fault.ErrInvalid,
+				"cannot sort by field %d: it is not a primitive column outside lists and maps", f.ID)
 		}
 		terms[i] = term{Field: f, column: at, leaf: &l.Leaves[at]}
 	}
 	return terms, nil
 }
 
-// Columns returns those that the terms read.
-func (terms Terms) Columns() (columns []int) {
+// Columns returns the indexes of the columns that the terms read.
+func (terms Terms) Columns() []int {
+	var columns []int
 	for _, t := range terms {
 		columns = append(columns, t.column)
 	}
@@ -60,42 +66,56 @@ func (terms Terms) Columns() (columns []int) {
 }
 
 // AppendKey implements Keyer.
-func (terms Terms) AppendKey(dst []byte, columns []column.Vector, row int) (_ []byte, err error) {
+func (terms Terms) AppendKey(dst []byte, columns []column.Vector, row int) ([]byte, error) {
 	for i := range terms {
-		if dst, err = terms[i].appendKey(dst, columns, row); err != nil {
+		var err error
+		dst, err = terms[i].appendKey(dst, columns, row)
+		if err != nil {
 			return nil, err
 		}
 	}
 	return dst, nil
 }
 
-// The first byte of a term's key.
+// A term's part of a key begins with one of these bytes, and only notNull is followed by a value.
 const (
 	nullFirst = iota
 	notNull
 	nullLast
 )
 
-func (t *term) appendKey(dst []byte, columns []column.Vector, row int) (_ []byte, err error) {
+func (t *term) appendKey(dst []byte, columns []column.Vector, row int) ([]byte, error) {
 	stored, defined := columns[t.column].Value(row)
-	if !defined && t.NullsLast {
-		return append(dst, nullLast), nil
-	} else if !defined {
+	if !defined {
+		if t.NullsLast {
+			return append(dst, nullLast), nil
+		}
 		return append(dst, nullFirst), nil
 	}
+
 	dst = append(dst, notNull)
 	from := len(dst)
 	if t.Transform == nil {
 		dst = appendStored(dst, &t.leaf.Type, stored)
-	} else if dst, err = t.appendTransformed(dst, stored); err != nil {
-		return nil, fmt.Errorf("sort by column %s: %w", t.leaf.Name, err)
+	} else {
+		var err error
+		dst, err = t.appendTransformed(dst, stored)
+		if err != nil {
+			return nil, fmt.Errorf("sort by column %s: %w", t.leaf.Name, err)
+		}
 	}
-	for i := from; t.Descending && i < len(dst); i++ {
-		dst[i] = ^dst[i]
+
+	// Inverting the bytes reverses their order.
+	if t.Descending {
+		for i := from; i < len(dst); i++ {
+			dst[i] = ^dst[i]
+		}
 	}
 	return dst, nil
 }
 
+// appendStored appends the key of a PLAIN value. A signed number is written big-endian with its sign bit flipped,
+// so that negative ones come first.
 func appendStored(dst []byte, t *column.Type, v []byte) []byte {
 	switch {
 	case t.Physical == format.Int32:
@@ -109,7 +129,8 @@ func appendStored(dst []byte, t *column.Type, v []byte) []byte {
 	case t.Physical == format.ByteArray:
 		return appendBytes(dst, v)
 	case t.Decimal:
-		return append(append(dst, v[0]^0x80), v[1:]...)
+		dst = append(dst, v[0]^1<<7)
+		return append(dst, v[1:]...)
 	}
 	return append(dst, v...)
 }
@@ -119,6 +140,7 @@ func (t *term) appendTransformed(dst, stored []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	switch v := v.(type) {
 	case int32:
 		return appendInt(dst, int64(v)), nil
@@ -127,7 +149,8 @@ func (t *term) appendTransformed(dst, stored []byte) ([]byte, error) {
 	case iceberg.Date:
 		return appendInt(dst, int64(v)), nil
 	case iceberg.Decimal:
-		return be.AppendUint64(appendInt(dst, v.Val.HighBits()), v.Val.LowBits()), nil
+		dst = appendInt(dst, v.Val.HighBits())
+		return be.AppendUint64(dst, v.Val.LowBits()), nil
 	case string:
 		return appendBytes(dst, []byte(v)), nil
 	case []byte:
@@ -138,6 +161,8 @@ func (t *term) appendTransformed(dst, stored []byte) ([]byte, error) {
 
 func appendInt(dst []byte, n int64) []byte { return be.AppendUint64(dst, uint64(n)^1<<63) }
 
+// appendFloat appends the key of a float. The bits of a positive one grow with it. Those of a negative one grow
+// with its magnitude, so they are inverted. -0 is not less than 0, and gets the same key.
 func appendFloat(dst []byte, f float64) []byte {
 	switch {
 	case math.IsNaN(f):
@@ -148,11 +173,14 @@ func appendFloat(dst []byte, f float64) []byte {
 	return be.AppendUint64(dst, math.Float64bits(f)|1<<63)
 }
 
-// appendBytes ends v with two zeros, and escapes the zeros within it.
+// appendBytes appends the key of a byte array. Two zeros end it, so that a value comes before any longer one that it
+// begins. A zero within it is followed by 0xff, so that it cannot be taken for the end.
 func appendBytes(dst, v []byte) []byte {
 	for i := bytes.IndexByte(v, 0); i >= 0; i = bytes.IndexByte(v, 0) {
-		dst = append(append(dst, v[:i+1]...), 0xff)
+		dst = append(dst, v[:i+1]...)
+		dst = append(dst, 0xff)
 		v = v[i+1:]
 	}
-	return append(append(dst, v...), 0, 0)
+	dst = append(dst, v...)
+	return append(dst, 0, 0)
 }

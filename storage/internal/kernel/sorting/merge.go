@@ -8,7 +8,7 @@ import (
 	"github.com/sinter/sinter/storage/internal/kernel/column"
 )
 
-// A run is sorted rows: a block in memory, or spilled ones.
+// A run is rows in sorted order: either one block in memory, or a series of spilled ones.
 type run struct {
 	held *block
 
@@ -20,8 +20,10 @@ type run struct {
 
 // A head is what a merge needs of a row: the first 16 bytes of its key, and its trailer.
 type head struct {
-	hi, lo, origin uint64
-	size, row      uint32
+	hi, lo uint64
+	origin uint64
+	size   uint32
+	row    uint32 // its index in its block
 }
 
 // A cursor reads a run. It takes several heads at a time, so that their cache
@@ -29,30 +31,38 @@ type head struct {
 type cursor struct {
 	run
 	block *block // nil after the last
-	// slot is the place of block among those of the batch being filled, or -1.
+	// slot is the index of block among those of the batch that is being filled, or noSlot.
 	slot int
-	// heads[at] is the current row's, and taken counts those of the block.
+
 	heads [32]head
-	at, n int
-	taken int
+	at    int // the index in heads of the current row
+	n     int // how many of heads are filled
+	taken int // how many of the block's rows have been put in heads
 }
 
-func (c *cursor) refill(s *Sorter) (err error) {
+const noSlot = -1
+
+// refill takes the next heads, from the next block if this one is used up.
+func (c *cursor) refill(s *Sorter) error {
+	var err error
 	if c.block == nil || c.taken == c.block.keys.n {
 		c.block = c.held
 		c.held = nil
-		c.slot = -1
+		c.slot = noSlot
 		c.taken = 0
 		if len(c.spilled) > 0 {
 			c.block, err = s.readBlock(c.spill, c.spilled[0])
 			c.spilled = c.spilled[1:]
 		}
 	}
+
 	c.at = 0
 	if c.block == nil {
+		// A cursor at its end loses to every other.
 		c.heads[0] = head{hi: math.MaxUint64, lo: math.MaxUint64}
 		return err
 	}
+
 	c.n = min(len(c.heads), c.block.keys.n-c.taken)
 	for i := range c.n {
 		h := &c.heads[i]
@@ -66,24 +76,34 @@ func (c *cursor) refill(s *Sorter) (err error) {
 	return nil
 }
 
-// before compares the whole keys of two cursors.
+// before reports whether c's row comes before o's, by their whole keys.
 func (c *cursor) before(o *cursor) bool {
 	if c.block == nil || o.block == nil {
 		return c.block != nil
 	}
-	return bytes.Compare(c.block.keys.at(c.heads[c.at].row), o.block.keys.at(o.heads[o.at].row)) < 0
+	key := c.block.keys.at(c.heads[c.at].row)
+	other := o.block.keys.at(o.heads[o.at].row)
+	return bytes.Compare(key, other) < 0
 }
 
-// A Merge reads several runs as one, through a tree of losers.
+// A Merge reads several runs as one.
+//
+// It holds a knockout tournament among the runs' current rows, which the least key wins. Each node of the tree keeps
+// the loser of the match that was played there. When the winning run moves on to its next row, that row only has to
+// play the losers on its way to the root.
 type Merge struct {
 	sorter  *Sorter
 	cursors []cursor
-	// tree[0] is the winner. Node i has the children 2i and 2i+1, and the
-	// cursors are the nodes from len(tree) on.
+	// tree[0] is the overall winner. Node i has the children 2i and 2i+1, and the cursors are the nodes from
+	// len(tree) on.
 	tree []player
 }
 
-type player struct{ hi, lo, cursor uint64 }
+// A player is a cursor in the tournament, with the first 16 bytes of its key, which decide most matches.
+type player struct {
+	hi, lo uint64
+	cursor uint64
+}
 
 func (s *Sorter) newMerge(runs []run) (*Merge, error) {
 	n := max(len(runs), 1)
@@ -101,21 +121,25 @@ func (s *Sorter) newMerge(runs []run) (*Merge, error) {
 // play fills in the tree below a node, and returns the winner there.
 func (m *Merge) play(node int) player {
 	if i := node - len(m.tree); i >= 0 {
-		return player{m.cursors[i].heads[0].hi, m.cursors[i].heads[0].lo, uint64(i)}
+		h := &m.cursors[i].heads[0]
+		return player{hi: h.hi, lo: h.lo, cursor: uint64(i)}
 	}
-	a, b := m.play(2*node), m.play(2*node+1)
-	if m.cursors[b.cursor].before(&m.cursors[a.cursor]) {
-		a, b = b, a
+
+	winner := m.play(2 * node)
+	loser := m.play(2*node + 1)
+	if m.cursors[loser.cursor].before(&m.cursors[winner.cursor]) {
+		winner, loser = loser, winner
 	}
-	m.tree[node] = b
-	return a
+	m.tree[node] = loser
+	return winner
 }
 
-// replay finds the winner once the last has moved on to a new key. Who wins a
-// match cannot be predicted, so it swaps without branching.
+// replay finds the next winner, once the last one's cursor has moved on to a key that begins with hi and lo. The
+// processor cannot predict who wins a match, so replay uses arithmetic in place of branches.
 func (m *Merge) replay(hi, lo, cursor uint64) {
 	tree := m.tree
 	for node := (cursor + uint64(len(tree))) / 2; node > 0; node /= 2 {
+		// Subtracting the 128-bit keys borrows, and sets less to 1, exactly if the node's key is less.
 		o := &tree[node]
 		_, less := bits.Sub64(o.lo, lo, 0)
 		_, less = bits.Sub64(o.hi, hi, less)
@@ -124,15 +148,17 @@ func (m *Merge) replay(hi, lo, cursor uint64) {
 		if dHi|dLo == 0 && m.cursors[o.cursor].before(&m.cursors[cursor]) {
 			less = 1
 		}
-		dHi = dHi & -less
-		dLo = dLo & -less
+
+		// If the node's player wins, -less is all ones and the two swap places. Otherwise nothing changes.
+		dHi &= -less
+		dLo &= -less
 		dCursor := (o.cursor ^ cursor) & -less
-		o.hi = o.hi ^ dHi
-		o.lo = o.lo ^ dLo
-		o.cursor = o.cursor ^ dCursor
-		hi = hi ^ dHi
-		lo = lo ^ dLo
-		cursor = cursor ^ dCursor
+		o.hi ^= dHi
+		o.lo ^= dLo
+		o.cursor ^= dCursor
+		hi ^= dHi
+		lo ^= dLo
+		cursor ^= dCursor
 	}
 	tree[0].cursor = cursor
 }
@@ -140,19 +166,22 @@ func (m *Merge) replay(hi, lo, cursor uint64) {
 // More reports whether rows are left.
 func (m *Merge) More() bool { return m.cursors[m.tree[0].cursor].block != nil }
 
-// Next sets b to the next rows, until full says that those of a size are enough.
+// Next sets b to the next rows. After each, it asks full whether so many rows of that total size are enough.
 func (m *Merge) Next(b *Batch, full func(rows, size int64) bool) error {
 	b.Reset()
 	for i := range m.cursors {
-		m.cursors[i].slot = -1
+		m.cursors[i].slot = noSlot
 	}
-	for size := int64(0); m.More(); {
+
+	size := int64(0)
+	for m.More() {
 		winner := m.tree[0].cursor
 		c := &m.cursors[winner]
 		if c.slot < 0 {
 			c.slot = len(b.blocks)
 			b.blocks = append(b.blocks, c.block)
 		}
+
 		if len(b.refs) == cap(b.refs) {
 			b.grow()
 		}
@@ -160,7 +189,9 @@ func (m *Merge) Next(b *Batch, full func(rows, size int64) bool) error {
 		b.Origins = append(b.Origins, h.origin)
 		b.Sizes = append(b.Sizes, h.size)
 		b.refs = append(b.refs, column.Ref{Vector: uint32(c.slot), Row: h.row})
-		size, b.largest = size+int64(h.size), max(b.largest, h.size)
+		size += int64(h.size)
+		b.largest = max(b.largest, h.size)
+
 		c.at++
 		if c.at == c.n {
 			if err := c.refill(m.sorter); err != nil {

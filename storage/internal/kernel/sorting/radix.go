@@ -8,22 +8,27 @@ import (
 	"github.com/sinter/sinter/storage/internal/kernel/column"
 )
 
-// A radix sorts keys as words. A word has a row's number in its low bits, and
-// above it the next bits in which the keys differ. It can be reused.
+// A radix sorts keys without moving them. It can be reused.
+//
+// It sorts 64-bit words instead. A word has a row's number in its low bits, and above that as many bits of the row's
+// key as fit. Bits in which all keys agree are left out, so one word often settles the order. Rows whose words are
+// equal are then sorted again, by the bits that follow.
 type radix struct {
-	keys         *keys
-	rowBits      int
-	words, spare []uint64
-	order        []column.Ref
+	keys    *keys
+	rowBits int // the width of a row's number
+	words   []uint64
+	spare   []uint64 // where a pass of sortWords moves them
+	order   []column.Ref
 }
 
 // sort returns the rows in the order of their keys. They are valid until the next call.
 func (r *radix) sort(k *keys) []column.Ref {
 	r.keys = k
 	r.rowBits = bits.Len(uint(k.n))
-	r.words = sized(r.words, k.n)
-	r.spare = sized(r.spare, k.n)
-	r.order = sized(r.order, k.n)
+	r.words = resize(r.words, k.n)
+	r.spare = resize(r.spare, k.n)
+	r.order = resize(r.order, k.n)
+
 	for row := range r.words {
 		r.words[row] = uint64(row)
 	}
@@ -34,7 +39,8 @@ func (r *radix) sort(k *keys) []column.Ref {
 	return r.order
 }
 
-func sized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+// resize returns s with length n and unspecified contents.
+func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
 func (r *radix) row(word uint64) uint32 { return uint32(word & (1<<(r.rowBits&63) - 1)) }
 
@@ -42,12 +48,18 @@ func (r *radix) key(word uint64) []byte { return r.keys.at(r.row(word)) }
 
 // sortFrom sorts rows whose keys agree in their first depth bytes.
 func (r *radix) sortFrom(depth int, words []uint64) {
-	const few, deep = 12, 512
-	if len(words) <= few || depth >= deep {
+	// Comparing whole keys is quicker for a few rows, and bounds the recursion for long keys.
+	const (
+		fewRows  = 12
+		maxDepth = 512
+	)
+	if len(words) <= fewRows || depth >= maxDepth {
 		slices.SortFunc(words, func(a, b uint64) int { return bytes.Compare(r.key(a), r.key(b)) })
 		return
 	}
-	digits, width, depth := r.digits(depth, words)
+
+	// Put the next bits in which the keys differ into the words, and sort by those.
+	digits, width, nextDepth := r.digits(depth, words)
 	for i, word := range words {
 		key := r.key(word)
 		packed := uint64(0)
@@ -60,45 +72,56 @@ func (r *radix) sortFrom(depth int, words []uint64) {
 		words[i] = packed<<(r.rowBits&63) | uint64(r.row(word))
 	}
 	r.sortWords(words, width)
+
+	// Sort each run of rows that are still tied.
 	for len(words) > 0 {
 		n := 1
 		for n < len(words) && (words[n]^words[0])>>(r.rowBits&63) == 0 {
 			n++
 		}
 		if n > 1 {
-			r.sortFrom(depth, words[:n])
+			r.sortFrom(nextDepth, words[:n])
 		}
 		words = words[n:]
 	}
 }
 
-// A digit is the low bits of a byte of the keys. They agree in its others.
+// A digit is the low bits of one byte of the keys. All keys agree in the other bits of that byte.
 type digit struct {
-	at         int
-	bits, mask uint8
+	at   int // the index of the byte
+	bits uint8
+	mask uint8
 }
 
-// digits returns as many as fit in a word, their width, and the depth after them.
+// digits finds the bits, from byte depth on, in which the rows' keys differ. It returns as many digits as fit in a
+// word, their total width, and the depth that follows them.
 func (r *radix) digits(depth int, words []uint64) (digits []digit, width, next int) {
-	const window = 24
-	// While any of a key proper is left, its trailer is not worth sorting by.
-	var a, b, c uint64
+	const window = 3 * 8 // the bytes that are looked at
+
+	// Compare three words of every key with those of the first.
 	first := r.key(words[0])
+	first0 := wordAt(first, depth)
+	first1 := wordAt(first, depth+8)
+	first2 := wordAt(first, depth+16)
+	var differ0, differ1, differ2 uint64
 	longest := 0
-	a0 := wordAt(first, depth)
-	b0 := wordAt(first, depth+8)
-	c0 := wordAt(first, depth+16)
 	for _, word := range words {
 		key := r.key(word)
-		a = a | (wordAt(key, depth) ^ a0)
-		b = b | (wordAt(key, depth+8) ^ b0)
-		c = c | (wordAt(key, depth+16) ^ c0)
+		differ0 |= wordAt(key, depth) ^ first0
+		differ1 |= wordAt(key, depth+8) ^ first1
+		differ2 |= wordAt(key, depth+16) ^ first2
 		longest = max(longest, len(key))
 	}
-	differ := be.AppendUint64(be.AppendUint64(be.AppendUint64(make([]byte, 0, window), a), b), c)
-	if proper := longest - trailerBytes - depth; proper > 0 {
-		differ = differ[:min(proper, window)]
+	differ := make([]byte, 0, window)
+	differ = be.AppendUint64(differ, differ0)
+	differ = be.AppendUint64(differ, differ1)
+	differ = be.AppendUint64(differ, differ2)
+
+	// Trailers always differ, but only break ties. So leave them out while there are bytes before them.
+	if beforeTrailer := longest - trailerBytes - depth; beforeTrailer > 0 {
+		differ = differ[:min(beforeTrailer, window)]
 	}
+
 	for i, d := range differ {
 		n := bits.Len8(d)
 		if width+n > 64-r.rowBits {
@@ -112,27 +135,39 @@ func (r *radix) digits(depth int, words []uint64) (digits []digit, width, next i
 	return digits, width, depth + len(differ)
 }
 
-// sortWords sorts by the width bits above the row.
+// sortWords sorts words by the width bits above the row's number. Each pass is a stable counting sort by passBits of
+// them, beginning with the lowest.
 func (r *radix) sortWords(words []uint64, width int) {
-	const few, maxBits = 256, 11
-	if len(words) <= few {
+	const (
+		fewWords = 256
+		passBits = 11
+		buckets  = 1 << passBits
+	)
+	if len(words) <= fewWords {
 		slices.Sort(words)
 		return
 	}
-	passes := (width + maxBits - 1) / maxBits
-	from, to := words, r.spare[:len(words)]
+
+	passes := (width + passBits - 1) / passBits
+	from := words
+	to := r.spare[:len(words)]
 	for pass := range passes {
-		shift := (r.rowBits + pass*maxBits) & 63
-		var places [1 << maxBits]uint32
+		shift := (r.rowBits + pass*passBits) & 63
+
+		// Count the words of each bucket, and turn the counts into the places where the buckets begin.
+		var places [buckets]uint32
 		for _, word := range from {
-			places[word>>shift%(1<<maxBits)]++
+			places[word>>shift%buckets]++
 		}
 		next := uint32(0)
-		for digit := range places {
-			places[digit], next = next, next+places[digit]
+		for bucket := range places {
+			count := places[bucket]
+			places[bucket] = next
+			next += count
 		}
+
 		for _, word := range from {
-			place := &places[word>>shift%(1<<maxBits)]
+			place := &places[word>>shift%buckets]
 			to[*place] = word
 			*place++
 		}

@@ -22,23 +22,25 @@ type Spill struct {
 
 // An Extent is where a Spill holds some bytes.
 type Extent struct {
-	offset         int64
-	stored, length int
-	sum            uint32
+	offset int64
+	stored int // their length in the file, where they are compressed
+	length int
+	sum    uint32 // the CRC of what is stored
 }
 
-// spillError hides the kind of err, which would otherwise be blamed on an input.
+// spillError describes err, but does not wrap it. Its kind, such as a missing file, would be blamed on an input.
 func spillError(err error) error {
 	return fmt.Errorf("spill to %s (TMPDIR names another directory): %s", os.TempDir(), err.Error())
 }
 
 func (s *Spill) create() {
-	if s.file, s.err = os.CreateTemp("", "sinter-sort-"); s.err == nil {
+	s.file, s.err = os.CreateTemp("", "sinter-sort-")
+	if s.err == nil {
 		s.err = os.Remove(s.file.Name())
 	}
 }
 
-var compressed = sync.Pool{New: func() any { return new([]byte) }}
+var compressedBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // Write stores data, which must not be empty.
 func (s *Spill) Write(data []byte) (Extent, error) {
@@ -46,13 +48,15 @@ func (s *Spill) Write(data []byte) (Extent, error) {
 	if s.err != nil {
 		return Extent{}, spillError(s.err)
 	}
-	buf := compressed.Get().(*[]byte)
-	defer compressed.Put(buf)
+
+	buf := compressedBuffers.Get().(*[]byte)
+	defer compressedBuffers.Put(buf)
 	size := s2.MaxEncodedLen(len(data))
 	if size < 0 {
 		return Extent{}, spillError(s2.ErrTooLarge)
 	}
-	*buf = s2.Encode(sized(*buf, size), data)
+	*buf = s2.Encode(resize(*buf, size), data)
+
 	e := Extent{stored: len(*buf), length: len(data), sum: crc32.ChecksumIEEE(*buf)}
 	e.offset = s.size.Add(int64(e.stored)) - int64(e.stored)
 	if _, err := s.file.WriteAt(*buf, e.offset); err != nil {
@@ -63,15 +67,17 @@ func (s *Spill) Write(data []byte) (Extent, error) {
 
 // Read returns what Write stored, in fresh memory.
 func (s *Spill) Read(e Extent) ([]byte, error) {
-	buf := compressed.Get().(*[]byte)
-	defer compressed.Put(buf)
-	*buf = sized(*buf, e.stored)
+	buf := compressedBuffers.Get().(*[]byte)
+	defer compressedBuffers.Put(buf)
+	*buf = resize(*buf, e.stored)
 	if _, err := s.file.ReadAt(*buf, e.offset); err != nil {
 		return nil, spillError(err)
 	}
 	if crc32.ChecksumIEEE(*buf) != e.sum {
-		return nil, spillError(fmt.Errorf("the %d bytes at offset %d are not those that were written", e.stored, e.offset))
+		err := fmt.Errorf("the %d bytes at offset %d are not those that were written", e.stored, e.offset)
+		return nil, spillError(err)
 	}
+
 	data, err := s2.Decode(nil, *buf)
 	if err != nil {
 		return nil, spillError(err)
