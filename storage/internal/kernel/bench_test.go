@@ -56,7 +56,7 @@ func BenchmarkRewrite(b *testing.B) {
 			for part := range slices.Chunk(rows, c.rows) {
 				file, _ := write(b, fields, props, part)
 				job.Inputs = append(job.Inputs, deleting(d.source(file, len(part)), deleted...))
-				size = size + int64(len(file))
+				size += int64(len(file))
 			}
 			b.SetBytes(size)
 			for b.Loop() {

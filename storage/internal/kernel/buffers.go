@@ -5,15 +5,17 @@ import (
 	"sync"
 )
 
-// Input bytes are recycled, since clearing and faulting in fresh memory for
-// them costs as much as reading them. There are four sizes to each doubling.
+// buffers has a pool for each size of buffer, with four sizes to each power of two. The buffers for input are
+// recycled because getting fresh, cleared memory for them costs as much as reading them.
 var buffers [4 * 64]sync.Pool
 
 // sizeClass returns the pool for n bytes, and the capacity of its buffers.
 func sizeClass(n int) (class, capacity int) {
-	last := max(n, 4<<10) - 1
+	const minCapacity = 4 << 10
+	// The class depends on the top three bits of the last index, and on their place.
+	last := max(n, minCapacity) - 1
 	shift := bits.Len(uint(last)) - 3
-	top := last >> shift
+	top := last >> shift // from 4 to 7
 	return 4*shift + top&3, (top + 1) << shift
 }
 

@@ -20,43 +20,36 @@ func (r *rewriter) build(ctx context.Context, u *unit) error {
 		return nil
 	}
 	for _, p := range u.pieces {
-		if err := cmp.Or(ctx.Err(), p.load()); err != nil {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := p.load(); err != nil {
 			return err
 		}
 	}
+
 	n := len(r.layout.Leaves)
 	u.chunks = make([]*column.Chunk, n)
 	u.paths = make([]Paths, n)
 	order := u.largestFirst(n)
-	var started, finished atomic.Int64
-	for range r.sizes.threads {
-		r.start(func() error {
-			for i := started.Add(1); i <= int64(n); i = started.Add(1) {
-				if err := r.Budget.Compute(ctx, func() error { return r.buildChunk(ctx, u, order[i-1]) }); err != nil {
-					return err
-				}
-				if finished.Add(1) == int64(n) {
-					close(u.built)
-				}
-			}
-			return nil
-		})
-	}
-	return nil
-}
 
-// load reads the chunks of a whole row group. Those of a row group that had to
-// be cut are streamed instead.
-func (p *piece) load() error {
-	if p.in.file == nil || !p.whole() {
+	// Each task takes the next leaf until none is left. The one that finishes the last chunk closes built.
+	var started, finished atomic.Int64
+	buildChunks := func() error {
+		for i := started.Add(1); i <= int64(n); i = started.Add(1) {
+			leaf := order[i-1]
+			err := r.Budget.Compute(ctx, func() error { return r.buildChunk(ctx, u, leaf) })
+			if err != nil {
+				return err
+			}
+			if finished.Add(1) == int64(n) {
+				close(u.built)
+			}
+		}
 		return nil
 	}
-	for _, span := range p.ranges() {
-		e, err := p.in.load(span.From, span.To-span.From)
-		if err != nil {
-			return p.in.wrap(err)
-		}
-		p.loaded = append(p.loaded, e)
+	for range r.sizes.threads {
+		r.start(buildChunks)
 	}
 	return nil
 }
@@ -93,48 +86,66 @@ type builder struct {
 
 var builders = sync.Pool{New: func() any { return new(builder) }}
 
-func (r *rewriter) buildChunk(ctx context.Context, u *unit, leaf int) (err error) {
+// buildChunk builds the unit's chunk of one leaf.
+func (r *rewriter) buildChunk(ctx context.Context, u *unit, leaf int) error {
 	b := builders.Get().(*builder)
 	defer builders.Put(b)
 	b.opts = &r.Options
 	b.leaf = &r.layout.Leaves[leaf]
 	b.paths = Paths{}
 	b.settings = r.Options.settings(b.leaf)
-	window := windowFor(len(r.layout.Leaves))
 
-	var chunk *column.Chunk
-	if u.splice {
-		b.scanner.reset(u.pieces[0].rowGroup, leaf, u.pieces[0].loaded, window)
-		if chunk, err = b.splice(ctx); err != nil {
-			return b.scanner.wrap(err)
-		}
+	chunk, err := b.build(ctx, u, leaf, windowFor(len(r.layout.Leaves)))
+	if err != nil {
+		return err
 	}
-	if chunk == nil {
-		if u.staysPlain(leaf) {
-			b.settings.DictionaryBytes = 0
-		}
-		b.encoder.Reset(b.leaf.Type, b.settings)
-		for _, p := range u.pieces {
-			b.scanner.reset(p.rowGroup, leaf, p.loaded, window)
-			if err := b.add(ctx, p); err != nil {
-				return b.scanner.wrap(err)
-			}
-		}
-		if chunk, err = b.encoder.Finish(); err != nil {
-			return err
-		}
-	}
-	u.chunks[leaf], u.paths[leaf], u.plain[leaf] = chunk, b.paths, !u.splice && chunk.Stats.Bounded && !chunk.HasDictionary()
+	u.chunks[leaf] = chunk
+	u.paths[leaf] = b.paths
+	// A chunk that was spliced, or has no values, says nothing of whether a dictionary pays.
+	u.plain[leaf] = !u.splice && chunk.Stats.Bounded && !chunk.HasDictionary()
 	return nil
+}
+
+// build splices a leaf's chunk if it can, and otherwise puts it together from the unit's pieces.
+func (b *builder) build(ctx context.Context, u *unit, leaf, window int) (*column.Chunk, error) {
+	if u.splice {
+		p := u.pieces[0]
+		b.scanner.reset(p.rowGroup, leaf, p.loaded, window)
+		chunk, err := b.splice(ctx)
+		if err != nil {
+			return nil, b.scanner.wrap(err)
+		}
+		if chunk != nil {
+			return chunk, nil
+		}
+	}
+
+	if u.staysPlain(leaf) {
+		b.settings.DictionaryBytes = 0
+	}
+	b.encoder.Reset(b.leaf.Type, b.settings)
+	for _, p := range u.pieces {
+		b.scanner.reset(p.rowGroup, leaf, p.loaded, window)
+		if err := b.add(ctx, p); err != nil {
+			return nil, b.scanner.wrap(err)
+		}
+	}
+	return b.encoder.Finish()
 }
 
 // staysPlain reports whether a dictionary is not worth trying for a leaf: it did
 // not pay in an earlier row group, and none of the inputs has one.
 func (u *unit) staysPlain(leaf int) bool {
-	return u.wasPlain != nil && u.wasPlain[leaf] && !slices.ContainsFunc(u.pieces, func(p *piece) bool {
+	if u.wasPlain == nil || !u.wasPlain[leaf] {
+		return false
+	}
+	for _, p := range u.pieces {
 		b := &p.in.bindings[leaf]
-		return b.Absent || p.Chunks[b.Column].Column.HasDictionary()
-	})
+		if b.Absent || p.Chunks[b.Column].Column.HasDictionary() {
+			return false
+		}
+	}
+	return true
 }
 
 // add appends the surviving rows of a piece to the chunk.
@@ -144,37 +155,44 @@ func (b *builder) add(ctx context.Context, p *piece) error {
 	if s.chunk == nil {
 		return b.addAbsent(ctx, p)
 	}
+
 	b.index.reset(s, b.opts)
-	copied := b.paths.Copied
+	copiedBefore := b.paths.Copied
 	// A page that begins at the end of the piece may still finish its last row.
 	for s.row <= p.to {
 		page, err := s.nextPage()
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := ctx.Err(); err != nil {
 			return err
 		}
 		if page == nil {
 			break
 		}
-		if page.Type != format.DictionaryPage {
-			if err := b.addPage(page); err != nil {
-				return err
-			}
+		if page.Type == format.DictionaryPage {
+			continue
+		}
+		if err := b.addPage(page); err != nil {
+			return err
 		}
 	}
-	switch rest := max(p.part(s.chunk.Column.Size)-(b.paths.Copied-copied), 0); {
-	case s.binding.Legacy:
-		b.paths.Fallback += rest
-	case !s.binding.Absent:
-		b.paths.Reencoded += rest
-	}
+
+	copied := b.paths.Copied - copiedBefore
+	b.paths.addReencoded(s.binding, max(p.part(s.chunk.Column.Size)-copied, 0))
 	return nil
 }
 
+// addAbsent is add for a leaf that needs no column of the input.
 func (b *builder) addAbsent(ctx context.Context, p *piece) error {
 	s := &b.scanner
-	for s.row = p.from; s.row < p.to; {
+	s.row = p.from
+	for s.row < p.to {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		row := s.row
-		if err := cmp.Or(ctx.Err(), s.fill(&b.batch, p.to-row)); err != nil {
+		if err := s.fill(&b.batch, p.to-row); err != nil {
 			return err
 		}
 		if err := b.encode(row); err != nil {
@@ -192,11 +210,14 @@ func (b *builder) addPage(page *column.Page) error {
 	if err != nil {
 		return err
 	}
+
+	// A page need not be decoded if its rows are known, and are all deleted or all kept.
 	kept, until := b.filter.Run(row)
-	switch uniform := rows > 0 && until-row >= int64(rows); {
-	case uniform && !kept:
+	uniform := rows > 0 && until-row >= int64(rows)
+	if uniform && !kept {
 		return s.pass(rows)
-	case uniform && b.worthCopying(page, rows):
+	}
+	if uniform && b.worthCopying(page, rows) {
 		plain, err := b.encoder.Plain()
 		if err != nil {
 			return err
@@ -206,13 +227,14 @@ func (b *builder) addPage(page *column.Page) error {
 			return b.copyPage(page, rows, b.settings.Bloom != nil)
 		}
 	}
+
 	if err := b.decode(page, rows); err != nil {
 		return err
 	}
 	return b.encode(row)
 }
 
-// decode decodes a page, which must hold the given number of rows, unless 0.
+// decode sets b.batch to the entries of a page. Unless rows is 0, it checks that the page holds so many rows.
 func (b *builder) decode(page *column.Page, rows int) error {
 	if err := b.scanner.decode(page, &b.batch); err != nil {
 		return err
@@ -223,7 +245,7 @@ func (b *builder) decode(page *column.Page, rows int) error {
 	return nil
 }
 
-// encode writes what survives of the batch, in which row is the first to begin.
+// encode writes what survives of b.batch. row is the number of the first row that begins in it.
 func (b *builder) encode(row int64) error {
 	b.filter.Apply(&b.batch, row)
 	return b.encoder.Write(&b.batch)

@@ -220,8 +220,8 @@ func checkChunk(t *testing.T, c *parquet.FileColumnChunk) {
 			require.Equal(t, page.NumNulls(), index.NullCount(i))
 			require.Equal(t, page.NumNulls() == page.NumValues(), index.NullPage(i))
 		}
-		row = row + page.NumRows()
-		nulls = nulls + page.NumNulls()
+		row += page.NumRows()
+		nulls += page.NumNulls()
 	}
 	_, err = pages.ReadPage()
 	require.ErrorIs(t, err, io.EOF)

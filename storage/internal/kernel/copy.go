@@ -1,10 +1,8 @@
 package kernel
 
 import (
-	"cmp"
 	"context"
 
-	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/sinter/sinter/storage/internal/kernel/column"
@@ -12,23 +10,35 @@ import (
 	"github.com/sinter/sinter/storage/internal/kernel/meta"
 )
 
+// This file has the two paths on which compressed pages go to the output as they are: single pages are copied, and
+// whole chunks are spliced.
+
+// worthCopying reports whether a data page, all of whose rows survive, may be copied and is large enough for that.
+// Small pages compress much better when they are encoded together.
 func (b *builder) worthCopying(page *column.Page, rows int) bool {
-	return page.Encoding() == format.Plain &&
-		(page.Size >= copyBytes || 2*rows >= b.opts.pageRows.n) &&
-		b.copyable() && b.opts.admits(&page.PageHeader, rows)
+	if page.Encoding() != format.Plain {
+		return false
+	}
+	large := page.Size >= minCopyBytes || 2*rows >= b.opts.pageRows.n
+	return large && b.copyable() && b.opts.admits(&page.PageHeader, rows)
 }
 
 // copyable reports whether the pages of the scanner's chunk may be copied.
 func (b *builder) copyable() bool {
 	s := &b.scanner
-	if s.chunk == nil || !b.opts.copies(s.binding, &s.chunk.Column) {
+	if s.chunk == nil || !b.opts.canCopy(s.binding, &s.chunk.Column) {
 		return false
 	}
-	return !s.inherits() || s.chunk.Column.Statistics.V.Nulls == thrift.New[int64](0)
+	if !s.inherits() {
+		return true
+	}
+	// The NULLs of a row lineage field have to be filled in, so the chunk must be known to have none.
+	nulls := s.chunk.Column.Statistics.V.Nulls
+	return nulls.Valid && nulls.V == 0
 }
 
-// copies reports whether a chunk's pages are pages of the output as they are.
-func (o *Options) copies(b *layout.Binding, m *meta.Column) bool {
+// canCopy reports whether a chunk's pages have the type, levels and compression that the output needs.
+func (o *Options) canCopy(b *layout.Binding, m *meta.Column) bool {
 	return b.Verbatim && m.Codec == o.compressor.CompressionCodec() && !o.recompress
 }
 
@@ -37,23 +47,31 @@ func (o *Options) admits(h *meta.PageHeader, rows int) bool {
 	if h.Type == format.DictionaryPage {
 		return o.dictionaryBytes.admits(int(h.UncompressedSize))
 	}
-	return (o.pageVersion == "" || (o.pageVersion == "v2") == (h.Type == format.DataPageV2)) &&
-		o.pageRows.admits(rows) && o.pageBytes.admits(int(h.UncompressedSize))
+	isV2 := h.Type == format.DataPageV2
+	if o.pageVersion != "" && isV2 != (o.pageVersion == "v2") {
+		return false
+	}
+	return o.pageRows.admits(rows) && o.pageBytes.admits(int(h.UncompressedSize))
 }
 
-// copyPage appends a data page of the given rows as it is. It decodes the page
-// if its values are to be hashed, or its statistics are not known.
+// copyPage appends a data page of so many rows as it is. It still decodes the page if its statistics are not known,
+// or if hash says that its values must go into a bloom filter.
 func (b *builder) copyPage(page *column.Page, rows int, hash bool) error {
 	stats, known, err := b.index.stats(page)
 	if err != nil {
 		return err
 	}
-	if known && !hash {
-		err = cmp.Or(b.scanner.pages.Load(), b.scanner.pass(rows))
-	} else if err = b.decode(page, rows); err == nil {
-		stats = b.encoder.Observe(&b.batch)
+	if !known || hash {
+		if err := b.decode(page, rows); err != nil {
+			return err
+		}
+		return b.encoder.Copy(page, rows, b.encoder.Observe(&b.batch))
 	}
-	if err != nil {
+
+	if err := b.scanner.pages.Load(); err != nil {
+		return err
+	}
+	if err := b.scanner.pass(rows); err != nil {
 		return err
 	}
 	return b.encoder.Copy(page, rows, stats)
@@ -62,60 +80,86 @@ func (b *builder) copyPage(page *column.Page, rows int, hash bool) error {
 // splice copies the scanner's whole chunk, dictionary and all. It returns nil
 // if the chunk has to be re-encoded.
 func (b *builder) splice(ctx context.Context) (*column.Chunk, error) {
-	s := &b.scanner
-	settings := b.settings
 	if !b.copyable() {
 		return nil, nil
 	}
+
+	// If the input's bloom filter will do, the encoder need not build one.
 	bloom, err := b.storedBloom()
 	if err != nil {
 		return nil, err
 	}
+	settings := b.settings
 	if bloom != nil {
 		settings.Bloom = nil
 	}
+
+	s := &b.scanner
 	b.encoder.Reset(b.leaf.Type, settings)
 	b.index.reset(s, b.opts)
 	for {
 		page, err := s.nextPage()
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		if err != nil {
+			return nil, err
+		}
+		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 		if page == nil {
 			break
 		}
-		if ok, err := b.splicePage(page, settings.Bloom != nil); !ok || err != nil {
+		admitted, err := b.splicePage(page, settings.Bloom != nil)
+		if err != nil || !admitted {
 			return nil, err
 		}
 	}
+
 	chunk, err := b.encoder.Finish()
-	if err == nil && bloom != nil {
+	if err != nil {
+		return nil, err
+	}
+	if bloom != nil {
 		chunk.Bloom = bloom
 	}
 	b.paths.Spliced += s.chunk.Column.Size
-	return chunk, err
+	return chunk, nil
 }
 
-func (b *builder) splicePage(page *column.Page, hash bool) (bool, error) {
+// splicePage copies a page, and reports whether the output may have it. If not, the chunk cannot be spliced.
+func (b *builder) splicePage(page *column.Page, hash bool) (admitted bool, err error) {
 	if page.Type == format.DictionaryPage {
-		return b.settings.DictionaryBytes > 0 && b.opts.admits(&page.PageHeader, 0), b.encoder.Copy(page, 0, column.Stats{})
+		if err := b.encoder.Copy(page, 0, column.Stats{}); err != nil {
+			return false, err
+		}
+		return b.settings.DictionaryBytes > 0 && b.opts.admits(&page.PageHeader, 0), nil
 	}
+
 	rows, err := b.index.next(page)
 	if err != nil {
 		return false, err
 	}
 	if rows > 0 {
-		return b.opts.admits(&page.PageHeader, rows), b.copyPage(page, rows, hash)
+		if err := b.copyPage(page, rows, hash); err != nil {
+			return false, err
+		}
+		return b.opts.admits(&page.PageHeader, rows), nil
 	}
-	// Without an offset index, only its levels tell whether a page begins a row.
-	if err := b.decode(page, 0); err != nil || !b.batch.StartsRow() {
+
+	// Without an offset index, only a page's levels tell how many rows it has, and whether it begins with one.
+	if err := b.decode(page, 0); err != nil {
 		return false, err
 	}
+	if !b.batch.StartsRow() {
+		return false, nil
+	}
 	rows = b.batch.Rows()
-	return b.opts.admits(&page.PageHeader, rows), b.encoder.Copy(page, rows, b.encoder.Observe(&b.batch))
+	if err := b.encoder.Copy(page, rows, b.encoder.Observe(&b.batch)); err != nil {
+		return false, err
+	}
+	return b.opts.admits(&page.PageHeader, rows), nil
 }
 
-// storedBloom returns the chunk's bloom filter, if it is wanted and will do.
+// storedBloom returns the input chunk's bloom filter, or nil if the output needs none or cannot use that one.
 func (b *builder) storedBloom() ([]byte, error) {
 	if b.settings.Bloom == nil {
 		return nil, nil

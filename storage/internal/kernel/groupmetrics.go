@@ -1,20 +1,15 @@
 package kernel
 
 import (
-	"math"
 	"strings"
 
-	"github.com/parquet-go/parquet-go/format"
-
+	"github.com/sinter/sinter/storage/internal/kernel/column"
 	"github.com/sinter/sinter/storage/internal/kernel/layout"
 )
 
-// metrics returns what the footer says of the group's top-level primitive fields.
+// metrics returns what the footer says of the row group's top-level primitive fields, as far as it can be relied on.
 func (g rowGroup) metrics() Metrics {
-	m := Metrics{
-		ValueCounts: map[int]int64{}, NullCounts: map[int]int64{}, NaNCounts: map[int]int64{},
-		Lower: map[int][]byte{}, Upper: map[int][]byte{},
-	}
+	m := emptyMetrics()
 	for i := range g.in.bindings {
 		b := &g.in.bindings[i]
 		if b.Absent || len(b.Leaf.Path) > 1 || g.inherits(b.Leaf) {
@@ -22,19 +17,23 @@ func (g rowGroup) metrics() Metrics {
 		}
 		id := b.Leaf.Field.ID
 		stats := g.Chunks[b.Column].Column.Statistics.V
+
 		m.ValueCounts[id] = g.Rows
 		if stats.Nulls.Valid && stats.Nulls.V >= 0 {
 			m.NullCounts[id] = stats.Nulls.V
 		}
-		if b.From.Float() { // Parquet does not count NaNs.
-			if nans, known := g.in.metrics().NaNCounts[id]; known && nans == 0 {
-				m.NaNCounts[id] = 0
-			}
+		if b.From.Float() && g.in.hasNoNaN(id) {
+			m.NaNCounts[id] = 0
 		}
-		if stats.Min.Valid && stats.Max.Valid && g.in.ordersAsLeaf(b) {
-			if lower, upper := bound(b, stats.Min.V), bound(b, stats.Max.V); lower != nil && upper != nil {
-				m.Lower[id], m.Upper[id] = lower, upper
-			}
+
+		if !stats.Min.Valid || !stats.Max.Valid || !g.in.ordersAsLeaf(b) {
+			continue
+		}
+		lower := icebergBound(b, stats.Min.V)
+		upper := icebergBound(b, stats.Max.V)
+		if lower != nil && upper != nil {
+			m.Lower[id] = lower
+			m.Upper[id] = upper
 		}
 	}
 	return m
@@ -42,30 +41,49 @@ func (g rowGroup) metrics() Metrics {
 
 // ordersAsLeaf reports whether the bounds of a column are bounds of its leaf.
 func (in *input) ordersAsLeaf(b *layout.Binding) bool {
-	orders := in.footer.ColumnOrders
-	writer := in.footer.CreatedBy
-	if b.Column >= len(orders) || !orders[b.Column].TypeDefined.Valid || b.Legacy {
+	if !in.declaresOrder(b.Column) || b.Legacy {
 		return false
 	}
-	if b.From.Decimal { // Arrow has compared these as unsigned bytes.
-		return strings.HasPrefix(writer, "parquet-mr") || writer == createdBy
+	if b.From.Decimal {
+		return in.hasTrustedWriter()
 	}
 	return b.SameOrder
 }
 
-// bound returns a value of a footer in Iceberg's serialization, or nil if it bounds nothing.
-func bound(b *layout.Binding, v []byte) []byte {
-	switch {
-	case b.From.Width > 0 && len(v) != b.From.Width:
+// declaresOrder reports whether the footer says that a column's bounds were compared as its type prescribes.
+func (in *input) declaresOrder(col int) bool {
+	orders := in.footer.ColumnOrders
+	return col < len(orders) && orders[col].TypeDefined.Valid
+}
+
+// hasTrustedWriter reports whether parquet-java or Sinter wrote the file. Other writers have miscounted NULLs, and
+// Arrow has compared wide decimals as unsigned bytes.
+func (in *input) hasTrustedWriter() bool {
+	writer := in.footer.CreatedBy
+	return strings.HasPrefix(writer, "parquet-mr") || writer == createdBy
+}
+
+// hasNoNaN reports whether the manifest says that a field has no NaN. Parquet itself does not count them.
+func (in *input) hasNoNaN(id int) bool {
+	nans, known := in.metrics().NaNCounts[id]
+	return known && nans == 0
+}
+
+// icebergBound converts a bound in a footer to the form that Metrics have. It returns nil if the bound is not valid.
+func icebergBound(b *layout.Binding, v []byte) []byte {
+	if b.From.Width > 0 && len(v) != b.From.Width {
 		return nil
-	case b.From.Physical == format.Float && math.IsNaN(float64(math.Float32frombits(le.Uint32(v)))),
-		b.From.Physical == format.Double && math.IsNaN(math.Float64frombits(le.Uint64(v))):
-		return nil
-	case b.Convert != nil:
-		var err error
-		if v, err = b.Convert.Append(nil, v); err != nil {
-			return nil
-		}
 	}
-	return b.Leaf.Bound(v)
+	if b.From.Float() && column.IsNaN(v) {
+		return nil
+	}
+	if b.Convert == nil {
+		return b.Leaf.Bound(v)
+	}
+
+	converted, err := b.Convert.Append(nil, v)
+	if err != nil {
+		return nil
+	}
+	return b.Leaf.Bound(converted)
 }

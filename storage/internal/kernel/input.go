@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"io"
 	"strings"
 	"sync"
 
@@ -20,11 +19,16 @@ import (
 var le = binary.LittleEndian
 
 const (
-	// TailBytes of a big file usually hold its footer and page indexes.
+	// TailBytes is how much is first read from the end of a large file. It usually holds the footer and the page
+	// indexes.
 	TailBytes = 256 << 10
-	// trailerBytes are the footer's length and the magic.
-	trailerBytes = 8
+
+	magicBytes = 4 // the length of meta.Magic
+	// trailerBytes follow the footer. They are its length in four bytes, and the magic.
+	trailerBytes = 4 + magicBytes
 )
+
+var errEncrypted = fault.Errorf(fault.ErrUnsupported, "it is encrypted, and Sinter cannot read encrypted files")
 
 func damaged(format string, args ...any) error {
 	return fault.Errorf(fault.ErrDamaged, format, args...)
@@ -49,54 +53,64 @@ type input struct {
 	src *Source
 	// file is nil once tail holds all of it.
 	file File
+	// tail is the end of the file, and at least all of its footer.
 	tail extent
 
+	// These are set by bind. bindings has one for each leaf.
 	footer   meta.Footer
 	bindings []layout.Binding
-	deleted  *roaring64.Bitmap
-	metrics  func() Metrics
+
+	deleted *roaring64.Bitmap // set by loadDeleted, and nil if there are none
+	metrics func() Metrics    // src.Metrics, called at most once
 }
 
-// openInput opens a file and reads its footer's bytes. A file of at most whole
-// bytes is read at once, and closed.
-func openInput(ctx context.Context, src *Source, whole int64) (*input, error) {
-	in := &input{src: src, metrics: func() Metrics { return Metrics{} }}
+// openInput opens a file and reads its footer's bytes. A file of at most wholeBytes is read at once, and closed.
+func openInput(ctx context.Context, src *Source, wholeBytes int64) (*input, error) {
+	in := &input{src: src}
 	if src.Metrics != nil {
 		in.metrics = sync.OnceValue(src.Metrics)
+	} else {
+		in.metrics = func() Metrics { return Metrics{} }
 	}
-	if src.Size < int64(len(meta.Magic))+trailerBytes {
+	if src.Size < magicBytes+trailerBytes {
 		return nil, in.wrap(damaged("%d bytes are too few for a Parquet file", src.Size))
 	}
-	var err error
-	if in.file, err = src.Open(ctx); err != nil {
+
+	file, err := src.Open(ctx)
+	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", src.Path, err)
 	}
-	if err := in.readTail(whole); err != nil {
-		_ = in.close() // the first error says more
+	in.file = file
+	if err := in.readTail(wholeBytes); err != nil {
+		_ = in.close() // The first error says more.
 		return nil, in.wrap(err)
 	}
 	return in, nil
 }
 
-func (in *input) readTail(whole int64) (err error) {
+// readTail sets in.tail, and checks that the file is Parquet.
+func (in *input) readTail(wholeBytes int64) (err error) {
 	defer fault.Recover(&err)
 	size := in.src.Size
 	n := min(size, TailBytes)
-	if size <= whole {
+	if size <= wholeBytes {
 		n = size
 	}
-	if in.tail, err = in.load(size-n, n); err != nil {
+	in.tail, err = in.load(size-n, n)
+	if err != nil {
 		return err
 	}
-	switch string(in.tail.slice(size-4, 4)) {
-	case meta.Magic:
-	case meta.EncryptedMagic:
+
+	magic := string(in.tail.slice(size-magicBytes, magicBytes))
+	if magic == meta.EncryptedMagic {
 		return errEncrypted
-	default:
+	}
+	if magic != meta.Magic {
 		return damaged("it does not end as a Parquet file of %d bytes would", size)
 	}
+
 	footer := in.footerLength() + trailerBytes
-	if footer > size-int64(len(meta.Magic)) {
+	if footer > size-magicBytes {
 		return damaged("its footer claims %d of its %d bytes", footer, size)
 	}
 	if footer > n {
@@ -107,25 +121,32 @@ func (in *input) readTail(whole int64) (err error) {
 	if n < size {
 		return nil
 	}
-	if string(in.tail.slice(0, 4)) != meta.Magic {
+
+	// The tail is the whole file.
+	if string(in.tail.slice(0, magicBytes)) != meta.Magic {
 		return damaged("it does not begin as a Parquet file")
 	}
 	return in.closeFile()
 }
 
-var errEncrypted = fault.Errorf(fault.ErrUnsupported, "it is encrypted, and Sinter cannot read encrypted files")
-
 func (in *input) footerLength() int64 {
-	return int64(le.Uint32(in.tail.slice(in.src.Size-trailerBytes, 4)))
+	trailer := in.tail.slice(in.src.Size-trailerBytes, trailerBytes)
+	return int64(le.Uint32(trailer))
 }
+
+func (in *input) footerOffset() int64 { return in.src.Size - trailerBytes - in.footerLength() }
+
+// footerBytes returns the footer as it is stored.
+func (in *input) footerBytes() []byte { return in.tail.slice(in.footerOffset(), in.footerLength()) }
 
 // load reads a range into memory that the caller may recycle.
 func (in *input) load(offset, n int64) (extent, error) {
 	e := extent{offset: offset, data: allocate(int(n))}
-	return e, column.ReadFull(in.file, e.data, offset)
+	err := column.ReadFull(in.file, e.data, offset)
+	return e, err
 }
 
-// bytes returns a range that the footer points to, or nil if it is not valid.
+// bytes returns a range that the footer points to, or nil if that does not lie in the file.
 func (in *input) bytes(offset int64, n int32) ([]byte, error) {
 	if offset <= 0 || n <= 0 || offset > in.src.Size-int64(n) {
 		return nil, nil
@@ -134,18 +155,19 @@ func (in *input) bytes(offset int64, n int32) ([]byte, error) {
 		return b, nil
 	}
 	b := make([]byte, n)
-	return b, column.ReadFull(in.file, b, offset)
+	err := column.ReadFull(in.file, b, offset)
+	return b, err
 }
 
 // bind decodes and checks the footer, and binds its columns to a layout.
 func (in *input) bind(l *layout.Layout) error {
-	n := in.footerLength()
-	if _, err := meta.Decode(in.tail.slice(in.src.Size-trailerBytes-n, n), &in.footer); err != nil {
+	if _, err := meta.Decode(in.footerBytes(), &in.footer); err != nil {
 		return in.wrap(damaged("its footer cannot be decoded: %w", err))
 	}
 	if in.footer.Encryption.Valid {
 		return in.wrap(errEncrypted)
 	}
+
 	schema, err := layout.ParseFile(in.footer.Schema)
 	if err != nil {
 		return in.wrap(err)
@@ -153,44 +175,52 @@ func (in *input) bind(l *layout.Layout) error {
 	if err := in.checkGroups(schema); err != nil {
 		return in.wrap(err)
 	}
+
 	in.bindings, err = l.Bind(schema, in.src.Constants, in.src.PreferStored, in.src.Mapping)
 	return in.wrap(err)
 }
 
+// checkGroups checks the row groups against the manifest, the schema and the file's size, so that later code can
+// rely on their counts and offsets.
 func (in *input) checkGroups(schema *layout.File) error {
 	if in.footer.Rows != in.src.Rows {
 		return damaged("its footer counts %d rows, and its manifest %d", in.footer.Rows, in.src.Rows)
 	}
-	left := in.footer.Rows
-	room := in.src.Size
+
+	rowsLeft := in.footer.Rows
+	bytesLeft := in.src.Size
 	for _, g := range in.footer.Groups {
-		if g.Rows < 0 || g.Rows > left || len(g.Chunks) != schema.Columns() {
+		if g.Rows < 0 || g.Rows > rowsLeft || len(g.Chunks) != schema.Columns() {
 			return damaged("a row group disagrees with the footer's rows or columns")
 		}
-		left -= g.Rows
-		for i := 0; i < len(g.Chunks) && g.Rows > 0; i++ {
+		if g.Rows == 0 {
+			continue // Its chunks are never read.
+		}
+		rowsLeft -= g.Rows
+
+		for i := range g.Chunks {
 			c := &g.Chunks[i]
 			if err := in.checkChunk(c, g.Rows); err != nil {
 				return fmt.Errorf("column %s: %w", strings.Join(c.Column.Path, "."), err)
 			}
-			room -= c.Column.Size
-			if room < 0 || c.Column.Type != schema.Physical(i) {
+			bytesLeft -= c.Column.Size
+			if bytesLeft < 0 || c.Column.Type != schema.Physical(i) {
 				return damaged("its column chunks overlap, or disagree with its schema")
 			}
 		}
 	}
-	if left != 0 {
-		return damaged("its row groups hold %d of its %d rows", in.footer.Rows-left, in.footer.Rows)
+	if rowsLeft != 0 {
+		return damaged("its row groups hold %d of its %d rows", in.footer.Rows-rowsLeft, in.footer.Rows)
 	}
 	return nil
 }
 
 func (in *input) checkChunk(c *meta.Chunk, rows int64) error {
 	m := &c.Column
-	switch end := in.src.Size - trailerBytes - in.footerLength(); {
+	switch {
 	case c.FilePath != "":
 		return fault.Errorf(fault.ErrUnsupported, "its pages are in another file, %q", c.FilePath)
-	case m.Start() < int64(len(meta.Magic)) || m.Size <= 0 || m.Size > end-m.Start():
+	case m.Start() < magicBytes || m.Size <= 0 || m.Size > in.footerOffset()-m.Start():
 		return damaged("a chunk lies outside the file")
 	case m.Entries < rows:
 		return damaged("a chunk has %d values for %d rows", m.Entries, rows)
@@ -200,13 +230,15 @@ func (in *input) checkChunk(c *meta.Chunk, rows int64) error {
 	return nil
 }
 
-func (in *input) loadDeleted(ctx context.Context) (err error) {
+func (in *input) loadDeleted(ctx context.Context) error {
 	if in.src.Deleted == nil {
 		return nil
 	}
-	if in.deleted, err = in.src.Deleted(ctx); err != nil {
+	deleted, err := in.src.Deleted(ctx)
+	if err != nil {
 		return fmt.Errorf("load the deletes of %s: %w", in.src.Path, err)
 	}
+	in.deleted = deleted
 	return nil
 }
 
@@ -219,13 +251,12 @@ func (in *input) wrap(err error) error {
 }
 
 func (in *input) closeFile() error {
-	var f io.Closer
-	f = in.file
-	in.file = nil
-	if f == nil {
+	if in.file == nil {
 		return nil
 	}
-	return f.Close()
+	file := in.file
+	in.file = nil
+	return file.Close()
 }
 
 // close releases the file and its memory, which nothing may alias any more.

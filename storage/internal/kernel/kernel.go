@@ -1,7 +1,3 @@
-// Package kernel reads, writes and merges the Parquet files of an Iceberg
-// table. It knows field ids and metrics, and nothing of catalogs or snapshots.
-//
-// Values are the Go types listed at storage.Row.
 package kernel
 
 import (
@@ -22,49 +18,52 @@ type File interface {
 type Source struct {
 	Path string
 	Size int64
-	// Rows is the record count. A footer that disagrees is damaged.
+	// Rows is the record count. A file whose footer disagrees is damaged.
 	Rows int64
 	Open func(ctx context.Context) (File, error)
-	// Remote says that a request costs far more than its bytes.
+	// Remote says that the file is in an object store, where a request costs far more than its bytes.
 	Remote bool
 
-	// Constants are the identity partition values by source field id. As in Java,
-	// they override the file's own columns. PreferStored turns that around, for a
-	// caller that holds the file to its partition.
-	Constants    map[int]any
+	// Constants are the values of the file's identity partitions, by the id of their source field. Every row of the
+	// file has those values, and as in Java, they override the file's own columns.
+	Constants map[int]any
+	// PreferStored makes the file's own columns override Constants, for a caller that checks one against the other.
 	PreferStored bool
-	// Any other field id that the file lacks resolves through Mapping, then to the
-	// field's initial default, then to NULL.
+	// Mapping gives field ids to columns that have only names. A field that is not found by its id or through Mapping
+	// reads as its initial default, or else as NULL.
 	Mapping iceberg.NameMapping
 
-	// FirstRowID and Sequence stand in for NULL or absent _row_id and
-	// _last_updated_sequence_number. With a nil FirstRowID both stay NULL.
+	// FirstRowID and Sequence stand in where the row lineage fields, _row_id and _last_updated_sequence_number, are
+	// NULL or absent. If FirstRowID is nil, both fields stay NULL.
 	FirstRowID *int64
 	Sequence   int64
 
-	// Deleted returns the positions to leave out, and is called at most once.
-	// The function, or its result, may be nil. The result must not be changed.
-	// It may itself use the kernel's readers, and never waits on the budget.
+	// Deleted returns the positions of the rows to leave out. It is called at most once, and its result is not
+	// changed. The function, or its result, may be nil. It may itself use the kernel's readers, but must never wait on
+	// the budget.
 	Deleted func(ctx context.Context) (*roaring64.Bitmap, error)
 	// DeletedRows counts those positions. It only sizes a sort, and may be 0.
 	DeletedRows int64
 
-	// Metrics returns what the manifest knows of the file, which can spare a
-	// decode. The function may be nil, and any entry absent or truncated.
+	// Metrics returns what the manifest knows of the file, which can save decoding a page. The function may be nil,
+	// and any entry may be absent or truncated.
 	Metrics func() Metrics
 }
 
-// Metrics are Iceberg's statistics of a file, by field id. Bounds are in
-// Iceberg's single-value serialization.
+// Metrics are the statistics of a file that its manifest entry holds, by field id.
 type Metrics struct {
-	ColumnSizes, ValueCounts, NullCounts, NaNCounts map[int]int64
-	Lower, Upper                                    map[int][]byte
+	ColumnSizes map[int]int64
+	ValueCounts map[int]int64 // NULLs and NaNs included
+	NullCounts  map[int]int64
+	NaNCounts   map[int]int64
+	// Lower and Upper are bounds of the values, in Iceberg's binary single-value serialization.
+	Lower, Upper map[int][]byte
 }
 
 // An Output describes a finished file.
 type Output struct {
 	Size         int64
-	Rows         int64 // the sum over the row groups of the written footer
-	SplitOffsets []int64
+	Rows         int64   // the sum over the row groups of the written footer
+	SplitOffsets []int64 // where the row groups begin, so that engines can divide the file among tasks
 	Metrics      Metrics
 }

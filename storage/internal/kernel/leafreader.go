@@ -14,59 +14,67 @@ type leafReader struct {
 	scanner scanner
 	filter  column.Filter
 	batch   column.Batch
-	at      column.Offset
+	at      column.Offset // the next entry of batch
 
-	shelf *shelf
-	// held is the memory of the scanner and the filter, as the shelf knows it.
+	spiller *leafSpiller
+	// held is the memory of the scanner and the filter, as the spiller last counted it.
 	held int64
-	// shelved says that the rest of the chunk is in pieces.
-	shelved bool
-	pieces  []sorting.Extent
+	// spilled says that the rest of the chunk has been spilled, as segments.
+	spilled  bool
+	segments []sorting.Extent
 }
 
-// A shelf keeps the leaves of one reader within a limit. Each needs a page and a
-// dictionary, which for hundreds can come to the whole row group, decoded. So a
-// leaf that passes the limit decodes the rest of its chunk at once, spills that
-// in small pieces, and lets go of both.
-type shelf struct {
-	limit, held int64
-	pieceBytes  int
-	spill       sorting.Spill
+// A leafSpiller keeps the leaves of one blockReader within a limit on memory.
+//
+// Each leaf needs a decoded page and dictionary, which for hundreds of columns can come to the whole row group. So
+// a leaf that passes the limit decodes the rest of its chunk at once, spills that in small segments, and lets go of
+// its page and dictionary. It then reads the segments back one at a time.
+type leafSpiller struct {
+	limit        int64
+	held         int64 // the sum over the leaves
+	segmentBytes int
+	spill        sorting.Spill
 
+	// These are scratch space for a segment.
 	vector column.Vector
 	data   []byte
 }
 
-func newShelf(memory int64, leaves int) *shelf {
-	const minPiece, maxPiece = 512, 256 << 10
-	// A piece that is being read takes up to twice its size.
-	return &shelf{limit: memory - memory/4, pieceBytes: int(min(max(memory/8/int64(leaves), minPiece), maxPiece))}
+func newLeafSpiller(memory int64, leaves int) *leafSpiller {
+	const (
+		minSegmentBytes = 512
+		maxSegmentBytes = 256 << 10
+	)
+	// A quarter of the memory is for the segments, each of which takes up to twice its size while it is read.
+	segmentBytes := min(max(memory/8/int64(leaves), minSegmentBytes), maxSegmentBytes)
+	return &leafSpiller{limit: memory - memory/4, segmentBytes: int(segmentBytes)}
 }
 
-// clear frees the pieces of a row group.
-func (s *shelf) clear() {
+// clear frees the segments of a row group.
+func (s *leafSpiller) clear() {
 	s.spill.Close()
 	s.spill = sorting.Spill{}
 }
 
-// reset starts on a leaf, of which some spans survive.
+// reset starts on a leaf of a row group, of which the rows in spans survive.
 func (l *leafReader) reset(g rowGroup, leaf int, spans []column.Span, window int) {
 	l.scanner.reset(g, leaf, nil, window)
 	l.filter.Reset(spans)
 	l.batch = column.Batch{}
 	l.at = column.Offset{}
-	l.shelved = false
-	l.pieces = nil
+	l.spilled = false
+	l.segments = nil
 }
 
 // take appends rows to v, and returns how many of them the chunk did not have.
-func (l *leafReader) take(ctx context.Context, v *column.Vector, rows int) (lacking int, _ error) {
+func (l *leafReader) take(ctx context.Context, v *column.Vector, rows int) (lacking int, err error) {
+	flat := l.scanner.binding.Leaf.Rep == 0
 	for {
 		if l.at.Entry < l.batch.Len {
 			rows -= v.Append(&l.batch, &l.at, rows)
 		}
-		// The last row of a list may go on in the next page.
-		if l.at.Entry < l.batch.Len || rows == 0 && l.scanner.binding.Leaf.Rep == 0 {
+		// In a list, the last row may go on in the next page. Only the start of another row shows that it is complete.
+		if l.at.Entry < l.batch.Len || (rows == 0 && flat) {
 			return rows, nil
 		}
 		if more, err := l.next(ctx); !more {
@@ -75,7 +83,7 @@ func (l *leafReader) take(ctx context.Context, v *column.Vector, rows int) (lack
 	}
 }
 
-// fit returns how many of some rows can be taken within about a number of bytes.
+// fit returns how many rows, up to the given number, can be taken within about so many bytes.
 func (l *leafReader) fit(ctx context.Context, rows, bytes int) (int, error) {
 	if t := &l.scanner.binding.Leaf.Type; t.Width > 0 && t.MaxRep == 0 {
 		return min(rows, bytes/t.Width+1), nil
@@ -88,36 +96,30 @@ func (l *leafReader) fit(ctx context.Context, rows, bytes int) (int, error) {
 	return l.batch.Fit(l.at, rows, bytes), nil
 }
 
-// next moves to the next batch, if there is one.
-func (l *leafReader) next(ctx context.Context) (more bool, _ error) {
-	if !l.shelved {
-		if more, err := l.decode(); !more || l.staysWithinLimit() {
-			return more, err
-		}
-		if err := l.shelve(ctx); err != nil {
-			return false, err
-		}
+// next moves to the next batch, and reports whether there is one. After an error there is none.
+func (l *leafReader) next(ctx context.Context) (bool, error) {
+	if l.spilled {
+		return l.readSegment()
 	}
-	l.batch = (column.Batch{})
-	l.at = (column.Offset{})
-	if len(l.pieces) == 0 {
-		return false, nil
-	}
-	data, err := l.shelf.spill.Read(l.pieces[0])
-	if err != nil {
+
+	if more, err := l.decode(); !more {
 		return false, err
 	}
-	var piece column.Vector
-	piece.Unpack(l.scanner.binding.Leaf.Type, nil, data)
-	l.batch = piece.Batch()
-	l.pieces = l.pieces[1:]
-	return true, nil
+	l.setHeld(int64(l.scanner.pages.Memory() + l.scanner.decoder.Memory() + l.filter.Memory()))
+	if !l.shouldSpill() {
+		return true, nil
+	}
+
+	if err := l.spillRest(ctx); err != nil {
+		return false, err
+	}
+	return l.readSegment()
 }
 
-// decode moves to the surviving entries of the chunk's next page.
+// decode moves to the surviving entries of the chunk's next page, and reports whether there is one.
 func (l *leafReader) decode() (more bool, err error) {
 	s := &l.scanner
-	l.at = (column.Offset{})
+	l.at = column.Offset{}
 	if s.chunk != nil && s.binding.From.MaxRep == 0 {
 		more, err = l.nextWithSurvivors()
 	} else {
@@ -127,13 +129,17 @@ func (l *leafReader) decode() (more bool, err error) {
 		l.batch = column.Batch{}
 		return false, s.wrap(err)
 	}
-	l.filter.Apply(&l.batch, s.row-int64(l.batch.Rows()))
+
+	firstRow := s.row - int64(l.batch.Rows())
+	l.filter.Apply(&l.batch, firstRow)
 	return true, nil
 }
 
-// nextWithSurvivors is nextBatch for a chunk whose headers count its pages' rows.
-func (l *leafReader) nextWithSurvivors() (more bool, _ error) {
-	for s := &l.scanner; ; {
+// nextWithSurvivors is scanner.nextBatch for a column outside lists and maps. There a page's header tells how many
+// rows it has, so a page whose rows are all deleted need not be decoded.
+func (l *leafReader) nextWithSurvivors() (bool, error) {
+	s := &l.scanner
+	for {
 		page, err := s.nextPage()
 		if page == nil {
 			return false, err
@@ -141,7 +147,10 @@ func (l *leafReader) nextWithSurvivors() (more bool, _ error) {
 		if page.Type == format.DictionaryPage {
 			continue
 		}
-		if kept, until := l.filter.Run(s.row); kept || until-s.row < int64(page.Entries()) {
+
+		kept, until := l.filter.Run(s.row)
+		allDeleted := !kept && until-s.row >= int64(page.Entries())
+		if !allDeleted {
 			return true, s.decode(page, &l.batch)
 		}
 		if err := s.pass(page.Entries()); err != nil {
@@ -150,48 +159,77 @@ func (l *leafReader) nextWithSurvivors() (more bool, _ error) {
 	}
 }
 
-// staysWithinLimit reports whether the leaf may keep what it now holds.
-func (l *leafReader) staysWithinLimit() bool {
-	l.hold(int64(l.scanner.pages.Memory() + l.scanner.decoder.Memory() + l.filter.Memory()))
-	return l.shelf.held <= l.shelf.limit || l.held <= 2*int64(l.shelf.pieceBytes)
+// setHeld tells the spiller how much memory the leaf now holds.
+func (l *leafReader) setHeld(memory int64) {
+	l.spiller.held += memory - l.held
+	l.held = memory
 }
 
-func (l *leafReader) hold(memory int64) { l.shelf.held, l.held = l.shelf.held+memory-l.held, memory }
+// shouldSpill reports whether the leaves hold too much, and this one would hold less if it were spilled.
+func (l *leafReader) shouldSpill() bool {
+	s := l.spiller
+	return s.held > s.limit && l.held > 2*int64(s.segmentBytes)
+}
 
-// shelve spills the batch and all that follows it.
-func (l *leafReader) shelve(ctx context.Context) error {
-	for more := true; more; {
+// spillRest spills the batch and all that follows it in the chunk, and lets go of the leaf's buffers.
+func (l *leafReader) spillRest(ctx context.Context) error {
+	for {
 		for l.at.Entry < l.batch.Len {
-			if err := l.shelvePiece(ctx); err != nil {
+			if err := l.spillSegment(ctx); err != nil {
 				return err
 			}
 		}
-		var err error
-		if more, err = l.decode(); err != nil {
+		more, err := l.decode()
+		if err != nil {
 			return err
 		}
+		if !more {
+			break
+		}
 	}
+
 	l.scanner = scanner{group: l.scanner.group, binding: l.scanner.binding}
 	l.filter = column.Filter{}
-	l.shelved = true
-	l.hold(0)
+	l.spilled = true
+	l.setHeld(0)
 	return nil
 }
 
-func (l *leafReader) shelvePiece(ctx context.Context) error {
-	const rowBytes = 8 // of an unpacked vector, beside its levels and values
-	s := l.shelf
-	rows, err := l.fit(ctx, s.pieceBytes/rowBytes, s.pieceBytes)
+// spillSegment spills the next rows of the batch.
+func (l *leafReader) spillSegment(ctx context.Context) error {
+	const perRowBytes = 8 // what a row takes in an unpacked vector, beside its levels and values
+	s := l.spiller
+	rows, err := l.fit(ctx, s.segmentBytes/perRowBytes, s.segmentBytes)
 	if err != nil {
 		return err
 	}
+
 	s.vector.Reset(l.scanner.binding.Leaf.Type, nil)
 	s.vector.Append(&l.batch, &l.at, rows)
 	s.data = s.vector.Pack(s.data[:0])
-	piece, err := s.spill.Write(s.data)
+	segment, err := s.spill.Write(s.data)
 	if err != nil {
 		return err
 	}
-	l.pieces = append(l.pieces, piece)
+	l.segments = append(l.segments, segment)
 	return ctx.Err()
+}
+
+// readSegment moves to the next spilled segment, and reports whether there is one.
+func (l *leafReader) readSegment() (bool, error) {
+	l.batch = column.Batch{}
+	l.at = column.Offset{}
+	if len(l.segments) == 0 {
+		return false, nil
+	}
+
+	data, err := l.spiller.spill.Read(l.segments[0])
+	if err != nil {
+		return false, err
+	}
+	var segment column.Vector
+	segment.Unpack(l.scanner.binding.Leaf.Type, nil, data)
+	l.batch = segment.Batch()
+	l.segments = l.segments[1:]
+	return true, nil
 }

@@ -13,7 +13,8 @@ import (
 	"github.com/sinter/sinter/storage/internal/kernel/layout"
 )
 
-// A metricsMode above zero is the length to which bounds are truncated.
+// A metricsMode says which metrics a manifest keeps of a column. A mode above zero means counts and bounds, and is
+// the length to which those bounds are truncated.
 type metricsMode int
 
 const (
@@ -36,23 +37,30 @@ func (m metricsModes) of(id int) metricsMode {
 	return m.fallback
 }
 
+// metricsModes reads write.metadata.metrics.*. sorted lists the ids of the fields by which the table is sorted.
 func (p *properties) metricsModes(schema *iceberg.Schema, sorted []int) metricsModes {
 	const prefix = "write.metadata.metrics."
 	m := metricsModes{fallback: defaultMetrics, byID: map[int]metricsMode{}}
+
+	// Unless the table sets a default, only its first columns get metrics.
 	inferred := p.integer(prefix+"max-inferred-column-defaults", 100, 0, math.MaxInt32).n
+	ids := primitiveIDs(nil, schema.Fields())
 	if _, ok := p.all[prefix+"default"]; ok {
 		m.fallback = p.metricsMode(prefix + "default")
-	} else if ids := primitiveIDs(nil, schema.Fields()); len(ids) > inferred {
+	} else if len(ids) > inferred {
 		m.fallback = noMetrics
 		for _, id := range ids[:inferred] {
 			m.byID[id] = defaultMetrics
 		}
 	}
-	for _, id := range sorted {
-		if m.fallback <= countMetrics {
+
+	// Sort columns get bounds even if the default has none.
+	if m.fallback <= countMetrics {
+		for _, id := range sorted {
 			m.byID[id] = defaultMetrics
 		}
 	}
+
 	for _, name := range p.suffixes(prefix + "column.") {
 		mode := p.metricsMode(prefix + "column." + name)
 		if f, ok := schema.FindFieldByName(name); ok {
@@ -72,14 +80,16 @@ func (p *properties) metricsMode(key string) metricsMode {
 	case "full":
 		return fullMetrics
 	}
-	n, err := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(s, "truncate("), ")"))
+
+	length := strings.TrimSuffix(strings.TrimPrefix(s, "truncate("), ")")
+	n, err := strconv.Atoi(length)
 	if err != nil || n < 1 || s != "truncate("+strconv.Itoa(n)+")" {
 		p.reject(key, "one of none, counts, truncate(N), full")
 	}
 	return metricsMode(n)
 }
 
-// primitiveIDs lists the primitive fields, a struct's own before deeper ones.
+// primitiveIDs appends the ids of the primitive fields. A struct's own come before those of the fields nested in it.
 func primitiveIDs(ids []int, fields []iceberg.NestedField) []int {
 	for _, f := range fields {
 		if _, nested := f.Type.(iceberg.NestedType); !nested && !iceberg.IsMetadataColumn(f.ID) {
@@ -96,28 +106,41 @@ func primitiveIDs(ids []int, fields []iceberg.NestedField) []int {
 
 // columnTotals sums the chunks of one column of a file.
 type columnTotals struct {
-	size, entries int64
-	stats         column.Stats
+	size    int64
+	entries int64
+	stats   column.Stats
 }
 
-func newMetrics(l *layout.Layout, modes metricsModes, totals []columnTotals) Metrics {
-	m := Metrics{
-		ColumnSizes: map[int]int64{}, ValueCounts: map[int]int64{},
-		NullCounts: map[int]int64{}, NaNCounts: map[int]int64{},
-		Lower: map[int][]byte{}, Upper: map[int][]byte{},
+// emptyMetrics returns Metrics whose counts and bounds can be added to.
+func emptyMetrics() Metrics {
+	return Metrics{
+		ValueCounts: map[int]int64{},
+		NullCounts:  map[int]int64{},
+		NaNCounts:   map[int]int64{},
+		Lower:       map[int][]byte{},
+		Upper:       map[int][]byte{},
 	}
+}
+
+// newMetrics returns the metrics of a written file, from the totals of its leaves.
+func newMetrics(l *layout.Layout, modes metricsModes, totals []columnTotals) Metrics {
+	m := emptyMetrics()
+	m.ColumnSizes = map[int]int64{}
 	for i, t := range totals {
 		leaf := &l.Leaves[i]
 		id := leaf.Field.ID
-		mode := modes.of(leaf.Field.ID)
+		mode := modes.of(id)
 		if mode == noMetrics {
 			continue
 		}
 		m.ColumnSizes[id] = t.size
 		if leaf.Rep > 0 {
-			continue // no filter can name it, and its counts are not of rows
+			// No filter can name a field in a list or map, and its counts are not counts of rows.
+			continue
 		}
-		m.ValueCounts[id], m.NullCounts[id] = t.entries, t.stats.Nulls
+
+		m.ValueCounts[id] = t.entries
+		m.NullCounts[id] = t.stats.Nulls
 		if leaf.Type.Float() {
 			m.NaNCounts[id] = t.stats.NaNs
 		}
@@ -128,10 +151,13 @@ func newMetrics(l *layout.Layout, modes metricsModes, totals []columnTotals) Met
 	return m
 }
 
-// hasOneOrder reports whether all readers order a column's values alike. Java
-// compares UUIDs as signed numbers, and by the spec's bounds would skip live rows.
-func hasOneOrder(leaf *layout.Leaf) bool { return !leaf.Field.Type.Equals(iceberg.PrimitiveTypes.UUID) }
+// hasOneOrder reports whether all readers order a column's values alike. The spec compares UUIDs as unsigned numbers
+// and Java as signed ones, so any bounds could make one reader skip live rows.
+func hasOneOrder(leaf *layout.Leaf) bool {
+	return !leaf.Field.Type.Equals(iceberg.PrimitiveTypes.UUID)
+}
 
+// setBounds records a leaf's bounds, with strings and binaries truncated to a length.
 func (m Metrics) setBounds(leaf *layout.Leaf, s column.Stats, length int) {
 	lower := s.Min
 	upper := s.Max
@@ -140,6 +166,7 @@ func (m Metrics) setBounds(leaf *layout.Leaf, s column.Stats, length int) {
 		lower = leaf.Type.LowerBound(lower, length)
 		upper, hasUpper = leaf.Type.UpperBound(upper, length)
 	}
+
 	// Java fails to plan a scan over a string bound that is not UTF-8.
 	if !leaf.Type.Text || utf8.Valid(lower) {
 		m.Lower[leaf.Field.ID] = leaf.Bound(lower)

@@ -1,7 +1,6 @@
 package kernel
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -27,28 +26,34 @@ const (
 // DataOptions or DeleteOptions.
 type Options struct {
 	compressor codec.Compressor
-	// recompress says that the level is too high to assume that inputs have it.
+	// recompress says that the table asks for a higher level than its inputs can be assumed to have. No page is
+	// copied then.
 	recompress bool
 
-	groupBytes, pageBytes, pageRows, dictionaryBytes limit
+	groupBytes      limit
+	pageBytes       limit
+	pageRows        limit
+	dictionaryBytes limit
 	// pageVersion is empty unless the table asks for one.
 	pageVersion string
 
 	// These are by column name.
-	blooms                     map[string]*column.Bloom
-	noStatistics, noDictionary map[string]bool
+	blooms       map[string]*column.Bloom
+	noStatistics map[string]bool
+	noDictionary map[string]bool
 
 	metrics metricsModes
 }
 
-// A limit is a size property. Only one that the table sets binds the pages that
-// are copied from inputs, since other writers have other defaults.
+// A limit is the value of a size property. Pages that are copied from inputs must keep to it only if the table sets
+// it, since other writers have other defaults.
 type limit struct {
 	n   int
 	set bool
 }
 
-// admits leaves room for writers that check a limit only now and then.
+// admits reports whether a page of size n may be copied. It allows a quarter more than the limit, because some
+// writers check theirs only now and then.
 func (l limit) admits(n int) bool { return !l.set || n <= l.n+l.n/4 }
 
 // DataOptions reads write.parquet.* and write.metadata.metrics.* for data
@@ -93,7 +98,7 @@ func (o *Options) settings(leaf *layout.Leaf) column.Settings {
 // properties reads table properties, and keeps the first error.
 type properties struct {
 	all iceberg.Properties
-	// prefixes are tried in turn by key.
+	// prefixes are those under which a setting is looked for, in order.
 	prefixes []string
 	err      error
 }
@@ -108,10 +113,14 @@ func (p *properties) key(name string) string {
 	return dataPrefix + name
 }
 
+// reject records that a property's value is not what valid describes.
 func (p *properties) reject(key, valid string) {
-	p.err = cmp.Or(p.err, fault.Errorf(fault.ErrInvalid, "table property %s is %q, but must be %s", key, p.all[key], valid))
+	if p.err == nil {
+		p.err = fault.Errorf(fault.ErrInvalid, "table property %s is %q, but must be %s", key, p.all[key], valid)
+	}
 }
 
+// integer returns a value from lo to hi, or fallback if there is no valid one.
 func (p *properties) integer(key string, fallback, lo, hi int) limit {
 	s, ok := p.all[key]
 	if !ok {
@@ -148,7 +157,7 @@ func (p *properties) suffixes(prefix string) []string {
 	return names
 }
 
-// columns returns those for which a boolean setting has the given value.
+// columns reports, for each column that has a boolean setting of its own, whether that has the given value.
 func (p *properties) columns(setting, value string) map[string]bool {
 	prefix := dataPrefix + setting + ".column."
 	names := map[string]bool{}
@@ -158,42 +167,62 @@ func (p *properties) columns(setting, value string) map[string]bool {
 	return names
 }
 
-// codecs gives each codec's lowest, default and highest level, if it has any.
-var codecs = map[string]struct {
-	id               format.CompressionCodec
-	lo, standard, hi int
-}{
+// A codecLevels is a codec with its lowest, default and highest level, which are all 0 if it has none.
+type codecLevels struct {
+	id       format.CompressionCodec
+	lowest   int
+	standard int
+	highest  int
+}
+
+// codecs has the codecs that Sinter writes, by their names in compression-codec.
+var codecs = map[string]codecLevels{
 	"uncompressed": {id: format.Uncompressed},
 	"snappy":       {id: format.Snappy},
 	"lz4_raw":      {id: format.Lz4Raw},
-	"gzip":         {format.Gzip, 0, 6, 9},
-	"brotli":       {format.Brotli, 0, 1, 11},
-	"zstd":         {format.Zstd, -7, 3, 22},
+	"gzip":         {id: format.Gzip, lowest: 0, standard: 6, highest: 9},
+	"brotli":       {id: format.Brotli, lowest: 0, standard: 1, highest: 11},
+	"zstd":         {id: format.Zstd, lowest: -7, standard: 3, highest: 22},
 }
 
+// size returns a Parquet setting that must be positive.
+func (p *properties) size(name string, fallback int) limit {
+	return p.integer(p.key(name), fallback, 1, math.MaxInt32)
+}
+
+// encoding returns the options that data files and delete files both have.
 func (p *properties) encoding() Options {
-	size := func(name string, fallback int) limit { return p.integer(p.key(name), fallback, 1, math.MaxInt32) }
 	o := Options{
-		groupBytes:      size("row-group-size-bytes", 128<<20),
-		pageBytes:       size("page-size-bytes", 1<<20),
-		pageRows:        size("page-row-limit", 20_000),
-		dictionaryBytes: size("dict-size-bytes", 2<<20),
+		groupBytes:      p.size("row-group-size-bytes", 128<<20),
+		pageBytes:       p.size("page-size-bytes", 1<<20),
+		pageRows:        p.size("page-row-limit", 20_000),
+		dictionaryBytes: p.size("dict-size-bytes", 2<<20),
 		pageVersion:     p.choice(p.key("page-version"), "v1", "v2"),
 	}
-	// Java gives new tables the property, as zstd, and reads its absence as gzip.
-	c := codecs[cmp.Or(p.choice(p.key("compression-codec"), slices.Sorted(maps.Keys(codecs))...), "gzip")]
-	var level limit
-	if c.hi > 0 {
-		level = p.integer(p.key("compression-level"), c.standard, c.lo, c.hi)
+
+	name := p.choice(p.key("compression-codec"), slices.Sorted(maps.Keys(codecs))...)
+	if name == "" {
+		// Java sets the property to zstd in new tables, but reads its absence as gzip.
+		name = "gzip"
 	}
-	o.compressor = codec.New(c.id, level.n)
-	o.recompress = level.n > c.standard
+	c := codecs[name]
+	level := 0
+	if c.highest > 0 {
+		level = p.integer(p.key("compression-level"), c.standard, c.lowest, c.highest).n
+	}
+	o.compressor = codec.New(c.id, level)
+	o.recompress = level > c.standard
 	return o
 }
 
+// blooms returns the settings of the columns that get bloom filters, by name.
 func (p *properties) blooms() map[string]*column.Bloom {
-	const fppPrefix, ndvPrefix = dataPrefix + "bloom-filter-fpp.column.", dataPrefix + "bloom-filter-ndv.column."
+	const (
+		fppPrefix = dataPrefix + "bloom-filter-fpp.column."
+		ndvPrefix = dataPrefix + "bloom-filter-ndv.column."
+	)
 	maxBytes := p.integer(dataPrefix+"bloom-filter-max-bytes", 1<<20, 1, math.MaxInt32).n
+
 	blooms := map[string]*column.Bloom{}
 	for name, enabled := range p.columns("bloom-filter-enabled", "true") {
 		if enabled {

@@ -16,7 +16,7 @@ import (
 	"github.com/sinter/sinter/storage/internal/kernel/meta"
 )
 
-// createdBy has the form that parquet-java parses before it trusts statistics.
+// createdBy names the writer in a footer. parquet-java distrusts statistics unless it can parse this.
 const createdBy = "sinter version 1.0.0 (build kernel)"
 
 // footerBytesPerChunk is about what a chunk adds to the footer and indexes.
@@ -32,10 +32,13 @@ func outputLayout(schema *iceberg.Schema, opts *Options) (*layout.Layout, error)
 		return nil, fault.Errorf(fault.ErrInvalid, "options must come from DataOptions or DeleteOptions")
 	}
 	l, err := layout.New(schema)
-	if err == nil && len(l.Leaves) == 0 {
-		err = fault.Errorf(fault.ErrUnsupported, "Parquet cannot store a schema without a column of known type")
+	if err != nil {
+		return nil, err
 	}
-	return l, err
+	if len(l.Leaves) == 0 {
+		return nil, fault.Errorf(fault.ErrUnsupported, "Parquet cannot store a schema without a column of known type")
+	}
+	return l, nil
 }
 
 // An output places finished chunks in a file, and ends it with a footer.
@@ -44,11 +47,12 @@ type output struct {
 	layout *layout.Layout
 	modes  metricsModes
 
-	offset int64
+	offset int64 // the bytes written so far
 	groups []meta.RowGroup
-	totals []columnTotals
-	// The encoded page indexes of every chunk so far, which go before the footer.
-	columnIndexes, offsetIndexes [][]byte
+	totals []columnTotals // by leaf
+	// These are the encoded page indexes of every chunk so far, which go before the footer.
+	columnIndexes [][]byte
+	offsetIndexes [][]byte
 }
 
 func newOutput(w io.Writer, l *layout.Layout, opts *Options) *output {
@@ -60,14 +64,15 @@ func (o *output) size() int64 {
 	return o.offset + int64((len(o.groups)+1)*len(o.totals)*footerBytesPerChunk)
 }
 
-// write runs f with a buffer on the file, after the magic if the file is empty.
+// write runs f, which adds bytes to the file by calling put. An empty file first gets the magic.
 func (o *output) write(f func(put func([]byte)) error) error {
 	buf := writeBuffers.Get().(*bufio.Writer)
 	buf.Reset(o.w)
 	defer writeBuffers.Put(buf)
 	defer buf.Reset(nil)
+
 	put := func(b []byte) {
-		_, _ = buf.Write(b) // Flush reports the error
+		_, _ = buf.Write(b) // Flush reports the error.
 		o.offset += int64(len(b))
 	}
 	if o.offset == 0 {
@@ -86,19 +91,23 @@ func (o *output) write(f func(put func([]byte)) error) error {
 func (o *output) addGroup(chunks []*column.Chunk, rows int64) error {
 	for i, c := range chunks {
 		if c.Rows != rows {
-			return fmt.Errorf("internal error: column %s has %d rows in a row group of %d", o.layout.Leaves[i].Name, c.Rows, rows)
+			return fmt.Errorf("internal error: column %s has %d rows in a row group of %d",
+				o.layout.Leaves[i].Name, c.Rows, rows)
 		}
 	}
+
 	return o.write(func(put func([]byte)) error {
 		g := meta.RowGroup{Rows: rows, Offset: o.offset}
 		for i, c := range chunks {
-			if err := o.describe(&g, i, c); err != nil {
+			if err := o.recordChunk(&g, i, c); err != nil {
 				return err
 			}
 			for _, part := range c.Parts {
 				put(part)
 			}
 		}
+
+		// The bloom filters follow the chunks, which must lie end to end.
 		for i, c := range chunks {
 			if c.Bloom != nil {
 				m := &g.Chunks[i].Column
@@ -112,14 +121,15 @@ func (o *output) addGroup(chunks []*column.Chunk, rows int64) error {
 	})
 }
 
-// describe records the chunk of leaf i that is about to be written.
-func (o *output) describe(g *meta.RowGroup, i int, c *column.Chunk) error {
+// recordChunk adds the chunk of leaf i, which is about to be written, to g, the totals and the page indexes.
+func (o *output) recordChunk(g *meta.RowGroup, i int, c *column.Chunk) error {
 	leaf := &o.layout.Leaves[i]
-	t := &o.totals[i]
 	m := c.Metadata(leaf.Path, o.offset)
 	g.Chunks = append(g.Chunks, meta.Chunk{Column: m})
 	g.Size += m.Size
 	g.UncompressedSize += m.UncompressedSize
+
+	t := &o.totals[i]
 	t.size += c.Size
 	t.entries += c.Entries
 	t.stats.Merge(leaf.Type, c.Stats)
@@ -129,9 +139,12 @@ func (o *output) describe(g *meta.RowGroup, i int, c *column.Chunk) error {
 		return err
 	}
 	offsetIndex, err := c.OffsetIndex(o.offset)
+	if err != nil {
+		return err
+	}
 	o.columnIndexes = append(o.columnIndexes, columnIndex)
 	o.offsetIndexes = append(o.offsetIndexes, offsetIndex)
-	return err
+	return nil
 }
 
 // finish writes the page indexes and the footer.
@@ -140,37 +153,63 @@ func (o *output) finish() (Output, error) {
 	if err != nil {
 		return Output{}, err
 	}
+	typeDefined := meta.ColumnOrder{TypeDefined: thrift.New(struct{}{})}
 	footer := meta.Footer{
-		Version: 1, Schema: o.layout.Elements, Groups: o.groups, KeyValues: keyValues, CreatedBy: createdBy,
-		ColumnOrders: slices.Repeat([]meta.ColumnOrder{{TypeDefined: thrift.New(struct{}{})}}, len(o.totals)),
+		Version:      1,
+		Schema:       o.layout.Elements,
+		Groups:       o.groups,
+		KeyValues:    keyValues,
+		CreatedBy:    createdBy,
+		ColumnOrders: slices.Repeat([]meta.ColumnOrder{typeDefined}, len(o.totals)),
 	}
 	var splits []int64
 	for _, g := range o.groups {
 		footer.Rows += g.Rows
 		splits = append(splits, g.Offset)
 	}
+
 	err = o.write(func(put func([]byte)) error {
 		o.putIndexes(put)
 		b, err := meta.Encode(&footer)
-		put(append(le.AppendUint32(b, uint32(len(b))), meta.Magic...))
-		return err
+		if err != nil {
+			return err
+		}
+		b = le.AppendUint32(b, uint32(len(b)))
+		put(append(b, meta.Magic...))
+		return nil
 	})
 	if err != nil {
 		return Output{}, err
 	}
-	return Output{Size: o.offset, Rows: footer.Rows, SplitOffsets: splits, Metrics: newMetrics(o.layout, o.modes, o.totals)}, nil
+	return Output{
+		Size:         o.offset,
+		Rows:         footer.Rows,
+		SplitOffsets: splits,
+		Metrics:      newMetrics(o.layout, o.modes, o.totals),
+	}, nil
 }
 
+// putIndexes writes the page indexes, and records in each chunk's metadata where its own are.
 func (o *output) putIndexes(put func([]byte)) {
-	chunk := func(i int) *meta.Chunk { return &o.groups[i/len(o.totals)].Chunks[i%len(o.totals)] }
 	for i, index := range o.columnIndexes {
-		if index != nil {
-			chunk(i).ColumnIndexOffset, chunk(i).ColumnIndexLength = o.offset, int32(len(index))
-			put(index)
+		if index == nil {
+			continue
 		}
-	}
-	for i, index := range o.offsetIndexes {
-		chunk(i).OffsetIndexOffset, chunk(i).OffsetIndexLength = o.offset, int32(len(index))
+		c := o.chunk(i)
+		c.ColumnIndexOffset = o.offset
+		c.ColumnIndexLength = int32(len(index))
 		put(index)
 	}
+	for i, index := range o.offsetIndexes {
+		c := o.chunk(i)
+		c.OffsetIndexOffset = o.offset
+		c.OffsetIndexLength = int32(len(index))
+		put(index)
+	}
+}
+
+// chunk returns the metadata of the i-th chunk, counted across all row groups.
+func (o *output) chunk(i int) *meta.Chunk {
+	leaves := len(o.totals)
+	return &o.groups[i/leaves].Chunks[i%leaves]
 }

@@ -1,56 +1,35 @@
 package kernel
 
 import (
-	"cmp"
 	"context"
 	"math"
-	"slices"
 
 	"github.com/sinter/sinter/storage/internal/kernel/column"
-	"github.com/sinter/sinter/storage/internal/kernel/layout"
 )
 
-// A piece is the surviving rows among some consecutive ones of a row group.
-type piece struct {
-	rowGroup
-	// The piece covers the group's rows [from, to), and keep those that survive.
-	from, to int64
-	keep     []column.Span
-	rows     int64
-	// loaded holds the group's chunks, if the piece covers all of it.
-	loaded []extent
-}
-
-func (p *piece) whole() bool { return p.to-p.from == p.Rows }
-
-// part returns the piece's part of a quantity of the whole row group.
-func (p *piece) part(n int64) int64 { return scale(n, p.to, p.Rows) - scale(n, p.from, p.Rows) }
-
-func scale(n, numerator, denominator int64) int64 {
-	return int64(math.Round(float64(n) * (float64(numerator) / float64(denominator))))
-}
-
-// A unit is the pieces that make one output row group. It may have none.
+// A unit is the work that makes one row group of the output. A unit without pieces makes none, and only accounts for
+// inputs in which no row survives.
 type unit struct {
 	pieces []*piece
-	// splice says that the only piece is a whole row group without deletes.
+	// splice says that the only piece is a whole row group without deletes, whose chunks are to be copied.
 	splice bool
-	// rows and bytes are of what survives; cost estimates the memory to build it.
-	rows, bytes, cost int64
-	// consumed is the unit's part of the job's input bytes, and last the inputs
-	// that no later unit needs.
-	consumed int64
-	last     []*input
-	files    int // those of last that are still open
+
+	rows     int64 // the rows that survive
+	bytes    int64 // their share of the input's chunks
+	cost     int64 // about the memory that building the unit takes
+	consumed int64 // the unit's share of the job's input bytes, deleted rows included
+
+	// lastUse has the inputs that no later unit needs, and openFiles counts those whose file is still open.
+	lastUse   []*input
+	openFiles int
 
 	// wasPlain is the plain of an earlier unit, or nil.
 	wasPlain []bool
 
-	// These are set once built is closed. plain says which leaves did without a
-	// dictionary.
-	plain  []bool
+	// These have an element for each leaf, and are set once built is closed.
 	chunks []*column.Chunk
 	paths  []Paths
+	plain  []bool // whether the chunk did without a dictionary
 	built  chan struct{}
 }
 
@@ -58,28 +37,30 @@ type unit struct {
 type planner struct {
 	*rewriter
 	units chan<- *unit
-	unit  *unit
-	// recent holds the plain of the last units to be dispatched.
-	recent [][]bool
+	unit  *unit // the open unit, which takes the next piece
+	// recentPlain has the plain of the last units that were dispatched.
+	recentPlain [][]bool
 }
 
-func (r *rewriter) plan(ctx context.Context, inputs <-chan *opening, units chan<- *unit) error {
+// plan turns the inputs into units, starts to build each, and sends them in order.
+func (r *rewriter) plan(ctx context.Context, inputs <-chan *pendingInput, units chan<- *unit) error {
 	p := planner{rewriter: r, units: units, unit: new(unit)}
 	for {
-		o, err := receive(ctx, inputs)
+		pending, err := receive(ctx, inputs)
 		if err != nil {
 			return err
 		}
-		if o == nil {
+		if pending == nil {
 			break
 		}
-		if _, err := receive(ctx, o.ready); err != nil {
+		if _, err := receive(ctx, pending.ready); err != nil {
 			return err
 		}
-		if err := p.addInput(ctx, o.in); err != nil {
+		if err := p.addInput(ctx, pending.in); err != nil {
 			return err
 		}
 	}
+
 	if err := p.dispatch(ctx); err != nil {
 		return err
 	}
@@ -93,182 +74,153 @@ func (p *planner) addInput(ctx context.Context, in *input) error {
 			return err
 		}
 	}
+
+	u := p.unit
 	if in.src.Rows == 0 {
-		p.unit.consumed += in.src.Size
+		u.consumed += in.src.Size // It has no piece that could account for it.
 	}
-	p.unit.last = append(p.unit.last, in)
-	p.unit.cost += int64(len(in.tail.data))
+	u.lastUse = append(u.lastUse, in)
+	u.cost += int64(len(in.tail.data))
 	if in.file != nil {
-		p.unit.files++
+		u.openFiles++
 	}
-	if p.unit.splice || p.unit.cost >= p.sizes.unitMemory || p.unit.files >= maxOpenPerUnit {
+
+	if u.splice || u.cost >= p.sizes.unitMemory || u.openFiles >= maxOpenPerUnit {
 		return p.dispatch(ctx)
 	}
 	return nil
 }
 
-// maxOpenPerUnit bounds the files that a unit keeps open.
-const maxOpenPerUnit = 64
-
 func (p *planner) addGroup(ctx context.Context, g rowGroup) error {
-	bytes, cost, copyable := p.measure(g)
-	if copyable && p.splices(g, bytes) {
+	size := p.measure(g)
+	if p.shouldSplice(g, size) {
 		if err := p.dispatch(ctx); err != nil {
 			return err
 		}
 		p.unit.splice = true
-		// Its output is the same memory as its input.
-		p.add(newPiece(g, 0, g.Rows), bytes, cost-bytes)
+		size.cost -= size.bytes // Its output is the same memory as its input.
+		p.add(newPiece(g, 0, g.Rows), size)
 		return nil
 	}
-	// A row group that is too big is cut into equal pieces.
-	count := max(1, ceilDiv(bytes, p.sizes.unitBytes), ceilDiv(cost, p.sizes.unitMemory), ceilDiv(g.Rows, maxGroupRows))
+
+	// A row group that is too large for a unit, by any measure, is cut into equal pieces.
+	count := max(1,
+		ceilDiv(size.bytes, p.sizes.unitBytes),
+		ceilDiv(size.cost, p.sizes.unitMemory),
+		ceilDiv(g.Rows, maxGroupRows))
 	step := ceilDiv(g.Rows, count)
 	for from := int64(0); from < g.Rows; from += step {
 		next := newPiece(g, from, from+min(step, g.Rows-from))
-		if !p.fits(next, bytes, cost) {
+		if !p.fits(next, size) {
 			if err := p.dispatch(ctx); err != nil {
 				return err
 			}
 		}
-		p.add(next, bytes, cost)
+		p.add(next, size)
 	}
 	return nil
 }
 
 func ceilDiv(a, b int64) int64 { return (a-1)/b + 1 }
 
-// measure returns the size of the chunks that the job needs of a row group, the
-// memory to rewrite them, and whether any could be copied.
-func (p *planner) measure(g rowGroup) (bytes, cost int64, copyable bool) {
+// A groupSize describes the chunks that a job needs of an input's row group.
+type groupSize struct {
+	bytes    int64 // their size in the file
+	cost     int64 // about the memory that rewriting them takes
+	copyable bool  // whether the pages of any could be copied
+}
+
+func (p *planner) measure(g rowGroup) groupSize {
+	// A change of codec is assumed to make a chunk no more than this many times larger.
+	const maxGrowth = 16
+
+	var size groupSize
 	for i := range g.in.bindings {
 		b := &g.in.bindings[i]
 		if b.Absent {
 			continue
 		}
 		m := &g.Chunks[b.Column].Column
-		bytes += m.Size
+		size.bytes += m.Size
+		size.copyable = size.copyable || p.Options.canCopy(b, m)
+
+		// The output stays in memory until it is written.
 		if m.Codec == p.Options.compressor.CompressionCodec() {
-			cost += m.Size
+			size.cost += m.Size
 		} else {
-			cost += min(max(m.UncompressedSize, m.Size), 16*m.Size)
+			size.cost += min(max(m.UncompressedSize, m.Size), maxGrowth*m.Size)
 		}
-		copyable = copyable || p.Options.copies(b, m)
 	}
+
 	if g.in.file != nil {
-		cost += bytes
+		size.cost += size.bytes // The input has yet to be read.
 	}
-	return bytes, cost + int64(len(g.Chunks))*chunkBytes + min(g.Rows, math.MaxInt32)*rowBytes, copyable
+	size.cost += int64(len(g.Chunks)) * chunkBytes
+	size.cost += min(g.Rows, math.MaxInt32) * rowBytes
+	return size
 }
 
-func (p *planner) splices(g rowGroup, bytes int64) bool {
-	big := g.Rows >= spliceRows || bytes >= min(spliceBytes, p.sizes.unitBytes/2)
-	return big && bytes <= p.sizes.spliceBytes && g.deleted(0, g.Rows) == 0
+// shouldSplice reports whether a row group should stay one, with its chunks copied whole.
+func (p *planner) shouldSplice(g rowGroup, size groupSize) bool {
+	largeEnough := g.Rows >= minSpliceRows || size.bytes >= min(minSpliceBytes, p.sizes.unitBytes/2)
+	smallEnough := size.bytes <= p.sizes.maxSpliceBytes
+	return size.copyable && largeEnough && smallEnough && g.deleted(0, g.Rows) == 0
 }
 
-// fits reports whether the open unit should take a piece of a row group of the
-// given size and cost.
-func (p *planner) fits(next *piece, bytes, cost int64) bool {
+// fits reports whether the open unit should take a piece of a row group of the given size.
+func (p *planner) fits(next *piece, size groupSize) bool {
 	u := p.unit
-	enough := u.rows >= groupRows && u.bytes >= groupBytes && !p.Options.groupBytes.set
-	return next.rows == 0 || u.rows == 0 || (!u.splice && !enough &&
-		u.bytes+scale(bytes, next.rows, next.Rows) <= p.sizes.unitBytes &&
-		u.cost+next.part(cost) <= p.sizes.unitMemory &&
-		u.rows+next.rows <= maxGroupRows)
+	if next.rows == 0 || u.rows == 0 {
+		return true
+	}
+	largeEnough := u.rows >= enoughGroupRows && u.bytes >= enoughGroupBytes && !p.Options.groupBytes.set
+	if u.splice || largeEnough {
+		return false
+	}
+	return u.bytes+next.survivingPart(size.bytes) <= p.sizes.unitBytes &&
+		u.cost+next.part(size.cost) <= p.sizes.unitMemory &&
+		u.rows+next.rows <= maxGroupRows
 }
 
-func (p *planner) add(next *piece, bytes, cost int64) {
+// add gives the open unit a piece of a row group of the given size.
+func (p *planner) add(next *piece, size groupSize) {
+	const spanBytes = 16 // the memory of a column.Span
 	u := p.unit
-	src := next.in.src
-	u.consumed += scale(src.Size, next.first+next.to, src.Rows) - scale(src.Size, next.first+next.from, src.Rows)
+	u.consumed += next.fileBytes()
 	if next.rows == 0 {
 		return
 	}
-	const spanBytes = 16
+
 	u.pieces = append(u.pieces, next)
 	u.rows += next.rows
-	u.bytes += scale(bytes, next.rows, next.Rows)
-	u.cost += next.part(cost) + int64(len(next.keep))*spanBytes
+	u.bytes += next.survivingPart(size.bytes)
+	u.cost += next.part(size.cost) + int64(len(next.keep))*spanBytes
 }
 
-// dispatch starts to build the open unit, once there is memory for it.
+// dispatch starts to build the open unit, once there is memory for it, and opens the next.
 func (p *planner) dispatch(ctx context.Context) error {
 	u := p.unit
-	if len(u.pieces) == 0 && len(u.last) == 0 {
+	if len(u.pieces) == 0 && len(u.lastUse) == 0 {
 		return nil
 	}
 	p.unit = new(unit)
+
 	u.built = make(chan struct{})
 	u.cost = min(u.cost, p.sizes.inFlight)
 	if err := p.memory.Acquire(ctx, u.cost); err != nil {
 		return err
 	}
-	// Units beyond those in the queue and the one being written are finished.
-	// Learning only from them keeps the output independent of timing.
+
+	// A unit learns from an earlier one which dictionaries are not worth trying. That is the latest one that must be
+	// finished, because it is older than those in the queue and the one being written. Learning from whichever had
+	// happened to finish would make the output depend on timing.
 	u.plain = make([]bool, len(p.layout.Leaves))
-	if len(p.recent) > cap(p.units)+1 {
-		u.wasPlain = p.recent[0]
-		p.recent = p.recent[1:]
+	if len(p.recentPlain) > cap(p.units)+1 {
+		u.wasPlain = p.recentPlain[0]
+		p.recentPlain = p.recentPlain[1:]
 	}
-	p.recent = append(p.recent, u.plain)
+	p.recentPlain = append(p.recentPlain, u.plain)
+
 	p.start(func() error { return p.build(ctx, u) })
 	return send(ctx, p.units, u)
-}
-
-// deleted counts the deleted rows among the group's rows [from, to).
-func (g rowGroup) deleted(from, to int64) int64 {
-	d := g.in.deleted
-	if d == nil {
-		return 0
-	}
-	n := d.Rank(uint64(g.first + to - 1))
-	if start := g.first + from; start > 0 {
-		n -= d.Rank(uint64(start - 1))
-	}
-	return int64(n)
-}
-
-func newPiece(g rowGroup, from, to int64) *piece {
-	deleted := g.deleted(from, to)
-	p := &piece{rowGroup: g, from: from, to: to, rows: to - from - deleted}
-	if p.rows == 0 {
-		return p
-	}
-	if deleted > 0 {
-		it := g.in.deleted.Iterator()
-		it.AdvanceIfNeeded(uint64(g.first + from))
-		for range deleted {
-			row := int64(it.Next()) - g.first
-			if row > from {
-				p.keep = append(p.keep, column.Span{From: from, To: row})
-			}
-			from = row + 1
-		}
-	}
-	if from < to {
-		p.keep = append(p.keep, column.Span{From: from, To: to})
-	}
-	return p
-}
-
-// ranges returns the parts of the file that hold the piece's chunks. It joins
-// those that are close, since a request costs more than a little excess.
-func (p *piece) ranges() []column.Span {
-	const gap = 256 << 10
-	var chunks, joined []column.Span
-	for i := range p.in.bindings {
-		if c := p.in.bindings[i].Column; c != layout.NoColumn {
-			m := &p.Chunks[c].Column
-			chunks = append(chunks, column.Span{From: m.Start(), To: m.Start() + m.Size})
-		}
-	}
-	slices.SortFunc(chunks, func(a, b column.Span) int { return cmp.Compare(a.From, b.From) })
-	for _, c := range chunks {
-		if n := len(joined) - 1; n >= 0 && c.From-joined[n].To <= gap {
-			joined[n].To = max(joined[n].To, c.To)
-		} else {
-			joined = append(joined, c)
-		}
-	}
-	return joined
 }

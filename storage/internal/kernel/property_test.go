@@ -106,7 +106,8 @@ func (r *randomTable) properties() iceberg.Properties {
 
 func (r *randomTable) addFile(t *testing.T) {
 	g := r.generator
-	g.distinct, g.nulls = pick[uint64](g, 1, 5, 100, 1<<40, 1<<40), pick(g, 1, 2, 10, 10, 1<<30)
+	g.distinct = pick[uint64](g, 1, 5, 100, 1<<40, 1<<40)
+	g.nulls = pick(g, 1, 2, 10, 10, 1<<30)
 	fields := pick(g, r.versions...)
 	if r.lineage && g.oneIn(2) {
 		fields = slices.Concat(fields, lineageFields)
@@ -129,8 +130,10 @@ func (r *randomTable) addFile(t *testing.T) {
 			continue
 		}
 		row = project(row, fields, r.fields())
-		if n := len(row); r.lineage && src.FirstRowID != nil {
-			row[n-2], row[n-1] = cmp.Or[any](row[n-2], *src.FirstRowID+int64(pos)), cmp.Or[any](row[n-1], src.Sequence)
+		if r.lineage && src.FirstRowID != nil {
+			n := len(row)
+			row[n-2] = cmp.Or[any](row[n-2], *src.FirstRowID+int64(pos))
+			row[n-1] = cmp.Or[any](row[n-1], src.Sequence)
 		}
 		live = append(live, row)
 		positions = append(positions, int64(pos))

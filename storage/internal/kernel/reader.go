@@ -24,7 +24,7 @@ func NewReader(ctx context.Context, src Source, schema *iceberg.Schema) (*Reader
 		return nil, err
 	}
 	if err := rows.in.loadDeleted(ctx); err != nil {
-		_ = rows.in.close() // the first error says more
+		_ = rows.in.close() // The first error says more.
 		return nil, err
 	}
 	return &Reader{rows: rows}, nil
@@ -46,7 +46,8 @@ func (r *Reader) next(ctx context.Context) (row []any, err error) {
 	defer fault.Recover(&err)
 	rows := r.rows
 	for rows.next(ctx) {
-		if d := rows.in.deleted; d == nil || !d.Contains(uint64(rows.pos)) {
+		deleted := rows.in.deleted
+		if deleted == nil || !deleted.Contains(uint64(rows.pos)) {
 			row = r.assembleFields(rows.layout.Fields)
 			return row, rows.err
 		}
@@ -68,11 +69,13 @@ func (r *Reader) assembleFields(fields []*layout.Node) []any {
 	return values
 }
 
-// assemble takes the entries of one value from the leaves under n.
+// assemble returns the next value of a field, and takes its entries from the leaves under n. The levels of the first
+// of those leaves tell whether the value is NULL, and how many elements a list or map has.
 func (r *Reader) assemble(n *layout.Node) any {
 	if n.First == n.End {
-		return nil
+		return nil // The field's type is unknown.
 	}
+
 	first := &r.rows.leaves[n.First]
 	def := first.def()
 	switch {
@@ -85,10 +88,14 @@ func (r *Reader) assemble(n *layout.Node) any {
 		return r.rows.layout.Leaves[n.First].Value(first.take())
 	case n.Kind == layout.Struct:
 		return r.assembleFields(n.Children)
-	case def == n.Def:
+	}
+
+	// What is left is a list or a map. At its own definition level it is empty, and each further element of it has
+	// the repetition level n.Rep+1.
+	more := def > n.Def
+	if !more {
 		r.skipUndefined(n, def)
 	}
-	more := def > n.Def
 	if n.Kind == layout.List {
 		list := []any{}
 		for ; more; more = first.repeats(n.Rep + 1) {
@@ -98,12 +105,14 @@ func (r *Reader) assemble(n *layout.Node) any {
 	}
 	pairs := [][2]any{}
 	for ; more; more = first.repeats(n.Rep + 1) {
-		pairs = append(pairs, [2]any{r.assemble(n.Children[0]), r.assemble(n.Children[1])})
+		key := r.assemble(n.Children[0])
+		value := r.assemble(n.Children[1])
+		pairs = append(pairs, [2]any{key, value})
 	}
 	return pairs
 }
 
-// skipUndefined takes the one entry that each leaf has for a NULL or empty n.
+// skipUndefined takes the one entry that each leaf under n has if n is NULL or empty. All must have the level def.
 func (r *Reader) skipUndefined(n *layout.Node, def byte) {
 	valid := def == n.Def || (def == n.Def-1 && !n.Field.Required)
 	for i := n.First; i < n.End; i++ {

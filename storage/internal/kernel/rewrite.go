@@ -21,25 +21,29 @@ type Job struct {
 	Schema  *iceberg.Schema
 	Options Options
 	Inputs  []Source
-	// TargetSize is the size near which an output ends; 0 means one output.
-	// MaxSize, above it, is what the last output may grow to rather than leave
-	// a small remainder. No output is created when no row survives.
-	TargetSize, MaxSize int64
-	// Create opens the next output. Rewrite closes each one that it finishes,
-	// perhaps while it writes the next.
-	// After an error the caller closes and removes whatever Create gave out.
+	// TargetSize is the size near which an output ends. With 0 there is one output. If no row survives, there is none.
+	TargetSize int64
+	// MaxSize is what the last output may grow to, rather than leave a small remainder. It is above TargetSize.
+	MaxSize int64
+	// Create opens the next output. Rewrite closes each one that it finishes, perhaps while it writes the next. After
+	// an error, the caller closes and removes whatever Create gave out.
 	Create func(ctx context.Context) (io.WriteCloser, error)
 	Budget *budget.Budget
 	// Progress, if set, is told of input bytes as they are finished.
 	Progress func(bytes int64)
 }
 
-// Paths counts the compressed input bytes that took each path: whole chunks of
-// a row group that stayed one, pages moved into a larger chunk, pages decoded
-// and encoded again, and those among the last whose values had to be converted
-// one by one from a form that Iceberg's writers do not use, such as INT96.
+// Paths counts the compressed input bytes that took each path through a rewrite.
 type Paths struct {
-	Spliced, Copied, Reencoded, Fallback int64
+	// Spliced counts the chunks that were copied whole, in a row group that stayed one.
+	Spliced int64
+	// Copied counts the pages that were moved into a larger chunk.
+	Copied int64
+	// Reencoded counts the pages that were decoded and encoded again.
+	Reencoded int64
+	// Fallback counts the re-encoded pages whose values had to be converted one by one, from a form that Iceberg's
+	// writers do not use, such as INT96. They are not in Reencoded.
+	Fallback int64
 }
 
 // Add adds the bytes of another count.
@@ -50,33 +54,45 @@ func (p *Paths) Add(o Paths) {
 	p.Fallback += o.Fallback
 }
 
-// A rewriter runs a job as a pipeline. Inputs are opened ahead of the planner,
-// which cuts their rows into units. Each unit becomes one row group, its columns
-// built in parallel while other units load or are written, in order.
+// addReencoded counts bytes of a column that was decoded. A column that only gave an absent leaf its levels does not
+// count.
+func (p *Paths) addReencoded(b *layout.Binding, bytes int64) {
+	switch {
+	case b.Legacy:
+		p.Fallback += bytes
+	case !b.Absent:
+		p.Reencoded += bytes
+	}
+}
+
+// A rewriter runs a job as a pipeline. Inputs are opened ahead of the planner, which cuts their rows into units. Each
+// unit becomes one row group. Its columns are built in parallel, while later units load and earlier ones are written.
 //
-// It makes one reservation from the budget, and shares that among its units, so
-// it never waits for memory while it holds memory that others wait for.
+// A rewriter makes one reservation from the budget, and shares that among its units. So it never waits for memory
+// while it holds memory that other jobs wait for.
 type rewriter struct {
 	Job
 	layout *layout.Layout
 	sizes  sizes
 	tasks  *errgroup.Group
-	memory *semaphore.Weighted
+	memory *semaphore.Weighted // for the units in flight
 
 	mu   sync.Mutex
-	open map[*input]bool
+	open map[*input]bool // the inputs that are yet to be closed
 }
 
-// maxClosing outputs may be syncing while the next is written.
+// maxClosing is how many outputs may be syncing to disk while the next is written.
 const maxClosing = 4
 
 // Rewrite runs the job and returns its outputs in the order of creation.
 func Rewrite(ctx context.Context, job Job) (_ []Output, _ Paths, err error) {
 	defer fault.Recover(&err)
 	r := &rewriter{Job: job, open: map[*input]bool{}}
-	if r.layout, err = outputLayout(job.Schema, &job.Options); err != nil {
+	r.layout, err = outputLayout(job.Schema, &job.Options)
+	if err != nil {
 		return nil, Paths{}, err
 	}
+
 	r.sizes = newSizes(&job, len(r.layout.Leaves))
 	release, err := job.Budget.Reserve(ctx, r.sizes.reservation)
 	if err != nil {
@@ -88,9 +104,10 @@ func Rewrite(ctx context.Context, job Job) (_ []Output, _ Paths, err error) {
 	r.memory = semaphore.NewWeighted(r.sizes.inFlight)
 	tasks, taskCtx := errgroup.WithContext(ctx)
 	r.tasks = tasks
-	inputs := make(chan *opening, r.sizes.lookahead)
+	inputs := make(chan *pendingInput, r.sizes.lookahead)
 	units := make(chan *unit, r.sizes.queue)
 	files := &sink{rewriter: r, remaining: r.sizes.total, closing: make(chan struct{}, maxClosing)}
+
 	r.start(func() error { return r.openInputs(taskCtx, inputs) })
 	r.start(func() error { return r.plan(taskCtx, inputs, units) })
 	r.start(func() error { return files.drain(taskCtx, units) })
@@ -100,8 +117,8 @@ func Rewrite(ctx context.Context, job Job) (_ []Output, _ Paths, err error) {
 	return files.outputs, files.paths, nil
 }
 
-// start runs a task whose failure, or panic, ends the job. A task closes its
-// channel only when it succeeds, so that no other mistakes a failure for the end.
+// start runs a task whose failure, or panic, ends the job. A task closes its channel only when it succeeds, so that
+// no other task mistakes a failure for the end of the input.
 func (r *rewriter) start(task func() error) {
 	r.tasks.Go(func() (err error) {
 		defer fault.Recover(&err)
@@ -109,6 +126,7 @@ func (r *rewriter) start(task func() error) {
 	})
 }
 
+// send sends v, unless ctx ends first.
 func send[T any](ctx context.Context, ch chan<- T, v T) error {
 	select {
 	case ch <- v:
@@ -118,8 +136,9 @@ func send[T any](ctx context.Context, ch chan<- T, v T) error {
 	}
 }
 
-// receive returns the zero value once ch is closed.
-func receive[T any](ctx context.Context, ch <-chan T) (v T, err error) {
+// receive waits for a value, and returns the zero value once ch is closed. It fails if ctx has ended.
+func receive[T any](ctx context.Context, ch <-chan T) (T, error) {
+	var v T
 	select {
 	case v = <-ch:
 	case <-ctx.Done():
@@ -127,39 +146,44 @@ func receive[T any](ctx context.Context, ch <-chan T) (v T, err error) {
 	return v, ctx.Err()
 }
 
-// An opening is an input that is usable once ready is closed.
-type opening struct {
+// A pendingInput is an input that is being opened. It is usable once ready is closed.
+type pendingInput struct {
 	in    *input
 	ready chan struct{}
 }
 
-func (r *rewriter) openInputs(ctx context.Context, inputs chan<- *opening) error {
+// openInputs opens the inputs concurrently, and sends them in order. The channel's capacity limits how far ahead of
+// the planner it gets.
+func (r *rewriter) openInputs(ctx context.Context, inputs chan<- *pendingInput) error {
 	for i := range r.Inputs {
-		o := &opening{ready: make(chan struct{})}
-		if err := send(ctx, inputs, o); err != nil {
+		pending := &pendingInput{ready: make(chan struct{})}
+		if err := send(ctx, inputs, pending); err != nil {
 			return err
 		}
-		r.start(func() error { return r.openInput(ctx, &r.Inputs[i], o) })
+		r.start(func() error { return r.openInput(ctx, &r.Inputs[i], pending) })
 	}
 	close(inputs)
 	return nil
 }
 
-func (r *rewriter) openInput(ctx context.Context, src *Source, o *opening) (err error) {
-	if o.in, err = openInput(ctx, src, r.sizes.whole); err != nil {
+func (r *rewriter) openInput(ctx context.Context, src *Source, pending *pendingInput) error {
+	in, err := openInput(ctx, src, r.sizes.wholeBytes)
+	if err != nil {
 		return err
 	}
 	r.mu.Lock()
-	r.open[o.in] = true
+	r.open[in] = true
 	r.mu.Unlock()
+
 	return r.Budget.Compute(ctx, func() error {
-		if err := o.in.bind(r.layout); err != nil {
+		if err := in.bind(r.layout); err != nil {
 			return err
 		}
-		if err := o.in.loadDeleted(ctx); err != nil {
+		if err := in.loadDeleted(ctx); err != nil {
 			return err
 		}
-		close(o.ready)
+		pending.in = in
+		close(pending.ready)
 		return nil
 	})
 }
@@ -174,6 +198,6 @@ func (r *rewriter) closeInput(in *input) error {
 // abandonInputs closes what a failed job left open, once its tasks have ended.
 func (r *rewriter) abandonInputs() {
 	for in := range r.open {
-		_ = in.close() // the job's own error says more
+		_ = in.close() // The job's own error says more.
 	}
 }

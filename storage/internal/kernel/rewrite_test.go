@@ -84,7 +84,7 @@ func TestEveryWriterGetsTheFastPaths(t *testing.T) {
 }
 
 func TestWhatKeepsARowGroupFromBeingSpliced(t *testing.T) {
-	rows := events(2, spliceRows)
+	rows := events(2, minSpliceRows)
 	file, _ := write(t, eventFields, parquetProps("compression-codec", "zstd"), rows)
 	widened := slices.Clone(eventFields)
 	widened[0].Required = false

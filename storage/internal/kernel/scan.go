@@ -10,14 +10,18 @@ import (
 	"github.com/sinter/sinter/storage/internal/kernel/layout"
 )
 
-// A batch of a scan fits a core's cache. Nested values can be any size, so their batches are shorter.
-const batchRows, nestedBatchRows = 4096, 256
+const (
+	// batchRows is few enough for a batch to fit in a core's cache.
+	batchRows = 4096
+	// nestedBatchRows is fewer, because a nested value can have any size.
+	nestedBatchRows = 256
+)
 
 // A Batch is consecutive rows of a file, by column.
 type Batch struct {
-	First   int64   // the position in the file of row 0
-	Live    []int32 // the rows that are not deleted, in order
-	Vectors []*Vector
+	First   int64     // the position in the file of row 0
+	Live    []int32   // the rows that are not deleted, in order
+	Vectors []*Vector // one for each top-level field
 }
 
 // A Scan is an open file, whose row groups may be read concurrently.
@@ -27,9 +31,11 @@ type Scan struct {
 	groups []rowGroup
 }
 
-// OpenScan reads src as schema, like NewReader. It leaves out the row groups
-// whose metrics, which cover the schema's top-level primitives, keep rejects.
-func OpenScan(ctx context.Context, src Source, schema *iceberg.Schema, keep func(metrics func() Metrics) bool) (_ *Scan, err error) {
+// OpenScan reads src as schema, like NewReader. It leaves out each row group for which keep returns false. keep can
+// ask for the row group's metrics, which cover the schema's top-level primitive fields.
+func OpenScan(
+	ctx context.Context, src Source, schema *iceberg.Schema, keep func(metrics func() Metrics) bool,
+) (_ *Scan, err error) {
 	rows, err := openRows(ctx, &src, schema)
 	if err != nil {
 		return nil, err
@@ -37,10 +43,11 @@ func OpenScan(ctx context.Context, src Source, schema *iceberg.Schema, keep func
 	s := &Scan{in: rows.in, layout: rows.layout}
 	defer func() {
 		if err != nil {
-			_ = s.Close() // the first error says more
+			_ = s.Close() // The first error says more.
 		}
 	}()
 	defer fault.Recover(&err)
+
 	for _, g := range rows.groups {
 		if keep(g.metrics) {
 			s.groups = append(s.groups, g)
@@ -49,7 +56,10 @@ func OpenScan(ctx context.Context, src Source, schema *iceberg.Schema, keep func
 	if len(s.groups) == 0 {
 		return s, nil
 	}
-	return s, s.in.loadDeleted(ctx)
+	if err := s.in.loadDeleted(ctx); err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
 // Groups returns the number of row groups to read.
@@ -65,6 +75,7 @@ func (s *Scan) Read(ctx context.Context, group int, yield func(*Batch) error) (e
 	if r.rows.err != nil {
 		return r.rows.err
 	}
+
 	for r.rows.pos < r.rows.end {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -80,16 +91,18 @@ func (s *Scan) Read(ctx context.Context, group int, yield func(*Batch) error) (e
 			return err
 		}
 	}
-	r.rows.nextGroup() // It checks that every column ends here.
+
+	r.rows.nextGroup() // There is none, but this checks that every column ends here.
 	return r.rows.err
 }
 
-// A groupReader cuts a row group into batches, each within one page of every flat column.
+// A groupReader cuts a row group into batches. Each batch lies within one page of every flat field, which is a
+// top-level primitive one. The Reader assembles the values of the other fields.
 type groupReader struct {
 	Reader
-	flat    []vectorReader // by field; without a cursor if the field is nested
+	flat    []vectorReader // one for each field, without a cursor if the field is not flat
 	batch   Batch
-	deleted roaring64.IntPeekable64
+	deleted roaring64.IntPeekable64 // the deleted positions from the next batch on, or nil
 	live    []int32
 }
 
@@ -98,6 +111,7 @@ func (s *Scan) newGroupReader(g rowGroup) *groupReader {
 	rows.nextGroup()
 	rows.pos = g.first
 	rows.end = g.first + g.Rows
+
 	r := &groupReader{Reader: Reader{rows: rows}, flat: make([]vectorReader, len(s.layout.Fields))}
 	for i, n := range s.layout.Fields {
 		r.batch.Vectors = append(r.batch.Vectors, &Vector{})
@@ -106,6 +120,7 @@ func (s *Scan) newGroupReader(g rowGroup) *groupReader {
 			r.flat[i] = vectorReader{cursor: &rows.leaves[n.First], coded: empty, plain: empty}
 		}
 	}
+
 	if s.in.deleted != nil {
 		r.deleted = s.in.deleted.Iterator()
 		r.deleted.AdvanceIfNeeded(uint64(g.first))
@@ -113,10 +128,12 @@ func (s *Scan) newGroupReader(g rowGroup) *groupReader {
 	return r
 }
 
+// read sets r.batch to the next rows. It leaves an error in r.rows.err.
 func (r *groupReader) read() {
 	n := int(min(r.rows.end-r.rows.pos, batchRows))
 	for i := range r.flat {
-		switch c := r.flat[i].cursor; {
+		c := r.flat[i].cursor
+		switch {
 		case c == nil:
 			n = min(n, nestedBatchRows)
 		case c.more():
@@ -126,6 +143,7 @@ func (r *groupReader) read() {
 			return
 		}
 	}
+
 	for i, field := range r.rows.layout.Fields {
 		if r.flat[i].cursor != nil {
 			r.batch.Vectors[i] = r.flat[i].read(n)
@@ -133,10 +151,12 @@ func (r *groupReader) read() {
 			r.readNested(field, r.batch.Vectors[i], n)
 		}
 	}
-	r.batch.First, r.batch.Live = r.rows.pos, r.liveRows(n)
+	r.batch.First = r.rows.pos
+	r.batch.Live = r.liveRows(n)
 	r.rows.pos += int64(n)
 }
 
+// readNested sets v to the next n values of a field that is not flat.
 func (r *groupReader) readNested(field *layout.Node, v *Vector, n int) {
 	v.Entries = n
 	v.nested = resize(v.nested, n)
@@ -152,6 +172,7 @@ func (r *groupReader) readNested(field *layout.Node, v *Vector, n int) {
 	}
 }
 
+// allRows has the numbers 0, 1, 2 and so on, from which liveRows copies whole runs.
 var allRows = func() (rows [batchRows]int32) {
 	for i := range rows {
 		rows[i] = int32(i)
@@ -159,6 +180,7 @@ var allRows = func() (rows [batchRows]int32) {
 	return rows
 }()
 
+// liveRows returns those of the next n rows that are not deleted, counted from the first.
 func (r *groupReader) liveRows(n int) []int32 {
 	first := uint64(r.rows.pos)
 	from := 0

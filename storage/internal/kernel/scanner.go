@@ -16,29 +16,8 @@ import (
 // fillRows is the size of a batch of a column that the file lacks.
 const fillRows = 4096
 
-// A rowGroup is a row group of an input.
-type rowGroup struct {
-	*meta.RowGroup
-	in *input
-	// first is the position in the file of its first row.
-	first int64
-}
-
-// rowGroups returns those that have rows.
-func (in *input) rowGroups() []rowGroup {
-	var groups []rowGroup
-	var first int64
-	for i := range in.footer.Groups {
-		if g := &in.footer.Groups[i]; g.Rows > 0 {
-			groups = append(groups, rowGroup{RowGroup: g, in: in, first: first})
-			first += g.Rows
-		}
-	}
-	return groups
-}
-
-// A scanner reads one leaf of one row group, in the terms of the table's
-// schema. It guarantees that the leaf has exactly the group's rows.
+// A scanner reads one leaf of one row group, with the levels and values that the table's schema gives it. It checks
+// that the leaf has exactly the group's rows.
 type scanner struct {
 	group   rowGroup
 	binding *layout.Binding
@@ -49,10 +28,10 @@ type scanner struct {
 	pages      column.Pages
 	decoder    column.Decoder
 	translator layout.Translator
-	lineage    column.Values
+	lineage    column.Values // the values of a batch after inherit
 }
 
-// reset starts on a leaf. What loaded does not hold is read in windows.
+// reset starts on a leaf. Unless loaded or the input's tail holds its chunk, that is read window bytes at a time.
 func (s *scanner) reset(g rowGroup, leaf int, loaded []extent, window int) {
 	s.group = g
 	s.binding = &g.in.bindings[leaf]
@@ -62,6 +41,7 @@ func (s *scanner) reset(g rowGroup, leaf int, loaded []extent, window int) {
 	if s.binding.Column == layout.NoColumn {
 		return
 	}
+
 	s.chunk = &g.Chunks[s.binding.Column]
 	m := &s.chunk.Column
 	data := g.in.tail.slice(m.Start(), m.Size)
@@ -80,8 +60,8 @@ func (s *scanner) wrap(err error) error {
 	return s.group.in.wrap(fmt.Errorf("column %s: %w", s.binding.Leaf.Name, err))
 }
 
-// nextPage returns the chunk's next page, or nil after the last. A data page
-// must then go to decode or pass.
+// nextPage returns the chunk's next page, or nil after the last. The caller must then give a data page to decode,
+// or its rows to pass. A dictionary page needs nothing more.
 func (s *scanner) nextPage() (*column.Page, error) {
 	p, err := s.pages.Next()
 	switch {
@@ -104,7 +84,7 @@ func (s *scanner) nextPage() (*column.Page, error) {
 	return p, nil
 }
 
-// pass counts the rows of a page.
+// pass counts the rows that begin in a page, and moves on by them.
 func (s *scanner) pass(rows int) error {
 	s.row += int64(rows)
 	if s.row > s.group.Rows {
@@ -127,12 +107,13 @@ func (s *scanner) decode(p *column.Page, b *column.Batch) error {
 	return s.resolve(b)
 }
 
-// fill sets b to the next rows of a binding without a column.
+// fill sets b to some of the next rows of a binding that has no column.
 func (s *scanner) fill(b *column.Batch, rows int64) error {
 	*b = column.Batch{Len: int(min(rows, fillRows))}
 	return s.resolve(b)
 }
 
+// resolve turns a batch of the file's column into one of the leaf, and counts its rows.
 func (s *scanner) resolve(b *column.Batch) error {
 	if err := s.translator.Translate(b); err != nil {
 		return err
@@ -145,30 +126,38 @@ func (s *scanner) resolve(b *column.Batch) error {
 
 func (s *scanner) inherits() bool { return s.group.inherits(s.binding.Leaf) }
 
-// inherits reports whether a leaf's NULLs stand for inherited row lineage.
+// inherits reports whether a leaf is a row lineage field whose NULLs stand for values that follow from the file's
+// manifest entry. A row's first file leaves them NULL, because they are assigned only when it is committed.
 func (g rowGroup) inherits(leaf *layout.Leaf) bool {
-	return g.in.src.FirstRowID != nil && leaf.Rep == 0 && leaf.Type.Physical == format.Int64 &&
-		(leaf.Field.ID == iceberg.RowIDFieldID || leaf.Field.ID == iceberg.LastUpdatedSequenceNumberFieldID)
+	id := leaf.Field.ID
+	isLineage := id == iceberg.RowIDFieldID || id == iceberg.LastUpdatedSequenceNumberFieldID
+	return isLineage && g.in.src.FirstRowID != nil && leaf.Rep == 0 && leaf.Type.Physical == format.Int64
 }
 
+// inherit replaces the NULLs in a batch of a row lineage field. A row id is the file's first plus the row's position,
+// and a sequence number is the file's own.
 func (s *scanner) inherit(b *column.Batch) {
 	src := s.group.in.src
-	next := src.Sequence
+	first := src.Sequence
 	step := int64(0)
 	if s.binding.Leaf.Field.ID == iceberg.RowIDFieldID {
-		next = *src.FirstRowID + s.group.first + s.row
+		first = *src.FirstRowID + s.group.first + s.row
 		step = 1
 	}
-	s.lineage.Reset(8)
-	for entry, stored := 0, 0; entry < b.Len; entry, stored = entry+1, stored+1 {
+
+	// Each round takes a run of NULLs, and the stored value that ends it.
+	s.lineage.Reset(s.binding.Leaf.Type.Width)
+	stored := 0
+	for entry := 0; entry < b.Len; entry++ {
 		nulls := bytes.IndexByte(b.Def[entry:], b.MaxDef)
 		if nulls < 0 {
 			nulls = b.Len - entry
 		}
-		s.lineage.AppendSeries(next+int64(entry)*step, step, nulls)
+		s.lineage.AppendSeries(first+int64(entry)*step, step, nulls)
 		entry += nulls
 		if entry < b.Len {
 			s.lineage.Append(b.Value(stored))
+			stored++
 		}
 	}
 	*b = column.Batch{Len: b.Len, MaxDef: b.MaxDef, Values: s.lineage}
@@ -178,8 +167,10 @@ func (s *scanner) inherit(b *column.Batch) {
 func (s *scanner) nextBatch(b *column.Batch) (bool, error) {
 	if s.chunk == nil {
 		left := s.group.Rows - s.row
-		return left > 0, s.fill(b, left)
+		err := s.fill(b, left)
+		return left > 0, err
 	}
+
 	for {
 		p, err := s.nextPage()
 		if p == nil {
@@ -188,8 +179,11 @@ func (s *scanner) nextBatch(b *column.Batch) (bool, error) {
 		if p.Type == format.DictionaryPage {
 			continue
 		}
-		if err := s.decode(p, b); err != nil || b.Len > 0 {
-			return err == nil, err
+		if err := s.decode(p, b); err != nil {
+			return false, err
+		}
+		if b.Len > 0 {
+			return true, nil
 		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+
+	"github.com/sinter/sinter/storage/internal/kernel/column"
 )
 
 // A sink writes a job's units to its files, in order.
@@ -14,12 +16,16 @@ type sink struct {
 
 	file io.WriteCloser
 	out  *output // nil between files
-	// closing, if set, has files closed in the background, as many as it holds.
+	// closing limits how many files are being closed in the background. If it is nil, the sink waits for each.
 	closing chan struct{}
-	// consumed and remaining are input bytes, and produced what the first made.
-	consumed, remaining, produced int64
+
+	// These predict how much output is still to come.
+	consumed  int64 // the input bytes of the units so far
+	produced  int64 // the output bytes that those became
+	remaining int64 // the input bytes of the later units
 }
 
+// drain writes each unit once it is built, and ends the last file.
 func (s *sink) drain(ctx context.Context, units <-chan *unit) error {
 	for {
 		u, err := receive(ctx, units)
@@ -32,52 +38,71 @@ func (s *sink) drain(ctx context.Context, units <-chan *unit) error {
 		if _, err := receive(ctx, u.built); err != nil {
 			return err
 		}
-		s.consumed += u.consumed
-		s.remaining -= u.consumed
+
+		s.consume(u.consumed)
 		if len(u.pieces) > 0 {
-			if err := s.write(ctx, u); err != nil {
+			for _, paths := range u.paths {
+				s.paths.Add(paths)
+			}
+			if err := s.write(ctx, u.chunks, u.rows); err != nil {
 				return err
 			}
 		}
-		if err := s.retire(u); err != nil {
+		if err := s.release(u); err != nil {
 			return err
 		}
 	}
 }
 
-func (s *sink) write(ctx context.Context, u *unit) (err error) {
-	size := int64(len(u.chunks) * footerBytesPerChunk)
-	for i, c := range u.chunks {
+// consume counts the input bytes of the next row group.
+func (s *sink) consume(bytes int64) {
+	s.consumed += bytes
+	s.remaining -= bytes
+}
+
+// write adds a row group to the open file, or to a new one if that is full.
+func (s *sink) write(ctx context.Context, chunks []*column.Chunk, rows int64) error {
+	size := int64(len(chunks) * footerBytesPerChunk)
+	for _, c := range chunks {
 		size += c.Size + int64(len(c.Bloom))
-		s.paths.Add(u.paths[i])
 	}
 	s.produced += size
+
 	if s.out != nil && s.full(size) {
 		if err := s.endFile(); err != nil {
 			return err
 		}
 	}
 	if s.out == nil {
-		if s.file, err = s.Create(ctx); err != nil {
+		file, err := s.Create(ctx)
+		if err != nil {
 			return fmt.Errorf("create output: %w", err)
 		}
-		s.out = newOutput(s.file, s.layout, &s.Options)
+		s.file = file
+		s.out = newOutput(file, s.layout, &s.Options)
 	}
-	return s.out.addGroup(u.chunks, u.rows)
+	return s.out.addGroup(chunks, rows)
 }
 
-// full reports whether the open file should end before a row group of a size.
+// full reports whether the open file should end before a row group of the given size.
 func (s *sink) full(size int64) bool {
 	if s.TargetSize <= 0 {
 		return false
 	}
+
+	// If all that is still to come fits too, this is the last file.
 	now := s.out.size()
-	if rest := scale(s.remaining, s.produced, max(s.consumed, 1)); now+size+rest <= s.MaxSize {
+	rest := scale(s.remaining, s.produced, max(s.consumed, 1))
+	if now+size+rest <= s.MaxSize {
 		return false
 	}
-	return now+size/2 > s.TargetSize || (s.MaxSize > 0 && now+size > s.MaxSize)
+
+	nearerWithout := now+size/2 > s.TargetSize
+	tooLargeWith := s.MaxSize > 0 && now+size > s.MaxSize
+	return nearerWithout || tooLargeWith
 }
 
+// endFile writes the footer of the open file, if there is one, and closes it.
 func (s *sink) endFile() error {
 	if s.out == nil {
 		return nil
@@ -88,6 +113,7 @@ func (s *sink) endFile() error {
 	}
 	s.outputs = append(s.outputs, result)
 	s.out = nil
+
 	file := s.file
 	if s.closing == nil {
 		return closeOutput(file)
@@ -100,7 +126,7 @@ func (s *sink) endFile() error {
 	return nil
 }
 
-// closeOutput waits for the disk.
+// closeOutput closes a finished file, which waits until it is on the disk.
 func closeOutput(file io.Closer) error {
 	if err := file.Close(); err != nil {
 		return fmt.Errorf("close output: %w", err)
@@ -108,18 +134,19 @@ func closeOutput(file io.Closer) error {
 	return nil
 }
 
-// retire frees what a written unit held.
-func (s *sink) retire(u *unit) error {
+// release frees what a written unit held, and reports its progress.
+func (s *sink) release(u *unit) error {
 	for _, p := range u.pieces {
 		for _, e := range p.loaded {
 			recycle(e.data)
 		}
 	}
-	for _, in := range u.last {
+	for _, in := range u.lastUse {
 		if err := s.closeInput(in); err != nil {
 			return err
 		}
 	}
+
 	s.memory.Release(u.cost)
 	if s.Progress != nil {
 		s.Progress(u.consumed)

@@ -83,7 +83,8 @@ func sortColumns(fields []iceberg.NestedField, path []int) (columns []sortColumn
 
 func (c sortColumn) compare(x, y []any) int {
 	flag := func(b bool) int { return map[bool]int{true: 1}[b] }
-	a, b := primitive.At(x, c.path), primitive.At(y, c.path)
+	a := primitive.At(x, c.path)
+	b := primitive.At(y, c.path)
 	if a == nil || b == nil {
 		return flag((a == nil) == c.NullsLast) - flag((b == nil) == c.NullsLast)
 	}
@@ -113,7 +114,8 @@ func TestRandomSorts(t *testing.T) {
 				by[i].NullsLast = table.oneIn(2)
 				order.Fields = append(order.Fields, by[i].Field)
 			}
-			if got := table.sort(t, job, order, byOrigin(t, job)); !order.Curve {
+			got := table.sort(t, job, order, byOrigin(t, job))
+			if !order.Curve {
 				slices.SortStableFunc(table.want, func(a, b []any) (c int) {
 					for _, column := range by {
 						c = cmp.Or(c, column.compare(a, b))
@@ -206,7 +208,9 @@ func TestSortMergesRunsOfEveryForm(t *testing.T) {
 		text := strconv.Itoa(i % 10)
 		row := []any{int32(i * 7919 % 101), int64(i % 10), text, []any{text, nil, "x"}[:i%4]}
 		if i > rows/2 {
-			row[1], row[2], row[3] = int64(i), strconv.Itoa(i), []any{strconv.Itoa(i)}
+			row[1] = int64(i)
+			row[2] = strconv.Itoa(i)
+			row[3] = []any{strconv.Itoa(i)}
 			row[1+i%3] = nil
 		}
 		data = append(data, row)
@@ -247,18 +251,20 @@ func TestBlocksStaySmallWhenRowsGrow(t *testing.T) {
 	data := slices.Repeat([][]any{{"small"}}, 10_000)
 	data = append(data, slices.Repeat([][]any{{strings.Repeat("x", large)}}, 100)...)
 	file, _ := write(t, fields, nil, data)
-	j := &sortJob{Job: d.job(t, fields, nil, d.source(file, len(data))), firsts: []uint64{0}, memory: limit, reading: limit, readers: 1}
+	j := &sortJob{Job: d.job(t, fields, nil, d.source(file, len(data))), firstOrigins: []uint64{0}, memory: limit, readerMemory: limit, readers: 1}
 	l, err := outputLayout(j.Schema, &j.Options)
 	require.NoError(t, err)
 	var rows, most int
-	_, err = j.read(t.Context(), l, func(int64) {}, func(_ context.Context, r *blockReader) {
+	pass := readPass{job: j, layout: l}
+	pass.prepare = func(_ context.Context, r *blockReader) {
 		r.blockBytes = func() int64 { return limit }
 		r.emit = func(columns []column.Vector, origins []uint64) error {
 			rows += len(origins)
 			most = max(most, columns[0].Size())
 			return nil
 		}
-	})
+	}
+	_, err = pass.run(t.Context())
 	require.NoError(t, err)
 	require.Len(t, data, rows)
 	require.Less(t, most, 2*limit)
@@ -284,24 +290,26 @@ func TestWideRowGroupsAreShelved(t *testing.T) {
 	}
 	file, _ := write(t, fields, parquetProps("page-row-limit", "600"), data)
 	job := d.job(t, fields, nil, deleting(d.source(file, rows), 0, 599, 600, rows-1))
-	j := &sortJob{Job: job, firsts: []uint64{0}, memory: 2 * memory, reading: memory, readers: 1}
+	j := &sortJob{Job: job, firstOrigins: []uint64{0}, memory: 2 * memory, readerMemory: memory, readers: 1}
 	l, err := outputLayout(j.Schema, &j.Options)
 	require.NoError(t, err)
-	var most, shelved int
-	_, err = j.read(t.Context(), l, func(int64) {}, func(_ context.Context, r *blockReader) {
+	var most, spilled int
+	pass := readPass{job: j, layout: l}
+	pass.prepare = func(_ context.Context, r *blockReader) {
 		r.blockBytes = func() int64 { return memory }
 		r.emit = func([]column.Vector, []uint64) error {
 			var held int
 			for i := range r.leaves {
-				held = held + r.leaves[i].scanner.decoder.Memory()
-				shelved = shelved + len(r.leaves[i].pieces)
+				held += r.leaves[i].scanner.decoder.Memory()
+				spilled += len(r.leaves[i].segments)
 			}
 			most = max(most, held)
 			return nil
 		}
-	})
+	}
+	_, err = pass.run(t.Context())
 	require.NoError(t, err)
-	require.Positive(t, shelved)
+	require.Positive(t, spilled)
 	require.Less(t, most, memory)
 
 	job.Budget = budget.New(4*memory, 2)

@@ -16,46 +16,53 @@ import (
 // minGroupRows keeps a tiny target from making row groups that are all overhead.
 const minGroupRows = 100
 
-// A batchWriter merges one row group while others are encoded, a column to a
-// thread. Sorting changes how well rows compress, so it sizes each by an earlier one.
-type batchWriter struct {
-	job   *sortJob
-	files *sink // which counts rows by their decoded size
+// A sortWriter turns sorted rows into files. It merges the rows of one row group while earlier ones are encoded, each
+// column by one thread.
+//
+// It has to cut a row group before it knows the encoded size, and sorting changes how well rows compress. So it
+// goes by the ratio that an earlier row group had.
+type sortWriter struct {
+	job *sortJob
+	// files counts its input by the rows' decoded size, of which total is the sum.
+	files *sink
 	total int64
-	// spilled says that a group holds its decoded rows, and room is what two may hold.
-	spilled bool
-	room    float64
-	// ratio is of encoded to decoded size, and limit the most that a group encodes to.
-	ratio, limit float64
 
-	order []int // of the columns, largest first
+	// spilled says that the rows come from a spill, so that a row group also holds them decoded.
+	spilled bool
+	room    float64 // the memory for two row groups
+	ratio   float64 // the expected ratio of encoded to decoded size
+	limit   float64 // the most that a row group should take when encoded
+
+	order []int // the indexes of the columns, largest first
 	tasks chan columnTask
 }
 
-// A sortedGroup is the rows [from, to) of a batch. Its chunks are set once built is closed.
+// A sortedGroup is a row group that is being encoded. It has the rows [from, to) of a batch.
 type sortedGroup struct {
 	batch    *sorting.Batch
 	from, to int
-	size     int64
-	// cost is about the memory that it holds.
-	cost float64
+	size     int64   // the decoded size of the rows
+	cost     float64 // about the memory that the group holds
 
-	chunks []*column.Chunk
-	left   atomic.Int64
+	chunks []*column.Chunk // set once built is closed
+	left   atomic.Int64    // how many chunks are not finished
 	built  chan struct{}
 }
 
+// A columnTask is one chunk to encode.
 type columnTask struct {
 	group  *sortedGroup
 	column int
 }
 
+// write merges the sorter's rows into the outputs. That counts as the second half of the job's progress.
 func (j *sortJob) write(ctx context.Context, sorter *sorting.Sorter) ([]Output, error) {
 	merge, err := sorter.Merge(ctx, j.Budget, j.memory)
 	if err != nil {
 		return nil, err
 	}
-	w := newBatchWriter(j, sorter)
+
+	w := newSortWriter(j, sorter)
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() error { return parallel(ctx, j.Budget.Threads(), w.encodeColumns) })
 	g.Go(func() (err error) {
@@ -67,43 +74,53 @@ func (j *sortJob) write(ctx context.Context, sorter *sorting.Sorter) ([]Output, 
 	return w.files.outputs, err
 }
 
-func newBatchWriter(j *sortJob, sorter *sorting.Sorter) *batchWriter {
+func newSortWriter(j *sortJob, sorter *sorting.Sorter) *sortWriter {
 	total, held, spilled := sorter.Size()
-	w := &batchWriter{
-		job: j, files: &sink{rewriter: &rewriter{Job: j.Job, layout: j.layout}, remaining: total}, total: total,
-		spilled: spilled, room: float64(min(j.memory/5, j.memory-held)),
-		limit: float64(j.Options.groupBytes.n),
-		tasks: make(chan columnTask, (1+j.Budget.Threads())*len(j.layout.Leaves)),
-	}
-	w.expect(j.Growth * j.keptBytes / float64(max(total, 1)))
+	room := float64(min(j.memory/5, j.memory-held))
 	if spilled {
-		w.room *= 2
+		room *= 2
 	}
-	for i := range j.layout.Leaves {
+
+	columns := len(j.layout.Leaves)
+	w := &sortWriter{
+		job:     j,
+		files:   &sink{rewriter: &rewriter{Job: j.Job, layout: j.layout}, remaining: total},
+		total:   total,
+		spilled: spilled,
+		room:    room,
+		limit:   float64(j.Options.groupBytes.n),
+		tasks:   make(chan columnTask, (1+j.Budget.Threads())*columns),
+	}
+	for i := range columns {
 		w.order = append(w.order, i)
 	}
+	w.expectRatio(j.Growth * j.keptBytes / float64(max(total, 1)))
 	return w
 }
 
-// expect sizes the next groups by a ratio of encoded to decoded size.
-func (w *batchWriter) expect(ratio float64) {
+// expectRatio sizes the next row groups by a ratio of encoded to decoded size.
+func (w *sortWriter) expectRatio(ratio float64) {
 	j := w.job
 	w.ratio = ratio
-	if rest := w.ratio * float64(w.files.remaining); j.TargetSize > 0 && float64(w.files.produced)+rest > float64(max(j.TargetSize, j.MaxSize)) {
-		// A file ends with a row group, so its size is as coarse as they are.
-		w.limit = min(w.limit, float64(j.TargetSize)/4)
+
+	expected := float64(w.files.produced) + ratio*float64(w.files.remaining)
+	severalFiles := j.TargetSize > 0 && expected > float64(max(j.TargetSize, j.MaxSize))
+	if severalFiles {
+		w.limit = min(w.limit, float64(j.TargetSize)/minGroupsPerFile)
 	}
 }
 
-func (w *batchWriter) drain(ctx context.Context, merge *sorting.Merge) error {
-	var (
-		queue []*sortedGroup
-		held  float64
-		spare = new(sorting.Batch)
-	)
+// drain cuts all rows into row groups, writes those in order, and ends the last file.
+func (w *sortWriter) drain(ctx context.Context, merge *sorting.Merge) error {
+	var queue []*sortedGroup // the groups that are being encoded
+	var held float64         // the sum of their costs
+	spare := new(sorting.Batch)
+
 	// The first group goes alone, to show how well the rows compress.
-	for depth := 1; merge.More() || len(queue) > 0; depth = 1 + w.job.Budget.Threads() {
-		for merge.More() && len(queue) < depth && (len(queue) < 2 || held <= w.room/2) {
+	maxQueue := 1
+	for merge.More() || len(queue) > 0 {
+		// There is always room for two groups, and for more while they are small.
+		for merge.More() && len(queue) < maxQueue && (len(queue) < 2 || held <= w.room/2) {
 			g, err := w.cut(ctx, merge, spare)
 			if err != nil {
 				return err
@@ -112,20 +129,22 @@ func (w *batchWriter) drain(ctx context.Context, merge *sorting.Merge) error {
 			held += g.cost
 			spare = new(sorting.Batch)
 		}
+
 		g := queue[0]
 		if err := w.finish(ctx, g); err != nil {
 			return err
 		}
 		queue = slices.Delete(queue, 0, 1)
-		held = held - g.cost
+		held -= g.cost
 		spare = g.batch
 		spare.Reset()
+		maxQueue = 1 + w.job.Budget.Threads()
 	}
 	return w.files.endFile()
 }
 
-// cut merges the next group into b, and starts it.
-func (w *batchWriter) cut(ctx context.Context, merge *sorting.Merge, b *sorting.Batch) (*sortedGroup, error) {
+// cut merges the rows of the next row group into b, and starts to encode them.
+func (w *sortWriter) cut(ctx context.Context, merge *sorting.Merge, b *sorting.Batch) (*sortedGroup, error) {
 	j := w.job
 	if err := j.Budget.Compute(ctx, func() error { return merge.Next(b, w.full) }); err != nil {
 		return nil, err
@@ -134,17 +153,26 @@ func (w *batchWriter) cut(ctx context.Context, merge *sorting.Merge, b *sorting.
 	if err != nil {
 		return nil, err
 	}
-	return g, j.Placed(b.Origins)
+	if err := j.Placed(b.Origins); err != nil {
+		return nil, err
+	}
+	return g, nil
 }
 
-// full reports whether rows of a decoded size make a group, by the estimate.
-func (w *batchWriter) full(rows, size int64) bool {
+// full reports whether so many rows, of a decoded size, are enough for a row group.
+func (w *sortWriter) full(rows, size int64) bool {
 	encoded := w.ratio * float64(size)
-	return encoded >= w.limit && rows >= minGroupRows || rows >= maxGroupRows || w.cost(rows, size) >= w.room/2 ||
-		rows >= groupRows && encoded >= groupBytes && !w.job.Options.groupBytes.set
+	if encoded >= w.limit && rows >= minGroupRows {
+		return true
+	}
+	if rows >= maxGroupRows || w.cost(rows, size) >= w.room/2 {
+		return true
+	}
+	return rows >= enoughGroupRows && encoded >= enoughGroupBytes && !w.job.Options.groupBytes.set
 }
 
-func (w *batchWriter) cost(rows, size int64) float64 {
+// cost estimates the memory of a row group of so many rows, of a decoded size.
+func (w *sortWriter) cost(rows, size int64) float64 {
 	cost := w.ratio*float64(size) + float64(rows*sorting.RowBytes)
 	if w.spilled {
 		cost += float64(size)
@@ -152,79 +180,108 @@ func (w *batchWriter) cost(rows, size int64) float64 {
 	return cost
 }
 
-func (w *batchWriter) start(ctx context.Context, b *sorting.Batch, from, to int) (*sortedGroup, error) {
-	g := &sortedGroup{batch: b, from: from, to: to, chunks: make([]*column.Chunk, len(w.order)), built: make(chan struct{})}
+// start queues the encoding of a batch's rows [from, to) as a row group.
+func (w *sortWriter) start(ctx context.Context, b *sorting.Batch, from, to int) (*sortedGroup, error) {
+	g := &sortedGroup{
+		batch:  b,
+		from:   from,
+		to:     to,
+		chunks: make([]*column.Chunk, len(w.order)),
+		built:  make(chan struct{}),
+	}
 	for _, size := range b.Sizes[from:to] {
 		g.size += int64(size)
 	}
 	g.cost = w.cost(int64(to-from), g.size)
 	g.left.Store(int64(len(w.order)))
+
 	for _, i := range w.order {
-		if err := send(ctx, w.tasks, columnTask{g, i}); err != nil {
+		if err := send(ctx, w.tasks, columnTask{group: g, column: i}); err != nil {
 			return nil, err
 		}
 	}
 	return g, nil
 }
 
-func (w *batchWriter) encodeColumns(ctx context.Context) error {
+// encodeColumns carries out tasks until there are no more. Each thread runs it.
+func (w *sortWriter) encodeColumns(ctx context.Context) error {
 	var (
 		encoder  column.Encoder
 		gatherer column.Gatherer
 	)
 	for {
 		t, err := receive(ctx, w.tasks)
-		if err != nil || t.group == nil {
+		if err != nil {
 			return err
 		}
-		g := t.group
-		leaf := &w.job.layout.Leaves[t.column]
-		err = w.job.Budget.Compute(ctx, func() (err error) {
-			encoder.Reset(leaf.Type, w.job.Options.settings(leaf))
-			if err := g.batch.Encode(ctx, &encoder, &gatherer, t.column, g.from, g.to); err != nil {
-				return err
-			}
-			g.chunks[t.column], err = encoder.Finish()
-			return err
+		if t.group == nil {
+			return nil
+		}
+
+		err = w.job.Budget.Compute(ctx, func() error {
+			return w.encodeColumn(ctx, t, &encoder, &gatherer)
 		})
 		if err != nil {
 			return err
 		}
-		if g.left.Add(-1) == 0 {
-			close(g.built)
+		if t.group.left.Add(-1) == 0 {
+			close(t.group.built)
 		}
 	}
 }
 
-// finish writes a group, or encodes it again in parts if it came out far too large.
-func (w *batchWriter) finish(ctx context.Context, g *sortedGroup) error {
+func (w *sortWriter) encodeColumn(ctx context.Context, t columnTask, e *column.Encoder, from *column.Gatherer) error {
+	g := t.group
+	leaf := &w.job.layout.Leaves[t.column]
+	e.Reset(leaf.Type, w.job.Options.settings(leaf))
+	if err := g.batch.Encode(ctx, e, from, t.column, g.from, g.to); err != nil {
+		return err
+	}
+
+	chunk, err := e.Finish()
+	if err != nil {
+		return err
+	}
+	g.chunks[t.column] = chunk
+	return nil
+}
+
+// finish waits for a row group and writes it. If it came out half again too large, it is encoded anew in parts.
+func (w *sortWriter) finish(ctx context.Context, g *sortedGroup) error {
 	if _, err := receive(ctx, g.built); err != nil {
 		return err
 	}
-	rows := g.to - g.from
+
+	// Later row groups learn from this one how large they will be, and which columns to begin with.
 	encoded := 0.0
 	for _, c := range g.chunks {
 		encoded += float64(c.Size)
 	}
-	w.expect(encoded / float64(g.size))
+	w.expectRatio(encoded / float64(g.size))
 	slices.SortStableFunc(w.order, func(a, b int) int { return cmp.Compare(g.chunks[b].Size, g.chunks[a].Size) })
-	if parts := min(int(encoded/w.limit+0.5), rows/minGroupRows); parts > 1 {
+
+	rows := g.to - g.from
+	parts := min(int(encoded/w.limit+0.5), rows/minGroupRows)
+	if parts > 1 {
 		g.chunks = nil
 		return w.split(ctx, g, parts)
 	}
-	w.files.consumed += g.size
-	w.files.remaining = w.files.remaining - g.size
-	if err := w.files.write(ctx, &unit{rows: int64(rows), chunks: g.chunks, paths: make([]Paths, len(g.chunks))}); err != nil {
+
+	w.files.consume(g.size)
+	if err := w.files.write(ctx, g.chunks, int64(rows)); err != nil {
 		return err
 	}
-	w.job.progress(scale(w.job.bytes/2, g.size, w.total))
+	w.job.progress(scale(w.job.inputBytes/2, g.size, w.total))
 	return nil
 }
 
-func (w *batchWriter) split(ctx context.Context, g *sortedGroup, parts int) error {
+// split encodes and writes the rows of g as several row groups.
+func (w *sortWriter) split(ctx context.Context, g *sortedGroup, parts int) error {
 	rows := g.to - g.from
 	for i := range parts {
-		part, err := w.start(ctx, g.batch, g.from+rows*i/parts, g.from+rows*(i+1)/parts)
+		from := g.from + rows*i/parts
+		to := g.from + rows*(i+1)/parts
+		part, err := w.start(ctx, g.batch, from, to)
 		if err != nil {
 			return err
 		}

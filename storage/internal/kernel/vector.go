@@ -11,23 +11,24 @@ import (
 	"github.com/sinter/sinter/storage/internal/kernel/layout"
 )
 
-// A Vector holds one top-level field of consecutive rows, as entries. Row i has
-// entry Codes[i], or entry i if Codes is nil.
+// A Vector holds one top-level field of consecutive rows, as a list of entries. Row i has entry Codes[i], or entry i
+// if Codes is nil. Codes are the indexes of a chunk's dictionary, so a query can work on each distinct value once.
 type Vector struct {
 	Codes []int32
-	// Dictionary is 0 if Codes is nil. Otherwise vectors with the same number have the same entries.
+	// Dictionary identifies the entries: vectors with the same number have the same ones. It is 0 if Codes is nil.
 	Dictionary uint64
-	// Entries counts the entries, and Nulls marks those that are NULL. It may be nil if no row is.
+	// Entries is the number of entries.
 	Entries int
-	Nulls   []bool
+	// Nulls marks the entries that are NULL. It may be nil if no row is.
+	Nulls []bool
 
 	// The field's type says which of these holds the entries; a nested field uses none.
 	Ints   []int64   // booleans, integers, dates, times, timestamps, and unscaled decimals of up to 18 digits
 	Floats []float64 // floats and doubles
 	Bytes  [][]byte  // strings, binaries, UUIDs, and wider decimals in big-endian two's complement
 
-	leaf   *layout.Leaf
-	nested []any
+	leaf   *layout.Leaf // nil for a nested field
+	nested []any        // the entries of a nested field
 }
 
 // Entry returns the entry of a row.
@@ -40,6 +41,7 @@ func (v *Vector) Entry(row int32) int32 {
 
 // Value returns an entry as a row would hold it. The caller may keep it.
 func (v *Vector) Value(entry int32) any {
+	// A number goes back to its stored form, from which the leaf makes the Go type of its field.
 	var stored [8]byte
 	switch {
 	case v.leaf == nil:
@@ -61,19 +63,25 @@ func (v *Vector) Value(entry int32) any {
 // Size estimates the bytes that the values of some rows take in memory.
 func (v *Vector) Size(rows []int32) int {
 	size := valueBytes * len(rows)
-	for i := 0; i < len(rows) && (v.Bytes != nil || v.nested != nil); i++ {
-		if v.Bytes != nil {
-			size += len(v.Bytes[v.Entry(rows[i])])
-		} else {
-			size += nestedSize(v.nested[rows[i]])
+	switch {
+	case v.Bytes != nil:
+		for _, row := range rows {
+			size += len(v.Bytes[v.Entry(row)])
+		}
+	case v.nested != nil:
+		for _, row := range rows {
+			size += nestedSize(v.nested[row])
 		}
 	}
 	return size
 }
 
-const valueBytes = 32 // an interface and what it points to
+// valueBytes is about the memory of an interface and of what it points to.
+const valueBytes = 32
 
-func nestedSize(v any) (size int) {
+// nestedSize estimates the memory of a value, with all that is in it.
+func nestedSize(v any) int {
+	size := 0
 	switch v := v.(type) {
 	case string:
 		size = len(v)
@@ -91,15 +99,21 @@ func nestedSize(v any) (size int) {
 	return valueBytes + size
 }
 
+// lastDictionary is the number that was last given out as a Vector.Dictionary.
 var lastDictionary atomic.Uint64
 
 // A vectorReader turns the entries of a top-level primitive field into vectors.
 type vectorReader struct {
 	cursor *leafCursor
-	// A chunk has at most one dictionary, to which coded adds an entry for NULL.
-	coded, plain     Vector
-	codes            []int32
-	nulls, nullEntry []bool
+	// plain is the vector of a page of values.
+	plain Vector
+	// coded is the vector of every page of indexes. Its entries are the chunk's one dictionary, and a last for NULL.
+	coded      Vector
+	codedNulls []bool // marks that last entry
+
+	// These are scratch space for rows of which some are NULL.
+	codes []int32
+	nulls []bool
 }
 
 // read takes n rows, which the cursor's batch must hold.
@@ -108,6 +122,7 @@ func (r *vectorReader) read(n int) *Vector {
 	b := &r.cursor.batch
 	from := c.value
 	defined := b.Defined(c.entry, c.entry+n)
+
 	var nulls []bool
 	if defined < n {
 		r.nulls = resize(r.nulls, n)
@@ -123,13 +138,16 @@ func (r *vectorReader) read(n int) *Vector {
 		r.plain.load(&b.Values, from, defined, n, nulls)
 		return &r.plain
 	}
+
 	v := &r.coded
 	if v.Dictionary == 0 {
 		size := b.Dictionary.Values().Len()
-		r.nullEntry = append(make([]bool, size, size+1), true)
-		v.load(b.Dictionary.Values(), 0, size, size+1, r.nullEntry)
+		r.codedNulls = make([]bool, size+1)
+		r.codedNulls[size] = true
+		v.load(b.Dictionary.Values(), 0, size, size+1, r.codedNulls)
 		v.Dictionary = lastDictionary.Add(1)
 	}
+
 	v.Codes = b.Indexes[from : from+defined]
 	v.Nulls = nil
 	if nulls != nil {
@@ -137,12 +155,12 @@ func (r *vectorReader) read(n int) *Vector {
 		copy(r.codes, v.Codes)
 		spread(r.codes, defined, nulls, int32(v.Entries-1))
 		v.Codes = r.codes
-		v.Nulls = r.nullEntry
+		v.Nulls = r.codedNulls
 	}
 	return v
 }
 
-// load makes n entries of the defined values that begin at from, and of NULLs.
+// load gives v n entries. Those that nulls marks are NULL, and the others are the defined values that begin at from.
 func (v *Vector) load(values *column.Values, from, defined, n int, nulls []bool) {
 	v.Entries = n
 	v.Nulls = nulls
@@ -164,7 +182,8 @@ func (v *Vector) load(values *column.Values, from, defined, n int, nulls []bool)
 	}
 }
 
-// spread moves the first defined values of s apart, to leave room for the NULLs.
+// spread moves the first defined values of s to their rows, and puts null in the rows that nulls marks. It works
+// backwards, so that it overwrites no value before it has moved it.
 func spread[T any](s []T, defined int, nulls []bool, null T) {
 	for i := len(s) - 1; i >= defined; i-- {
 		if nulls[i] {
@@ -176,4 +195,5 @@ func spread[T any](s []T, defined int, nulls []bool, null T) {
 	}
 }
 
+// resize returns s with length n and unspecified contents.
 func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

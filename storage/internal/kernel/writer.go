@@ -12,35 +12,43 @@ import (
 	"github.com/sinter/sinter/storage/internal/kernel/layout"
 )
 
-// stageBytes is how much of shredded rows a Writer gathers before encoding it.
+// stageBytes is how many bytes of entries a Writer gathers before it encodes them.
 const stageBytes = 32 << 10
 
 var errClosed = errors.New("the Parquet file is closed")
 
-// A Writer encodes rows as one file. Its memory grows with what is written, up
-// to one row group, so that many can be open at once.
+// A Writer encodes rows as one file. Its memory grows with what is written, up to one row group, so that many can be
+// open at once.
+//
+// It first shreds a row, which is Parquet's word for splitting it into the entries of each leaf. Those are staged
+// until there are enough to encode.
 type Writer struct {
 	opts     Options
 	layout   *layout.Layout
 	out      *output
-	columns  []stagedColumn
-	rows     int64 // in the open row group
-	staged   int   // bytes
-	value    []byte
-	err      error
+	columns  []stagedColumn // one for each leaf
+	rows     int64          // the rows in the open row group
+	staged   int            // the bytes in columns that are not encoded yet
 	encoding encodingSizes
+	value    []byte // scratch space
+	err      error
 }
 
-// encodingSizes are those of the encoders, as of the last time they were fed.
-type encodingSizes struct{ finished, open, memory int64 }
+// encodingSizes are the sums over a Writer's encoders, as of the last time that they were fed.
+type encodingSizes struct {
+	finished int64 // the bytes of finished pages
+	open     int64 // the bytes that are not compressed yet
+	memory   int64
+}
 
 // A stagedColumn holds a leaf's entries until their rows are known to be valid.
 type stagedColumn struct {
 	rep, def []byte
 	values   column.Values
-	// The lengths of def and values after the last valid row.
-	validEntries, validValues int
-	encoder                   column.Encoder
+	// These are the lengths of def and values after the last valid row.
+	validEntries int
+	validValues  int
+	encoder      column.Encoder
 }
 
 // NewWriter starts a file on w, which it does not close.
@@ -49,7 +57,12 @@ func NewWriter(w io.Writer, schema *iceberg.Schema, opts Options) (*Writer, erro
 	if err != nil {
 		return nil, err
 	}
-	wr := &Writer{opts: opts, layout: l, out: newOutput(w, l, &opts), columns: make([]stagedColumn, len(l.Leaves))}
+	wr := &Writer{
+		opts:    opts,
+		layout:  l,
+		out:     newOutput(w, l, &opts),
+		columns: make([]stagedColumn, len(l.Leaves)),
+	}
 	wr.startGroup()
 	return wr, nil
 }
@@ -71,22 +84,20 @@ func (w *Writer) Write(row []any) error {
 	if w.err != nil {
 		return w.err
 	}
-	err := w.shredFields(w.layout.Fields, row, 0, "a row")
+	if err := w.shredFields(w.layout.Fields, row, 0, "a row"); err != nil {
+		w.dropPartialRow()
+		return err
+	}
+
+	w.rows++
 	w.staged = 0
 	for i := range w.columns {
 		c := &w.columns[i]
-		if err != nil {
-			c.rep = c.rep[:c.validEntries]
-			c.def = c.def[:c.validEntries]
-			c.values.Truncate(c.validValues)
-		}
-		c.validEntries, c.validValues = len(c.def), c.values.Len()
+		c.validEntries = len(c.def)
+		c.validValues = c.values.Len()
 		w.staged += len(c.def) + c.values.Size()
 	}
-	if err != nil {
-		return err
-	}
-	w.rows++
+
 	if w.staged >= min(stageBytes, w.opts.groupBytes.n/4) {
 		w.err = w.encode()
 	}
@@ -96,6 +107,17 @@ func (w *Writer) Write(row []any) error {
 	return w.err
 }
 
+// dropPartialRow removes what has been staged of a row that turned out to be invalid.
+func (w *Writer) dropPartialRow() {
+	for i := range w.columns {
+		c := &w.columns[i]
+		c.rep = c.rep[:c.validEntries]
+		c.def = c.def[:c.validEntries]
+		c.values.Truncate(c.validValues)
+	}
+}
+
+// shredFields stages one value for each field. what names their struct in an error.
 func (w *Writer) shredFields(fields []*layout.Node, values []any, rep byte, what string) error {
 	if len(values) != len(fields) {
 		return fault.Errorf(fault.ErrInvalid, "%s needs %d values, but has %d", what, len(fields), len(values))
@@ -108,7 +130,7 @@ func (w *Writer) shredFields(fields []*layout.Node, values []any, rep byte, what
 	return nil
 }
 
-// shred stages the entries of one value, the first of them at level rep.
+// shred stages the entries of one value. rep is the repetition level of the first of them in each leaf.
 func (w *Writer) shred(n *layout.Node, value any, rep byte) error {
 	if value == nil {
 		if n.Field.Required {
@@ -120,6 +142,7 @@ func (w *Writer) shred(n *layout.Node, value any, rep byte) error {
 	if n.Kind == layout.Primitive && n.First < n.End {
 		return w.shredLeaf(n, value, rep)
 	}
+
 	switch v := value.(type) {
 	case []any:
 		if n.Kind == layout.Struct {
@@ -136,6 +159,7 @@ func (w *Writer) shred(n *layout.Node, value any, rep byte) error {
 	return fault.Errorf(fault.ErrInvalid, "column %s: a %T value does not fit type %s", n.Name, value, n.Field.Type)
 }
 
+// shredItems stages a list or map of count items. item returns an element, or a key and its value.
 func (w *Writer) shredItems(n *layout.Node, count int, rep byte, item func(int) []any) error {
 	if count == 0 {
 		w.stageLevels(n, rep, n.Def)
@@ -144,13 +168,15 @@ func (w *Writer) shredItems(n *layout.Node, count int, rep byte, item func(int) 
 		if err := w.shredFields(n.Children, item(i), rep, n.Name); err != nil {
 			return err
 		}
-		rep = n.Rep + 1
+		rep = n.Rep + 1 // The later items go on with the same list.
 	}
 	return nil
 }
 
-func (w *Writer) shredLeaf(n *layout.Node, value any, rep byte) (err error) {
-	if w.value, err = w.layout.Leaves[n.First].AppendValue(w.value[:0], value); err != nil {
+func (w *Writer) shredLeaf(n *layout.Node, value any, rep byte) error {
+	var err error
+	w.value, err = w.layout.Leaves[n.First].AppendValue(w.value[:0], value)
+	if err != nil {
 		return fmt.Errorf("column %s: %w", n.Name, err)
 	}
 	w.columns[n.First].values.Append(w.value)
@@ -184,6 +210,7 @@ func (w *Writer) encode() error {
 		if err := c.encoder.Write(&b); err != nil {
 			return err
 		}
+
 		c.rep = c.rep[:0]
 		c.def = c.def[:0]
 		c.validEntries = 0
@@ -206,13 +233,16 @@ func (w *Writer) flush() error {
 	if err := w.encode(); err != nil {
 		return err
 	}
+
 	chunks := make([]*column.Chunk, len(w.columns))
 	for i := range w.columns {
-		var err error
-		if chunks[i], err = w.columns[i].encoder.Finish(); err != nil {
+		chunk, err := w.columns[i].encoder.Finish()
+		if err != nil {
 			return err
 		}
+		chunks[i] = chunk
 	}
+
 	err := w.out.addGroup(chunks, w.rows)
 	w.startGroup()
 	return err

@@ -149,7 +149,8 @@ func (f *framer) search(src []byte, from int) []byte {
 func (m *matcher) remember(v uint64, at int) (long, short int) {
 	l := &m.long[uint16(longHash(v)&m.longMask)]
 	s := &m.short[shortHash(v)]
-	long, short = int(*l), int(*s)
+	long = int(*l)
+	short = int(*s)
 	*l = uint32(at)
 	*s = uint32(at)
 	return long, short

@@ -146,7 +146,10 @@ func (s *sequences) appendTo(dst []byte) []byte {
 			w = w.flush(out)
 		}
 		w = w.put(q.extra, q.extraWidth).flush(out)
-		offset, match, literal = nextOffset, nextMatch, nextLiteral
+
+		offset = nextOffset
+		match = nextMatch
+		literal = nextLiteral
 	}
 
 	// The states in which the encoder ends are those in which the decoder starts.
