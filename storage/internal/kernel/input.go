@@ -78,7 +78,7 @@ func openInput(ctx context.Context, src *Source, wholeBytes int64) (*input, erro
 
 	file, err := src.Open(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("open %s: %w", src.Path, err)
+		return nil, err
 	}
 	in.file = file
 	if err := in.readTail(wholeBytes); err != nil {

@@ -20,6 +20,7 @@ type Source struct {
 	Size int64
 	// Rows is the record count. A file whose footer disagrees is damaged.
 	Rows int64
+	// Open's error is passed on as it is, so it should say what could not be opened.
 	Open func(ctx context.Context) (File, error)
 	// Remote says that the file is in an object store, where a request costs far more than its bytes.
 	Remote bool
