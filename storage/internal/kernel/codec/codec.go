@@ -81,8 +81,10 @@ type zstdCompressor struct {
 	encoders sync.Pool
 }
 
+// CompressionCodec implements Compressor.
 func (*zstdCompressor) CompressionCodec() format.CompressionCodec { return format.Zstd }
 
+// Encode implements Compressor.
 func (c *zstdCompressor) Encode(dst, src []byte) ([]byte, error) {
 	// The library does better on tiny pages, for which it has ready-made tables, and can slide a window over
 	// huge ones.
@@ -212,7 +214,8 @@ func gunzip(dst, src []byte, size int) ([]byte, error) {
 	return readLimited(dst, r, size)
 }
 
-// drain appends to dst what r yields. It stops one byte after size, so that the caller can tell if there is too much.
+// readLimited appends to dst what r yields. It stops one byte after size, so that the caller can tell if there is
+// too much.
 func readLimited(dst []byte, r io.Reader, size int) ([]byte, error) {
 	buf := bytes.NewBuffer(slices.Grow(dst, min(size, trustedSize)+bytes.MinRead))
 	_, err := buf.ReadFrom(io.LimitReader(r, int64(size)+1))
