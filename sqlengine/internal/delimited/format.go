@@ -17,20 +17,24 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// A Format is what a LOAD DATA statement says of its file. What is empty or nil was left out.
+// A Format is what a LOAD DATA statement says of its file. A field that is empty or nil was left
+// out of the statement, and the reader finds it out from the file.
 type Format struct {
-	Charset       string
-	Separator     string
-	Quote, Escape *string // one byte, or empty for none
-	LineEnd       string
-	Prefix        string
-	Ignore        int // lines at the start
+	Charset   string  // CHARACTER SET
+	Separator string  // FIELDS TERMINATED BY
+	Quote     *string // ENCLOSED BY: one byte, or empty for none
+	Escape    *string // ESCAPED BY: one byte, or empty for none
+	LineEnd   string  // LINES TERMINATED BY
+	Prefix    string  // LINES STARTING BY
+	Ignore    int     // IGNORE n LINES
 }
 
 // charsets gives the standard names of those character sets that MySQL names differently.
 var charsets = map[string]string{
-	"latin1": "windows-1252", "latin7": "iso-8859-13", "utf16": "utf-16be", "ucs2": "utf-16be", "utf16le": "utf-16le", "cp932": "shift_jis",
-	"ujis": "euc-jp", "euckr": "euc-kr", "koi8r": "koi8-r", "koi8u": "koi8-u", "macroman": "macintosh", "tis620": "tis-620",
+	"latin1": "windows-1252", "latin7": "iso-8859-13", "macroman": "macintosh",
+	"utf16": "utf-16be", "ucs2": "utf-16be", "utf16le": "utf-16le",
+	"cp932": "shift_jis", "ujis": "euc-jp", "euckr": "euc-kr",
+	"koi8r": "koi8-r", "koi8u": "koi8-u", "tis620": "tis-620",
 }
 
 func (f Format) encoding() (encoding.Encoding, error) {
@@ -40,7 +44,8 @@ func (f Format) encoding() (encoding.Encoding, error) {
 	}
 	e, err := htmlindex.Get(cmp.Or(charsets[name], name))
 	if err != nil {
-		return nil, fmt.Errorf("the character set %q is not known; try utf8mb4, latin1, utf16le or a name such as cp1250", f.Charset)
+		return nil, fmt.Errorf("the character set %q is not known; "+
+			"try utf8mb4, latin1, utf16le or a name such as cp1250", f.Charset)
 	}
 	return e, nil
 }
@@ -52,19 +57,19 @@ func (f Format) Check() error {
 			return errors.New("ENCLOSED BY and ESCAPED BY take one ASCII character, or none")
 		}
 	}
-	if max(len(f.Separator), len(f.LineEnd), len(f.Prefix)) > maxMark {
-		return fmt.Errorf("TERMINATED BY and STARTING BY take at most %d bytes", maxMark)
+	if max(len(f.Separator), len(f.LineEnd), len(f.Prefix)) > maxTerminator {
+		return fmt.Errorf("TERMINATED BY and STARTING BY take at most %d bytes", maxTerminator)
 	}
 	_, err := f.encoding()
 	return err
 }
 
 const (
-	sampleSize = 64 << 10 // of the start of a file, from which its format is found out
-	maxMark    = 255
+	sampleSize    = 64 << 10 // how much of the start of a file serves to find out its format
+	maxTerminator = 255      // the longest separator, line end or prefix, in bytes
 )
 
-// separatorLine is how a file tells Excel its separator.
+// separatorLine matches the first line, such as "sep=;", by which a file tells Excel its separator.
 var separatorLine = regexp.MustCompile(`(?i)^"?sep=([^\r\n])"?[,;\t]*(\r\n|\n|\r)`)
 
 // open returns a scanner for a file whose records should have width fields.
@@ -73,21 +78,27 @@ func (f Format) open(file io.Reader, width int) (*scanner, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &scanner{in: bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(e.NewDecoder())), sampleSize), line: 1}
+	decoded := transform.NewReader(file, unicode.BOMOverride(e.NewDecoder()))
+	s := &scanner{in: bufio.NewReaderSize(decoded, sampleSize), line: 1}
+
 	if m := separatorLine.FindSubmatch(s.peek(sampleSize)); m != nil {
 		f.Separator = string(m[1])
 		s.accept(string(m[0]))
 		s.line++
 	}
+
 	sample := s.peek(sampleSize)
 	if s.err != nil {
 		return nil, s.err
 	}
-	if head := sample[:min(len(sample), 4)]; len(head) == 4 && (head[0]|head[2] == 0 || head[1]|head[3] == 0) || bytes.HasPrefix(head, []byte("PK\x03\x04")) {
-		return nil, errors.New("the file is not UTF-8 text; save it as CSV or, if it is UTF-16, add CHARACTER SET utf16le")
+	if looksLikeUTF16(sample) || bytes.HasPrefix(sample, []byte(zipMagic)) {
+		return nil, errors.New("the file is not UTF-8 text; " +
+			"save it as CSV or, if it is UTF-16, add CHARACTER SET utf16le")
 	}
+
 	if f.Separator == "" {
-		if f.Separator, err = f.findSeparator(sample, width); err != nil {
+		f.Separator, err = f.findSeparator(sample, width)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -95,14 +106,31 @@ func (f Format) open(file io.Reader, width int) (*scanner, error) {
 	return s, nil
 }
 
+// zipMagic starts a ZIP archive, such as an Excel workbook.
+const zipMagic = "PK\x03\x04"
+
+// looksLikeUTF16 reports whether every other one of the first four bytes is zero.
+func looksLikeUTF16(sample []byte) bool {
+	if len(sample) < 4 {
+		return false
+	}
+	bigEndian := sample[0] == 0 && sample[2] == 0
+	littleEndian := sample[1] == 0 && sample[3] == 0
+	return bigEndian || littleEndian
+}
+
+// dialect fills in what the format leaves out, except for the separator.
 func (f Format) dialect(sample []byte) dialect {
 	d := dialect{separator: f.Separator, prefix: f.Prefix, lineEnds: []string{f.LineEnd}}
+
+	// Any of the usual line ends stands for them all. A lone \r counts only if it is asked for or comes first.
 	if slices.Contains([]string{"", "\n", "\r\n", "\r"}, f.LineEnd) {
 		d.lineEnds = []string{"\r\r\n", "\r\n", "\n"}
-		if i := bytes.IndexAny(sample, "\r\n"); f.LineEnd == "\r" || i >= 0 && sample[i] == '\r' && !bytes.HasPrefix(bytes.TrimLeft(sample[i:], "\r"), []byte("\n")) {
+		if f.LineEnd == "\r" || firstLineEndsInCR(sample) {
 			d.lineEnds = append(d.lineEnds, "\r")
 		}
 	}
+
 	if f.Quote != nil {
 		d.quote = *f.Quote
 	} else if f.Separator != "\t" {
@@ -114,6 +142,16 @@ func (f Format) dialect(sample []byte) dialect {
 	return d
 }
 
+// firstLineEndsInCR reports whether the first line ends in \r without a \n, as on the classic Mac OS.
+func firstLineEndsInCR(sample []byte) bool {
+	i := bytes.IndexAny(sample, "\r\n")
+	if i < 0 {
+		return false
+	}
+	after := bytes.TrimLeft(sample[i:], "\r")
+	return !bytes.HasPrefix(after, []byte("\n"))
+}
+
 // findSeparator returns the separator that splits most of the first records into
 // width fields. A tab, which is MySQL's default, wins a tie.
 func (f Format) findSeparator(sample []byte, width int) (string, error) {
@@ -121,38 +159,44 @@ func (f Format) findSeparator(sample []byte, width int) (string, error) {
 	best := tab
 	rival := ""
 	bestScore := 0
-	for _, f.Separator = range []string{tab, ",", ";", "|"} {
-		switch score := f.score(sample, width); {
+	for _, separator := range []string{tab, ",", ";", "|"} {
+		score := f.score(separator, sample, width)
+		switch {
 		case score > bestScore:
-			best = f.Separator
+			best = separator
 			rival = ""
 			bestScore = score
 		case score == bestScore && best != tab:
-			rival = f.Separator
+			rival = separator
 		}
 	}
 	if rival != "" {
 		return "", fmt.Errorf("both %q and %q could be the separator; say which with FIELDS TERMINATED BY", best, rival)
 	}
-	f.Separator = best + " "
-	if best != tab && f.score(sample, width) >= bestScore {
-		return f.Separator, nil // As people type it.
+
+	// People who type a file by hand put a space after each separator.
+	if best != tab && f.score(best+" ", sample, width) >= bestScore {
+		return best + " ", nil
 	}
 	return best, nil
 }
 
-func (f Format) score(sample []byte, width int) (score int) {
+// score rates how well a separator splits the first records into width fields.
+func (f Format) score(separator string, sample []byte, width int) int {
 	const records = 20
+	f.Separator = separator
 	s := &scanner{in: bufio.NewReader(bytes.NewReader(sample)), dialect: f.dialect(sample)}
+
+	score := 0
 	for range min(f.Ignore, sampleSize) + records {
 		fields, _, err := s.record()
 		switch {
 		case errors.Is(err, io.EOF):
 			return score
 		case len(trim(fields, width)) == width && !allBlank(fields):
-			score += sampleSize
-		case len(fields) > 1 && width > 1: // It gives the clearest error.
-			score++
+			score += sampleSize // One record that fits outweighs all that do not.
+		case len(fields) > 1 && width > 1:
+			score++ // If no separator fits, one that splits the records at all gives the clearest error.
 		}
 	}
 	return score

@@ -18,25 +18,31 @@ type Field struct {
 	Null   bool
 }
 
-func (f Field) blank() bool { return !f.Null && !f.Quoted && strings.TrimSpace(f.Text) == "" }
+func (f Field) blank() bool {
+	return !f.Null && !f.Quoted && strings.TrimSpace(f.Text) == ""
+}
 
-// A scanner splits text into records, in a format that has nothing left to find out.
+// A scanner splits text into records.
 type scanner struct {
-	in *bufio.Reader
 	dialect
-	line int // the one being read
-	size int // of the record so far
-	text []byte
-	err  error // of in
+
+	in   *bufio.Reader
+	line int    // the line being read
+	size int    // the bytes of the record so far
+	text []byte // the field so far
+	err  error  // the first error of in, or that a record is too long
 }
 
+// A dialect is a Format with nothing left to find out.
 type dialect struct {
-	separator, prefix string
-	quote, escape     string   // one byte, or empty
-	lineEnds          []string // the longest first
+	separator string
+	prefix    string
+	quote     string   // one byte, or empty
+	escape    string   // one byte, or empty
+	lineEnds  []string // the longest first
 }
 
-// accept consumes s, if it comes next and is not empty.
+// accept consumes text, if it comes next and is not empty.
 func (s *scanner) accept(text string) bool {
 	if text == "" || !s.at(text[:1]) || !s.at(text) {
 		return false
@@ -57,6 +63,7 @@ func (s *scanner) peek(n int) []byte {
 
 func (s *scanner) ended() bool { return len(s.peek(1)) == 0 || s.err != nil }
 
+// acceptLineEnd consumes a line end, if one comes next. The end of the file counts as one.
 func (s *scanner) acceptLineEnd() bool {
 	for _, end := range s.lineEnds {
 		if s.accept(end) {
@@ -80,7 +87,9 @@ func (s *scanner) take() byte {
 
 // record returns the next record and its first line, or io.EOF.
 func (s *scanner) record() (fields []Field, line int, err error) {
-	for s.size = 0; s.prefix != "" && !s.ended() && !s.accept(s.prefix); {
+	s.size = 0
+	// As in MySQL, everything before the prefix is skipped, and so are lines without it.
+	for s.prefix != "" && !s.ended() && !s.accept(s.prefix) {
 		if !s.acceptLineEnd() {
 			s.take()
 		}
@@ -89,6 +98,7 @@ func (s *scanner) record() (fields []Field, line int, err error) {
 	if s.ended() && s.err == nil {
 		return nil, line, io.EOF
 	}
+
 	for more := true; more; {
 		var f Field
 		f, more, err = s.field()
@@ -98,7 +108,7 @@ func (s *scanner) record() (fields []Field, line int, err error) {
 		if err != nil {
 			return nil, line, err
 		}
-		const fieldCost = 32
+		const fieldCost = 32 // about what a Field takes beside its text
 		fields = append(fields, f)
 		s.size += fieldCost
 		if s.size > maxRecord {
@@ -107,6 +117,9 @@ func (s *scanner) record() (fields []Field, line int, err error) {
 	}
 	return fields, line, nil
 }
+
+var errTextAfterQuote = errors.New(`text follows a closing quote; ` +
+	`double the quotes within a field or, if they are written \", add FIELDS ESCAPED BY '\\'`)
 
 // field reads a field and what ends it, and reports whether another follows.
 func (s *scanner) field() (f Field, more bool, err error) {
@@ -117,27 +130,27 @@ func (s *scanner) field() (f Field, more bool, err error) {
 			return f, false, err
 		}
 	}
-	for !s.acceptLineEnd() {
+
+	for !more && !s.acceptLineEnd() {
 		switch {
 		case s.accept(s.separator):
 			more = true
 		case f.Quoted:
-			return f, false, errors.New(`text follows a closing quote; double the quotes within a field or, if they are written \", add FIELDS ESCAPED BY '\\'`)
+			return f, false, errTextAfterQuote
 		case s.accept(s.escape):
 			f.Null = len(s.text) == 0 && s.at("N")
 			s.escaped()
 		default:
 			s.take()
 		}
-		if more {
-			break
-		}
 	}
+
 	f.Text = string(s.text)
-	f.Null = f.Null && f.Text == "N"
+	f.Null = f.Null && f.Text == "N" // \N is NULL only if it is the whole field.
 	return f, more, nil
 }
 
+// quoted reads a field up to and including its closing quote. A doubled quote stands for one.
 func (s *scanner) quoted() error {
 	for !s.ended() {
 		switch {
@@ -157,6 +170,7 @@ func (s *scanner) quoted() error {
 
 var escapes = map[byte]byte{'0': 0, 'b': '\b', 'n': '\n', 'r': '\r', 't': '\t', 'Z': 0x1a}
 
+// escaped reads the byte after an escape character.
 func (s *scanner) escaped() {
 	if s.ended() {
 		s.text = append(s.text, s.escape...)
