@@ -3,6 +3,9 @@
 // go-mysql-server's version loads every table of every database to answer any
 // question, and fails if one of them is broken. This one loads a table only if
 // the query's filter admits its name and the query reads more than that name.
+//
+// It keeps go-mysql-server's list of tables and their columns, and gives some of those tables a
+// reader of its own. An analyzer rule (narrow.go) tells each table which names the query asks for.
 package infoschema
 
 import (
@@ -18,7 +21,7 @@ import (
 // engine is the name of the one storage engine.
 const engine = "Iceberg"
 
-// absent lists what Iceberg does not have. The engine would load every table to find none.
+// absent lists the tables about things that Iceberg lacks. The engine would load every table to find none.
 var absent = []string{
 	builtin.CheckConstraintsTableName, builtin.ColumnStatisticsTableName, builtin.ColumnsExtensionsTableName,
 	builtin.InnoDBTempTableInfoName, builtin.KeyColumnUsageTableName, builtin.ReferentialConstraintsTableName,
@@ -27,13 +30,13 @@ var absent = []string{
 }
 
 type database struct {
-	sql.Database // go-mysql-server's, which has the columns of each table
-	readers      map[string]reader
+	sql.Database                   // go-mysql-server's, which has the columns of each table
+	readers      map[string]reader // for the tables that this package answers, by name
 }
 
 // New returns the database. typeOf gives the SQL type of a procedure's parameter.
 func New(registry procedures.Registry, typeOf func(procedures.Type) sql.Type) sql.Database {
-	r := routines{registry, typeOf}
+	r := routines{registry: registry, typeOf: typeOf}
 	readers := map[string]reader{
 		builtin.TablesTableName:      readTables,
 		builtin.ColumnsTableName:     readColumns,
@@ -63,7 +66,8 @@ func (d *database) GetTableInsensitive(ctx *sql.Context, name string) (sql.Table
 		return &table{name: t.Name(), columns: t.Schema(ctx), read: read}, true, nil
 	}
 	if shared, ok := t.(*builtin.InformationSchemaTable); ok {
-		return new(*shared), true, nil // The engine writes to it, from every session at once.
+		// The engine writes to the table from every session at once, so each gets a copy.
+		return new(*shared), true, nil
 	}
 	return t, true, nil
 }

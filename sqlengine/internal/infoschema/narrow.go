@@ -15,25 +15,29 @@ import (
 	"github.com/sinter/sinter/sqlengine/internal/tables"
 )
 
-const narrowRule analyzer.RuleId = 11000 // beyond the engine's rules and those of tables and repair
+// narrowRule is an id beyond those of the engine's rules, and of those in packages tables and repair.
+const narrowRule analyzer.RuleId = 11000
 
-// nameColumns make the row on which a table's filters are tried.
+// nameColumns are the columns of the row on which a table's filters are evaluated.
 var nameColumns = []string{"TABLE_SCHEMA", "TABLE_NAME"}
 
 // InstallRule makes every analyzer that is built later tell this package's
 // tables which names a query asks for.
 var InstallRule = sync.OnceFunc(func() {
-	apply := func(ctx *sql.Context, _ *analyzer.Analyzer, n sql.Node, _ *plan.Scope, _ analyzer.RuleSelector, _ *sql.QueryFlags,
-	) (sql.Node, transform.TreeIdentity, error) {
-		if show, ok := n.(*plan.ShowVariables); ok && reads(ctx, show.Filter, "value") {
-			// The engine would try a condition on the value with a row that has only the name.
-			all := plan.NewShowVariables(expression.NewLiteral(true, types.Boolean), show.Global)
-			return plan.NewFilter(ctx, show.Filter, all), transform.NewTree, nil
-		}
-		return transform.NodeWithOpaque(ctx, n, tables.Inform(narrow))
-	}
-	analyzer.OnceAfterAll = slices.Insert(analyzer.OnceAfterAll, 0, analyzer.Rule{Id: narrowRule, Apply: apply})
+	rule := analyzer.Rule{Id: narrowRule, Apply: applyNarrowRule}
+	analyzer.OnceAfterAll = slices.Insert(analyzer.OnceAfterAll, 0, rule)
 })
+
+func applyNarrowRule(
+	ctx *sql.Context, _ *analyzer.Analyzer, n sql.Node, _ *plan.Scope, _ analyzer.RuleSelector, _ *sql.QueryFlags,
+) (sql.Node, transform.TreeIdentity, error) {
+	if show, ok := n.(*plan.ShowVariables); ok && reads(ctx, show.Filter, "value") {
+		// The engine would evaluate a condition on a variable's value with a row that has only its name.
+		all := plan.NewShowVariables(expression.NewLiteral(true, types.Boolean), show.Global)
+		return plan.NewFilter(ctx, show.Filter, all), transform.NewTree, nil
+	}
+	return transform.NodeWithOpaque(ctx, n, tables.Inform(narrow))
+}
 
 // narrow copies a filter's conditions on names to a table.
 func narrow(ctx *sql.Context, t *table, filter sql.Expression, own sql.ColSet) sql.Table {
@@ -49,42 +53,70 @@ func narrow(ctx *sql.Context, t *table, filter sql.Expression, own sql.ColSet) s
 
 // bindToNames rewrites a condition for a row of nameColumns, if it depends on nothing else.
 func bindToNames(ctx *sql.Context, condition sql.Expression, own sql.ColSet) (sql.Expression, bool) {
-	ok := true
-	bound, _, err := transform.Expr(ctx, condition, func(_ *sql.Context, e sql.Expression) (sql.Expression, transform.TreeIdentity, error) {
-		switch e := e.(type) {
-		case *expression.GetField:
-			i := slices.Index(nameColumns, strings.ToUpper(e.Name()))
-			ok = ok && i >= 0 && own.Contains(e.Id())
-			return e.WithIndex(i), transform.NewTree, nil
-		case *plan.Subquery, *expression.UserVar:
-			ok = false
-		case sql.NonDeterministicExpression:
-			// DATABASE() counts as one, but cannot change within a statement.
-			f, isFunction := e.(sql.FunctionExpression)
-			ok = ok && (!e.IsNonDeterministic() || isFunction && f.FunctionName() == "database")
+	if transform.InspectExpr(ctx, condition, needsMoreThanNames(own)) {
+		return nil, false
+	}
+
+	bind := func(_ *sql.Context, e sql.Expression) (sql.Expression, transform.TreeIdentity, error) {
+		if field, ok := e.(*expression.GetField); ok {
+			return field.WithIndex(nameIndex(field)), transform.NewTree, nil
 		}
 		return e, transform.SameTree, nil
-	})
-	return bound, ok && err == nil
+	}
+	bound, _, err := transform.Expr(ctx, condition, bind)
+	return bound, err == nil
 }
 
+// needsMoreThanNames returns a test for a node of an expression that a row of nameColumns cannot
+// decide. The set own has the ids of the table's columns.
+func needsMoreThanNames(own sql.ColSet) func(*sql.Context, sql.Expression) bool {
+	return func(_ *sql.Context, e sql.Expression) bool {
+		switch e := e.(type) {
+		case *expression.GetField:
+			return nameIndex(e) < 0 || !own.Contains(e.Id())
+		case *plan.Subquery, *expression.UserVar:
+			return true
+		case sql.NonDeterministicExpression:
+			// DATABASE() counts as non-deterministic, but cannot change within a statement.
+			f, isFunction := e.(sql.FunctionExpression)
+			isDatabase := isFunction && f.FunctionName() == "database"
+			return e.IsNonDeterministic() && !isDatabase
+		default:
+			return false
+		}
+	}
+}
+
+// nameIndex returns the place of a column among nameColumns, or -1.
+func nameIndex(field *expression.GetField) int {
+	return slices.Index(nameColumns, strings.ToUpper(field.Name()))
+}
+
+// reads reports whether e, which may be nil, reads a column of that name.
 func reads(ctx *sql.Context, e sql.Expression, column string) bool {
-	return e != nil && transform.InspectExpr(ctx, e, func(_ *sql.Context, e sql.Expression) bool {
+	if e == nil {
+		return false
+	}
+	return transform.InspectExpr(ctx, e, func(_ *sql.Context, e sql.Expression) bool {
 		field, ok := e.(*expression.GetField)
 		return ok && strings.EqualFold(field.Name(), column)
 	})
 }
 
 // admits reports whether the query may want a database, or a table of one.
+// It takes the database's name, and then perhaps the table's.
 func (t *table) admits(ctx *sql.Context, names ...any) bool {
-	return !slices.ContainsFunc(t.filters, func(filter sql.Expression) bool {
+	for _, filter := range t.filters {
 		if len(names) == 1 && reads(ctx, filter, "table_name") {
+			continue
+		}
+		// An error admits the name. The query's own filter will meet the same error, and report it.
+		result, err := sql.EvaluateCondition(ctx, filter, names)
+		if err == nil && !sql.IsTrue(result) {
 			return false
 		}
-		// The filter above will meet the same error, and report it.
-		result, err := sql.EvaluateCondition(ctx, filter, names)
-		return err == nil && !sql.IsTrue(result)
-	})
+	}
+	return true
 }
 
 // eachTable visits the tables whose names the query admits.

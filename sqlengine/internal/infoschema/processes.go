@@ -6,31 +6,42 @@ import (
 	"github.com/dolthub/go-mysql-server/sql/rowexec"
 )
 
-// processes returns the rows of SHOW PROCESSLIST. The name of a process's progress
-// is its whole state: go-mysql-server would add line breaks and a count of partitions.
-func processes(ctx *sql.Context) (rows []sql.Row) {
+// processColumns are the columns of SHOW PROCESSLIST, as the table processlist names them.
+var processColumns = []string{"ID", "USER", "HOST", "DB", "COMMAND", "TIME", "STATE", "INFO"}
+
+// processes returns the rows of SHOW PROCESSLIST. A process's state is just the name of its
+// progress, to which go-mysql-server would add line breaks and a count of partitions.
+func processes(ctx *sql.Context) []sql.Row {
+	var rows []sql.Row
 	for _, p := range ctx.ProcessList.Processes() {
-		var (
-			state    string
-			database any
-		)
+		var state string
 		if p.Command == sql.ProcessCommandQuery {
 			state = "running"
 		}
 		for name := range p.Progress {
 			state = name
 		}
+
+		var database any // NULL if there is none
 		if p.Database != "" {
 			database = p.Database
 		}
-		rows = append(rows, sql.Row{int64(p.Connection), p.User, p.Host, database, string(p.Command), int64(p.Seconds()), state, p.Query})
+
+		rows = append(rows, sql.Row{
+			int64(p.Connection), p.User, p.Host, database, string(p.Command), int64(p.Seconds()), state, p.Query,
+		})
 	}
 	return rows
 }
 
-func readProcesses(ctx *sql.Context, _ *table) (records []record, _ error) {
-	for _, p := range processes(ctx) {
-		records = append(records, record{"ID": p[0], "USER": p[1], "HOST": p[2], "DB": p[3], "COMMAND": p[4], "TIME": p[5], "STATE": p[6], "INFO": p[7]})
+func readProcesses(ctx *sql.Context, _ *table) ([]record, error) {
+	var records []record
+	for _, row := range processes(ctx) {
+		r := record{}
+		for i, column := range processColumns {
+			r[column] = row[i]
+		}
+		records = append(records, r)
 	}
 	return records, nil
 }
@@ -38,7 +49,7 @@ func readProcesses(ctx *sql.Context, _ *table) (records []record, _ error) {
 // InstallProcessList makes a builder, which must have a priority builder, answer
 // SHOW PROCESSLIST as the table processlist does.
 func InstallProcessList(base *rowexec.BaseBuilder) {
-	base.PriorityBuilder = processBuilder{base.PriorityBuilder}
+	base.PriorityBuilder = processBuilder{next: base.PriorityBuilder}
 }
 
 type processBuilder struct{ next sql.NodeExecBuilder }

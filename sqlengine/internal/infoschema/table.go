@@ -10,6 +10,7 @@ import (
 // A record is a row by column name. A column that it lacks is NULL.
 type record map[string]any
 
+// A reader produces the records of a table. It may leave out what the query does not ask for.
 type reader func(*sql.Context, *table) ([]record, error)
 
 // A table is one table of information_schema, with what a query needs of it.
@@ -63,11 +64,18 @@ func (t *table) WithProjections(_ *sql.Context, names []string) (sql.Table, erro
 
 // readsOnly reports whether the query reads no other columns than the given ones.
 func (t *table) readsOnly(columns ...string) bool {
-	return t.projection != nil && !slices.ContainsFunc(t.projection, func(name string) bool {
-		return !slices.Contains(columns, strings.ToUpper(name))
-	})
+	if t.projection == nil {
+		return false
+	}
+	for _, name := range t.projection {
+		if !slices.Contains(columns, strings.ToUpper(name)) {
+			return false
+		}
+	}
+	return true
 }
 
+// wholeTable is a table's one partition, which is the engine's unit of reading.
 type wholeTable struct{}
 
 func (wholeTable) Key() []byte { return nil }
@@ -85,7 +93,8 @@ func (t *table) PartitionRows(ctx *sql.Context, _ sql.Partition) (sql.RowIter, e
 		schema := t.Schema(ctx)
 		rows := make([]sql.Row, len(records))
 		for i, r := range records {
-			if rows[i], err = r.row(ctx, schema); err != nil {
+			rows[i], err = r.row(ctx, schema)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -94,15 +103,20 @@ func (t *table) PartitionRows(ctx *sql.Context, _ sql.Partition) (sql.RowIter, e
 	return sql.RowsToRowIter(t.rows...), nil
 }
 
-func (r record) row(ctx *sql.Context, schema sql.Schema) (row sql.Row, err error) {
-	row = make(sql.Row, len(schema))
+// row converts a record to the columns and types of a schema.
+func (r record) row(ctx *sql.Context, schema sql.Schema) (sql.Row, error) {
+	row := make(sql.Row, len(schema))
 	for i, c := range schema {
-		// Iceberg's names and types can be longer than MySQL's columns allow.
+		// Text is not converted, since Iceberg's names and types can be longer than MySQL's columns allow.
 		if _, isText := c.Type.(sql.StringType); isText {
 			row[i] = r[c.Name]
-		} else if row[i], _, err = c.Type.Convert(ctx, r[c.Name]); err != nil {
+			continue
+		}
+		v, _, err := c.Type.Convert(ctx, r[c.Name])
+		if err != nil {
 			return nil, err
 		}
+		row[i] = v
 	}
 	return row, nil
 }

@@ -18,13 +18,13 @@ import (
 )
 
 const (
-	catalogName = "def"
+	catalogName = "def" // MySQL's name for its one catalog
 	tableType   = "BASE TABLE"
 )
 
 var errDropped = errors.New("it was dropped meanwhile")
 
-// load warns of a table that cannot be read, as MySQL does, so that the others can be listed.
+// load returns a table. If that cannot be read, it also warns, as MySQL does, so the caller can go on to the others.
 func load(ctx *sql.Context, db sql.Database, name string) (sql.Table, error) {
 	t, ok, err := db.GetTableInsensitive(ctx, name)
 	if err == nil && !ok {
@@ -45,16 +45,25 @@ func storedTable(ctx *sql.Context, db sql.Database, name string) (*storage.Table
 	return stored, err == nil
 }
 
-func readTables(ctx *sql.Context, t *table) (records []record, err error) {
+func readTables(ctx *sql.Context, t *table) ([]record, error) {
 	namesOnly := t.readsOnly("TABLE_CATALOG", "TABLE_SCHEMA", "TABLE_NAME", "TABLE_TYPE", "TABLE_COLLATION", "ENGINE")
-	err = t.eachTable(ctx, func(db sql.Database, name string) {
+	var records []record
+	err := t.eachTable(ctx, func(db sql.Database, name string) {
 		r := record{
-			"TABLE_CATALOG": catalogName, "TABLE_SCHEMA": db.Name(), "TABLE_NAME": name, "TABLE_TYPE": tableType,
-			"ENGINE": engine, "TABLE_COLLATION": sql.Collation_Default.Name(), "CREATE_OPTIONS": "", "TABLE_COMMENT": "",
+			"TABLE_CATALOG":   catalogName,
+			"TABLE_SCHEMA":    db.Name(),
+			"TABLE_NAME":      name,
+			"TABLE_TYPE":      tableType,
+			"ENGINE":          engine,
+			"TABLE_COLLATION": sql.Collation_Default.Name(),
+			"CREATE_OPTIONS":  "",
+			"TABLE_COMMENT":   "",
 		}
 		records = append(records, r)
 		if db.Name() == sql.InformationSchemaDatabaseName {
-			r["TABLE_TYPE"], r["ENGINE"], r["TABLE_COLLATION"] = "SYSTEM VIEW", nil, nil
+			r["TABLE_TYPE"] = "SYSTEM VIEW"
+			r["ENGINE"] = nil
+			r["TABLE_COLLATION"] = nil
 		} else if !namesOnly {
 			describeTable(ctx, r, db, name)
 		}
@@ -62,8 +71,8 @@ func readTables(ctx *sql.Context, t *table) (records []record, err error) {
 	return records, err
 }
 
-// describeTable adds what the metadata file says. The count of rows is, as in
-// MySQL, an estimate: it includes the rows that deltas delete.
+// describeTable adds what the table's metadata file says. The count of rows is, as in
+// MySQL, an estimate: it includes the rows that delete files mark as deleted.
 func describeTable(ctx *sql.Context, r record, db sql.Database, name string) {
 	if _, err := load(ctx, db, name); err != nil {
 		r["TABLE_COMMENT"] = err.Error()
@@ -73,33 +82,44 @@ func describeTable(ctx *sql.Context, r record, db sql.Database, name string) {
 	if !ok {
 		return
 	}
+
 	meta := stored.Metadata()
+	updated := time.UnixMilli(meta.LastUpdatedMillis()).Truncate(time.Second)
 	maps.Copy(r, record{
-		"VERSION": meta.Version(), "TABLE_COMMENT": meta.Properties()["comment"], "INDEX_LENGTH": 0,
-		"UPDATE_TIME": value.Wall(time.UnixMilli(meta.LastUpdatedMillis()).Truncate(time.Second), tables.ScopeOf(ctx).Zone),
+		"VERSION":       meta.Version(),
+		"TABLE_COMMENT": meta.Properties()["comment"],
+		"INDEX_LENGTH":  0,
+		"UPDATE_TIME":   value.Wall(updated, tables.ScopeOf(ctx).Zone),
 	})
+
 	snapshot := meta.CurrentSnapshot()
 	if snapshot == nil {
 		maps.Copy(r, record{"TABLE_ROWS": 0, "DATA_LENGTH": 0, "AVG_ROW_LENGTH": 0})
 		return
 	}
-	if snapshot.Summary == nil {
-		return
-	}
-	rows, rowsErr := strconv.ParseUint(snapshot.Summary.Properties["total-records"], 10, 64)
-	if rowsErr == nil {
-		r["TABLE_ROWS"] = rows
-	}
-	if size, err := strconv.ParseUint(snapshot.Summary.Properties["total-files-size"], 10, 64); err == nil {
-		r["DATA_LENGTH"] = size
-		if rowsErr == nil && rows > 0 {
-			r["AVG_ROW_LENGTH"] = size / rows
-		}
+	if snapshot.Summary != nil {
+		describeTotals(r, snapshot.Summary.Properties)
 	}
 }
 
-func readColumns(ctx *sql.Context, t *table) (records []record, err error) {
-	err = t.eachTable(ctx, func(db sql.Database, name string) {
+// describeTotals adds the totals that a snapshot's summary has. A writer may leave either out.
+func describeTotals(r record, summary map[string]string) {
+	rows, rowsErr := strconv.ParseUint(summary["total-records"], 10, 64)
+	if rowsErr == nil {
+		r["TABLE_ROWS"] = rows
+	}
+	size, sizeErr := strconv.ParseUint(summary["total-files-size"], 10, 64)
+	if sizeErr == nil {
+		r["DATA_LENGTH"] = size
+	}
+	if rowsErr == nil && sizeErr == nil && rows > 0 {
+		r["AVG_ROW_LENGTH"] = size / rows
+	}
+}
+
+func readColumns(ctx *sql.Context, t *table) ([]record, error) {
+	var records []record
+	err := t.eachTable(ctx, func(db sql.Database, name string) {
 		loaded, err := load(ctx, db, name)
 		if err != nil {
 			return
@@ -108,10 +128,19 @@ func readColumns(ctx *sql.Context, t *table) (records []record, err error) {
 		for i, c := range loaded.Schema(ctx) {
 			r := describeType(c.Type)
 			maps.Copy(r, record{
-				"TABLE_CATALOG": catalogName, "TABLE_SCHEMA": db.Name(), "TABLE_NAME": name, "COLUMN_NAME": c.Name,
-				"ORDINAL_POSITION": i + 1, "COLUMN_DEFAULT": defaults[c.Name], "IS_NULLABLE": "NO",
-				"COLUMN_TYPE": typeName(c.Type), "COLUMN_KEY": "", "EXTRA": c.Extra, "PRIVILEGES": "select",
-				"COLUMN_COMMENT": c.Comment, "GENERATION_EXPRESSION": "",
+				"TABLE_CATALOG":         catalogName,
+				"TABLE_SCHEMA":          db.Name(),
+				"TABLE_NAME":            name,
+				"COLUMN_NAME":           c.Name,
+				"ORDINAL_POSITION":      i + 1,
+				"COLUMN_DEFAULT":        defaults[c.Name],
+				"IS_NULLABLE":           "NO",
+				"COLUMN_TYPE":           typeName(c.Type),
+				"COLUMN_KEY":            "",
+				"EXTRA":                 c.Extra,
+				"PRIVILEGES":            "select",
+				"COLUMN_COMMENT":        c.Comment,
+				"GENERATION_EXPRESSION": "",
 			})
 			if c.Nullable {
 				r["IS_NULLABLE"] = "YES"
@@ -142,8 +171,10 @@ func typeName(t sql.Type) string {
 	return name
 }
 
-// digits is what MySQL gives as the precision of a number.
-var digits = map[string]int{"tinyint": 3, "smallint": 5, "mediumint": 7, "int": 10, "bigint": 19, "float": 12, "double": 22}
+// digits has what MySQL gives as the precision of each type of number.
+var digits = map[string]int{
+	"tinyint": 3, "smallint": 5, "mediumint": 7, "int": 10, "bigint": 19, "float": 12, "double": 22,
+}
 
 // describeType fills the columns that COLUMNS and PARAMETERS share.
 func describeType(t sql.Type) record {
@@ -151,10 +182,12 @@ func describeType(t sql.Type) record {
 	if end := strings.IndexAny(name, "( "); end >= 0 {
 		name = name[:end]
 	}
+
 	r := record{"DATA_TYPE": name}
 	switch t := t.(type) {
 	case sql.DecimalType:
-		r["NUMERIC_PRECISION"], r["NUMERIC_SCALE"] = t.Precision(), t.Scale()
+		r["NUMERIC_PRECISION"] = t.Precision()
+		r["NUMERIC_SCALE"] = t.Scale()
 	case sql.NumberType:
 		r["NUMERIC_PRECISION"] = digits[name]
 		if !t.IsFloat() {
@@ -167,9 +200,11 @@ func describeType(t sql.Type) record {
 	case types.TimeType:
 		r["DATETIME_PRECISION"] = types.MaxDatetimePrecision
 	case sql.StringType:
-		r["CHARACTER_MAXIMUM_LENGTH"], r["CHARACTER_OCTET_LENGTH"] = t.MaxCharacterLength(), t.MaxByteLength()
+		r["CHARACTER_MAXIMUM_LENGTH"] = t.MaxCharacterLength()
+		r["CHARACTER_OCTET_LENGTH"] = t.MaxByteLength()
 		if !types.IsBinaryType(t) {
-			r["CHARACTER_SET_NAME"], r["COLLATION_NAME"] = t.CharacterSet().Name(), t.Collation().Name()
+			r["CHARACTER_SET_NAME"] = t.CharacterSet().Name()
+			r["COLLATION_NAME"] = t.Collation().Name()
 		}
 	}
 	return r

@@ -1,6 +1,10 @@
 // Package memory bounds what queries keep in memory: the rows of their sorts,
 // joins, groups and subqueries. go-mysql-server does not spill, so a query that
 // needs more is refused.
+//
+// A server has one [Pool]. Each statement opens an account with it, which travels in the context.
+// Each part of a query that keeps rows counts them in a [Holding], which charges that account.
+// [Meter] adds holdings to go-mysql-server's own nodes, which count nothing themselves.
 package memory
 
 import (
@@ -23,7 +27,7 @@ var ErrExhausted = errors.New("out of query memory")
 
 // A Pool is the memory of all running queries.
 type Pool struct {
-	Limit int64
+	Limit int64 // in bytes
 	used  atomic.Int64
 }
 
@@ -35,9 +39,10 @@ const allowance = 1 << 20
 type account struct {
 	pool *Pool
 
-	mu          sync.Mutex
-	held, drawn int64
-	closed      bool
+	mu     sync.Mutex
+	held   int64 // the bytes that the statement keeps
+	drawn  int64 // the part of those that the pool counts
+	closed bool
 }
 
 type accountKey struct{}
@@ -45,28 +50,37 @@ type accountKey struct{}
 // Open returns the context of a statement, and a function that frees all that it holds.
 func (p *Pool) Open(ctx context.Context) (_ context.Context, done func()) {
 	a := &account{pool: p}
-	return context.WithValue(ctx, accountKey{}, a), func() {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		p.used.Add(-a.drawn)
-		a.drawn = 0
-		a.closed = true
-	}
+	return context.WithValue(ctx, accountKey{}, a), a.close
 }
 
+// close gives back all that the account has drawn from the pool.
+func (a *account) close() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.pool.used.Add(-a.drawn)
+	a.drawn = 0
+	a.closed = true
+}
+
+// add counts bytes, which may be negative. It fails if they take the pool beyond its limit.
 func (a *account) add(bytes int64) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.held += bytes
-	// Whole allowances keep the shared counter quiet.
+
+	// The account draws only whole allowances, so that the counter that all queries share changes rarely.
 	more := max(a.held, 0)/allowance*allowance - a.drawn
 	if more == 0 || a.closed {
 		return nil
 	}
 	a.drawn += more
-	if used := a.pool.used.Add(more); more > 0 && used > a.pool.Limit {
-		return fault.Errorf(ErrExhausted, "the query needs more than %s of memory, and all running queries together may use %s; "+
-			"filter or limit its rows, or raise --query-memory-limit", humanize.IBytes(uint64(a.held)), humanize.IBytes(uint64(a.pool.Limit)))
+
+	used := a.pool.used.Add(more)
+	if more > 0 && used > a.pool.Limit {
+		return fault.Errorf(ErrExhausted,
+			"the query needs more than %s of memory, and all running queries together may use %s; "+
+				"filter or limit its rows, or raise --query-memory-limit",
+			humanize.IBytes(uint64(a.held)), humanize.IBytes(uint64(a.pool.Limit)))
 	}
 	return nil
 }
@@ -91,11 +105,16 @@ func (h *Holding) Set(ctx context.Context, bytes int64) error {
 }
 
 // Free sets the count to 0.
-func (h *Holding) Free(ctx context.Context) { _ = h.Set(ctx, 0) } // Only growth fails.
+func (h *Holding) Free(ctx context.Context) {
+	_ = h.Set(ctx, 0) // Only growth fails.
+}
 
 // Size estimates the bytes that a value takes, with the interface that holds it.
 func Size(v any) int64 {
-	const box, header = 16, 24
+	const (
+		box    = 16 // an interface value
+		header = 24 // a slice's header, or about a string's or a time's
+	)
 	switch v := v.(type) {
 	case nil:
 		return box

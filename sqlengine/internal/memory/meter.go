@@ -9,23 +9,29 @@ import (
 	"github.com/dolthub/go-mysql-server/sql/transform"
 )
 
-// HashEntry is what it takes to remember that a row was seen.
+// HashEntry is about the bytes that it takes to remember a row by its hash.
 const HashEntry = 48
 
-// Meter returns an analyzed plan that counts the rows that its nodes keep.
+// allRows is the limit for a node that keeps every row of its input.
+const allRows = math.MaxInt64
+
+// Meter returns a copy of an analyzed plan that counts the rows that its nodes keep.
 func Meter(ctx *sql.Context, n sql.Node) (sql.Node, error) {
-	n, _, err := transform.NodeWithOpaque(ctx, n, func(ctx *sql.Context, n sql.Node) (sql.Node, transform.TreeIdentity, error) {
-		n, same, err := transform.OneNodeExpressions(ctx, n, meterSubquery)
-		if err != nil {
-			return nil, same, err
-		}
-		metered, err := meterNode(ctx, n)
-		if metered == nil {
-			return n, same, err
-		}
-		return metered, transform.NewTree, err
-	})
+	n, _, err := transform.NodeWithOpaque(ctx, n, meterWithSubqueries)
 	return n, err
+}
+
+// meterWithSubqueries meters one node, and the subqueries in its expressions.
+func meterWithSubqueries(ctx *sql.Context, n sql.Node) (sql.Node, transform.TreeIdentity, error) {
+	n, same, err := transform.OneNodeExpressions(ctx, n, meterSubquery)
+	if err != nil {
+		return nil, same, err
+	}
+	metered, err := meterNode(ctx, n)
+	if metered == nil {
+		return n, same, err
+	}
+	return metered, transform.NewTree, err
 }
 
 func meterSubquery(ctx *sql.Context, e sql.Expression) (sql.Expression, transform.TreeIdentity, error) {
@@ -34,63 +40,65 @@ func meterSubquery(ctx *sql.Context, e sql.Expression) (sql.Expression, transfor
 		return e, transform.SameTree, nil
 	}
 	query, err := Meter(ctx, subquery.Query)
-	return subquery.WithQuery(keep(query, math.MaxInt64)), transform.NewTree, err
+	return subquery.WithQuery(countRows(query, allRows)), transform.NewTree, err
 }
 
-// meterNode returns nil for a node that streams. Package grouping counts for its own nodes.
+// meterNode returns a node that counts what n keeps, or nil if n keeps no rows.
+// Package grouping counts for the nodes that it runs.
 func meterNode(ctx *sql.Context, n sql.Node) (sql.Node, error) {
 	switch n := n.(type) {
 	case *plan.Sort, *plan.Window, *plan.CachedResults, *plan.HashLookup:
-		return keepInputs(ctx, n, math.MaxInt64)
+		return countInputs(ctx, n, allRows)
 	case *plan.TopN:
 		limit, err := iters.GetInt64Value(ctx, n.Limit)
 		if err != nil {
 			return nil, err
 		}
-		return keepInputs(ctx, n, limit)
+		return countInputs(ctx, n, limit)
 	case *plan.RecursiveCte:
-		metered, err := keepInputs(ctx, n, math.MaxInt64)
-		if union := n.Union(); len(union.SortConditions) > 0 {
-			return keep(metered, math.MaxInt64), err
+		metered, err := countInputs(ctx, n, allRows)
+		if len(n.Union().SortConditions) > 0 {
+			return countRows(metered, allRows), err
 		}
 		return metered, err
 	case *plan.SetOp:
 		if len(n.SortConditions) > 0 {
-			return keepInputs(ctx, n, math.MaxInt64)
+			return countInputs(ctx, n, allRows)
 		}
 	}
 	return nil, nil
 }
 
-func keepInputs(ctx *sql.Context, n sql.Node, most int64) (sql.Node, error) {
+// countInputs counts the rows that go into a node, up to limit from each input.
+func countInputs(ctx *sql.Context, n sql.Node, limit int64) (sql.Node, error) {
 	var inputs []sql.Node
 	for _, child := range n.Children() {
 		if _, counted := child.(*plan.CachedResults); !counted {
-			child = keep(child, most)
+			child = countRows(child, limit)
 		}
 		inputs = append(inputs, child)
 	}
 	return n.WithChildren(ctx, inputs...)
 }
 
-// keep counts the first rows of a node in full.
-func keep(n sql.Node, most int64) sql.Node {
-	return &kept{Node: n, most: most, holding: new(Holding)}
+// countRows counts the rows that come out of a node, up to limit.
+func countRows(n sql.Node, limit int64) sql.Node {
+	return &countingNode{Node: n, limit: limit, holding: new(Holding)}
 }
 
-// A kept node passes on the rows of another, and counts them. The engine copies
+// A countingNode passes on the rows of another node, and counts their size. The engine copies
 // a subquery's plan for each run, so the copies share one holding, which each run starts anew.
-type kept struct {
+type countingNode struct {
 	sql.Node
-	most    int64
+	limit   int64
 	holding *Holding
 }
 
-var _ sql.ExecBuilderNode = (*kept)(nil)
+var _ sql.ExecBuilderNode = (*countingNode)(nil)
 
-func (k *kept) Children() []sql.Node { return []sql.Node{k.Node} }
+func (k *countingNode) Children() []sql.Node { return []sql.Node{k.Node} }
 
-func (k *kept) WithChildren(_ *sql.Context, children ...sql.Node) (sql.Node, error) {
+func (k *countingNode) WithChildren(_ *sql.Context, children ...sql.Node) (sql.Node, error) {
 	if len(children) != 1 {
 		return nil, sql.ErrInvalidChildrenNumber.New(k, len(children), 1)
 	}
@@ -99,29 +107,30 @@ func (k *kept) WithChildren(_ *sql.Context, children ...sql.Node) (sql.Node, err
 	return &changed, nil
 }
 
-func (k *kept) CollationCoercibility(ctx *sql.Context) (sql.CollationID, byte) {
+func (k *countingNode) CollationCoercibility(ctx *sql.Context) (sql.CollationID, byte) {
 	return sql.GetCoercibility(ctx, k.Node)
 }
 
-func (k *kept) BuildRowIter(ctx *sql.Context, b sql.NodeExecBuilder, outer sql.Row) (sql.RowIter, error) {
+func (k *countingNode) BuildRowIter(ctx *sql.Context, b sql.NodeExecBuilder, outer sql.Row) (sql.RowIter, error) {
 	k.holding.Free(ctx)
 	rows, err := b.Build(ctx, k.Node, outer)
-	return &keptRows{RowIter: rows, node: k}, err
+	return &countingRows{RowIter: rows, node: k}, err
 }
 
-type keptRows struct {
+type countingRows struct {
 	sql.RowIter
-	node *kept
+	node *countingNode
 	seen int64
 }
 
-func (r *keptRows) Next(ctx *sql.Context) (sql.Row, error) {
+func (r *countingRows) Next(ctx *sql.Context) (sql.Row, error) {
 	row, err := r.RowIter.Next(ctx)
 	r.seen++
-	if err != nil || r.seen > r.node.most {
+	if err != nil || r.seen > r.node.limit {
 		return row, err
 	}
-	if err := ctx.Err(); err != nil { // Rows that come from memory pass no scan, which would look.
+	// A scan notices a cancelled query, but rows that come from memory pass through none.
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	return row, r.node.holding.Add(ctx, Size(row))

@@ -10,8 +10,8 @@ import (
 	"github.com/sinter/sinter/internal/fault"
 )
 
-// Checked is a sum, difference or product of type BIGINT that fails, as MySQL's
-// does, where the engine's would wrap around.
+// Checked is a sum, difference or product of type BIGINT that fails on overflow, as MySQL's does.
+// The engine's own arithmetic would wrap around.
 type Checked struct{ *expression.Arithmetic }
 
 // WithChildren implements sql.Expression.
@@ -34,11 +34,13 @@ func (c Checked) Eval(ctx *sql.Context, row sql.Row) (any, error) {
 		n, inRange, err := types.Int64.Convert(ctx, v)
 		if err != nil {
 			return nil, err
-		} else if inRange != sql.InRange {
+		}
+		if inRange != sql.InRange {
 			return nil, c.overflow()
 		}
 		terms[i] = n.(int64)
 	}
+
 	if n, ok := calculate(terms[0], c.Op, terms[1]); ok {
 		return n, nil
 	}
@@ -49,13 +51,20 @@ func (c Checked) overflow() error {
 	return fault.Errorf(ErrOutOfRange, "%.200s is beyond the range of BIGINT; CAST a term to DECIMAL", c.String())
 }
 
+// calculate applies +, - or *, and reports whether the result did not overflow.
 func calculate(a int64, op string, b int64) (n int64, ok bool) {
 	switch op {
 	case "+":
-		return a + b, (a+b > a) == (b > 0)
+		n = a + b
+		return n, (n > a) == (b > 0)
 	case "-":
-		return a - b, (a-b < a) == (b > 0)
+		n = a - b
+		return n, (n < a) == (b > 0)
 	default:
-		return a * b, b == 0 || a*b/b == a && (a != math.MinInt64 || b != -1)
+		if a == math.MinInt64 && b == -1 { // The division below would overflow too, and so not notice.
+			return 0, false
+		}
+		n = a * b
+		return n, b == 0 || n/b == a
 	}
 }

@@ -47,6 +47,7 @@ func toJSON(t iceberg.Type, v any, zone *time.Location) any {
 	}
 }
 
+// leafToJSON converts a value of a primitive type.
 func leafToJSON(t iceberg.Type, v any, zone *time.Location) any {
 	switch v := v.(type) {
 	case bool:
@@ -54,14 +55,14 @@ func leafToJSON(t iceberg.Type, v any, zone *time.Location) any {
 	case int32:
 		return int64(v)
 	case float32:
-		// By way of its text, so that 0.1 does not show as 0.10000000149.
+		// Widen it by way of its text, so that 0.1 does not show as 0.10000000149.
 		f, _ := strconv.ParseFloat(Text(v), 64)
 		return leafToJSON(t, f, zone)
 	case float64:
 		if math.IsNaN(v) || math.IsInf(v, 0) {
 			return Text(v)
 		}
-		if v == 0 && math.Signbit(v) { // The engine would print it as the integer 0.
+		if isNegativeZero(v) { // The engine would print it as the integer 0.
 			return &apd.Decimal{Negative: true, Exponent: -1}
 		}
 		return v
@@ -98,16 +99,16 @@ func FromJSON(t iceberg.Type, v any, zone *time.Location) (any, error) {
 		return leafFromJSON(t, v, zone)
 	}
 	if text, ok := v.(string); ok {
-		// The engine's own decoder would round integers beyond 2^53.
-		decoder := json.NewDecoder(strings.NewReader(text))
-		decoder.UseNumber()
-		if !json.Valid([]byte(text)) || decoder.Decode(&v) != nil {
-			return nil, fault.Errorf(ErrWrongType, "%s is not valid JSON", Describe(text))
+		var err error
+		v, err = decodeJSON(text)
+		if err != nil {
+			return nil, err
 		}
 	}
 	if v == nil {
 		return nil, nil
 	}
+
 	array, isArray := v.([]any)
 	object, isObject := v.(map[string]any)
 	switch t := t.(type) {
@@ -127,6 +128,19 @@ func FromJSON(t iceberg.Type, v any, zone *time.Location) (any, error) {
 	return nil, wrongType(t, v)
 }
 
+// decodeJSON keeps each number as its text. The engine's own decoder would round integers beyond 2^53.
+func decodeJSON(text string) (any, error) {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	var v any
+	err := decoder.Decode(&v)
+	if err != nil || !json.Valid([]byte(text)) { // The decoder ignores what follows the first value.
+		return nil, fault.Errorf(ErrWrongType, "%s is not valid JSON", Describe(text))
+	}
+	return v, nil
+}
+
+// leafFromJSON converts a value to a primitive type.
 func leafFromJSON(t iceberg.Type, v any, zone *time.Location) (any, error) {
 	switch v.(type) {
 	case []any, map[string]any:
@@ -141,9 +155,10 @@ func leafFromJSON(t iceberg.Type, v any, zone *time.Location) (any, error) {
 			v = b
 		}
 	}
-	return primitive(t, v, zone)
+	return toPrimitive(t, v, zone)
 }
 
+// fieldFromJSON is FromJSON for a field within a nested value, which may be required.
 func fieldFromJSON(field iceberg.NestedField, v any, zone *time.Location) (any, error) {
 	out, err := FromJSON(field.Type, v, zone)
 	switch {
@@ -157,20 +172,23 @@ func fieldFromJSON(field iceberg.NestedField, v any, zone *time.Location) (any, 
 
 func structFromJSON(t *iceberg.StructType, object map[string]any, zone *time.Location) (any, error) {
 	names := make([]string, len(t.FieldList))
-	fields := make([]any, len(t.FieldList))
 	for i, field := range t.FieldList {
 		names[i] = field.Name
 	}
 	for name := range object {
 		if !slices.Contains(names, name) {
-			return nil, fault.Errorf(ErrWrongType, "the struct has no field %q; it has %s", name, strings.Join(names, ", "))
+			return nil, fault.Errorf(ErrWrongType, "the struct has no field %q; it has %s",
+				name, strings.Join(names, ", "))
 		}
 	}
+
+	fields := make([]any, len(t.FieldList))
 	for i, field := range t.FieldList {
-		var err error
-		if fields[i], err = fieldFromJSON(field, object[field.Name], zone); err != nil {
+		v, err := fieldFromJSON(field, object[field.Name], zone)
+		if err != nil {
 			return nil, err
 		}
+		fields[i] = v
 	}
 	return fields, nil
 }
@@ -178,10 +196,11 @@ func structFromJSON(t *iceberg.StructType, object map[string]any, zone *time.Loc
 func listFromJSON(t *iceberg.ListType, array []any, zone *time.Location) (any, error) {
 	list := make([]any, len(array))
 	for i, element := range array {
-		var err error
-		if list[i], err = fieldFromJSON(t.ElementField(), element, zone); err != nil {
+		v, err := fieldFromJSON(t.ElementField(), element, zone)
+		if err != nil {
 			return nil, err
 		}
+		list[i] = v
 	}
 	return list, nil
 }
@@ -194,12 +213,14 @@ func mapFromJSON(t *iceberg.MapType, object map[string]any, zone *time.Location)
 		if err != nil {
 			return nil, err
 		}
-		// "1" and "01" are one integer.
+
+		// Two names can be one key, as "1" and "01" are one integer.
 		canonical := Text(toJSON(t.KeyType, key, zone))
 		if seen[canonical] {
 			return nil, fault.Errorf(ErrWrongType, "the map has the key %s twice", Describe(canonical))
 		}
 		seen[canonical] = true
+
 		v, err := fieldFromJSON(t.ValueField(), object[name], zone)
 		if err != nil {
 			return nil, err

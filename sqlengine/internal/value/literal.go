@@ -19,7 +19,7 @@ func Literal(v any) *expression.Literal {
 	case sql.JSONWrapper:
 		return expression.NewLiteral(v, types.JSON)
 	case uint64:
-		// Compared with a signed column, it would lose digits.
+		// The engine would lose digits when it compares an unsigned constant with a signed column.
 		if v <= math.MaxInt64 {
 			return Literal(int64(v))
 		}

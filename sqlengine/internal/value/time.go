@@ -14,7 +14,7 @@ import (
 const (
 	secondsPerDay = 24 * 60 * 60
 	wallLayout    = "2006-01-02 15:04:05.999999999"
-	// offsetMark starts the name of a location that Wall makes.
+	// offsetMark starts the name of a location in which Wall notes a time's offset from UTC.
 	offsetMark = "offset "
 )
 
@@ -36,12 +36,13 @@ func Zone(name string) (*time.Location, error) {
 func Wall(instant time.Time, zone *time.Location) time.Time {
 	_, offset := instant.In(zone).Zone()
 	wall := instant.UTC().Add(time.Duration(offset) * time.Second)
-	if offset == 0 && zone == time.UTC || inZone(wall, zone).Equal(instant) {
+	if zone == time.UTC || inZone(wall, zone).Equal(instant) {
 		return wall
 	}
 	return wall.In(time.FixedZone(offsetMark+strconv.Itoa(offset), 0))
 }
 
+// inZone returns an instant at which a clock in zone shows wall.
 func inZone(wall time.Time, zone *time.Location) time.Time {
 	u := wall.UTC()
 	return time.Date(u.Year(), u.Month(), u.Day(), u.Hour(), u.Minute(), u.Second(), u.Nanosecond(), zone)
@@ -53,6 +54,8 @@ func Instant(v any, zone *time.Location) (time.Time, error) {
 	if err != nil || zoned {
 		return t.In(zone), err
 	}
+
+	// If Wall noted an offset, and the zone has that offset then, it settles which instant is meant.
 	if mark, ok := strings.CutPrefix(t.Location().String(), offsetMark); ok {
 		offset, _ := strconv.Atoi(mark)
 		instant := t.Add(-time.Duration(offset) * time.Second).In(zone)
@@ -78,10 +81,11 @@ var (
 	zoneLayouts  = []string{"Z07:00", " Z07:00", "Z0700", " Z0700", "Z07"}
 )
 
+// readTime reads a DATETIME or its text, and reports whether the text named a zone.
 func readTime(v any) (t time.Time, zoned bool, err error) {
 	switch v := v.(type) {
 	case time.Time:
-		if v.Year() < 0 { // The engine's 0000-00-00.
+		if v.Year() < 0 { // This is how the engine holds 0000-00-00.
 			return t, false, ErrWrongType
 		}
 		return v, false, nil
@@ -92,6 +96,7 @@ func readTime(v any) (t time.Time, zoned bool, err error) {
 	}
 }
 
+// parseTime reads a time without a zone, with an offset, or with the name of a zone.
 func parseTime(s string) (t time.Time, zoned bool, err error) {
 	if t, ok := parseLocal(s); ok {
 		return t, false, nil
@@ -103,14 +108,20 @@ func parseTime(s string) (t time.Time, zoned bool, err error) {
 			}
 		}
 	}
-	if i := strings.LastIndexByte(s, ' '); i > 0 {
-		if t, ok := parseLocal(s[:i]); ok {
-			if zone, err := time.LoadLocation(s[i+1:]); err == nil {
-				return inZone(t, zone), true, nil
-			}
-		}
+
+	i := strings.LastIndexByte(s, ' ')
+	if i < 0 {
+		return time.Time{}, false, ErrWrongType
 	}
-	return time.Time{}, false, ErrWrongType
+	wall, ok := parseLocal(s[:i])
+	if !ok {
+		return time.Time{}, false, ErrWrongType
+	}
+	zone, err := time.LoadLocation(s[i+1:])
+	if err != nil {
+		return time.Time{}, false, ErrWrongType
+	}
+	return inZone(wall, zone), true, nil
 }
 
 func parseLocal(s string) (time.Time, bool) {
@@ -122,10 +133,12 @@ func parseLocal(s string) (time.Time, bool) {
 	return time.Time{}, false
 }
 
-func temporal(t iceberg.Type, v any, zone *time.Location) (any, error) {
+// toTemporal converts a value to a date, a time or a timestamp.
+func toTemporal(t iceberg.Type, v any, zone *time.Location) (any, error) {
 	if _, ok := t.(iceberg.TimeType); ok {
 		return timeOfDay(v)
 	}
+
 	var when time.Time
 	var err error
 	if Zoned(t) {
@@ -133,6 +146,7 @@ func temporal(t iceberg.Type, v any, zone *time.Location) (any, error) {
 	} else {
 		when, _, err = WallOf(v, zone)
 	}
+
 	switch t.(type) {
 	case iceberg.DateType:
 		return iceberg.Date(when.Truncate(24*time.Hour).Unix() / secondsPerDay), err
@@ -149,9 +163,11 @@ func temporal(t iceberg.Type, v any, zone *time.Location) (any, error) {
 func timeOfDay(v any) (any, error) {
 	t, ok := v.(time.Time)
 	if !ok {
-		if t, ok = parseLocal("1970-01-01 " + strings.TrimSpace(Text(v))); !ok {
-			return nil, ErrWrongType
-		}
+		t, ok = parseLocal("1970-01-01 " + strings.TrimSpace(Text(v)))
 	}
-	return iceberg.Time(t.Sub(t.Truncate(24 * time.Hour)).Microseconds()), nil
+	if !ok {
+		return nil, ErrWrongType
+	}
+	sinceMidnight := t.Sub(t.Truncate(24 * time.Hour))
+	return iceberg.Time(sinceMidnight.Microseconds()), nil
 }

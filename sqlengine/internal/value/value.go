@@ -1,5 +1,8 @@
-// Package value converts between Iceberg's values, as storage holds them, and
-// those of the SQL engine. A value that does not fit is an error, never a guess.
+// Package value converts between Iceberg's values, as storage holds them, and those of the
+// SQL engine, go-mysql-server. A value that does not fit is an error, never a guess.
+//
+// [SQLType] maps the types, and [ToSQL] and [FromSQL] map the values. SQL sees a struct, list or map
+// as JSON (json.go), and an instant as the time on a clock in the session's zone (time.go).
 package value
 
 import (
@@ -47,8 +50,9 @@ func SQLType(t iceberg.Type) sql.Type {
 	case iceberg.Float64Type:
 		return types.Float64
 	case iceberg.DecimalType:
-		// The engine's type for columns would round what it is compared with.
-		return types.MustCreateDecimalType(uint8(t.Precision()), uint8(min(t.Scale(), types.DecimalTypeMaxScale)))
+		// This is the engine's type for expressions. Its type for columns would round what it is compared with.
+		scale := min(t.Scale(), types.DecimalTypeMaxScale)
+		return types.MustCreateDecimalType(uint8(t.Precision()), uint8(scale))
 	case iceberg.DateType:
 		return types.Date
 	case iceberg.TimeType:
@@ -88,9 +92,9 @@ func ToSQL(t iceberg.Type, v any, zone *time.Location) any {
 	case iceberg.Time:
 		return types.Timespan(v)
 	case iceberg.Timestamp:
-		return shown(t, time.UnixMicro(int64(v)), zone)
+		return toDatetime(t, time.UnixMicro(int64(v)), zone)
 	case iceberg.TimestampNano:
-		return shown(t, time.Unix(0, int64(v)), zone)
+		return toDatetime(t, time.Unix(0, int64(v)), zone)
 	case uuid.UUID:
 		return v.String()
 	case []any, [][2]any:
@@ -107,7 +111,8 @@ func tinyint(b bool) int8 {
 	return 0
 }
 
-func shown(t iceberg.Type, instant time.Time, zone *time.Location) time.Time {
+// toDatetime returns a timestamp of type t as SQL shows it.
+func toDatetime(t iceberg.Type, instant time.Time, zone *time.Location) time.Time {
 	if Zoned(t) {
 		return Wall(instant, zone)
 	}
@@ -117,22 +122,26 @@ func shown(t iceberg.Type, instant time.Time, zone *time.Location) time.Time {
 // FromSQL converts any SQL value to a stored value of type t. Like MySQL it
 // rounds digits that the type has no room for.
 func FromSQL(ctx *sql.Context, t iceberg.Type, v any, zone *time.Location) (any, error) {
-	_, nested := t.(iceberg.NestedType)
-	if doc, ok := v.(sql.JSONWrapper); ok {
-		var err error
-		if _, toText := t.(iceberg.StringType); toText {
-			return types.JsonToMySqlString(ctx, doc)
+	doc, isJSON := v.(sql.JSONWrapper)
+	if !isJSON {
+		if _, nested := t.(iceberg.NestedType); nested {
+			return FromJSON(t, v, zone)
 		}
-		if v, err = doc.ToInterface(ctx); err != nil {
-			return nil, err
-		}
-	} else if !nested {
-		return primitive(t, v, zone)
+		return toPrimitive(t, v, zone)
 	}
-	return FromJSON(t, v, zone)
+
+	if _, toText := t.(iceberg.StringType); toText {
+		return types.JsonToMySqlString(ctx, doc)
+	}
+	decoded, err := doc.ToInterface(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return FromJSON(t, decoded, zone)
 }
 
-func primitive(t iceberg.Type, v any, zone *time.Location) (any, error) {
+// toPrimitive is convert with errors that name the value and the type.
+func toPrimitive(t iceberg.Type, v any, zone *time.Location) (any, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -150,22 +159,25 @@ func wrongType(t iceberg.Type, v any) error {
 	return fault.Errorf(ErrWrongType, "%s is not a valid %s", Describe(v), t)
 }
 
+// convert converts a value other than NULL to a primitive type.
 func convert(t iceberg.Type, v any, zone *time.Location) (any, error) {
 	switch t := t.(type) {
 	case iceberg.BooleanType:
 		return Bool(v)
 	case iceberg.Int32Type:
-		n, err := rounded(v)
+		n, err := toInt64(v)
 		return int32(n), inRange(err, n == int64(int32(n)))
 	case iceberg.Int64Type:
-		return rounded(v)
+		return toInt64(v)
 	case iceberg.Float32Type:
-		f, err := float(v)
-		return float32(f), inRange(err, math.IsInf(f, 0) == math.IsInf(float64(float32(f)), 0))
+		f, err := toFloat64(v)
+		narrow := float32(f)
+		overflowed := math.IsInf(float64(narrow), 0) && !math.IsInf(f, 0)
+		return narrow, inRange(err, !overflowed)
 	case iceberg.Float64Type:
-		return float(v)
+		return toFloat64(v)
 	case iceberg.DecimalType:
-		return decimal(t, v)
+		return toDecimal(t, v)
 	case iceberg.StringType:
 		if s := Text(v); utf8.ValidString(s) {
 			return s, nil
@@ -184,10 +196,11 @@ func convert(t iceberg.Type, v any, zone *time.Location) (any, error) {
 		}
 		return nil, ErrWrongType
 	default:
-		return temporal(t, v, zone)
+		return toTemporal(t, v, zone)
 	}
 }
 
+// inRange returns err if there is one, and otherwise ErrOutOfRange unless ok is set.
 func inRange(err error, ok bool) error {
 	if err == nil && !ok {
 		return ErrOutOfRange
@@ -209,14 +222,15 @@ func Bool(v any) (bool, error) {
 
 // Integer accepts a number without a fraction, also as text.
 func Integer(v any) (int64, error) {
-	d, err := number(v)
+	d, err := toNumber(v)
 	if err != nil {
 		return 0, err
 	}
 	return d.Int64()
 }
 
-func number(v any) (*apd.Decimal, error) {
+// toNumber reads a finite number, also from text.
+func toNumber(v any) (*apd.Decimal, error) {
 	if d, ok := v.(*apd.Decimal); ok {
 		return d, nil
 	}
@@ -227,7 +241,8 @@ func number(v any) (*apd.Decimal, error) {
 	return d, nil
 }
 
-func rounded(v any) (int64, error) {
+// toInt64 rounds a number to an integer.
+func toInt64(v any) (int64, error) {
 	switch v := v.(type) {
 	case int64:
 		return v, nil
@@ -236,25 +251,34 @@ func rounded(v any) (int64, error) {
 	case bool:
 		return int64(tinyint(v)), nil
 	}
-	d, err := quantize(v, 19, 0)
+
+	const int64Digits = 19
+	d, err := quantize(v, int64Digits, 0)
 	if err != nil {
 		return 0, err
 	}
 	n, err := d.Int64()
-	return n, inRange(nil, err == nil)
+	if err != nil {
+		return 0, ErrOutOfRange
+	}
+	return n, nil
 }
 
+// quantize rounds a number to scale decimals, and fails if it then has more than precision digits.
 func quantize(v any, precision, scale int) (*apd.Decimal, error) {
-	d, err := number(v)
+	d, err := toNumber(v)
 	if err != nil {
 		return nil, err
 	}
 	out := new(apd.Decimal)
 	_, err = apd.BaseContext.WithPrecision(uint32(precision)).Quantize(out, d, int32(-scale))
-	return out, inRange(nil, err == nil)
+	if err != nil {
+		return nil, ErrOutOfRange
+	}
+	return out, nil
 }
 
-func decimal(t iceberg.DecimalType, v any) (any, error) {
+func toDecimal(t iceberg.DecimalType, v any) (any, error) {
 	d, err := quantize(v, t.Precision(), t.Scale())
 	if err != nil {
 		return nil, err
@@ -266,7 +290,7 @@ func decimal(t iceberg.DecimalType, v any) (any, error) {
 	return iceberg.Decimal{Val: unscaled, Scale: t.Scale()}, nil
 }
 
-func float(v any) (float64, error) {
+func toFloat64(v any) (float64, error) {
 	switch v := v.(type) {
 	case float64:
 		return v, nil
@@ -304,11 +328,14 @@ func Text(v any) string {
 
 // floatText keeps the exponent for numbers that a person would write with one.
 func floatText(f float64, bits int) string {
-	if abs := math.Abs(f); abs == 0 || 1e-6 <= abs && abs < 1e21 {
+	abs := math.Abs(f)
+	if abs == 0 || 1e-6 <= abs && abs < 1e21 {
 		return strconv.FormatFloat(f, 'f', -1, bits)
 	}
 	return strconv.FormatFloat(f, 'g', -1, bits)
 }
+
+func isNegativeZero(f float64) bool { return f == 0 && math.Signbit(f) }
 
 // Describe shows a value in an error message.
 func Describe(v any) string {

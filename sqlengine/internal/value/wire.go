@@ -20,16 +20,23 @@ func Wire(ctx *sql.Context, t sql.Type, v any) (sqltypes.Value, error) {
 			return Wire(ctx, t, new(apd.Decimal).Abs(v))
 		}
 	case float32, float64:
-		if f, _ := float(v); types.IsFloat(t) && (math.IsInf(f, 0) || f == 0 && math.Signbit(f)) {
+		f, _ := toFloat64(v)
+		if types.IsFloat(t) && (math.IsInf(f, 0) || isNegativeZero(f)) {
 			return sqltypes.MakeTrusted(t.Type(), []byte(Text(f))), nil
 		}
 	}
+
 	out, err := t.SQL(ctx, nil, v)
-	if _, isTime := t.(sql.DatetimeType); isTime && err == nil {
+	if err != nil {
+		return out, err
+	}
+	if _, isTime := t.(sql.DatetimeType); isTime {
 		const yearDigits = len("2006")
-		if digits := bytes.IndexByte(out.Raw(), '-'); 0 < digits && digits < yearDigits {
-			out = sqltypes.MakeTrusted(out.Type(), append(bytes.Repeat([]byte("0"), yearDigits-digits), out.Raw()...))
+		digits := bytes.IndexByte(out.Raw(), '-')
+		if 0 < digits && digits < yearDigits {
+			zeros := bytes.Repeat([]byte("0"), yearDigits-digits)
+			out = sqltypes.MakeTrusted(out.Type(), append(zeros, out.Raw()...))
 		}
 	}
-	return out, err
+	return out, nil
 }
