@@ -1,9 +1,13 @@
-// Package columnar runs filters and aggregates over one table on column batches.
+// Package columnar runs filters and aggregates over one table on column batches, on all threads.
 //
-// It must give the row engine's answers, so it defines next to nothing itself.
-// An expression is evaluated by the row engine, once for each distinct value
-// where it reads one column. Loops over typed vectors take the place of that for
-// comparisons and arithmetic, and hand back any batch that they are unsure of.
+// It must give the same answers as the row engine, go-mysql-server, so it defines next to nothing
+// itself. By default the row engine evaluates an expression, once for each distinct value if it
+// reads only one column (scalar.go). For comparisons and arithmetic, loops over typed vectors take
+// its place (comparison.go, number.go and exact.go), and leave to it any batch that they are unsure of.
+//
+// A [Scan] gives each thread a worker, which filters its batches (predicate.go). The rows that pass
+// either become SQL rows, or go into an [Aggregate]. Throughout, a set of rows is an ascending
+// []int32 of their places in the batch.
 package columnar
 
 import (
@@ -18,9 +22,8 @@ import (
 	"github.com/dolthub/go-mysql-server/sql/expression/function"
 	"github.com/dolthub/go-mysql-server/sql/transform"
 
-	"github.com/sinter/sinter/storage"
-
 	"github.com/sinter/sinter/sqlengine/internal/value"
+	"github.com/sinter/sinter/storage"
 )
 
 // A Scan is the rows of a table that pass a filter.
@@ -29,31 +32,39 @@ type Scan struct {
 	Fields []iceberg.NestedField // those to read
 	// Column finds a column among Fields. It returns -1 for any other, such as an outer query's.
 	Column func(*expression.GetField) int
-	Filter sql.Expression // may be nil
-	Hint   iceberg.BooleanExpression
-	Zone   *time.Location
+	Filter sql.Expression            // may be nil
+	Hint   iceberg.BooleanExpression // lets storage skip files and row groups
+	Zone   *time.Location            // the session's
 }
 
 // Supports reports whether expressions read only the scan's columns, and give
 // the same value whenever and on whichever thread they are evaluated.
 func (s *Scan) Supports(ctx *sql.Context, exprs ...sql.Expression) bool {
-	return !slices.ContainsFunc(exprs, func(e sql.Expression) bool {
-		return e != nil && transform.InspectExpr(ctx, e, func(_ *sql.Context, e sql.Expression) bool {
-			if column, ok := e.(*expression.GetField); ok {
-				return s.Column(column) < 0
-			}
-			return !pure(e)
-		})
-	})
+	unsupported := func(_ *sql.Context, e sql.Expression) bool {
+		if column, ok := e.(*expression.GetField); ok {
+			return s.Column(column) < 0
+		}
+		return !isPure(e)
+	}
+	for _, e := range exprs {
+		if e != nil && transform.InspectExpr(ctx, e, unsupported) {
+			return false
+		}
+	}
+	return true
 }
 
-func pure(e sql.Expression) bool {
+// isPure reports whether a node of an expression is known to depend only on its children.
+func isPure(e sql.Expression) bool {
 	switch e := e.(type) {
-	case *expression.Literal, expression.Tuple, *expression.Alias, *expression.And, *expression.Or, *expression.Xor, *expression.Not,
+	case *expression.Literal, expression.Tuple, *expression.Alias,
+		*expression.And, *expression.Or, *expression.Xor, *expression.Not,
 		*expression.Equals, *expression.NullSafeEquals, *expression.LessThan, *expression.LessThanOrEqual,
-		*expression.GreaterThan, *expression.GreaterThanOrEqual, *expression.Between, *expression.InTuple, *expression.HashInTuple,
-		*expression.IsNull, *expression.IsTrue, *expression.Like, *expression.Case, *expression.Convert, *expression.Interval,
-		*expression.Arithmetic, value.Checked, *expression.UnaryMinus, *expression.Div, *expression.IntDiv, *expression.Mod, *function.Extract:
+		*expression.GreaterThan, *expression.GreaterThanOrEqual, *expression.Between,
+		*expression.InTuple, *expression.HashInTuple, *expression.IsNull, *expression.IsTrue, *expression.Like,
+		*expression.Case, *expression.Convert, *expression.Interval, *function.Extract,
+		*expression.Arithmetic, value.Checked, *expression.UnaryMinus,
+		*expression.Div, *expression.IntDiv, *expression.Mod:
 		return true
 	case sql.FunctionExpression:
 		name := strings.ToLower(e.FunctionName())
@@ -64,11 +75,13 @@ func pure(e sql.Expression) bool {
 }
 
 var (
-	// dayFunctions ignore the time of day.
-	dayFunctions = strings.Fields(`date year quarter month monthname week weekofyear yearweek day dayname dayofmonth dayofweek
-		dayofyear weekday last_day to_days`)
-	otherFunctions = strings.Fields(`hour minute second date_format date_add date_sub adddate subdate datediff timestampdiff str_to_date
-		makedate if ifnull nullif coalesce isnull greatest least abs sign round floor ceil truncate
+	// dayFunctions are the pure functions that ignore the time of day.
+	dayFunctions = strings.Fields(`date year quarter month monthname week weekofyear yearweek
+		day dayname dayofmonth dayofweek dayofyear weekday last_day to_days`)
+	// otherFunctions are the other pure functions.
+	otherFunctions = strings.Fields(`hour minute second date_format date_add date_sub adddate subdate
+		datediff timestampdiff str_to_date makedate
+		if ifnull nullif coalesce isnull greatest least abs sign round floor ceil truncate
 		lower upper length char_length substring left right trim ltrim rtrim instr locate`)
 )
 
@@ -76,26 +89,26 @@ var (
 type worker struct {
 	*Scan
 	ctx     *sql.Context
-	session *quietSession
+	session *workerSession
 	filter  predicate // nil without one
 }
 
-// A quietSession keeps a worker's warnings, since a session is for one goroutine.
-type quietSession struct {
+// A workerSession collects a worker's warnings, since only one goroutine may use the real session.
+type workerSession struct {
 	sql.Session
 	warnings []*sql.Warning
 }
 
-func (s *quietSession) Warn(w *sql.Warning) {
+func (s *workerSession) Warn(w *sql.Warning) {
 	const perBatch = 64
 	if len(s.warnings) < perBatch {
 		s.warnings = append(s.warnings, w)
 	}
 }
 
-// own returns a copy of e for this worker alone, whose columns are numbered as Fields.
-func (w *worker) own(e sql.Expression) (sql.Expression, error) {
-	e, _, err := transform.Expr(w.ctx, e, func(_ *sql.Context, e sql.Expression) (sql.Expression, transform.TreeIdentity, error) {
+// bind returns a copy of e for this worker alone, whose columns are numbered as Fields.
+func (w *worker) bind(e sql.Expression) (sql.Expression, error) {
+	copyNode := func(_ *sql.Context, e sql.Expression) (sql.Expression, transform.TreeIdentity, error) {
 		switch e := e.(type) {
 		case *expression.GetField:
 			return e.WithIndex(w.Column(e)), transform.NewTree, nil
@@ -103,25 +116,28 @@ func (w *worker) own(e sql.Expression) (sql.Expression, error) {
 			return e.Child, transform.NewTree, nil
 		}
 		return e, transform.NewTree, nil
-	})
-	return e, err
+	}
+	bound, _, err := transform.Expr(w.ctx, e, copyNode)
+	return bound, err
 }
 
 // A stage turns the rows of a batch that passed the filter into a result, like storage.ColumnFunc.
 type stage[T any] func(c *storage.Columns, rows []int32) (result T, size int, err error)
 
+// A message is what a worker sends to the scan's reader for one batch.
 type message[T any] struct {
-	result   T
-	found    bool
-	warnings []*sql.Warning
+	result    T
+	hasResult bool
+	warnings  []*sql.Warning
 }
 
-// run yields the results of a stage for each thread, in the table's order.
+// run scans the table with a worker and a stage for each thread, and yields their results in the table's order.
 func run[T any](ctx *sql.Context, s *Scan, newStage func(*worker) (stage[T], error)) iter.Seq2[T, error] {
 	ids := make([]int, len(s.Fields))
 	for i, f := range s.Fields {
 		ids[i] = f.ID
 	}
+
 	messages := storage.ScanColumns(ctx, s.Table, ids, s.Hint, func() storage.ColumnFunc[message[T]] {
 		w, err := s.newWorker(ctx)
 		var next stage[T]
@@ -135,12 +151,16 @@ func run[T any](ctx *sql.Context, s *Scan, newStage func(*worker) (stage[T], err
 			return process(w, c, next)
 		}
 	})
+
 	return func(yield func(T, error) bool) {
 		for m, err := range messages {
 			for _, w := range m.warnings {
 				ctx.Session.Warn(w)
 			}
-			if (m.found || err != nil) && !yield(m.result, err) {
+			if !m.hasResult && err == nil {
+				continue
+			}
+			if !yield(m.result, err) {
 				return
 			}
 		}
@@ -148,18 +168,20 @@ func run[T any](ctx *sql.Context, s *Scan, newStage func(*worker) (stage[T], err
 }
 
 func (s *Scan) newWorker(ctx *sql.Context) (*worker, error) {
-	w := &worker{Scan: s, ctx: ctx.WithContext(ctx.Context), session: &quietSession{Session: ctx.Session}}
+	w := &worker{Scan: s, ctx: ctx.WithContext(ctx.Context), session: &workerSession{Session: ctx.Session}}
 	w.ctx.Session = w.session
 	if s.Filter == nil {
 		return w, nil
 	}
-	filter, err := w.own(s.Filter)
-	if err == nil {
-		w.filter = w.predicate(filter)
+	filter, err := w.bind(s.Filter)
+	if err != nil {
+		return nil, err
 	}
-	return w, err
+	w.filter = w.predicate(filter)
+	return w, nil
 }
 
+// process filters one batch, and gives the rows that pass to a stage.
 func process[T any](w *worker, c *storage.Columns, next stage[T]) (m message[T], size int, err error) {
 	rows := c.Live
 	if w.filter != nil {
@@ -168,7 +190,8 @@ func process[T any](w *worker, c *storage.Columns, next stage[T]) (m message[T],
 	if err == nil && len(rows) > 0 {
 		m.result, size, err = next(c, rows)
 	}
-	m.found = size > 0
+
+	m.hasResult = size > 0
 	m.warnings = w.session.warnings
 	w.session.warnings = nil
 	return m, size + len(m.warnings), err
@@ -176,15 +199,22 @@ func process[T any](w *worker, c *storage.Columns, next stage[T]) (m message[T],
 
 // Rows yields the rows that pass the filter, as makeRow builds them on the scan's threads.
 func (s *Scan) Rows(ctx *sql.Context, makeRow func(storage.Record) sql.Row) iter.Seq2[[]sql.Row, error] {
-	return run(ctx, s, func(*worker) (stage[[]sql.Row], error) {
-		return func(c *storage.Columns, rows []int32) ([]sql.Row, int, error) {
-			made := make([]sql.Row, len(rows))
-			for i, row := range rows {
-				made[i] = makeRow(c.Record(row))
-			}
-			return made, c.Size(rows), nil
-		}, nil
-	})
+	makeRows := func(c *storage.Columns, rows []int32) ([]sql.Row, int, error) {
+		made := make([]sql.Row, len(rows))
+		for i, row := range rows {
+			made[i] = makeRow(c.Record(row))
+		}
+		return made, c.Size(rows), nil
+	}
+	return run(ctx, s, func(*worker) (stage[[]sql.Row], error) { return makeRows, nil })
 }
 
-func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+// resize returns a slice of length n with any content, in the memory of s if that is large enough.
+func resize[T any](s []T, n int) []T {
+	return slices.Grow(s[:0], n)[:n]
+}
+
+// extend lengthens s to n with zero values.
+func extend[T any](s []T, n int) []T {
+	return append(s, make([]T, max(n-len(s), 0))...)
+}

@@ -40,8 +40,12 @@ func outcomeOf(e sql.Expression) outcome {
 	}
 }
 
-func (o outcome) mirrored() outcome { return o&equal | o&less<<2 | o&greater>>2 }
+// mirrored returns the outcome of the same comparison with its sides swapped.
+func (o outcome) mirrored() outcome {
+	return (o & equal) | (o&less)<<2 | (o&greater)>>2
+}
 
+// when returns the cases in which the comparison has the value want.
 func (o outcome) when(want bool) outcome {
 	if want {
 		return o
@@ -51,10 +55,10 @@ func (o outcome) when(want bool) outcome {
 
 // comparison returns nil unless a loop over integers can decide e.
 func (w *worker) comparison(e expression.Comparer) predicate {
-	holds := outcomeOf(e)
-	if holds == 0 {
+	if outcomeOf(e) == 0 {
 		return nil
 	}
+
 	left, leftIsColumn := e.Left().(*expression.GetField)
 	right, rightIsColumn := e.Right().(*expression.GetField)
 	switch {
@@ -62,20 +66,34 @@ func (w *worker) comparison(e expression.Comparer) predicate {
 		return w.againstConstant(e, left.Index(), 1)
 	case rightIsColumn && len(columnsOf(w.ctx, e.Left())) == 0:
 		return w.againstConstant(e, right.Index(), -1)
-	case leftIsColumn && rightIsColumn && w.Fields[left.Index()].Type.Equals(w.Fields[right.Index()].Type):
-		if d, ok := domainOf(w.Fields[left.Index()].Type); ok && !d.float && !d.rounded && w.hasFixedOffset(w.Fields[left.Index()].Type) {
-			return w.compareNumbers(e, columnNumber(left.Index()), columnNumber(right.Index()))
-		}
+	case leftIsColumn && rightIsColumn && w.compareAsStored(left.Index(), right.Index()):
+		return w.compareNumbers(e, intColumn(left.Index()), intColumn(right.Index()))
 	}
-	a, b := w.exact(e.Left()), w.exact(e.Right())
-	if a.eval == nil || b.eval == nil || !isExact(e.Left().Type(w.ctx)) || !isExact(e.Right().Type(w.ctx)) {
+
+	a := w.exact(e.Left())
+	b := w.exact(e.Right())
+	if a.eval == nil || b.eval == nil {
+		return nil
+	}
+	if !isExact(e.Left().Type(w.ctx)) || !isExact(e.Right().Type(w.ctx)) {
 		return nil
 	}
 	scale := max(a.scale, b.scale)
 	return w.compareNumbers(e, a.at(scale), b.at(scale))
 }
 
-func (w *worker) compareNumbers(e sql.Expression, left, right number[int64]) predicate {
+// compareAsStored reports whether SQL compares two columns as the integers that store them compare.
+func (w *worker) compareAsStored(left, right int) bool {
+	t := w.Fields[left].Type
+	if !t.Equals(w.Fields[right].Type) {
+		return false
+	}
+	d, ok := domainOf(t)
+	return ok && !d.float && !d.rounded && w.hasFixedOffset(t)
+}
+
+// compareNumbers decides the comparison e from its two sides as integers.
+func (w *worker) compareNumbers(e sql.Expression, left, right batchFunc[int64]) predicate {
 	holds := outcomeOf(e)
 	slow := w.rowPredicate(e)
 	var kept []int32
@@ -85,54 +103,76 @@ func (w *worker) compareNumbers(e sql.Expression, left, right number[int64]) pre
 		if !aOK || !bOK {
 			return slow(c, rows, want)
 		}
+
 		kept = resize(kept, len(rows))
 		n := 0
 		wanted := holds.when(want)
 		for i, row := range rows {
+			// The order is 0, 1 or 2, for less, equal or greater. That is the place of its bit in an outcome.
+			order := bit(a.values[i] >= b.values[i]) + bit(a.values[i] > b.values[i])
 			kept[n] = row
-			n += int(wanted>>(bit(a.values[i] >= b.values[i])+bit(a.values[i] > b.values[i]))&1) & bit(!a.null(i) && !b.null(i))
+			n += int(wanted>>order&1) & bit(!a.null(i) && !b.null(i))
 		}
 		return kept[:n], nil
 	}
 }
 
-// The years that SQL knows, less a margin for time zones.
-var firstMicro, lastMicro = time.Date(1, 1, 5, 0, 0, 0, 0, time.UTC).UnixMicro(), time.Date(9999, 12, 25, 0, 0, 0, 0, time.UTC).UnixMicro()
+// These bound the years that SQL knows, less a margin for time zones.
+var (
+	firstMicro = time.Date(1, 1, 5, 0, 0, 0, 0, time.UTC).UnixMicro()
+	lastMicro  = time.Date(9999, 12, 25, 0, 0, 0, 0, time.UTC).UnixMicro()
+)
 
-// A domain numbers the ordinary values of a type, in order.
+// A domain numbers the ordinary values of a type, in order. The row engine must judge the
+// values beyond it, such as NaN or the year 10000.
 type domain struct {
-	first, last    int64
-	value          func(int64) any
-	float, rounded bool // rounded if SQL sees fewer digits
-	day            int64
+	first, last int64
+	value       func(int64) any // returns the stored value that has a number
+	float       bool            // the numbers are the ordinals of floats, rather than the stored integers
+	rounded     bool            // SQL sees fewer digits than are stored
+	day         int64           // the length of a day, for timestamps
 }
 
+// domainOf returns a type's domain, if it has one.
 func domainOf(t iceberg.Type) (domain, bool) {
+	var d domain
 	switch t := t.(type) {
 	case iceberg.Int32Type:
-		return domain{first: math.MinInt32, last: math.MaxInt32, value: func(n int64) any { return int32(n) }}, true
+		d = domain{first: math.MinInt32, last: math.MaxInt32}
+		d.value = func(n int64) any { return int32(n) }
 	case iceberg.Int64Type:
-		return domain{first: math.MinInt64, last: math.MaxInt64, value: func(n int64) any { return n }}, true
+		d = domain{first: math.MinInt64, last: math.MaxInt64}
+		d.value = func(n int64) any { return n }
 	case iceberg.DecimalType:
-		last := powersOfTen[min(t.Precision(), maxDigits)] - 1
-		stored := func(n int64) any { return iceberg.Decimal{Val: decimal128.FromI64(n), Scale: t.Scale()} }
-		return domain{first: -last, last: last, value: stored}, t.Precision() <= maxDigits
+		if t.Precision() > maxDigits {
+			return domain{}, false
+		}
+		last := powersOfTen[t.Precision()] - 1
+		d = domain{first: -last, last: last}
+		d.value = func(n int64) any { return iceberg.Decimal{Val: decimal128.FromI64(n), Scale: t.Scale()} }
 	case iceberg.DateType:
-		return domain{first: firstMicro / microsPerDay, last: lastMicro / microsPerDay, value: func(n int64) any { return iceberg.Date(n) }}, true
+		d = domain{first: firstMicro / microsPerDay, last: lastMicro / microsPerDay}
+		d.value = func(n int64) any { return iceberg.Date(n) }
 	case iceberg.TimestampType, iceberg.TimestampTzType:
-		return domain{first: firstMicro, last: lastMicro, day: microsPerDay, value: func(n int64) any { return iceberg.Timestamp(n) }}, true
+		d = domain{first: firstMicro, last: lastMicro, day: microsPerDay}
+		d.value = func(n int64) any { return iceberg.Timestamp(n) }
 	case iceberg.TimestampNsType, iceberg.TimestampTzNsType:
-		const day, last = int64(24 * time.Hour), math.MaxInt64 - int64(96*time.Hour)
-		return domain{first: -last, last: last, day: day, rounded: true, value: func(n int64) any { return iceberg.TimestampNano(n) }}, true
+		const day = int64(24 * time.Hour)
+		const last = math.MaxInt64 - 4*day
+		d = domain{first: -last, last: last, day: day, rounded: true}
+		d.value = func(n int64) any { return iceberg.TimestampNano(n) }
 	case iceberg.Float32Type:
 		last := ordinal(math.MaxFloat32)
-		return domain{first: -last, last: last, float: true, value: func(n int64) any { return float32(fromOrdinal(n)) }}, true
+		d = domain{first: -last, last: last, float: true}
+		d.value = func(n int64) any { return float32(fromOrdinal(n)) }
 	case iceberg.Float64Type:
 		last := ordinal(math.MaxFloat64)
-		return domain{first: -last, last: last, float: true, value: func(n int64) any { return fromOrdinal(n) }}, true
+		d = domain{first: -last, last: last, float: true}
+		d.value = func(n int64) any { return fromOrdinal(n) }
 	default:
 		return domain{}, false
 	}
+	return d, true
 }
 
 // ordinal numbers floats in order. Both zeros are 0, and a NaN lies beyond an infinity.
@@ -145,35 +185,49 @@ func ordinal(f float64) int64 {
 }
 
 func fromOrdinal(n int64) float64 {
-	return math.Copysign(math.Float64frombits(uint64(max(n, -n))), float64(n))
+	magnitude := math.Float64frombits(uint64(max(n, -n)))
+	return math.Copysign(magnitude, float64(n))
 }
 
 // A cut divides a domain into the values below, equal to and above a constant.
 type cut struct {
 	domain
-	equalFrom, aboveFrom int64
-	// Near a change of the clocks, instants do not keep their order: those in [doubtFrom, doubtTo) may not.
+	equalFrom int64 // the first value that is not below the constant
+	aboveFrom int64 // the first value that is above it
+
+	// Near a change of the clocks, instants may show in another order than they have.
+	// So the row engine must judge those in [doubtFrom, doubtTo).
 	doubtFrom, doubtTo int64
 }
 
-// findCut asks the row engine where the constant lies, by bisection. So its
-// rules for mixed types, rounding and parsing hold without being repeated here.
-func (w *worker) findCut(e expression.Comparer, column, sign int, d domain) (c cut, ok bool) {
+// findCut asks the row engine where the constant lies, by bisection. So the engine's rules for
+// mixed types, rounding and parsing hold without being repeated here. It gives up if a
+// comparison fails or warns.
+func (w *worker) findCut(e expression.Comparer, column, sign int, d domain) (cut, bool) {
 	t := w.Fields[column].Type
 	row := make(sql.Row, len(w.Fields))
+
+	// The user must not see warnings about values that are not in the table.
 	warnings := w.session.warnings
 	w.session.warnings = nil
-	ok = true
+	defer func() { w.session.warnings = warnings }()
+
+	// order compares the value that has a number with the constant.
+	ok := true
 	order := func(n int64) int {
 		row[column] = value.ToSQL(t, d.value(n), w.Zone)
 		got, err := e.Compare(w.ctx, row)
-		ok = ok && err == nil && w.session.warnings == nil
+		if err != nil || w.session.warnings != nil {
+			ok = false
+		}
 		return sign * got
 	}
-	first := func(least int) int64 {
+	// search returns the first number whose order is at least the given one.
+	search := func(least int) int64 {
 		low, high := d.first, d.last
 		for low < high && ok {
-			if middle := low + int64(uint64(high-low)/2); order(middle) >= least {
+			middle := low + int64(uint64(high-low)/2)
+			if order(middle) >= least {
 				high = middle
 			} else {
 				low = middle + 1
@@ -181,29 +235,34 @@ func (w *worker) findCut(e expression.Comparer, column, sign int, d domain) (c c
 		}
 		return low
 	}
+
 	// A conversion that cannot hold the domain's ends does not keep its order.
 	if order(d.first) >= 0 || order(d.last) <= 0 {
-		ok = false
+		return cut{}, false
 	}
-	c = cut{domain: d, equalFrom: first(0), aboveFrom: first(1)}
-	w.session.warnings = warnings
+	c := cut{domain: d, equalFrom: search(0), aboveFrom: search(1)}
 	if !w.hasFixedOffset(t) {
 		c.doubtFrom, c.doubtTo = w.nearChange(c)
 	}
 	return c, ok
 }
 
-// nearChange returns the two days around a cut if the zone's offset changes in them.
+// nearChange returns the range from two days before a cut to two days after it, if the zone's
+// offset changes within that. Otherwise it returns an empty range.
 func (w *worker) nearChange(c cut) (from, to int64) {
-	from, to = min(c.equalFrom, c.aboveFrom)-2*c.day, max(c.equalFrom, c.aboveFrom)+2*c.day
+	from = min(c.equalFrom, c.aboveFrom) - 2*c.day
+	to = max(c.equalFrom, c.aboveFrom) + 2*c.day
 	perSecond := c.day / (24 * 60 * 60)
-	if _, end := time.Unix(from/perSecond, 0).In(w.Zone).ZoneBounds(); end.IsZero() || end.Unix() > to/perSecond {
+
+	_, nextChange := time.Unix(from/perSecond, 0).In(w.Zone).ZoneBounds()
+	if nextChange.IsZero() || nextChange.Unix() > to/perSecond {
 		return 0, 0
 	}
 	return from, to
 }
 
-// againstConstant compares a column with a constant, which is on the right if sign is 1.
+// againstConstant compares a column with a constant, which is on the right if sign is 1 and on the left if it is -1.
+// It returns nil if the column's type has no domain.
 func (w *worker) againstConstant(e expression.Comparer, column, sign int) predicate {
 	d, ok := domainOf(w.Fields[column].Type)
 	if !ok {
@@ -216,6 +275,7 @@ func (w *worker) againstConstant(e expression.Comparer, column, sign int) predic
 		holds = holds.mirrored()
 	}
 	find := sync.OnceValues(func() (cut, bool) { return w.findCut(e, column, sign, d) })
+
 	var kept, unsure, merged []int32
 	return func(c *storage.Columns, rows []int32, want bool) ([]int32, error) {
 		at, ok := find()
@@ -223,18 +283,20 @@ func (w *worker) againstConstant(e expression.Comparer, column, sign int) predic
 			return slow(c, rows, want)
 		}
 		v, _ := values(c, rows)
-		kept, unsure = at.apply(v, rows, holds.when(want), resize(kept, len(rows)), unsure[:0])
+		kept = resize(kept, len(rows))
+		kept, unsure = at.apply(v, rows, holds.when(want), kept, unsure[:0])
 		if len(unsure) == 0 {
 			return kept, nil
 		}
+
 		decided, err := slow(c, unsure, want)
 		merged = union(merged[:0], kept, decided)
 		return merged, err
 	}
 }
 
-// apply selects the rows with a wanted outcome, and those that the cut cannot judge.
-func (c *cut) apply(v numbers[int64], rows []int32, wanted outcome, kept, unsure []int32) (_, _ []int32) {
+// apply fills kept with the rows that have a wanted outcome, and appends to unsure those that the cut cannot judge.
+func (c *cut) apply(v batchValues[int64], rows []int32, wanted outcome, kept, unsure []int32) ([]int32, []int32) {
 	n := 0
 	size := uint64(c.last - c.first)
 	doubts := uint64(c.doubtTo - c.doubtFrom)
@@ -242,20 +304,23 @@ func (c *cut) apply(v numbers[int64], rows []int32, wanted outcome, kept, unsure
 		if v.null(i) {
 			continue
 		}
+		// As unsigned numbers, one comparison tests both ends of a range.
 		if uint64(x-c.first) > size || uint64(x-c.doubtFrom) < doubts {
 			unsure = append(unsure, rows[i])
 			continue
 		}
+		// The order is as in compareNumbers. Masking it lets the compiler drop its check of the shift.
+		order := bit(x >= c.equalFrom) + bit(x >= c.aboveFrom)
 		kept[n] = rows[i]
-		n += int(wanted >> ((bit(x >= c.equalFrom) + bit(x >= c.aboveFrom)) & 3) & 1)
+		n += int(wanted >> (order & 3) & 1)
 	}
 	return kept[:n], unsure
 }
 
 // ordinals reads a column as the numbers of its domain.
-func ordinals(column int, float bool) number[int64] {
+func ordinals(column int, float bool) batchFunc[int64] {
 	if !float {
-		return columnNumber(column)
+		return intColumn(column)
 	}
-	return mapNumber(gathered(column, func(v *storage.Vector) []float64 { return v.Floats }), ordinal)
+	return mapValues(floatColumn(column), ordinal)
 }

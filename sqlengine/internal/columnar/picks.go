@@ -9,112 +9,136 @@ import (
 
 	"github.com/sinter/sinter/sqlengine/internal/fixes/aggregate"
 	"github.com/sinter/sinter/sqlengine/internal/memory"
-	"github.com/sinter/sinter/storage"
 )
 
-// picks is an output that takes one value from each group.
-type picks struct{ values []any }
+// valuePerGroup is the common part of the outputs that take one of the values of each group.
+type valuePerGroup struct{ values []any }
 
-func (p *picks) finish(_ []*aggregator, groups int) error { //nolint:unparam // An output's may fail.
+func (p *valuePerGroup) finish(_ []*aggregator, groups int) error { //nolint:unparam // It implements output.
 	p.values = extend(p.values, groups)
 	return nil
 }
 
-func (p *picks) result(group int) (any, error) { return p.values[group], nil } //nolint:unparam // An output's may fail.
-
-// first is an expression that is no aggregate, such as a key.
-type first struct {
-	arg sql.Expression
-	picks
+func (p *valuePerGroup) result(group int) (any, error) { //nolint:unparam // It implements output.
+	return p.values[group], nil
 }
 
-func (o *first) newPart(w *worker) (part, error) {
-	arg, err := w.own(o.arg)
+// firstValue is an expression that is no aggregate, such as a key. It takes its value from a group's first row.
+type firstValue struct {
+	arg sql.Expression
+	valuePerGroup
+}
+
+func (o *firstValue) newAccumulator(w *worker) (accumulator, error) {
+	arg, err := w.bind(o.arg)
 	if err != nil {
 		return nil, err
 	}
-	s := newScalar(w, arg, same)
-	return func(b *grouped) (_ handover, err error) {
-		if len(b.fresh) == 0 {
+	s := newScalar(w, arg, unconverted)
+	return func(b *groupedBatch) (mergeStep, error) {
+		if len(b.firstRows) == 0 {
 			return nil, nil
 		}
-		values := make([]any, len(b.fresh))
-		from := b.known - len(b.fresh)
-		for i := 0; i < len(values) && err == nil; i++ {
-			values[i], err = s.compute(b.Columns, b.fresh[i])
-			b.held += memory.Size(values[i])
+		values := make([]any, len(b.firstRows))
+		for i, row := range b.firstRows {
+			v, err := s.compute(b.Columns, row)
+			if err != nil {
+				return nil, err
+			}
+			values[i] = v
+			b.held += memory.Size(v)
 		}
+
+		firstNew := b.groupCount - len(b.firstRows)
 		return func(global []int32, _ int) error {
 			for i, v := range values {
-				if int(global[from+i]) == len(o.values) {
+				// A group that is new to this worker may have a value from another already.
+				if int(global[firstNew+i]) == len(o.values) {
 					o.values = append(o.values, v)
 				}
 			}
 			return nil
-		}, err
+		}, nil
 	}, nil
 }
 
-// best is MIN or MAX. A worker hands over the values that beat all it had seen
+// minMax is MIN or MAX. A worker sends the reader the values that beat all it has seen
 // before, so that of equal values the table's first wins.
-type best struct {
+type minMax struct {
 	ctx  *sql.Context
 	kind aggregate.Kind
 	arg  sql.Expression
-	picks
+	valuePerGroup
 }
 
-func (o *best) newPart(w *worker) (part, error) {
-	arg, err := w.own(o.arg)
+func (o *minMax) newAccumulator(w *worker) (accumulator, error) {
+	arg, err := w.bind(o.arg)
 	if err != nil {
 		return nil, err
 	}
 	t := arg.Type(w.ctx)
-	s := newScalar(w, arg, same)
-	contend := w.contenders(arg, o.kind)
-	return func(b *grouped) (handover, error) {
-		rows, groups := contend(b)
+	s := newScalar(w, arg, unconverted)
+	candidates := w.candidates(arg, o.kind)
+	return func(b *groupedBatch) (mergeStep, error) {
+		rows, groups := candidates(b)
 		if len(rows) == 0 {
 			return nil, nil
 		}
 		values, err := s.eval(b.Columns, rows)
+		if err != nil {
+			return nil, err
+		}
+
+		// The worker reuses these slices while the merge step waits.
 		values = slices.Clone(values)
 		groups = slices.Clone(groups)
 		b.size += b.Size(rows)
-		if len(values) > 0 { // The new groups' values are taken to be like this one.
-			b.held += int64(len(b.fresh)) * memory.Size(values[0])
-		}
-		return func(global []int32, n int) (err error) {
+		b.held += int64(len(b.firstRows)) * memory.Size(values[0]) // Assume that each new group's value is this large.
+
+		return func(global []int32, n int) error {
 			o.values = extend(o.values, n)
-			for i := 0; i < len(values) && err == nil; i++ {
-				into := &o.values[global[groups[i]]]
-				*into, err = o.kind.Better(o.ctx, t, *into, values[i])
+			for i, v := range values {
+				group := global[groups[i]]
+				better, err := o.kind.Better(o.ctx, t, o.values[group], v)
+				if err != nil {
+					return err
+				}
+				o.values[group] = better
 			}
-			return err
-		}, err
+			return nil
+		}, nil
 	}, nil
 }
 
-// contenders returns a function that picks the rows that may hold a group's best value.
-func (w *worker) contenders(e sql.Expression, kind aggregate.Kind) func(*grouped) (rows, groups []int32) {
+// A candidateFunc picks the rows of a batch that may hold a group's least or greatest value, with their groups.
+// The result is valid until the next call.
+type candidateFunc func(*groupedBatch) (rows, groups []int32)
+
+// candidates returns the candidateFunc of MIN or MAX of e. If only the row engine can compare
+// the values of e, every row is a candidate.
+func (w *worker) candidates(e sql.Expression, kind aggregate.Kind) candidateFunc {
 	ranks := w.exact(e).eval
 	if column, ok := e.(*expression.GetField); ok {
 		t := w.Fields[column.Index()].Type
-		switch d, ok := domainOf(t); {
-		case ok && d.float:
-			ranks = mapNumber(w.float(e), floatRank)
-		case ok && !d.rounded && w.hasFixedOffset(t):
-			ranks = columnNumber(column.Index())
+		d, hasDomain := domainOf(t)
+		switch {
+		case hasDomain && d.float:
+			ranks = mapValues(w.float(e), floatRank)
+		case hasDomain && !d.rounded && w.hasFixedOffset(t):
+			ranks = intColumn(column.Index())
 		case t.Type() == "string" || t.Type() == "binary":
-			return leaders(gathered(column.Index(), func(v *storage.Vector) [][]byte { return v.Bytes }), kind, slices.Compare, slices.Clone)
+			return leaders(bytesColumn(column.Index()), kind, slices.Compare, slices.Clone)
 		}
 	}
 	if ranks == nil {
-		return func(b *grouped) (rows, groups []int32) { return b.rows, b.groups }
+		return func(b *groupedBatch) (rows, groups []int32) { return b.rows, b.groups }
 	}
-	return leaders(ranks, kind, func(a, b int64) int { return bit(a > b) - bit(a < b) }, func(n int64) int64 { return n })
+
+	compare := func(a, b int64) int { return bit(a > b) - bit(a < b) }
+	return leaders(ranks, kind, compare, func(n int64) int64 { return n })
 }
 
+// floatRank numbers floats in order, with NaN above every number.
 func floatRank(f float64) int64 {
 	if math.IsNaN(f) {
 		return math.MaxInt64
@@ -125,23 +149,30 @@ func floatRank(f float64) int64 {
 // A leader is the best value of a group so far.
 type leader[T any] struct {
 	value T
-	batch int // the last that improved it, counting from 1
-	place int // among that batch's contenders
+	batch int // the last batch that improved it, counting from 1
+	place int // its index among that batch's candidates
 }
 
-func leaders[T any](ranks number[T], kind aggregate.Kind, compare func(a, b T) int, keep func(T) T) func(*grouped) (_, _ []int32) {
+// leaders returns a candidateFunc that picks at most one row of a batch for each group:
+// the best one, if it beats the group's leader. The function clone copies a value out of its batch.
+func leaders[T any](ranks batchFunc[T], kind aggregate.Kind, compare func(a, b T) int, clone func(T) T) candidateFunc {
 	var (
 		leading      []leader[T]
 		rows, groups []int32
 		batch        int
 	)
-	sign := 1 - 2*bit(kind == aggregate.Min)
-	return func(b *grouped) (_, _ []int32) {
+	sign := 1
+	if kind == aggregate.Min {
+		sign = -1
+	}
+
+	return func(b *groupedBatch) ([]int32, []int32) {
 		in, ok := ranks(b.Columns, b.rows)
 		if !ok {
 			return b.rows, b.groups
 		}
-		leading = extend(leading, b.known)
+
+		leading = extend(leading, b.groupCount)
 		rows = rows[:0]
 		groups = groups[:0]
 		batch++
@@ -156,7 +187,7 @@ func leaders[T any](ranks number[T], kind aggregate.Kind, compare func(a, b T) i
 				rows = append(rows, 0)
 				groups = append(groups, b.groups[i])
 			}
-			l.value = keep(v)
+			l.value = clone(v)
 			rows[l.place] = b.rows[i]
 		}
 		return rows, groups

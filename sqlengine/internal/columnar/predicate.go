@@ -7,10 +7,11 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// A predicate returns those of the rows for which it is true, or else those for
-// which it is false; NULL is neither. The result is valid until the next call.
+// A predicate returns those of the rows for which a condition has the value want.
+// A row for which it is NULL has neither value. The result is valid until the next call.
 type predicate func(c *storage.Columns, rows []int32, want bool) ([]int32, error)
 
+// predicate compiles a condition.
 func (w *worker) predicate(e sql.Expression) predicate {
 	switch e := e.(type) {
 	case *expression.And:
@@ -19,7 +20,9 @@ func (w *worker) predicate(e sql.Expression) predicate {
 		return junction(w.predicate(e.LeftChild), w.predicate(e.RightChild), false)
 	case *expression.Not:
 		p := w.predicate(e.Child)
-		return func(c *storage.Columns, rows []int32, want bool) ([]int32, error) { return p(c, rows, !want) }
+		return func(c *storage.Columns, rows []int32, want bool) ([]int32, error) {
+			return p(c, rows, !want)
+		}
 	case *expression.IsNull:
 		if column, ok := e.Child.(*expression.GetField); ok {
 			return isNull(column.Index())
@@ -32,17 +35,19 @@ func (w *worker) predicate(e sql.Expression) predicate {
 	return w.rowPredicate(e)
 }
 
-// junction is AND or OR: it has the value both if both sides have, and the opposite if either has.
-func junction(left, right predicate, both bool) predicate {
+// junction is AND or OR. A row is TRUE for AND, or FALSE for OR, if it is so on both sides.
+// It has the opposite value if it has that on either side.
+func junction(left, right predicate, isAnd bool) predicate {
 	var rest, merged []int32
 	return func(c *storage.Columns, rows []int32, want bool) ([]int32, error) {
 		first, err := left(c, rows, want)
 		if err != nil {
 			return nil, err
 		}
-		if want == both {
+		if want == isAnd {
 			return right(c, first, want)
 		}
+
 		rest = without(rest[:0], rows, first)
 		second, err := right(c, rest, want)
 		merged = union(merged[:0], first, second)
@@ -50,7 +55,7 @@ func junction(left, right predicate, both bool) predicate {
 	}
 }
 
-// without appends the rows that are not in a subset of them.
+// without appends to dst the rows that are not in a subset of them.
 func without(dst, rows, subset []int32) []int32 {
 	for _, row := range rows {
 		if len(subset) > 0 && subset[0] == row {
@@ -62,7 +67,7 @@ func without(dst, rows, subset []int32) []int32 {
 	return dst
 }
 
-// union appends two separate sets of rows, in order.
+// union appends to dst two sets that share no row, in order.
 func union(dst, a, b []int32) []int32 {
 	for len(a) > 0 && len(b) > 0 {
 		if a[0] < b[0] {
@@ -73,7 +78,8 @@ func union(dst, a, b []int32) []int32 {
 			b = b[1:]
 		}
 	}
-	return append(append(dst, a...), b...)
+	dst = append(dst, a...)
+	return append(dst, b...)
 }
 
 func isNull(column int) predicate {
@@ -82,7 +88,8 @@ func isNull(column int) predicate {
 		v := c.Vectors[column]
 		kept = kept[:0]
 		for _, row := range rows {
-			if (v.Nulls != nil && v.Nulls[v.Entry(row)]) == want {
+			null := v.Nulls != nil && v.Nulls[v.Entry(row)]
+			if null == want {
 				kept = append(kept, row)
 			}
 		}
@@ -90,6 +97,7 @@ func isNull(column int) predicate {
 	}
 }
 
+// A truth is one of SQL's three truth values.
 type truth int8
 
 const (
@@ -105,6 +113,7 @@ func truthOf(b bool) truth {
 	return no
 }
 
+// rowPredicate leaves a condition to the row engine.
 func (w *worker) rowPredicate(e sql.Expression) predicate {
 	truths := newScalar(w, e, func(v any) (truth, error) {
 		if v == nil {

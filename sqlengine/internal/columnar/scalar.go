@@ -17,28 +17,36 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// maxRemembered bounds the values that a scalar keeps apart from a dictionary's.
+// maxRemembered bounds the results that are remembered by value rather than by dictionary entry.
 const maxRemembered = 1 << 14
 
 // A scalar evaluates an expression with the row engine, and converts the results.
 type scalar[T any] struct {
 	w       *worker
 	expr    sql.Expression
-	columns []int
+	columns []int // those that expr reads
 	convert func(any) (T, error)
-	row     sql.Row
-	results []T
+	row     sql.Row // a buffer for the row engine's input
+	results []T     // a buffer for the result of eval
 
-	// With one column, results are remembered by dictionary entry and by integer.
-	dictionary uint64
+	// If expr reads one column, results are remembered. Parquet often stores a column as a
+	// dictionary of its distinct values, and each row as the code of an entry.
+	dictionary uint64 // the id of the dictionary that byEntry is for
 	byEntry    []T
-	known      []bool
-	byInt      map[int64]T
-	days       *calendar // if only a timestamp's day matters
+	known      []bool      // which of byEntry are set
+	byInt      map[int64]T // for a column that is stored as integers
+	days       *calendar   // if only a timestamp's day matters, byInt is by day
 }
 
 func newScalar[T any](w *worker, e sql.Expression, convert func(any) (T, error)) *scalar[T] {
-	s := &scalar[T]{w: w, expr: e, columns: columnsOf(w.ctx, e), convert: convert, row: make(sql.Row, len(w.Fields)), byInt: map[int64]T{}}
+	s := &scalar[T]{
+		w:       w,
+		expr:    e,
+		columns: columnsOf(w.ctx, e),
+		convert: convert,
+		row:     make(sql.Row, len(w.Fields)),
+		byInt:   map[int64]T{},
+	}
 	if len(s.columns) == 1 && onlyDays(w.ctx, e) {
 		switch w.Fields[s.columns[0]].Type.(type) {
 		case iceberg.TimestampType:
@@ -50,9 +58,11 @@ func newScalar[T any](w *worker, e sql.Expression, convert func(any) (T, error))
 	return s
 }
 
-func same(v any) (any, error) { return v, nil }
+func unconverted(v any) (any, error) { return v, nil }
 
-func columnsOf(ctx *sql.Context, e sql.Expression) (columns []int) {
+// columnsOf returns the index of each column that e reads, once.
+func columnsOf(ctx *sql.Context, e sql.Expression) []int {
+	var columns []int
 	transform.InspectExpr(ctx, e, func(_ *sql.Context, e sql.Expression) bool {
 		if column, ok := e.(*expression.GetField); ok && !slices.Contains(columns, column.Index()) {
 			columns = append(columns, column.Index())
@@ -63,14 +73,20 @@ func columnsOf(ctx *sql.Context, e sql.Expression) (columns []int) {
 }
 
 // eval returns a result for each of the rows, valid until the next call.
-func (s *scalar[T]) eval(c *storage.Columns, rows []int32) (_ []T, err error) {
+func (s *scalar[T]) eval(c *storage.Columns, rows []int32) ([]T, error) {
 	s.results = resize(s.results, len(rows))
+	results := s.results
 	if len(s.columns) != 1 || c.Vectors[s.columns[0]].Codes == nil {
-		for i := 0; i < len(rows) && err == nil; i++ {
-			s.results[i], err = s.at(c, rows[i])
+		for i, row := range rows {
+			result, err := s.at(c, row)
+			if err != nil {
+				return nil, err
+			}
+			results[i] = result
 		}
-		return s.results, err
+		return results, nil
 	}
+
 	v := c.Vectors[s.columns[0]]
 	if v.Dictionary != s.dictionary {
 		s.dictionary = v.Dictionary
@@ -78,16 +94,18 @@ func (s *scalar[T]) eval(c *storage.Columns, rows []int32) (_ []T, err error) {
 		s.known = resize(s.known, v.Entries)
 		clear(s.known)
 	}
-	results := s.results
+
 	codes := v.Codes
 	byEntry := s.byEntry
 	known := s.known
 	for i, row := range rows {
 		entry := codes[row]
 		if !known[entry] {
-			if byEntry[entry], err = s.at(c, row); err != nil {
+			result, err := s.at(c, row)
+			if err != nil {
 				return nil, err
 			}
+			byEntry[entry] = result
 			known[entry] = true
 		}
 		results[i] = byEntry[entry]
@@ -95,7 +113,7 @@ func (s *scalar[T]) eval(c *storage.Columns, rows []int32) (_ []T, err error) {
 	return results, nil
 }
 
-// at returns the result for one row.
+// at returns the result for one row, from byInt if it can.
 func (s *scalar[T]) at(c *storage.Columns, row int32) (T, error) {
 	if len(s.columns) != 1 {
 		return s.compute(c, row)
@@ -105,6 +123,7 @@ func (s *scalar[T]) at(c *storage.Columns, row int32) (T, error) {
 	if v.Ints == nil || v.Nulls != nil && v.Nulls[entry] {
 		return s.compute(c, row)
 	}
+
 	key := v.Ints[entry]
 	if s.days != nil {
 		key = s.days.of(key)
@@ -120,14 +139,16 @@ func (s *scalar[T]) at(c *storage.Columns, row int32) (T, error) {
 	return result, err
 }
 
-func (s *scalar[T]) compute(c *storage.Columns, row int32) (result T, _ error) {
+// compute asks the row engine for one row's result.
+func (s *scalar[T]) compute(c *storage.Columns, row int32) (T, error) {
 	for _, i := range s.columns {
 		v := c.Vectors[i]
 		s.row[i] = value.ToSQL(s.w.Fields[i].Type, v.Value(v.Entry(row)), s.w.Zone)
 	}
 	v, err := s.expr.Eval(s.w.ctx, s.row)
 	if err != nil {
-		return result, err
+		var zero T
+		return zero, err
 	}
 	return s.convert(v)
 }
@@ -143,11 +164,18 @@ func onlyDays(ctx *sql.Context, e sql.Expression) bool {
 			children = children[1:]
 		}
 	}
-	return !slices.ContainsFunc(children, func(child sql.Expression) bool { return !onlyDays(ctx, child) })
+	for _, child := range children {
+		if !onlyDays(ctx, child) {
+			return false
+		}
+	}
+	return true
 }
 
+// dayFormat matches a format of DATE_FORMAT that shows no time of day.
 var dayFormat = regexp.MustCompile(`^([^%]|%[YymcMbdeDjWawUuVvXx])*$`)
 
+// takesDay reports whether e ignores the time of day of its first argument.
 func takesDay(ctx *sql.Context, e sql.Expression) bool {
 	switch e := e.(type) {
 	case *expression.Convert:
@@ -167,10 +195,13 @@ const microsPerDay = int64(24 * time.Hour / time.Microsecond)
 // A calendar numbers the days of a zone.
 type calendar struct {
 	zone *time.Location
-	// offset holds in [from, to). All are in microseconds.
-	offset, from, to int64
+
+	// The zone's offset from UTC holds in [from, to). All are in microseconds.
+	offset   int64
+	from, to int64
 }
 
+// of returns the day of an instant, counted from 1970.
 func (c *calendar) of(micros int64) int64 {
 	if micros < c.from || micros >= c.to {
 		t := time.UnixMicro(micros).In(c.zone)
@@ -183,8 +214,9 @@ func (c *calendar) of(micros int64) int64 {
 			c.to = lastMicro
 		}
 	}
+
 	wall := micros + c.offset
-	if wall < 0 {
+	if wall < 0 { // Round down, where division rounds towards zero.
 		return (wall+1)/microsPerDay - 1
 	}
 	return wall / microsPerDay
@@ -192,6 +224,9 @@ func (c *calendar) of(micros int64) int64 {
 
 // hasFixedOffset reports whether a type's values keep their order when shown in the session's zone.
 func (w *worker) hasFixedOffset(t iceberg.Type) bool {
+	if !value.Zoned(t) {
+		return true
+	}
 	start, end := time.Unix(0, 0).In(w.Zone).ZoneBounds()
-	return !value.Zoned(t) || start.IsZero() && end.IsZero()
+	return start.IsZero() && end.IsZero()
 }
