@@ -1,5 +1,9 @@
-// Package aggregate replaces the engine's SUM, AVG, MIN and MAX. Its SUM and AVG
-// count in floating point, and its MIN and MAX lose their way at a NaN.
+// Package aggregate replaces the SUM, AVG, MIN and MAX of go-mysql-server, the engine. Its SUM and
+// AVG count in floating point, and its MIN and MAX give wrong results once they meet a NaN.
+//
+// A [Func] wraps the engine's own aggregate, and changes its type and its buffer. Package columnar
+// shares [Total] and [Kind.Better], so that both ways of running a query give the same result.
+// [DigestDistinct] mends COUNT(DISTINCT ...).
 package aggregate
 
 import (
@@ -24,8 +28,14 @@ const (
 	Max Kind = "max"
 )
 
-// As in MySQL, a sum has more digits than its terms, and an average more decimals.
-const sumDigits, avgDecimals = 22, 4
+const (
+	// As in MySQL, a sum has more digits than its terms, and an average more decimals.
+	sumDigits   = 22
+	avgDecimals = 4
+
+	// integerDigits is the most digits that an integer has.
+	integerDigits = 20
+)
 
 // A Func is a call of one of the functions.
 type Func struct {
@@ -38,16 +48,19 @@ func (k Kind) New(_ *sql.Context, args ...sql.Expression) (sql.Expression, error
 	if len(args) != 1 {
 		return nil, sql.ErrInvalidArgumentNumber.New(string(k), 1, len(args))
 	}
+
+	f := &Func{Kind: k}
 	switch k {
 	case Sum:
-		return &Func{aggregation.NewSum(args[0]), k}, nil
+		f.Aggregation = aggregation.NewSum(args[0])
 	case Avg:
-		return &Func{aggregation.NewAvg(args[0]), k}, nil
+		f.Aggregation = aggregation.NewAvg(args[0])
 	case Min:
-		return &Func{aggregation.NewMin(args[0]), k}, nil
+		f.Aggregation = aggregation.NewMin(args[0])
 	default:
-		return &Func{aggregation.NewMax(args[0]), k}, nil
+		f.Aggregation = aggregation.NewMax(args[0])
 	}
+	return f, nil
 }
 
 // Arg returns the argument.
@@ -55,8 +68,11 @@ func (f *Func) Arg() sql.Expression { return f.Children()[0] }
 
 // Exact reports whether f sums integers or decimals.
 func (f *Func) Exact(ctx *sql.Context) bool {
+	if f.Kind != Sum && f.Kind != Avg {
+		return false
+	}
 	t := f.Arg().Type(ctx)
-	return (f.Kind == Sum || f.Kind == Avg) && (types.IsInteger(t) || types.IsDecimal(t))
+	return types.IsInteger(t) || types.IsDecimal(t)
 }
 
 // Type is DECIMAL for an exact sum.
@@ -71,9 +87,12 @@ func (f *Func) Type(ctx *sql.Context) sql.Type {
 		precision += avgDecimals
 		scale += avgDecimals
 	}
-	return types.MustCreateDecimalType(min(precision, types.DecimalTypeMaxPrecision), min(scale, types.DecimalTypeMaxScale))
+	precision = min(precision, types.DecimalTypeMaxPrecision)
+	scale = min(scale, types.DecimalTypeMaxScale)
+	return types.MustCreateDecimalType(precision, scale)
 }
 
+// digits returns the precision and scale of an integer or decimal type.
 func digits(t sql.Type) (precision, scale uint8) {
 	if d, ok := t.(sql.DecimalType); ok {
 		// The engine understates the precision of arithmetic, which can hold any integer.
@@ -82,8 +101,6 @@ func digits(t sql.Type) (precision, scale uint8) {
 	return integerDigits, 0
 }
 
-const integerDigits = 20
-
 // IsNullable is true: there may be no rows.
 func (*Func) IsNullable(*sql.Context) bool { return true }
 
@@ -91,7 +108,9 @@ func (*Func) IsNullable(*sql.Context) bool { return true }
 func (f *Func) FunctionName() string { return string(f.Kind) }
 
 // Description implements sql.FunctionExpression.
-func (f *Func) Description() string { return f.Aggregation.(sql.FunctionExpression).Description() }
+func (f *Func) Description() string {
+	return f.Aggregation.(sql.FunctionExpression).Description()
+}
 
 // CollationCoercibility implements sql.CollationCoercible.
 func (f *Func) CollationCoercibility(ctx *sql.Context) (sql.CollationID, byte) {
@@ -104,17 +123,17 @@ func (f *Func) WithChildren(ctx *sql.Context, children ...sql.Expression) (sql.E
 	if err != nil {
 		return nil, err
 	}
-	return &Func{e.(sql.Aggregation), f.Kind}, nil
+	return &Func{Aggregation: e.(sql.Aggregation), Kind: f.Kind}, nil
 }
 
 // WithId implements sql.IdExpression.
 func (f *Func) WithId(id sql.ColumnId) sql.IdExpression { //nolint:revive // the engine's spelling
-	return &Func{f.Aggregation.WithId(id).(sql.Aggregation), f.Kind}
+	return &Func{Aggregation: f.Aggregation.WithId(id).(sql.Aggregation), Kind: f.Kind}
 }
 
 // WithWindow implements sql.WindowAdaptableExpression.
 func (f *Func) WithWindow(ctx *sql.Context, w *sql.WindowDefinition) sql.WindowAdaptableExpression {
-	return &Func{f.Aggregation.WithWindow(ctx, w).(sql.Aggregation), f.Kind}
+	return &Func{Aggregation: f.Aggregation.WithWindow(ctx, w).(sql.Aggregation), Kind: f.Kind}
 }
 
 // NewBuffer implements sql.Aggregation.
@@ -123,11 +142,16 @@ func (f *Func) NewBuffer(ctx *sql.Context) (sql.AggregationBuffer, error) {
 	if !exact && f.Kind != Min && f.Kind != Max {
 		return f.Aggregation.NewBuffer(ctx)
 	}
-	arg, err := transform.Clone(ctx, f.Arg()) // DISTINCT keeps its state there.
-	if exact {
-		return &totalBuffer{f: f, arg: arg}, err
+
+	// Each buffer needs its own copy of the argument, because DISTINCT keeps its state there.
+	arg, err := transform.Clone(ctx, f.Arg())
+	if err != nil {
+		return nil, err
 	}
-	return &bestBuffer{kind: f.Kind, arg: arg}, err
+	if exact {
+		return &totalBuffer{f: f, arg: arg}, nil
+	}
+	return &minMaxBuffer{kind: f.Kind, arg: arg}, nil
 }
 
 // Better returns the smaller or larger of two values of a type, and the first of
@@ -135,22 +159,30 @@ func (f *Func) NewBuffer(ctx *sql.Context) (sql.AggregationBuffer, error) {
 func (k Kind) Better(ctx *sql.Context, t sql.Type, best, v any) (any, error) {
 	if best == nil {
 		return v, nil
-	} else if v == nil {
+	}
+	if v == nil {
 		return best, nil
 	}
-	order := cmp.Compare(nanRank(v), nanRank(best))
-	if nanRank(v)+nanRank(best) == 0 {
+
+	// If either value is NaN, that alone decides the order.
+	vRank := nanRank(v)
+	bestRank := nanRank(best)
+	order := cmp.Compare(vRank, bestRank)
+	if vRank == 0 && bestRank == 0 {
 		var err error
-		if order, err = t.Compare(ctx, v, best); err != nil {
+		order, err = t.Compare(ctx, v, best)
+		if err != nil {
 			return nil, err
 		}
 	}
+
 	if k == Min && order < 0 || k == Max && order > 0 {
 		return v, nil
 	}
 	return best, nil
 }
 
+// nanRank returns 1 for NaN, and 0 for any other value.
 func nanRank(v any) int {
 	narrow, _ := v.(float32)
 	wide, _ := v.(float64)
@@ -160,19 +192,21 @@ func nanRank(v any) int {
 	return 0
 }
 
-type bestBuffer struct {
+// A minMaxBuffer holds the MIN or MAX of one group.
+type minMaxBuffer struct {
 	kind Kind
 	arg  sql.Expression
 	best any
 }
 
-func (b *bestBuffer) Update(ctx *sql.Context, row sql.Row) error {
+func (b *minMaxBuffer) Update(ctx *sql.Context, row sql.Row) error {
 	v, err := b.arg.Eval(ctx, row)
-	if err == nil {
-		b.best, err = b.kind.Better(ctx, b.arg.Type(ctx), b.best, v)
+	if err != nil {
+		return err
 	}
+	b.best, err = b.kind.Better(ctx, b.arg.Type(ctx), b.best, v)
 	return err
 }
 
-func (b *bestBuffer) Eval(*sql.Context) (any, error) { return b.best, nil }
-func (b *bestBuffer) Dispose(ctx *sql.Context)       { expression.Dispose(ctx, b.arg) }
+func (b *minMaxBuffer) Eval(*sql.Context) (any, error) { return b.best, nil }
+func (b *minMaxBuffer) Dispose(ctx *sql.Context)       { expression.Dispose(ctx, b.arg) }

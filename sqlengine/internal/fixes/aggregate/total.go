@@ -13,10 +13,11 @@ import (
 
 // A Total is an exact sum and the count of its terms. A copy is independent.
 type Total struct {
-	// The terms that came as integers, in 128 bits, which no count of them can overflow.
-	high  int64
-	low   uint64
-	rest  *apd.Decimal // the others; never changed in place
+	// The terms that came as integers are summed in 128 bits, which no count of them can overflow.
+	high int64
+	low  uint64
+
+	rest  *apd.Decimal // the sum of the other terms; it is never changed in place
 	count int64
 }
 
@@ -24,7 +25,7 @@ type Total struct {
 func (t *Total) AddUnscaled(n int64) {
 	var carry uint64
 	t.low, carry = bits.Add64(t.low, uint64(n), 0)
-	t.high += n>>63 + int64(carry)
+	t.high += n>>63 + int64(carry) // The high half of n is -1 if n is negative, and otherwise 0.
 	t.count++
 }
 
@@ -41,19 +42,23 @@ func (t *Total) Add(v any) error {
 }
 
 // Merge adds the terms of another total.
-func (t *Total) Merge(other Total) (err error) {
+func (t *Total) Merge(other Total) error {
 	var carry uint64
 	t.low, carry = bits.Add64(t.low, other.low, 0)
 	t.high += other.high + int64(carry)
 	t.count += other.count
+
+	var err error
 	t.rest, err = add(t.rest, other.rest)
 	return err
 }
 
+// add returns the sum of two decimals, either of which may be nil, without changing them.
 func add(a, b *apd.Decimal) (*apd.Decimal, error) {
 	if a == nil {
 		return b, nil
-	} else if b == nil {
+	}
+	if b == nil {
 		return a, nil
 	}
 	sum := new(apd.Decimal)
@@ -61,30 +66,46 @@ func add(a, b *apd.Decimal) (*apd.Decimal, error) {
 	return sum, err
 }
 
-// Result returns the sum or average, or nil without terms. It has at least the
-// decimals of the terms' type, whichever terms there were.
+// Result returns the sum or average, or nil if there are no terms. It has at least the decimals
+// of the terms' type, whichever terms there were. The scale is that of the terms from AddUnscaled.
 func (t *Total) Result(k Kind, terms sql.Type, scale int) (any, error) {
 	if t.count == 0 {
 		return nil, nil
 	}
-	sum := apd.New(int64(t.low), int32(-scale))
-	if t.high != int64(t.low)>>63 || t.low == math.MaxInt64+1 {
-		n := apd.NewBigInt(t.high)
-		sum = apd.NewWithBigInt(n.Add(n.Lsh(n, 64), new(apd.BigInt).SetUint64(t.low)), int32(-scale))
+	sum, err := add(t.integerSum(scale), t.rest)
+	if err != nil {
+		return nil, err
 	}
-	sum, err := add(sum, t.rest)
-	if _, decimals := digits(terms); err == nil && sum.Exponent > -int32(decimals) {
-		sum, err = add(sum, apd.New(0, -int32(decimals)))
+
+	_, decimals := digits(terms)
+	if exponent := -int32(decimals); sum.Exponent > exponent {
+		sum, err = add(sum, apd.New(0, exponent)) // Adding 0.00 pads the sum with zeros.
+		if err != nil {
+			return nil, err
+		}
 	}
-	if err != nil || k == Sum {
-		return sum, err
+
+	if k == Sum {
+		return sum, nil
 	}
 	return divide(sum, t.count), nil
 }
 
-// divide rounds once, half away from zero.
+// integerSum returns the sum of the terms from AddUnscaled.
+func (t *Total) integerSum(scale int) *apd.Decimal {
+	low := int64(t.low)
+	if t.high == low>>63 && low != math.MinInt64 { // The sum and its magnitude fit in an int64.
+		return apd.New(low, int32(-scale))
+	}
+	n := apd.NewBigInt(t.high)
+	n.Lsh(n, 64)
+	n.Add(n, new(apd.BigInt).SetUint64(t.low))
+	return apd.NewWithBigInt(n, int32(-scale))
+}
+
+// divide returns sum/count with avgDecimals more decimals. It rounds once, half away from zero.
 func divide(sum *apd.Decimal, count int64) *apd.Decimal {
-	const shift = 10000 // avgDecimals
+	const shift = 10_000 // 10 to the power of avgDecimals
 	q := &apd.Decimal{Exponent: sum.Exponent - avgDecimals}
 	q.Coeff.Mul(&sum.Coeff, apd.NewBigInt(shift))
 	q.Coeff.Add(&q.Coeff, apd.NewBigInt(count/2))
@@ -93,6 +114,7 @@ func divide(sum *apd.Decimal, count int64) *apd.Decimal {
 	return q
 }
 
+// A totalBuffer holds the exact SUM or AVG of one group.
 type totalBuffer struct {
 	f     *Func
 	arg   sql.Expression
@@ -101,17 +123,18 @@ type totalBuffer struct {
 
 func (b *totalBuffer) Update(ctx *sql.Context, row sql.Row) error {
 	v, err := b.arg.Eval(ctx, row)
+	if err != nil {
+		return err
+	}
 	switch n := v.(type) {
 	case int32:
 		b.total.AddUnscaled(int64(n))
 	case int64:
 		b.total.AddUnscaled(n)
 	default:
-		if err == nil {
-			err = b.total.Add(v)
-		}
+		return b.total.Add(v)
 	}
-	return err
+	return nil
 }
 
 func (b *totalBuffer) Eval(ctx *sql.Context) (any, error) {
@@ -134,8 +157,8 @@ func (f *Func) NewWindowFunction(ctx *sql.Context) (sql.WindowFunction, error) {
 type totalWindow struct {
 	sql.WindowFunction
 	buffer totalBuffer
-	start  int
-	before []Total // each row of the partition, and its end
+	start  int     // the partition's first row
+	before []Total // the total before each row of the partition, and then that of all its rows
 }
 
 func (w *totalWindow) StartPartition(ctx *sql.Context, partition sql.WindowInterval, rows sql.WindowBuffer) error {
@@ -152,7 +175,8 @@ func (w *totalWindow) StartPartition(ctx *sql.Context, partition sql.WindowInter
 }
 
 func (w *totalWindow) Compute(ctx *sql.Context, frame sql.WindowInterval, _ sql.WindowBuffer) (any, error) {
-	from, to := max(frame.Start-w.start, 0), min(frame.End-w.start, len(w.before)-1)
+	from := max(frame.Start-w.start, 0)
+	to := min(frame.End-w.start, len(w.before)-1)
 	if from >= to {
 		return nil, nil
 	}
@@ -163,6 +187,7 @@ func (w *totalWindow) Compute(ctx *sql.Context, frame sql.WindowInterval, _ sql.
 	return total.Result(w.buffer.f.Kind, w.buffer.arg.Type(ctx), 0)
 }
 
+// negated returns the total that cancels t, in its sum and in its count.
 func (t *Total) negated() Total {
 	low, borrow := bits.Sub64(0, t.low, 0)
 	n := Total{high: -t.high - int64(borrow), low: low, count: -t.count}

@@ -24,23 +24,29 @@ func newAssigner(ctx *sql.Context, args ...sql.Expression) (sql.Expression, erro
 		return nil, fault.Errorf(fault.ErrUnsupported, "the name of a variable must be a constant")
 	}
 	name := value.Text(variable.Value())
-	typ := args[1].Type(ctx).Promote()
-	if types.IsInteger(typ) && args[1].Type(ctx) != types.Uint64 {
+
+	valueType := args[1].Type(ctx)
+	typ := valueType.Promote()
+	if types.IsInteger(typ) && valueType != types.Uint64 {
 		typ = types.Int64 // The engine gives a constant the smallest type that holds it, which may be unsigned.
 	}
-	// Uses further on in the statement are given their type before any row has set the variable.
-	if _, current, err := ctx.GetUserVariable(ctx, name); err == nil && current == nil {
+
+	// The engine gives later uses of the variable their type before any row has set it. So declare the type now.
+	_, current, err := ctx.GetUserVariable(ctx, name)
+	if err == nil && current == nil {
 		if err := ctx.SetUserVariable(ctx, name, nil, typ); err != nil {
 			return nil, err
 		}
 	}
-	return assigner{&call{name: grammar.AssignFunction, typ: typ, args: args, apply: func(ctx *sql.Context, values []any) (any, error) {
+
+	assign := func(ctx *sql.Context, values []any) (any, error) {
 		v, _, err := typ.Convert(ctx, values[1])
 		if err != nil {
 			return nil, err
 		}
 		return v, ctx.SetUserVariable(ctx, name, v, typ)
-	}}}, nil
+	}
+	return assigner{&call{name: grammar.AssignFunction, typ: typ, args: args, apply: assign}}, nil
 }
 
 // IsNonDeterministic keeps the engine from caching or moving the assignment.

@@ -21,41 +21,81 @@ import (
 // MaxResult is the size in bytes of the largest value that a function may build.
 const MaxResult = 1<<24 - 2
 
-// An estimate gives about the size of a function's result from its arguments.
+// An estimate gives about the size in bytes of a function's result, from its arguments.
 type estimate func(ctx *sql.Context, args []any) float64
 
-// growing has the engine's functions whose results can be far larger than any
-// argument. An allocation that fails would end the process.
+// growing has an estimate for each of the engine's functions whose result can be far larger than
+// any argument. It is checked before the call, because an allocation that fails would end the process.
 var growing = map[string]estimate{
-	"repeat": func(ctx *sql.Context, a []any) float64 { return length(a[0]) * number(ctx, a[1]) },
-	"lpad":   padded, "rpad": padded,
-	"replace": func(_ *sql.Context, a []any) float64 {
-		if length(a[1]) == 0 {
-			return length(a[0])
-		}
-		return length(a[0]) + float64(strings.Count(value.Text(a[0]), value.Text(a[1])))*(length(a[2])-length(a[1]))
-	},
-	// Its worst case, a match at every byte, is rare, so that may be 64 times the limit.
-	"regexp_replace": func(_ *sql.Context, a []any) float64 { return length(a[0]) * max(1, length(a[2])/64) },
-	"concat_ws":      func(ctx *sql.Context, a []any) float64 { return total(ctx, a) + length(a[0])*float64(len(a)-3) },
-	"export_set":     func(ctx *sql.Context, a []any) float64 { return 64 * total(ctx, a) },
-	"uncompress": func(_ *sql.Context, a []any) float64 {
-		return float64(binary.LittleEndian.Uint32([]byte(value.Text(a[0]) + "\x00\x00\x00\x00")))
-	},
-	"concat": total, "insert": total, "make_set": total, "hex": total, "to_base64": total, "quote": total, "json_quote": total,
-	"json_array": total, "json_object": total, "json_merge_preserve": total, "json_array_append": total, "json_array_insert": total,
-	"json_set": total, "json_insert": total, "json_replace": total,
+	"repeat":         repeatSize,
+	"lpad":           padSize,
+	"rpad":           padSize,
+	"replace":        replaceSize,
+	"regexp_replace": regexpReplaceSize,
+	"concat_ws":      concatWSSize,
+	"export_set":     exportSetSize,
+	"uncompress":     uncompressSize,
+
+	"concat": totalSize, "insert": totalSize, "make_set": totalSize,
+	"hex": totalSize, "to_base64": totalSize, "quote": totalSize,
+
+	"json_quote": totalSize, "json_array": totalSize, "json_object": totalSize,
+	"json_merge_preserve": totalSize, "json_array_append": totalSize, "json_array_insert": totalSize,
+	"json_set": totalSize, "json_insert": totalSize, "json_replace": totalSize,
 }
 
-func padded(ctx *sql.Context, args []any) float64 { return number(ctx, args[1]) }
+func repeatSize(ctx *sql.Context, args []any) float64 {
+	return length(args[0]) * number(ctx, args[1])
+}
 
-func total(_ *sql.Context, args []any) (size float64) {
+func padSize(ctx *sql.Context, args []any) float64 {
+	return number(ctx, args[1])
+}
+
+func replaceSize(_ *sql.Context, args []any) float64 {
+	text := args[0]
+	from := args[1]
+	to := args[2]
+	if length(from) == 0 {
+		return length(text)
+	}
+	matches := strings.Count(value.Text(text), value.Text(from))
+	return length(text) + float64(matches)*(length(to)-length(from))
+}
+
+// regexpReplaceSize assumes a match in every 64 bytes. The worst case, a match at every byte,
+// is rare, so such a result may be 64 times the limit.
+func regexpReplaceSize(_ *sql.Context, args []any) float64 {
+	text, replacement := args[0], args[2]
+	return length(text) * max(1, length(replacement)/64)
+}
+
+func concatWSSize(ctx *sql.Context, args []any) float64 {
+	// The separator stands len(args)-2 times, and totalSize counts it once.
+	return totalSize(ctx, args) + length(args[0])*float64(len(args)-3)
+}
+
+// exportSetSize allows for a string and a separator for each of 64 bits.
+func exportSetSize(ctx *sql.Context, args []any) float64 {
+	return 64 * totalSize(ctx, args)
+}
+
+// uncompressSize reads the size that compressed data declares in its first four bytes.
+func uncompressSize(_ *sql.Context, args []any) float64 {
+	var header [4]byte
+	copy(header[:], value.Text(args[0]))
+	return float64(binary.LittleEndian.Uint32(header[:]))
+}
+
+func totalSize(_ *sql.Context, args []any) float64 {
+	var size float64
 	for _, arg := range args {
 		size += length(arg)
 	}
 	return size
 }
 
+// length returns about the bytes of a value as text.
 func length(v any) float64 {
 	switch v := v.(type) {
 	case nil:
@@ -70,37 +110,40 @@ func length(v any) float64 {
 	return float64(len(value.Text(v)))
 }
 
+// number returns a value as a number, or 0 if it is none.
 func number(ctx *sql.Context, v any) float64 {
 	converted, _, _ := types.Float64.Convert(ctx, v)
 	n, _ := converted.(float64)
 	return n
 }
 
-// space is REPEAT, since the engine's SPACE takes quadratic time and cannot be killed.
+// space builds SPACE from REPEAT, since the engine's SPACE takes quadratic time and cannot be killed.
 func space(ctx *sql.Context, args ...sql.Expression) (sql.Expression, error) {
 	if len(args) != 1 {
 		return nil, sql.ErrInvalidArgumentNumber.New("SPACE", 1, len(args))
 	}
-	atLeastNone, err := function.NewGreatest(ctx, expression.NewConvert(args[0], expression.ConvertToSigned), value.Literal(int64(0)))
+	count := expression.NewConvert(args[0], expression.ConvertToSigned)
+	notNegative, err := function.NewGreatest(ctx, count, value.Literal(int64(0)))
 	if err != nil {
 		return nil, err
 	}
-	return newBounded("repeat")(ctx, value.Literal(" "), atLeastNone)
+	return newBounded("repeat")(ctx, value.Literal(" "), notNegative)
 }
 
-// CheckCast refuses a cast that would pad its value to any length.
+// CheckCast refuses a cast to BINARY(n) with a large n, since the engine pads the value to that length.
 func CheckCast(cast *ast.ConvertExpr) error {
 	if cast.Type == nil || cast.Type.Length == nil || !strings.EqualFold(cast.Type.Type, "binary") {
 		return nil
 	}
-	if n, err := strconv.Atoi(string(cast.Type.Length.Val)); err != nil || n > math.MaxUint16 {
+	n, err := strconv.Atoi(string(cast.Type.Length.Val))
+	if err != nil || n > math.MaxUint16 {
 		return fault.Errorf(fault.ErrInvalid, "the length of a cast to BINARY cannot be larger than %d", math.MaxUint16)
 	}
 	return nil
 }
 
-// A bounded is a call of a growing function that checks its arguments first.
-type bounded struct {
+// A boundedCall is a call of a growing function that checks the size of its result first.
+type boundedCall struct {
 	sql.Expression // the plain call, for its type and its text
 	builtin        sql.Function
 	args           []sql.Expression
@@ -110,57 +153,67 @@ type bounded struct {
 
 // builtin returns one of the engine's own functions.
 func builtin(name string) sql.Function {
-	return function.BuiltIns[slices.IndexFunc(function.BuiltIns, func(f sql.Function) bool { return f.FunctionName() == name })]
+	i := slices.IndexFunc(function.BuiltIns, func(f sql.Function) bool { return f.FunctionName() == name })
+	return function.BuiltIns[i]
 }
 
 func newBounded(name string) sql.CreateFuncNArgs {
 	return func(ctx *sql.Context, args ...sql.Expression) (sql.Expression, error) {
-		return (&bounded{builtin: builtin(name)}).WithChildren(ctx, args...)
+		b := &boundedCall{builtin: builtin(name)}
+		return b.WithChildren(ctx, args...)
 	}
 }
 
-func (b *bounded) Children() []sql.Expression { return b.args }
+func (b *boundedCall) Children() []sql.Expression { return b.args }
 
-func (b *bounded) WithChildren(ctx *sql.Context, args ...sql.Expression) (_ sql.Expression, err error) {
-	call := &bounded{builtin: b.builtin, args: args}
-	if call.Expression, err = b.builtin.NewInstance(ctx, args); err != nil {
+func (b *boundedCall) WithChildren(ctx *sql.Context, args ...sql.Expression) (sql.Expression, error) {
+	plain, err := b.builtin.NewInstance(ctx, args)
+	if err != nil {
 		return nil, err
 	}
+
 	values := make([]sql.Expression, len(args))
 	for i, arg := range args {
-		values[i] = argument{Expression: arg, index: i}
 		if _, constant := arg.(*expression.Literal); constant {
-			values[i] = arg // A constant pattern is compiled only once.
+			values[i] = arg // The engine then compiles a constant pattern only once.
+		} else {
+			values[i] = argument{Expression: arg, index: i}
 		}
 	}
-	call.onValues, err = b.builtin.NewInstance(ctx, values)
-	return call, err
+	onValues, err := b.builtin.NewInstance(ctx, values)
+	if err != nil {
+		return nil, err
+	}
+	return &boundedCall{Expression: plain, builtin: b.builtin, args: args, onValues: onValues}, nil
 }
 
-func (b *bounded) CollationCoercibility(ctx *sql.Context) (sql.CollationID, byte) {
+func (b *boundedCall) CollationCoercibility(ctx *sql.Context) (sql.CollationID, byte) {
 	return sql.GetCoercibility(ctx, b.Expression)
 }
 
-func (b *bounded) Eval(ctx *sql.Context, row sql.Row) (_ any, err error) {
+func (b *boundedCall) Eval(ctx *sql.Context, row sql.Row) (any, error) {
 	values := make(sql.Row, len(b.args))
 	for i, arg := range b.args {
-		if values[i], err = arg.Eval(ctx, row); err != nil {
+		v, err := arg.Eval(ctx, row)
+		if err != nil {
 			return nil, err
 		}
+		values[i] = v
 	}
+
 	name := b.builtin.FunctionName()
 	size := growing[name](ctx, values)
 	if size > MaxResult {
 		return nil, fault.Errorf(fault.ErrInvalid, "the result of %s() would be larger than %d bytes", name, MaxResult)
 	}
-	// A row can have thousands of such results.
+	// The result also counts against the query's memory, since one row can have thousands of them.
 	if err := b.result.Set(ctx, int64(max(size, 0))); err != nil {
 		return nil, err
 	}
 	return b.onValues.Eval(ctx, values)
 }
 
-// An argument is an expression whose value is known already.
+// An argument stands for an expression that has been evaluated already. It reads the value from the row that it gets.
 type argument struct {
 	sql.Expression
 	index int

@@ -15,6 +15,7 @@ type call struct {
 	args  []sql.Expression
 }
 
+// newCall returns the constructor of a function whose result has the type typ.
 func newCall(name string, typ sql.Type, apply func(*sql.Context, []any) (any, error)) sql.CreateFuncNArgs {
 	return func(_ *sql.Context, args ...sql.Expression) (sql.Expression, error) {
 		return &call{name: name, typ: typ, apply: apply, args: args}, nil
@@ -41,10 +42,11 @@ func (c *call) String() string {
 func (c *call) Eval(ctx *sql.Context, row sql.Row) (any, error) {
 	values := make([]any, len(c.args))
 	for i, arg := range c.args {
-		var err error
-		if values[i], err = arg.Eval(ctx, row); err != nil {
+		v, err := arg.Eval(ctx, row)
+		if err != nil {
 			return nil, err
 		}
+		values[i] = v
 	}
 	return c.apply(ctx, values)
 }

@@ -13,32 +13,43 @@ import (
 	"github.com/sinter/sinter/sqlengine/internal/value"
 )
 
-// clock is the statement's start on the session's clock. The engine's NOW() is
+// clock returns the statement's start on the session's clock. The engine's NOW() is
 // an hour off around a change of the clocks, and its CURDATE() ignores the zone.
-func clock(ctx *sql.Context) time.Time { return value.Wall(ctx.QueryTime(), tables.ScopeOf(ctx).Zone) }
+func clock(ctx *sql.Context) time.Time {
+	return value.Wall(ctx.QueryTime(), tables.ScopeOf(ctx).Zone)
+}
 
 func now(ctx *sql.Context, args ...sql.Expression) (sql.Expression, error) {
-	return reading(ctx, clock(ctx), args)
+	return timeLiteral(ctx, clock(ctx), args)
 }
 
-// utcNow rounds as now does: drivers subtract the two to learn the time zone.
+// utcNow is UTC_TIMESTAMP. It must drop the same digits as now, because drivers subtract the two to learn the zone.
 func utcNow(ctx *sql.Context, args ...sql.Expression) (sql.Expression, error) {
-	return reading(ctx, ctx.QueryTime().UTC(), args)
+	return timeLiteral(ctx, ctx.QueryTime().UTC(), args)
 }
 
-func reading(ctx *sql.Context, at time.Time, args []sql.Expression) (sql.Expression, error) {
-	var digits int64
-	if len(args) > 0 {
-		digits = -1
-		if arg, ok := args[0].(*expression.Literal); ok && len(args) == 1 && types.IsInteger(arg.Type(ctx)) {
-			digits, _ = value.Integer(arg.Value())
-		}
-	}
-	t, err := types.CreateDatetimeType(types.Datetime.Type(), int(digits))
+// timeLiteral returns a time as a constant, with as many digits of a second as the arguments of NOW ask for.
+func timeLiteral(ctx *sql.Context, at time.Time, args []sql.Expression) (sql.Expression, error) {
+	digits := fractionDigits(ctx, args)
+	t, err := types.CreateDatetimeType(types.Datetime.Type(), digits)
 	if err != nil {
 		return nil, fault.Errorf(fault.ErrInvalid, "NOW takes a number of digits from 0 to 6, or nothing")
 	}
-	return expression.NewLiteral(at.Truncate(time.Duration(math.Pow10(9-int(digits)))), t), nil
+	unit := time.Duration(math.Pow10(9 - digits))
+	return expression.NewLiteral(at.Truncate(unit), t), nil
+}
+
+// fractionDigits reads the optional argument of NOW. It returns -1 for anything but one integer constant.
+func fractionDigits(ctx *sql.Context, args []sql.Expression) int {
+	if len(args) == 0 {
+		return 0
+	}
+	arg, ok := args[0].(*expression.Literal)
+	if !ok || len(args) > 1 || !types.IsInteger(arg.Type(ctx)) {
+		return -1
+	}
+	digits, _ := value.Integer(arg.Value())
+	return int(digits)
 }
 
 func today(ctx *sql.Context, args ...sql.Expression) (sql.Expression, error) {

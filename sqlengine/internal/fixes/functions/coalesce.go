@@ -11,13 +11,12 @@ import (
 	"github.com/sinter/sinter/sqlengine/internal/value"
 )
 
-// coalesce gives the last decimal argument, whose type the engine takes for the
-// result's, room for the others. COALESCE(price, 0.0) would fail or be rounded.
+// coalesce is COALESCE with a result type that has room for every argument. The engine takes the type
+// of the last decimal argument, so COALESCE(price, 0.0) would fail or be rounded. That one is widened.
 func coalesce(ctx *sql.Context, args ...sql.Expression) (sql.Expression, error) {
-	const bigintDigits = 19
-	last := -1
-	whole := 0
-	scale := 0
+	last := -1 // the index of the last decimal
+	whole := 0 // the most digits before the point
+	scale := 0 // the most digits after it
 	for i, arg := range args {
 		if !arg.Resolved() || len(args) == 1 {
 			return function.NewCoalesce(ctx, args...)
@@ -28,17 +27,32 @@ func coalesce(ctx *sql.Context, args ...sql.Expression) (sql.Expression, error) 
 			scale = max(scale, int(t.Scale()))
 		}
 	}
-	if last >= 0 && slices.ContainsFunc(args, func(arg sql.Expression) bool { return !fits(ctx, arg, args[last].Type(ctx)) }) {
-		// The engine understates the digits of products and sums.
-		precision := min(max(whole, bigintDigits)+bigintDigits+scale, types.DecimalTypeMaxPrecision)
-		args = slices.Clone(args)
-		args[last] = expression.NewConvertWithLengthAndScale(args[last], expression.ConvertToDecimal, precision, scale)
+	if last < 0 || allFit(ctx, args, args[last].Type(ctx)) {
+		return function.NewCoalesce(ctx, args...)
 	}
+
+	// Leave spare digits, because the engine understates those of products and sums.
+	const bigintDigits = 19
+	precision := min(max(whole, bigintDigits)+bigintDigits+scale, types.DecimalTypeMaxPrecision)
+	args = slices.Clone(args)
+	args[last] = expression.NewConvertWithLengthAndScale(args[last], expression.ConvertToDecimal, precision, scale)
 	return function.NewCoalesce(ctx, args...)
 }
 
-// fits reports whether an argument is sure to be a value of a decimal type.
-func fits(ctx *sql.Context, arg sql.Expression, t sql.Type) bool {
-	constant, ok := arg.(*expression.Literal)
-	return arg.Type(ctx).Equals(t) || ok && (constant.Value() == nil || value.Text(constant.Value()) == "0")
+// allFit reports whether every argument is sure to be a value of a decimal type.
+func allFit(ctx *sql.Context, args []sql.Expression, t sql.Type) bool {
+	for _, arg := range args {
+		if !arg.Type(ctx).Equals(t) && !isNullOrZero(arg) {
+			return false
+		}
+	}
+	return true
+}
+
+func isNullOrZero(e sql.Expression) bool {
+	constant, ok := e.(*expression.Literal)
+	if !ok {
+		return false
+	}
+	return constant.Value() == nil || value.Text(constant.Value()) == "0"
 }

@@ -1,4 +1,7 @@
-// Package functions has the SQL functions that go-mysql-server lacks, or gets wrong.
+// Package functions has the SQL functions that go-mysql-server, the engine, lacks or gets wrong.
+//
+// The engine asks [Provider] for a function before it looks among its own. [Provider.Function] lists
+// them all, and the comment on each says what is wrong with the engine's.
 package functions
 
 import (
@@ -16,7 +19,7 @@ import (
 // ErrServerFiles refuses a read or write of the server's own files.
 var ErrServerFiles = fault.Errorf(fault.ErrRefused, "SQL cannot read or write the server's files")
 
-// Provider adds our functions to the catalog. They hide the engine's of the same name.
+// Provider adds this package's functions to the catalog. They hide the engine's of the same name.
 type Provider struct{ tables.Provider }
 
 var _ sql.FunctionProvider = Provider{}
@@ -49,7 +52,7 @@ func (Provider) Function(_ *sql.Context, _, name string) (sql.Function, bool) {
 	case grammar.AssignFunction:
 		create = newAssigner
 	case "current_user", "user", "session_user", "system_user":
-		create = whoAmI(name)
+		create = newUserFunction(name)
 	case "current_role":
 		create = newCall(name, types.LongText, func(*sql.Context, []any) (any, error) { return "NONE", nil })
 	case "load_file":

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"unicode"
+	"unicode/utf8"
 
 	"github.com/dolthub/go-mysql-server/sql"
 	"github.com/dolthub/go-mysql-server/sql/types"
@@ -12,7 +12,8 @@ import (
 	"github.com/sinter/sinter/sqlengine/internal/value"
 )
 
-// locate counts characters, where the engine's LOCATE counts bytes. Like that one, it ignores case.
+// locate is LOCATE(part, text [, from]). It counts characters, where the engine's counts bytes.
+// Like the engine's, it ignores letter case.
 func locate(ctx *sql.Context, args []any) (any, error) {
 	if len(args) != 2 && len(args) != 3 {
 		return nil, sql.ErrInvalidArgumentNumber.New("LOCATE", "2 or 3", len(args))
@@ -20,15 +21,17 @@ func locate(ctx *sql.Context, args []any) (any, error) {
 	if slices.Contains(args, nil) {
 		return nil, nil
 	}
-	var texts [2]string
-	for i := range texts {
-		text, _, err := types.LongText.Convert(ctx, args[i])
-		if err != nil {
-			return nil, err
-		}
-		texts[i] = strings.Map(unicode.ToLower, value.Text(text))
+
+	part, err := lowerText(ctx, args[0])
+	if err != nil {
+		return nil, err
 	}
-	within := []rune(texts[1])
+	text, err := lowerText(ctx, args[1])
+	if err != nil {
+		return nil, err
+	}
+
+	within := []rune(text)
 	from := 1.0
 	if len(args) == 3 {
 		from = math.Round(number(ctx, args[2]))
@@ -36,9 +39,18 @@ func locate(ctx *sql.Context, args []any) (any, error) {
 	if from < 1 || from > float64(len(within)+1) {
 		return int32(0), nil
 	}
-	before, _, found := strings.Cut(string(within[int(from)-1:]), texts[0])
+
+	before, _, found := strings.Cut(string(within[int(from)-1:]), part)
 	if !found {
 		return int32(0), nil
 	}
-	return int32(from) + int32(len([]rune(before))), nil
+	return int32(from) + int32(utf8.RuneCountInString(before)), nil
+}
+
+func lowerText(ctx *sql.Context, v any) (string, error) {
+	text, _, err := types.LongText.Convert(ctx, v)
+	if err != nil {
+		return "", err
+	}
+	return strings.ToLower(value.Text(text)), nil
 }

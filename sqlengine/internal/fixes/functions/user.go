@@ -9,8 +9,8 @@ import (
 	"github.com/sinter/sinter/internal/accounts"
 )
 
-// whoAmI makes CURRENT_USER(), which names the account, and USER(), which names the client.
-func whoAmI(name string) sql.CreateFuncNArgs {
+// newUserFunction makes CURRENT_USER(), which names the account, or USER(), which names the client.
+func newUserFunction(name string) sql.CreateFuncNArgs {
 	return newCall(name, types.LongText, func(ctx *sql.Context, args []any) (any, error) {
 		if len(args) > 0 {
 			return nil, sql.ErrInvalidArgumentNumber.New(name, 0, len(args))

@@ -6,31 +6,31 @@ import (
 	"github.com/dolthub/go-mysql-server/sql/types"
 )
 
-// A volatile is a call that gives another value for each row. The engine would
+// A volatileCall is a call that gives another value for each row. The engine would
 // evaluate it once in a filter, so WHERE RAND() < 0.1 would take all rows or none.
-type volatile struct{ sql.Expression }
+type volatileCall struct{ sql.Expression }
 
-var _ sql.NonDeterministicExpression = volatile{}
+var _ sql.NonDeterministicExpression = volatileCall{}
 
 func newVolatile(name string) sql.CreateFuncNArgs {
 	return func(ctx *sql.Context, args ...sql.Expression) (sql.Expression, error) {
 		call, err := builtin(name).NewInstance(ctx, args)
-		return volatile{call}, err
+		return volatileCall{call}, err
 	}
 }
 
-func (volatile) IsNonDeterministic() bool { return true }
+func (volatileCall) IsNonDeterministic() bool { return true }
 
-// Children ends in a parameter, which the engine never takes for a constant.
-func (v volatile) Children() []sql.Expression {
+// Children adds a parameter to the arguments. The engine never takes an expression with one for a constant.
+func (v volatileCall) Children() []sql.Expression {
 	return append(v.Expression.Children(), expression.NewProcedureParam("", types.Null))
 }
 
-func (v volatile) WithChildren(ctx *sql.Context, children ...sql.Expression) (sql.Expression, error) {
+func (v volatileCall) WithChildren(ctx *sql.Context, children ...sql.Expression) (sql.Expression, error) {
 	call, err := v.Expression.WithChildren(ctx, children[:len(children)-1]...)
-	return volatile{call}, err
+	return volatileCall{call}, err
 }
 
-func (v volatile) CollationCoercibility(ctx *sql.Context) (sql.CollationID, byte) {
+func (v volatileCall) CollationCoercibility(ctx *sql.Context) (sql.CollationID, byte) {
 	return sql.GetCoercibility(ctx, v.Expression)
 }

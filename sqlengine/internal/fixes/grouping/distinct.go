@@ -1,7 +1,6 @@
 package grouping
 
 import (
-	"cmp"
 	"encoding/binary"
 
 	"github.com/dolthub/go-mysql-server/sql"
@@ -16,12 +15,12 @@ import (
 func hashRow(ctx *sql.Context, schema sql.Schema, row sql.Row) (uint64, error) {
 	hashes := make([]byte, 0, 64)
 	for i, v := range row {
-		var (
-			h   uint64
-			err error
-		)
+		var h uint64 // 0 for NULL
 		if v != nil {
-			if h, err = hash.HashOf(ctx, schema[min(i, len(schema)):], row[i:i+1]); err != nil {
+			var err error
+			columns := schema[min(i, len(schema)):] // The schema may be nil.
+			h, err = hash.HashOf(ctx, columns, row[i:i+1])
+			if err != nil {
 				return 0, err
 			}
 		}
@@ -30,17 +29,21 @@ func hashRow(ctx *sql.Context, schema sql.Schema, row sql.Row) (uint64, error) {
 	return xxh3.Hash(hashes), nil
 }
 
-// nextHashed looks at the context, since rows that come from memory pass no scan that would.
+// nextHashed returns the next row and its hash.
 func nextHashed(ctx *sql.Context, rows sql.RowIter) (sql.Row, uint64, error) {
 	row, err := rows.Next(ctx)
-	if err = cmp.Or(err, ctx.Err()); err != nil {
+	if err != nil {
+		return nil, 0, err
+	}
+	// A scan notices a cancelled query, but rows that come from memory pass through none.
+	if err := ctx.Err(); err != nil {
 		return nil, 0, err
 	}
 	id, err := hashRow(ctx, nil, row)
 	return row, id, err
 }
 
-// A rowSet has the hashes of the rows that have come by.
+// A rowSet holds the hashes of the rows that have been seen.
 type rowSet struct {
 	hashes  map[uint64]struct{}
 	holding memory.Holding
@@ -51,7 +54,7 @@ func newRowSet() *rowSet { return &rowSet{hashes: map[uint64]struct{}{}} }
 // distinct passes on the first of each set of equal rows.
 func distinct(rows sql.RowIter) sql.RowIter {
 	seen := newRowSet()
-	return freeing{unseenRows{rows, seen}, seen}
+	return freeOnClose{RowIter: unseenRows{RowIter: rows, seen: seen}, seen: seen}
 }
 
 // unseenRows passes on the rows that are not in a set, and adds them to it.
@@ -73,13 +76,13 @@ func (u unseenRows) Next(ctx *sql.Context) (sql.Row, error) {
 	}
 }
 
-// freeing gives a set's memory back when its rows are closed.
-type freeing struct {
+// freeOnClose gives a set's memory back when its rows are closed.
+type freeOnClose struct {
 	sql.RowIter
 	seen *rowSet
 }
 
-func (f freeing) Close(ctx *sql.Context) error {
+func (f freeOnClose) Close(ctx *sql.Context) error {
 	f.seen.holding.Free(ctx)
 	return f.RowIter.Close(ctx)
 }

@@ -1,7 +1,6 @@
 package grouping
 
 import (
-	"cmp"
 	"errors"
 	"io"
 
@@ -13,18 +12,19 @@ import (
 	"github.com/sinter/sinter/sqlengine/internal/memory"
 )
 
-// A grouping yields its groups in the order of their first rows.
+// A grouping runs a GROUP BY. It yields its groups in the order of their first rows.
 type grouping struct {
 	node   *plan.GroupBy
 	input  sql.RowIter
 	schema sql.Schema // of a key
-	// Aggregates keep every value of collected, and a hash of each different one of distinct.
-	collected []sql.Expression
-	distinct  [][]sql.Expression
+
+	// These aggregates grow with their input, so their memory is counted row by row.
+	collected []sql.Expression   // those that keep every value
+	distinct  [][]sql.Expression // the arguments of those that keep a hash of each different value
 
 	holding memory.Holding
-	groups  [][]sql.AggregationBuffer
-	read    bool
+	groups  [][]sql.AggregationBuffer // those not yet returned, each with a buffer for each column
+	read    bool                      // whether the input has been read
 }
 
 func newGrouping(ctx *sql.Context, node *plan.GroupBy) *grouping {
@@ -49,26 +49,30 @@ func newGrouping(ctx *sql.Context, node *plan.GroupBy) *grouping {
 	return g
 }
 
-func (g *grouping) Next(ctx *sql.Context) (_ sql.Row, err error) {
+func (g *grouping) Next(ctx *sql.Context) (sql.Row, error) {
 	if !g.read {
-		g.read, err = true, g.readAll(ctx)
-		if err != nil {
+		g.read = true
+		if err := g.readAll(ctx); err != nil {
 			return nil, err
 		}
 	}
 	if len(g.groups) == 0 {
 		return nil, io.EOF
 	}
+
 	row := make(sql.Row, len(g.groups[0]))
 	for i, buffer := range g.groups[0] {
-		if row[i], err = buffer.Eval(ctx); err != nil {
+		v, err := buffer.Eval(ctx)
+		if err != nil {
 			return nil, err
 		}
+		row[i] = v
 	}
-	g.drop(ctx)
+	g.dropFirst(ctx)
 	return row, nil
 }
 
+// readAll adds every row of the input to its group.
 func (g *grouping) readAll(ctx *sql.Context) error {
 	byKey := map[uint64][]sql.AggregationBuffer{}
 	seen := map[uint64]struct{}{}
@@ -78,60 +82,79 @@ func (g *grouping) readAll(ctx *sql.Context) error {
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return err
-		}
-		id, err := hashOf(ctx, g.schema, g.node.GroupByExprs, row, key)
-		if err == nil && byKey[id] == nil {
-			byKey[id], err = g.start(ctx, row)
-		}
 		if err != nil {
 			return err
 		}
-		for _, buffer := range byKey[id] {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+
+		id, err := hashOf(ctx, g.schema, g.node.GroupByExprs, row, key)
+		if err != nil {
+			return err
+		}
+		buffers, ok := byKey[id]
+		if !ok {
+			buffers, err = g.addGroup(ctx, row)
+			if err != nil {
+				return err
+			}
+			byKey[id] = buffers
+		}
+
+		for _, buffer := range buffers {
 			if err := buffer.Update(ctx, row); err != nil {
 				return err
 			}
 		}
-		if err := g.count(ctx, id, row, seen); err != nil {
+		if err := g.countMemory(ctx, id, row, seen); err != nil {
 			return err
 		}
 	}
-	if len(g.schema) == 0 && len(g.groups) == 0 { // Without GROUP BY, no rows are a group too.
-		_, err := g.start(ctx, nil)
+
+	if len(g.schema) == 0 && len(g.groups) == 0 { // Without GROUP BY there is one group, even of no rows.
+		_, err := g.addGroup(ctx, nil)
 		return err
 	}
 	return nil
 }
 
 // hashOf evaluates expressions into values, and hashes those.
-func hashOf(ctx *sql.Context, schema sql.Schema, exprs []sql.Expression, row, values sql.Row) (_ uint64, err error) {
+func hashOf(ctx *sql.Context, schema sql.Schema, exprs []sql.Expression, row, values sql.Row) (uint64, error) {
 	for i, e := range exprs {
-		if values[i], err = e.Eval(ctx, row); err != nil {
+		v, err := e.Eval(ctx, row)
+		if err != nil {
 			return 0, err
 		}
+		values[i] = v
 	}
 	return hashRow(ctx, schema, values)
 }
 
-func (g *grouping) start(ctx *sql.Context, first sql.Row) (buffers []sql.AggregationBuffer, err error) {
-	const bufferSize = 64
-	buffers = make([]sql.AggregationBuffer, len(g.node.SelectDeps))
+// addGroup starts a group, and returns its buffers.
+func (g *grouping) addGroup(ctx *sql.Context, firstRow sql.Row) ([]sql.AggregationBuffer, error) {
+	buffers := make([]sql.AggregationBuffer, len(g.node.SelectDeps))
 	for i, e := range g.node.SelectDeps {
 		aggregate, ok := e.(sql.Aggregation)
 		if !ok {
 			aggregate = aggregation.NewFirst(e)
 		}
-		if buffers[i], err = aggregate.NewBuffer(ctx); err != nil {
+		buffer, err := aggregate.NewBuffer(ctx)
+		if err != nil {
 			return nil, err
 		}
+		buffers[i] = buffer
 	}
 	g.groups = append(g.groups, buffers)
-	return buffers, g.holding.Add(ctx, memory.HashEntry+memory.Size(first)+int64(len(buffers))*bufferSize)
+
+	const bytesPerBuffer = 64
+	size := memory.HashEntry + memory.Size(firstRow) + int64(len(buffers))*bytesPerBuffer
+	return buffers, g.holding.Add(ctx, size)
 }
 
-// count adds what a row leaves behind in the aggregates of its group.
-func (g *grouping) count(ctx *sql.Context, group uint64, row sql.Row, seen map[uint64]struct{}) error {
+// countMemory counts what the aggregates of a group keep of a row. The set seen has
+// a hash of each distinct value so far, together with its group and its aggregate.
+func (g *grouping) countMemory(ctx *sql.Context, group uint64, row sql.Row, seen map[uint64]struct{}) error {
 	var size int64
 	if len(g.collected) > 0 {
 		size = int64(len(g.collected)) * memory.Size(row)
@@ -151,16 +174,17 @@ func (g *grouping) count(ctx *sql.Context, group uint64, row sql.Row, seen map[u
 	return g.holding.Add(ctx, size)
 }
 
-func (g *grouping) drop(ctx *sql.Context) {
+func (g *grouping) dropFirst(ctx *sql.Context) {
 	for _, buffer := range g.groups[0] {
 		buffer.Dispose(ctx)
 	}
-	g.groups[0], g.groups = nil, g.groups[1:]
+	g.groups[0] = nil
+	g.groups = g.groups[1:]
 }
 
 func (g *grouping) Close(ctx *sql.Context) error {
 	for len(g.groups) > 0 {
-		g.drop(ctx)
+		g.dropFirst(ctx)
 	}
 	g.holding.Free(ctx)
 	return g.input.Close(ctx)

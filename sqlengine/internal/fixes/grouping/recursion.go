@@ -6,18 +6,23 @@ import (
 )
 
 // distinctRecursion runs a recursive UNION as a UNION ALL whose steps leave out the rows of earlier ones.
-func distinctRecursion(ctx *sql.Context, b sql.NodeExecBuilder, node *plan.RecursiveCte, outer sql.Row) (sql.RowIter, error) {
+func distinctRecursion(
+	ctx *sql.Context, b sql.NodeExecBuilder, node *plan.RecursiveCte, outer sql.Row,
+) (sql.RowIter, error) {
 	seen := newRowSet()
+	left := step{Node: node.Left(), seen: seen}
+	right := step{Node: node.Right(), seen: seen}
 	union := node.Union()
-	all := plan.NewRecursiveCte(step{node.Left(), seen}, step{node.Right(), seen}, node.Name(), node.ColumnNames, false, union.Limit, union.SortConditions)
+	all := plan.NewRecursiveCte(left, right, node.Name(), node.ColumnNames, false, union.Limit, union.SortConditions)
+
 	rows, err := b.Build(ctx, all.WithSchema(node.Schema(ctx)).WithWorking(node.Working), outer)
 	if err != nil {
 		return nil, err
 	}
-	return freeing{rows, seen}, nil
+	return freeOnClose{RowIter: rows, seen: seen}, nil
 }
 
-// A step is one side of a recursive UNION. Its recursive side is built again for each round.
+// A step is one side of a recursive UNION. The engine builds the recursive side again for each round.
 type step struct {
 	sql.Node
 	seen *rowSet
@@ -30,5 +35,5 @@ func (s step) BuildRowIter(ctx *sql.Context, b sql.NodeExecBuilder, outer sql.Ro
 	if err != nil {
 		return nil, err
 	}
-	return unseenRows{rows, s.seen}, nil
+	return unseenRows{RowIter: rows, seen: s.seen}, nil
 }

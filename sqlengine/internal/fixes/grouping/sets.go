@@ -1,7 +1,6 @@
 package grouping
 
 import (
-	"cmp"
 	"errors"
 	"io"
 
@@ -12,13 +11,14 @@ import (
 	"github.com/sinter/sinter/sqlengine/internal/memory"
 )
 
-// asConcatenation returns a UNION ALL of our rows and none, which leaves the
-// operation's ORDER BY and LIMIT to the engine.
+// asConcatenation returns a UNION ALL of the operation's rows, as this package finds them, and an
+// empty table. The engine runs that node, and so still applies the operation's ORDER BY and LIMIT.
 func asConcatenation(node *plan.SetOp) sql.Node {
+	empty := plan.NewEmptyTableWithSchema(nil)
 	all := *node
 	all.SetOpType = plan.UnionType
 	all.Distinct = false
-	all.BinaryNode = plan.NewSetOp(plan.UnionType, combined{node}, plan.NewEmptyTableWithSchema(nil), false, nil, nil, nil).BinaryNode
+	all.BinaryNode = plan.NewSetOp(plan.UnionType, combined{node}, empty, false, nil, nil, nil).BinaryNode
 	return &all
 }
 
@@ -33,27 +33,28 @@ func (c combined) BuildRowIter(ctx *sql.Context, b sql.NodeExecBuilder, outer sq
 		return nil, err
 	}
 	right := func(ctx *sql.Context) (sql.RowIter, error) { return b.Build(ctx, c.Right(), outer) }
+
 	if c.SetOpType == plan.UnionType {
 		return distinct(&iters.UnionIter{Cur: left, NextIter: right}), nil
 	}
 	if c.Distinct {
 		left = distinct(left)
 	}
-	return &matchedRows{RowIter: left, right: right, keep: c.SetOpType == plan.IntersectType}, nil
+	return &matchedRows{RowIter: left, right: right, keepMatched: c.SetOpType == plan.IntersectType}, nil
 }
 
-// matchedRows pairs each row with an equal one on the right, and passes on those
-// that find a partner if keep is set, or else the others.
+// matchedRows pairs each row on the left with an equal one on the right. For INTERSECT it passes
+// on the rows that find a partner, and for EXCEPT those that do not.
 type matchedRows struct {
 	sql.RowIter
-	right   func(*sql.Context) (sql.RowIter, error)
-	keep    bool
-	free    map[uint64]int // partners, by hash
-	holding memory.Holding
+	right       func(*sql.Context) (sql.RowIter, error)
+	keepMatched bool
+	unpaired    map[uint64]int // how many rows on the right have each hash and no partner yet
+	holding     memory.Holding
 }
 
 func (m *matchedRows) Next(ctx *sql.Context) (sql.Row, error) {
-	if m.free == nil {
+	if m.unpaired == nil {
 		if err := m.readRight(ctx); err != nil {
 			return nil, err
 		}
@@ -63,11 +64,11 @@ func (m *matchedRows) Next(ctx *sql.Context) (sql.Row, error) {
 		if err != nil {
 			return nil, err
 		}
-		matched := m.free[id] > 0
+		matched := m.unpaired[id] > 0
 		if matched {
-			m.free[id]--
+			m.unpaired[id]--
 		}
-		if matched == m.keep {
+		if matched == m.keepMatched {
 			return row, nil
 		}
 	}
@@ -78,17 +79,24 @@ func (m *matchedRows) readRight(ctx *sql.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = cmp.Or(err, rows.Close(ctx)) }()
-	m.free = map[uint64]int{}
+	defer func() {
+		closeErr := rows.Close(ctx)
+		if err == nil {
+			err = closeErr
+		}
+	}()
+
+	m.unpaired = map[uint64]int{}
 	for {
 		_, id, err := nextHashed(ctx, rows)
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
-		m.free[id]++
-		if m.free[id] == 1 {
+		m.unpaired[id]++
+		if m.unpaired[id] == 1 {
 			if err := m.holding.Add(ctx, memory.HashEntry); err != nil {
 				return err
 			}

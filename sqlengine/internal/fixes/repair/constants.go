@@ -18,49 +18,49 @@ import (
 	"github.com/sinter/sinter/sqlengine/internal/value"
 )
 
-// fitConstants gives the constants of a comparison a form in which the engine
-// compares them rightly. Otherwise a DELETE could match the wrong rows.
-func fitConstants(ctx *sql.Context, n sql.Node) (sql.Node, transform.TreeIdentity, error) {
-	return transform.OneNodeExpressions(ctx, n, func(ctx *sql.Context, e sql.Expression) (sql.Expression, transform.TreeIdentity, error) {
-		switch e := e.(type) {
-		case *plan.Subquery:
-			query, same, err := transform.NodeWithOpaque(ctx, e.Query, fitConstants)
-			return e.WithQuery(query), same, err
-		case *plan.InSubquery:
-			// The engine finds nothing in a column that is NULL by type, where the answer is NULL.
-			if e.Resolved() && e.RightChild.Type(ctx) == types.Null && !types.IsTuple(e.LeftChild.Type(ctx)) {
-				return plan.NewInSubquery(ctx, expression.NewLiteral(nil, types.Null), e.RightChild), transform.NewTree, nil
-			}
-			if subquery, ok := e.RightChild.(*plan.Subquery); ok && computes(ctx, subquery.Query) {
-				return &unjoined{e}, transform.NewTree, nil
-			}
-		case *plan.ExistsSubquery:
-			if e.Query.CanCacheResults() {
-				return &once{unjoined: unjoined{e}}, transform.NewTree, nil
-			}
-		case *expression.InTuple:
-			if hidden := unhashed(ctx, e); hidden != nil {
-				return hidden, transform.NewTree, nil
-			}
-			if fit := fitterFor(ctx, e.Children()); fit != nil {
-				return fitOperands(ctx, e, fit)
-			}
-		case expression.Comparer, *expression.Between:
-			if subquery, ok := e.Children()[1].(*plan.Subquery); ok && len(e.Children()) == 2 && e.Resolved() && !types.IsTuple(subquery.Type(ctx)) {
-				hidden, err := e.WithChildren(ctx, e.Children()[0], &unjoined{subquery})
-				return hidden, transform.NewTree, err
-			}
-			if fit := fitterFor(ctx, e.Children()); fit != nil {
-				return fitOperands(ctx, e, fit)
-			}
-		}
-		return e, transform.SameTree, nil
-	})
+// repairComparisons gives the comparisons in a node a form to which the engine gives the right answer.
+// Otherwise a DELETE could match the wrong rows.
+func repairComparisons(ctx *sql.Context, n sql.Node) (sql.Node, transform.TreeIdentity, error) {
+	return transform.OneNodeExpressions(ctx, n, repairComparison)
 }
 
-// A fitter returns a better form of a constant, or nil.
+// repairComparison is repairComparisons for one node of an expression.
+func repairComparison(ctx *sql.Context, e sql.Expression) (sql.Expression, transform.TreeIdentity, error) {
+	switch e := e.(type) {
+	case *plan.Subquery:
+		query, same, err := transform.NodeWithOpaque(ctx, e.Query, repairComparisons)
+		return e.WithQuery(query), same, err
+	case *plan.InSubquery:
+		if repaired := repairInSubquery(ctx, e); repaired != nil {
+			return repaired, transform.NewTree, nil
+		}
+	case *plan.ExistsSubquery:
+		if e.Query.CanCacheResults() {
+			return &cachedUnjoined{unjoined: unjoined{e}}, transform.NewTree, nil
+		}
+	case *expression.InTuple:
+		if equalities := inAsEqualities(ctx, e); equalities != nil {
+			return equalities, transform.NewTree, nil
+		}
+		if fit := fitterFor(ctx, e.Children()); fit != nil {
+			return fitOperands(ctx, e, fit)
+		}
+	case expression.Comparer, *expression.Between:
+		if subquery := comparedSubquery(ctx, e); subquery != nil {
+			hidden, err := e.WithChildren(ctx, e.Children()[0], &unjoined{subquery})
+			return hidden, transform.NewTree, err
+		}
+		if fit := fitterFor(ctx, e.Children()); fit != nil {
+			return fitOperands(ctx, e, fit)
+		}
+	}
+	return e, transform.SameTree, nil
+}
+
+// A fitter returns a constant in a form that suits what it is compared with, or nil if it needs no other.
 type fitter func(ctx *sql.Context, v any) sql.Expression
 
+// fitterFor returns the fitter for the constants among a comparison's operands, or nil.
 func fitterFor(ctx *sql.Context, operands []sql.Expression) fitter {
 	_, isList := operands[len(operands)-1].(expression.Tuple)
 	for _, operand := range operands {
@@ -81,7 +81,7 @@ func isConstant(e sql.Expression) bool {
 	switch e := e.(type) {
 	case *expression.Literal, *expression.UserVar:
 		return true
-	case *function.Coalesce: // which shields a decimal from the binder
+	case *function.Coalesce: // The session wraps a decimal constant in COALESCE, to shield it from the binder.
 		return len(e.Children()) == 1 && e.Resolved() && isConstant(e.Children()[0])
 	default:
 		return false
@@ -104,8 +104,8 @@ func fitTime(ctx *sql.Context, v any) sql.Expression {
 	return nil
 }
 
-// fitInteger makes a signed integer of a string or an unsigned one, as MySQL
-// does. The engine would compare as floating point, where large ids collide.
+// fitInteger turns a string or an unsigned integer into a signed integer, as MySQL does.
+// The engine would compare them as floating-point numbers, where large ids collide.
 func fitInteger(_ *sql.Context, v any) sql.Expression {
 	switch v.(type) {
 	case string, uint8, uint16, uint32, uint64:
@@ -116,8 +116,8 @@ func fitInteger(_ *sql.Context, v any) sql.Expression {
 	return nil
 }
 
-// fitFloat makes a decimal a floating-point number, as MySQL does. The engine
-// would make a decimal of the other side, and 0 of any value from 1e35.
+// fitFloat turns a decimal into a floating-point number, as MySQL does. The engine would turn
+// the other side into a decimal instead, and any value from 1e35 on into 0.
 func fitFloat(other sql.Type) fitter {
 	return func(_ *sql.Context, v any) sql.Expression {
 		d, ok := v.(*apd.Decimal)
@@ -125,14 +125,17 @@ func fitFloat(other sql.Type) fitter {
 			return nil
 		}
 		f, _ := d.Float64() // No decimal of SQL's is out of range.
+
 		// A FLOAT that shows as 0.1 equals 0.1.
-		if shown, _ := strconv.ParseFloat(strconv.FormatFloat(f, 'g', -1, 32), 64); other == types.Float32 && shown == f {
+		shown, _ := strconv.ParseFloat(strconv.FormatFloat(f, 'g', -1, 32), 64)
+		if other == types.Float32 && shown == f {
 			return expression.NewLiteral(float32(f), other)
 		}
 		return expression.NewLiteral(f, types.Float64)
 	}
 }
 
+// fitOperands applies a fitter to the constants among the operands of e, and to those in a list.
 func fitOperands(ctx *sql.Context, e sql.Expression, fit fitter) (sql.Expression, transform.TreeIdentity, error) {
 	operands := slices.Clone(e.Children())
 	same := transform.SameTree
@@ -155,11 +158,11 @@ func fitOperands(ctx *sql.Context, e sql.Expression, fit fitter) (sql.Expression
 			}
 		}
 	}
-	// The engine converts an IN list to the type of its first value, and would find 2 in (1, 1.6).
-	widerFirst := func(a, b sql.Expression) int { return cmp.Compare(width(b.Type(ctx)), width(a.Type(ctx))) }
-	if _, isList := e.(expression.Tuple); isList && e.Resolved() && !slices.IsSortedFunc(operands, widerFirst) {
-		slices.SortStableFunc(operands, widerFirst)
-		same = transform.NewTree
+
+	if _, isList := e.(expression.Tuple); isList && e.Resolved() {
+		if moved := sortWidestFirst(ctx, operands); moved {
+			same = transform.NewTree
+		}
 	}
 	if same {
 		return e, same, nil
@@ -168,6 +171,18 @@ func fitOperands(ctx *sql.Context, e sql.Expression, fit fitter) (sql.Expression
 	return fitted, same, err
 }
 
+// sortWidestFirst sorts an IN list by type, and reports whether that changed it.
+// The engine converts the list to the type of its first value, and so would find 2 in (1, 1.6).
+func sortWidestFirst(ctx *sql.Context, list []sql.Expression) bool {
+	widerFirst := func(a, b sql.Expression) int { return cmp.Compare(width(b.Type(ctx)), width(a.Type(ctx))) }
+	if slices.IsSortedFunc(list, widerFirst) {
+		return false
+	}
+	slices.SortStableFunc(list, widerFirst)
+	return true
+}
+
+// width ranks NULL below the signed integers, and those below every other type.
 func width(t sql.Type) int {
 	switch {
 	case t == types.Null:
@@ -179,10 +194,10 @@ func width(t sql.Type) int {
 	}
 }
 
-// unhashed spells out the IN of a decimal column with more than 35 whole digits,
-// where the engine's hash would take a larger value for 0, and that of a TIME column,
-// where it would find nothing. It returns nil for another.
-func unhashed(ctx *sql.Context, in *expression.InTuple) sql.Expression {
+// inAsEqualities rewrites "column IN (a, b)" as "column = a OR column = b" where the engine's hash of
+// the list would be wrong, and otherwise returns nil. For a decimal of more than 35 whole digits the
+// hash takes a large value for 0, and for a TIME it finds nothing.
+func inAsEqualities(ctx *sql.Context, in *expression.InTuple) sql.Expression {
 	const hashedDigits = 35
 	column, isColumn := in.Left().(*expression.GetField)
 	list, isList := in.Right().(expression.Tuple)
@@ -197,10 +212,11 @@ func unhashed(ctx *sql.Context, in *expression.InTuple) sql.Expression {
 	return anyEquals(column, list)
 }
 
-// anyEquals keeps its tree shallow, since a list may be long.
+// anyEquals joins the equalities with OR in a balanced tree, since a list may be long.
 func anyEquals(column sql.Expression, list []sql.Expression) sql.Expression {
 	if len(list) == 1 {
 		return expression.NewEquals(column, list[0])
 	}
-	return expression.NewOr(anyEquals(column, list[:len(list)/2]), anyEquals(column, list[len(list)/2:]))
+	half := len(list) / 2
+	return expression.NewOr(anyEquals(column, list[:half]), anyEquals(column, list[half:]))
 }

@@ -6,7 +6,8 @@ import (
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 )
 
-// Intervals mends the sums with an INTERVAL in a statement that was parsed from text.
+// Intervals rewrites the sums with an INTERVAL in a statement, so that they keep fractions of a second.
+// It takes the statement's text only to skip one that has none.
 func Intervals(text string, stmt ast.Statement) error {
 	if !strings.Contains(strings.ToLower(text), "interval") {
 		return nil
@@ -20,7 +21,7 @@ func keepFractions(node ast.SQLNode) (bool, error) {
 	switch n := node.(type) {
 	case *ast.AliasedExpr:
 		if dateCall(n.Expr) != nil && n.InputExpression == "" {
-			n.InputExpression = ast.String(n.Expr) // The column's name.
+			n.InputExpression = ast.String(n.Expr) // The result's column keeps its name.
 		}
 		n.Expr = withDateCalls(n.Expr)
 	case *ast.AssignmentExpr:
@@ -43,7 +44,7 @@ func keepFractions(node ast.SQLNode) (bool, error) {
 		allWithDateCalls(n)
 	case ast.ValTuple:
 		allWithDateCalls(n)
-	case *ast.SetOp: // Walk leaves these parts out.
+	case *ast.SetOp: // Walk does not visit these parts by itself.
 		return true, ast.Walk(keepFractions, n.With, n.OrderBy)
 	}
 	return true, nil
@@ -62,7 +63,7 @@ func withDateCalls(root ast.Expr) ast.Expr {
 		return nil
 	}
 	var sums []*ast.BinaryExpr
-	_ = ast.Walk(func(node ast.SQLNode) (bool, error) { // It returns no error.
+	_ = ast.Walk(func(node ast.SQLNode) (bool, error) { // Walk fails only if this function does.
 		switch n := node.(type) {
 		case *ast.BinaryExpr:
 			if dateCall(n) != nil {
@@ -86,14 +87,28 @@ func dateCall(e ast.Expr) ast.Expr {
 	if !ok {
 		return nil
 	}
-	when := sum.Left
-	interval := sum.Right
-	if _, first := when.(*ast.IntervalExpr); first && sum.Operator == ast.PlusStr {
-		when, interval = interval, when
-	}
-	name := map[string]string{ast.PlusStr: "date_add", ast.MinusStr: "date_sub"}[sum.Operator]
-	if _, ok := interval.(*ast.IntervalExpr); !ok || name == "" {
+	when, interval := sum.Left, sum.Right
+	var name string
+	switch sum.Operator {
+	case ast.PlusStr:
+		name = "date_add"
+		if isInterval(when) {
+			when, interval = interval, when
+		}
+	case ast.MinusStr:
+		name = "date_sub"
+	default:
 		return nil
 	}
-	return &ast.FuncExpr{Name: ast.NewColIdent(name), Exprs: ast.SelectExprs{&ast.AliasedExpr{Expr: when}, &ast.AliasedExpr{Expr: interval}}}
+	if !isInterval(interval) {
+		return nil
+	}
+
+	args := ast.SelectExprs{&ast.AliasedExpr{Expr: when}, &ast.AliasedExpr{Expr: interval}}
+	return &ast.FuncExpr{Name: ast.NewColIdent(name), Exprs: args}
+}
+
+func isInterval(e ast.Expr) bool {
+	_, ok := e.(*ast.IntervalExpr)
+	return ok
 }

@@ -12,38 +12,50 @@ import (
 	"github.com/sinter/sinter/sqlengine/internal/value"
 )
 
-// checkOverflow makes arithmetic of BIGINTs fail rather than wrap around, and keeps SUBSTRING's own from wrapping.
-func checkOverflow(ctx *sql.Context, n sql.Node) (sql.Node, transform.TreeIdentity, error) {
+// checkNodeOverflow applies CheckOverflow to the expressions of a node.
+func checkNodeOverflow(ctx *sql.Context, n sql.Node) (sql.Node, transform.TreeIdentity, error) {
 	return transform.OneNodeExpressions(ctx, n, CheckOverflow)
 }
 
-// CheckOverflow is checkOverflow for one node of an expression.
+// CheckOverflow rewrites one node of an expression. It makes arithmetic on BIGINTs fail rather
+// than wrap around, and caps the length of a SUBSTRING, which the engine adds to the start.
 func CheckOverflow(ctx *sql.Context, e sql.Expression) (sql.Expression, transform.TreeIdentity, error) {
-	if a, ok := e.(*expression.Arithmetic); ok && types.IsSigned(a.Type(ctx)) &&
-		types.IsInteger(a.LeftChild.Type(ctx)) && types.IsInteger(a.RightChild.Type(ctx)) {
-		return value.Checked{Arithmetic: a}, transform.NewTree, nil
-	}
-	if s, ok := e.(*function.Substring); ok && s.Len != nil {
-		return &function.Substring{Str: s.Str, Start: s.Start, Len: length{s.Len}}, transform.NewTree, nil
+	switch e := e.(type) {
+	case *expression.Arithmetic:
+		if isSignedArithmetic(ctx, e) {
+			return value.Checked{Arithmetic: e}, transform.NewTree, nil
+		}
+	case *function.Substring:
+		if e.Len != nil {
+			return &function.Substring{Str: e.Str, Start: e.Start, Len: cappedLength{e.Len}}, transform.NewTree, nil
+		}
 	}
 	return e, transform.SameTree, nil
 }
 
-// A length is cut to a number beyond the length of any text.
-type length struct{ sql.Expression }
-
-func (l length) Children() []sql.Expression { return []sql.Expression{l.Expression} }
-
-func (length) WithChildren(_ *sql.Context, children ...sql.Expression) (sql.Expression, error) {
-	return length{children[0]}, nil
+// isSignedArithmetic reports whether a makes a signed integer of two integers.
+func isSignedArithmetic(ctx *sql.Context, a *expression.Arithmetic) bool {
+	return types.IsSigned(a.Type(ctx)) &&
+		types.IsInteger(a.LeftChild.Type(ctx)) &&
+		types.IsInteger(a.RightChild.Type(ctx))
 }
 
-func (l length) Eval(ctx *sql.Context, row sql.Row) (any, error) {
+// A cappedLength is a length of at most math.MaxInt32, which is longer than any text.
+type cappedLength struct{ sql.Expression }
+
+func (l cappedLength) Children() []sql.Expression { return []sql.Expression{l.Expression} }
+
+func (cappedLength) WithChildren(_ *sql.Context, children ...sql.Expression) (sql.Expression, error) {
+	return cappedLength{children[0]}, nil
+}
+
+func (l cappedLength) Eval(ctx *sql.Context, row sql.Row) (any, error) {
 	v, err := l.Expression.Eval(ctx, row)
 	if v == nil || err != nil {
 		return nil, err
 	}
-	if n, _, err := types.Float64.Convert(ctx, v); err == nil && n.(float64) > math.MaxInt32 {
+	n, _, err := types.Float64.Convert(ctx, v)
+	if err == nil && n.(float64) > math.MaxInt32 {
 		return int64(math.MaxInt32), nil
 	}
 	return v, nil

@@ -1,5 +1,8 @@
-// Package repair rewrites the statements and plans to which go-mysql-server would
+// Package repair rewrites the statements and plans to which go-mysql-server, the engine, would
 // give a wrong answer.
+//
+// [Intervals] works on a statement's syntax tree. The other repairs are rules of the engine's
+// analyzer, which turns that tree into a plan, and [InstallRules] adds them.
 package repair
 
 import (
@@ -12,17 +15,18 @@ import (
 	"github.com/sinter/sinter/sqlengine/internal/tables"
 )
 
-// Ids beyond those of the engine's rules, and of those that tables adds.
+// These ids lie beyond those of the engine's rules, and of those that package tables adds.
 const (
-	fitConstantsRule analyzer.RuleId = 10100 + iota
+	comparisonsRule analyzer.RuleId = 10100 + iota
 	checkOverflowRule
 	countDistinctRule
 )
 
-// InstallRules is tables.InstallRules for this package. Call it first, so that
-// filters reach the tables before their arithmetic is wrapped.
+// InstallRules adds this package's rules to every analyzer that is built later. Call it before
+// tables.InstallRules, so that filters reach the tables before their arithmetic is wrapped.
 var InstallRules = sync.OnceFunc(func() {
-	analyzer.OnceAfterAll = slices.Insert(analyzer.OnceAfterAll, 0, tables.Rule(checkOverflowRule, checkOverflow))
+	analyzer.OnceAfterAll = slices.Insert(analyzer.OnceAfterAll, 0, tables.Rule(checkOverflowRule, checkNodeOverflow))
 	analyzer.AlwaysBeforeDefault = append(analyzer.AlwaysBeforeDefault,
-		tables.Rule(fitConstantsRule, fitConstants), tables.Rule(countDistinctRule, aggregate.DigestDistinct))
+		tables.Rule(comparisonsRule, repairComparisons),
+		tables.Rule(countDistinctRule, aggregate.DigestDistinct))
 })

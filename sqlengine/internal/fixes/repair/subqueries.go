@@ -7,10 +7,36 @@ import (
 	"github.com/dolthub/go-mysql-server/sql/expression"
 	"github.com/dolthub/go-mysql-server/sql/plan"
 	"github.com/dolthub/go-mysql-server/sql/transform"
+	"github.com/dolthub/go-mysql-server/sql/types"
 )
 
-// An unjoined hides a subquery, or a test of one, from the planner. It would make
-// a join of it, and beside another such join mistake a computed value for a column.
+// repairInSubquery returns a better form of "x IN (subquery)", or nil if it needs none.
+func repairInSubquery(ctx *sql.Context, in *plan.InSubquery) sql.Expression {
+	// If the subquery's column has the type NULL, the engine finds nothing in it, where the answer is NULL.
+	if in.Resolved() && in.RightChild.Type(ctx) == types.Null && !types.IsTuple(in.LeftChild.Type(ctx)) {
+		return plan.NewInSubquery(ctx, expression.NewLiteral(nil, types.Null), in.RightChild)
+	}
+	if subquery, ok := in.RightChild.(*plan.Subquery); ok && computes(ctx, subquery.Query) {
+		return &unjoined{in}
+	}
+	return nil
+}
+
+// comparedSubquery returns the right side of a comparison if that is a subquery of one column, and otherwise nil.
+func comparedSubquery(ctx *sql.Context, comparison sql.Expression) *plan.Subquery {
+	operands := comparison.Children()
+	if len(operands) != 2 {
+		return nil
+	}
+	subquery, ok := operands[1].(*plan.Subquery)
+	if !ok || !comparison.Resolved() || types.IsTuple(subquery.Type(ctx)) {
+		return nil
+	}
+	return subquery
+}
+
+// An unjoined hides a subquery, or a test of one, from the planner. The planner would make
+// a join of it, and beside another such join would mistake a computed value for a column.
 type unjoined struct{ sql.Expression }
 
 func (u *unjoined) Children() []sql.Expression { return []sql.Expression{u.Expression} }
@@ -33,32 +59,38 @@ func computes(ctx *sql.Context, query sql.Node) bool {
 		case *plan.GroupBy, *plan.Window:
 			return true
 		case *plan.Project:
-			return slices.ContainsFunc(n.Projections, func(e sql.Expression) bool { _, column := e.(*expression.GetField); return !column })
+			return slices.ContainsFunc(n.Projections, isComputed)
 		}
 		return false
 	})
 }
 
-// A once is an unjoined whose value is the same for all rows.
-type once struct {
+func isComputed(e sql.Expression) bool {
+	_, isColumn := e.(*expression.GetField)
+	return !isColumn
+}
+
+// A cachedUnjoined is an unjoined whose value is the same for all rows, so it is evaluated only once.
+type cachedUnjoined struct {
 	unjoined
 	value any
 }
 
-func (o *once) WithChildren(_ *sql.Context, children ...sql.Expression) (sql.Expression, error) {
+func (o *cachedUnjoined) WithChildren(_ *sql.Context, children ...sql.Expression) (sql.Expression, error) {
 	if len(children) != 1 {
 		return nil, sql.ErrInvalidChildrenNumber.New(o, len(children), 1)
 	}
-	return &once{unjoined: unjoined{children[0]}}, nil
+	return &cachedUnjoined{unjoined: unjoined{children[0]}}, nil
 }
 
-func (o *once) Eval(ctx *sql.Context, row sql.Row) (any, error) {
+func (o *cachedUnjoined) Eval(ctx *sql.Context, row sql.Row) (any, error) {
 	if o.value != nil {
 		return o.value, nil
 	}
 	v, err := o.Expression.Eval(ctx, row)
-	if err == nil {
-		o.value = v
+	if err != nil {
+		return nil, err
 	}
-	return v, err
+	o.value = v
+	return v, nil
 }
