@@ -3,7 +3,7 @@
 // It must give the same answers as the row engine, go-mysql-server, so it defines next to nothing
 // itself. By default the row engine evaluates an expression, once for each distinct value if it
 // reads only one column (scalar.go). For comparisons and arithmetic, loops over typed vectors take
-// its place (comparison.go, number.go and exact.go), and leave to it any batch that they are unsure of.
+// its place (comparison.go, batchfunc.go and exact.go), and leave to it any batch that they are unsure of.
 //
 // A [Scan] gives each thread a worker, which filters its batches (predicate.go). The rows that pass
 // either become SQL rows, or go into an [Aggregate]. Throughout, a set of rows is an ascending
