@@ -82,6 +82,9 @@ func exportSetSize(ctx *sql.Context, args []any) float64 {
 
 // uncompressSize reads the size that compressed data declares in its first four bytes.
 func uncompressSize(_ *sql.Context, args []any) float64 {
+	if args[0] == nil {
+		return 0
+	}
 	var header [4]byte
 	copy(header[:], value.Text(args[0]))
 	return float64(binary.LittleEndian.Uint32(header[:]))
