@@ -64,9 +64,6 @@ func join[T any](items []T, separator string, format func(T) string) string {
 	return strings.Join(texts, separator)
 }
 
-// QuoteLine is Quote on one line.
-func QuoteLine(s string) string { return sqltext.OneLineString(s) }
-
 // attributes formats what follows a field's type. It writes noDefault for an optional field without a default.
 func (n *CreateTable) attributes(f iceberg.NestedField, noDefault string) string {
 	text := notNull(f.Required)

@@ -7,6 +7,7 @@ import (
 	"github.com/sinter/sinter/internal/sqltext"
 )
 
+// A token is one of the lexer's. The passes before the parser may replace its text.
 type token = sqltext.Token
 
 // startsWith reports whether tokens start with the given sequence of keywords and symbols.
@@ -26,12 +27,6 @@ func startsWith(tokens []token, sequence ...string) bool {
 func isPlaceholder(t token) bool {
 	return t.Kind == sqltext.Param || t.Kind == sqltext.Variable
 }
-
-// Quote returns s as a SQL string literal.
-func Quote(s string) string { return sqltext.String(s) }
-
-// QuoteName returns s as a quoted SQL name.
-func QuoteName(s string) string { return sqltext.QuoteName(s) }
 
 // render turns tokens back into text in which another parser finds the same
 // tokens, whatever it takes for a comment or allows in a bare name.
