@@ -14,15 +14,16 @@ import (
 // RAPID_CHECKS in the environment override them.
 func Check(t *testing.T, cases int, property func(*rapid.T)) {
 	t.Helper()
-	for env, setting := range map[string][2]string{
-		"RAPID_SEED":       {"rapid.seed", "1"},
-		"RAPID_CHECKS":     {"rapid.checks", strconv.Itoa(cases)},
-		"RAPID_NOFAILFILE": {"rapid.nofailfile", "true"},
-	} {
-		if os.Getenv(env) != "" {
+	settings := []struct{ env, flag, value string }{
+		{"RAPID_SEED", "rapid.seed", "1"},
+		{"RAPID_CHECKS", "rapid.checks", strconv.Itoa(cases)},
+		{"RAPID_NOFAILFILE", "rapid.nofailfile", "true"},
+	}
+	for _, s := range settings {
+		if os.Getenv(s.env) != "" {
 			continue
 		}
-		if err := flag.Set(setting[0], setting[1]); err != nil {
+		if err := flag.Set(s.flag, s.value); err != nil {
 			t.Fatal(err)
 		}
 	}

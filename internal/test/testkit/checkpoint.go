@@ -23,8 +23,9 @@ func (t *Table) Checkpoint() (restore func()) {
 		require.NoError(t.T, err)
 		info, err := os.Stat(path)
 		require.NoError(t.T, err)
-		files[path] = saved{data, info.ModTime()}
+		files[path] = saved{data: data, modified: info.ModTime()}
 	}
+
 	return func() {
 		require.NoError(t.T, os.RemoveAll(location))
 		for path, f := range files {
@@ -32,7 +33,8 @@ func (t *Table) Checkpoint() (restore func()) {
 			require.NoError(t.T, os.WriteFile(path, f.data, 0o666))
 			require.NoError(t.T, os.Chtimes(path, f.modified, f.modified))
 		}
-		_, err := t.DB.Exec(`UPDATE iceberg_tables SET metadata_location = ? WHERE table_name = ?`, pointer, t.Name.Table)
+		const reset = `UPDATE iceberg_tables SET metadata_location = ? WHERE table_name = ?`
+		_, err := t.DB.Exec(reset, pointer, t.Name.Table)
 		require.NoError(t.T, err)
 	}
 }

@@ -48,7 +48,7 @@ func (t *Table) Tag(name string, id int64) {
 	t.Update(table.NewSetSnapshotRefUpdate(name, id, table.TagRef, 0, 0, 0))
 }
 
-// Branch points a branch at a snapshot. On "main" that is a rollback.
+// Branch points a branch at a snapshot. For "main", that is a rollback.
 func (t *Table) Branch(name string, id int64) {
 	t.T.Helper()
 	t.Update(table.NewSetSnapshotRefUpdate(name, id, table.BranchRef, 0, 0, 0))
@@ -63,11 +63,12 @@ func (t *Table) Repartition(fields ...iceberg.PartitionField) {
 			t.Update(table.NewSetDefaultSpecUpdate(old.ID()))
 			return
 		}
+		// The id -1 stands for the spec that was just added.
 	}
 	t.Update(table.NewAddPartitionSpecUpdate(&spec, false), table.NewSetDefaultSpecUpdate(-1))
 }
 
-// DataFile returns the manifest entry's description of a live file.
+// DataFile returns iceberg-go's description of the live file at a path.
 func (t *Table) DataFile(path string) iceberg.DataFile {
 	t.T.Helper()
 	for _, entry := range t.entries(t.Metadata().CurrentSnapshot()) {
@@ -87,9 +88,11 @@ func (t *Table) AddDeletes(files ...iceberg.DataFile) {
 	})
 }
 
-// deleteFile writes rows as a delete file in the partition of a base, or with a
-// nil base under an unpartitioned spec.
-func deleteFile[R any](t *Table, content iceberg.ManifestEntryContent, beside *storage.File, rows []R) *iceberg.DataFileBuilder {
+// writeDeleteFile writes rows as a delete file in the partition of the data file beside.
+// If beside is nil, the file gets an unpartitioned spec.
+func writeDeleteFile[R any](
+	t *Table, content iceberg.ManifestEntryContent, beside *storage.File, rows []R,
+) *iceberg.DataFileBuilder {
 	m := t.Metadata()
 	specs := m.PartitionSpecs()
 	at := slices.IndexFunc(specs, iceberg.PartitionSpec.IsUnpartitioned)
@@ -99,17 +102,20 @@ func deleteFile[R any](t *Table, content iceberg.ManifestEntryContent, beside *s
 		partition = t.DataFile(beside.Path).Partition()
 	}
 	require.GreaterOrEqual(t.T, at, 0, "a global delete needs an unpartitioned spec")
+
 	path := filepath.Join(m.Location(), "data", uuid.NewString()+"-deletes.parquet")
 	require.NoError(t.T, os.MkdirAll(filepath.Dir(path), 0o777))
 	require.NoError(t.T, parquet.WriteFile(path, rows, parquet.PageBufferSize(1024)))
 	info, err := os.Stat(path)
 	require.NoError(t.T, err)
-	b, err := iceberg.NewDataFileBuilder(specs[at], content, path, iceberg.ParquetFile, partition, nil, nil, int64(len(rows)), info.Size())
+
+	b, err := iceberg.NewDataFileBuilder(
+		specs[at], content, path, iceberg.ParquetFile, partition, nil, nil, int64(len(rows)), info.Size())
 	require.NoError(t.T, err)
 	return b
 }
 
-// DeleteShared commits one position-delete file for each partition, as Spark does
+// DeleteShared deletes rows by id with one position-delete file for each partition, as Spark does
 // with write.delete.granularity = partition.
 func (t *Table) DeleteShared(ids ...int64) {
 	t.T.Helper()
@@ -121,21 +127,23 @@ func (t *Table) DeleteShared(ids ...int64) {
 	beside := map[storage.Partition]*storage.File{}
 	for _, p := range t.Places() {
 		if slices.Contains(ids, p.Row.ID()) {
-			rows[p.DataFile.Partition] = append(rows[p.DataFile.Partition], position{p.DataFile.Path, p.Pos})
-			beside[p.DataFile.Partition] = p.DataFile
+			partition := p.DataFile.Partition
+			rows[partition] = append(rows[partition], position{Path: p.DataFile.Path, Pos: p.Pos})
+			beside[partition] = p.DataFile
 		}
 	}
+
 	var files []iceberg.DataFile
 	for partition, rows := range rows {
-		files = append(files, deleteFile(t, iceberg.EntryContentPosDeletes, beside[partition], rows).Build())
+		files = append(files, writeDeleteFile(t, iceberg.EntryContentPosDeletes, beside[partition], rows).Build())
 	}
 	if len(files) > 0 {
 		t.AddDeletes(files...)
 	}
 }
 
-// DeleteKeys commits an equality delete by id, with bounds, in the partition of
-// a base. With a nil base it is global.
+// DeleteKeys commits an equality delete by id, with bounds, in the partition of the data file
+// beside. If beside is nil, the delete applies to all partitions.
 func (t *Table) DeleteKeys(beside *storage.File, ids ...int64) {
 	t.T.Helper()
 	type key struct {
@@ -148,26 +156,33 @@ func (t *Table) DeleteKeys(beside *storage.File, ids ...int64) {
 	bound := func(id int64) map[int][]byte {
 		return map[int][]byte{IDField: binary.LittleEndian.AppendUint64(nil, uint64(id))}
 	}
-	t.AddDeletes(deleteFile(t, iceberg.EntryContentEqDeletes, beside, keys).EqualityFieldIDs([]int{IDField}).
-		NullValueCounts(map[int]int64{IDField: 0}).LowerBoundValues(bound(slices.Min(ids))).UpperBoundValues(bound(slices.Max(ids))).Build())
+	file := writeDeleteFile(t, iceberg.EntryContentEqDeletes, beside, keys).
+		EqualityFieldIDs([]int{IDField}).
+		NullValueCounts(map[int]int64{IDField: 0}).
+		LowerBoundValues(bound(slices.Min(ids))).
+		UpperBoundValues(bound(slices.Max(ids)))
+	t.AddDeletes(file.Build())
 }
 
-// DeleteVal is DeleteKeys for the rows with a val, or with nil those whose val is NULL.
+// DeleteVal is like DeleteKeys, but deletes by the column val. A nil val deletes the rows where it is NULL.
 func (t *Table) DeleteVal(beside *storage.File, val *int32) {
 	t.T.Helper()
 	type key struct {
 		Val *int32 `parquet:"val,optional,id(3)"`
 	}
-	t.AddDeletes(deleteFile(t, iceberg.EntryContentEqDeletes, beside, []key{{val}}).EqualityFieldIDs([]int{ValField}).Build())
+	file := writeDeleteFile(t, iceberg.EntryContentEqDeletes, beside, []key{{val}})
+	t.AddDeletes(file.EqualityFieldIDs([]int{ValField}).Build())
 }
 
-// DeleteBy commits a global equality delete whose rows are structs with Parquet field ids.
+// DeleteBy commits an equality delete by the given fields, which applies to all partitions.
+// The rows are structs whose tags give Parquet field ids.
 func DeleteBy[R any](t *Table, fields []int, rows []R) {
 	t.T.Helper()
-	t.AddDeletes(deleteFile(t, iceberg.EntryContentEqDeletes, nil, rows).EqualityFieldIDs(fields).Build())
+	file := writeDeleteFile(t, iceberg.EntryContentEqDeletes, nil, rows)
+	t.AddDeletes(file.EqualityFieldIDs(fields).Build())
 }
 
-// BaseOf returns the base that holds a live row.
+// DataFileOf returns the data file that holds the live row with an id.
 func (t *Table) DataFileOf(id int64) *storage.File {
 	t.T.Helper()
 	places := t.Places()

@@ -1,9 +1,7 @@
 package testkit
 
 import (
-	"cmp"
 	"context"
-	"slices"
 	"strings"
 	"time"
 
@@ -16,7 +14,7 @@ import (
 
 // Rows returns the current rows in order of id, as iceberg-go reads them. On
 // version 3 they include the row lineage columns.
-func (t *Table) Rows() (rows []Row) {
+func (t *Table) Rows() []Row {
 	t.T.Helper()
 	other := t.Other()
 	opts := []table.ScanOption{table.WithMaxConcurrency(1)}
@@ -28,6 +26,8 @@ func (t *Table) Rows() (rows []Row) {
 	require.NoError(t.T, err)
 	_, batches, err := scan.ToArrowRecords(context.Background())
 	require.NoError(t.T, err)
+
+	var rows []Row
 	for batch, err := range batches {
 		require.NoError(t.T, err)
 		for i := range int(batch.NumRows()) {
@@ -43,12 +43,13 @@ func (t *Table) Rows() (rows []Row) {
 		}
 		batch.Release()
 	}
-	slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Compare(a.ID(), b.ID()) })
+	sortByID(rows)
 	return rows
 }
 
 // IDs returns the ids of rows.
-func IDs(rows []Row) (ids []int64) {
+func IDs(rows []Row) []int64 {
+	var ids []int64
 	for _, row := range rows {
 		ids = append(ids, row.ID())
 	}
@@ -67,17 +68,19 @@ func (t *Table) RequireIDs(want ...int64) {
 }
 
 // Strays returns the files, of any age, that the table does not refer to.
-func (t *Table) Strays() (strays []string) {
+func (t *Table) Strays() []string {
 	t.T.Helper()
 	p, err := t.PlanCall(Quick(), "remove_orphan_files", procedures.Args{"older_than": time.Unix(0, 0)})
 	require.NoError(t.T, err)
+
+	var strays []string
 	for _, row := range p.Explain().Rows {
 		strays = append(strays, strings.TrimPrefix(row[1].(string), "file:"))
 	}
 	return strays
 }
 
-// RequireWhole checks that check_table finds no damage.
+// RequireWhole checks that check_table finds no damage. A dangling delete file is not damage.
 func (t *Table) RequireWhole(deep bool) {
 	t.T.Helper()
 	for _, row := range t.Call("check_table", procedures.Args{"deep": deep}).Rows {

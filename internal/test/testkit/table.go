@@ -59,7 +59,7 @@ func (t *Table) SetMode(mode string) {
 	require.NoError(t.T, t.Load().SetProperties(Quick(), modes, nil))
 }
 
-// Values lays a row out for a schema.
+// Values returns the row's values in the order, and with the types, of a schema's columns.
 func (r Row) Values(schema *iceberg.Schema) storage.Row {
 	var values storage.Row
 	for _, f := range schema.Fields() {
@@ -72,7 +72,7 @@ func (r Row) Values(schema *iceberg.Schema) storage.Row {
 	return values
 }
 
-// Insert commits rows of one part, each with its id as its val.
+// Insert commits a row for each id. All have the given part, and each has its id as its val.
 func (t *Table) Insert(part string, ids ...int64) {
 	t.T.Helper()
 	var rows []Row
@@ -82,21 +82,22 @@ func (t *Table) Insert(part string, ids ...int64) {
 	require.NoError(t.T, Change(Quick(), t.Load(), rows, nil))
 }
 
-// Delete deletes rows in the table's mode. Under merge-on-read each of their data files
-// gets a position-delete file or a vector, even one that has no rows left. Spark leaves
-// such files, and a plain delete by Sinter does not: for that, use Change and Without.
+// Delete deletes rows in the table's mode. Under merge-on-read, each of their data files gets a
+// position-delete file or a vector, even one that has no rows left, as it would from Spark.
+// A plain DELETE by Sinter drops such a data file instead. For that, use Change and Without.
 func (t *Table) Delete(ids ...int64) {
 	t.T.Helper()
 	tx := t.Load().Begin()
 	defer tx.Rollback()
-	// An update drops no data file, and the second step takes only the rows that it wrote.
+	// An update never drops a data file, so we update the rows first, and then delete the new versions.
 	update := Edit(func(r Row) (Row, bool) { return r, slices.Contains(ids, r.ID()) })
 	require.NoError(t.T, update.AddTo(Quick(), tx))
 	require.NoError(t.T, Without(ids...).AddTo(Quick(), tx))
 	require.NoError(t.T, tx.Commit(Quick()))
 }
 
-// An Edit returns what a row becomes, nil to delete it, and whether it changes.
+// An Edit decides what happens to a row. It returns the new row, or nil to delete it,
+// and whether the row is to change at all.
 type Edit func(Row) (Row, bool)
 
 // Without is the edit that deletes rows by id.
@@ -113,11 +114,10 @@ func Change(ctx context.Context, loaded *storage.Table, insert []Row, edit Edit)
 			return err
 		}
 	}
-	if edit == nil {
-		return b.Commit(ctx)
-	}
-	if err := edit.Apply(ctx, loaded, b); err != nil {
-		return err
+	if edit != nil {
+		if err := edit.Apply(ctx, loaded, b); err != nil {
+			return err
+		}
 	}
 	return b.Commit(ctx)
 }
@@ -135,7 +135,8 @@ func (edit Edit) AddTo(ctx context.Context, tx *storage.Transaction) error {
 // Apply edits the rows of a table through one of its batches.
 func (edit Edit) Apply(ctx context.Context, loaded *storage.Table, b *storage.Batch) error {
 	return scan(ctx, loaded, func(id storage.RowID, row Row) error {
-		switch next, changes := edit(row); {
+		next, changes := edit(row)
+		switch {
 		case !changes:
 			return nil
 		case next == nil:
@@ -146,6 +147,7 @@ func (edit Edit) Apply(ctx context.Context, loaded *storage.Table, b *storage.Ba
 	})
 }
 
+// scan calls f with each live row, as Sinter reads it.
 func scan(ctx context.Context, loaded *storage.Table, f func(storage.RowID, Row) error) error {
 	var ids []int
 	for _, field := range loaded.Schema().Fields() {
@@ -166,6 +168,7 @@ func scan(ctx context.Context, loaded *storage.Table, f func(storage.RowID, Row)
 	return nil
 }
 
+// set stores a value in the form that a Row has for it.
 func (r Row) set(id int, v any) {
 	if n, ok := v.(int32); ok {
 		v = int64(n)
@@ -183,18 +186,21 @@ type Place struct {
 }
 
 // Places returns the live rows as Sinter reads them.
-func (t *Table) Places() (places []Place) {
+func (t *Table) Places() []Place {
 	t.T.Helper()
 	loaded := t.Load()
 	dataFiles, _ := t.files(loaded)
-	require.NoError(t.T, scan(Quick(), loaded, func(id storage.RowID, row Row) error {
+
+	var places []Place
+	err := scan(Quick(), loaded, func(id storage.RowID, row Row) error {
 		places = append(places, Place{Row: row, DataFile: dataFiles[id.File], Pos: id.Pos})
 		return nil
-	}))
+	})
+	require.NoError(t.T, err)
 	return places
 }
 
-// Files returns the live bases and deltas, dangling ones included.
+// Files returns the live data files and delete files, including delete files that apply to nothing.
 func (t *Table) Files() (dataFiles, deleteFiles []*storage.File) {
 	t.T.Helper()
 	return t.files(t.Load())
@@ -208,15 +214,16 @@ func (t *Table) files(loaded *storage.Table) (dataFiles, deleteFiles []*storage.
 	return dataFiles, deleteFiles
 }
 
-// RequireFiles checks the number of live bases and deltas.
+// RequireFiles checks the numbers of live data files and delete files.
 func (t *Table) RequireFiles(dataFiles, deleteFiles int) {
 	t.T.Helper()
-	b, d := t.Files()
-	require.Equal(t.T, [2]int{dataFiles, deleteFiles}, [2]int{len(b), len(d)}, "bases and deltas")
+	gotData, gotDeletes := t.Files()
+	got := [2]int{len(gotData), len(gotDeletes)}
+	require.Equal(t.T, [2]int{dataFiles, deleteFiles}, got, "data files and delete files")
 }
 
-// AsRival returns the table with its maintenance going through the rival. A race
-// inside Racing needs that: a Sinter commits to a table one attempt at a time.
+// AsRival returns the table with its maintenance going through the rival. A function that is
+// given to Racing needs that, because one Sinter makes only one attempt at a time to commit to a table.
 func (t *Table) AsRival() *Table {
 	w := *t.World
 	w.Catalog = w.Rival
@@ -278,7 +285,7 @@ func (t *Table) Call(name string, args procedures.Args) procedures.Result {
 	return r
 }
 
-// Options are the arguments of a rewrite_data_files with options, given as keys and values.
+// Options returns the arguments of a procedure that takes a map of options, given as keys and values in turn.
 func Options(pairs ...string) procedures.Args {
 	options := map[string]string{}
 	for pair := range slices.Chunk(pairs, 2) {
@@ -287,7 +294,7 @@ func Options(pairs ...string) procedures.Args {
 	return procedures.Args{"options": options}
 }
 
-// AllHistory are the arguments of an expiry that keeps no more than it must.
+// AllHistory returns the arguments of an expiry that keeps no more snapshots than it must.
 func AllHistory() procedures.Args {
 	return procedures.Args{"older_than": time.Now().Add(time.Hour)}
 }

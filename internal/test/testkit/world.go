@@ -1,8 +1,11 @@
 // Package testkit gives tests a warehouse with other writers in it.
 //
-// What Sinter cannot do itself (equality deletes, shared position deletes, tags,
-// evolution) is done through iceberg-go and its own SQL catalog, and rows are
-// read back through iceberg-go's scanner, which shares no code with ours.
+// A [World] is a temporary warehouse on which two instances of Sinter are open: the one under
+// test, and a rival that plays a concurrent writer. A [Table] has short methods to change rows,
+// to run maintenance and to check the result. [Racing] lets another commit land first.
+//
+// What Sinter cannot do itself, such as writing equality deletes, is done through iceberg-go
+// and its own SQL catalog. Rows are read back through iceberg-go too, which shares no code with ours.
 package testkit
 
 import (
@@ -36,14 +39,15 @@ type T interface {
 type World struct {
 	T   T
 	Dir string
-	// Catalog is the Sinter under test. Rival is another on the same warehouse.
-	Catalog, Rival *storage.Catalog
-
+	// Catalog is the Sinter under test.
+	Catalog *storage.Catalog
+	// Rival is another Sinter on the same warehouse.
+	Rival *storage.Catalog
 	// DB is a connection to the catalog's database.
 	DB *sql.DB
 
-	other   *sqlcatalog.Catalog
-	decoded map[[2]any]any
+	other   *sqlcatalog.Catalog // iceberg-go's client of the same catalog
+	decoded map[decodedKey]any  // see decodeOnce
 }
 
 // New returns a world in a temporary directory.
@@ -60,12 +64,15 @@ func New(t T) *World {
 // In returns a world in a given directory.
 func In(t T, dir string) *World {
 	t.Helper()
-	w := &World{T: t, Dir: dir, decoded: map[[2]any]any{}}
-	w.Catalog, w.Rival = w.Open(), w.Open()
+	w := &World{T: t, Dir: dir, decoded: map[decodedKey]any{}}
+	w.Catalog = w.Open()
+	w.Rival = w.Open()
 	if err := w.Rival.CreateNamespace(context.Background(), "db"); !errors.Is(err, storage.ErrNamespaceExists) {
 		require.NoError(t, err)
 	}
-	db, err := sql.Open("sqlite", filepath.Join(dir, "catalog.db")+"?_pragma=busy_timeout(30000)&_pragma=synchronous(OFF)&_txlock=immediate")
+
+	const options = "?_pragma=busy_timeout(30000)&_pragma=synchronous(OFF)&_txlock=immediate"
+	db, err := sql.Open("sqlite", filepath.Join(dir, "catalog.db")+options)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
 	w.DB = db
@@ -82,13 +89,13 @@ func (w *World) Open() *storage.Catalog {
 	return c
 }
 
-// Quick returns a context in which files are not synced, for steps that only
-// set a scene.
+// Quick returns a context in which files are not synced. It is for steps that only set up a test.
 func Quick() context.Context {
 	return Before("", nil)
 }
 
-// Before returns a Quick context that calls f before each call of a kind.
+// Before returns a Quick context that calls f before each operation of a kind.
+// If f fails, the operation does not happen, and fails with that error.
 func Before(kind intercept.Op, f func(name string) error) context.Context {
 	return intercept.With(context.Background(), func(op intercept.Op, name string, do func() error) error {
 		if op == kind {
@@ -103,8 +110,8 @@ func Before(kind intercept.Op, f func(name string) error) context.Context {
 	})
 }
 
-// Racing returns a context in which each of the first commit attempts is
-// overtaken by the next of races, just before it would land.
+// Racing returns a Quick context in which commits lose races. Just before each attempt
+// to commit would land, it runs the next of the functions, until none is left.
 func Racing(races ...func()) context.Context {
 	return Before(intercept.Swap, func(string) error {
 		if len(races) > 0 {
@@ -139,8 +146,10 @@ func (w *World) Create(name string, version int, partitionBy ...storage.Partitio
 		),
 		PartitionBy: partitionBy,
 		Properties: map[string]string{
-			"format-version": strconv.Itoa(version), "write.parquet.compression-codec": "snappy",
-			"write.delete.mode": "merge-on-read", "write.update.mode": "merge-on-read",
+			"format-version":                  strconv.Itoa(version),
+			"write.parquet.compression-codec": "snappy",
+			"write.delete.mode":               "merge-on-read",
+			"write.update.mode":               "merge-on-read",
 		},
 	}))
 	return t
@@ -153,21 +162,27 @@ func (w *World) Table(name string) *Table {
 
 // EnterAgainAs gives the table a second name in the catalog, as Spark's register_table does.
 func (t *Table) EnterAgainAs(name string) {
-	const enter = `INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, metadata_location, iceberg_type)
+	const enter = `
+		INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, metadata_location, iceberg_type)
 		SELECT catalog_name, table_namespace, $1, metadata_location, iceberg_type FROM iceberg_tables
 		WHERE table_namespace = $2 AND table_name = $3`
 	_, err := t.DB.ExecContext(context.Background(), enter, name, t.Name.Namespace, t.Name.Table)
 	require.NoError(t.T, err)
 }
 
-// OnDisk lists every file in the warehouse but the catalog's own.
-func (w *World) OnDisk() (files []string) {
-	require.NoError(w.T, filepath.WalkDir(w.Dir, func(path string, d fs.DirEntry, err error) error {
-		if err == nil && !d.IsDir() && !strings.HasPrefix(d.Name(), "catalog.db") {
+// OnDisk lists every file in the warehouse, except those of the catalog's database.
+func (w *World) OnDisk() []string {
+	var files []string
+	err := filepath.WalkDir(w.Dir, func(path string, d fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if !d.IsDir() && !strings.HasPrefix(d.Name(), "catalog.db") {
 			files = append(files, path)
 		}
-		return err
-	}))
+		return nil
+	})
+	require.NoError(w.T, err)
 	slices.Sort(files)
 	return files
 }
