@@ -5,8 +5,8 @@ import (
 	"os/exec"
 )
 
-// Client returns a command that runs a MySQL client, or a program that loads
-// one of the drivers. MariaDB's libraries are not where the system would look.
+// Client returns a command that runs a MySQL client, or a program that loads one of the drivers.
+// It tells the program where MariaDB's libraries are, because the system would not find them.
 func Client(ctx context.Context, program string, args ...string) (*exec.Cmd, error) {
 	libraries, err := Tool("mariadb/libraries")
 	if err != nil {

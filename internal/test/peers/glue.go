@@ -27,21 +27,28 @@ func StartGlue(ctx context.Context, dir string, store Place) (*Glue, error) {
 		return nil, err
 	}
 	l, err := listen(ctx, "moto", dir, exec.Command(python, "-c", glueServer))
-	return &Glue{l, store}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Glue{listener: l, store: store}, nil
 }
 
 // URL returns the endpoint.
 func (g *Glue) URL() string { return "http://" + g.Address }
 
-// Place returns the store with this catalog. Both engines have keys, so neither looks for any.
+// Place returns the store with this catalog. Both engines are given keys, so neither searches for any.
 func (g *Glue) Place() Place {
 	shared := map[string]string{"glue.endpoint": g.URL(), "client.region": s3Region}
-	spark := merged(map[string]string{"type": "glue", "io-impl": "org.apache.iceberg.hadoop.HadoopFileIO"}, g.store.Spark)
+	sinter := merged(shared, map[string]string{"glue.access-key-id": glueKey, "glue.secret-access-key": glueSecret})
+
+	// The store's own io-impl, if it has one, replaces this default.
+	spark := map[string]string{"type": "glue", "io-impl": "org.apache.iceberg.hadoop.HadoopFileIO"}
+	maps.Copy(spark, g.store.Spark)
 	maps.Copy(spark, shared)
-	return g.store.With("glue:", merged(shared, map[string]string{"glue.access-key-id": glueKey, "glue.secret-access-key": glueSecret}), spark)
+	return g.store.With("glue:", sinter, spark)
 }
 
-// moto takes any keys. Java can only be given Glue's through its system properties.
+// moto accepts any keys. Java takes the keys for Glue only as system properties, which glueOptions sets.
 const (
 	glueKey     = "moto"
 	glueSecret  = "not-a-secret"

@@ -3,10 +3,7 @@ package peers
 import (
 	"context"
 	_ "embed"
-	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 )
@@ -26,26 +23,33 @@ func StartHive(ctx context.Context, dir string, store Place) (*Hive, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(os.MkdirAll(dir, 0o777), os.WriteFile(filepath.Join(dir, "Metastore.java"), metastore, 0o666),
-		os.WriteFile(filepath.Join(dir, "hive-site.xml"), hiveSite(store.Warehouse), 0o666)); err != nil {
+	if _, err := writeFile(dir, "Metastore.java", metastore); err != nil {
 		return nil, err
 	}
-	l, err := listen(ctx, "the Hive Metastore", dir, exec.Command("java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",
-		"-cp", filepath.Join(jars, "*"), "Metastore.java"))
-	return &Hive{l, store}, err
+	if _, err := writeFile(dir, "hive-site.xml", hiveSite(store.Warehouse)); err != nil {
+		return nil, err
+	}
+
+	l, err := listen(ctx, "the Hive Metastore", dir, smallJVM(filepath.Join(jars, "*"), "Metastore.java"))
+	if err != nil {
+		return nil, err
+	}
+	return &Hive{listener: l, store: store}, nil
 }
 
 func hiveSite(warehouse string) []byte {
-	var site strings.Builder
-	for key, value := range map[string]string{
+	settings := map[string]string{
 		"hive.metastore.warehouse.dir":       "file:" + warehouse,
 		"hive.metastore.schema.verification": "false",
 		"javax.jdo.option.ConnectionURL":     "jdbc:derby:memory:metastore;create=true",
 		"datanucleus.schema.autoCreateAll":   "true",
-		// Else it refuses most changes of a schema, whoever makes them.
+		// Without this, the metastore refuses most changes of a schema, whoever makes them.
 		"hive.metastore.disallow.incompatible.col.type.changes": "false",
-		"datanucleus.connectionPoolingType":                     "DBCP", // With the default pool, commits hang.
-	} {
+		// With the default pool, commits hang.
+		"datanucleus.connectionPoolingType": "DBCP",
+	}
+	var site strings.Builder
+	for key, value := range settings {
 		fmt.Fprintf(&site, "<property><name>%s</name><value>%s</value></property>\n", key, value)
 	}
 	return []byte("<configuration>\n" + site.String() + "</configuration>\n")

@@ -19,8 +19,11 @@ type Process struct {
 	killed bool
 }
 
-// startProcess returns once a line of the log matches, with the match and its groups.
-func startProcess(ctx context.Context, ready *regexp.Regexp, binary string, args []string) (*Process, []string, error) {
+// startProcess starts sinter, and waits for a line of its log to match ready. It also returns
+// the match and its groups.
+func startProcess(
+	ctx context.Context, ready *regexp.Regexp, binary string, args []string,
+) (*Process, []string, error) {
 	p := &Process{cmd: exec.Command(binary, args...), done: make(chan struct{})}
 	p.cmd.Env = environ()
 	stderr, err := p.cmd.StderrPipe()
@@ -30,6 +33,7 @@ func startProcess(ctx context.Context, ready *regexp.Regexp, binary string, args
 	if err := p.cmd.Start(); err != nil {
 		return nil, nil, fmt.Errorf("start sinter (`make build` makes it): %w", err)
 	}
+
 	found := make(chan []string, 1)
 	go p.watch(stderr, ready, found)
 	select {
@@ -43,10 +47,12 @@ func startProcess(ctx context.Context, ready *regexp.Regexp, binary string, args
 	return nil, nil, errors.Join(err, p.Close())
 }
 
+// watch copies the process's log to p.log, and sends the first match of ready to found.
 func (p *Process) watch(stderr io.Reader, ready *regexp.Regexp, found chan<- []string) {
 	defer close(p.done)
 	logged := io.TeeReader(stderr, &p.log)
-	for lines := bufio.NewScanner(logged); lines.Scan(); {
+	lines := bufio.NewScanner(logged)
+	for lines.Scan() {
 		if match := ready.FindStringSubmatch(lines.Text()); match != nil {
 			found <- match
 			break
@@ -61,7 +67,7 @@ func (p *Process) PID() int { return p.cmd.Process.Pid }
 // Log returns the end of what the process has logged.
 func (p *Process) Log() string { return p.log.String() }
 
-// Kill is kill -9. It returns once the process is gone, and no zombie.
+// Kill ends the process with SIGKILL, and waits until it is gone. It fails if the process had already ended.
 func (p *Process) Kill() error {
 	if err := p.cmd.Process.Kill(); err != nil {
 		return err

@@ -32,8 +32,8 @@ type Request struct {
 	Fault  Fault
 }
 
-// A Proxy stands on loopback between an HTTP server and its clients. It passes
-// the Host header on, so signatures hold. It is safe for concurrent use.
+// A Proxy stands on loopback between an HTTP server and its clients, to add latency and faults.
+// It passes the Host header on, so that signed requests stay valid. It is safe for concurrent use.
 type Proxy struct {
 	URL string // http://127.0.0.1:PORT
 
@@ -57,7 +57,12 @@ func StartProxy(target string) (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Proxy{URL: "http://" + listener.Addr().String(), target: u, transport: &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true}}
+
+	p := &Proxy{
+		URL:       "http://" + listener.Addr().String(),
+		target:    u,
+		transport: &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true},
+	}
 	p.server = &http.Server{Handler: http.HandlerFunc(p.serve), ReadHeaderTimeout: time.Minute}
 	go func() { _ = p.server.Serve(listener) }() // It ends with Close.
 	return p, nil
@@ -77,7 +82,7 @@ func (p *Proxy) Inject(pick func(*http.Request) Fault) {
 	p.pick = pick
 }
 
-// Randomly, for Inject, gives a share of the requests one of the faults.
+// Randomly returns a function for Inject that gives a share of the requests one of the faults.
 func Randomly(random *rand.Rand, share float64, faults ...Fault) func(*http.Request) Fault {
 	return func(*http.Request) Fault {
 		if random.Float64() >= share {
@@ -87,11 +92,12 @@ func Randomly(random *rand.Rand, share float64, faults ...Fault) func(*http.Requ
 	}
 }
 
-// Requests returns those that have come since it was last called.
-func (p *Proxy) Requests() (requests []Request) {
+// Requests returns the requests that have arrived since it was last called.
+func (p *Proxy) Requests() []Request {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	requests, p.requests = p.requests, nil
+	requests := p.requests
+	p.requests = nil
 	return requests
 }
 
@@ -101,9 +107,11 @@ func (p *Proxy) Close() error {
 	return p.server.Close()
 }
 
-func (p *Proxy) admit(r *http.Request) (fault Fault, latency time.Duration) {
+// admit records a request, and decides what happens to it.
+func (p *Proxy) admit(r *http.Request) (Fault, time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	fault := NoFault
 	if p.pick != nil {
 		fault = p.pick(r)
 	}
@@ -116,8 +124,9 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	time.Sleep(latency)
 	switch fault {
 	case Busy:
-		_, _ = io.Copy(io.Discard, r.Body) // Else the client may see a broken pipe and not the reply.
-		http.Error(w, "<Error><Code>SlowDown</Code><Message>Reduce your request rate.</Message></Error>", http.StatusServiceUnavailable)
+		_, _ = io.Copy(io.Discard, r.Body) // Otherwise the client may see a broken pipe and not the reply.
+		const slowDown = "<Error><Code>SlowDown</Code><Message>Reduce your request rate.</Message></Error>"
+		http.Error(w, slowDown, http.StatusServiceUnavailable)
 	case Reset:
 		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
 			_ = conn.(*net.TCPConn).SetLinger(0) // At worst the close is an orderly one.
@@ -128,21 +137,29 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// forward goes on when the client gives up, as a server would that has the whole request.
+// forward passes a request on. It carries on if the client gives up, as a server would that has
+// the whole request.
 func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, fault Fault) {
-	_ = http.NewResponseController(w).EnableFullDuplex() // The reply may begin before the transport has seen the request's end.
+	// The reply may begin before the transport has seen the end of the request.
+	_ = http.NewResponseController(w).EnableFullDuplex()
 	out := r.Clone(context.WithoutCancel(r.Context()))
-	out.URL.Scheme, out.URL.Host, out.RequestURI = p.target.Scheme, p.target.Host, ""
+	out.URL.Scheme = p.target.Scheme
+	out.URL.Host = p.target.Host
+	out.RequestURI = ""
 	reply, err := p.transport.RoundTrip(out)
 	if err != nil {
 		http.Error(w, fmt.Sprint("proxy: ", err), http.StatusBadGateway)
 		return
 	}
 	defer reply.Body.Close()
-	if fault == DropReply || fault == CutBody && reply.ContentLength < 2 {
-		_, _ = io.Copy(io.Discard, reply.Body) // The server has then finished.
+
+	// A panic with ErrAbortHandler is how a handler closes its connection.
+	tooShortToCut := fault == CutBody && reply.ContentLength < 2
+	if fault == DropReply || tooShortToCut {
+		_, _ = io.Copy(io.Discard, reply.Body) // This waits for the server to finish.
 		panic(http.ErrAbortHandler)
 	}
+
 	for name, values := range reply.Header {
 		w.Header()[name] = slices.Clone(values)
 	}

@@ -3,7 +3,6 @@ package peers
 import (
 	"context"
 	_ "embed"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,8 +12,10 @@ import (
 //go:embed QuickFiles.java
 var quickFiles []byte
 
-// On thousands of small statements, the optimizing compiler costs more than it saves.
-const quickJVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m -XX:+UseParallelGC -Xms3g -Xmn1g -XX:+UseTransparentHugePages"
+// quickJVM are the JVM's options. They switch off the optimizing compiler, which costs more
+// than it saves on thousands of small statements.
+const quickJVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m " +
+	"-XX:+UseParallelGC -Xms3g -Xmn1g -XX:+UseTransparentHugePages"
 
 // StartQuickSpark starts a Spark that is quick at small statements, and writes one file per INSERT and partition.
 func StartQuickSpark(ctx context.Context, w Warehouse) (*Spark, error) {
@@ -26,9 +27,13 @@ func StartQuickSpark(ctx context.Context, w Warehouse) (*Spark, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(hideHadoopDefaults(dir), compileQuickFiles(ctx, dir)); err != nil {
+	if err := hideHadoopDefaults(dir); err != nil {
 		return nil, err
 	}
+	if err := compileQuickFiles(ctx, dir); err != nil {
+		return nil, err
+	}
+
 	return StartSpark(ctx, w, map[string]string{
 		"spark.driver.memory":           "3g",
 		"spark.driver.extraClassPath":   dir + string(filepath.ListSeparator) + classPath(jars),
@@ -49,13 +54,15 @@ func StartQuickSpark(ctx context.Context, w Warehouse) (*Spark, error) {
 	})
 }
 
-// hideHadoopDefaults puts empty files before those in Hadoop's jars. Their thousand
-// settings are for clusters, yet Spark parses, copies and serializes them all the time.
-func hideHadoopDefaults(dir string) (err error) {
+// hideHadoopDefaults writes empty files that come before Hadoop's own defaults on the class path.
+// Those thousand settings are for clusters, yet Spark parses, copies and serializes them all the time.
+func hideHadoopDefaults(dir string) error {
 	for _, name := range []string{"core", "hdfs", "hdfs-rbf", "mapred", "yarn"} {
-		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name+"-default.xml"), []byte("<configuration/>"), 0o666))
+		if _, err := writeFile(dir, name+"-default.xml", []byte("<configuration/>")); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 func compileQuickFiles(ctx context.Context, dir string) error {
@@ -63,11 +70,12 @@ func compileQuickFiles(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	source := filepath.Join(dir, "QuickFiles.java")
-	if err := os.WriteFile(source, quickFiles, 0o666); err != nil {
+	source, err := writeFile(dir, "QuickFiles.java", quickFiles)
+	if err != nil {
 		return err
 	}
-	if out, err := exec.CommandContext(ctx, "javac", "-proc:none", "-cp", filepath.Join(jars, "*"), source).CombinedOutput(); err != nil {
+	javac := exec.CommandContext(ctx, "javac", "-proc:none", "-cp", filepath.Join(jars, "*"), source)
+	if out, err := javac.CombinedOutput(); err != nil {
 		return fmt.Errorf("compile %s: %w\n%s", source, err, out)
 	}
 	return nil

@@ -3,10 +3,7 @@ package peers
 import (
 	"context"
 	_ "embed"
-	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 )
@@ -28,30 +25,36 @@ func StartREST(ctx context.Context, dir string, store Place) (*REST, error) {
 	if err != nil {
 		return nil, err
 	}
-	source := filepath.Join(dir, "RestServer.java")
-	if err := errors.Join(os.MkdirAll(dir, 0o777), os.WriteFile(source, restServer, 0o666)); err != nil {
+	source, err := writeFile(dir, "RestServer.java", restServer)
+	if err != nil {
 		return nil, err
 	}
-	args := []string{"-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", classPath, source}
-	for key, value := range merged(store.Spark, map[string]string{
-		"uri": "jdbc:sqlite:" + filepath.Join(dir, "rest.db") + "?synchronous=off", "clients": "1", "jdbc.schema-version": "V1", "jdbc.strict-mode": "true",
-		"warehouse": store.Warehouse,
-	}) {
+
+	settings := merged(store.Spark, map[string]string{
+		"uri":                 "jdbc:sqlite:" + filepath.Join(dir, "rest.db") + "?synchronous=off",
+		"clients":             "1",
+		"jdbc.schema-version": "V1",
+		"jdbc.strict-mode":    "true",
+		"warehouse":           store.Warehouse,
+	})
+	args := []string{source}
+	for key, value := range settings {
 		args = append(args, key, value)
 	}
-	server, err := listen(ctx, "the REST server", dir, exec.Command("java", args...))
+	server, err := listen(ctx, "the REST server", dir, smallJVM(classPath, args...))
 	if err != nil {
 		return nil, err
 	}
 	return &REST{URL: "http://" + server.Address, store: store, listener: server}, nil
 }
 
-// restClassPath borrows from Spark the libraries that both use. The runtime for
-// Spark will not do, since it has renamed those that the server's classes need.
+// restClassPath returns the server's jars, and borrows from Spark the libraries that both use.
+// Iceberg's runtime jar for Spark will not do, because it renames libraries that the server needs.
 func restClassPath() (string, error) {
-	var jars []string
-	for _, want := range []struct{ tool, pattern string }{
-		{"rest", "*.jar"}, {"jars", "sqlite-jdbc-*"}, {"jars-aws", "*.jar"},
+	wanted := []struct{ tool, pattern string }{
+		{"rest", "*.jar"},
+		{"jars", "sqlite-jdbc-*"},
+		{"jars-aws", "*.jar"},
 		{"venv", "lib/*/site-packages/pyspark/jars/hadoop-client-*"},
 		{"venv", "lib/*/site-packages/pyspark/jars/jackson-*"},
 		{"venv", "lib/*/site-packages/pyspark/jars/avro-1*"},
@@ -59,7 +62,9 @@ func restClassPath() (string, error) {
 		{"venv", "lib/*/site-packages/pyspark/jars/commons-io-*"},
 		{"venv", "lib/*/site-packages/pyspark/jars/*slf4j*"},
 		{"venv", "lib/*/site-packages/pyspark/jars/log4j-[ac]*"},
-	} {
+	}
+	var jars []string
+	for _, want := range wanted {
 		dir, err := Tool(want.tool)
 		if err != nil {
 			return "", err

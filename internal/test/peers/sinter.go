@@ -19,20 +19,26 @@ type Sinter struct {
 	port   string
 }
 
-var listening = regexp.MustCompile(`listening.*addr=127\.0\.0\.1:(\d+)`)
+// These match the line that a command logs when it is ready.
+var (
+	listening        = regexp.MustCompile(`listening.*addr=127\.0\.0\.1:(\d+)`)
+	servingHTTP      = regexp.MustCompile(`serving HTTP.*url=(\S+)`)
+	compactorStarted = regexp.MustCompile(`msg=started`)
+)
 
 // StartSinter serves a warehouse on a free port, with any further flags.
 func StartSinter(ctx context.Context, binary string, w Warehouse, flags ...string) (*Sinter, error) {
 	return StartSinterAt(ctx, binary, Place{Warehouse: string(w)}, flags...)
 }
 
-// StartSinterAt is StartSinter for any catalog and store.
+// StartSinterAt is like StartSinter, but takes any catalog and store.
 func StartSinterAt(ctx context.Context, binary string, place Place, flags ...string) (*Sinter, error) {
 	client, err := Tool("mysql/bin/mysql")
 	if err != nil {
 		return nil, err
 	}
-	p, ready, err := startProcess(ctx, listening, binary, slices.Concat([]string{"serve", "--listen", "127.0.0.1:0", "--http", "off"}, place.Flags(), flags))
+	args := slices.Concat([]string{"serve", "--listen", "127.0.0.1:0", "--http", "off"}, place.Flags(), flags)
+	p, ready, err := startProcess(ctx, listening, binary, args)
 	if err != nil {
 		return nil, err
 	}
@@ -41,8 +47,8 @@ func StartSinterAt(ctx context.Context, binary string, place Place, flags ...str
 
 // StartConsole runs `sinter serve` with any flags, and returns its console's URL.
 func StartConsole(ctx context.Context, binary string, flags ...string) (*Process, string, error) {
-	serving := regexp.MustCompile(`serving HTTP.*url=(\S+)`)
-	p, ready, err := startProcess(ctx, serving, binary, append([]string{"serve", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"}, flags...))
+	args := append([]string{"serve", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"}, flags...)
+	p, ready, err := startProcess(ctx, servingHTTP, binary, args)
 	if err != nil {
 		return nil, "", err
 	}
@@ -51,7 +57,8 @@ func StartConsole(ctx context.Context, binary string, flags ...string) (*Process
 
 // StartCompactor runs `sinter compactor` on a warehouse, with any further flags.
 func StartCompactor(ctx context.Context, binary string, w Warehouse, flags ...string) (*Process, error) {
-	p, _, err := startProcess(ctx, regexp.MustCompile(`msg=started`), binary, append([]string{"compactor", "--warehouse", string(w)}, flags...))
+	args := append([]string{"compactor", "--warehouse", string(w)}, flags...)
+	p, _, err := startProcess(ctx, compactorStarted, binary, args)
 	return p, err
 }
 
@@ -81,20 +88,26 @@ func (s *Sinter) Query(ctx context.Context, sql string) (Answer, error) {
 	return parseAnswer(string(out))
 }
 
-// With --verbose twice, the client prints the statement between rules, any rows,
-// a status line, and then whatever else the server said.
-var (
-	transcript = regexp.MustCompile(`(?s)\n-{14}\n\n((?:.*?\n)??)(?:Query OK, (\d+) rows? affected|\d+ rows? in set|Empty set)[^\n]*\n(.*)Bye\n$`)
-	unescape   = strings.NewReplacer(`\t`, "\t", `\n`, "\n", `\0`, "\x00", `\\`, `\`)
-)
+// transcript matches what the client prints with --verbose twice: the statement between two
+// rules, any rows, a status line, and then whatever else the server said.
+var transcript = regexp.MustCompile(`(?s)\n-{14}\n\n` +
+	`((?:.*?\n)??)` +
+	`(?:Query OK, (\d+) rows? affected|\d+ rows? in set|Empty set)[^\n]*\n` +
+	`(.*)Bye\n$`)
+
+var unescape = strings.NewReplacer(`\t`, "\t", `\n`, "\n", `\0`, "\x00", `\\`, `\`)
 
 func parseAnswer(out string) (Answer, error) {
 	m := transcript.FindStringSubmatch(out)
 	if m == nil {
 		return Answer{}, fmt.Errorf("mysql printed no status line:\n%s", out)
 	}
-	a := Answer{Message: strings.TrimSpace(m[3])}
-	for line := range strings.Lines(m[1]) {
+	rows := m[1]
+	affected := m[2]
+	message := m[3]
+
+	a := Answer{Message: strings.TrimSpace(message)}
+	for line := range strings.Lines(rows) {
 		fields := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
 		for i, field := range fields {
 			fields[i] = unescape.Replace(field)
@@ -105,9 +118,12 @@ func parseAnswer(out string) (Answer, error) {
 			a.Rows = append(a.Rows, fields)
 		}
 	}
-	var err error
-	if m[2] != "" {
-		a.Affected, err = strconv.Atoi(m[2])
+	if affected != "" {
+		n, err := strconv.Atoi(affected)
+		if err != nil {
+			return Answer{}, err
+		}
+		a.Affected = n
 	}
-	return a, err
+	return a, nil
 }

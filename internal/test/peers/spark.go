@@ -1,20 +1,20 @@
 package peers
 
 import (
-	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
 )
 
+// driver is the Python program that runs Spark. It takes requests, and gives replies, as lines of JSON.
+//
 //go:embed driver.py
 var driver string
 
@@ -38,24 +38,28 @@ type reply struct {
 	Error  string
 }
 
-// StartSpark starts Spark on a warehouse. The settings go over the defaults.
+// StartSpark starts Spark on a warehouse. The settings override the defaults.
 func StartSpark(ctx context.Context, w Warehouse, settings map[string]string) (*Spark, error) {
-	python, errPython := Tool("venv/bin/python")
-	jars, errJars := Tool("jars")
-	if err := cmp.Or(errPython, errJars); err != nil {
-		return nil, err
-	}
-	all := sparkSettings(w, classPath(jars))
-	maps.Copy(all, settings)
-	encoded, err := json.Marshal(all)
+	python, err := Tool("venv/bin/python")
 	if err != nil {
 		return nil, err
 	}
+	jars, err := Tool("jars")
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := json.Marshal(merged(sparkSettings(w, classPath(jars)), settings))
+	if err != nil {
+		return nil, err
+	}
+
 	s := &Spark{done: make(chan struct{}), waiting: map[int]chan reply{}}
 	s.cmd = exec.Command(python, "-c", driver, string(w), string(encoded))
-	s.cmd.Dir, s.cmd.Stderr = string(w), &s.log
+	s.cmd.Dir = string(w)
 	s.cmd.Env = append(environ(), "PYSPARK_PYTHON="+python)
-	if s.requests, err = s.cmd.StdinPipe(); err != nil {
+	s.cmd.Stderr = &s.log
+	s.requests, err = s.cmd.StdinPipe()
+	if err != nil {
 		return nil, err
 	}
 	replies, err := s.cmd.StdoutPipe()
@@ -65,6 +69,7 @@ func StartSpark(ctx context.Context, w Warehouse, settings map[string]string) (*
 	if err := s.cmd.Start(); err != nil {
 		return nil, fmt.Errorf("start Spark: %w", err)
 	}
+
 	go s.dispatch(replies)
 	if err := s.Call(ctx, "pid", Args{}, &s.pid); err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -85,8 +90,8 @@ func sparkJars() (string, error) {
 	return dirs[0], nil
 }
 
-// classPath has every jar in the folder jars, and in those beside it whose names begin so.
-// MySQL's driver is among the clients' jars.
+// classPath returns a class path of every jar in the folder jars, and in the folders beside it
+// whose names start with its name. It adds the clients' folder, which has MySQL's JDBC driver.
 func classPath(jars string) string {
 	dirs, _ := filepath.Glob(jars + "*") // The pattern is well formed.
 	dirs = append(dirs, filepath.Join(filepath.Dir(jars), "jdbc"))
@@ -119,9 +124,11 @@ func sparkSettings(w Warehouse, classPath string) map[string]string {
 	}
 }
 
+// dispatch hands each reply to the call that waits for it, until the driver exits.
 func (s *Spark) dispatch(replies io.Reader) {
 	defer close(s.done)
-	for decoder := json.NewDecoder(replies); ; {
+	decoder := json.NewDecoder(replies)
+	for {
 		var r reply
 		if decoder.Decode(&r) != nil {
 			return
@@ -164,7 +171,8 @@ func (s *Spark) send(op string, args Args) (<-chan reply, error) {
 	s.lastID++
 	answer := make(chan reply, 1)
 	s.waiting[s.lastID] = answer
-	return answer, json.NewEncoder(s.requests).Encode(Args{"id": s.lastID, "op": op, "args": args})
+	err := json.NewEncoder(s.requests).Encode(Args{"id": s.lastID, "op": op, "args": args})
+	return answer, err
 }
 
 // Query runs one SQL statement.

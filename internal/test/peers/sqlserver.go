@@ -22,37 +22,54 @@ const certificateFile = "certificate.pem"
 
 // An SQLServer is a running PostgreSQL or MySQL.
 type SQLServer struct {
-	Scheme         string // as Java spells it
+	Scheme         string // as in a JDBC URL
 	Addr           string
 	User, Password string // of an administrator
 	Database       string
-	Certificate    string // a file, which signs itself for 127.0.0.1
+	Certificate    string // the path of a self-signed certificate for 127.0.0.1, with its key
 
+	port  string
 	store Place
 	stop  func() error
 }
 
-func newSQLServer(scheme, user, database, dir string, store Place) (_ *SQLServer, port string, err error) {
-	port, err = vacantPort()
-	s := &SQLServer{
-		Scheme: scheme, Addr: "127.0.0.1:" + port, User: user, Password: rand.Text(), Database: database,
-		Certificate: filepath.Join(dir, certificateFile), store: store,
+// newSQLServer picks a port and a password, and writes a certificate into dir. It starts nothing.
+func newSQLServer(scheme, user, database, dir string, store Place) (*SQLServer, error) {
+	port, err := vacantPort()
+	if err != nil {
+		return nil, err
 	}
-	return s, port, errors.Join(err, writeCertificate(s.Certificate))
+	certificate := filepath.Join(dir, certificateFile)
+	if err := writeCertificate(certificate); err != nil {
+		return nil, err
+	}
+	return &SQLServer{
+		Scheme:      scheme,
+		Addr:        "127.0.0.1:" + port,
+		User:        user,
+		Password:    rand.Text(),
+		Database:    database,
+		Certificate: certificate,
+		port:        port,
+		store:       store,
+	}, nil
 }
 
 // Place returns the store with its catalog in the server. Sinter and Spark get the same settings.
 func (s *SQLServer) Place() Place {
 	uri := fmt.Sprintf("jdbc:%s://%s/%s?user=%s", s.Scheme, s.Addr, s.Database, s.User)
-	return s.store.With(uri, map[string]string{"jdbc.password": s.Password}, map[string]string{"type": "jdbc", "uri": uri, "jdbc.password": s.Password})
+	sinter := map[string]string{"jdbc.password": s.Password}
+	spark := map[string]string{"type": "jdbc", "uri": uri, "jdbc.password": s.Password}
+	return s.store.With(uri, sinter, spark)
 }
 
 // Close stops the server, and removes its files.
 func (s *SQLServer) Close() error {
-	return errors.Join(s.stop(), os.RemoveAll(filepath.Dir(s.Certificate)))
+	err := s.stop()
+	return errors.Join(err, os.RemoveAll(filepath.Dir(s.Certificate)))
 }
 
-// start returns once the server has logged that it is ready. The signal is to stop it.
+// start runs cmd, and returns once its log contains ready. Close will stop it with the signal.
 func (s *SQLServer) start(ctx context.Context, ready string, signal os.Signal, cmd *exec.Cmd) error {
 	var log logBuffer
 	cmd.Stderr = &log
@@ -61,16 +78,19 @@ func (s *SQLServer) start(ctx context.Context, ready string, signal os.Signal, c
 	}
 	exited := make(chan error, 1)
 	go func() { exited <- cmd.Wait() }()
+
 	s.stop = func() error {
 		err := cmd.Process.Signal(signal)
-		if exit := <-exited; signal != os.Kill {
-			err = errors.Join(err, exit)
+		exitErr := <-exited
+		if signal != os.Kill { // A killed server cannot exit cleanly.
+			err = errors.Join(err, exitErr)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w\n%s", s.Scheme, err, &log)
 		}
 		return nil
 	}
+
 	for !strings.Contains(log.String(), ready) {
 		select {
 		case err := <-exited:
@@ -90,13 +110,23 @@ func writeCertificate(file string) error {
 		return err
 	}
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "loopback"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
+		Subject:     pkix.Name{CommonName: "loopback"},
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		NotBefore:   time.Now().Add(-time.Hour),
+		NotAfter:    time.Now().Add(24 * time.Hour),
 	}
-	certificate, err1 := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	private, err2 := x509.MarshalPKCS8PrivateKey(key)
-	text := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})...)
-	return errors.Join(err1, err2, os.WriteFile(file, text, 0o600))
+	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	if err != nil {
+		return err
+	}
+	private, err := x509.MarshalPKCS8PrivateKey(key)
+	if err != nil {
+		return err
+	}
+
+	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})
+	text = append(text, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})...)
+	return os.WriteFile(file, text, 0o600)
 }
 
 // vacantPort finds a port for a server that cannot pick one itself.

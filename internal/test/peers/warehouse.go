@@ -23,15 +23,17 @@ func (w Warehouse) Dir(table string) string {
 	return filepath.Join(string(w), strings.Replace(table, ".", "/", 1))
 }
 
-// A Checkpoint is a table as it once was, files and all. Iceberg's paths are
-// absolute, so two engines get twin tables by taking turns from one checkpoint.
+// A Checkpoint is a table as it once was, with all its files. A table cannot be copied to another
+// folder, because Iceberg's paths are absolute. So two engines get the same table by taking turns
+// from one checkpoint.
 type Checkpoint struct {
-	warehouse        Warehouse
-	table            string
-	backup, metadata string
+	warehouse Warehouse
+	table     string
+	backup    string // the folder with the links to the table's files
+	metadata  string // the location of the table's metadata file
 }
 
-const isTable = " WHERE table_namespace || '.' || table_name = ?"
+const whereTable = " WHERE table_namespace || '.' || table_name = ?"
 
 // Checkpoint records a table that nobody is writing. It keeps hard links to the
 // files in a hidden folder of the warehouse.
@@ -40,14 +42,17 @@ func (w Warehouse) Checkpoint(ctx context.Context, table string) (*Checkpoint, e
 	if err != nil {
 		return nil, err
 	}
-	c := &Checkpoint{warehouse: w, table: table, backup: backup}
-	if c.metadata, err = w.MetadataLocation(ctx, table); err != nil {
+	metadata, err := w.MetadataLocation(ctx, table)
+	if err != nil {
 		return nil, err
 	}
-	return c, linkTree(w.Dir(table), backup)
+	if err := linkTree(w.Dir(table), backup); err != nil {
+		return nil, err
+	}
+	return &Checkpoint{warehouse: w, table: table, backup: backup, metadata: metadata}, nil
 }
 
-// Keep is Checkpoint for later processes, which find it with Kept.
+// Keep is like Checkpoint, but a later process can find the result with Kept.
 func (w Warehouse) Keep(ctx context.Context, table string) (*Checkpoint, error) {
 	c, err := w.Checkpoint(ctx, table)
 	if err != nil {
@@ -57,7 +62,10 @@ func (w Warehouse) Keep(ctx context.Context, table string) (*Checkpoint, error) 
 		return nil, err
 	}
 	c.backup = w.kept(table)
-	return c, os.Symlink(c.metadata, c.backup+".metadata")
+	if err := os.Symlink(c.metadata, c.backup+".metadata"); err != nil {
+		return nil, err
+	}
+	return c, nil
 }
 
 // Kept returns the checkpoint that Keep made of a table, or fs.ErrNotExist.
@@ -71,7 +79,7 @@ func (w Warehouse) Kept(table string) (*Checkpoint, error) {
 
 func (w Warehouse) kept(table string) string { return filepath.Join(string(w), ".kept-"+table) }
 
-// Restore undoes everything that happened to the table since.
+// Restore undoes everything that has happened to the table since the checkpoint.
 func (c *Checkpoint) Restore(ctx context.Context) error {
 	dir := c.warehouse.Dir(c.table)
 	if err := os.RemoveAll(dir); err != nil {
@@ -81,7 +89,7 @@ func (c *Checkpoint) Restore(ctx context.Context) error {
 		return err
 	}
 	return c.warehouse.withCatalog(func(db *sql.DB) error {
-		_, err := db.ExecContext(ctx, "UPDATE iceberg_tables SET metadata_location = ?"+isTable, c.metadata, c.table)
+		_, err := db.ExecContext(ctx, "UPDATE iceberg_tables SET metadata_location = ?"+whereTable, c.metadata, c.table)
 		return err
 	})
 }
@@ -90,22 +98,24 @@ func (c *Checkpoint) Restore(ctx context.Context) error {
 func (w Warehouse) MetadataLocation(ctx context.Context, table string) (string, error) {
 	var location string
 	err := w.withCatalog(func(db *sql.DB) error {
-		return db.QueryRowContext(ctx, "SELECT metadata_location FROM iceberg_tables"+isTable, table).Scan(&location)
+		return db.QueryRowContext(ctx, "SELECT metadata_location FROM iceberg_tables"+whereTable, table).Scan(&location)
 	})
 	return location, err
 }
 
 func (w Warehouse) withCatalog(use func(*sql.DB) error) error {
 	db, err := sql.Open("sqlite", w.catalog()+"?_pragma=busy_timeout(60000)")
-	if err == nil {
-		err = errors.Join(use(db), db.Close())
-	}
 	if err != nil {
+		return fmt.Errorf("catalog %s: %w", w.catalog(), err)
+	}
+	err = use(db)
+	if err := errors.Join(err, db.Close()); err != nil {
 		return fmt.Errorf("catalog %s: %w", w.catalog(), err)
 	}
 	return nil
 }
 
+// linkTree copies a folder by making a hard link to each of its files.
 func linkTree(from, to string) error {
 	return fs.WalkDir(os.DirFS(from), ".", func(path string, entry fs.DirEntry, err error) error {
 		switch {
