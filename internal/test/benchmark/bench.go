@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,89 +18,113 @@ import (
 	"github.com/sinter/sinter/internal/test/peers"
 )
 
-// A bench is a warehouse of inputs, and the Spark that writes them.
+// A bench is a warehouse of input tables, and the Spark that writes them.
 type bench struct {
 	options
-	warehouse peers.Warehouse
-	scratch   string       // lasts for this run only
-	spark     *peers.Spark // nil until something needs it
-	hasView   bool
-	warm      map[job]bool // what Spark has run before
+	warehouse   peers.Warehouse
+	scratch     string       // a folder that lasts for this run only
+	spark       *peers.Spark // nil until something needs it
+	hasLineitem bool         // whether Spark has the view lineitem
+	warm        map[job]bool // the kinds of statement that Spark has run before
 }
 
-func openBench(opts options) (_ *bench, err error) {
+func openBench(opts options) (*bench, error) {
 	b := &bench{options: opts, warm: map[job]bool{}}
 	if b.dir != "" {
-		if b.dir, err = filepath.Abs(b.dir); err != nil {
+		dir, err := filepath.Abs(b.dir)
+		if err != nil {
 			return nil, err
 		}
+		b.dir = dir
 		if err := b.checkScale(); err != nil {
 			return nil, err
 		}
 	}
+
 	// The scratch folder shares the warehouse's file system, for hard links and for DuckDB's output.
-	if b.scratch, err = os.MkdirTemp(b.dir, "sinter-benchmark-"); err != nil {
+	scratch, err := os.MkdirTemp(b.dir, "sinter-benchmark-")
+	if err != nil {
 		return nil, err
 	}
-	b.dir = cmp.Or(b.dir, b.scratch)
+	b.scratch = scratch
+	if b.dir == "" {
+		b.dir = scratch
+	}
 	b.warehouse = peers.Warehouse(b.dir)
 	return b, nil
 }
 
-// checkScale keeps tables of two scales out of one folder.
+// checkScale records the scale in a new folder of inputs, and refuses a folder that has another.
 func (b *bench) checkScale() error {
 	path := filepath.Join(b.dir, "scale")
 	want := fmt.Sprint(b.scale)
 	have, err := os.ReadFile(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return errors.Join(os.MkdirAll(b.dir, 0o755), os.WriteFile(path, []byte(want), 0o644))
-	case err == nil && string(have) != want:
+	if errors.Is(err, fs.ErrNotExist) {
+		if err := os.MkdirAll(b.dir, 0o755); err != nil {
+			return err
+		}
+		return os.WriteFile(path, []byte(want), 0o644)
+	}
+	if err != nil {
+		return err
+	}
+	if string(have) != want {
 		return fmt.Errorf("%s holds tables of -scale %s; give that, or another -dir", b.dir, have)
 	}
-	return err
+	return nil
 }
 
-func (b *bench) close() (err error) {
+func (b *bench) close() error {
+	var err error
 	if b.spark != nil {
 		err = b.spark.Close()
 	}
 	return errors.Join(err, os.RemoveAll(b.scratch))
 }
 
-func (b *bench) scaled(n int) int { return max(1, int(float64(n)*b.scale)) }
+// scaled multiplies a count by the scale. The result is at least 1.
+func (o options) scaled(n int) int { return max(1, int(float64(n)*o.scale)) }
 
-func (b *bench) startSpark(ctx context.Context) (err error) {
-	if b.spark == nil {
-		b.spark, err = peers.StartSpark(ctx, b.warehouse, map[string]string{
-			"spark.driver.memory":          "6g",
-			"spark.sql.shuffle.partitions": strconv.Itoa(runtime.NumCPU()),
-			// Every engine keeps the order of a map's entries, so their hash can be compared.
-			"spark.sql.legacy.allowHashOnMapType": "true",
-		})
+// startSpark starts the one Spark of the whole run, unless it is running.
+func (b *bench) startSpark(ctx context.Context) error {
+	if b.spark != nil {
+		return nil
 	}
+	spark, err := peers.StartSpark(ctx, b.warehouse, map[string]string{
+		"spark.driver.memory":          "6g",
+		"spark.sql.shuffle.partitions": strconv.Itoa(runtime.NumCPU()),
+		// Every engine keeps the order of a map's entries, so their hash can be compared.
+		"spark.sql.legacy.allowHashOnMapType": "true",
+	})
+	b.spark = spark
 	return err
 }
 
-// settle lets the JVM finish compiling and collecting, and flushes pending
-// writes, so that no contender pays for the one before.
-func (b *bench) settle() error {
+// waitUntilQuiet flushes pending writes, and gives the JVM up to three seconds to finish
+// compiling and collecting. That way no engine pays for the one before it.
+func (b *bench) waitUntilQuiet() error {
 	syscall.Sync()
-	for i := 0; b.spark != nil && i < 30; i++ {
+	if b.spark == nil {
+		return nil
+	}
+	for range 30 {
 		used, err := cpuDuring(b.spark.PID(), 100*time.Millisecond)
-		if err != nil || used <= 10*time.Millisecond {
+		if err != nil {
 			return err
+		}
+		if used <= 10*time.Millisecond {
+			break
 		}
 	}
 	return nil
 }
 
-// exec runs a command in Spark.
+// exec runs a statement in Spark.
 func (b *bench) exec(ctx context.Context, sql string) error {
 	return b.spark.Call(ctx, "execute", peers.Args{"text": sql}, nil)
 }
 
-// serve starts a Sinter whose state is its own, so that several can share the warehouse.
+// serve starts a Sinter with a state database of its own, so that several can share the warehouse.
 func (b *bench) serve(ctx context.Context, name string) (*peers.Sinter, error) {
 	flags := []string{"--state", filepath.Join(b.scratch, "state-"+name)}
 	if b.profiles != "" {
@@ -113,8 +136,9 @@ func (b *bench) serve(ctx context.Context, name string) (*peers.Sinter, error) {
 	return peers.StartSinter(ctx, b.binary, b.warehouse, flags...)
 }
 
-// take has Spark write an input unless the warehouse has it, and keeps other runs off it until release.
-func (b *bench) take(ctx context.Context, in *input) (_ *peers.Checkpoint, release func() error, _ error) {
+// lockInput returns the checkpoint of an input, which Spark writes first unless the warehouse
+// has it. Other runs of the benchmark cannot use the input until release is called.
+func (b *bench) lockInput(ctx context.Context, in *input) (start *peers.Checkpoint, release func() error, err error) {
 	lock, err := os.Create(filepath.Join(b.dir, ".lock-"+in.table))
 	if err != nil {
 		return nil, nil, err
@@ -122,9 +146,10 @@ func (b *bench) take(ctx context.Context, in *input) (_ *peers.Checkpoint, relea
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
 		return nil, nil, errors.Join(fmt.Errorf("another run is using %s: %w", in.table, err), lock.Close())
 	}
-	start, err := b.warehouse.Kept(in.table)
+
+	start, err = b.warehouse.Kept(in.table)
 	if errors.Is(err, fs.ErrNotExist) {
-		start, err = b.write(ctx, in)
+		start, err = b.writeInput(ctx, in)
 	}
 	if err != nil {
 		return nil, nil, errors.Join(err, lock.Close())
@@ -132,15 +157,20 @@ func (b *bench) take(ctx context.Context, in *input) (_ *peers.Checkpoint, relea
 	return start, lock.Close, nil
 }
 
-func (b *bench) write(ctx context.Context, in *input) (*peers.Checkpoint, error) {
+func (b *bench) writeInput(ctx context.Context, in *input) (*peers.Checkpoint, error) {
 	log.Printf("Spark writes %s", in.table)
-	if err := b.generate(ctx); err != nil {
+	if err := b.generateLineitem(ctx); err != nil {
 		return nil, err
 	}
+
 	// An interrupted run may have left a part of the table.
-	if err := errors.Join(b.exec(ctx, "DROP TABLE IF EXISTS "+in.table), os.RemoveAll(b.warehouse.Dir(in.table))); err != nil {
+	if err := b.exec(ctx, "DROP TABLE IF EXISTS "+in.table); err != nil {
 		return nil, err
 	}
+	if err := os.RemoveAll(b.warehouse.Dir(in.table)); err != nil {
+		return nil, err
+	}
+
 	for _, sql := range in.sql {
 		if err := b.exec(ctx, strings.ReplaceAll(sql, "$t", in.table)); err != nil {
 			return nil, err
@@ -154,9 +184,9 @@ func (b *bench) write(ctx context.Context, in *input) (*peers.Checkpoint, error)
 	return b.warehouse.Keep(ctx, in.table)
 }
 
-// generate makes TPC-H's lineitem a view in Spark.
-func (b *bench) generate(ctx context.Context) error {
-	if b.hasView {
+// generateLineitem generates TPC-H's table lineitem, and makes it a view in Spark.
+func (b *bench) generateLineitem(ctx context.Context) error {
+	if b.hasLineitem {
 		return nil
 	}
 	tpchgen, err := peers.Tool("venv/bin/tpchgen-cli")
@@ -164,14 +194,21 @@ func (b *bench) generate(ctx context.Context) error {
 		return err
 	}
 	dir := filepath.Join(b.scratch, "tpch")
-	cmd := exec.CommandContext(ctx, tpchgen, "parquet", "--tables=lineitem", fmt.Sprint("--scale-factor=", b.scale), "--output-dir="+dir)
+	scale := fmt.Sprint("--scale-factor=", b.scale)
+	cmd := exec.CommandContext(ctx, tpchgen, "parquet", "--tables=lineitem", scale, "--output-dir="+dir)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("tpchgen-cli: %w\n%s", err, out)
 	}
+
 	if err := b.startSpark(ctx); err != nil {
 		return err
 	}
-	b.hasView = true
-	return errors.Join(b.exec(ctx, "CREATE NAMESPACE IF NOT EXISTS db"),
-		b.exec(ctx, "CREATE TEMPORARY VIEW lineitem AS SELECT * FROM parquet.`"+dir+"`"))
+	if err := b.exec(ctx, "CREATE NAMESPACE IF NOT EXISTS db"); err != nil {
+		return err
+	}
+	if err := b.exec(ctx, "CREATE TEMPORARY VIEW lineitem AS SELECT * FROM parquet.`"+dir+"`"); err != nil {
+		return err
+	}
+	b.hasLineitem = true
+	return nil
 }

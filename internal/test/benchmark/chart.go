@@ -11,20 +11,26 @@ import (
 const (
 	ink = "#737c88"
 
-	chartWidth, chartTop, rowHeight = 800, 88, 36
-	barsLeft, barsWidth             = 180, 440
+	chartWidth = 800
+	chartTop   = 88
+	rowHeight  = 36
+	barsLeft   = 180
+	barsWidth  = 440
 )
 
 // series are the bars of one workload, from the top.
 var series = []struct {
-	name, colour string
-	y, height    int
+	name   string
+	colour string
+	y      int // from the top of the workload's row
+	height int
 }{
 	{sinterName, "#2f81f7", 0, 15},
 	{duckName, "#c98a12", 17, 4},
 	{icebergGoName, "#2a9d76", 23, 4},
 }
 
+// A canvas collects the elements of an SVG image.
 type canvas struct{ strings.Builder }
 
 func (c *canvas) text(x float64, y int, attributes, text string) {
@@ -32,20 +38,24 @@ func (c *canvas) text(x float64, y int, attributes, text string) {
 }
 
 func (c *canvas) bar(x float64, y int, width float64, height int, colour string) {
-	fmt.Fprintf(c, `<rect x="%.1f" y="%d" width="%.1f" height="%d" rx="1.5" fill="%s"/>`+"\n", x, y, width, height, colour)
+	fmt.Fprintf(c, `<rect x="%.1f" y="%d" width="%.1f" height="%d" rx="1.5" fill="%s"/>`+"\n",
+		x, y, width, height, colour)
 }
 
-// chart draws each engine's speed over Spark's, on a linear scale, as SVG.
+// chart draws each engine's speed relative to Spark's, on a linear scale, as SVG.
 func (rep report) chart() string {
 	var c canvas
 	bottom := chartTop + rowHeight*len(rep.results)
-	fmt.Fprintf(&c, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" role="img" `+
-		`font-family="Helvetica, Arial, sans-serif" font-size="13" fill="%s">`+"\n", chartWidth, bottom+22, ink)
+	fmt.Fprintf(&c, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" `+
+		`role="img" font-family="Helvetica, Arial, sans-serif" font-size="13" fill="%s">`+"\n",
+		chartWidth, bottom+22, ink)
+
 	const title = "Times as fast as a warm Spark"
 	c.WriteString("<title>" + title + "</title>\n")
 	c.text(barsLeft, 22, `font-size="17" font-weight="bold"`, title)
 	if mean, n := rep.mean(); n > 0 {
-		c.text(barsLeft, 42, "", fmt.Sprintf("Wall time at TPC-H scale %g. Sinter's geometric mean is %s×.", rep.scale, tenths(mean)))
+		subtitle := fmt.Sprintf("Wall time at TPC-H scale %g. Sinter's geometric mean is %s×.", rep.scale, tenths(mean))
+		c.text(barsLeft, 42, "", subtitle)
 	}
 	for i, s := range series {
 		x := float64(barsLeft + 100*i)
@@ -59,12 +69,14 @@ func (rep report) chart() string {
 	for i, r := range rep.results {
 		c.workload(r, chartTop+rowHeight*i, unit)
 	}
-	fmt.Fprintf(&c, `<path d="M%.1f %d V%d" stroke="%s" stroke-dasharray="3 3"/>`+"\n", barsLeft+unit, chartTop-6, bottom, ink)
+	fmt.Fprintf(&c, `<path d="M%.1f %d V%d" stroke="%s" stroke-dasharray="3 3"/>`+"\n",
+		barsLeft+unit, chartTop-6, bottom, ink)
 	c.text(barsLeft+unit, bottom+15, `text-anchor="middle"`, "Spark, 1×")
 	c.WriteString("</svg>\n")
 	return c.String()
 }
 
+// workload draws the row of one workload. The unit is the width of a bar that is as fast as Spark.
 func (c *canvas) workload(r *result, top int, unit float64) {
 	line := top + 12
 	c.text(barsLeft-10, line, `text-anchor="end"`, r.title)
@@ -74,12 +86,14 @@ func (c *canvas) workload(r *result, top int, unit float64) {
 		}
 	}
 	if speedup, ok := r.speedup(sinterName); ok {
-		c.text(barsLeft+max(1, speedup)*unit+6, line, `font-weight="bold" fill="`+series[0].colour+`"`, tenths(speedup)+"×")
+		style := `font-weight="bold" fill="` + series[0].colour + `"`
+		c.text(barsLeft+max(1, speedup)*unit+6, line, style, tenths(speedup)+"×")
 		c.text(chartWidth-70, line, `text-anchor="end"`, r.seconds(sinterName)+" s")
 		c.text(chartWidth-8, line, `text-anchor="end"`, r.seconds(sparkName)+" s")
 	}
 }
 
+// fastest returns the greatest speedup on the chart, which sets its scale.
 func (rep report) fastest() float64 {
 	fastest := 1.0
 	for _, r := range rep.results {

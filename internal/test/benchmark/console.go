@@ -18,9 +18,9 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// consoleTables times the console's list of 10,000 tables, on a server that has just started.
+// consoleTables is the trial of the console's list of 10,000 tables, on a server that has just started.
 func consoleTables(ctx context.Context, l *lake) (_ string, err error) {
-	tables := 10 * l.thousand()
+	tables := 10 * l.opts.scaled(1000)
 	if err := l.fillDatabases(ctx, tables); err != nil {
 		return "", err
 	}
@@ -29,34 +29,47 @@ func consoleTables(ctx context.Context, l *lake) (_ string, err error) {
 		return "", err
 	}
 	defer func() { err = errors.Join(err, server.Close()) }()
+
 	jar, _ := cookiejar.New(nil) // It cannot fail.
-	b := browser{&http.Client{Jar: jar}, address}
+	b := browser{client: &http.Client{Jar: jar}, address: address}
 	if _, err := b.load(ctx, http.MethodPost, "/login", url.Values{"user": {"root"}, "next": {"/slow"}}); err != nil {
 		return "", err
 	}
 
 	all := "of " + humanize.Comma(int64(tables)) + ", read"
 	var first time.Duration
-	count, err := timed(server.PID(), func() error {
-		for began := time.Now(); ; time.Sleep(time.Second) { // as the page's script does
+	listing, err := timed(server.PID(), func() error {
+		began := time.Now()
+		for {
 			page, err := b.load(ctx, http.MethodGet, "/", nil)
+			if err != nil {
+				return err
+			}
 			if first == 0 {
 				first = time.Since(began)
 			}
-			if err != nil || strings.Contains(page, all) {
-				return err
+			if strings.Contains(page, all) {
+				return nil
 			}
+			time.Sleep(time.Second) // The page's script reloads at this pace.
 		}
 	})
 	if err != nil {
 		return "", err
 	}
-	report := fmt.Sprintf("%d tables. The first page took %d ms. All were listed after %.1f s, with %.1f s of CPU time and %.0f MiB.",
-		tables, first.Milliseconds(), count.wallSeconds(), count.cpuSeconds(), count.peakMiB())
-	time.Sleep(4 * count.wall) // It rests, and the loads below are to meet the later counts.
-	for _, view := range []struct{ path, has string }{
-		{"/", all}, {"/?sort=size", all}, {"/?q=t7", ".</span>t7"}, {"/table?db=db0&name=t0", "Healthy"},
-	} {
+	report := fmt.Sprintf("%d tables. The first page took %d ms. "+
+		"All were listed after %.1f s, with %.1f s of CPU time and %.0f MiB.",
+		tables, first.Milliseconds(), listing.wallSeconds(), listing.cpuSeconds(), listing.peakMiB())
+
+	// The server rests after a pass over the tables. We wait, so that the loads below meet its later passes.
+	time.Sleep(4 * listing.wall)
+	views := []struct{ path, has string }{
+		{"/", all},
+		{"/?sort=size", all},
+		{"/?q=t7", ".</span>t7"},
+		{"/table?db=db0&name=t0", "Healthy"},
+	}
+	for _, view := range views {
 		times, err := b.repeat(ctx, server.PID(), view.path, view.has)
 		if err != nil {
 			return "", err
@@ -75,13 +88,17 @@ func (l *lake) fillDatabases(ctx context.Context, tables int) error {
 				return err
 			}
 		}
-		if err := errors.Join(l.create(ctx, name), l.append(ctx, name, 0, 1+i%7)); err != nil {
+		if err := l.create(ctx, name); err != nil {
+			return err
+		}
+		if err := l.append(ctx, name, 0, 1+i%7); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// A browser loads the console's pages, and keeps its cookies.
 type browser struct {
 	client  *http.Client
 	address string
@@ -105,7 +122,8 @@ func (b browser) load(ctx context.Context, method, path string, form url.Values)
 	return string(page), err
 }
 
-// repeat loads a page that must have some text, at the pace of typing, and says how long that took.
+// repeat loads a page 25 times, at the pace of typing, and says how long the loads took.
+// The page must have the given text.
 func (b browser) repeat(ctx context.Context, pid int, path, has string) (string, error) {
 	var (
 		samples []sample
@@ -115,10 +133,13 @@ func (b browser) repeat(ctx context.Context, pid int, path, has string) (string,
 		time.Sleep(200 * time.Millisecond)
 		s, err := timed(pid, func() error {
 			page, err := b.load(ctx, http.MethodGet, path, nil)
-			if err == nil && !strings.Contains(page, has) {
-				err = fmt.Errorf("%s lacks %q", path, has)
+			if err != nil {
+				return err
 			}
-			return err
+			if !strings.Contains(page, has) {
+				return fmt.Errorf("%s lacks %q", path, has)
+			}
+			return nil
 		})
 		if err != nil {
 			return "", err
@@ -126,5 +147,6 @@ func (b browser) repeat(ctx context.Context, pid int, path, has string) (string,
 		samples = append(samples, s)
 		longest = max(longest, s.wall)
 	}
-	return fmt.Sprintf("%.0f ms at the median and %d ms at most", 1000*median(samples, sample.wallSeconds), longest.Milliseconds()), nil
+	typical := 1000 * median(samples, sample.wallSeconds)
+	return fmt.Sprintf("%.0f ms at the median and %d ms at most", typical, longest.Milliseconds()), nil
 }

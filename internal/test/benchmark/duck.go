@@ -25,6 +25,8 @@ func startDuck(ctx context.Context) (*worker, error) {
 
 func quote(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }
 
+// readParquet returns DuckDB's table function for some files. If they are partitioned,
+// it takes the partition's columns from the names of their folders.
 func readParquet(paths []string, partitioned bool) string {
 	quoted := make([]string, len(paths))
 	for i, path := range paths {
@@ -35,12 +37,12 @@ func readParquet(paths []string, partitioned bool) string {
 
 // duckCanCopy leaves out what needs Iceberg's metadata, and the z-order, which DuckDB lacks.
 func duckCanCopy(w workload) bool {
-	deletes := w.input == positionDeletes || w.input == deletionVectors || w.input == equalityDeletes
-	return w.job == sortRows || w.job == binpack && !deletes
+	hasDeletes := w.input == positionDeletes || w.input == deletionVectors || w.input == equalityDeletes
+	return w.job == sortRows || (w.job == binpack && !hasDeletes)
 }
 
 // startCopy has DuckDB copy the table's files into a folder, with no planning and no commit.
-func startCopy(ctx context.Context, b *bench, r *result) (*contender, error) {
+func startCopy(ctx context.Context, b *bench, r *result) (*runner, error) {
 	d, err := startDuck(ctx)
 	if err != nil {
 		return nil, err
@@ -49,24 +51,32 @@ func startCopy(ctx context.Context, b *bench, r *result) (*contender, error) {
 	if _, err := d.query(ctx, "SET preserve_insertion_order = false"); err != nil {
 		return nil, errors.Join(err, d.close())
 	}
+
 	partitioned := r.input == monthly
-	dir := filepath.Join(b.scratch, "copy")
 	rows := "FROM " + readParquet(r.before.paths, partitioned)
-	to := filepath.Join(dir, "all.parquet")
-	options := ""
-	glob := to
 	if r.job == sortRows {
 		rows += " ORDER BY " + sortKey
 	}
+	dir := filepath.Join(b.scratch, "copy")
+	to := filepath.Join(dir, "all.parquet")
+	glob := to
+	options := ""
 	if partitioned {
 		to = dir
 		glob = filepath.Join(dir, "*", "*.parquet")
 		options = ", PARTITION_BY (l_shipdate_month)"
 	}
-	statement := fmt.Sprintf("COPY (%s) TO %s (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL %d%s)", rows, quote(to), zstdLevel, options)
-	return &contender{
-		pid:   d.pid(),
-		reset: func() error { return errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o755)) },
+	statement := fmt.Sprintf("COPY (%s) TO %s (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL %d%s)",
+		rows, quote(to), zstdLevel, options)
+
+	return &runner{
+		pid: d.pid(),
+		reset: func() error {
+			if err := os.RemoveAll(dir); err != nil {
+				return err
+			}
+			return os.Mkdir(dir, 0o755)
+		},
 		run: func(ctx context.Context) error {
 			if _, err := d.query(ctx, statement); err != nil {
 				return err
@@ -74,11 +84,12 @@ func startCopy(ctx context.Context, b *bench, r *result) (*contender, error) {
 			return syncUnder(dir)
 		},
 		output: func(context.Context) (fileSet, error) { return filesUnder(dir) },
-		rows:   relation{"parquet.`" + glob + "`", "_metadata.file_path", "_metadata.row_index"},
+		rows:   relation{from: "parquet.`" + glob + "`", file: "_metadata.file_path", position: "_metadata.row_index"},
 		close:  d.close,
 	}, nil
 }
 
+// syncUnder syncs the files below a folder, as Sinter does its own before it commits.
 func syncUnder(dir string) error {
 	files, err := filesUnder(dir)
 	if err != nil {
@@ -89,7 +100,8 @@ func syncUnder(dir string) error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(file.Sync(), file.Close()); err != nil {
+		syncErr := file.Sync()
+		if err := errors.Join(syncErr, file.Close()); err != nil {
 			return err
 		}
 	}

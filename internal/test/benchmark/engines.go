@@ -16,7 +16,7 @@ const (
 type engine struct {
 	name  string
 	can   func(workload) bool
-	start func(context.Context, *bench, *result) (*contender, error)
+	start func(context.Context, *bench, *result) (*runner, error)
 }
 
 // engines take their turns in this order.
@@ -29,26 +29,29 @@ var engines = []engine{
 
 func canAll(workload) bool { return true }
 
-// A contender is an engine's process, ready to run one workload.
-type contender struct {
+// A runner is an engine's process, ready to run one workload.
+type runner struct {
 	pid    int
-	reset  func() error // undoes what restoring the table does not; may be nil
-	run    func(context.Context) error
+	reset  func() error                // undoes what restoring the table does not; may be nil
+	run    func(context.Context) error // the part that is timed
 	output func(context.Context) (fileSet, error)
 	rows   relation // where Spark finds the output
 	close  func() error
 }
 
-// onTable makes a contender that changes the table itself.
-func (b *bench) onTable(r *result, pid int, stop func() error, run func(context.Context) error) *contender {
-	return &contender{
-		pid: pid, run: run, close: stop, rows: icebergRows(r.input.table),
+// tableRunner returns a runner for an engine that changes the table itself.
+func (b *bench) tableRunner(r *result, pid int, stop func() error, run func(context.Context) error) *runner {
+	return &runner{
+		pid:    pid,
+		run:    run,
 		output: func(ctx context.Context) (fileSet, error) { return b.files(ctx, r.workload) },
+		rows:   icebergRows(r.input.table),
+		close:  stop,
 	}
 }
 
-// startSpark uses the one Spark of the whole run, and warms it on each new kind of statement.
-func startSpark(ctx context.Context, b *bench, r *result) (*contender, error) {
+// startSpark uses the one Spark of the whole run, and warms it up on each new kind of statement.
+func startSpark(ctx context.Context, b *bench, r *result) (*runner, error) {
 	run := func(ctx context.Context) error { return b.exec(ctx, r.statement()) }
 	if !b.warm[r.job] {
 		if err := run(ctx); err != nil {
@@ -56,10 +59,10 @@ func startSpark(ctx context.Context, b *bench, r *result) (*contender, error) {
 		}
 		b.warm[r.job] = true
 	}
-	return b.onTable(r, b.spark.PID(), func() error { return nil }, run), nil
+	return b.tableRunner(r, b.spark.PID(), func() error { return nil }, run), nil
 }
 
-func startSinter(ctx context.Context, b *bench, r *result) (*contender, error) {
+func startSinter(ctx context.Context, b *bench, r *result) (*runner, error) {
 	s, err := b.serve(ctx, r.name)
 	if err != nil {
 		return nil, err
@@ -69,7 +72,7 @@ func startSinter(ctx context.Context, b *bench, r *result) (*contender, error) {
 		// Spark has no trash, so Sinter deletes at once too.
 		statement = strings.TrimSuffix(statement, ")") + ", trash_days => 0)"
 	}
-	return b.onTable(r, s.PID(), s.Close, func(ctx context.Context) error {
+	return b.tableRunner(r, s.PID(), s.Close, func(ctx context.Context) error {
 		_, err := s.Query(ctx, statement)
 		return err
 	}), nil

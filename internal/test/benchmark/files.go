@@ -14,10 +14,26 @@ import (
 	"github.com/apache/iceberg-go/table"
 )
 
-// A fileSet is what a job starts from or leaves.
+// A fileSet is the files that a job starts from, or leaves behind.
 type fileSet struct {
 	paths []string
 	bytes int64
+}
+
+func (f *fileSet) add(path string, size int64) {
+	f.paths = append(f.paths, path)
+	f.bytes += size
+}
+
+// countNamed counts the files whose names start with prefix.
+func (f fileSet) countNamed(prefix string) int {
+	n := 0
+	for _, path := range f.paths {
+		if strings.HasPrefix(filepath.Base(path), prefix) {
+			n++
+		}
+	}
+	return n
 }
 
 func (f fileSet) String() string {
@@ -37,30 +53,33 @@ func (b *bench) load(ctx context.Context, name string) (*table.Table, error) {
 }
 
 // dataFiles lists a table's live data files.
-func (b *bench) dataFiles(ctx context.Context, name string) (files fileSet, _ error) {
+func (b *bench) dataFiles(ctx context.Context, name string) (fileSet, error) {
 	t, err := b.load(ctx, name)
 	if err != nil {
-		return files, err
+		return fileSet{}, err
 	}
 	manifests, err := t.CurrentSnapshot().Manifests(io.LocalFS{})
 	if err != nil {
-		return files, err
+		return fileSet{}, err
 	}
+
+	const onlyLive = true
+	var files fileSet
 	for _, manifest := range manifests {
-		for entry, err := range manifest.Entries(io.LocalFS{}, true) {
+		for entry, err := range manifest.Entries(io.LocalFS{}, onlyLive) {
 			if err != nil {
-				return files, err
+				return fileSet{}, err
 			}
 			if file := entry.DataFile(); file.ContentType() == iceberg.EntryContentData {
-				files.paths = append(files.paths, file.FilePath())
-				files.bytes = files.bytes + file.FileSizeBytes()
+				files.add(file.FilePath(), file.FileSizeBytes())
 			}
 		}
 	}
 	return files, nil
 }
 
-// files lists a table's live data files for a rewrite, and all in its folder for a cleanup.
+// files lists what a workload works on: the table's live data files for a rewrite,
+// and everything in its folder for a cleanup.
 func (b *bench) files(ctx context.Context, w workload) (fileSet, error) {
 	if w.job.rewrites() {
 		return b.dataFiles(ctx, w.input.table)
@@ -68,33 +87,38 @@ func (b *bench) files(ctx context.Context, w workload) (fileSet, error) {
 	return filesUnder(b.warehouse.Dir(w.input.table))
 }
 
-// filesUnder leaves out hidden files, which are Hadoop's checksums.
-func filesUnder(dir string) (files fileSet, _ error) {
+// filesUnder lists the files below a folder. It leaves out hidden ones, which are Hadoop's checksums.
+func filesUnder(dir string) (fileSet, error) {
+	var files fileSet
 	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || strings.HasPrefix(entry.Name(), ".") {
+		if err != nil {
 			return err
 		}
-		info, err := entry.Info()
-		if err == nil {
-			files.paths = append(files.paths, path)
-			files.bytes = files.bytes + info.Size()
+		if entry.IsDir() || strings.HasPrefix(entry.Name(), ".") {
+			return nil
 		}
-		return err
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		files.add(path, info.Size())
+		return nil
 	})
 	return files, err
 }
 
-// linkInto keeps the files beyond the table's next restore.
+// linkInto makes hard links to the files in a folder, where they outlast the table's next restore.
 func (f fileSet) linkInto(dir string) (fileSet, error) {
-	links := fileSet{bytes: f.bytes}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return links, err
+		return fileSet{}, err
 	}
+	links := fileSet{bytes: f.bytes}
 	for i, path := range f.paths {
-		links.paths = append(links.paths, filepath.Join(dir, strconv.Itoa(i)+".parquet"))
-		if err := os.Link(strings.TrimPrefix(path, "file:"), links.paths[i]); err != nil {
-			return links, err
+		link := filepath.Join(dir, strconv.Itoa(i)+".parquet")
+		if err := os.Link(strings.TrimPrefix(path, "file:"), link); err != nil {
+			return fileSet{}, err
 		}
+		links.paths = append(links.paths, link)
 	}
 	return links, nil
 }

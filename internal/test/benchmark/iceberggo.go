@@ -19,12 +19,13 @@ import (
 )
 
 // icebergGoCommand, with a warehouse after it, makes this program a worker that runs iceberg-go.
+// In a process of its own, the library's CPU time and memory can be measured like any engine's.
 const icebergGoCommand = "iceberg-go-worker"
 
-// icebergGoCan leaves out the sorts: its rewrite takes no order.
+// icebergGoCan leaves out the sorts, because iceberg-go's rewrite takes no order.
 func icebergGoCan(w workload) bool { return w.job != sortRows && w.job != zOrder }
 
-func startIcebergGo(ctx context.Context, b *bench, r *result) (*contender, error) {
+func startIcebergGo(ctx context.Context, b *bench, r *result) (*runner, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -33,15 +34,16 @@ func startIcebergGo(ctx context.Context, b *bench, r *result) (*contender, error
 	if err != nil {
 		return nil, err
 	}
-	return b.onTable(r, w.pid(), w.close, func(ctx context.Context) error {
+	return b.tableRunner(r, w.pid(), w.close, func(ctx context.Context) error {
 		_, err := w.query(ctx, string(r.job)+" "+r.input.table)
 		return err
 	}), nil
 }
 
-// serveIcebergGo answers lines of a job and a table.
+// serveIcebergGo is the worker. Each line of its input has a job and the name of a table.
 func serveIcebergGo(ctx context.Context, warehouse string) (err error) {
-	db, err := sql.Open("sqlite", filepath.Join(warehouse, "catalog.db")+"?_pragma=busy_timeout(60000)&_txlock=immediate")
+	const options = "?_pragma=busy_timeout(60000)&_txlock=immediate"
+	db, err := sql.Open("sqlite", filepath.Join(warehouse, "catalog.db")+options)
 	if err != nil {
 		return err
 	}
@@ -50,18 +52,23 @@ func serveIcebergGo(ctx context.Context, warehouse string) (err error) {
 	if err != nil {
 		return err
 	}
-	requests := bufio.NewScanner(os.Stdin)
+
 	answers := json.NewEncoder(os.Stdout)
-	err = answers.Encode(answer{})
-	for err == nil && requests.Scan() {
+	if err := answers.Encode(answer{}); err != nil {
+		return err
+	}
+	requests := bufio.NewScanner(os.Stdin)
+	for requests.Scan() {
 		var a answer
 		kind, name, _ := strings.Cut(requests.Text(), " ")
 		if err := icebergGoRun(ctx, tables, job(kind), name); err != nil {
 			a.Error = err.Error()
 		}
-		err = answers.Encode(a)
+		if err := answers.Encode(a); err != nil {
+			return err
+		}
 	}
-	return errors.Join(err, requests.Err())
+	return requests.Err()
 }
 
 func icebergGoRun(ctx context.Context, tables catalog.Catalog, j job, name string) error {
@@ -81,9 +88,10 @@ func icebergGoRun(ctx context.Context, tables catalog.Catalog, j job, name strin
 	default:
 		return fmt.Errorf("iceberg-go has no job %q", j)
 	}
-	if err == nil {
-		_, err = tx.Commit(ctx)
+	if err != nil {
+		return err
 	}
+	_, err = tx.Commit(ctx)
 	return err
 }
 
@@ -97,9 +105,14 @@ func icebergGoRewrite(ctx context.Context, t *table.Table, tx *table.Transaction
 	if err != nil {
 		return err
 	}
+
 	var groups []table.CompactionTaskGroup
 	for _, g := range plan.Groups {
-		groups = append(groups, table.CompactionTaskGroup{PartitionKey: g.PartitionKey, Tasks: g.Tasks, TotalSizeBytes: g.TotalSizeBytes})
+		groups = append(groups, table.CompactionTaskGroup{
+			PartitionKey:   g.PartitionKey,
+			Tasks:          g.Tasks,
+			TotalSizeBytes: g.TotalSizeBytes,
+		})
 	}
 	// The planner has cut the groups to size, so each becomes one file.
 	_, err = tx.RewriteDataFiles(ctx, groups, table.RewriteDataFilesOptions{})

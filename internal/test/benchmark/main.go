@@ -1,7 +1,12 @@
-// Command benchmark times a running Sinter against a warm Spark, iceberg-go and
-// DuckDB on tables that Spark wrote, and prints Markdown tables. It also times
-// queries against DuckDB, and measures what the compact service costs.
-// `make bench` runs it, and docs/performance.md gives the method.
+// Command benchmark measures Sinter, and prints the results as Markdown.
+// `make bench` runs it, and docs/internals/performance.md gives the method.
+//
+// A workload is one maintenance statement on a table that Spark wrote. A running Sinter, a warm
+// Spark, iceberg-go and DuckDB take turns at it, each from the same checkpoint of the table, and
+// their output is checked. By default the command runs every workload.
+//
+// The flag -run can also select a comparison of queries with DuckDB, and the trials. A trial
+// measures Sinter alone: what its service costs, how much memory it takes, and so on.
 package main
 
 import (
@@ -17,9 +22,10 @@ import (
 	"strings"
 )
 
+// options are the command's flags.
 type options struct {
 	binary   string
-	only     *regexp.Regexp // nil for the default: every workload, and no trial
+	only     *regexp.Regexp // nil for the default, which is every workload and nothing else
 	engines  []engine
 	runs     int
 	scale    float64
@@ -35,23 +41,8 @@ func main() {
 		}
 		return
 	}
-	opts := options{engines: engines}
-	flag.StringVar(&opts.binary, "sinter", "bin/sinter", "the binary to time")
-	flag.Func("run", "run what matches this `pattern` (default: the workloads, but not queries, idle-tables, console, appends or memory)", func(s string) (err error) {
-		opts.only, err = regexp.Compile(s)
-		return err
-	})
-	flag.Func("engines", "the contenders, as a `list` such as spark,sinter,iceberg-go,duckdb (default: all)", func(s string) (err error) {
-		opts.engines, err = parseEngines(s)
-		return err
-	})
-	flag.IntVar(&opts.runs, "runs", 3, "timed runs")
-	flag.Float64Var(&opts.scale, "scale", 1, "1 is 6 million rows of TPC-H, 500 snapshots, or 1,000 tables or appends")
-	flag.StringVar(&opts.dir, "dir", "", "keep the inputs in this `folder`, and reuse those that it has")
-	flag.StringVar(&opts.profiles, "profile", "", "write Sinter's CPU profiles into this `folder`, as WORKLOAD.pprof")
-	flag.StringVar(&opts.out, "out", "bin", "write benchmark.md and benchmark.svg into this `folder`")
-	flag.Parse()
 
+	opts := parseFlags()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, opts)
 	stop()
@@ -60,6 +51,31 @@ func main() {
 	}
 }
 
+func parseFlags() options {
+	opts := options{engines: engines}
+	setPattern := func(s string) (err error) {
+		opts.only, err = regexp.Compile(s)
+		return err
+	}
+	setEngines := func(s string) (err error) {
+		opts.engines, err = parseEngines(s)
+		return err
+	}
+
+	flag.StringVar(&opts.binary, "sinter", "bin/sinter", "the binary to time")
+	flag.Func("run", "run what matches this `pattern` "+
+		"(default: the workloads, but not queries, idle-tables, console, appends, memory or s3-latency)", setPattern)
+	flag.Func("engines", "the engines, as a `list` such as spark,sinter,iceberg-go,duckdb (default: all)", setEngines)
+	flag.IntVar(&opts.runs, "runs", 3, "timed runs")
+	flag.Float64Var(&opts.scale, "scale", 1, "1 is 6 million rows of TPC-H, 500 snapshots, or 1,000 tables or appends")
+	flag.StringVar(&opts.dir, "dir", "", "keep the inputs in this `folder`, and reuse those that it has")
+	flag.StringVar(&opts.profiles, "profile", "", "write Sinter's CPU profiles into this `folder`, as WORKLOAD.pprof")
+	flag.StringVar(&opts.out, "out", "bin", "write benchmark.md and benchmark.svg into this `folder`")
+	flag.Parse()
+	return opts
+}
+
+// parseEngines returns the engines that a list names, in their usual order.
 func parseEngines(list string) ([]engine, error) {
 	names := strings.Split(list, ",")
 	for _, name := range names {
@@ -67,26 +83,46 @@ func parseEngines(list string) ([]engine, error) {
 			return nil, fmt.Errorf("no engine is named %q", name)
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(engines), func(e engine) bool { return !slices.Contains(names, strings.ToLower(e.name)) }), nil
+
+	var chosen []engine
+	for _, e := range engines {
+		if slices.Contains(names, strings.ToLower(e.name)) {
+			chosen = append(chosen, e)
+		}
+	}
+	return chosen, nil
 }
 
+// has reports whether an engine takes part.
 func (o options) has(name string) bool {
 	return slices.ContainsFunc(o.engines, func(e engine) bool { return e.name == name })
 }
 
+// asksFor reports whether -run is given, and matches a name.
 func (o options) asksFor(name string) bool { return o.only != nil && o.only.MatchString(name) }
 
 func run(ctx context.Context, opts options) error {
-	chosen := slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return opts.only != nil && !opts.asksFor(w.name) })
-	tried := slices.DeleteFunc(slices.Clone(trials), func(t trial) bool { return !opts.asksFor(t.name) })
-	needInputs := len(chosen) > 0 || opts.asksFor(queriesName)
-	switch {
-	case !needInputs && len(tried) == 0:
+	var chosenWorkloads []workload
+	for _, w := range workloads {
+		if opts.only == nil || opts.asksFor(w.name) {
+			chosenWorkloads = append(chosenWorkloads, w)
+		}
+	}
+	var chosenTrials []trial
+	for _, t := range trials {
+		if opts.asksFor(t.name) {
+			chosenTrials = append(chosenTrials, t)
+		}
+	}
+	needInputs := len(chosenWorkloads) > 0 || opts.asksFor(queriesName)
+	if !needInputs && len(chosenTrials) == 0 {
 		return fmt.Errorf("no workload matches %q", opts.only)
-	case opts.runs < 1 || opts.scale <= 0:
+	}
+	if opts.runs < 1 || opts.scale <= 0 {
 		return errors.New("-runs and -scale must be positive")
 	}
-	for _, t := range tried {
+
+	for _, t := range chosenTrials {
 		result, err := t.measure(ctx, opts)
 		if err != nil {
 			return fmt.Errorf("workload %s: %w", t.name, err)
@@ -96,16 +132,17 @@ func run(ctx context.Context, opts options) error {
 	if !needInputs {
 		return nil
 	}
-	return compare(ctx, chosen, opts)
+	return compare(ctx, chosenWorkloads, opts)
 }
 
-// compare runs workloads in each engine.
+// compare runs the chosen workloads in each engine, and then the queries if they are asked for.
 func compare(ctx context.Context, chosen []workload, opts options) (err error) {
 	b, err := openBench(opts)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, b.close()) }()
+
 	if len(chosen) > 0 {
 		if err := b.measureAll(ctx, chosen); err != nil {
 			return err

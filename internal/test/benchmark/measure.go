@@ -15,8 +15,8 @@ import (
 // A result is how the engines did on one workload.
 type result struct {
 	workload
-	before  fileSet
-	rows    string // the input's, if Spark is there to check them
+	before  fileSet // the input's files
+	rows    string  // the count and hash of the input's rows, if Spark is there to check them
 	entries []*entry
 	reads   []readTime
 }
@@ -26,13 +26,13 @@ type entry struct {
 	name    string
 	samples []sample
 	output  fileSet
-	problem error // it failed, or its output is wrong
+	problem error // set if the engine failed, or its output is wrong
 }
 
 func (e *entry) wall() float64 { return median(e.samples, sample.wallSeconds) }
 func (e *entry) peak() float64 { return median(e.samples, sample.peakMiB) }
 
-// valid returns an engine's entry, or nil unless it did the job rightly.
+// valid returns an engine's entry, or nil unless it did the job correctly.
 func (r *result) valid(name string) *entry {
 	for _, e := range r.entries {
 		if e.name == name && e.problem == nil && len(e.samples) > 0 {
@@ -42,8 +42,8 @@ func (r *result) valid(name string) *entry {
 	return nil
 }
 
-// speedup is how many times as fast as Spark an engine was.
-func (r *result) speedup(name string) (_ float64, ok bool) {
+// speedup returns how many times as fast as Spark an engine was, if both did the job.
+func (r *result) speedup(name string) (float64, bool) {
 	spark := r.valid(sparkName)
 	e := r.valid(name)
 	if spark == nil || e == nil {
@@ -52,16 +52,20 @@ func (r *result) speedup(name string) (_ float64, ok bool) {
 	return spark.wall() / e.wall(), true
 }
 
+// isRival reports whether an engine is there only for comparison, so that its failure is not ours.
 func isRival(name string) bool { return name != sparkName && name != sinterName }
 
-// farBehind says that more runs could not change a rival's place.
+// farBehind reports whether a rival is so much slower than Sinter that more runs could not change its place.
 func (r *result) farBehind(e *entry) bool {
 	sinter := r.valid(sinterName)
-	return isRival(e.name) && len(e.samples) > 0 && sinter != nil && e.wall() > 2*sinter.wall()
+	if !isRival(e.name) || len(e.samples) == 0 || sinter == nil {
+		return false
+	}
+	return e.wall() > 2*sinter.wall()
 }
 
-// measureAll saves the report after each workload, so that a late failure loses little.
-// A missed target or a rival's problem is no error, but a problem of Sinter or Spark is.
+// measureAll runs workloads. It saves the report after each, so that a late failure loses little.
+// A missed target or a rival's problem is not an error, but a problem of Sinter or Spark is.
 func (b *bench) measureAll(ctx context.Context, chosen []workload) error {
 	rep := report{options: b.options, machine: describeMachine()}
 	defer func() {
@@ -69,6 +73,7 @@ func (b *bench) measureAll(ctx context.Context, chosen []workload) error {
 			fmt.Println(rep.markdown())
 		}
 	}()
+
 	var problems []error
 	for _, w := range chosen {
 		r := &result{workload: w}
@@ -88,21 +93,24 @@ func (b *bench) measureAll(ctx context.Context, chosen []workload) error {
 	return errors.Join(problems...)
 }
 
-// measure has the contenders take turns, so that a drifting machine slows them alike.
+// measure runs one workload. The engines take turns, so that a machine whose speed drifts slows them alike.
 func (b *bench) measure(ctx context.Context, r *result) (err error) {
-	start, release, err := b.take(ctx, r.input)
+	start, release, err := b.lockInput(ctx, r.input)
 	if err != nil {
 		return err
 	}
 	defer func() {
-		err = errors.Join(err, start.Restore(context.WithoutCancel(ctx)), os.RemoveAll(b.outputs()), release())
+		restoreErr := start.Restore(context.WithoutCancel(ctx))
+		removeErr := os.RemoveAll(b.outputs())
+		err = errors.Join(err, restoreErr, removeErr, release())
 	}()
 	if err := b.inspectInput(ctx, r, start); err != nil {
 		return err
 	}
-	var contenders []*contender
+
+	var runners []*runner
 	defer func() {
-		for _, c := range contenders {
+		for _, c := range runners {
 			err = errors.Join(err, c.close())
 		}
 	}()
@@ -114,15 +122,16 @@ func (b *bench) measure(ctx context.Context, r *result) (err error) {
 		if err != nil {
 			return fmt.Errorf("start %s: %w", engine.name, err)
 		}
-		contenders = append(contenders, c)
+		runners = append(runners, c)
 		r.entries = append(r.entries, &entry{name: engine.name})
 	}
+
 	for range b.runs {
 		for i, e := range r.entries {
 			if e.problem != nil || r.farBehind(e) {
 				continue
 			}
-			if err := b.turn(ctx, r, e, contenders[i], start); err != nil {
+			if err := b.timeRun(ctx, r, e, runners[i], start); err != nil {
 				return err
 			}
 		}
@@ -130,13 +139,20 @@ func (b *bench) measure(ctx context.Context, r *result) (err error) {
 	return b.timeReads(ctx, r)
 }
 
-func (b *bench) inspectInput(ctx context.Context, r *result, start *peers.Checkpoint) (err error) {
+// inspectInput restores the input, and records its files and rows for the later checks.
+func (b *bench) inspectInput(ctx context.Context, r *result, start *peers.Checkpoint) error {
 	if err := start.Restore(ctx); err != nil {
 		return err
 	}
-	if r.before, err = b.files(ctx, r.workload); err != nil || !b.has(sparkName) {
+	before, err := b.files(ctx, r.workload)
+	if err != nil {
 		return err
 	}
+	r.before = before
+	if !b.has(sparkName) {
+		return nil
+	}
+
 	if err := b.startSpark(ctx); err != nil {
 		return err
 	}
@@ -144,11 +160,12 @@ func (b *bench) inspectInput(ctx context.Context, r *result, start *peers.Checkp
 	return err
 }
 
-// patience is how long one statement may take, for each unit of scale.
-const patience = 10 * time.Minute
+// statementTimeout is how long one statement may take, for each unit of scale.
+const statementTimeout = 10 * time.Minute
 
-// turn times one statement, and checks the output of a contender's first.
-func (b *bench) turn(ctx context.Context, r *result, e *entry, c *contender, start *peers.Checkpoint) error {
+// timeRun times one run of a statement, and checks the output if it is the engine's first.
+// A failure of the engine is recorded in e. Only a failure of the benchmark itself is returned.
+func (b *bench) timeRun(ctx context.Context, r *result, e *entry, c *runner, start *peers.Checkpoint) error {
 	if err := start.Restore(ctx); err != nil {
 		return err
 	}
@@ -157,10 +174,11 @@ func (b *bench) turn(ctx context.Context, r *result, e *entry, c *contender, sta
 			return err
 		}
 	}
-	if err := b.settle(); err != nil {
+	if err := b.waitUntilQuiet(); err != nil {
 		return err
 	}
-	limited, cancel := context.WithTimeout(ctx, time.Duration(max(1, b.scale)*float64(patience)))
+
+	limited, cancel := context.WithTimeout(ctx, time.Duration(max(1, b.scale)*float64(statementTimeout)))
 	defer cancel()
 	s, err := timed(c.pid, func() error { return c.run(limited) })
 	if err != nil {
@@ -173,7 +191,9 @@ func (b *bench) turn(ctx context.Context, r *result, e *entry, c *contender, sta
 	if len(e.samples) > 1 {
 		return nil
 	}
-	if e.output, err = c.output(ctx); err != nil {
+
+	e.output, err = c.output(ctx)
+	if err != nil {
 		return err
 	}
 	e.problem = b.check(ctx, r, c.rows, e.output)
@@ -181,11 +201,12 @@ func (b *bench) turn(ctx context.Context, r *result, e *entry, c *contender, sta
 		log.Printf("%s: %s: %v", r.name, e.name, e.problem)
 		return ctx.Err()
 	}
-	if r.job.rewrites() {
-		e.output, err = e.output.linkInto(filepath.Join(b.outputs(), e.name))
+	if !r.job.rewrites() {
+		return nil
 	}
+	e.output, err = e.output.linkInto(filepath.Join(b.outputs(), e.name))
 	return err
 }
 
-// outputs is the folder that keeps each engine's files until DuckDB has read them.
+// outputs returns the folder that keeps each engine's files until DuckDB has read them.
 func (b *bench) outputs() string { return filepath.Join(b.scratch, "outputs") }

@@ -18,77 +18,94 @@ import (
 	"github.com/sinter/sinter/internal/test/peers"
 )
 
-// A strain is a table that is hard on memory.
-type strain struct {
-	table, what string
-	snapshot    int64
-	rows        int64 // that are live
+// A stressTable is a table whose rewrite needs much memory.
+type stressTable struct {
+	name        string
+	description string // for the report
+	snapshot    int64  // to roll back to after a rewrite
+	rows        int64  // how many are live
 }
 
-// A pair is a strain at two sizes.
-type pair struct{ tenth, whole strain }
-
-// A task rewrites a strain: with an order as a sort, and else as a binpack.
-type task struct {
-	strain
-	how, order string
+// A stressPair is one kind of stressTable at two sizes.
+type stressPair struct {
+	tenth stressTable
+	whole stressTable
 }
 
-// The first column is a random number, and the second of "strings" its text.
-var tasks = []task{
-	{strain{table: "many"}, "binpack", ""},
-	{strain{table: "many"}, "sort", "c1, c0"},
-	{strain{table: "many"}, "z-order", "zorder(c0, c4)"},
-	{strain{table: "strings"}, "binpack", ""},
-	{strain{table: "strings"}, "sort by them", "c1"},
-	{strain{table: "wide"}, "binpack", ""},
-	{strain{table: "wide"}, "sort", "c0"},
-	{strain{table: "keyed"}, "binpack", ""},
+// A memoryTask is a rewrite of one kind of stressTable. It is a sort if it has an order, and otherwise a binpack.
+type memoryTask struct {
+	kind        string
+	description string
+	order       string
 }
 
-func (t task) on(st strain) task { return task{st, t.how, t.order} }
+// The column c0 is always a random number. In "strings", c1 is the long text.
+var memoryTasks = []memoryTask{
+	{"many", "binpack", ""},
+	{"many", "sort", "c1, c0"},
+	{"many", "z-order", "zorder(c0, c4)"},
+	{"strings", "binpack", ""},
+	{"strings", "sort by them", "c1"},
+	{"wide", "binpack", ""},
+	{"wide", "sort", "c0"},
+	{"keyed", "binpack", ""},
+}
 
-func (t task) statement() string {
-	text := "CALL rewrite_data_files('" + t.table + "', options => map('rewrite-all', 'true')"
-	if t.order != "" {
-		text += ", sort_order => '" + t.order + "'"
+// A stressRewrite is a memoryTask on one table.
+type stressRewrite struct {
+	table stressTable
+	order string
+}
+
+func (r stressRewrite) statement() string {
+	text := "CALL rewrite_data_files('" + r.table.name + "', options => map('rewrite-all', 'true')"
+	if r.order != "" {
+		text += ", sort_order => '" + r.order + "'"
 	}
 	return text + ")"
 }
 
-// memory runs each task in a new server, at a tenth of its input and at the whole,
-// and then one for each strain at once. The limit and the data are both scaled.
+// memory is the trial of the memory limit. It runs each task in a new server, on a tenth of its
+// input and on the whole. Then it runs one task for each kind of table, all at once. Both the
+// limit and the data follow the scale.
 func memory(ctx context.Context, l *lake) (string, error) {
 	limit := int64(l.opts.scale * (1 << 30))
-	strains, err := l.strains(ctx, limit)
+	tables, err := l.stressTables(ctx, limit)
 	if err != nil {
 		return "", err
 	}
+
 	var out strings.Builder
 	fmt.Fprintf(&out, "with a limit of %d MiB.\n\n", limit>>20)
-	out.WriteString("| Input | Job | CPU s, a tenth | CPU s | Peak MiB | Of the limit | Open files |\n|---|---|--:|--:|--:|--:|--:|\n")
-	report := func(what, how, tenth string, u use) {
-		row := fmt.Sprintf("| %s | %s | %s | %.1f | %.0f | %.0f%% | %d |\n", what, how, tenth, u.cpuSeconds(), u.peakMiB(), 100*float64(u.peak)/float64(limit), u.files)
-		log.Print(row)
-		out.WriteString(row)
+	out.WriteString(row("Input", "Job", "CPU s, a tenth", "CPU s", "Peak MiB", "Of the limit", "Open files"))
+	out.WriteString("|---|---|--:|--:|--:|--:|--:|\n")
+	report := func(input, job, tenthCPU string, u usage) {
+		percent := 100 * float64(u.peak) / float64(limit)
+		line := fmt.Sprintf("| %s | %s | %s | %.1f | %.0f | %.0f%% | %d |\n",
+			input, job, tenthCPU, u.cpuSeconds(), u.peakMiB(), percent, u.files)
+		log.Print(line)
+		out.WriteString(line)
 	}
-	last := map[string]task{}
-	for _, t := range tasks {
-		p := strains[t.table]
-		tenth, err := l.rewriteWithin(ctx, limit, t.on(p.tenth))
+
+	lastOfKind := map[string]stressRewrite{}
+	for _, t := range memoryTasks {
+		pair := tables[t.kind]
+		small := stressRewrite{table: pair.tenth, order: t.order}
+		tenth, err := l.rewriteWithin(ctx, limit, small)
 		if err != nil {
-			return "", fmt.Errorf("%s of %s: %w", t.how, p.tenth.what, err)
+			return "", fmt.Errorf("%s of %s: %w", t.description, pair.tenth.description, err)
 		}
-		whole, err := l.rewriteWithin(ctx, limit, t.on(p.whole))
+		whole, err := l.rewriteWithin(ctx, limit, stressRewrite{table: pair.whole, order: t.order})
 		if err != nil {
-			return "", fmt.Errorf("%s of %s: %w", t.how, p.whole.what, err)
+			return "", fmt.Errorf("%s of %s: %w", t.description, pair.whole.description, err)
 		}
 		whole.peak = max(whole.peak, tenth.peak)
 		whole.files = max(whole.files, tenth.files)
-		report(p.whole.what, t.how, fmt.Sprintf("%.1f", tenth.cpuSeconds()), whole)
-		last[t.table] = t.on(p.tenth)
+		report(pair.whole.description, t.description, fmt.Sprintf("%.1f", tenth.cpuSeconds()), whole)
+		lastOfKind[t.kind] = small
 	}
-	together, err := l.rewriteWithin(ctx, limit, slices.Collect(maps.Values(last))...)
+
+	together, err := l.rewriteWithin(ctx, limit, slices.Collect(maps.Values(lastOfKind))...)
 	if err != nil {
 		return "", fmt.Errorf("all at once: %w", err)
 	}
@@ -96,47 +113,56 @@ func memory(ctx context.Context, l *lake) (string, error) {
 	return out.String(), nil
 }
 
-// A use is a sample, and the most files that were open meanwhile.
-type use struct {
+// A usage is a sample, and the most files that were open meanwhile.
+type usage struct {
 	sample
 	files int
 }
 
-func (l *lake) rewriteWithin(ctx context.Context, limit int64, tasks ...task) (u use, err error) {
+// rewriteWithin runs rewrites at once in a new server with a memory limit, and then undoes them.
+func (l *lake) rewriteWithin(ctx context.Context, limit int64, rewrites ...stressRewrite) (_ usage, err error) {
 	server, err := peers.StartSinter(ctx, l.opts.binary, peers.Warehouse(l.warehouse),
-		"--memory-limit", strconv.FormatInt(limit, 10), "--parallel-jobs", strconv.Itoa(len(tasks)))
+		"--memory-limit", strconv.FormatInt(limit, 10), "--parallel-jobs", strconv.Itoa(len(rewrites)))
 	if err != nil {
-		return u, err
+		return usage{}, err
 	}
 	defer func() { err = errors.Join(err, server.Close()) }()
 	db, err := sql.Open("mysql", "root@tcp("+server.Addr()+")/db?multiStatements=true")
 	if err != nil {
-		return u, err
+		return usage{}, err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	mostOpen := watchFiles(server.PID())
-	u.sample, err = timed(server.PID(), func() error {
+
+	stopWatching := watchFiles(server.PID())
+	s, err := timed(server.PID(), func() error {
 		var g errgroup.Group
-		for _, t := range tasks {
+		for _, r := range rewrites {
 			g.Go(func() error {
-				_, err := db.ExecContext(ctx, t.statement())
+				_, err := db.ExecContext(ctx, r.statement())
 				return err
 			})
 		}
 		return g.Wait()
 	})
-	u.files = mostOpen()
-	for i := 0; err == nil && i < len(tasks); i++ {
-		err = tasks[i].checkAndUndo(ctx, db)
+	mostOpen := stopWatching()
+	if err != nil {
+		return usage{}, err
 	}
-	return u, err
+
+	for _, r := range rewrites {
+		if err := r.table.checkAndUndo(ctx, db); err != nil {
+			return usage{}, err
+		}
+	}
+	return usage{sample: s, files: mostOpen}, nil
 }
 
-// watchFiles counts a process's descriptors until its result is called, which returns the most.
+// watchFiles counts a process's open files every 10 ms until stop is called, which returns the highest count.
 func watchFiles(pid int) (stop func() int) {
 	result := make(chan int)
 	go func() {
-		for most := 0; ; {
+		most := 0
+		for {
 			select {
 			case result <- most:
 				return
@@ -149,14 +175,16 @@ func watchFiles(pid int) (stop func() int) {
 	return func() int { return <-result }
 }
 
-func (st strain) checkAndUndo(ctx context.Context, db *sql.DB) error {
+// checkAndUndo checks that a rewrite wrote all live rows, and rolls the table back.
+func (t stressTable) checkAndUndo(ctx context.Context, db *sql.DB) error {
 	var rows int64
-	err := db.QueryRowContext(ctx, "SELECT SUM(record_count) FROM `"+st.table+"$data_files` WHERE file_path LIKE '%/compacted-%'").Scan(&rows)
-	if err != nil {
+	query := "SELECT SUM(record_count) FROM `" + t.name + "$data_files` WHERE file_path LIKE '%/compacted-%'"
+	if err := db.QueryRowContext(ctx, query).Scan(&rows); err != nil {
 		return err
-	} else if rows != st.rows {
-		return fmt.Errorf("the new files of %s have %d rows, not %d", st.table, rows, st.rows)
 	}
-	_, err = db.ExecContext(ctx, fmt.Sprintf("CALL rollback_to_snapshot('%s', %d)", st.table, st.snapshot))
+	if rows != t.rows {
+		return fmt.Errorf("the new files of %s have %d rows, not %d", t.name, rows, t.rows)
+	}
+	_, err := db.ExecContext(ctx, fmt.Sprintf("CALL rollback_to_snapshot('%s', %d)", t.name, t.snapshot))
 	return err
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -18,14 +17,17 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// A shape is the files of a strain. Its columns are strings of so many hex digits,
-// or with 0 numbers: every fourth at random, and the others below distinct.
+// A shape describes the files of one kind of stressTable.
 type shape struct {
-	table, what string
-	digits      []int
-	distinct    int64
-	// files are those at scale 1, and copies how many of them are alike.
-	rows, files, copies int
+	kind        string
+	description string
+	// digits has an element for each column: the length of its hex strings, or 0 if it holds numbers.
+	digits []int
+	// Every fourth column of numbers is random. The others have this many distinct values.
+	distinct int64
+	rows     int // in each file
+	files    int // at scale 1
+	copies   int // how many of the files are links to the same template
 }
 
 var shapes = []shape{
@@ -34,52 +36,61 @@ var shapes = []shape{
 	{"wide", "files of 500 columns", make([]int, 500), 4000, 25_000, 20, 10},
 }
 
-// strains returns each strain by its name, and beside it one of a tenth the size.
-func (l *lake) strains(ctx context.Context, limit int64) (strains map[string]pair, err error) {
-	var kit scene
-	defer kit.end(&err)
-	w := testkit.In(&kit, l.warehouse)
-	strains = map[string]pair{}
+// stressTables creates the tables of the memory trial, and returns them by kind.
+func (l *lake) stressTables(ctx context.Context, limit int64) (_ map[string]stressPair, err error) {
+	var host kitHost
+	defer host.finish(&err)
+	w := testkit.In(&host, l.warehouse)
+
+	tables := map[string]stressPair{}
 	for _, s := range shapes {
-		tenth := max(int(float64(s.files)*l.opts.scale/10), 1)
-		models, err := l.models(ctx, w, s, max(10*tenth/s.copies, 1))
+		tenthFiles := max(int(float64(s.files)*l.opts.scale/10), 1)
+		templates, err := l.writeTemplates(ctx, w, s, max(10*tenthFiles/s.copies, 1))
 		if err != nil {
 			return nil, err
 		}
-		var p pair
-		if p.tenth, err = l.link(ctx, w, s, s.table+"_tenth", models[:(len(models)+9)/10], tenth); err != nil {
+		tenth, err := l.linkedTable(ctx, w, s, s.kind+"_tenth", templates[:(len(templates)+9)/10], tenthFiles)
+		if err != nil {
 			return nil, err
 		}
-		if p.whole, err = l.link(ctx, w, s, s.table, models, 10*tenth); err != nil {
+		whole, err := l.linkedTable(ctx, w, s, s.kind, templates, 10*tenthFiles)
+		if err != nil {
 			return nil, err
 		}
-		strains[s.table] = p
+		tables[s.kind] = stressPair{tenth: tenth, whole: whole}
 	}
-	var p pair
-	if p.tenth, err = l.keyed(w, "keyed_tenth", 4*limit/10, 6); err != nil {
+
+	tenth, err := l.keyedTable(w, "keyed_tenth", 4*limit/10, 6)
+	if err != nil {
 		return nil, err
 	}
-	p.whole, err = l.keyed(w, "keyed", 4*limit, 60)
-	strains["keyed"] = p
-	return strains, err
+	whole, err := l.keyedTable(w, "keyed", 4*limit, 60)
+	if err != nil {
+		return nil, err
+	}
+	tables["keyed"] = stressPair{tenth: tenth, whole: whole}
+	return tables, nil
 }
 
 func (l *lake) createShape(ctx context.Context, name string, s shape, codec string) error {
 	var fields []iceberg.NestedField
 	for i, digits := range s.digits {
-		fields = append(fields, iceberg.NestedField{ID: i + 1, Name: "c" + strconv.Itoa(i), Type: iceberg.PrimitiveTypes.Int64})
+		field := iceberg.NestedField{ID: i + 1, Name: "c" + strconv.Itoa(i), Type: iceberg.PrimitiveTypes.Int64}
 		if digits > 0 {
-			fields[i].Type = iceberg.PrimitiveTypes.String
+			field.Type = iceberg.PrimitiveTypes.String
 		}
+		fields = append(fields, field)
 	}
 	return l.catalog.CreateTable(ctx, storage.Name{Namespace: "db", Table: name}, storage.Definition{
-		Schema: iceberg.NewSchema(0, fields...), Properties: map[string]string{"write.parquet.compression-codec": codec},
+		Schema:     iceberg.NewSchema(0, fields...),
+		Properties: map[string]string{"write.parquet.compression-codec": codec},
 	})
 }
 
-// models writes files in snappy. The strains are in zstd, so every page is decoded and encoded again.
-func (l *lake) models(ctx context.Context, w *testkit.World, s shape, n int) ([]*storage.File, error) {
-	name := storage.Name{Namespace: "db", Table: s.table + "_models"}
+// writeTemplates writes n files of a shape, for linkedTable to link to. They are in Snappy and
+// its tables are in zstd, so a rewrite must decode every page and encode it again.
+func (l *lake) writeTemplates(ctx context.Context, w *testkit.World, s shape, n int) ([]*storage.File, error) {
+	name := storage.Name{Namespace: "db", Table: s.kind + "_models"}
 	if err := l.createShape(ctx, name.Table, s, "snappy"); err != nil {
 		return nil, err
 	}
@@ -88,39 +99,54 @@ func (l *lake) models(ctx context.Context, w *testkit.World, s shape, n int) ([]
 			return nil, err
 		}
 	}
-	models, _ := w.Table(name.Table).Files()
-	return models, nil
+	templates, _ := w.Table(name.Table).Files()
+	return templates, nil
 }
 
-// link makes a table of n links to some models.
-func (l *lake) link(ctx context.Context, w *testkit.World, s shape, name string, models []*storage.File, n int) (st strain, _ error) {
-	dir := filepath.Join(l.warehouse, "links", name)
-	if err := errors.Join(l.createShape(ctx, name, s, "zstd"), os.MkdirAll(dir, 0o777)); err != nil {
-		return st, err
+// linkedTable makes a table of n files that are hard links to the templates, which takes little time and disk.
+func (l *lake) linkedTable(
+	ctx context.Context, w *testkit.World, s shape, name string, templates []*storage.File, n int,
+) (stressTable, error) {
+	if err := l.createShape(ctx, name, s, "zstd"); err != nil {
+		return stressTable{}, err
 	}
+	dir := filepath.Join(l.warehouse, "links", name)
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return stressTable{}, err
+	}
+
 	var (
 		files []iceberg.DataFile
 		size  int64
+		rows  int64
 	)
 	for i := range n {
-		from := models[i%len(models)]
+		from := templates[i%len(templates)]
 		link := filepath.Join(dir, strconv.Itoa(i)+".parquet")
-		b, err := iceberg.NewDataFileBuilder(*iceberg.UnpartitionedSpec, iceberg.EntryContentData, link, iceberg.ParquetFile, nil, nil, nil, from.Rows, from.Size)
-		if err := errors.Join(err, os.Link(from.Path, link)); err != nil {
-			return st, err
+		if err := os.Link(from.Path, link); err != nil {
+			return stressTable{}, err
+		}
+		b, err := iceberg.NewDataFileBuilder(*iceberg.UnpartitionedSpec, iceberg.EntryContentData,
+			link, iceberg.ParquetFile, nil, nil, nil, from.Rows, from.Size)
+		if err != nil {
+			return stressTable{}, err
 		}
 		files = append(files, b.Build())
 		size += from.Size
-		st.rows += from.Rows
+		rows += from.Rows
 	}
+
 	tbl := w.Table(name)
 	tbl.Transact(func(tx *table.Transaction) error { return tx.AddDataFiles(ctx, files, nil) })
-	st.table = name
-	st.snapshot = tbl.Head()
-	st.what = fmt.Sprintf("%s %s, %s", humanize.Comma(int64(n)), s.what, humanize.IBytes(uint64(size)))
-	return st, nil
+	return stressTable{
+		name:        name,
+		description: fmt.Sprintf("%s %s, %s", humanize.Comma(int64(n)), s.description, humanize.IBytes(uint64(size))),
+		snapshot:    tbl.Head(),
+		rows:        rows,
+	}, nil
 }
 
+// appendShape commits one file of random rows.
 func (l *lake) appendShape(ctx context.Context, name storage.Name, s shape) error {
 	t, err := l.catalog.Table(ctx, name)
 	if err != nil {
@@ -131,7 +157,8 @@ func (l *lake) appendShape(ctx context.Context, name storage.Name, s shape) erro
 	for range s.rows {
 		row := make(storage.Row, len(s.digits))
 		for i, digits := range s.digits {
-			switch n := int64(l.random.Uint64() >> 40); {
+			n := int64(l.random.Uint64() >> 40)
+			switch {
 			case digits > 0:
 				row[i] = randomText(l.random, digits)
 			case i%4 == 0:
@@ -153,58 +180,69 @@ func randomText(random *rand.ChaCha8, digits int) string {
 	return hex.EncodeToString(raw)
 }
 
-// A scene lets the test kit, which can write equality deletes, run outside a test.
-type scene struct {
+// A kitHost stands in for a *testing.T, so that the test kit can run outside a test.
+// We need the kit because it can write equality deletes.
+type kitHost struct {
 	err      error
 	cleanups []func()
 }
 
-func (s *scene) Errorf(format string, args ...any) { s.err = fmt.Errorf(format, args...) }
-func (s *scene) FailNow()                          { panic(s.err) }
-func (s *scene) Helper()                           {}
-func (s *scene) Cleanup(f func())                  { s.cleanups = append(s.cleanups, f) }
+func (h *kitHost) Errorf(format string, args ...any) { h.err = fmt.Errorf(format, args...) }
+func (h *kitHost) FailNow()                          { panic(h.err) }
+func (h *kitHost) Helper()                           {}
+func (h *kitHost) Cleanup(f func())                  { h.cleanups = append(h.cleanups, f) }
 
-// end must be deferred. It cleans up, and turns a failure of the kit into an error.
-func (s *scene) end(err *error) {
-	if s.err != nil {
+// finish must be deferred. It cleans up, and turns a failure of the kit into an error.
+func (h *kitHost) finish(err *error) {
+	if h.err != nil {
 		_ = recover()
-		*err = s.err
+		*err = h.err
 	}
-	for _, f := range s.cleanups {
+	for _, f := range h.cleanups {
 		f()
 	}
 }
 
-// keyed makes a table whose equality deletes have so many bytes of keys.
-// Each file of them deletes half of the rows of one base.
-func (l *lake) keyed(w *testkit.World, name string, size int64, files int) (strain, error) {
+// keyedTable makes a table whose equality deletes have about size bytes of keys. Each delete file
+// deletes half of the rows of one data file, and is filled up with keys that match no row.
+func (l *lake) keyedTable(w *testkit.World, name string, size int64, files int) (stressTable, error) {
 	type key struct {
 		Part string `parquet:"part,id(2)"`
 	}
-	const keyBytes, rowsEach = 128, 20_000
+	const (
+		keyBytes = 128
+		rowsEach = 20_000
+	)
 	tbl := w.Create(name, 2)
-	keysEach := max(int(size)/keyBytes/files+1, rowsEach/2)
+
 	matching := make([][]key, files)
 	for f := range files {
 		rows := make([]testkit.Row, rowsEach)
 		for i := range rows {
 			text := randomText(l.random, keyBytes)
-			rows[i] = (testkit.Row{testkit.PartField: text})
+			rows[i] = testkit.Row{testkit.PartField: text}
 			if i%2 == 0 {
 				matching[f] = append(matching[f], key{text})
 			}
 		}
 		if err := testkit.Change(testkit.Quick(), tbl.Load(), rows, nil); err != nil {
-			return strain{}, err
+			return stressTable{}, err
 		}
 	}
+
+	keysEach := max(int(size)/keyBytes/files+1, rowsEach/2)
 	for _, keys := range matching {
 		for len(keys) < keysEach {
 			keys = append(keys, key{randomText(l.random, keyBytes)})
 		}
 		testkit.DeleteBy(tbl, []int{testkit.PartField}, keys)
 	}
-	st := strain{table: name, snapshot: tbl.Head(), rows: int64(files * rowsEach / 2)}
-	st.what = fmt.Sprintf("%s of equality-delete keys, on %d files", humanize.IBytes(uint64(files*keysEach*keyBytes)), files)
-	return st, nil
+
+	allKeys := humanize.IBytes(uint64(files * keysEach * keyBytes))
+	return stressTable{
+		name:        name,
+		description: fmt.Sprintf("%s of equality-delete keys, on %d files", allKeys, files),
+		snapshot:    tbl.Head(),
+		rows:        int64(files * rowsEach / 2),
+	}, nil
 }

@@ -34,10 +34,12 @@ func (b *bench) readQueries(in *input) [len(readNames)]string {
 		discount = "discount_0"
 		value = "extendedprice_0"
 	}
+
 	sum := "SELECT count(*), sum(" + value + ") FROM %s WHERE "
+	inOneYear := date + " BETWEEN DATE '1994-01-01' AND DATE '1994-12-31'"
 	return [...]string{
 		"SELECT bit_xor(hash(COLUMNS(*))) FROM %s",
-		sum + date + " BETWEEN DATE '1994-01-01' AND DATE '1994-12-31' AND " + discount + " BETWEEN 0.05 AND 0.07",
+		sum + inOneYear + " AND " + discount + " BETWEEN 0.05 AND 0.07",
 		sum + fmt.Sprintf("%s BETWEEN %d AND %d", key, b.scaled(2_000_000), b.scaled(2_060_000)),
 	}
 }
@@ -54,28 +56,37 @@ func (b *bench) timeReads(ctx context.Context, r *result) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, d.close()) }()
+
 	for _, e := range r.entries {
 		if e.problem == nil {
 			e.problem = checkCodec(ctx, d, e.output)
 		}
 	}
-	if err := b.settle(); err != nil {
+	if err := b.waitUntilQuiet(); err != nil {
 		return err
 	}
+
+	sparkFiles := readParquet(spark.output.paths, false)
+	sinterFiles := readParquet(sinter.output.paths, false)
 	for i, query := range b.readQueries(r.input) {
-		samples, err := b.alternate(ctx, d,
-			fmt.Sprintf(query, readParquet(spark.output.paths, false)), fmt.Sprintf(query, readParquet(sinter.output.paths, false)))
+		samples, err := b.alternate(ctx, d, fmt.Sprintf(query, sparkFiles), fmt.Sprintf(query, sinterFiles))
 		if err != nil {
 			return fmt.Errorf("DuckDB's %s: %w", readNames[i], err)
 		}
-		r.reads = append(r.reads, readTime{readNames[i], median(samples[0], sample.wallSeconds), median(samples[1], sample.wallSeconds)})
+		r.reads = append(r.reads, readTime{
+			name:   readNames[i],
+			spark:  median(samples[0], sample.wallSeconds),
+			sinter: median(samples[1], sample.wallSeconds),
+		})
 	}
 	return nil
 }
 
+// checkCodec checks that all files are in zstd, so that no engine wins with a cheaper codec.
 func checkCodec(ctx context.Context, d *worker, files fileSet) error {
 	for _, path := range files.paths {
-		others, err := d.query(ctx, "SELECT compression FROM parquet_metadata("+quote(path)+") WHERE compression <> 'ZSTD' LIMIT 1")
+		query := "SELECT compression FROM parquet_metadata(" + quote(path) + ") WHERE compression <> 'ZSTD' LIMIT 1"
+		others, err := d.query(ctx, query)
 		if err != nil {
 			return fmt.Errorf("DuckDB cannot read its output: %w", err)
 		}
@@ -86,7 +97,7 @@ func checkCodec(ctx context.Context, d *worker, files fileSet) error {
 	return nil
 }
 
-// alternate runs the queries in turn, and quick ones more often, since their times vary the most.
+// alternate times the queries in turn. It runs quick ones more often, because their times vary the most.
 func (b *bench) alternate(ctx context.Context, d *worker, queries ...string) ([][]sample, error) {
 	samples := make([][]sample, len(queries))
 	until := time.Now().Add(time.Duration(min(1, b.scale) * float64(2*time.Second)))

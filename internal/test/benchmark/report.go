@@ -10,28 +10,32 @@ import (
 	"strings"
 )
 
+// A report presents the results of the workloads, as Markdown and as a chart.
 type report struct {
 	options
 	machine string
 	results []*result
 }
 
-// compares says whether there are ratios to give.
+// compares reports whether both Spark and Sinter took part, so that there are ratios to give.
 func (rep report) compares() bool { return rep.has(sparkName) && rep.has(sinterName) }
 
 func (rep report) save() error {
 	if err := os.MkdirAll(rep.out, 0o755); err != nil {
 		return err
 	}
-	err := os.WriteFile(filepath.Join(rep.out, "benchmark.md"), []byte(rep.markdown()), 0o644)
-	if err != nil || !rep.compares() {
+	if err := os.WriteFile(filepath.Join(rep.out, "benchmark.md"), []byte(rep.markdown()), 0o644); err != nil {
 		return err
+	}
+	if !rep.compares() {
+		return nil
 	}
 	return os.WriteFile(filepath.Join(rep.out, "benchmark.svg"), []byte(rep.chart()), 0o644)
 }
 
 func (rep report) markdown() string {
-	parts := []string{fmt.Sprintf("TPC-H scale %g on %s. Medians; timed runs: %d.\n", rep.scale, rep.machine, rep.runs)}
+	heading := fmt.Sprintf("TPC-H scale %g on %s. Medians; timed runs: %d.\n", rep.scale, rep.machine, rep.runs)
+	parts := []string{heading}
 	if !rep.has(sparkName) {
 		parts = append(parts, "Rows were not checked, since Spark did not run.\n")
 	}
@@ -52,10 +56,11 @@ func row(cells ...string) string { return "| " + strings.Join(cells, " | ") + " 
 
 func bullets(lines []string) string { return "- " + strings.Join(lines, "\n- ") + "\n" }
 
-// summary has a row for each workload.
+// summary returns a table with a row for each workload.
 func (rep report) summary() string {
 	var out strings.Builder
-	out.WriteString("| Workload | Spark s | Sinter s | Times as fast | Target | iceberg-go s | DuckDB s | Sinter's peak MiB |\n")
+	out.WriteString(row("Workload", "Spark s", "Sinter s", "Times as fast", "Target",
+		"iceberg-go s", "DuckDB s", "Sinter's peak MiB"))
 	out.WriteString("|---|--:|--:|--:|--:|--:|--:|--:|\n")
 	for _, r := range rep.results {
 		var speedup, peak string
@@ -69,38 +74,43 @@ func (rep report) summary() string {
 	return out.String()
 }
 
-// tenths rounds down, so that a missed target never looks met.
+// tenths formats a ratio. It rounds down, so that a missed target never looks met.
 func tenths(ratio float64) string { return fmt.Sprintf("%.1f", math.Floor(ratio*10)/10) }
 
+// seconds formats an engine's time. It is empty if the engine did not take part.
 func (r *result) seconds(name string) string {
 	for _, e := range r.entries {
-		if e.name == name && e.problem != nil {
-			return "failed"
-		} else if e.name == name {
-			return fmt.Sprintf("%.2f", e.wall())
+		if e.name != name {
+			continue
 		}
+		if e.problem != nil {
+			return "failed"
+		}
+		return fmt.Sprintf("%.2f", e.wall())
 	}
 	return ""
 }
 
-// mean is the geometric mean of Sinter's speedups, and how many there are.
+// mean returns the geometric mean of Sinter's speedups, and how many there are.
 func (rep report) mean() (mean float64, n int) {
 	var logs float64
 	for _, r := range rep.results {
 		if s, ok := r.speedup(sinterName); ok {
-			logs = logs + math.Log(s)
+			logs += math.Log(s)
 			n++
 		}
 	}
 	return math.Exp(logs / float64(n)), n
 }
 
+// verdict gives the mean, and lists the targets that were missed.
 func (rep report) verdict() string {
 	var out string
 	if mean, n := rep.mean(); n > 0 {
-		out = fmt.Sprintf("The geometric mean over %d of the %d workloads is **%s** times as fast as Spark; the aim is %d. ",
-			n, len(workloads), tenths(mean), aimedMean)
+		out = fmt.Sprintf("The geometric mean over %d of the %d workloads is **%s** times as fast as Spark; "+
+			"the aim is %d. ", n, len(workloads), tenths(mean), aimedMean)
 	}
+
 	var missed []string
 	for _, r := range rep.results {
 		for _, miss := range r.misses() {
@@ -113,15 +123,17 @@ func (rep report) verdict() string {
 	return out + "Missed targets:\n\n" + bullets(missed)
 }
 
-// misses says where Sinter fell short.
-func (r *result) misses() (missed []string) {
-	add := func(format string, args ...any) { missed = append(missed, fmt.Sprintf(format, args...)) }
+// misses returns a sentence for each way in which Sinter fell short.
+func (r *result) misses() []string {
 	speedup, ok := r.speedup(sinterName)
 	if !ok {
 		return []string{"there is no ratio, since Sinter or Spark did not do the job"}
 	}
 	spark := r.valid(sparkName)
 	sinter := r.valid(sinterName)
+
+	var missed []string
+	add := func(format string, args ...any) { missed = append(missed, fmt.Sprintf(format, args...)) }
 	if speedup < r.target {
 		add("%s times as fast as Spark, where the target is %g", tenths(speedup), r.target)
 	}
@@ -142,7 +154,8 @@ func (r *result) misses() (missed []string) {
 	}
 	for _, t := range r.reads {
 		if t.ratio() > maxReadRatio {
-			add("DuckDB's %s takes %.2f times as long as on Spark's output, where the limit is %.2f", t.name, t.ratio(), maxReadRatio)
+			add("DuckDB's %s takes %.2f times as long as on Spark's output, where the limit is %.2f",
+				t.name, t.ratio(), maxReadRatio)
 		}
 	}
 	return missed
@@ -150,36 +163,42 @@ func (r *result) misses() (missed []string) {
 
 func sizeRatio(a, b *entry) float64 { return float64(a.output.bytes) / float64(b.output.bytes) }
 
-// details has a row for each engine that finished a workload.
+// details returns a table with a row for each engine that finished a workload.
 func (rep report) details() string {
 	var out strings.Builder
-	out.WriteString("| Workload | Input | Engine | Runs | Wall s | CPU s | Peak MiB | Output |\n|---|---|---|--:|--:|--:|--:|---|\n")
+	out.WriteString(row("Workload", "Input", "Engine", "Runs", "Wall s", "CPU s", "Peak MiB", "Output"))
+	out.WriteString("|---|---|---|--:|--:|--:|--:|---|\n")
 	for _, r := range rep.results {
 		name := "`" + r.name + "`"
 		input := r.before.String()
 		for _, e := range r.entries {
-			if len(e.samples) > 0 {
-				fmt.Fprintf(&out, "| %s | %s | %s | %d | %.2f | %.2f | %.0f | %s |\n",
-					name, input, e.name, len(e.samples), e.wall(), median(e.samples, sample.cpuSeconds), e.peak(), e.output)
-				name = ""
-				input = ""
+			if len(e.samples) == 0 {
+				continue
 			}
+			fmt.Fprintf(&out, "| %s | %s | %s | %d | %.2f | %.2f | %.0f | %s |\n",
+				name, input, e.name, len(e.samples), e.wall(), median(e.samples, sample.cpuSeconds), e.peak(), e.output)
+			// Only the first row of a workload names it.
+			name = ""
+			input = ""
 		}
 	}
 	return out.String()
 }
 
-func (rep report) problems() (lines []string) {
+func (rep report) problems() []string {
+	var lines []string
 	for _, r := range rep.results {
 		for _, e := range r.entries {
 			if e.problem != nil {
-				lines = append(lines, fmt.Sprintf("`%s`, %s: %.300s", r.name, e.name, strings.Join(strings.Fields(e.problem.Error()), " ")))
+				oneLine := strings.Join(strings.Fields(e.problem.Error()), " ")
+				lines = append(lines, fmt.Sprintf("`%s`, %s: %.300s", r.name, e.name, oneLine))
 			}
 		}
 	}
 	return lines
 }
 
+// readTimes returns a table that compares Sinter's output with Spark's, or "" if no output was read.
 func (rep report) readTimes() string {
 	var rows strings.Builder
 	for _, r := range rep.results {
@@ -199,7 +218,7 @@ func (rep report) readTimes() string {
 		"| Workload | Size | Scan | Filter | Key range |\n|---|--:|--:|--:|--:|\n" + rows.String()
 }
 
-// describeMachine gives what Linux tells of the hardware, and of other work on it.
+// describeMachine returns what Linux says about the hardware, and about other work on it.
 func describeMachine() string {
 	find := func(path, pattern string) string {
 		text, _ := os.ReadFile(path) // Without the file, the fact is unknown.
@@ -208,6 +227,8 @@ func describeMachine() string {
 		}
 		return "unknown"
 	}
+	model := find("/proc/cpuinfo", `model name\s*: (.*)`)
+	load := find("/proc/loadavg", `^(\S+)`)
 	return fmt.Sprintf("%d cores (%s, %s), with a load average of %s at the start",
-		runtime.NumCPU(), find("/proc/cpuinfo", `model name\s*: (.*)`), runtime.GOARCH, find("/proc/loadavg", `^(\S+)`))
+		runtime.NumCPU(), model, runtime.GOARCH, load)
 }

@@ -20,40 +20,47 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// A trial measures the compact service by itself, and returns a sentence.
+// A trial measures Sinter by itself, and returns its findings as text.
 type trial struct {
 	name string
 	run  func(context.Context, *lake) (string, error)
 }
 
-var trials = []trial{{"idle-tables", idleTables}, {"console", consoleTables}, {"appends", appends}, {"memory", memory}, {"s3-latency", s3Latency}}
+var trials = []trial{
+	{"idle-tables", idleTables},
+	{"console", consoleTables},
+	{"appends", appends},
+	{"memory", memory},
+	{"s3-latency", s3Latency},
+}
 
-// A lake is a warehouse with a database named db, which this process writes and a server maintains.
+// A lake is the temporary warehouse of one trial, with a database named db.
+// This process writes its tables, and a server maintains them.
 type lake struct {
 	opts      options
 	warehouse string
 	catalog   *storage.Catalog
-	random    *rand.ChaCha8
+	random    *rand.ChaCha8 // has a fixed seed, so that every run gets the same data
 }
 
+// measure runs the trial in a new lake.
 func (t trial) measure(ctx context.Context, opts options) (_ string, err error) {
-	l := &lake{opts: opts, random: rand.NewChaCha8([32]byte{})}
-	if l.warehouse, err = os.MkdirTemp("", "sinter-benchmark-"); err != nil {
+	warehouse, err := os.MkdirTemp("", "sinter-benchmark-")
+	if err != nil {
 		return "", err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(l.warehouse)) }()
-	if l.catalog, err = storage.Open(ctx, storage.Config{Warehouse: l.warehouse}); err != nil {
+	defer func() { err = errors.Join(err, os.RemoveAll(warehouse)) }()
+	catalog, err := storage.Open(ctx, storage.Config{Warehouse: warehouse})
+	if err != nil {
 		return "", err
 	}
-	defer func() { err = errors.Join(err, l.catalog.Close()) }()
-	if err := l.catalog.CreateNamespace(ctx, "db"); err != nil {
+	defer func() { err = errors.Join(err, catalog.Close()) }()
+	if err := catalog.CreateNamespace(ctx, "db"); err != nil {
 		return "", err
 	}
-	return t.run(ctx, l)
-}
 
-// thousand is a trial's number of tables or appends.
-func (l *lake) thousand() int { return max(1, int(1000*l.opts.scale)) }
+	return t.run(ctx, &lake{opts: opts, warehouse: warehouse, catalog: catalog, random: rand.NewChaCha8([32]byte{})})
+}
 
 func (l *lake) create(ctx context.Context, name storage.Name) error {
 	return l.catalog.CreateTable(ctx, name, storage.Definition{Schema: iceberg.NewSchema(0,
@@ -83,10 +90,13 @@ func (l *lake) append(ctx context.Context, name storage.Name, first, rows int) e
 // serve switches on the default policies for compaction and expiry, and then runs f beside a server.
 func (l *lake) serve(ctx context.Context, interval time.Duration, f func(*sql.DB) error) (err error) {
 	const policies = "CALL enable_compaction('*'); CALL enable_snapshot_expiration('*')"
-	if out, err := exec.CommandContext(ctx, l.opts.binary, "sql", "--warehouse", l.warehouse, "-e", policies).CombinedOutput(); err != nil {
+	enable := exec.CommandContext(ctx, l.opts.binary, "sql", "--warehouse", l.warehouse, "-e", policies)
+	if out, err := enable.CombinedOutput(); err != nil {
 		return fmt.Errorf("sinter sql: %w\n%s", err, out)
 	}
-	server, err := peers.StartSinter(ctx, l.opts.binary, peers.Warehouse(l.warehouse), "--check-interval", interval.String())
+
+	server, err := peers.StartSinter(ctx, l.opts.binary, peers.Warehouse(l.warehouse),
+		"--check-interval", interval.String())
 	if err != nil {
 		return err
 	}
@@ -99,23 +109,31 @@ func (l *lake) serve(ctx context.Context, interval time.Duration, f func(*sql.DB
 	return f(db)
 }
 
+// idleTables is the trial of what the service's checks cost on 1,000 tables that need no work.
 func idleTables(ctx context.Context, l *lake) (string, error) {
-	for i := range l.thousand() {
+	for i := range l.opts.scaled(1000) {
 		name := storage.Name{Namespace: "db", Table: "t" + strconv.Itoa(i)}
-		if err := errors.Join(l.create(ctx, name), l.append(ctx, name, 0, 10), l.append(ctx, name, 10, 10)); err != nil {
+		if err := l.create(ctx, name); err != nil {
 			return "", err
+		}
+		for _, first := range []int{0, 10} {
+			if err := l.append(ctx, name, first, 10); err != nil {
+				return "", err
+			}
 		}
 	}
 	before, err := l.catalog.Versions(ctx, "db")
 	if err != nil {
 		return "", err
 	}
+
 	const checks = 10
 	var durations []int
-	err = l.serve(ctx, time.Second, func(db *sql.DB) error {
+	err = l.serve(ctx, time.Second, func(db *sql.DB) (err error) {
 		for len(durations) < checks {
 			time.Sleep(time.Second)
-			if durations, err = checkDurations(ctx, db, len(before)); err != nil {
+			durations, err = checkDurations(ctx, db, len(before))
+			if err != nil {
 				return err
 			}
 		}
@@ -124,19 +142,26 @@ func idleTables(ctx context.Context, l *lake) (string, error) {
 	if err != nil {
 		return "", err
 	}
+
 	after, err := l.catalog.Versions(ctx, "db")
-	if err == nil && !maps.Equal(before, after) {
-		err = errors.New("an idle table got a commit")
+	if err != nil {
+		return "", err
+	}
+	if !maps.Equal(before, after) {
+		return "", errors.New("an idle table got a commit")
 	}
 	later := slices.Sorted(slices.Values(durations[1:checks]))
-	return fmt.Sprintf("%d tables, no job and no commit. The first check took %d ms; the next %d took %d ms at the median and %d ms at most.",
-		len(before), durations[0], len(later), later[len(later)/2], slices.Max(later)), err
+	return fmt.Sprintf("%d tables, no job and no commit. "+
+		"The first check took %d ms; the next %d took %d ms at the median and %d ms at most.",
+		len(before), durations[0], len(later), later[len(later)/2], slices.Max(later)), nil
 }
 
-// checkDurations fails unless the history holds only checks that found all tables idle.
+// checkDurations returns how long each check took. It fails unless the history holds only
+// checks that found all tables idle.
 func checkDurations(ctx context.Context, db *sql.DB, tables int) (milliseconds []int, err error) {
-	rows, err := db.QueryContext(ctx, `SELECT kind = 'check' AND message LIKE ?, COALESCE(duration_ms, 0), COALESCE(message, kind)
-		FROM sinter.jobs ORDER BY id`, fmt.Sprintf("%%: %d with nothing due", tables))
+	const query = `SELECT kind = 'check' AND message LIKE ?, COALESCE(duration_ms, 0), COALESCE(message, kind)
+		FROM sinter.jobs ORDER BY id`
+	rows, err := db.QueryContext(ctx, query, fmt.Sprintf("%%: %d with nothing due", tables))
 	if err != nil {
 		return nil, err
 	}

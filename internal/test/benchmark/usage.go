@@ -11,8 +11,9 @@ import (
 
 // A sample is what one statement cost a process.
 type sample struct {
-	wall, cpu time.Duration
-	peak      int64 // resident bytes
+	wall time.Duration
+	cpu  time.Duration
+	peak int64 // the most resident bytes
 }
 
 func (s sample) wallSeconds() float64 { return s.wall.Seconds() }
@@ -20,31 +21,39 @@ func (s sample) cpuSeconds() float64  { return s.cpu.Seconds() }
 func (s sample) peakMiB() float64     { return float64(s.peak) / (1 << 20) }
 
 // timed measures how long f takes, and what a process uses meanwhile. It needs Linux.
-func timed(pid int, f func() error) (s sample, _ error) {
-	// proc(5): this sets the peak resident size back to the present one.
+func timed(pid int, f func() error) (sample, error) {
+	// By proc(5), this sets the peak resident size back to the present one.
 	if err := os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", pid), []byte("5"), 0); err != nil {
-		return s, err
+		return sample{}, err
 	}
 	before, err := cpuTime(pid)
 	if err != nil {
-		return s, err
+		return sample{}, err
 	}
+
 	began := time.Now()
 	if err := f(); err != nil {
-		return s, err
+		return sample{}, err
 	}
-	s.wall = time.Since(began)
+	wall := time.Since(began)
+
 	after, err := cpuTime(pid)
 	if err != nil {
-		return s, err
+		return sample{}, err
 	}
-	s.cpu = after - before
-	s.peak, err = peakMemory(pid)
-	return s, err
+	peak, err := peakMemory(pid)
+	if err != nil {
+		return sample{}, err
+	}
+	return sample{wall: wall, cpu: after - before, peak: peak}, nil
 }
 
+// cpuDuring waits for d, and returns the CPU time that a process used meanwhile.
 func cpuDuring(pid int, d time.Duration) (time.Duration, error) {
-	s, err := timed(pid, func() error { time.Sleep(d); return nil })
+	s, err := timed(pid, func() error {
+		time.Sleep(d)
+		return nil
+	})
 	return s.cpu, err
 }
 
@@ -54,7 +63,7 @@ func cpuTime(pid int) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	// proc(5): the name ends at the last parenthesis, and the times are 11 fields on, in ticks of 10 ms.
+	// By proc(5), the name ends at the last parenthesis. The times are 11 fields on, in ticks of 10 ms.
 	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
 	var user, system int64
 	if _, err := fmt.Sscan(fields[11]+" "+fields[12], &user, &system); err != nil {

@@ -11,12 +11,13 @@ import (
 	"strings"
 )
 
-// A worker is a process that sends an empty answer once it is ready, and then one for each line of its input.
+// A worker is a child process that answers each line of its input with a line of JSON.
+// It first sends an empty answer, to say that it is ready.
 type worker struct {
 	cmd      *exec.Cmd
 	requests io.WriteCloser
 	answers  *json.Decoder
-	failed   bool // query has reported its end
+	failed   bool // set once query has reported that the process ended
 }
 
 type answer struct {
@@ -24,17 +25,19 @@ type answer struct {
 	Error string
 }
 
-func startWorker(ctx context.Context, program string, args ...string) (_ *worker, err error) {
-	w := &worker{cmd: exec.CommandContext(ctx, program, args...)}
-	w.cmd.Stderr = os.Stderr
-	if w.requests, err = w.cmd.StdinPipe(); err != nil {
-		return nil, err
-	}
-	out, err := w.cmd.StdoutPipe()
+func startWorker(ctx context.Context, program string, args ...string) (*worker, error) {
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Stderr = os.Stderr
+	in, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err
 	}
-	w.answers = json.NewDecoder(out)
+	out, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+
+	w := &worker{cmd: cmd, requests: in, answers: json.NewDecoder(out)}
 	if err := w.cmd.Start(); err != nil {
 		return nil, err
 	}
@@ -46,9 +49,11 @@ func startWorker(ctx context.Context, program string, args ...string) (_ *worker
 
 func (w *worker) pid() int { return w.cmd.Process.Pid }
 
-// query kills the worker if the context ends first.
+// query sends a request and returns the rows of its answer. It kills the worker if the context ends first.
 func (w *worker) query(ctx context.Context, request string) ([][]string, error) {
-	defer context.AfterFunc(ctx, func() { _ = w.cmd.Process.Kill() })()
+	stop := context.AfterFunc(ctx, func() { _ = w.cmd.Process.Kill() })
+	defer stop()
+
 	if _, err := fmt.Fprintln(w.requests, strings.ReplaceAll(request, "\n", " ")); err != nil {
 		return nil, err
 	}
@@ -64,8 +69,10 @@ func (w *worker) query(ctx context.Context, request string) ([][]string, error) 
 }
 
 func (w *worker) close() error {
-	if err := errors.Join(w.requests.Close(), w.cmd.Wait()); !w.failed {
-		return err
+	closeErr := w.requests.Close()
+	waitErr := w.cmd.Wait()
+	if w.failed {
+		return nil
 	}
-	return nil
+	return errors.Join(closeErr, waitErr)
 }

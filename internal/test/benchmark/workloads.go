@@ -5,14 +5,13 @@ import (
 	"strings"
 )
 
-// A workload is a table, a statement that Spark and Sinter run on it word for
-// word, and how many times as fast as Spark Sinter should be.
+// A workload is a table, and a statement that Spark and Sinter run on it word for word.
 type workload struct {
 	name   string
 	title  string // for the chart
 	input  *input
 	job    job
-	target float64
+	target float64 // how many times as fast as Spark Sinter should be
 }
 
 var workloads = []workload{
@@ -42,13 +41,15 @@ const (
 	removeOrphans job = "orphans"
 )
 
-// The limits on Sinter in every workload, and the aim for all of them together.
+// Sinter must keep to these limits in every workload.
 const (
 	maxPeakMiB   = 1280
 	maxSizeRatio = 1.05 // of its output to Spark's
 	maxReadRatio = 1.10 // of DuckDB's time on its output to that on Spark's
-	aimedMean    = 10
 )
+
+// aimedMean is the aim for the geometric mean of Sinter's speedups.
+const aimedMean = 10
 
 const (
 	// Spark runs one task per output file, so the target is small enough to give it several.
@@ -57,16 +58,26 @@ const (
 	zstdLevel      = 3
 )
 
+// rewrites reports whether the job writes data files. The others only delete files.
 func (j job) rewrites() bool { return j != expire && j != removeOrphans }
 
 func (w workload) statement() string {
 	rewrite := fmt.Sprintf("CALL system.rewrite_data_files(table => '$t', "+
 		"options => map('rewrite-all', 'true', 'target-file-size-bytes', '%d')", targetFileSize)
-	return strings.ReplaceAll(map[job]string{
-		binpack:       rewrite + ")",
-		sortRows:      rewrite + ", strategy => 'sort', sort_order => '" + sortKey + "')",
-		zOrder:        rewrite + ", strategy => 'sort', sort_order => 'zorder(" + sortKey + ")')",
-		expire:        "CALL system.expire_snapshots(table => '$t', older_than => TIMESTAMP '2100-01-01 00:00:00', retain_last => 1)",
-		removeOrphans: "CALL system.remove_orphan_files(table => '$t')",
-	}[w.job], "$t", w.input.table)
+
+	var sql string
+	switch w.job {
+	case binpack:
+		sql = rewrite + ")"
+	case sortRows:
+		sql = rewrite + ", strategy => 'sort', sort_order => '" + sortKey + "')"
+	case zOrder:
+		sql = rewrite + ", strategy => 'sort', sort_order => 'zorder(" + sortKey + ")')"
+	case expire:
+		sql = "CALL system.expire_snapshots(table => '$t', " +
+			"older_than => TIMESTAMP '2100-01-01 00:00:00', retain_last => 1)"
+	case removeOrphans:
+		sql = "CALL system.remove_orphan_files(table => '$t')"
+	}
+	return strings.ReplaceAll(sql, "$t", w.input.table)
 }
