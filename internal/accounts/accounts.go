@@ -3,14 +3,18 @@
 //
 // Accounts live in the state database, and are read from it afresh for each login
 // and statement. Root is not stored: whoever starts a server gives its password.
+//
+// A [Store] reads accounts and applies changes to them. A [Gate] checks a login and
+// returns its [Account], which then travels in the context of each statement (see
+// [NewContext]) and answers what its user may do (see [Account.Check]).
 package accounts
 
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/sqltext"
 )
 
 // The kinds of error.
@@ -29,9 +33,10 @@ type Name struct{ User, Host string }
 // rootName names the built-in administrator.
 var rootName = Name{User: "root", Host: "%"}
 
-func (n Name) String() string { return quote(n.User) + "@" + quote(n.Host) }
-
-func quote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
+// String returns the name as `user`@`host`.
+func (n Name) String() string {
+	return sqltext.QuoteName(n.User) + "@" + sqltext.QuoteName(n.Host)
+}
 
 // An Account is a user's rights at the time that it was read.
 type Account struct {
@@ -39,8 +44,9 @@ type Account struct {
 	Method Method
 	Grants []Grant // ordered by object
 
-	id           int64 // never used again
-	hash, native string
+	id     int64  // never used again after the account is dropped
+	hash   string // the password's slow hash; empty without a password
+	native string // the verifier of the Native method in hex; empty under any other
 }
 
 // The ids of stored accounts start at 1.
@@ -57,13 +63,13 @@ func Root() *Account {
 // ID tells the account from every other, also from one that had or will have its name.
 func (a *Account) ID() int64 { return a.id }
 
-// Same reports whether two values stand for one account, and not for namesakes.
+// Same reports whether two values stand for one account, and not for two that had the same name.
 func (a *Account) Same(b *Account) bool { return a.id == b.id }
 
 // SamePassword reports whether an account's password is as it was at another reading.
 func (a *Account) SamePassword(b *Account) bool { return a.hash == b.hash }
 
-// hasPassword reports whether a stored account needs one.
+// hasPassword reports whether a stored account has a password.
 func (a *Account) hasPassword() bool { return a.hash != "" }
 
 // IsAdmin reports whether the account may do everything.
@@ -72,7 +78,9 @@ func (a *Account) IsAdmin() bool { return a.Can(Admin, Object{}) }
 // Can reports whether the account holds all of some privileges on all of an object.
 func (a *Account) Can(needs Privileges, on Object) bool { return needs&^a.held(on) == 0 }
 
-func (a *Account) held(on Object) (held Privileges) {
+// held returns the privileges that the account has on all of an object.
+func (a *Account) held(on Object) Privileges {
+	var held Privileges
 	for _, g := range a.Grants {
 		if g.On.covers(on) {
 			held |= g.Privileges
@@ -97,7 +105,8 @@ func (a *Account) CheckSees(o Object) error {
 
 // Check is Can with an error that says what is missing.
 func (a *Account) Check(needs Privileges, on Object) error {
-	switch missing := needs &^ a.held(on); {
+	missing := needs &^ a.held(on)
+	switch {
 	case missing == 0:
 		return nil
 	case missing&Admin != 0:
@@ -107,7 +116,7 @@ func (a *Account) Check(needs Privileges, on Object) error {
 	}
 }
 
-// CheckAdmin refuses something to all but an administrator.
+// CheckAdmin refuses all but an administrator. what names the refused action in the error.
 func (a *Account) CheckAdmin(what string) error {
 	if a.IsAdmin() {
 		return nil
@@ -122,7 +131,8 @@ func (a *Account) Conceal(err error) error {
 	if !ok || a.Can(Select, Object{Namespace: other.Namespace, Table: other.Table}) {
 		return err
 	}
-	return fault.Errorf(fault.ErrRefused, "a table that you cannot read may use the same files, so the statement stopped; an administrator who runs it is told which")
+	return fault.Errorf(fault.ErrRefused, "a table that you cannot read may use the same files, "+
+		"so the statement stopped; an administrator who runs it is told which")
 }
 
 // DescribeGrants returns the statements that would give the account its grants.

@@ -17,16 +17,27 @@ import (
 // Certificate returns the self-signed certificate by which clients know the servers
 // of this state. It is made on first use. A nil store makes a new one each time.
 func (s *Store) Certificate(ctx context.Context) (tls.Certificate, error) {
-	text, err := newCertificate()
-	if err == nil && s != nil {
-		if _, err = s.db.ExecContext(ctx, `INSERT INTO sinter_certificate (id, pem) VALUES (1, $1) ON CONFLICT DO NOTHING`, text); err == nil {
-			err = s.db.QueryRowContext(ctx, `SELECT pem FROM sinter_certificate`).Scan(&text)
-		}
-	}
+	text, err := s.certificatePEM(ctx)
 	if err != nil {
 		return tls.Certificate{}, fmt.Errorf("make a TLS certificate: %w", err)
 	}
 	return tls.X509KeyPair([]byte(text), []byte(text))
+}
+
+// certificatePEM offers the state a new certificate, and returns the one that it then
+// holds. So servers that start at the same time end up with the same.
+func (s *Store) certificatePEM(ctx context.Context) (string, error) {
+	text, err := newCertificate()
+	if err != nil || s == nil {
+		return text, err
+	}
+	_, err = s.db.ExecContext(ctx,
+		`INSERT INTO sinter_certificate (id, pem) VALUES (1, $1) ON CONFLICT DO NOTHING`, text)
+	if err != nil {
+		return "", err
+	}
+	err = s.db.QueryRowContext(ctx, `SELECT pem FROM sinter_certificate`).Scan(&text)
+	return text, err
 }
 
 // newCertificate returns a certificate and its key, as PEM.
@@ -51,6 +62,11 @@ func newCertificate() (string, error) {
 		return "", err
 	}
 	private, err := x509.MarshalPKCS8PrivateKey(key)
-	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})) +
-		string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})), err
+	if err != nil {
+		return "", err
+	}
+
+	certificatePEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})
+	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})
+	return string(certificatePEM) + string(keyPEM), nil
 }

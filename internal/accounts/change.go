@@ -24,29 +24,31 @@ func (s *Store) Apply(ctx context.Context, changes ...Change) error {
 	})
 }
 
-func failing(err error) Change { return func(context.Context, *sql.Tx) error { return err } }
-
-// exec runs a write, and returns unchanged if it changed no row.
-func exec(ctx context.Context, tx *sql.Tx, unchanged error, query string, args ...any) error {
-	result, err := tx.ExecContext(ctx, query, args...)
-	if err != nil {
-		return err
-	}
-	if n, err := result.RowsAffected(); err != nil || n > 0 {
-		return err
-	}
-	return unchanged
+// failing returns a change that fails with err.
+func failing(err error) Change {
+	return func(context.Context, *sql.Tx) error { return err }
 }
 
-// onAccount makes a change of an account that must exist, whose row it locks.
+// execChanged runs a write, and reports whether it changed a row.
+func execChanged(ctx context.Context, tx *sql.Tx, query string, args ...any) (bool, error) {
+	result, err := tx.ExecContext(ctx, query, args...)
+	if err != nil {
+		return false, err
+	}
+	n, err := result.RowsAffected()
+	return n > 0, err
+}
+
+// onAccount returns a change that locks the row of an existing account, and then calls f with its id.
 func onAccount(name Name, f func(ctx context.Context, tx *sql.Tx, id int64) error) Change {
 	if name.User == rootName.User {
 		return failing(errRoot)
 	}
 	return func(ctx context.Context, tx *sql.Tx) error {
+		// An update that changes nothing locks the row in both SQLite and PostgreSQL.
+		const lock = `UPDATE sinter_accounts SET method = method WHERE user_name = $1 AND host = $2 RETURNING id`
 		var id int64
-		err := tx.QueryRowContext(ctx, `UPDATE sinter_accounts SET method = method WHERE user_name = $1 AND host = $2 RETURNING id`,
-			name.User, name.Host).Scan(&id)
+		err := tx.QueryRowContext(ctx, lock, name.User, name.Host).Scan(&id)
 		if errors.Is(err, sql.ErrNoRows) {
 			return notFound(name)
 		}
@@ -62,42 +64,66 @@ func Add(name Name, c Credential) Change {
 	if name.User == rootName.User {
 		return failing(fault.Errorf(ErrExists, "%w", errRoot))
 	}
-	c.Method = cmp.Or(c.Method, SHA2)
-	slow, native, err := c.hashes()
-	if err := cmp.Or(name.check(), err); err != nil {
+	if err := name.check(); err != nil {
 		return failing(err)
 	}
+	c.Method = cmp.Or(c.Method, SHA2)
+	hash, native, err := c.hashes()
+	if err != nil {
+		return failing(err)
+	}
+
 	return func(ctx context.Context, tx *sql.Tx) error {
-		return exec(ctx, tx, fault.Errorf(ErrExists, "the account %s exists", name),
-			`INSERT INTO sinter_accounts (user_name, host, method, hash, native) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
-			name.User, name.Host, string(c.Method), slow, native)
+		added, err := execChanged(ctx, tx, `
+			INSERT INTO sinter_accounts (user_name, host, method, hash, native)
+			VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
+			name.User, name.Host, string(c.Method), hash, native)
+		if err != nil {
+			return err
+		}
+		if !added {
+			return fault.Errorf(ErrExists, "the account %s exists", name)
+		}
+		return nil
 	}
 }
 
 // SetPassword replaces an account's credential.
 func SetPassword(name Name, c Credential) Change {
-	// Hashing is slow, so it precedes the transaction, in which the method is first known.
-	slow, native, err := Credential{Method: cmp.Or(c.Method, Native), Password: c.Password}.hashes()
+	// Hashing is slow, so it is done before the transaction. The account's method may not
+	// be known until then, so it is done as for Native, which stores the most.
+	hashed := Credential{Method: cmp.Or(c.Method, Native), Password: c.Password}
+	hash, native, err := hashed.hashes()
 	if err != nil {
 		return failing(err)
 	}
+
 	return onAccount(name, func(ctx context.Context, tx *sql.Tx, id int64) error {
 		method := c.Method
 		if method == "" {
-			if err := tx.QueryRowContext(ctx, `SELECT method FROM sinter_accounts WHERE id = $1`, id).Scan(&method); err != nil {
+			err := tx.QueryRowContext(ctx, `SELECT method FROM sinter_accounts WHERE id = $1`, id).Scan(&method)
+			if err != nil {
 				return err
 			}
 		}
-		kept := map[Method]string{Native: native}[method]
-		return exec(ctx, tx, nil, `UPDATE sinter_accounts SET method = $1, hash = $2, native = $3 WHERE id = $4`, string(method), slow, kept, id)
+		storedNative := ""
+		if method == Native {
+			storedNative = native
+		}
+		_, err := tx.ExecContext(ctx, `UPDATE sinter_accounts SET method = $1, hash = $2, native = $3 WHERE id = $4`,
+			string(method), hash, storedNative, id)
+		return err
 	})
 }
 
 // Remove drops an account and its grants.
 func Remove(name Name) Change {
 	return onAccount(name, func(ctx context.Context, tx *sql.Tx, id int64) error {
-		return cmp.Or(exec(ctx, tx, nil, `DELETE FROM sinter_grants WHERE account = $1`, id),
-			exec(ctx, tx, nil, `DELETE FROM sinter_accounts WHERE id = $1`, id))
+		if err := deleteGrants(ctx, tx, id); err != nil {
+			return err
+		}
+		_, err := tx.ExecContext(ctx, `DELETE FROM sinter_accounts WHERE id = $1`, id)
+		return err
 	})
 }
 
@@ -105,8 +131,10 @@ func Remove(name Name) Change {
 func Give(name Name, g Grant) Change {
 	return onAccount(name, func(ctx context.Context, tx *sql.Tx, id int64) error {
 		for _, p := range g.Privileges.names() {
-			err := exec(ctx, tx, nil, `INSERT INTO sinter_grants (account, namespace, table_name, privilege)
-				VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, id, g.On.Namespace, g.On.Table, p)
+			_, err := tx.ExecContext(ctx, `
+				INSERT INTO sinter_grants (account, namespace, table_name, privilege)
+				VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
+				id, g.On.Namespace, g.On.Table, p)
 			if err != nil {
 				return err
 			}
@@ -119,28 +147,37 @@ func Give(name Name, g Grant) Change {
 // was none of them, since a wider grant may then leave the account what it was to lose.
 func Take(name Name, g Grant) Change {
 	return onAccount(name, func(ctx context.Context, tx *sql.Tx, id int64) error {
-		result := fault.Errorf(ErrNoGrant, "%s has no such grant on %s; SHOW GRANTS FOR %[1]s lists those that can be revoked", name, g.On)
+		found := false
 		for _, p := range (g.Privileges | Admin).names() {
-			err := exec(ctx, tx, ErrNoGrant, `DELETE FROM sinter_grants WHERE account = $1 AND namespace = $2 AND table_name = $3 AND privilege = $4`,
+			deleted, err := execChanged(ctx, tx, `
+				DELETE FROM sinter_grants
+				WHERE account = $1 AND namespace = $2 AND table_name = $3 AND privilege = $4`,
 				id, g.On.Namespace, g.On.Table, p)
-			if err == nil {
-				result = nil
-			} else if !errors.Is(err, ErrNoGrant) {
+			if err != nil {
 				return err
 			}
+			if deleted {
+				found = true
+			}
 		}
-		return result
+		if !found {
+			return fault.Errorf(ErrNoGrant,
+				"%s has no such grant on %s; SHOW GRANTS FOR %[1]s lists those that can be revoked", name, g.On)
+		}
+		return nil
 	})
 }
 
 // TakeAll removes all of an account's privileges.
-func TakeAll(name Name) Change {
-	return onAccount(name, func(ctx context.Context, tx *sql.Tx, id int64) error {
-		return exec(ctx, tx, nil, `DELETE FROM sinter_grants WHERE account = $1`, id)
-	})
+func TakeAll(name Name) Change { return onAccount(name, deleteGrants) }
+
+func deleteGrants(ctx context.Context, tx *sql.Tx, id int64) error {
+	_, err := tx.ExecContext(ctx, `DELETE FROM sinter_grants WHERE account = $1`, id)
+	return err
 }
 
-// Tolerating passes an error of one kind to a function, instead of failing with it.
+// Tolerating returns a change that passes an error of one kind to tell, instead of
+// failing with it. That is what IF EXISTS and IF NOT EXISTS ask for.
 func (c Change) Tolerating(kind error, tell func(error)) Change {
 	return func(ctx context.Context, tx *sql.Tx) error {
 		err := c(ctx, tx)

@@ -27,7 +27,8 @@ func From(ctx context.Context) *Account {
 func Require(ctx context.Context) (*Account, error) {
 	a, _ := ctx.Value(contextKey{}).(*Account)
 	if a == nil {
-		return nil, fault.Errorf(ErrDenied, "access denied: the context has no account; a program's own work needs procedures.AsRoot")
+		return nil, fault.Errorf(ErrDenied,
+			"access denied: the context has no account; a program's own work needs procedures.AsRoot")
 	}
 	return a, nil
 }

@@ -11,42 +11,54 @@ import (
 	"github.com/sinter/sinter/internal/fault"
 )
 
-const maxUser = 64
+const maxUserBytes = 64
 
 // check refuses a name under which no account can be made.
 func (n Name) check() error {
-	if n.User == "" || len(n.User) > maxUser || !utf8.ValidString(n.User) || strings.ContainsFunc(n.User, unicode.IsControl) {
-		return fault.Errorf(fault.ErrInvalid, "a user's name must have 1 to %d bytes of printable text", maxUser)
+	printable := utf8.ValidString(n.User) && !strings.ContainsFunc(n.User, unicode.IsControl)
+	if n.User == "" || len(n.User) > maxUserBytes || !printable {
+		return fault.Errorf(fault.ErrInvalid, "a user's name must have 1 to %d bytes of printable text", maxUserBytes)
 	}
-	if _, isNetwork := network(n.Host); !isNetwork && n.Host != "localhost" && !isPattern(n.Host) {
-		return fault.Errorf(fault.ErrInvalid, "the host %q is not one of '%%', 'localhost', an address, a pattern such as '10.1.%%' "+
-			"or a network such as '10.1.0.0/16'; names are not looked up", n.Host)
+
+	_, isNetwork := parseNetwork(n.Host)
+	if !isNetwork && n.Host != "localhost" && !isPattern(n.Host) {
+		return fault.Errorf(fault.ErrInvalid,
+			"the host %q is not one of '%%', 'localhost', an address, a pattern such as '10.1.%%' "+
+				"or a network such as '10.1.0.0/16'; names are not looked up", n.Host)
 	}
 	return nil
 }
 
+// isPattern reports whether host is an address with the wildcards of SQL's LIKE in it.
 func isPattern(host string) bool {
-	const longest = 45 // of an address
+	const maxAddressBytes = 45
+	if len(host) > maxAddressBytes || !strings.ContainsAny(host, "%_") {
+		return false
+	}
 	alphabet := "0123456789.%_"
 	if strings.Contains(host, ":") {
 		alphabet += "abcdef:"
 	}
-	return len(host) <= longest && strings.ContainsAny(host, "%_") && strings.Trim(host, alphabet) == ""
+	return strings.Trim(host, alphabet) == ""
 }
 
-// network reads an address, which may have a prefix length or a mask.
-func network(host string) (netip.Prefix, bool) {
+// parseNetwork reads an address, which may be followed by a prefix length or an IPv4 mask.
+func parseNetwork(host string) (netip.Prefix, bool) {
 	if prefix, err := netip.ParsePrefix(host); err == nil {
 		return prefix, true
 	}
-	address, mask, masked := strings.Cut(host, "/")
+	address, mask, hasMask := strings.Cut(host, "/")
 	addr, err := netip.ParseAddr(address)
-	bits := addr.BitLen()
-	size := addr.BitLen()
-	if masked {
-		bits, size = net.IPMask(net.ParseIP(mask).To4()).Size()
+	if err != nil {
+		return netip.Prefix{}, false
 	}
-	return netip.PrefixFrom(addr, bits), err == nil && size == addr.BitLen()
+	if !hasMask {
+		return netip.PrefixFrom(addr, addr.BitLen()), true
+	}
+
+	// The size is 0 for a mask that is not ones followed by zeros.
+	ones, size := net.IPMask(net.ParseIP(mask).To4()).Size()
+	return netip.PrefixFrom(addr, ones), size == addr.BitLen()
 }
 
 // Admits reports whether the account's host matches an address.
@@ -54,23 +66,29 @@ func (a *Account) Admits(from netip.Addr) bool {
 	return closeness(a.Host, from.Unmap().WithZone("")) > 0
 }
 
-var toGlob = strings.NewReplacer("%", "*", "_", "?")
+var likeToGlob = strings.NewReplacer("%", "*", "_", "?")
 
-// closeness is above 0 if a host admits an address, and higher the narrower it is:
-// addresses come first, then localhost, networks and patterns.
+// closeness is above 0 if a host admits an address, and higher the narrower the host is.
+// Single addresses come first, then localhost, networks and patterns.
 func closeness(host string, addr netip.Addr) int {
-	const networks, localhost, addresses = 100, 300, 400
-	prefix, isNetwork := network(host)
+	const (
+		patternRank   = 1   // plus its length without the % signs
+		networkRank   = 100 // plus its prefix length
+		localhostRank = 300
+		addressRank   = 400
+	)
+	prefix, isNetwork := parseNetwork(host)
+	inNetwork := isNetwork && prefix.Contains(addr)
 	switch {
 	case host == "localhost" && addr.IsLoopback():
-		return localhost
-	case isNetwork && prefix.Contains(addr) && prefix.IsSingleIP():
-		return addresses
-	case isNetwork && prefix.Contains(addr):
-		return networks + prefix.Bits()
+		return localhostRank
+	case inNetwork && prefix.IsSingleIP():
+		return addressRank
+	case inNetwork:
+		return networkRank + prefix.Bits()
 	}
-	if matches, _ := path.Match(toGlob.Replace(host), addr.String()); matches {
-		return 1 + len(strings.ReplaceAll(host, "%", ""))
+	if matches, _ := path.Match(likeToGlob.Replace(host), addr.String()); matches {
+		return patternRank + len(strings.ReplaceAll(host, "%", ""))
 	}
 	return 0
 }

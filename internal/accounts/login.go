@@ -12,12 +12,13 @@ import (
 type Gate struct {
 	store        *Store // nil if root is the only account
 	rootPassword string
-	hashing      chan struct{} // leaves the other cores to those who are logged in
-	verified     sync.Map      // of remembered, by account id
+	hashing      chan struct{} // admits one slow hash at a time, which leaves the other cores to statements
+	verified     sync.Map      // a verifiedPassword by account id
 }
 
-// remembered spares a password that was right the slow hash, until it changes.
-type remembered struct {
+// A verifiedPassword lets later logins with the same password skip the slow hash,
+// for as long as the account's stored hash stays the same.
+type verifiedPassword struct {
 	hash     string
 	verifier []byte
 }
@@ -31,8 +32,8 @@ func NewGate(store *Store, rootPassword string) *Gate {
 type Login struct {
 	gate    *Gate
 	account *Account
-	known   bool
-	local   bool
+	known   bool // the account exists, and is not a decoy
+	local   bool // the client is on a loopback address
 }
 
 // Begin finds the account whose host is the narrowest that admits an address.
@@ -44,13 +45,16 @@ func (g *Gate) Begin(ctx context.Context, user string, from netip.Addr) (*Login,
 		l.known = true
 		return l, nil
 	}
+
 	var all []*Account
 	if g.store != nil {
 		var err error
-		if all, err = g.store.List(ctx); err != nil {
+		all, err = g.store.List(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}
+
 	l.account = &Account{Method: decoyMethod(user, all), id: noID}
 	best := 0
 	for _, a := range all {
@@ -66,12 +70,13 @@ func (g *Gate) Begin(ctx context.Context, user string, from netip.Addr) (*Login,
 	return l, nil
 }
 
-// decoyMethod gives an unknown user the method of some account, so that the method
-// tells nothing. A stored hash keeps the choice steady, and from being guessed.
+// decoyMethod gives an unknown user the method of some account, so that the method does not
+// reveal which users exist. A stored hash keeps the choice steady, and from being guessed.
 func decoyMethod(user string, all []*Account) Method {
 	for _, a := range all {
 		if a.hasPassword() {
-			return all[binary.BigEndian.Uint64(digest(SHA2, []byte(a.hash), []byte(user)))%uint64(len(all))].Method
+			choice := binary.BigEndian.Uint64(digest(SHA2, []byte(a.hash), []byte(user)))
+			return all[choice%uint64(len(all))].Method
 		}
 	}
 	return SHA2
@@ -82,6 +87,7 @@ func (l *Login) Method() Method { return l.account.Method }
 
 func (l *Login) isRoot() bool { return l.account.Name == rootName }
 
+// admitIf returns the account if it exists and the client's credentials were right, and otherwise nil.
 func (l *Login) admitIf(right bool) *Account {
 	if right && l.known {
 		return l.account
@@ -89,7 +95,8 @@ func (l *Login) admitIf(right bool) *Account {
 	return nil
 }
 
-// verifier returns nil if there is none, as for a password that has not been seen in full.
+// verifier returns what a proof under a method is checked against. It returns nil if there
+// is none, as under SHA2 until this process has been given the password itself.
 func (l *Login) verifier(m Method) []byte {
 	switch {
 	case l.isRoot() && l.gate.rootPassword == "":
@@ -100,8 +107,11 @@ func (l *Login) verifier(m Method) []byte {
 		stored, _ := hex.DecodeString(l.account.native) // A damaged one matches no proof.
 		return stored
 	}
-	if r, ok := l.gate.verified.Load(l.account.id); ok && r.(remembered).hash == l.account.hash {
-		return r.(remembered).verifier
+
+	entry, _ := l.gate.verified.Load(l.account.id)
+	verified, ok := entry.(verifiedPassword)
+	if ok && verified.hash == l.account.hash {
+		return verified.verifier
 	}
 	return nil
 }
@@ -116,22 +126,25 @@ func (l *Login) Prove(m Method, nonce, proof []byte) *Account {
 // without a password is admitted from loopback only.
 func (l *Login) Password(ctx context.Context, password string) *Account {
 	if password == "" {
-		return l.admitIf(l.local && !l.account.hasPassword() && (!l.isRoot() || l.gate.rootPassword == ""))
+		hasPassword := l.account.hasPassword() || (l.isRoot() && l.gate.rootPassword != "")
+		return l.admitIf(l.local && !hasPassword)
 	}
 	given := verifier(SHA2, password)
 	if equal(given, l.verifier(SHA2)) {
 		return l.admitIf(true)
 	}
+
 	select {
 	case l.gate.hashing <- struct{}{}:
 		defer func() { <-l.gate.hashing }()
 	case <-ctx.Done():
 		return nil
 	}
-	// A pool opens its connections at once, and only the first need be slow.
+	// Another login may have verified the password meanwhile. A pool opens
+	// its connections at once, and only the first need be slow.
 	if !equal(given, l.verifier(SHA2)) && !matchesHash(password, l.account.hash) {
 		return nil
 	}
-	l.gate.verified.Store(l.account.id, remembered{hash: l.account.hash, verifier: given})
+	l.gate.verified.Store(l.account.id, verifiedPassword{hash: l.account.hash, verifier: given})
 	return l.admitIf(true)
 }

@@ -22,7 +22,7 @@ const (
 	Native Method = "mysql_native_password"
 )
 
-// maxPassword is what fits into one RSA block, in which a client without TLS sends it.
+// maxPassword is how many bytes fit into the one RSA block in which a client without TLS sends a password.
 const maxPassword = 200
 
 // A Credential is a method and a password, which may be empty.
@@ -31,11 +31,12 @@ type Credential struct {
 	Password string
 }
 
-// hashes returns what is stored of the password.
+// hashes returns what is stored of the password: a slow hash, and for the Native method its verifier too.
 func (c Credential) hashes() (slow, native string, err error) {
 	switch {
 	case c.Method != SHA2 && c.Method != Native:
-		return "", "", fault.Errorf(fault.ErrUnsupported, "this authentication method is not supported; use %s or %s", SHA2, Native)
+		return "", "", fault.Errorf(fault.ErrUnsupported,
+			"this authentication method is not supported; use %s or %s", SHA2, Native)
 	case len(c.Password) > maxPassword || strings.ContainsRune(c.Password, 0):
 		return "", "", fault.Errorf(fault.ErrInvalid, "a password may have up to %d bytes, and no NUL", maxPassword)
 	case c.Password == "":
@@ -47,7 +48,7 @@ func (c Credential) hashes() (slow, native string, err error) {
 	return slow, native, err
 }
 
-// scheme starts each stored hash, so that a later one can be told from it.
+// scheme starts each stored hash, so that a later way of hashing can be told from this one.
 const (
 	scheme     = "pbkdf2-sha256-600000$"
 	iterations = 600_000
@@ -58,7 +59,8 @@ func slowHash(password, salt string) (string, error) {
 	return fmt.Sprintf("%s%s$%x", scheme, salt, key), err
 }
 
-// matchesHash takes as long if there is no hash.
+// matchesHash checks a password against a stored hash. It takes just as long if there
+// is no hash, so that the time does not reveal which users exist.
 func matchesHash(password, stored string) bool {
 	salt, _, found := strings.Cut(strings.TrimPrefix(stored, scheme), "$")
 	if !found {
@@ -68,8 +70,10 @@ func matchesHash(password, stored string) bool {
 	return err == nil && equal([]byte(computed), []byte(stored))
 }
 
+// equal compares two secrets in constant time.
 func equal(a, b []byte) bool { return subtle.ConstantTimeCompare(a, b) == 1 }
 
+// digest hashes parts with the hash function of a method.
 func digest(m Method, parts ...[]byte) []byte {
 	h := sha256.New()
 	if m == Native {
@@ -82,7 +86,9 @@ func digest(m Method, parts ...[]byte) []byte {
 }
 
 // verifier is what a server needs to check a client's proof.
-func verifier(m Method, password string) []byte { return digest(m, digest(m, []byte(password))) }
+func verifier(m Method, password string) []byte {
+	return digest(m, digest(m, []byte(password)))
+}
 
 // proves checks a proof, which under both methods is the password's digest, masked
 // with a digest of the verifier and the server's nonce.

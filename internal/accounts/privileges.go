@@ -1,8 +1,12 @@
 package accounts
 
-import "strings"
+import (
+	"strings"
 
-// Privileges is a set of them.
+	"github.com/sinter/sinter/internal/sqltext"
+)
+
+// Privileges is a set of privileges, with one bit for each.
 type Privileges uint
 
 // The privileges.
@@ -14,9 +18,10 @@ const (
 	Create
 	Drop
 	Alter
-	// Admin comes with ALL on *.*, and goes with any part of it.
+	// Admin is given by GRANT ALL ON *.*, and is lost when any privilege on *.* is revoked.
 	Admin
 
+	// All is every privilege but Admin.
 	All = Admin - 1
 )
 
@@ -33,7 +38,8 @@ func ParsePrivilege(name string) Privileges {
 	return 0
 }
 
-func (p Privileges) names() (names []string) {
+func (p Privileges) names() []string {
+	var names []string
 	for i, name := range privilegeNames {
 		if p&(1<<i) != 0 {
 			names = append(names, name)
@@ -42,24 +48,34 @@ func (p Privileges) names() (names []string) {
 	return names
 }
 
+// String lists the privileges as GRANT does.
 func (p Privileges) String() string { return strings.Join(p.names(), ", ") }
 
 // An Object is a table, a database if Table is empty, or the catalog if both are.
 // Names are literal and case-sensitive, as in the catalog.
 type Object struct{ Namespace, Table string }
 
+// covers reports whether inner is o, or lies inside it.
 func (o Object) covers(inner Object) bool {
-	return o.Namespace == "" || o.Namespace == inner.Namespace && (o.Table == "" || o.Table == inner.Table)
+	switch {
+	case o.Namespace == "":
+		return true
+	case o.Table == "":
+		return o.Namespace == inner.Namespace
+	default:
+		return o == inner
+	}
 }
 
+// String names the object as GRANT does.
 func (o Object) String() string {
 	switch {
 	case o.Namespace == "":
 		return "*.*"
 	case o.Table == "":
-		return quote(o.Namespace) + ".*"
+		return sqltext.QuoteName(o.Namespace) + ".*"
 	default:
-		return quote(o.Namespace) + "." + quote(o.Table)
+		return sqltext.QuoteName(o.Namespace, o.Table)
 	}
 }
 

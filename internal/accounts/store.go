@@ -1,7 +1,6 @@
 package accounts
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -39,45 +38,65 @@ func (s *Store) FindID(ctx context.Context, id int64) (*Account, error) {
 	return s.readOne(ctx, fault.Errorf(ErrNotFound, "the account was dropped"), "id = $1", id)
 }
 
-// Refresh returns an account as it is now. It does not find a namesake of one that was dropped.
+// Refresh returns an account as it is now. If it was dropped, a later account of the same name is not found.
 func (s *Store) Refresh(ctx context.Context, a *Account) (*Account, error) {
 	return s.FindID(ctx, a.id)
 }
 
+// readOne returns the account that meets a condition, or the error missing.
 func (s *Store) readOne(ctx context.Context, missing error, where string, args ...any) (*Account, error) {
 	found, err := s.read(ctx, where, args...)
-	if err != nil || len(found) == 0 {
-		return nil, cmp.Or(err, missing)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 {
+		return nil, missing
 	}
 	return found[0], nil
 }
 
-func (s *Store) read(ctx context.Context, where string, args ...any) (all []*Account, _ error) {
+// read returns the accounts that meet a condition, with their grants.
+func (s *Store) read(ctx context.Context, where string, args ...any) ([]*Account, error) {
+	// There is a row for each privilege of an account, or one without a privilege if it has none.
 	type row struct {
 		Account
 		on        Object
 		privilege string
 	}
-	rows, err := state.Select(ctx, s.db, func(r *row) []any {
+	fields := func(r *row) []any {
 		return []any{&r.id, &r.User, &r.Host, &r.Method, &r.hash, &r.native, &r.on.Namespace, &r.on.Table, &r.privilege}
-	}, `SELECT id, user_name, host, method, hash, native, COALESCE(namespace, ''), COALESCE(table_name, ''), COALESCE(privilege, '')
-		FROM sinter_accounts LEFT JOIN sinter_grants ON account = id WHERE `+where+` ORDER BY id, namespace, table_name`, args...)
+	}
+	rows, err := state.Select(ctx, s.db, fields, `
+		SELECT id, user_name, host, method, hash, native,
+			COALESCE(namespace, ''), COALESCE(table_name, ''), COALESCE(privilege, '')
+		FROM sinter_accounts LEFT JOIN sinter_grants ON account = id
+		WHERE `+where+` ORDER BY id, namespace, table_name`, args...)
 	if err != nil {
 		return nil, fmt.Errorf("read the accounts: %w", err)
 	}
+
+	var all []*Account
+	var current *Account
 	for _, r := range rows {
-		if len(all) == 0 || all[len(all)-1].id != r.id {
-			all = append(all, &r.Account)
+		if current == nil || current.id != r.id {
+			current = &r.Account
+			all = append(all, current)
 		}
-		a := all[len(all)-1]
-		p := ParsePrivilege(r.privilege)
-		if last := len(a.Grants) - 1; last >= 0 && a.Grants[last].On == r.on {
-			a.Grants[last].Privileges |= p
-		} else if p != 0 {
-			a.Grants = append(a.Grants, Grant{Privileges: p, On: r.on})
-		}
+		current.addPrivilege(ParsePrivilege(r.privilege), r.on)
 	}
 	return all, nil
+}
+
+// addPrivilege adds to the account's grants. The calls must come in order of object.
+func (a *Account) addPrivilege(p Privileges, on Object) {
+	if p == 0 {
+		return
+	}
+	if last := len(a.Grants) - 1; last >= 0 && a.Grants[last].On == on {
+		a.Grants[last].Privileges |= p
+		return
+	}
+	a.Grants = append(a.Grants, Grant{Privileges: p, On: on})
 }
 
 // A Keeper holds a Store for the struct that embeds it. It has no exported method, so
