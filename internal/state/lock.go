@@ -7,30 +7,41 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sinter/sinter/internal/retry"
 )
 
 // lock keeps other processes from migrating, which takes several transactions.
-// A process that dies lets go of it.
-func (db *DB) lock(ctx context.Context) (unlock func() error, _ error) {
+// The lock is released if its process dies.
+func (db *DB) lock(ctx context.Context) (unlock func() error, err error) {
 	if db.postgres {
 		return db.lockSession(ctx)
 	}
+	return db.lockDirectory(ctx)
+}
+
+// lockDirectory locks SQLite's directory. It polls, because a blocking flock cannot be cancelled.
+func (db *DB) lockDirectory(ctx context.Context) (unlock func() error, err error) {
 	dir, err := os.Open(db.dir)
 	if err != nil {
 		return nil, err
 	}
-	for ctx.Err() == nil {
-		if err = unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil {
+	for {
+		err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+		if err == nil {
 			return dir.Close, nil
-		} else if !errors.Is(err, unix.EWOULDBLOCK) {
+		}
+		if !errors.Is(err, unix.EWOULDBLOCK) {
 			return nil, errors.Join(err, dir.Close())
 		}
-		time.Sleep(10 * time.Millisecond)
+		if err := retry.Sleep(ctx, 10*time.Millisecond); err != nil {
+			return nil, errors.Join(err, dir.Close())
+		}
 	}
-	return nil, errors.Join(ctx.Err(), dir.Close())
 }
 
-func (db *DB) lockSession(ctx context.Context) (unlock func() error, _ error) {
+// lockSession takes one of PostgreSQL's advisory locks, which belongs to one connection.
+func (db *DB) lockSession(ctx context.Context) (unlock func() error, err error) {
 	const key = 0x53696e746572 // "Sinter"
 	conn, err := db.Conn(ctx)
 	if err != nil {

@@ -19,34 +19,49 @@ const version = 4
 //go:embed schema
 var schema embed.FS
 
+// migrate brings the database to the current format. It takes no lock if it is there already.
 func (db *DB) migrate(ctx context.Context) error {
-	if have, err := db.version(ctx); err != nil || have == version {
+	have, err := db.version(ctx)
+	if err != nil || have == version {
 		return err
 	}
+
 	unlock, err := db.lock(ctx)
 	if err != nil {
 		return err
 	}
-	return errors.Join(db.upgrade(ctx), unlock())
+	err = db.upgrade(ctx)
+	return errors.Join(err, unlock())
 }
 
-// version returns the database's format, which is 0 for an empty one.
-func (db *DB) version(ctx context.Context) (have int, err error) {
+// version returns the database's format, which is 0 for an empty one. It refuses a newer one than this program's.
+func (db *DB) version(ctx context.Context) (int, error) {
 	exists := `SELECT COUNT(*) > 0 FROM sqlite_schema WHERE name = 'sinter_format'`
 	if db.postgres {
 		exists = `SELECT to_regclass('sinter_format') IS NOT NULL`
 	}
 	var found bool
-	if err := db.QueryRowContext(ctx, exists).Scan(&found); err != nil || !found {
+	if err := db.QueryRowContext(ctx, exists).Scan(&found); err != nil {
 		return 0, err
 	}
-	if err = db.QueryRowContext(ctx, `SELECT MAX(version) FROM sinter_format`).Scan(&have); err == nil && have > version {
-		err = fault.Errorf(fault.ErrUnsupported, "it has format version %d, but this Sinter knows only up to %d; upgrade Sinter", have, version)
+	if !found {
+		return 0, nil
 	}
-	return have, err
+
+	var have int
+	if err := db.QueryRowContext(ctx, `SELECT MAX(version) FROM sinter_format`).Scan(&have); err != nil {
+		return 0, err
+	}
+	if have > version {
+		return have, fault.Errorf(fault.ErrUnsupported,
+			"it has format version %d, but this Sinter knows only up to %d; upgrade Sinter", have, version)
+	}
+	return have, nil
 }
 
+// upgrade applies each missing version in a transaction of its own. The caller holds the lock.
 func (db *DB) upgrade(ctx context.Context) error {
+	// Another process may have migrated while this one waited for the lock.
 	have, err := db.version(ctx)
 	if err != nil || have == version {
 		return err
@@ -56,16 +71,19 @@ func (db *DB) upgrade(ctx context.Context) error {
 			return err
 		}
 	}
+
 	for next := have + 1; next <= version; next++ {
-		if err := db.Update(ctx, func(tx *sql.Tx) error { return db.apply(ctx, tx, next) }); err != nil {
+		err := db.Update(ctx, func(tx *sql.Tx) error { return db.apply(ctx, tx, next) })
+		if err != nil {
 			return fmt.Errorf("migrate to format version %d: %w", next, err)
 		}
 	}
 	return nil
 }
 
+// apply takes the database from the version before next to next.
 func (db *DB) apply(ctx context.Context, tx *sql.Tx, next int) error {
-	// SERIAL_KEY is a primary key that counts up, and never repeats.
+	// In the schema's files, SERIAL_KEY stands for a primary key that counts up and never repeats.
 	serial := "INTEGER PRIMARY KEY AUTOINCREMENT"
 	if db.postgres {
 		serial = "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY"
@@ -83,6 +101,7 @@ func (db *DB) apply(ctx context.Context, tx *sql.Tx, next int) error {
 			return fmt.Errorf("%s: %w", file, err)
 		}
 	}
+
 	if next == 4 {
 		if err := db.migrateToVersion4(ctx, tx); err != nil {
 			return err

@@ -32,23 +32,29 @@ type DB struct {
 }
 
 // Open opens or creates the state in a directory, or at a postgres:// URI.
-func Open(ctx context.Context, location string) (db *DB, err error) {
-	switch scheme, _, isURI := strings.Cut(location, "://"); {
-	case isURI && (scheme == "postgres" || scheme == "postgresql"):
-		db, err = openPostgres(location)
-	case !isURI && !strings.HasPrefix(location, "postgres:") && !strings.HasPrefix(location, "sqlite:"):
-		db, err = openSQLite(location)
-	default:
-		// The URI is left out, since it may hold a password.
-		err = fault.Errorf(fault.ErrUnsupported, "this kind of database is not supported; give a directory or a postgres:// URI")
-	}
+func Open(ctx context.Context, location string) (*DB, error) {
+	db, err := connect(location)
 	if err != nil {
 		return nil, fmt.Errorf("open the state: %w", err)
 	}
 	if err := db.migrate(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("open the state in %s: %w", db, err), db.Close())
+		err = fmt.Errorf("open the state in %s: %w", db, err)
+		return nil, errors.Join(err, db.Close())
 	}
 	return db, nil
+}
+
+func connect(location string) (*DB, error) {
+	scheme, _, isURI := strings.Cut(location, "://")
+	if isURI && (scheme == "postgres" || scheme == "postgresql") {
+		return openPostgres(location)
+	}
+	if isURI || strings.HasPrefix(location, "postgres:") || strings.HasPrefix(location, "sqlite:") {
+		// The message leaves the URI out, since it may hold a password.
+		return nil, fault.Errorf(fault.ErrUnsupported,
+			"this kind of database is not supported; give a directory or a postgres:// URI")
+	}
+	return openSQLite(location)
 }
 
 func openSQLite(dir string) (*DB, error) {
@@ -56,24 +62,14 @@ func openSQLite(dir string) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Only the state is private. Its parent may be a warehouse that others write.
-	if err := os.MkdirAll(filepath.Dir(filepath.Clean(dir)), 0o777); err != nil {
+	if err := createPrivate(dir, file); err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	// SQLite would let all read the file, and gives its journals the same mode.
-	created, err := os.OpenFile(file, os.O_CREATE|os.O_EXCL, 0o600)
-	if err == nil {
-		err = created.Close()
-	}
-	if err != nil && !errors.Is(err, os.ErrExist) {
-		return nil, err
-	}
-	// A transaction takes the write lock at its start, where it can wait for it.
+
+	// A transaction takes the write lock at its start, because only there can SQLite wait for it.
 	const options = "_txlock=immediate&_pragma=busy_timeout(30000)&_pragma=synchronous(FULL)"
-	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: file, RawQuery: options}).String())
+	uri := url.URL{Scheme: "file", Path: file, RawQuery: options}
+	db, err := sql.Open("sqlite", uri.String())
 	if err != nil {
 		return nil, err
 	}
@@ -81,12 +77,35 @@ func openSQLite(dir string) (*DB, error) {
 	return &DB{DB: db, dir: dir}, nil
 }
 
+// createPrivate creates the state's directory and its file, if they are missing, for their owner alone.
+func createPrivate(dir, file string) error {
+	// The parent is not private, since it may be a warehouse that others write.
+	if err := os.MkdirAll(filepath.Dir(filepath.Clean(dir)), 0o777); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+
+	// SQLite would create the file for all to read. It gives its journals the file's mode.
+	created, err := os.OpenFile(file, os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, os.ErrExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return created.Close()
+}
+
 func openPostgres(uri string) (*DB, error) {
 	cfg, err := pgx.ParseConfig(uri)
 	if err != nil {
 		// pgx quotes the URI, and cannot always find the password in a malformed one.
-		return nil, fault.Errorf(fault.ErrInvalid, "the URI is malformed; write postgres://USER:PASSWORD@HOST:PORT/DATABASE, with special characters percent-encoded")
+		return nil, fault.Errorf(fault.ErrInvalid, "the URI is malformed; "+
+			"write postgres://USER:PASSWORD@HOST:PORT/DATABASE, with special characters percent-encoded")
 	}
+
 	const connections = 8
 	db := stdlib.OpenDB(*cfg)
 	db.SetMaxOpenConns(connections)
@@ -102,7 +121,7 @@ func (db *DB) String() string {
 	return filepath.Join(db.dir, "state.db")
 }
 
-// Clock is SQL for the database's time, which all hosts agree on.
+// Clock returns an SQL expression for the database's time, which all hosts agree on.
 func (db *DB) Clock() string {
 	if db.postgres {
 		return "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)"

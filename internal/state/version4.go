@@ -9,7 +9,7 @@ import (
 	"github.com/sinter/sinter/internal/sqltext"
 )
 
-// migrateToVersion4 does the part of that step which SQL for both databases cannot.
+// migrateToVersion4 does the part of that migration which cannot be written in SQL for both databases.
 func (db *DB) migrateToVersion4(ctx context.Context, tx *sql.Tx) error {
 	// Earlier formats had the tables of River, a job queue. In PostgreSQL they stay,
 	// because another program may use River in the same schema.
@@ -35,7 +35,8 @@ func (db *DB) migrateToVersion4(ctx context.Context, tx *sql.Tx) error {
 		if err != nil {
 			return fmt.Errorf("the request of job %d: %w", j.id, err)
 		}
-		if _, err := tx.ExecContext(ctx, `UPDATE sinter_jobs SET request = $1 WHERE id = $2`, request, j.id); err != nil {
+		_, err = tx.ExecContext(ctx, `UPDATE sinter_jobs SET request = $1 WHERE id = $2`, request, j.id)
+		if err != nil {
 			return err
 		}
 	}
