@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// Ahead lends n bytes for reading ahead of need, or returns nil. It never waits.
-// The bytes come out of the cache's, of which it leaves half.
+// Ahead lends n bytes for reading a file before it is needed, or returns nil. It never waits.
+// The bytes are taken from the cache, which always keeps half of its own.
 func (b *Budget) Ahead(n int64) (release func()) {
 	c := &b.cache
 	c.mu.Lock()
@@ -22,55 +22,74 @@ func (b *Budget) Ahead(n int64) (release func()) {
 	return func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.lent = c.lent - n
-		c.size = c.size - n
+		c.lent -= n
+		c.size -= n
 	}
 }
 
-// Tasks that have stepped aside read asideBytes between them, and each counts for leastAside or more.
-const asideBytes, leastAside = 8 << 20, 128 << 10
+const (
+	// asideBytes is how much the tasks that have stepped aside may transfer between them.
+	asideBytes = 8 << 20
+	// minAsideBytes is the least that such a task counts for, which limits their number.
+	minAsideBytes = 128 << 10
+)
 
-// A Crew lets Workers tasks run at once, and more while some only wait on a network.
-type Crew struct{ turns, aside *semaphore.Weighted }
+// A Crew limits how many tasks run at once. It has as many turns as [Workers] says. A
+// task that only waits on a network can give its turn up, and go on beside the others.
+type Crew struct {
+	turns *semaphore.Weighted
+	aside *semaphore.Weighted // in bytes
+}
 
 // NewCrew returns a crew with no task.
 func NewCrew(ctx context.Context) *Crew {
-	return &Crew{turns: semaphore.NewWeighted(int64(Workers(ctx))), aside: semaphore.NewWeighted(asideBytes)}
+	return &Crew{
+		turns: semaphore.NewWeighted(int64(Workers(ctx))),
+		aside: semaphore.NewWeighted(asideBytes),
+	}
 }
 
 type taskKey struct{}
 
 type task struct {
-	crew  *Crew
-	aside atomic.Int64 // the bytes that it holds in place of a turn
+	crew *Crew
+	// aside is 0 while the task holds a turn, the bytes that it holds
+	// once it has stepped aside, and -1 after it has left.
+	aside atomic.Int64
 }
 
-// Join waits for a turn. It returns the context of a task, which must leave when it ends.
-func (c *Crew) Join(ctx context.Context) (_ context.Context, leave func(), _ error) {
+// Join waits for a turn. It returns the context of a task, which must call leave when it ends.
+func (c *Crew) Join(ctx context.Context) (taskCtx context.Context, leave func(), err error) {
 	if err := c.turns.Acquire(ctx, 1); err != nil {
 		return nil, nil, err
 	}
 	t := &task{crew: c}
-	return context.WithValue(ctx, taskKey{}, t), func() {
-		if n := t.aside.Swap(-1); n > 0 {
-			c.aside.Release(n)
-		} else {
-			c.turns.Release(1)
-		}
-	}, nil
+	return context.WithValue(ctx, taskKey{}, t), t.leave, nil
 }
 
-// StepAside gives the turn of the task in ctx, if any, to the next. It is for a task whose
-// whole work is to move about so many bytes across a network, and does nothing if they are too many.
+func (t *task) leave() {
+	if n := t.aside.Swap(-1); n > 0 {
+		t.crew.aside.Release(n)
+	} else {
+		t.crew.turns.Release(1)
+	}
+}
+
+// StepAside gives the turn of the task in ctx, if any, to the next. It is for a task whose whole
+// work is to move about so many bytes across a network, and does nothing if they are too many.
 func StepAside(ctx context.Context, bytes int64) {
 	t, ok := ctx.Value(taskKey{}).(*task)
-	bytes = max(bytes, leastAside)
-	if !ok || !t.crew.aside.TryAcquire(bytes) {
+	if !ok {
 		return
 	}
+	bytes = max(bytes, minAsideBytes)
+	if !t.crew.aside.TryAcquire(bytes) {
+		return
+	}
+
 	if t.aside.CompareAndSwap(0, bytes) {
 		t.crew.turns.Release(1)
 	} else {
-		t.crew.aside.Release(bytes)
+		t.crew.aside.Release(bytes) // The task has stepped aside already, or has left.
 	}
 }

@@ -1,4 +1,8 @@
 // Package budget shares a process's memory and cores among its running jobs.
+//
+// A process has one [Budget]. A job reserves memory from it before it starts, and takes
+// one of its threads for each stretch of computing. Beside that, a [Crew] limits the
+// goroutines of one task that mostly waits, and a [Pace] limits a job's bytes per second.
 package budget
 
 import (
@@ -15,15 +19,20 @@ import (
 type Budget struct {
 	bytes   int64
 	threads int
-	memory  *semaphore.Weighted
-	spare   *semaphore.Weighted
-	cpu     *semaphore.Weighted
+	memory  *semaphore.Weighted // in bytes, for Reserve
+	spare   *semaphore.Weighted // held by the one caller of Borrow
+	cpu     *semaphore.Weighted // in threads, for Compute
 	cache   cache
 }
 
 // New returns a budget of the given bytes of memory and busy threads.
 func New(bytes int64, threads int) *Budget {
-	b := &Budget{bytes: bytes, threads: threads, spare: semaphore.NewWeighted(1), cpu: semaphore.NewWeighted(int64(threads))}
+	b := &Budget{
+		bytes:   bytes,
+		threads: threads,
+		spare:   semaphore.NewWeighted(1),
+		cpu:     semaphore.NewWeighted(int64(threads)),
+	}
 	b.memory = semaphore.NewWeighted(b.Reservable())
 	b.cache.limit = b.Spare()
 	b.cache.entries = map[any]*cacheEntry{}
@@ -53,7 +62,8 @@ func (b *Budget) Reserve(ctx context.Context, n int64) (release func(), err erro
 	return func() { b.memory.Release(n) }, nil
 }
 
-// ReserveUpTo is Reserve for least bytes, and then adds about what is free, up to most.
+// ReserveUpTo waits until least bytes are free, as Reserve does. It then adds about
+// as much as is free without waiting, up to most in all.
 func (b *Budget) ReserveUpTo(ctx context.Context, least, most int64) (granted int64, release func(), err error) {
 	granted = min(least, b.Reservable())
 	most = min(most, b.Reservable())
@@ -70,11 +80,16 @@ func (b *Budget) ReserveUpTo(ctx context.Context, least, most int64) (granted in
 
 // Borrow runs f once the spare bytes are free. Unlike Reserve, it may be called
 // inside Compute. f must not wait on the budget.
-func (b *Budget) Borrow(ctx context.Context, f func() error) error { return hold(ctx, b.spare, f) }
+func (b *Budget) Borrow(ctx context.Context, f func() error) error {
+	return hold(ctx, b.spare, f)
+}
 
 // Compute runs f once a thread is free. f must not Reserve or Compute.
-func (b *Budget) Compute(ctx context.Context, f func() error) error { return hold(ctx, b.cpu, f) }
+func (b *Budget) Compute(ctx context.Context, f func() error) error {
+	return hold(ctx, b.cpu, f)
+}
 
+// hold runs f while it holds one unit of s.
 func hold(ctx context.Context, s *semaphore.Weighted, f func() error) error {
 	if err := s.Acquire(ctx, 1); err != nil {
 		return err

@@ -12,13 +12,13 @@ type cache struct {
 	mu      sync.Mutex
 	limit   int64
 	size    int64
-	lent    int64 // of size, by Ahead
+	lent    int64 // the part of size that Ahead has lent
 	entries map[any]*cacheEntry
-	order   []any
+	order   []any // the keys, oldest first
 }
 
 type cacheEntry struct {
-	mu    sync.Mutex
+	mu    sync.Mutex // held while the value is computed, so that only one caller does that
 	value any
 	size  int64 // guarded by the cache's mutex
 }
@@ -32,33 +32,42 @@ func Cached[T any](b *Budget, key any, compute func() (v T, size int64, err erro
 	if e.value != nil {
 		return e.value.(T), nil
 	}
-	v, size, err := func() (_ T, _ int64, err error) {
-		defer fault.Recover(&err)
-		return compute()
-	}()
-	if err == nil {
-		e.value = v
-		b.cache.resize(key, e, size)
+
+	v, size, err := computeSafely(compute)
+	if err != nil {
+		return v, err
 	}
-	return v, err
+	e.value = v
+	b.cache.grow(key, e, size)
+	return v, nil
+}
+
+// computeSafely calls compute, and turns a panic into an error.
+func computeSafely[T any](compute func() (T, int64, error)) (v T, size int64, err error) {
+	defer fault.Recover(&err)
+	return compute()
 }
 
 // entryBytes is about what an entry takes besides its value.
 const entryBytes = 256
 
+// entry returns the entry for key, and adds an empty one if there is none.
 func (c *cache) entry(key any) *cacheEntry {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e := c.entries[key]
 	if e == nil {
 		e = &cacheEntry{size: entryBytes}
-		c.entries[key], c.order, c.size = e, append(c.order, key), c.size+e.size
+		c.entries[key] = e
+		c.order = append(c.order, key)
+		c.size += e.size
 		c.trim(key)
 	}
 	return e
 }
 
-func (c *cache) resize(key any, e *cacheEntry, size int64) {
+// grow adds the size of a computed value to its entry, unless that was dropped meanwhile.
+func (c *cache) grow(key any, e *cacheEntry, size int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.entries[key] == e {
@@ -68,6 +77,7 @@ func (c *cache) resize(key any, e *cacheEntry, size int64) {
 	}
 }
 
+// trim drops the oldest entries, other than keep, until the rest fit the limit.
 func (c *cache) trim(keep any) {
 	for c.size > c.limit && len(c.order) > 1 {
 		oldest := c.order[0]

@@ -1,5 +1,7 @@
 // Package fault classifies errors without changing their text, so that one
 // message can go to a person and one code to their client.
+//
+// [Errorf] makes an error of a kind, such as [ErrInvalid], and errors.Is tests for it.
 package fault
 
 import (
@@ -27,12 +29,15 @@ var (
 )
 
 var kinds = []error{
-	ErrInvalid, ErrUnsupported, ErrRefused, ErrNoNamespace, ErrNoTable, ErrNoColumn, ErrNoProcedure, ErrNamespaceExists,
-	ErrTableExists, ErrNotEmpty, ErrDamaged, ErrConflict, ErrUnknownOutcome, ErrAborted,
+	ErrInvalid, ErrUnsupported, ErrRefused,
+	ErrNoNamespace, ErrNoTable, ErrNoColumn, ErrNoProcedure,
+	ErrNamespaceExists, ErrTableExists, ErrNotEmpty,
+	ErrDamaged, ErrConflict, ErrUnknownOutcome, ErrAborted,
 }
 
-// Kinds names the kinds of an error, for Restore in another process.
-func Kinds(err error) (names []string) {
+// Kinds names the kinds of an error, for [Restore] in another process.
+func Kinds(err error) []string {
+	var names []string
 	for _, kind := range kinds {
 		if errors.Is(err, kind) {
 			names = append(names, kind.Error())
@@ -56,7 +61,11 @@ func Errorf(kind error, format string, args ...any) error {
 	return &classified{kind: kind, err: fmt.Errorf(format, args...)}
 }
 
-type classified struct{ kind, err error }
+// A classified error has the text of err, and matches both err and kind.
+type classified struct {
+	kind error
+	err  error
+}
 
 func (e *classified) Error() string   { return e.err.Error() }
 func (e *classified) Unwrap() []error { return []error{e.kind, e.err} }
@@ -68,8 +77,10 @@ type OtherTable struct {
 	Namespace, Table string
 }
 
-// About makes an OtherTable of err.
-func About(namespace, table string, err error) error { return &OtherTable{err, namespace, table} }
+// About marks err as one whose text tells of the given table. See [OtherTable].
+func About(namespace, table string, err error) error {
+	return &OtherTable{error: err, Namespace: namespace, Table: table}
+}
 
 func (e *OtherTable) Unwrap() error { return e.error }
 
@@ -79,7 +90,8 @@ func ForAnyReader(err error) error {
 	if _, ok := errors.AsType[*OtherTable](err); !ok {
 		return err
 	}
-	return Errorf(ErrRefused, "another table may use the same files, so the job stopped; an administrator who calls the procedure is told which")
+	return Errorf(ErrRefused, "another table may use the same files, so the job stopped; "+
+		"an administrator who calls the procedure is told which")
 }
 
 // Recover, deferred, turns a panic into an error. Every goroutine that decodes

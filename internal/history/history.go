@@ -1,4 +1,7 @@
 // Package history walks the ancestry of a table's snapshots.
+//
+// A snapshot is one version of a table's rows. Each names the snapshot that it was made
+// from as its parent, and has a summary: keys and values that its writer left.
 package history
 
 import (
@@ -7,27 +10,31 @@ import (
 	"github.com/apache/iceberg-go/table"
 )
 
-// The summary keys of write-audit-publish: that of a staged snapshot, and that of the commit that publishes it.
+// In write-audit-publish (WAP), a writer stages a snapshot on no branch, and publishes
+// it later if it passes an audit. These summary keys hold the id that ties the two together.
 const (
-	WAPKey          = "wap.id"
-	PublishedWAPKey = "published-wap-id"
+	WAPKey          = "wap.id"           // in the staged snapshot
+	PublishedWAPKey = "published-wap-id" // in the snapshot that publishes it
 )
 
-// Ancestors yields a snapshot and then its parents, as far as they are retained.
-func Ancestors(m table.Metadata, s *table.Snapshot) iter.Seq[*table.Snapshot] {
+// Ancestors yields a snapshot and then its parents, as far as they have not expired.
+// It yields nothing for a nil snapshot.
+func Ancestors(m table.Metadata, start *table.Snapshot) iter.Seq[*table.Snapshot] {
 	return func(yield func(*table.Snapshot) bool) {
 		// Damaged metadata could have a cycle.
 		seen := map[int64]bool{}
-		for s := s; s != nil && !seen[s.SnapshotID]; s = m.SnapshotByID(*s.ParentSnapshotID) {
+		s := start
+		for s != nil && !seen[s.SnapshotID] {
 			seen[s.SnapshotID] = true
 			if !yield(s) || s.ParentSnapshotID == nil {
 				return
 			}
+			s = m.SnapshotByID(*s.ParentSnapshotID)
 		}
 	}
 }
 
-// IsAncestor reports whether id is a snapshot or one of its ancestors.
+// IsAncestor reports whether id is that of the snapshot of, or of one of its ancestors.
 func IsAncestor(m table.Metadata, id int64, of *table.Snapshot) bool {
 	for s := range Ancestors(m, of) {
 		if s.SnapshotID == id {

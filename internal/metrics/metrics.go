@@ -17,28 +17,38 @@ func newRegistry() *prometheus.Registry {
 	return r
 }
 
-// The metrics. docs/operations.md lists them.
+// The metrics of jobs.
 var (
 	Jobs       = counters("sinter_jobs_total", "Jobs and checks that ended in this process.", "kind", "state")
 	JobSeconds = promauto.With(Registry).NewHistogramVec(prometheus.HistogramOpts{
-		Name: "sinter_job_duration_seconds", Help: "How long they took.",
+		Name:    "sinter_job_duration_seconds",
+		Help:    "How long they took.",
 		Buckets: []float64{0.1, 0.5, 2, 10, 30, 120, 600, 1800, 7200},
 	}, []string{"kind"})
 	JobFiles = counters("sinter_job_files_total", "Files that jobs removed from tables, and wrote.", "kind", "change")
 	JobBytes = counters("sinter_job_bytes_total", "The size of those files.", "kind", "change")
+)
 
+// The metrics of races with other writers.
+var (
 	conflicts = counters("sinter_conflicts_total", "Races that were lost to another writer.", "outcome")
-	// Retries counts commits that were worked out again, Rejections those that were
-	// given up, and DroppedGroups the groups of files that a rewrite left out.
-	Retries       = conflicts.WithLabelValues("retried")
-	Rejections    = conflicts.WithLabelValues("rejected")
+	// Retries counts the commits that were worked out again.
+	Retries = conflicts.WithLabelValues("retried")
+	// Rejections counts the commits that were given up.
+	Rejections = conflicts.WithLabelValues("rejected")
+	// DroppedGroups counts the groups of files that a rewrite left out of its commit.
 	DroppedGroups = conflicts.WithLabelValues("group_dropped")
+)
 
+// The metrics of clients.
+var (
 	Connections = promauto.With(Registry).NewGauge(prometheus.GaugeOpts{
-		Name: "sinter_connections", Help: "MySQL clients that are logged in.",
+		Name: "sinter_connections",
+		Help: "MySQL clients that are logged in.",
 	})
 	FailedLogins = promauto.With(Registry).NewCounter(prometheus.CounterOpts{
-		Name: "sinter_failed_logins_total", Help: "Logins that failed, of MySQL clients and at the console.",
+		Name: "sinter_failed_logins_total",
+		Help: "Logins that failed, of MySQL clients and at the console.",
 	})
 )
 

@@ -1,4 +1,5 @@
-// Package nested finds a field inside the structs of a schema.
+// Package nested finds a field inside the structs of an Iceberg schema. Iceberg knows
+// a field by an id that is unique in the whole schema, however deeply the field is nested.
 package nested
 
 import "github.com/apache/iceberg-go"

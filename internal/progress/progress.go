@@ -1,5 +1,5 @@
 // Package progress lets the steps of a job say how far they have come. As with
-// net/http/httptrace, whoever listens travels in the job's context.
+// net/http/httptrace, the listener travels in the job's context.
 package progress
 
 import (
@@ -25,7 +25,9 @@ type Listener func(phase string, done, total int64)
 type key struct{}
 
 // With returns a context whose steps report to l, which may be nil, and to no earlier listener.
-func With(ctx context.Context, l Listener) context.Context { return context.WithValue(ctx, key{}, l) }
+func With(ctx context.Context, l Listener) context.Context {
+	return context.WithValue(ctx, key{}, l)
+}
 
 // Start reports that a step of so many items has begun. The function that it
 // returns counts one as done, and is safe for concurrent use.
@@ -34,6 +36,7 @@ func Start(ctx context.Context, phase string, items int) (advance func()) {
 	if listen == nil || items == 0 {
 		return func() {}
 	}
+
 	var (
 		mu    sync.Mutex
 		done  int64
@@ -44,6 +47,7 @@ func Start(ctx context.Context, phase string, items int) (advance func()) {
 		mu.Lock()
 		defer mu.Unlock()
 		done++
+		// The listener hears only of each whole percent.
 		if 100*done/total > 100*(done-1)/total {
 			listen(phase, done, total)
 		}

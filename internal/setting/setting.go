@@ -11,7 +11,7 @@ import (
 	"github.com/sinter/sinter/internal/fault"
 )
 
-// Int returns a whole number of at least least, or def if the key is absent.
+// Int returns a whole number that is not below least, or def if the key is absent.
 func Int(m map[string]string, key string, def, least int64) (int64, error) {
 	text, ok := m[key]
 	if !ok {

@@ -11,17 +11,20 @@ import (
 // Nearest returns " (did you mean X?)" for the choice that name is most likely
 // a slip for, or "" if none is close.
 func Nearest(name string, choices []string) string {
-	const longest = 100
-	// Up to a third of the letters may be wrong.
+	// Comparing takes time in proportion to the length, and no choice is this long.
+	const maxLength = 100
+	if len(name) > maxLength {
+		return ""
+	}
+
+	// About a third of the letters may be wrong.
 	best := ""
-	least := len(name)/3 + 2
+	bestDistance := len(name)/3 + 2
 	for _, choice := range choices {
-		if len(name) > longest {
-			break
-		}
-		if d := fuzzy.LevenshteinDistance(strings.ToLower(name), strings.ToLower(choice)); d < least {
+		distance := fuzzy.LevenshteinDistance(strings.ToLower(name), strings.ToLower(choice))
+		if distance < bestDistance {
 			best = choice
-			least = d
+			bestDistance = distance
 		}
 	}
 	if best == "" {
