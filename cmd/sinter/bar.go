@@ -16,7 +16,8 @@ import (
 	"github.com/sinter/sinter/sqlengine"
 )
 
-// A bar shows the progress of a job on a terminal, and is gone before anything else is printed.
+// A bar shows the progress of a job on a terminal. It wraps the statement's output,
+// so that it can erase itself before anything else is printed.
 type bar struct {
 	sqlengine.Output
 	terminal io.Writer
@@ -24,23 +25,30 @@ type bar struct {
 	mu       sync.Mutex
 	tracker  *progress.Tracker // nil while there is no bar
 	writer   progress.Writer
-	rendered chan struct{}
+	rendered chan struct{} // closed when the writer has stopped drawing
 }
 
 // canDraw reports whether w is a terminal that can erase a line.
 func canDraw(w io.Writer) bool {
 	f, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"
+	if !ok || os.Getenv("TERM") == "dumb" {
+		return false
+	}
+	return term.IsTerminal(int(f.Fd()))
 }
 
-func (b *bar) show(e procedures.Event) {
-	// A table's name must not move the cursor.
-	label := strings.Map(func(r rune) rune {
+// printable replaces control characters, so that a table's name cannot move the cursor.
+func printable(s string) string {
+	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return unicode.ReplacementChar
 		}
 		return r
-	}, e.Phase+" "+e.Table.String())
+	}, s)
+}
+
+func (b *bar) show(e procedures.Event) {
+	label := printable(e.Phase + " " + e.Table.String())
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.tracker == nil {
@@ -53,14 +61,17 @@ func (b *bar) show(e procedures.Event) {
 func (b *bar) start(label string) {
 	b.tracker = &progress.Tracker{Message: label, Total: 100, AutoStopDisabled: true}
 	w := progress.NewWriter()
-	rendered := make(chan struct{})
 	w.SetOutputWriter(b.terminal)
 	w.SetUpdateFrequency(100 * time.Millisecond)
 	w.SetTrackerLength(30)
-	w.Style().Options.PercentFormat, w.Style().Options.Separator = "%3.0f%%", " "
-	w.Style().Visibility = progress.StyleVisibility{Percentage: true, Tracker: true}
 	w.SetTrackerPosition(progress.PositionRight)
+	style := w.Style()
+	style.Options.PercentFormat = "%3.0f%%"
+	style.Options.Separator = " "
+	style.Visibility = progress.StyleVisibility{Percentage: true, Tracker: true}
 	w.AppendTracker(b.tracker)
+
+	rendered := make(chan struct{})
 	b.writer = w
 	b.rendered = rendered
 	go func() {
@@ -74,11 +85,13 @@ func (b *bar) erase() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for b.tracker != nil {
-		b.writer.Stop() // It is lost on a Render that has not begun.
+		// Stop has no effect on a Render that has not begun, so it is repeated.
+		b.writer.Stop()
 		select {
 		case <-b.rendered:
 			b.tracker = nil
-			_, _ = io.WriteString(b.terminal, text.CursorUp.Sprint()+text.EraseLine.Sprint()) // The job matters more.
+			// A terminal that cannot be written to is no reason to fail the job.
+			_, _ = io.WriteString(b.terminal, text.CursorUp.Sprint()+text.EraseLine.Sprint())
 		case <-time.After(time.Millisecond):
 		}
 	}

@@ -10,10 +10,12 @@ func compactorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compactor",
 		Short: "Run maintenance jobs, apart from the server",
-		Long: "Check the tables that have a policy, and run the jobs of every server and script that shares the state.\n\n" +
+		Long: "Check the tables that have a policy, " +
+			"and run the jobs of every server and script that shares the state.\n\n" +
 			"While a compactor is alive, servers leave their jobs to it, unless compaction_service is OFF.",
-		Example: "  sinter compactor --warehouse ./warehouse\n  SINTER_STATE=postgres://sinter@db.example.com/sinter sinter compactor --warehouse /mnt/lake",
-		Args:    cobra.NoArgs,
+		Example: "  sinter compactor --warehouse ./warehouse\n" +
+			"  SINTER_STATE=postgres://sinter@db.example.com/sinter sinter compactor --warehouse /mnt/lake",
+		Args: cobra.NoArgs,
 	}
 	opts := newOptions(cmd.Flags(), service.Compactor)
 	port := newHTTPPort(cmd.Flags(), noHTTP, "metrics and health checks")

@@ -23,7 +23,8 @@ const (
 	propertyFlag = "catalog-property"
 )
 
-// isSetting tells the flags that the environment and a file can set from those of one command line.
+// isSetting reports whether the environment and the config file can set a flag.
+// The other flags make sense only on one command line.
 func isSetting(f *pflag.Flag) bool { return f.Name != "help" && f.Name != "execute" }
 
 // configure sets each flag that the command line left out: from the environment, or else from the config file.
@@ -32,6 +33,7 @@ func configure(cmd *cobra.Command) error {
 	if err := readEnvironment(flags); err != nil {
 		return err
 	}
+
 	config := flags.Lookup(configFlag)
 	if config == nil || config.Value.String() == "" {
 		return nil
@@ -47,25 +49,37 @@ func configure(cmd *cobra.Command) error {
 	return nil
 }
 
+// readEnvironment sets each flag, such as --memory-limit, from its variable, such as SINTER_MEMORY_LIMIT.
 func readEnvironment(flags *pflag.FlagSet) error {
 	var errs []error
 	flags.VisitAll(func(f *pflag.Flag) {
-		name := "SINTER_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
-		switch v := os.Getenv(name); {
-		case v == "" || !isSetting(f):
-		case f.Name == propertyFlag:
-			errs = append(errs, prepend(f, strings.FieldsFunc(v, func(c rune) bool { return c == '\n' || c == '\r' })))
-		case !f.Changed:
-			f.Changed = true
-			if err := f.Value.Set(v); err != nil {
-				errs = append(errs, fmt.Errorf("%s: %w", name, err))
-			}
-		}
+		errs = append(errs, setFromEnvironment(f))
 	})
 	return errors.Join(errs...)
 }
 
-// prepend puts values before those that a repeated flag has, which so keep the last word.
+func setFromEnvironment(f *pflag.Flag) error {
+	name := "SINTER_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
+	value := os.Getenv(name)
+	if value == "" || !isSetting(f) {
+		return nil
+	}
+	if f.Name == propertyFlag {
+		lines := strings.FieldsFunc(value, func(c rune) bool { return c == '\n' || c == '\r' })
+		return prepend(f, lines)
+	}
+	if f.Changed {
+		return nil
+	}
+
+	f.Changed = true
+	if err := f.Value.Set(value); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+// prepend puts values before those that a repeated flag has already, so that those still win.
 func prepend(f *pflag.Flag, values []string) error {
 	list := f.Value.(pflag.SliceValue)
 	return list.Replace(append(values, list.GetSlice()...))
@@ -84,28 +98,35 @@ func configKeys(root *cobra.Command) []string {
 	return slices.Sorted(maps.Keys(keys))
 }
 
+// readConfig sets flags from the text of a config file, which may have only the given keys.
 func readConfig(text []byte, flags *pflag.FlagSet, keys []string) error {
 	root, err := parseYAML(text)
 	if err != nil || root == nil {
 		return err
 	}
 	return eachPair(root, func(key string, value *yaml.Node) error {
-		f := flags.Lookup(key)
-		switch {
-		case !slices.Contains(keys, key):
-			return fmt.Errorf("line %d: there is no setting %q%s; the keys are the flags' names", value.Line, keyOnly(key), suggest.Nearest(key, keys))
-		case f == nil: // It is another command's.
-			return nil
-		case key == propertyFlag:
-			pairs, err := propertyPairs(value)
-			return errors.Join(err, prepend(f, pairs))
+		if !slices.Contains(keys, key) {
+			return fmt.Errorf("line %d: there is no setting %q%s; the keys are the flags' names",
+				value.Line, keyOnly(key), suggest.Nearest(key, keys))
 		}
-		return set(f, value)
+		f := flags.Lookup(key)
+		if f == nil {
+			return nil // The setting is another command's.
+		}
+		if key != propertyFlag {
+			return setFromFile(f, value)
+		}
+
+		pairs, err := propertyPairs(value)
+		if err != nil {
+			return err
+		}
+		return prepend(f, pairs)
 	})
 }
 
-// set gives a flag its value from the file, unless it has one. A flag that repeats may have a list.
-func set(f *pflag.Flag, value *yaml.Node) error {
+// setFromFile gives a flag its value from the file, unless it has one. A flag that repeats may have a list.
+func setFromFile(f *pflag.Flag, value *yaml.Node) error {
 	items := []*yaml.Node{value}
 	if _, repeats := f.Value.(pflag.SliceValue); repeats && value.Kind == yaml.SequenceNode {
 		items = value.Content
@@ -124,7 +145,8 @@ func set(f *pflag.Flag, value *yaml.Node) error {
 	return nil
 }
 
-// keyOnly cuts off what a slip such as "token=SECRET:" has made part of a key.
+// keyOnly returns a key that is safe to show. It cuts off what a slip such as
+// "token=SECRET:" has made part of the key.
 func keyOnly(key string) string {
 	if i := strings.IndexAny(key, "=: "); i >= 0 {
 		return key[:i+1] + "…"
@@ -132,28 +154,33 @@ func keyOnly(key string) string {
 	return key
 }
 
-// yamlProblem matches the parser's messages that quote nothing of the file, which may hold secrets.
+// yamlProblem matches a parser's message up to its first quotation of the file, which may hold secrets.
 var yamlProblem = regexp.MustCompile(`^yaml: ((line \d+: )?[^'"` + "`" + `]+)`)
 
-// parseYAML returns nil for a file without settings.
+// parseYAML returns the root of a file's one document, or nil for a file without settings.
 func parseYAML(text []byte) (*yaml.Node, error) {
 	var file yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	switch err := decoder.Decode(&file); {
-	case errors.Is(err, io.EOF), err == nil && file.Content[0].Tag == "!!null":
-		return nil, nil //nolint:nilnil // An empty file is valid.
-	case err != nil:
+	err := decoder.Decode(&file)
+	if err != nil && !errors.Is(err, io.EOF) {
 		problem := "it cannot be parsed"
 		if m := yamlProblem.FindStringSubmatch(err.Error()); m != nil {
 			problem = strings.TrimSpace(m[1])
 		}
-		return nil, fmt.Errorf("this is not YAML (%s); indent with spaces, and put odd values in single quotes", problem)
-	case !errors.Is(decoder.Decode(new(yaml.Node)), io.EOF):
+		return nil, fmt.Errorf("this is not YAML (%s); indent with spaces, and put odd values in single quotes",
+			problem)
+	}
+	if errors.Is(err, io.EOF) || file.Content[0].Tag == "!!null" {
+		return nil, nil //nolint:nilnil // An empty file is valid.
+	}
+
+	if err := decoder.Decode(new(yaml.Node)); !errors.Is(err, io.EOF) {
 		return nil, errors.New("there is a second YAML document, after ---; put all settings in one")
 	}
 	return file.Content[0], nil
 }
 
+// eachPair visits the entries of a mapping. It resolves aliases, and gives each value the line of its key.
 func eachPair(n *yaml.Node, visit func(key string, value *yaml.Node) error) error {
 	if n.Kind != yaml.MappingNode {
 		return fmt.Errorf(`line %d: expected lines of "key: value"`, n.Line)
@@ -165,6 +192,7 @@ func eachPair(n *yaml.Node, visit func(key string, value *yaml.Node) error) erro
 			return fmt.Errorf("line %d: %q is given twice", pair[0].Line, keyOnly(key))
 		}
 		seen[key] = true
+
 		value := *pair[1]
 		if value.Alias != nil {
 			value = *value.Alias
@@ -179,13 +207,16 @@ func eachPair(n *yaml.Node, visit func(key string, value *yaml.Node) error) erro
 
 // scalar returns a value as it was typed, so that a key of 007 or 1e5 stays text.
 func scalar(key string, n *yaml.Node) (string, error) {
-	if n.Kind != yaml.ScalarNode || n.Tag == "!!null" || !strings.HasPrefix(n.Tag, "!!") {
+	hasCustomTag := !strings.HasPrefix(n.Tag, "!!") // as an unquoted value that starts with ! has
+	if n.Kind != yaml.ScalarNode || n.Tag == "!!null" || hasCustomTag {
 		return "", fmt.Errorf("line %d: %s needs one value; put an odd one in single quotes", n.Line, keyOnly(key))
 	}
 	return n.Value, nil
 }
 
-func propertyPairs(n *yaml.Node) (pairs []string, _ error) {
+// propertyPairs returns a mapping's entries as KEY=VALUE.
+func propertyPairs(n *yaml.Node) ([]string, error) {
+	var pairs []string
 	err := eachPair(n, func(key string, value *yaml.Node) error {
 		text, err := scalar(key, value)
 		pairs = append(pairs, key+"="+text)

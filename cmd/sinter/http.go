@@ -14,21 +14,24 @@ import (
 	"github.com/sinter/sinter/procedures/service"
 )
 
+// noHTTP is the value of --http that opens no port.
 const noHTTP = "off"
 
-// An httpPort is the flags of the HTTP port, and then its socket.
+// An httpPort holds the flags of the HTTP port, and its socket once that is open.
 type httpPort struct {
 	flag     *pflag.Flag
 	address  string
 	cfg      web.Config
 	listener net.Listener // nil if there is none
-	taken    bool         // the default address was, so there is none
+	taken    bool         // there is none because the default address was in use
 }
 
+// newHTTPPort declares the port's flags, with a default address and the words for what it serves.
 func newHTTPPort(flags *pflag.FlagSet, address, serves string) *httpPort {
 	p := &httpPort{}
 	flags.StringVar(&p.address, "http", address, "the `address` of "+serves+", or "+noHTTP)
-	flags.StringSliceVar(&p.cfg.Hosts, "http-host", nil, "the host `names` under which that address is called, besides localhost")
+	flags.StringSliceVar(&p.cfg.Hosts, "http-host", nil,
+		"the host `names` under which that address is called, besides localhost")
 	p.flag = flags.Lookup("http")
 	return p
 }
@@ -40,21 +43,27 @@ func (p *httpPort) listen(o *options, svc *service.Service, onlyLocal bool) erro
 	}
 	p.cfg.Catalog = o.service.Catalog
 	p.cfg.Service = svc
-	p.cfg.Census = healthcache.New(svc.Health)
+	p.cfg.Health = healthcache.New(svc.Health)
 	p.cfg.Log = o.log
+
 	addr, err := net.ResolveTCPAddr("tcp", p.address)
 	if err != nil {
 		return fmt.Errorf("--http: %w; give an address such as 127.0.0.1:8306, or %s", err, noHTTP)
 	}
-	// A name of its own suggests a proxy, whose clients all come from loopback.
-	if onlyLocal && (!addr.IP.IsLoopback() || len(p.cfg.Hosts) > 0) {
-		return fmt.Errorf("root has no password, so the console takes only a loopback address and no --http-host; set %s", passwordVariable)
+	// An --http-host suggests a proxy, whose clients would all seem to come from loopback.
+	reachable := !addr.IP.IsLoopback() || len(p.cfg.Hosts) > 0
+	if onlyLocal && reachable {
+		return fmt.Errorf(
+			"root has no password, so the console takes only a loopback address and no --http-host; set %s",
+			passwordVariable)
 	}
+
 	listener, err := net.ListenTCP("tcp", addr)
 	if errors.Is(err, syscall.EADDRINUSE) && !p.flag.Changed {
 		p.taken = true
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("--http: %w", err)
 	}
 	host, _, _ := net.SplitHostPort(p.address) // It has been resolved.
@@ -66,7 +75,8 @@ func (p *httpPort) listen(o *options, svc *service.Service, onlyLocal bool) erro
 // tasks returns what serves the port, if it is open.
 func (p *httpPort) tasks() []task {
 	if p.taken {
-		p.cfg.Log.Warn("there is no console, since its usual address is taken; give another as --http", "http", p.address)
+		p.cfg.Log.Warn("there is no console, since its usual address is taken; give another as --http",
+			"http", p.address)
 	}
 	if p.listener == nil {
 		return nil
@@ -76,8 +86,11 @@ func (p *httpPort) tasks() []task {
 		scheme = "https"
 	}
 	p.cfg.Log.Info("serving HTTP", "url", scheme+"://"+p.listener.Addr().String())
-	return []task{
-		func(ctx context.Context) error { return web.Serve(ctx, p.listener, p.cfg) },
-		func(ctx context.Context) error { p.cfg.Census.Run(ctx); return nil },
+
+	serve := func(ctx context.Context) error { return web.Serve(ctx, p.listener, p.cfg) }
+	refreshHealth := func(ctx context.Context) error {
+		p.cfg.Health.Run(ctx)
+		return nil
 	}
+	return []task{serve, refreshHealth}
 }

@@ -9,7 +9,10 @@ import (
 )
 
 // logOptions are the flags of the log.
-type logOptions struct{ format, level string }
+type logOptions struct {
+	format string
+	level  string
+}
 
 func (l *logOptions) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&l.format, "log-format", "text", "how to write the log: text or json")
@@ -21,7 +24,9 @@ func (l *logOptions) open(w io.Writer) (*slog.Logger, error) {
 	if err := level.UnmarshalText([]byte(l.level)); err != nil {
 		return nil, fmt.Errorf("--log-level is %q; it must be debug, info, warn or error", l.level)
 	}
-	switch opts := (&slog.HandlerOptions{Level: level}); l.format {
+
+	opts := &slog.HandlerOptions{Level: level}
+	switch l.format {
 	case "text":
 		return slog.New(slog.NewTextHandler(w, opts)), nil
 	case "json":

@@ -1,4 +1,8 @@
 // Sinter keeps Apache Iceberg tables fast and small, from any MySQL client.
+//
+// The commands are serve, sql, compactor and version. This package only reads flags,
+// the environment and the config file, and wires the catalog, the service and the SQL
+// engine together.
 package main
 
 import (
@@ -48,7 +52,10 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	if err := errors.Join(root.ExecuteContext(ctx), profile.stop()); err != nil {
+
+	runErr := root.ExecuteContext(ctx)
+	profileErr := profile.stop()
+	if err := errors.Join(runErr, profileErr); err != nil {
 		root.PrintErrln("sinter:", err)
 		return 1
 	}

@@ -15,25 +15,26 @@ import (
 	"github.com/sinter/sinter/sqlengine"
 )
 
-// A format lays out one result. It may hold rows back until end.
+// A format lays out one result as text. It may hold rows back until end.
 type format interface {
 	header() string
 	row(values [][]byte) string
 	end() string
 }
 
+// formats has the constructor for each value of --format.
 var formats = map[string]func([]sqlengine.Column) format{
 	"table": func(columns []sqlengine.Column) format { return &tableFormat{columns: columns} },
 	"tsv":   func(columns []sqlengine.Column) format { return tsvFormat(columns) },
 	"json":  func(columns []sqlengine.Column) format { return jsonFormat(columns) },
 }
 
-// A printer writes results to one stream and messages to another.
+// A printer is the sqlengine.Output that writes results to one stream and messages to another.
 type printer struct {
 	results  *bufio.Writer
 	messages io.Writer
 	start    func([]sqlengine.Column) format
-	current  format
+	current  format // nil between results
 }
 
 func newPrinter(name string, results, messages io.Writer) (*printer, error) {
@@ -51,7 +52,8 @@ func (p *printer) Columns(columns []sqlengine.Column) error {
 
 func (p *printer) Row(values [][]byte) error { return p.write(p.current.row(values)) }
 
-// write ends the stream at a whole line whenever it flushes, as a statement may fail midway.
+// write buffers whole lines, and flushes only between them. So the output of a
+// statement that fails midway does not end in half a row.
 func (p *printer) write(lines string) error {
 	if len(lines) > p.results.Available() {
 		if err := p.results.Flush(); err != nil {
@@ -63,9 +65,12 @@ func (p *printer) write(lines string) error {
 }
 
 func (p *printer) Done(summary sqlengine.Summary) error {
-	if summary.Job != 0 { // It is a result, which a script will want to read.
-		p.current = p.start([]sqlengine.Column{{Name: "job_id", Kind: sqlengine.Number}})
-		if err := p.write(p.current.header() + p.current.row([][]byte{strconv.AppendInt(nil, summary.Job, 10)})); err != nil {
+	// The id of a queued job is printed as a result, since a script will want to read it.
+	if summary.Job != 0 {
+		if err := p.Columns([]sqlengine.Column{{Name: "job_id", Kind: sqlengine.Number}}); err != nil {
+			return err
+		}
+		if err := p.Row([][]byte{strconv.AppendInt(nil, summary.Job, 10)}); err != nil {
 			return err
 		}
 	}
@@ -78,6 +83,7 @@ func (p *printer) Done(summary sqlengine.Summary) error {
 	if err := p.results.Flush(); err != nil {
 		return err
 	}
+
 	var lines strings.Builder
 	for _, message := range summary.Messages {
 		lines.WriteString(message + "\n")
@@ -89,6 +95,7 @@ func (p *printer) Done(summary sqlengine.Summary) error {
 	return err
 }
 
+// tableFormat draws a grid. It holds all rows back, since the widths depend on them.
 type tableFormat struct {
 	columns []sqlengine.Column
 	rows    []table.Row
@@ -114,11 +121,13 @@ func (t *tableFormat) row(values [][]byte) string {
 
 // end turns a lone row on its side if it is too wide for a terminal, as most procedures' results are.
 func (t *tableFormat) end() string {
-	const wide = 120
+	const maxWidth = 120
 	grid := t.grid()
-	if len(t.rows) != 1 || len(t.columns) == 1 || text.LongestLineLen(grid) <= wide {
+	loneRow := len(t.rows) == 1 && len(t.columns) > 1
+	if !loneRow || text.LongestLineLen(grid) <= maxWidth {
 		return grid + "\n"
 	}
+
 	w := table.NewWriter()
 	for i, c := range t.columns {
 		w.AppendRow(table.Row{c.Name, t.rows[0][i]})
@@ -135,6 +144,7 @@ func (t *tableFormat) grid() string {
 			configs = append(configs, table.ColumnConfig{Number: i + 1, Align: text.AlignRight})
 		}
 	}
+
 	w := table.NewWriter()
 	w.Style().Format.Header = text.FormatDefault
 	w.SetColumnConfigs(configs)
@@ -190,7 +200,7 @@ func jsonValue(kind sqlengine.Kind, v []byte) string {
 		return "null"
 	case kind == sqlengine.Binary:
 		return jsonString(hex.EncodeToString(v))
-	case kind != sqlengine.Text && json.Valid(v): // NaN is not.
+	case kind != sqlengine.Text && json.Valid(v): // A number such as NaN is not valid JSON.
 		return string(v)
 	default:
 		return jsonString(string(v))

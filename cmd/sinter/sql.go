@@ -41,30 +41,38 @@ func sqlCommand() *cobra.Command {
 			return err
 		}
 		return opts.withEngine(cmd, func(engine *sqlengine.Engine, _ *service.Service) error {
-			session := engine.NewSession()
-			defer session.Close()
-			session.Open = func(name string) (io.ReadCloser, error) { return os.Open(name) }
-			progress := &bar{Output: out, terminal: cmd.ErrOrStderr()}
-			defer progress.erase()
-			if canDraw(progress.terminal) {
-				session.Progress = progress.show
-			}
-			for _, s := range scripts {
-				if err := session.Run(cmd.Context(), s.text, progress); err != nil {
-					return fmt.Errorf("%s%w", s.label, err)
-				}
-			}
-			if session.HasWrites() {
-				return errors.New("the script ended in a transaction, which was rolled back; end it with COMMIT")
-			}
-			return nil
+			return runScripts(cmd, engine, scripts, out)
 		})
 	}
 	return cmd
 }
 
+// runScripts runs scripts in one session, until a statement fails.
+func runScripts(cmd *cobra.Command, engine *sqlengine.Engine, scripts []script, out sqlengine.Output) error {
+	session := engine.NewSession()
+	defer session.Close()
+	session.Open = func(name string) (io.ReadCloser, error) { return os.Open(name) }
+
+	progress := &bar{Output: out, terminal: cmd.ErrOrStderr()}
+	defer progress.erase()
+	if canDraw(progress.terminal) {
+		session.Progress = progress.show
+	}
+
+	for _, s := range scripts {
+		if err := session.Run(cmd.Context(), s.text, progress); err != nil {
+			return fmt.Errorf("%s%w", s.label, err)
+		}
+	}
+	if session.HasWrites() {
+		return errors.New("the script ended in a transaction, which was rolled back; end it with COMMIT")
+	}
+	return nil
+}
+
+// A script is the SQL of one -e, one file or standard input.
 type script struct {
-	label string // starts an error's message
+	label string // starts an error's message: a file's name and a colon, or nothing
 	text  string
 }
 
@@ -76,30 +84,43 @@ func readScripts(cmd *cobra.Command, statements, files []string) ([]script, erro
 	if len(statements) == 0 && len(files) == 0 {
 		files = []string{"-"}
 	}
+
 	var scripts []script
 	for _, text := range statements {
 		scripts = append(scripts, script{text: text})
 	}
 	for _, name := range files {
-		var text []byte
-		var err error
-		label := name + ": "
-		if name == "-" {
-			label = ""
-			text, err = readInput(cmd)
-		} else {
-			text, err = os.ReadFile(name)
-		}
+		s, err := readScript(cmd, name)
 		if err != nil {
 			return nil, err
 		}
-		decoded, err := decodeScript(text)
-		if err != nil {
-			return nil, fmt.Errorf("%s%w", label, err)
-		}
-		scripts = append(scripts, script{label: label, text: decoded})
+		scripts = append(scripts, s)
 	}
 	return scripts, nil
+}
+
+// readScript reads a file, or standard input if the name is "-".
+func readScript(cmd *cobra.Command, name string) (script, error) {
+	var (
+		label string
+		data  []byte
+		err   error
+	)
+	if name == "-" {
+		data, err = readInput(cmd)
+	} else {
+		label = name + ": "
+		data, err = os.ReadFile(name)
+	}
+	if err != nil {
+		return script{}, err
+	}
+
+	text, err := decodeScript(data)
+	if err != nil {
+		return script{}, fmt.Errorf("%s%w", label, err)
+	}
+	return script{label: label, text: text}, nil
 }
 
 // decodeScript returns a file as UTF-8 with LF line ends, as the mysql client sends it.
@@ -112,8 +133,11 @@ func decodeScript(file []byte) (string, error) {
 	if !strings.Contains(text, "\n") {
 		text = strings.ReplaceAll(text, "\r", "\n")
 	}
-	// A dump has binary values as they are. Elsewhere such bytes would quietly match no row.
-	if utf8.ValidString(text) || strings.Contains(text, "/*!40101 SET") && strings.Contains(text, "SET NAMES utf8") {
+
+	// The output of mysqldump has binary values as raw bytes. In any other script, bytes
+	// that are not UTF-8 are a mistake, and would quietly match no row.
+	isDump := strings.Contains(text, "/*!40101 SET") && strings.Contains(text, "SET NAMES utf8")
+	if isDump || utf8.ValidString(text) {
 		return text, nil
 	}
 	for i, line := range strings.Split(text, "\n") {
@@ -129,6 +153,8 @@ func readInput(cmd *cobra.Command) ([]byte, error) {
 	if f, ok := cmd.InOrStdin().(*os.File); ok && term.IsTerminal(int(f.Fd())) {
 		cmd.PrintErrln("Type SQL, then Ctrl-D to run it.")
 	}
+
+	// A read cannot be cancelled, so it is left behind in its goroutine if a signal comes.
 	var text []byte
 	done := make(chan error, 1)
 	go func() {

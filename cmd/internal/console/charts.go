@@ -16,18 +16,23 @@ import (
 // All positions are percentages of a chart, from its top left corner, so that a
 // chart takes any width and its text keeps its size.
 
-// A histogram has a bar for each factor of four below the target, and one above it.
+// A histogram shows a table's data files by size. It has a bar for each factor of
+// four below the target size, and one for all that is above it.
 type histogram struct {
 	Bars    []bar
 	TargetX float64
 }
 
 type bar struct {
-	Range, Edge  string // Edge is the size at its right end
-	Files, Small int
-	X, Width     float64
-	// The small files lie at the bottom, and the others on them.
-	Y, Height, SmallY, SmallHeight float64
+	Range string // the sizes that it counts, in words
+	Edge  string // the size at its right end
+	Files int
+	Small int // how many of the files are small
+
+	X, Width  float64
+	Y, Height float64
+	// The part for the small files lies at the bottom of the bar.
+	SmallY, SmallHeight float64
 }
 
 func (b bar) Middle() float64 { return b.X + b.Width/2 }
@@ -36,10 +41,12 @@ func (b bar) EdgeX() float64  { return b.X + b.Width + barGap/2 }
 const barGap = 2
 
 func newHistogram(files []*storage.File, target, small int64) histogram {
+	const maxEdges = 8
 	var edges []int64
-	for size := target; size > 0 && len(edges) < 8; size /= 4 {
+	for size := target; size > 0 && len(edges) < maxEdges; size /= 4 {
 		edges = slices.Insert(edges, 0, size)
 	}
+
 	bars := make([]bar, len(edges)+1)
 	most := 1
 	for _, f := range files {
@@ -50,6 +57,7 @@ func newHistogram(files []*storage.File, target, small int64) histogram {
 		}
 		most = max(most, bars[i].Files)
 	}
+
 	slot := 100 / float64(len(bars))
 	for i := range bars {
 		b := &bars[i]
@@ -70,33 +78,44 @@ func newHistogram(files []*storage.File, target, small int64) histogram {
 	return histogram{Bars: bars, TargetX: float64(len(edges)) * slot}
 }
 
-// A snapshot is one of the current one's ancestors, as its summary tells of it.
+// A snapshot is one version of a table, as the summary that its writer left describes it.
 type snapshot struct {
 	ID                     int64
 	At                     time.Time
 	Operation              string
 	Compaction             bool
-	Added, Removed         int
-	DataFiles, DeleteFiles int // -1 if its writer left them out
+	Added, Removed         int // data files and delete files together
+	DataFiles, DeleteFiles int // totals; -1 if the writer left them out
+}
+
+func describeSnapshot(s *table.Snapshot) snapshot {
+	var summary table.Summary
+	if s.Summary != nil {
+		summary = *s.Summary
+	}
+	p := summary.Properties
+	removed := p.GetInt("deleted-data-files", 0) + p.GetInt("removed-delete-files", 0)
+	// Some of Sinter's own compactions commit under another operation than "replace".
+	maintenance := summary.Operation == table.OpReplace || p[procedures.JobProperty] != ""
+	return snapshot{
+		ID:          s.SnapshotID,
+		At:          time.UnixMilli(s.TimestampMs),
+		Operation:   string(summary.Operation),
+		Compaction:  maintenance && removed > 0,
+		Added:       p.GetInt("added-data-files", 0) + p.GetInt("added-delete-files", 0),
+		Removed:     removed,
+		DataFiles:   p.GetInt("total-data-files", -1),
+		DeleteFiles: p.GetInt("total-delete-files", -1),
+	}
 }
 
 // ancestry returns the history of the main branch, newest first, as far as a chart can show it.
-func ancestry(m table.Metadata) (past []snapshot) {
-	const most = 500
+func ancestry(m table.Metadata) []snapshot {
+	const maxSnapshots = 500
+	var past []snapshot
 	for s := range history.Ancestors(m, m.CurrentSnapshot()) {
-		var summary table.Summary
-		if s.Summary != nil {
-			summary = *s.Summary
-		}
-		p := summary.Properties
-		removed := p.GetInt("deleted-data-files", 0) + p.GetInt("removed-delete-files", 0)
-		past = append(past, snapshot{
-			ID: s.SnapshotID, At: time.UnixMilli(s.TimestampMs), Operation: string(summary.Operation),
-			Compaction: removed > 0 && (summary.Operation == table.OpReplace || p[procedures.JobProperty] != ""),
-			Added:      p.GetInt("added-data-files", 0) + p.GetInt("added-delete-files", 0), Removed: removed,
-			DataFiles: p.GetInt("total-data-files", -1), DeleteFiles: p.GetInt("total-delete-files", -1),
-		})
-		if len(past) == most {
+		past = append(past, describeSnapshot(s))
+		if len(past) == maxSnapshots {
 			break
 		}
 	}
@@ -107,44 +126,51 @@ func ancestry(m table.Metadata) (past []snapshot) {
 type timeline struct {
 	Data, Deletes string // SVG paths; Deletes is empty if there never were any
 	Marks         []mark
-	Most          int
+	Most          int // the number of files at the top of the chart
 	Since         time.Time
 }
 
+// A mark is a compaction on a timeline.
 type mark struct {
 	snapshot
 	X, Y float64
 }
 
-func newTimeline(past []snapshot) (t timeline) {
+// newTimeline draws snapshots, which are given newest first.
+func newTimeline(past []snapshot) timeline {
 	past = slices.DeleteFunc(slices.Clone(past), func(s snapshot) bool { return s.DataFiles < 0 })
 	if len(past) == 0 {
-		return t
+		return timeline{}
 	}
 	slices.Reverse(past)
-	t.Most = 1
-	t.Since = past[0].At
-	deletes := 0
+
+	t := timeline{Most: 1, Since: past[0].At}
+	hasDeletes := false
 	for _, s := range past {
 		t.Most = max(t.Most, s.DataFiles, s.DeleteFiles)
-		deletes = max(deletes, s.DeleteFiles)
+		if s.DeleteFiles > 0 {
+			hasDeletes = true
+		}
 	}
+
 	span := max(time.Since(t.Since), time.Millisecond)
 	y := func(files int) float64 { return 100 - 100*float64(max(files, 0))/float64(t.Most) }
-	var data, deleteFiles strings.Builder
+	var dataPath, deletePath strings.Builder
 	x := 0.0
 	for _, s := range past {
 		// Writers' clocks differ, and the line must not run backwards.
-		x = min(max(x, 100*float64(s.At.Sub(t.Since))/float64(span)), 100)
-		fmt.Fprintf(&data, "H%.2fV%.2f", x, y(s.DataFiles))
-		fmt.Fprintf(&deleteFiles, "H%.2fV%.2f", x, y(s.DeleteFiles))
+		byClock := 100 * float64(s.At.Sub(t.Since)) / float64(span)
+		x = min(max(x, byClock), 100)
+		fmt.Fprintf(&dataPath, "H%.2fV%.2f", x, y(s.DataFiles))
+		fmt.Fprintf(&deletePath, "H%.2fV%.2f", x, y(s.DeleteFiles))
 		if s.Compaction {
-			t.Marks = append(t.Marks, mark{s, x, y(s.DataFiles)})
+			t.Marks = append(t.Marks, mark{snapshot: s, X: x, Y: y(s.DataFiles)})
 		}
 	}
-	t.Data = "M0 100" + data.String() + "H100"
-	if deletes > 0 {
-		t.Deletes = "M0 100" + deleteFiles.String() + "H100"
+
+	t.Data = "M0 100" + dataPath.String() + "H100"
+	if hasDeletes {
+		t.Deletes = "M0 100" + deletePath.String() + "H100"
 	}
 	return t
 }

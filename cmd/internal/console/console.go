@@ -2,6 +2,11 @@
 //
 // It changes nothing itself. Each action is a statement, shown to the user and run in
 // an SQL session of their account, so the grants hold here as they do for any client.
+//
+// A page makes an offer for each statement that it shows: a button that sends back a
+// signed ticket. Posting the ticket starts a run, whose progress and result the page
+// then polls. A statement that deletes is offered only on its preview page, and its
+// run deletes no more than that preview listed.
 package console
 
 import (
@@ -35,7 +40,7 @@ type Config struct {
 	Catalog      *storage.Catalog
 	Service      *service.Service
 	Engine       *sqlengine.Engine
-	Census       *healthcache.Census
+	Health       *healthcache.Cache
 	RootPassword string
 	Log          *slog.Logger
 }
@@ -56,30 +61,29 @@ type Console struct {
 
 // New returns a console, which must be closed.
 func New(cfg Config) *Console {
-	c := &Console{cfg: cfg, gate: accounts.NewGate(cfg.Service.Accounts(), cfg.RootPassword)}
+	c := &Console{
+		cfg:   cfg,
+		gate:  accounts.NewGate(accounts.Of(cfg.Service), cfg.RootPassword),
+		pages: template.Must(template.New("").Funcs(functions).ParseFS(templates, "templates/*.html")),
+	}
 	// These fail only for a size below 1.
-	c.logins, _ = lru.New[string, *login](mostLogins)
-	c.listings, _ = lru.New[string, *procedures.Preview](mostListings)
-	c.pages = template.Must(template.New("").Funcs(functions).ParseFS(templates, "templates/*.html"))
+	c.logins, _ = lru.New[string, *login](maxLogins)
+	c.listings, _ = lru.New[string, *procedures.Preview](maxListings)
 	c.lifetime, c.stop = context.WithCancel(context.Background())
 
 	mux := http.NewServeMux()
 	mux.Handle("GET /static/{file}", http.FileServerFS(static))
 	mux.HandleFunc("GET /login", c.showLogin)
 	mux.HandleFunc("POST /login", c.logIn)
-	for pattern, serve := range map[string]handler{
-		"POST /logout": c.logOut,
-		"GET /{$}":     c.showTables,
-		"GET /table":   c.showTable,
-		"GET /preview": c.showPreview,
-		"POST /run":    c.startRun,
-		"GET /run":     c.showRun,
-		"GET /jobs":    c.showJobs,
-		"GET /slow":    c.showSlow,
-		"GET /":        func(*request) error { return errNoPage },
-	} {
-		mux.Handle(pattern, c.authenticated(serve))
-	}
+	mux.Handle("POST /logout", c.authenticated(c.logOut))
+	mux.Handle("GET /{$}", c.authenticated(c.showTables))
+	mux.Handle("GET /table", c.authenticated(c.showTable))
+	mux.Handle("GET /preview", c.authenticated(c.showPreview))
+	mux.Handle("POST /run", c.authenticated(c.startRun))
+	mux.Handle("GET /run", c.authenticated(c.showRun))
+	mux.Handle("GET /jobs", c.authenticated(c.showJobs))
+	mux.Handle("GET /slow", c.authenticated(c.showSlow))
+	mux.Handle("GET /", c.authenticated(func(*request) error { return errNoPage }))
 	c.Handler = mux
 	return c
 }
@@ -93,7 +97,7 @@ func (c *Console) Close() {
 // A handler serves someone who is logged in. Its error becomes a page.
 type handler func(*request) error
 
-// A request has the user's account in its context.
+// A request is that of a user who is logged in. Its context carries the user's account.
 type request struct {
 	*http.Request
 	w       http.ResponseWriter
@@ -101,23 +105,31 @@ type request struct {
 	account *accounts.Account
 }
 
-// A frame is what every page is given. Page is its own part.
+// A frame is the data that every page's template is given.
 type frame struct {
-	Title, Section string
-	Catalog, User  string
-	Token          string
-	Run            *runView
-	Page           any
+	Title   string
+	Section string // the entry of the menu that the page is under
+	Catalog string
+	User    string
+	Token   string   // see login.token
+	Run     *runView // the statement whose banner the page shows, or nil
+	Page    any      // the page's own data
 }
 
-// show writes a page for a user. The section is the entry of the menu that it is under.
+// show writes the page of the named template for a user.
 func (c *Console) show(r *request, status int, name, section, title string, page any) {
 	c.render(r.w, status, name, frame{
-		Title: title, Section: section, Catalog: c.cfg.Catalog.Name(), User: r.account.User,
-		Token: r.login.token, Run: r.login.view(r.FormValue("run")), Page: page,
+		Title:   title,
+		Section: section,
+		Catalog: c.cfg.Catalog.Name(),
+		User:    r.account.User,
+		Token:   r.login.token,
+		Run:     r.login.viewRun(r.FormValue("run")),
+		Page:    page,
 	})
 }
 
+// render fills a template in memory first, so that a failure does not leave half a page.
 func (c *Console) render(w http.ResponseWriter, status int, name string, data any) {
 	var page bytes.Buffer
 	if err := c.pages.ExecuteTemplate(&page, name, data); err != nil {

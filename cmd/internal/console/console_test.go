@@ -51,11 +51,11 @@ func newSite(t *testing.T) *site {
 	require.NoError(t, err)
 
 	tables := healthcache.New(svc.Health)
-	c := New(Config{Catalog: catalog, Service: svc, Engine: engine, Census: tables, RootPassword: "secret", Log: log})
+	c := New(Config{Catalog: catalog, Service: svc, Engine: engine, Health: tables, RootPassword: "secret", Log: log})
 	var running sync.WaitGroup
 	running.Go(func() { tables.Run(t.Context()) })
 	running.Go(func() {
-		if err := web.Serve(t.Context(), listener, web.Config{Catalog: catalog, Service: svc, Census: tables, Console: c, Hosts: []string{"Sinter.example"}, Log: log}); err != nil {
+		if err := web.Serve(t.Context(), listener, web.Config{Catalog: catalog, Service: svc, Health: tables, Console: c, Hosts: []string{"Sinter.example"}, Log: log}); err != nil {
 			t.Error(err)
 		}
 	})
@@ -239,7 +239,8 @@ func TestGrants(t *testing.T) {
 func TestForeignRequests(t *testing.T) {
 	s := newSite(t)
 	v := s.logIn("root", "secret")
-	form, others := v.get(tablePath).form(), s.logIn("root", "secret").get(tablePath).form()
+	form := v.get(tablePath).form()
+	others := s.logIn("root", "secret").get(tablePath).form()
 	_, signature, _ := strings.Cut(form.Get("ticket"), ".")
 	forged, _, _ := strings.Cut((&login{}).offer(ticket{SQL: "DROP TABLE db.t", Back: "/"}).Ticket, ".")
 	for name, p := range map[string]page{
@@ -450,7 +451,7 @@ func TestListOfTables(t *testing.T) {
 
 	p := &tablesPage{Sort: "size", Ascending: true, Search: ".T00", Database: "odd"}
 	require.Equal(t, []string{"t009", "t007", "t005", "t003", "t001"}, list(p, 0))
-	require.Equal(t, totals{Name: "odd", Tables: 5, Unwell: 5, DataFiles: 1000, SmallFiles: 25, Bytes: -25}, *p.Databases[0])
+	require.Equal(t, totals{Name: "odd", Tables: 5, NeedAttention: 5, DataFiles: 1000, SmallFiles: 25, Bytes: -25}, *p.Databases[0])
 	require.Equal(t, 121, p.All.Tables)
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
+// functions are those that the templates can call.
 var functions = template.FuncMap{
 	"number":    func(n int) string { return humanize.Comma(int64(n)) },
 	"size":      size,
@@ -33,10 +34,10 @@ var functions = template.FuncMap{
 	},
 }
 
-// link sets keys in the query of an address, and leaves out those without a value.
+// link sets pairs of keys and values in the query of an address, and leaves out the keys without a value.
 func link(address string, pairs ...string) string {
 	path, raw, _ := strings.Cut(address, "?")
-	query, _ := url.ParseQuery(raw) // It is one of ours.
+	query, _ := url.ParseQuery(raw) // The address is one of the console's own.
 	for pair := range slices.Chunk(pairs, 2) {
 		query.Set(pair[0], pair[1])
 	}
@@ -56,6 +57,7 @@ func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 
 var shortUnits = strings.NewReplacer(".0 ", "", " ", "", "iB", "")
 
+// shortSize is size for the axis of a chart, as "32M".
 func shortSize(bytes int64) string { return shortUnits.Replace(size(bytes)) }
 
 // sizeText is size for a value of a result, which may be empty.
@@ -85,15 +87,18 @@ func duration(d time.Duration) string {
 	return fmt.Sprintf("%d h %d min", d/time.Hour, d%time.Hour/time.Minute)
 }
 
-// capital leaves a text alone that starts with the name of a table, a file or a setting.
+// capital makes the first letter of a text upper case, unless the text starts with
+// the name of a table, a file or a setting.
 func capital(text string) string {
-	if word, _, _ := strings.Cut(text, " "); word == "" || strings.ContainsAny(word, "._/-=") {
+	word, _, _ := strings.Cut(text, " ")
+	if word == "" || strings.ContainsAny(word, "._/-=") {
 		return text
 	}
 	first, width := utf8.DecodeRuneInString(text)
 	return string(unicode.ToUpper(first)) + text[width:]
 }
 
+// kindTitle names a kind of job, as "Full compaction" or "Expire snapshots".
 func kindTitle(kind procedures.Kind) string {
 	title := string(kind)
 	if kind.IsTier() {

@@ -20,14 +20,14 @@ import (
 
 const (
 	loginLifetime = 12 * time.Hour
-	mostLogins    = 1000
+	maxLogins     = 1000
 )
 
-// A login is one browser's. It lives in memory, so a restart ends it.
+// A login is one browser's session. It lives in memory, so a restart ends it.
 type login struct {
 	account *accounts.Account // as it was when it logged in
 	ends    time.Time
-	token   string // which each of its forms sends back
+	token   string // each form sends it back, which another site's form cannot
 	key     []byte // signs the statements that it has been shown
 
 	mu   sync.Mutex
@@ -35,10 +35,13 @@ type login struct {
 }
 
 type loginPage struct {
-	User, Next, Problem string
-	Exposed             bool // the password would cross a network in the clear
+	User    string
+	Next    string // where to go after the login
+	Problem string
+	Exposed bool // the password would cross a network in the clear
 }
 
+// peer returns the address that a request came from.
 func peer(r *http.Request) netip.Addr {
 	address, _ := netip.ParseAddrPort(r.RemoteAddr) // The zero address matches no account's host.
 	return address.Addr().Unmap()
@@ -50,14 +53,21 @@ func forwarded(r *http.Request) bool {
 	return slices.ContainsFunc(headers, func(name string) bool { return r.Header.Get(name) != "" })
 }
 
-// cookie has the port in its name, since browsers share cookies among a host's ports.
+// cookie returns the login's cookie. Its name has the port in it, since browsers
+// share cookies among a host's ports.
 func cookie(r *http.Request, value string) *http.Cookie {
 	_, port, _ := net.SplitHostPort(r.Host)
-	secure := r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https:")
-	return &http.Cookie{Name: "sinter" + port, Value: value, Path: "/", HttpOnly: true, Secure: secure, SameSite: http.SameSiteStrictMode}
+	return &http.Cookie{
+		Name:     "sinter" + port,
+		Value:    value,
+		Path:     "/",
+		HttpOnly: true,
+		Secure:   r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https:"),
+		SameSite: http.SameSiteStrictMode,
+	}
 }
 
-// ownPage matches the addresses to which a login may lead on.
+// ownPage matches the addresses to which a login may redirect, so that it never leads to another site.
 var ownPage = regexp.MustCompile(`^/[a-z]*(\?[[:graph:]]*)?$`)
 
 func (c *Console) showLogin(w http.ResponseWriter, r *http.Request) {
@@ -65,17 +75,29 @@ func (c *Console) showLogin(w http.ResponseWriter, r *http.Request) {
 }
 
 func (c *Console) askLogin(w http.ResponseWriter, r *http.Request, status int, problem string) {
-	c.render(w, status, "login.html", frame{Title: "Log in", Page: loginPage{
-		User: r.PostFormValue("user"), Next: r.FormValue("next"), Problem: problem, Exposed: r.TLS == nil && !peer(r).IsLoopback(),
-	}})
+	page := loginPage{
+		User:    r.PostFormValue("user"),
+		Next:    r.FormValue("next"),
+		Problem: problem,
+		Exposed: r.TLS == nil && !peer(r).IsLoopback(),
+	}
+	c.render(w, status, "login.html", frame{Title: "Log in", Page: page})
+}
+
+// refuseLogin logs the reason for a failed login, and shows its user the problem.
+func (c *Console) refuseLogin(w http.ResponseWriter, r *http.Request, reason, problem string) {
+	metrics.FailedLogins.Inc()
+	c.cfg.Log.Warn("login failed", "client", r.RemoteAddr, "reason", reason)
+	c.askLogin(w, r, http.StatusUnauthorized, problem)
 }
 
 func (c *Console) logIn(w http.ResponseWriter, r *http.Request) {
-	// An account without a password is for this machine's users, and a proxy here makes all its clients look like those.
-	if r.PostFormValue("password") == "" && forwarded(r) {
-		metrics.FailedLogins.Inc()
-		c.cfg.Log.Warn("login failed", "client", r.RemoteAddr, "reason", "no password through a proxy at the console")
-		c.askLogin(w, r, http.StatusUnauthorized, "A login through a proxy needs an account with a password.")
+	// An account without a password is for this machine's users, and a proxy on
+	// this machine makes all of its clients look like those.
+	password := r.PostFormValue("password")
+	if password == "" && forwarded(r) {
+		c.refuseLogin(w, r, "no password through a proxy at the console",
+			"A login through a proxy needs an account with a password.")
 		return
 	}
 	attempt, err := c.gate.Begin(r.Context(), r.PostFormValue("user"), peer(r))
@@ -84,15 +106,19 @@ func (c *Console) logIn(w http.ResponseWriter, r *http.Request) {
 		c.askLogin(w, r, http.StatusServiceUnavailable, "The accounts cannot be read now. The server's log says why.")
 		return
 	}
-	account := attempt.Password(r.Context(), r.PostFormValue("password"))
+	account := attempt.Password(r.Context(), password)
 	if account == nil {
-		metrics.FailedLogins.Inc()
-		c.cfg.Log.Warn("login failed", "client", r.RemoteAddr, "reason", "wrong user or password at the console")
-		c.askLogin(w, r, http.StatusUnauthorized, "The user or the password is wrong.")
+		c.refuseLogin(w, r, "wrong user or password at the console", "The user or the password is wrong.")
 		return
 	}
+
 	id := rand.Text()
-	c.logins.Add(id, &login{account: account, ends: time.Now().Add(loginLifetime), token: rand.Text(), key: []byte(rand.Text())})
+	c.logins.Add(id, &login{
+		account: account,
+		ends:    time.Now().Add(loginLifetime),
+		token:   rand.Text(),
+		key:     []byte(rand.Text()),
+	})
 	http.SetCookie(w, cookie(r, id))
 	next := r.PostFormValue("next")
 	if !ownPage.MatchString(next) {
@@ -124,36 +150,61 @@ func (c *Console) identify(r *http.Request) (*login, *accounts.Account, error) {
 	if !ok || time.Now().After(l.ends) || !l.account.Admits(peer(r)) {
 		return nil, nil, nil
 	}
-	account, err := c.cfg.Service.Accounts().Refresh(r.Context(), l.account)
-	if errors.Is(err, accounts.ErrNotFound) || err == nil && !account.SamePassword(l.account) {
+
+	account, err := accounts.Of(c.cfg.Service).Refresh(r.Context(), l.account)
+	switch {
+	case errors.Is(err, accounts.ErrNotFound):
+		return nil, nil, nil
+	case err != nil:
+		return nil, nil, err
+	case !account.SamePassword(l.account):
 		return nil, nil, nil
 	}
-	return l, account, err
+	return l, account, nil
 }
 
+// authenticated serves those who are logged in, and sends all others to the login page.
 func (c *Console) authenticated(serve handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		l, account, err := c.identify(r)
-		switch {
-		case err != nil:
+		if err != nil {
 			c.cfg.Log.Error("checking a login", "error", err)
 			http.Error(w, "The accounts cannot be read now; the log says why", http.StatusServiceUnavailable)
 			return
-		case l == nil && r.Method == http.MethodGet && r.URL.RequestURI() != "/":
-			http.Redirect(w, r, link("/login", "next", r.URL.RequestURI()), http.StatusSeeOther)
-			return
-		case l == nil:
-			http.Redirect(w, r, "/login", http.StatusSeeOther)
+		}
+		if l == nil {
+			redirectToLogin(w, r)
 			return
 		}
-		req := &request{Request: r.WithContext(accounts.NewContext(r.Context(), account)), w: w, login: l, account: account}
-		if r.Method == http.MethodPost && subtle.ConstantTimeCompare([]byte(req.PostFormValue("token")), []byte(l.token)) != 1 {
-			err = fault.Errorf(accounts.ErrDenied, "the form is from an earlier login, or from another site; reload the page")
-		} else {
-			err = serve(req)
+
+		ctx := accounts.NewContext(r.Context(), account)
+		req := &request{Request: r.WithContext(ctx), w: w, login: l, account: account}
+		if err := req.checkToken(); err != nil {
+			c.showError(req, err)
+			return
 		}
-		if err != nil {
+		if err := serve(req); err != nil {
 			c.showError(req, err)
 		}
 	})
+}
+
+func redirectToLogin(w http.ResponseWriter, r *http.Request) {
+	address := "/login"
+	if r.Method == http.MethodGet && r.URL.RequestURI() != "/" {
+		address = link(address, "next", r.URL.RequestURI())
+	}
+	http.Redirect(w, r, address, http.StatusSeeOther)
+}
+
+// checkToken refuses a form that was not drawn for the request's login.
+func (r *request) checkToken() error {
+	if r.Method != http.MethodPost {
+		return nil
+	}
+	if subtle.ConstantTimeCompare([]byte(r.PostFormValue("token")), []byte(r.login.token)) != 1 {
+		return fault.Errorf(accounts.ErrDenied,
+			"the form is from an earlier login, or from another site; reload the page")
+	}
+	return nil
 }

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"net/http"
@@ -14,6 +13,7 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
+// A previewPage shows an action's statement, and what EXPLAIN says of it.
 type previewPage struct {
 	Table  storage.Name
 	Action action
@@ -21,7 +21,7 @@ type previewPage struct {
 	Plan   *result
 }
 
-// A preview is which table a statement that deletes was shown for, and when.
+// A preview records which table a statement that deletes was shown for, and when.
 type preview struct {
 	Table storage.Name
 	UUID  string
@@ -33,12 +33,12 @@ type preview struct {
 const (
 	// previewLifetime keeps a forgotten tab from acting on what its user saw long ago.
 	previewLifetime = 15 * time.Minute
-	// mostListings is how many plans of cleanups the console remembers. Each takes some 20 bytes for a file.
-	mostListings = 64
+	// maxListings is how many plans of cleanups the console remembers. Each takes some 20 bytes for a file.
+	maxListings = 64
 )
 
 func (c *Console) showPreview(r *request) error {
-	name, err := named(r)
+	name, err := requestedTable(r)
 	if err != nil {
 		return err
 	}
@@ -46,25 +46,29 @@ func (c *Console) showPreview(r *request) error {
 	if err != nil {
 		return err
 	}
-	all := append(work(policy, t.Metadata().Properties()), switches(policy)...)
+
+	all := maintenanceActions(policy, t.Metadata().Properties())
+	all = append(all, policyActions(policy)...)
 	i := slices.IndexFunc(all, func(a action) bool { return a.Name == r.FormValue("action") })
 	if i < 0 {
 		return errNoPage
 	}
 	a := all[i]
-	if err := cmp.Or(r.account.Check(a.needs(), accounts.Object(name)), a.fill(r)); err != nil {
+	if err := r.account.Check(privilegesFor(a.Deletes), accounts.Object(name)); err != nil {
 		return err
 	}
-	plan := c.query(r.Context(), r, "EXPLAIN "+a.statement(name), nil)
-	page := previewPage{Table: name, Action: a, Plan: plan, Offer: offer{SQL: a.statement(name)}}
-	if plan.Problem == "" && (!plan.Idle || !a.Deletes) {
-		run := ticket{Title: a.Title, SQL: page.Offer.SQL, Back: tableLink(name)}
+	if err := a.readForm(r); err != nil {
+		return err
+	}
+
+	sql := a.statement(name)
+	plan := c.query(r.Context(), r, "EXPLAIN "+sql, nil)
+	page := previewPage{Table: name, Action: a, Plan: plan, Offer: offer{SQL: sql}}
+	deletesNothing := a.Deletes && plan.Idle
+	if plan.Problem == "" && !deletesNothing {
+		run := ticket{Title: a.Title, SQL: sql, Back: tableLink(name)}
 		if a.Deletes {
-			run.Preview = &preview{Table: name, UUID: t.Metadata().TableUUID().String(), At: time.Now()}
-		}
-		if a.Deletes && plan.listed != nil {
-			run.Preview.Listing = rand.Text()
-			c.listings.Add(run.Preview.Listing, plan.listed)
+			run.Preview = c.rememberPreview(name, t, plan)
 		}
 		page.Offer = r.login.offer(run)
 	}
@@ -72,19 +76,35 @@ func (c *Console) showPreview(r *request) error {
 	return nil
 }
 
+// rememberPreview keeps what a plan has listed, for the run that may follow.
+func (c *Console) rememberPreview(name storage.Name, t *storage.Table, plan *result) *preview {
+	p := &preview{Table: name, UUID: t.Metadata().TableUUID().String(), At: time.Now()}
+	if plan.listed != nil {
+		p.Listing = rand.Text()
+		c.listings.Add(p.Listing, plan.listed)
+	}
+	return p
+}
+
 // checkCurrent refuses a preview that no longer tells what its statement would delete.
 func (c *Console) checkCurrent(r *request, p *preview) error {
 	if time.Since(p.At) > previewLifetime {
-		return fault.Errorf(fault.ErrInvalid, "the preview is more than %.0f minutes old, so nothing was run; preview it again", previewLifetime.Minutes())
+		return fault.Errorf(fault.ErrInvalid,
+			"the preview is more than %.0f minutes old, so nothing was run; preview it again",
+			previewLifetime.Minutes())
 	}
 	if err := r.account.Check(accounts.Select, accounts.Object(p.Table)); err != nil {
 		return err
 	}
 	t, _, err := c.load(r.Context(), p.Table)
-	if err == nil && t.Metadata().TableUUID().String() != p.UUID {
-		return fault.Errorf(fault.ErrInvalid, "another table has taken the name %s since the preview, so nothing was run; preview it again", p.Table)
+	if err != nil {
+		return err
 	}
-	return err
+	if t.Metadata().TableUUID().String() != p.UUID {
+		return fault.Errorf(fault.ErrInvalid,
+			"another table has taken the name %s since the preview, so nothing was run; preview it again", p.Table)
+	}
+	return nil
 }
 
 // runContext returns the context of a ticket's statement. In it, a cleanup takes only what its preview has listed.
@@ -100,7 +120,8 @@ func (c *Console) runContext(r *request, p *preview) (context.Context, error) {
 	}
 	listed, ok := c.listings.Get(p.Listing)
 	if !ok {
-		return nil, fault.Errorf(fault.ErrInvalid, "newer previews have taken the place of this one, so nothing was run; preview it again")
+		return nil, fault.Errorf(fault.ErrInvalid,
+			"newer previews have taken the place of this one, so nothing was run; preview it again")
 	}
 	return procedures.Within(c.lifetime, listed), nil
 }

@@ -18,12 +18,14 @@ const shownRows = 200
 type result struct {
 	Columns []sqlengine.Column
 	Rows    [][]string
-	Total   int     // of rows, shown or not
-	Tallies []tally // of all rows of a plan
-	Rewrite rewrite // likewise
-	Idle    bool    // every row skips
+	Total   int // how many rows there were, shown or not
 	sqlengine.Summary
 	Problem string // the statement's error
+
+	// These sum up all rows of a plan, which is the result of an EXPLAIN.
+	Tallies []tally // of a cleanup
+	Rewrite rewrite // of a compaction
+	Idle    bool    // every row skips something, so the statement would change nothing
 
 	listed *procedures.Preview // all that the plan of a cleanup takes; nil for any other result
 }
@@ -33,6 +35,7 @@ func (c *Console) query(ctx context.Context, r *request, sql string, progress fu
 	session := c.cfg.Engine.NewSessionFor(r.account, r.RemoteAddr)
 	defer session.Close()
 	session.Progress = progress
+
 	var out collector
 	err := session.Run(ctx, sql, &out)
 	var failed *sqlengine.Error
@@ -74,35 +77,53 @@ func (c *collector) Row(values [][]byte) error {
 	for i, v := range values {
 		row[i] = string(v)
 	}
-	into := &c.Rows
-	if action := c.value(row, "action"); action == "skip" {
-		into = &c.skipped
-	} else if kind := c.value(row, "kind"); action != "" && kind != "" {
-		c.count(action, kind, c.number(row, "bytes"))
-		if c.listed == nil {
-			c.listed = procedures.NewPreview()
-		}
-		c.listed.Add(kind, c.value(row, "name"))
-	} else if action != "" {
-		c.Rewrite.Inputs += int(c.number(row, "data_files") + c.number(row, "delete_files"))
-		c.Rewrite.Outputs += int(c.number(row, "output_files"))
-		c.Rewrite.Bytes += c.number(row, "input_bytes")
-	}
 	c.Total++
-	if len(*into) < shownRows {
-		*into = append(*into, row)
+
+	rows := &c.Rows
+	if c.value(row, "action") == "skip" {
+		rows = &c.skipped
+	} else {
+		c.addToPlan(row)
+	}
+	if len(*rows) < shownRows {
+		*rows = append(*rows, row)
 	}
 	return nil
 }
 
-func (c *collector) value(row []string, column string) string {
-	if i := slices.IndexFunc(c.result.Columns, func(c sqlengine.Column) bool { return c.Name == column }); i >= 0 {
-		return row[i]
+// addToPlan adds a row to the sums if it is a plan's. Every plan has the column
+// action, and only that of a cleanup has the column kind.
+func (c *collector) addToPlan(row []string) {
+	action := c.value(row, "action")
+	if action == "" {
+		return
+	}
+	kind := c.value(row, "kind")
+	if kind == "" {
+		c.Rewrite.Inputs += int(c.number(row, "data_files") + c.number(row, "delete_files"))
+		c.Rewrite.Outputs += int(c.number(row, "output_files"))
+		c.Rewrite.Bytes += c.number(row, "input_bytes")
+		return
+	}
+
+	c.count(action, kind, c.number(row, "bytes"))
+	if c.listed == nil {
+		c.listed = procedures.NewPreview()
+	}
+	c.listed.Add(kind, c.value(row, "name"))
+}
+
+// value returns a row's value in the named column, or "" if there is no such column.
+func (c *collector) value(row []string, name string) string {
+	for i, column := range c.result.Columns {
+		if column.Name == name {
+			return row[i]
+		}
 	}
 	return ""
 }
 
-// number returns 0 for NULL.
+// number is value for a column of whole numbers. It returns 0 for NULL.
 func (c *collector) number(row []string, column string) int64 {
 	n, _ := strconv.ParseInt(c.value(row, column), 10, 64)
 	return n
@@ -121,7 +142,7 @@ func (c *collector) count(action, kind string, bytes int64) {
 func (c *collector) Done(summary sqlengine.Summary) error {
 	c.Summary = summary
 	c.Idle = len(c.Rows) == 0
-	c.Rows = append(c.Rows, c.skipped[:min(len(c.skipped), shownRows-len(c.Rows))]...)
+	c.Rows = append(c.Rows, head(c.skipped, shownRows-len(c.Rows))...)
 	return nil
 }
 
@@ -132,26 +153,36 @@ type cell struct {
 }
 
 // Headings returns the columns' names as words.
-func (r *result) Headings() (headings []cell) {
-	for _, c := range r.Columns {
-		headings = append(headings, cell{capital(strings.ReplaceAll(c.Name, "_", " ")), c.Kind == sqlengine.Number})
+func (r *result) Headings() []cell {
+	var headings []cell
+	for _, column := range r.Columns {
+		words := strings.ReplaceAll(column.Name, "_", " ")
+		headings = append(headings, cell{Text: capital(words), Number: column.Kind == sqlengine.Number})
 	}
 	return headings
 }
 
 // Cells returns the rows, with sizes in units.
-func (r *result) Cells() (rows [][]cell) {
+func (r *result) Cells() [][]cell {
+	var rows [][]cell
 	for _, row := range r.Rows {
 		cells := make([]cell, len(row))
 		for i, text := range row {
-			if name := r.Columns[i].Name; strings.HasSuffix(name, "bytes") {
-				text = sizeText(text)
-			} else if name == "enabled" {
-				text = map[string]string{"0": "no", "1": "yes"}[text]
-			}
-			cells[i] = cell{text, r.Columns[i].Kind == sqlengine.Number}
+			cells[i] = newCell(r.Columns[i], text)
 		}
 		rows = append(rows, cells)
 	}
 	return rows
+}
+
+var yesOrNo = map[string]string{"0": "no", "1": "yes"}
+
+func newCell(column sqlengine.Column, text string) cell {
+	switch {
+	case strings.HasSuffix(column.Name, "bytes"):
+		text = sizeText(text)
+	case column.Name == "enabled":
+		text = yesOrNo[text]
+	}
+	return cell{Text: text, Number: column.Kind == sqlengine.Number}
 }

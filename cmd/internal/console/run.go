@@ -13,14 +13,17 @@ import (
 
 // A run is a statement that goes on whether or not its user stays.
 type run struct {
-	id, title, sql string
-	progress       atomic.Pointer[procedures.Event]
-	result         atomic.Pointer[result] // nil while it runs
+	id       string
+	title    string
+	sql      string
+	progress atomic.Pointer[procedures.Event]
+	result   atomic.Pointer[result] // nil while it runs
 }
 
 // keptRuns is how many runs a login remembers, and so can have under way.
 const keptRuns = 16
 
+// remember adds a run to the login's, in place of the oldest that has ended if there is no room.
 func (l *login) remember(r *run) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -35,6 +38,7 @@ func (l *login) remember(r *run) error {
 	return nil
 }
 
+// startRun runs the statement of a ticket, and redirects to the page that shows its outcome.
 func (c *Console) startRun(r *request) error {
 	t, err := r.login.redeem(r.PostFormValue("ticket"))
 	if err != nil {
@@ -48,12 +52,14 @@ func (c *Console) startRun(r *request) error {
 	if err := r.login.remember(started); err != nil {
 		return err
 	}
+
 	done := make(chan struct{})
 	c.running.Go(func() {
 		defer close(done)
-		started.result.Store(c.query(ctx, r, t.SQL, func(e procedures.Event) { started.progress.Store(&e) }))
+		progress := func(e procedures.Event) { started.progress.Store(&e) }
+		started.result.Store(c.query(ctx, r, t.SQL, progress))
 	})
-	// Most end at once, and need no progress bar.
+	// Most statements end at once, and then need no progress bar.
 	select {
 	case <-done:
 	case <-time.After(time.Second):
@@ -64,13 +70,15 @@ func (c *Console) startRun(r *request) error {
 
 // A runView is a run at one moment.
 type runView struct {
-	ID, Title, SQL string
-	Progress       *procedures.Event // nil while it waits for its table
-	Result         *result
+	ID       string
+	Title    string
+	SQL      string
+	Progress *procedures.Event // nil while it waits for its table
+	Result   *result           // nil until it has ended
 }
 
-// view returns nil for a run that the login does not have.
-func (l *login) view(id string) *runView {
+// viewRun returns nil for a run that the login does not have.
+func (l *login) viewRun(id string) *runView {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, r := range l.runs {
@@ -83,7 +91,7 @@ func (l *login) view(id string) *runView {
 
 // showRun writes a run's banner alone, for a page to poll.
 func (c *Console) showRun(r *request) error {
-	view := r.login.view(r.FormValue("run"))
+	view := r.login.viewRun(r.FormValue("run"))
 	if view == nil {
 		return errNoPage
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/sinter/sinter/internal/accounts"
 	"github.com/sinter/sinter/internal/fault"
@@ -15,9 +14,13 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// listed is how many partitions, snapshots and jobs a table's page has.
-const listed = 8
+// shortList is how many partitions, snapshots or jobs a page lists as a sample.
+const shortList = 8
 
+// head returns the first n items, or all if there are fewer.
+func head[T any](items []T, n int) []T { return items[:min(len(items), n)] }
+
+// A tablePage shows one table's health, history and policy, and what can be done to it.
 type tablePage struct {
 	service.TableHealth
 	Verdict    verdict
@@ -35,22 +38,12 @@ type tablePage struct {
 // A button is an action as one user sees it.
 type button struct {
 	action
-	Offer offer // without a ticket if it needs a preview
-	Lacks string
+	Offer offer  // without a ticket if it needs a preview
+	Lacks string // the privileges that it needs, if the user does not have them all
 }
 
-// A setting is a row of sinter.policies.
-type setting struct{ Name, Value, Source, Status string }
-
-type policyLine struct {
-	setting
-	Title      string
-	Parameters []setting
-	Allowed    bool
-}
-
-// named returns the table that a request is about, if the user may read it.
-func named(r *request) (storage.Name, error) {
+// requestedTable returns the table that a request is about, if the user may read it.
+func requestedTable(r *request) (storage.Name, error) {
 	name := storage.Name{Namespace: r.FormValue("db"), Table: r.FormValue("name")}
 	if name.Namespace == "" || name.Table == "" {
 		return name, errNoPage
@@ -62,33 +55,44 @@ func errNoTable(name storage.Name) error {
 	return fault.Errorf(storage.ErrNoTable, "there is no table %s; it may have been dropped or renamed", name)
 }
 
-func (c *Console) load(ctx context.Context, name storage.Name) (t *storage.Table, policy procedures.Policy, err error) {
-	t, err = c.cfg.Catalog.Table(ctx, name)
+// load returns a table and its policy.
+func (c *Console) load(ctx context.Context, name storage.Name) (*storage.Table, procedures.Policy, error) {
+	t, err := c.cfg.Catalog.Table(ctx, name)
 	if errors.Is(err, storage.ErrNoTable) || errors.Is(err, storage.ErrNoNamespace) {
-		err = errNoTable(name) // The catalog's own message lists other tables.
-	} else if err == nil {
-		policy, err = c.cfg.Service.Env(procedures.Env{}).Policy(ctx, name)
+		// The catalog's own message lists other tables, which the user may have no right to know of.
+		return nil, procedures.Policy{}, errNoTable(name)
 	}
+	if err != nil {
+		return nil, procedures.Policy{}, err
+	}
+	env := c.cfg.Service.Env(procedures.Env{})
+	policy, err := env.Policy(ctx, name)
 	return t, policy, err
 }
 
 func (c *Console) showTable(r *request) error {
-	name, err := named(r)
+	name, err := requestedTable(r)
 	if err != nil {
 		return err
 	}
-	var page tablePage
-	if page.TableHealth, err = c.health(r.Context(), name); err != nil {
+	health, err := c.health(r.Context(), name)
+	if err != nil {
 		return err
 	}
-	page.Verdict = judge(page.TableHealth)
-	mend := action{Deletes: page.Verdict.Action == "expire"}
-	page.MayMend = page.Verdict.Action != "" && r.account.Can(mend.needs(), accounts.Object(name))
-	if page.Jobs, err = first(c.cfg.Service.History(r.Context(), &name), listed, nil); err != nil {
+	jobs, err := firstJobs(c.cfg.Service.History(r.Context(), &name), shortList, nil)
+	if err != nil {
 		return err
+	}
+
+	page := tablePage{TableHealth: health, Verdict: judge(health), Jobs: jobs}
+	if fix := page.Verdict.Action; fix != "" {
+		page.MayMend = r.account.Can(privilegesFor(fix == actionExpire), accounts.Object(name))
 	}
 	if page.Health != nil {
-		if err := errors.Join(c.describe(r, &page), c.addPolicies(r, &page)); err != nil {
+		if err := c.addDetails(r, &page); err != nil {
+			return err
+		}
+		if err := c.addPolicies(r, &page); err != nil {
 			return err
 		}
 	}
@@ -105,8 +109,8 @@ func (c *Console) health(ctx context.Context, name storage.Name) (service.TableH
 	return service.TableHealth{}, errNoTable(name)
 }
 
-// describe adds what takes the table's files and history.
-func (c *Console) describe(r *request, page *tablePage) error {
+// addDetails adds the parts of the page for which the table itself must be read.
+func (c *Console) addDetails(r *request, page *tablePage) error {
 	t, policy, err := c.load(r.Context(), page.Name)
 	if err != nil {
 		return err
@@ -119,21 +123,29 @@ func (c *Console) describe(r *request, page *tablePage) error {
 	if err != nil {
 		return err
 	}
+
 	past := ancestry(t.Metadata())
 	page.Sizes = newHistogram(dataFiles, page.Health.TargetSize, page.Health.SmallSize)
 	page.Timeline = newTimeline(past)
-	page.Snapshots = past[:min(len(past), listed)]
+	page.Snapshots = head(past, shortList)
 	page.Partitions = worstPartitions(page.Health.Partitions)
-	for _, a := range work(policy, t.Metadata().Properties()) {
-		b := button{action: a, Offer: offer{SQL: a.statement(t.Name())}}
-		if !r.account.Can(a.needs(), accounts.Object(t.Name())) {
-			b.Lacks = a.needs().String()
-		} else if !a.Deletes {
-			b.Offer = r.login.offer(ticket{Title: a.Title, SQL: b.Offer.SQL, Back: tableLink(t.Name())})
-		}
-		page.Work = append(page.Work, b)
+	for _, a := range maintenanceActions(policy, t.Metadata().Properties()) {
+		page.Work = append(page.Work, newButton(r, a, t.Name()))
 	}
 	return nil
+}
+
+func newButton(r *request, a action, table storage.Name) button {
+	sql := a.statement(table)
+	b := button{action: a, Offer: offer{SQL: sql}}
+	needs := privilegesFor(a.Deletes)
+	switch {
+	case !r.account.Can(needs, accounts.Object(table)):
+		b.Lacks = needs.String()
+	case !a.Deletes:
+		b.Offer = r.login.offer(ticket{Title: a.Title, SQL: sql, Back: tableLink(table)})
+	}
+	return b
 }
 
 func worstPartitions(all []procedures.PartitionHealth) []procedures.PartitionHealth {
@@ -141,28 +153,5 @@ func worstPartitions(all []procedures.PartitionHealth) []procedures.PartitionHea
 	slices.SortStableFunc(sorted, func(a, b procedures.PartitionHealth) int {
 		return cmp.Compare(b.SmallFiles+b.DeleteFiles, a.SmallFiles+a.DeleteFiles)
 	})
-	return sorted[:min(len(sorted), listed)]
-}
-
-func (c *Console) addPolicies(r *request, page *tablePage) error {
-	for row, err := range c.cfg.Service.PolicyRows(r.Context(), page.Name) {
-		if err != nil {
-			return err
-		}
-		text := func(i int) string { s, _ := row[i].(string); return s }
-		s := setting{Name: text(1), Value: text(2), Source: text(3), Status: text(4)}
-		i := slices.IndexFunc(activities, func(a activity) bool { return a.name == s.Name })
-		owner, parameter, _ := strings.Cut(s.Name, ".")
-		switch last := len(page.Policies) - 1; {
-		case i >= 0:
-			needs := action{Deletes: activities[i].deletes}.needs()
-			page.Policies = append(page.Policies, policyLine{setting: s, Title: capital(activities[i].title), Allowed: r.account.Can(needs, accounts.Object(page.Name))})
-		case last < 0 || owner != page.Policies[last].Name:
-			page.Settings = append(page.Settings, s)
-		case s.Value != "":
-			s.Name = parameter
-			page.Policies[last].Parameters = append(page.Policies[last].Parameters, s)
-		}
-	}
-	return nil
+	return head(sorted, shortList)
 }

@@ -9,29 +9,38 @@ import (
 
 // A verdict says in plain words how a table is.
 type verdict struct {
-	Text, Why string
-	Tone      string  // good, warn, bad or quiet
-	Action    string  // that would mend it, if any
-	badness   float64 // orders tables
+	Text    string
+	Why     string
+	Tone    string  // the style of its badge: good, warn, bad or quiet
+	Action  string  // the name of the action that would mend the table, if any
+	badness float64 // orders tables
 }
 
+// dueVerdicts has the verdict on a table by the first kind of work that is due.
 var dueVerdicts = map[procedures.Kind]verdict{
-	procedures.KindFull:      {Text: "Too many small files", Action: "full"},
-	procedures.KindMajor:     {Text: "Many deleted rows", Action: "major"},
-	procedures.KindMinor:     {Text: "Delete files piling up", Action: "minor"},
+	procedures.KindFull:      {Text: "Too many small files", Action: string(procedures.KindFull)},
+	procedures.KindMajor:     {Text: "Many deleted rows", Action: string(procedures.KindMajor)},
+	procedures.KindMinor:     {Text: "Delete files piling up", Action: string(procedures.KindMinor)},
 	procedures.KindManifests: {Text: "Too many manifests"},
-	procedures.KindExpiry:    {Text: "Old snapshots", Action: "expire"},
+	procedures.KindExpiry:    {Text: "Old snapshots", Action: actionExpire},
 }
 
 func judge(t service.TableHealth) verdict {
-	switch h := t.Health; {
+	h := t.Health
+	switch {
 	case h == nil:
 		return verdict{Text: "Cannot be read", Why: t.Problem, Tone: "bad", badness: math.MaxFloat64}
 	case t.Problem != "":
-		return verdict{Text: "Maintenance held up", Why: t.Problem, Tone: "bad", Action: "resume", badness: math.MaxFloat64}
+		return verdict{
+			Text:    "Maintenance held up",
+			Why:     t.Problem,
+			Tone:    "bad",
+			Action:  actionResume,
+			badness: math.MaxFloat64,
+		}
 	case len(h.Due) > 0:
 		v := dueVerdicts[h.Due[0].Kind]
-		if v.Action == "expire" && h.Expiring == 0 {
+		if h.Due[0].Kind == procedures.KindExpiry && h.Expiring == 0 {
 			v = verdict{Text: "Old metadata"}
 		}
 		v.Why = h.Due[0].Reason

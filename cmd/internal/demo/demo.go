@@ -11,8 +11,9 @@ import (
 	"github.com/sinter/sinter/sqlengine"
 )
 
-// The service looks after shop, and leaves web for the newcomer to compact. Each metadata
-// file lists all snapshots, so the two tables that keep being written would fill gigabytes if all stayed.
+// tables creates the sample tables. The service looks after the database shop, and leaves web for
+// the newcomer to compact. Each metadata file lists all snapshots, so the two tables that keep
+// being written would fill gigabytes if all snapshots and metadata files stayed.
 const tables = `
 CREATE DATABASE shop;
 CREATE DATABASE web;
@@ -22,17 +23,19 @@ CREATE TABLE web.clicks (id bigint, site text, page text, visitor text) PARTITIO
 	TBLPROPERTIES ('write.target-file-size-bytes' = '4194304');
 CREATE TABLE web.visitors (id bigint, visitor text) TBLPROPERTIES ('format-version' = '3');
 CREATE TABLE web.searches (id bigint, words text)
-	TBLPROPERTIES ('write.metadata.delete-after-commit.enabled' = 'true', 'write.metadata.previous-versions-max' = '20');
+	TBLPROPERTIES ('write.metadata.delete-after-commit.enabled' = 'true',
+		'write.metadata.previous-versions-max' = '20');
 CALL enable_compaction('shop');
 CALL enable_snapshot_expiration('shop', older_than_days => 0, retain_last => 100, keep_metadata_files => 50)`
 
-// What each table's rows are made of, given a number n.
+// columns has the SQL for each table's row number n.
 var columns = map[string]string{
 	"shop.orders":   "n, ELT(1 + n % 3, 'north', 'east', 'south'), CRC32(n) % 5000, CRC32(n) % 20000 / 100",
 	"shop.products": "n, CONCAT('Product ', n)",
-	"web.clicks":    "n, ELT(1 + GREATEST(n % 8 - 4, 0), 'store', 'blog', 'docs', 'status'), CONCAT('/page/', CRC32(n) % 300), MD5(n)",
-	"web.visitors":  "n, MD5(n)",
-	"web.searches":  "n, CONCAT('product ', CRC32(n) % 900)",
+	"web.clicks": "n, ELT(1 + GREATEST(n % 8 - 4, 0), 'store', 'blog', 'docs', 'status'), " +
+		"CONCAT('/page/', CRC32(n) % 300), MD5(n)",
+	"web.visitors": "n, MD5(n)",
+	"web.searches": "n, CONCAT('product ', CRC32(n) % 900)",
 }
 
 // A Writer is the demo's one client.
@@ -44,13 +47,21 @@ type Writer struct {
 // Start creates the sample tables. Run must follow.
 func Start(ctx context.Context, engine *sqlengine.Engine) (*Writer, error) {
 	w := &Writer{session: engine.NewSession()}
-	script := []string{tables, w.insert("shop.products", 900), w.insert("web.visitors", 5000), "DELETE FROM web.visitors WHERE id % 3 = 0"}
+	script := []string{
+		tables,
+		w.insert("shop.products", 900),
+		w.insert("web.visitors", 5000),
+		"DELETE FROM web.visitors WHERE id % 3 = 0",
+	}
+	// Commits of different sizes give the console's histogram several bars.
+	clicks := []int{80, 400, 40, 1500, 200, 60, 5000}
 	for i := range 30 {
-		script = append(script, w.insert("web.clicks", []int{80, 400, 40, 1500, 200, 60, 5000}[i%7]))
+		script = append(script, w.insert("web.clicks", clicks[i%len(clicks)]))
 		if i%3 == 0 {
 			script = append(script, w.insert("shop.orders", 300), w.insert("web.searches", 100))
 		}
 	}
+
 	for _, sql := range script {
 		if err := w.session.Run(ctx, sql, discard{}); err != nil {
 			w.session.Close()
@@ -64,7 +75,8 @@ func Start(ctx context.Context, engine *sqlengine.Engine) (*Writer, error) {
 func (w *Writer) insert(table string, rows int) string {
 	first := w.next
 	w.next += rows
-	return fmt.Sprintf(`INSERT INTO %s WITH RECURSIVE numbers (n) AS (SELECT CAST(%d AS signed) UNION ALL SELECT n + 1 FROM numbers WHERE n + 1 < %d)
+	return fmt.Sprintf(`INSERT INTO %s
+		WITH RECURSIVE numbers (n) AS (SELECT CAST(%d AS signed) UNION ALL SELECT n + 1 FROM numbers WHERE n + 1 < %d)
 		SELECT %s FROM numbers`, table, first, w.next, columns[table])
 }
 
@@ -93,6 +105,7 @@ func (w *Writer) Run(ctx context.Context, log *slog.Logger) {
 	log.Info("the demo has stopped writing")
 }
 
+// discard is a sqlengine.Output that drops all results.
 type discard struct{}
 
 func (discard) Columns([]sqlengine.Column) error { return nil }

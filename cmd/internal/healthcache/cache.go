@@ -1,5 +1,6 @@
-// Package healthcache keeps the health of all tables at hand, so that no page or scrape
-// waits for thousands of them to be read. It counts only while someone is looking.
+// Package healthcache keeps the health of all tables in memory, so that no page of the console
+// and no scrape of the metrics waits for thousands of tables to be read. It refreshes that in
+// the background, and only when someone asks for it.
 package healthcache
 
 import (
@@ -13,95 +14,118 @@ import (
 	"github.com/sinter/sinter/procedures/service"
 )
 
-// A Count is one pass over the catalog. It has every table, whoever may read it.
-type Count struct {
+// A Report is the result of one pass over the catalog. It has every table, so
+// its reader must leave out those that a user may not see.
+type Report struct {
 	Tables []service.TableHealth // shared, and without their partitions
-	At     time.Time             // when it began; zero while the first is under way
+	At     time.Time             // when the pass began; zero while the first is under way
 	Err    error                 // of the latest pass, if that failed
 }
 
 // A Source yields all tables, as service.Service.Health does.
 type Source func(context.Context, ...string) iter.Seq2[service.TableHealth, error]
 
-// A Census is safe for concurrent use.
-type Census struct {
+// A Cache holds the latest Report. It is safe for concurrent use.
+type Cache struct {
 	source Source
-	wanted chan struct{}
+	wanted chan struct{} // asks Run for a refresh
 
 	mu      sync.Mutex
-	count   Count
-	ended   time.Time
-	took    time.Duration
-	pending chan struct{} // closed at the end of the pass that is wanted; nil if none is
+	report  Report
+	ended   time.Time     // when the last refresh ended
+	took    time.Duration // how long it took
+	pending chan struct{} // closed at the end of the refresh that is wanted; nil if none is
 }
 
-// New returns a census, which counts while Run runs.
-func New(source Source) *Census { return &Census{source: source, wanted: make(chan struct{}, 1)} }
+// New returns a cache, which is refreshed only while Run runs.
+func New(source Source) *Cache {
+	return &Cache{source: source, wanted: make(chan struct{}, 1)}
+}
 
-// restFactor keeps the passes to a fifth of the time, however many are looking.
+// restFactor is how many times longer the cache rests than its last refresh took.
+// That keeps refreshing to a fifth of the time, however many callers there are.
 const restFactor = 4
 
-// Look returns the latest count. If that is older than maxAge, it asks for a new
-// one, and waits for it as long as patience allows.
-func (c *Census) Look(ctx context.Context, maxAge, patience time.Duration) Count {
-	c.mu.Lock()
-	if c.pending == nil && time.Since(c.ended) >= max(maxAge, restFactor*c.took) {
-		c.pending = make(chan struct{})
-		c.wanted <- struct{}{}
-	}
-	pending := c.pending
-	if c.took > patience {
-		pending = nil
-	}
-	c.mu.Unlock()
-	if pending != nil {
+// Get returns the latest report. If that is older than maxAge, it asks for a new
+// one, and waits up to maxWait for it.
+func (c *Cache) Get(ctx context.Context, maxAge, maxWait time.Duration) Report {
+	if refreshed := c.requestRefresh(maxAge, maxWait); refreshed != nil {
 		select {
-		case <-pending:
-		case <-time.After(patience):
+		case <-refreshed:
+		case <-time.After(maxWait):
 		case <-ctx.Done():
 		}
 	}
+
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.count
+	return c.report
 }
 
-// Run makes the counts that are asked for, until ctx ends.
-func (c *Census) Run(ctx context.Context) {
+// requestRefresh asks for a refresh if one is due. It returns a channel that is closed
+// when the pending refresh ends, or nil if there is none that is worth waiting for.
+func (c *Cache) requestRefresh(maxAge, maxWait time.Duration) <-chan struct{} {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	due := time.Since(c.ended) >= max(maxAge, restFactor*c.took)
+	if due && c.pending == nil {
+		c.pending = make(chan struct{})
+		c.wanted <- struct{}{}
+	}
+	if c.took > maxWait {
+		return nil
+	}
+	return c.pending
+}
+
+// Run carries out the refreshes that are asked for, until ctx ends.
+func (c *Cache) Run(ctx context.Context) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-c.wanted:
+			c.refresh(ctx)
 		}
-		began := time.Now()
-		tables, err := c.pass(ctx)
-		c.mu.Lock()
-		c.count.Err = err
-		if err == nil {
-			c.count = Count{Tables: tables, At: began}
-		}
-		close(c.pending)
-		c.pending = nil
-		c.ended = time.Now()
-		c.took = time.Since(began)
-		c.mu.Unlock()
 	}
 }
 
-func (c *Census) pass(ctx context.Context) (tables []service.TableHealth, _ error) {
+// refresh replaces the report. After a failure, the last whole report's tables stay.
+func (c *Cache) refresh(ctx context.Context) {
+	began := time.Now()
+	tables, err := c.readTables(ctx)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err != nil {
+		c.report.Err = err
+	} else {
+		c.report = Report{Tables: tables, At: began}
+	}
+	c.ended = time.Now()
+	c.took = time.Since(began)
+	close(c.pending)
+	c.pending = nil
+}
+
+func (c *Cache) readTables(ctx context.Context) ([]service.TableHealth, error) {
+	var tables []service.TableHealth
 	for t, err := range c.source(procedures.AsRoot(ctx)) {
 		if err != nil {
 			return nil, err
 		}
 		if t.Health != nil {
-			brief := *t.Health
-			brief.Partitions, t.Health = nil, &brief
+			// The Health is shared, so the partitions are dropped from a copy.
+			health := *t.Health
+			health.Partitions = nil
+			t.Health = &health
 		}
 		tables = append(tables, t)
+
+		// Until there is a whole report, callers get the tables that have been read so far.
 		c.mu.Lock()
-		if c.count.At.IsZero() {
-			c.count.Tables = slices.Clip(tables)
+		if c.report.At.IsZero() {
+			c.report.Tables = slices.Clip(tables)
 		}
 		c.mu.Unlock()
 	}

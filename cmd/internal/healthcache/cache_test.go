@@ -32,19 +32,19 @@ func TestSlowCatalog(t *testing.T) {
 		})
 		go c.Run(t.Context())
 		synctest.Wait()
-		require.Zero(t, passes.Load(), "nobody has looked")
+		require.Zero(t, passes.Load(), "nobody has asked")
 
-		first := c.Look(t.Context(), 0, 3500*time.Millisecond)
+		first := c.Get(t.Context(), 0, 3500*time.Millisecond)
 		require.Len(t, first.Tables, 3)
 		require.Zero(t, first.At)
 
 		time.Sleep(45 * time.Second)
-		require.Len(t, c.Look(t.Context(), 0, time.Minute).Tables, 10)
+		require.Len(t, c.Get(t.Context(), 0, time.Minute).Tables, 10)
 		require.EqualValues(t, 1, passes.Load(), "it rests four times as long as it worked")
 
 		time.Sleep(2 * time.Second)
-		failed := c.Look(t.Context(), 0, time.Minute)
+		failed := c.Get(t.Context(), 0, time.Minute)
 		require.Equal(t, gone, failed.Err)
-		require.Len(t, failed.Tables, 10, "the last whole count stays")
+		require.Len(t, failed.Tables, 10, "the last whole report stays")
 	})
 }

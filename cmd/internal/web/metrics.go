@@ -19,20 +19,27 @@ import (
 // cannot be had is left out, since a zero would say that all is well.
 func metricsHandler(cfg Config) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		const maxAge, patience = 30 * time.Second, 2 * time.Second
-		ctx, cancel := context.WithTimeout(r.Context(), 2*patience)
+		const (
+			maxAge  = 30 * time.Second
+			maxWait = 2 * time.Second
+		)
+		ctx, cancel := context.WithTimeout(r.Context(), 2*maxWait)
 		defer cancel()
+
 		g := gauges{prometheus.NewRegistry()}
 		if backlog, err := cfg.Service.Backlog(procedures.AsRoot(ctx)); err == nil {
 			g.addBacklog(backlog)
 		}
-		if count := cfg.Census.Look(ctx, maxAge, patience); !count.At.IsZero() {
-			g.addTables(count)
+		if report := cfg.Health.Get(ctx, maxAge, maxWait); !report.At.IsZero() {
+			g.addTables(report)
 		}
-		promhttp.HandlerFor(prometheus.Gatherers{metrics.Registry, g}, promhttp.HandlerOpts{}).ServeHTTP(w, r)
+
+		all := prometheus.Gatherers{metrics.Registry, g}
+		promhttp.HandlerFor(all, promhttp.HandlerOpts{}).ServeHTTP(w, r)
 	})
 }
 
+// gauges holds the metrics that are worked out anew for each scrape.
 type gauges struct{ *prometheus.Registry }
 
 // add returns a gauge with a label, whose listed values start at zero.
@@ -49,16 +56,17 @@ func (g gauges) set(name, help string, value float64) {
 }
 
 func (g gauges) addBacklog(backlog []service.Job) {
-	jobs := g.add("sinter_backlog_jobs", "Unfinished jobs of all processes that share the state.", "state", "queued", "running")
+	jobs := g.add("sinter_backlog_jobs", "Unfinished jobs of all processes that share the state.",
+		"state", "queued", "running")
 	for _, j := range backlog {
 		jobs.WithLabelValues(j.State).Inc()
 	}
 }
 
-func (g gauges) addTables(count healthcache.Count) {
+func (g gauges) addTables(report healthcache.Report) {
 	tables := g.add("sinter_tables", "Tables of the catalog.", "health", "fine", "due", "problem")
-	var data, small, worst, deletes, size float64
-	for _, t := range count.Tables {
+	var dataFiles, smallFiles, maxSmallFiles, deleteFiles, liveBytes float64
+	for _, t := range report.Tables {
 		switch {
 		case t.Problem != "":
 			tables.WithLabelValues("problem").Inc()
@@ -68,17 +76,18 @@ func (g gauges) addTables(count healthcache.Count) {
 			tables.WithLabelValues("fine").Inc()
 		}
 		if h := t.Health; h != nil {
-			data = data + float64(h.DataFiles)
-			deletes = deletes + float64(h.DeleteFiles)
-			size = size + float64(h.TotalBytes)
-			small = small + float64(h.SmallFiles)
-			worst = max(worst, float64(h.SmallFiles))
+			dataFiles += float64(h.DataFiles)
+			smallFiles += float64(h.SmallFiles)
+			maxSmallFiles = max(maxSmallFiles, float64(h.SmallFiles))
+			deleteFiles += float64(h.DeleteFiles)
+			liveBytes += float64(h.TotalBytes)
 		}
 	}
-	g.set("sinter_data_files", "Live data files of all tables.", data)
-	g.set("sinter_small_files", "Those of them that are small.", small)
-	g.set("sinter_small_files_max", "The most small files that one table has.", worst)
-	g.set("sinter_delete_files", "Live delete files of all tables.", deletes)
-	g.set("sinter_live_bytes", "The size of all live files.", size)
-	g.set("sinter_tables_counted_timestamp_seconds", "When the tables were counted.", float64(count.At.Unix()))
+
+	g.set("sinter_data_files", "Live data files of all tables.", dataFiles)
+	g.set("sinter_small_files", "Those of them that are small.", smallFiles)
+	g.set("sinter_small_files_max", "The most small files that one table has.", maxSmallFiles)
+	g.set("sinter_delete_files", "Live delete files of all tables.", deleteFiles)
+	g.set("sinter_live_bytes", "The size of all live files.", liveBytes)
+	g.set("sinter_tables_counted_timestamp_seconds", "When the tables were counted.", float64(report.At.Unix()))
 }

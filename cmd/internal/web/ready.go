@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -18,37 +17,40 @@ type readiness struct {
 
 	mu      sync.Mutex
 	checked time.Time
-	missing string
+	missing string // what could not be reached at that time, if anything
 }
 
 func (rd *readiness) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	rd.mu.Lock()
-	if time.Since(rd.checked) > time.Second {
-		rd.missing = rd.check(context.WithoutCancel(r.Context()))
-		rd.checked = time.Now()
-	}
-	missing := rd.missing
-	rd.mu.Unlock()
-	if missing != "" {
+	if missing := rd.latest(r.Context()); missing != "" {
 		http.Error(w, "the "+missing+" cannot be reached; the log says why", http.StatusServiceUnavailable)
 		return
 	}
 	fmt.Fprintln(w, "ok")
 }
 
-func (rd *readiness) check(ctx context.Context) (missing string) {
+// latest returns what cannot be reached, by a check that is at most a second old.
+func (rd *readiness) latest(ctx context.Context) string {
+	rd.mu.Lock()
+	defer rd.mu.Unlock()
+	if time.Since(rd.checked) > time.Second {
+		// Other probes share the answer, so this one's leaving must not spoil it.
+		rd.missing = rd.check(context.WithoutCancel(ctx))
+		rd.checked = time.Now()
+	}
+	return rd.missing
+}
+
+// check returns "state" or "catalog" if that cannot be reached, and otherwise "".
+func (rd *readiness) check(ctx context.Context) string {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	_, stateErr := rd.cfg.Service.Backlog(procedures.AsRoot(ctx))
-	_, catalogErr := rd.cfg.Catalog.Namespaces(ctx)
-	switch {
-	case stateErr != nil:
-		missing = "state"
-	case catalogErr != nil:
-		missing = "catalog"
-	default:
-		return ""
+	if _, err := rd.cfg.Service.Backlog(procedures.AsRoot(ctx)); err != nil {
+		rd.cfg.Log.Warn("not ready", "missing", "state", "error", err)
+		return "state"
 	}
-	rd.cfg.Log.Warn("not ready", "missing", missing, "error", cmp.Or(stateErr, catalogErr))
-	return missing
+	if _, err := rd.cfg.Catalog.Namespaces(ctx); err != nil {
+		rd.cfg.Log.Warn("not ready", "missing", "catalog", "error", err)
+		return "catalog"
+	}
+	return ""
 }

@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"slices"
 	"strings"
 	"time"
 
@@ -24,7 +23,7 @@ import (
 type Config struct {
 	Catalog *storage.Catalog
 	Service *service.Service
-	Census  *healthcache.Census
+	Health  *healthcache.Cache
 	Console http.Handler // may be nil
 	// Hosts are the names by which the port may be called, besides localhost and addresses.
 	Hosts       []string
@@ -32,10 +31,13 @@ type Config struct {
 	Log         *slog.Logger
 }
 
-// Serve answers on a listener until ctx ends, and returns once all requests have.
+// Serve answers on a listener until ctx ends, and returns once all requests have ended too.
 func Serve(ctx context.Context, listener net.Listener, cfg Config) error {
 	if cfg.Certificate != nil {
-		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{*cfg.Certificate}, MinVersion: tls.VersionTLS12})
+		listener = tls.NewListener(listener, &tls.Config{
+			Certificates: []tls.Certificate{*cfg.Certificate},
+			MinVersion:   tls.VersionTLS12,
+		})
 	}
 	server := &http.Server{
 		Handler:           handler(cfg),
@@ -46,6 +48,7 @@ func Serve(ctx context.Context, listener net.Listener, cfg Config) error {
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
 	}
+
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {
@@ -53,10 +56,11 @@ func Serve(ctx context.Context, listener net.Listener, cfg Config) error {
 		return errors.Join(fmt.Errorf("serve HTTP: %w", err), server.Close())
 	case <-ctx.Done():
 	}
-	// Requests end with ctx. What outlasts this is a client that has stopped reading.
+
+	// Requests end with ctx, so only a client that has stopped reading outlasts this time.
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
-	if server.Shutdown(grace) != nil {
+	if err := server.Shutdown(grace); err != nil {
 		return server.Close()
 	}
 	return nil
@@ -66,17 +70,21 @@ func handler(cfg Config) http.Handler {
 	guarded := http.NewServeMux()
 	guarded.Handle("GET /metrics", metricsHandler(cfg))
 	if cfg.Console != nil {
-		const longestForm = 64 << 10
-		guarded.Handle("/", http.NewCrossOriginProtection().Handler(http.MaxBytesHandler(cfg.Console, longestForm)))
+		const maxFormBytes = 64 << 10
+		console := http.MaxBytesHandler(cfg.Console, maxFormBytes)
+		guarded.Handle("/", http.NewCrossOriginProtection().Handler(console))
 	}
-	// Probes come under any name, and learn nothing.
+
+	// The health checks skip the check of the host, since probes use any name and learn nothing from them.
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.Handle("GET /readyz", &readiness{cfg: cfg})
 	mux.Handle("/", checkHost(cfg.Hosts, guarded))
+
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
-		h.Set("Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'")
+		h.Set("Content-Security-Policy",
+			"default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'")
 		h.Set("X-Content-Type-Options", "nosniff")
 		h.Set("Referrer-Policy", "same-origin")
 		h.Set("Cache-Control", "no-store")
@@ -84,20 +92,27 @@ func handler(cfg Config) http.Handler {
 	})
 }
 
-// checkHost stops a page of another site that has pointed its own name at this
-// machine. An address cannot be repointed, so any will do.
+// checkHost answers only under known host names. That stops DNS rebinding, in which another
+// site points its own name at this machine. An IP address cannot be repointed, so any will do.
 func checkHost(hosts []string, next http.Handler) http.Handler {
-	hosts = append([]string{"localhost"}, hosts...)
+	known := map[string]bool{"localhost": true}
+	for _, host := range hosts {
+		known[hostOf(host)] = true
+	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		host := hostOf(r.Host)
-		if _, err := netip.ParseAddr(host); err != nil && !slices.ContainsFunc(hosts, func(h string) bool { return hostOf(h) == host }) {
-			http.Error(w, "Sinter does not answer under this host name; if the name is its own, give it as --http-host", http.StatusForbidden)
+		_, err := netip.ParseAddr(host)
+		isAddress := err == nil
+		if !isAddress && !known[host] {
+			const why = "Sinter does not answer under this host name; if the name is its own, give it as --http-host"
+			http.Error(w, why, http.StatusForbidden)
 			return
 		}
 		next.ServeHTTP(w, r)
 	})
 }
 
+// hostOf returns a host in lower case, without its port, brackets or final dot.
 func hostOf(address string) string {
 	if host, _, err := net.SplitHostPort(address); err == nil {
 		address = host
