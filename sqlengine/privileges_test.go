@@ -278,12 +278,12 @@ func TestEveryStatementHasARule(t *testing.T) {
 		}
 		return text
 	}
-	rules := read("internal/session/authorize*.go")
+	rules := read("internal/exec/authorize/*.go")
 	nodes := regexp.MustCompile(`\*(\w+)\) node\(\)`).FindAllStringSubmatch(read("internal/grammar/*.go"), -1)
 	require.NotEmpty(t, nodes)
 	for _, node := range nodes {
 		if !regexp.MustCompile(`case .*\*grammar\.` + node[1] + `\b`).MatchString(rules) {
-			t.Errorf("internal/session/authorize.go does not say what a grammar.%s needs", node[1])
+			t.Errorf("internal/exec/authorize does not say what a grammar.%s needs", node[1])
 		}
 	}
 }

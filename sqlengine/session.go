@@ -134,18 +134,18 @@ func (s *Session) Run(ctx context.Context, script string, out Output) error {
 }
 
 func (s *Session) execute(ctx context.Context, stmt grammar.Statement, out Output) error {
-	outcome, err := s.session.Execute(ctx, stmt, nil, textOutput{out})
+	ok, err := s.session.Execute(ctx, stmt, nil, textOutput{out})
 	if err != nil {
 		return err
 	}
-	summary := Summary{Affected: outcome.Affected, Job: outcome.Job}
-	if outcome.Info != "" {
-		summary.Messages = []string{outcome.Info}
+	summary := Summary{Affected: ok.Affected, Job: ok.Job}
+	if ok.Info != "" {
+		summary.Messages = []string{ok.Info}
 	}
 	for _, w := range s.session.Warnings() {
 		if w.Level != "Note" {
 			summary.Warnings = append(summary.Warnings, w.Message)
-		} else if w.Message != outcome.Info {
+		} else if w.Message != ok.Info {
 			summary.Messages = append(summary.Messages, w.Message)
 		}
 	}

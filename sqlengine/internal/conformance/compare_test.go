@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 	errorkinds "gopkg.in/src-d/go-errors.v1"
 
-	"github.com/sinter/sinter/sqlengine/internal/session"
+	"github.com/sinter/sinter/sqlengine/internal/exec"
 )
 
 // A result holds each value as a client gets it, in a sqltypes.Value.
@@ -63,7 +63,7 @@ func (*harness) EvaluateQueryResults(t *testing.T, want []sql.Row, columns []*sq
 			if len(row) > 0 {
 				ok, isOK := row[0].(types.OkResult)
 				require.True(t, isOK, "got no rows, want %v", want)
-				require.Equal(t, ok.RowsAffected, got[0][0].(session.Outcome).Affected, "affected rows")
+				require.Equal(t, ok.RowsAffected, got[0][0].(exec.OKPacket).Affected, "affected rows")
 			}
 		}
 		return

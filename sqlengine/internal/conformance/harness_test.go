@@ -130,7 +130,7 @@ func (e *engine) QueryWithBindings(ctx *sql.Context, query string, _ sqlparser.S
 		return nil, nil, nil, err
 	}
 	var out result
-	outcome, err := e.session.Execute(testkit.Quick(), stmt, nil, &out)
+	ok, err := e.session.Execute(testkit.Quick(), stmt, nil, &out)
 	if ctx != nil {
 		ctx.ClearWarnings()
 		for _, w := range e.session.Warnings() {
@@ -138,7 +138,7 @@ func (e *engine) QueryWithBindings(ctx *sql.Context, query string, _ sqlparser.S
 		}
 	}
 	if out.schema == nil {
-		out.rows = []sql.Row{{outcome}}
+		out.rows = []sql.Row{{ok}}
 	}
 	return out.schema, sql.RowsToRowIter(out.rows...), nil, err
 }

@@ -1,4 +1,4 @@
-package session
+package exec
 
 import (
 	"slices"
@@ -9,25 +9,10 @@ import (
 	"github.com/dolthub/go-mysql-server/sql/types"
 
 	"github.com/sinter/sinter/procedures"
-	"github.com/sinter/sinter/sqlengine/internal/grammar"
 	"github.com/sinter/sinter/sqlengine/internal/value"
 )
 
-func compactSchema(n *grammar.Compact) sql.Schema {
-	if n.Explain {
-		return resultSchema(procedures.Compact().Explain)
-	}
-	return nil
-}
-
-func callSchema(proc *procedures.Procedure, n *grammar.Call) sql.Schema {
-	if n.Explain {
-		return resultSchema(proc.Explain)
-	}
-	return resultSchema(proc.Columns)
-}
-
-var resultTypes = map[procedures.Type]sql.Type{
+var sqlTypes = map[procedures.Type]sql.Type{
 	procedures.String:      types.LongText,
 	procedures.Bool:        types.Boolean,
 	procedures.Int:         types.Int32,
@@ -38,33 +23,20 @@ var resultTypes = map[procedures.Type]sql.Type{
 	procedures.LongArray:   types.JSON,
 }
 
-func resultSchema(columns []procedures.Column) sql.Schema {
+// SQLType returns the SQL type of a procedure's parameter or column.
+func SQLType(t procedures.Type) sql.Type { return sqlTypes[t] }
+
+// ResultSchema converts the columns that a procedure or the service declares to SQL columns.
+func ResultSchema(columns []procedures.Column) sql.Schema {
 	schema := make(sql.Schema, len(columns))
 	for i, c := range columns {
-		schema[i] = &sql.Column{Name: c.Name, Type: resultTypes[c.Type], Nullable: c.Nullable}
+		schema[i] = &sql.Column{Name: c.Name, Type: SQLType(c.Type), Nullable: c.Nullable}
 	}
 	return schema
 }
 
-func (x *execution) sendResult(schema sql.Schema, result procedures.Result) error {
-	if result.Message != "" {
-		x.warn(levelNote, "%s", result.Message)
-	}
-	if len(schema) == 0 {
-		return nil
-	}
-	return x.sendResultRows(schema, result.Rows)
-}
-
-func (x *execution) sendResultRows(schema sql.Schema, rows [][]any) error {
-	for i, row := range rows {
-		rows[i] = resultRow(row, x.zone)
-	}
-	return x.sendRows(schema, rows)
-}
-
-// resultRow turns the values of a procedure's row into the engine's.
-func resultRow(values []any, zone *time.Location) sql.Row {
+// ResultRow converts a row from a procedure or the service to SQL values, with its times in a zone.
+func ResultRow(values []any, zone *time.Location) sql.Row {
 	row := slices.Clone(values)
 	for i, v := range row {
 		switch v := v.(type) {
@@ -77,4 +49,13 @@ func resultRow(values []any, zone *time.Location) sql.Row {
 		}
 	}
 	return row
+}
+
+// SendResult sends the rows from a procedure or the service.
+func (e *Env) SendResult(columns []procedures.Column, rows [][]any) error {
+	converted := make([][]any, len(rows))
+	for i, row := range rows {
+		converted[i] = ResultRow(row, e.Zone)
+	}
+	return e.SendRows(ResultSchema(columns), converted)
 }

@@ -1,212 +1,187 @@
 package session
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/dolthub/go-mysql-server/sql"
-	"github.com/dolthub/go-mysql-server/sql/planbuilder"
-	"github.com/dolthub/vitess/go/mysql"
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
-	"github.com/sinter/sinter/internal/accounts"
 	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/sqlengine/internal/fixes/functions"
+	"github.com/sinter/sinter/procedures/service"
+	"github.com/sinter/sinter/sqlengine/internal/exec"
+	"github.com/sinter/sinter/sqlengine/internal/exec/authorize"
+	"github.com/sinter/sinter/sqlengine/internal/exec/call"
+	"github.com/sinter/sinter/sqlengine/internal/exec/ddl"
+	"github.com/sinter/sinter/sqlengine/internal/exec/query"
+	"github.com/sinter/sinter/sqlengine/internal/exec/show"
+	"github.com/sinter/sinter/sqlengine/internal/exec/txn"
+	"github.com/sinter/sinter/sqlengine/internal/exec/users"
+	"github.com/sinter/sinter/sqlengine/internal/exec/variables"
+	"github.com/sinter/sinter/sqlengine/internal/exec/write"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
-	"github.com/sinter/sinter/sqlengine/internal/tables"
-	"github.com/sinter/sinter/storage"
 )
 
-// An execution is one run of one statement.
-type execution struct {
-	*Session
-	ctx      *sql.Context
-	scope    *tables.Scope
-	bindings map[string]sql.Expression
-	scalars  *planbuilder.Builder // made on first use
-	globals  map[string]string    // Sinter's variables, read on first use
-	out      Output
-	hasRows  bool
-	writes   accounts.Privileges // what the table whose rows change must allow
-}
-
-func (x *execution) run(stmt grammar.Statement, params []any) (Outcome, error) {
+// run authorizes a statement, and has it carried out.
+func (s *Session) run(env *exec.Env, stmt grammar.Statement, params []any) (exec.OKPacket, error) {
 	if len(params) != stmt.Params {
-		return Outcome{}, fault.Errorf(fault.ErrInvalid, "the statement has %d parameters (?), but got %d values", stmt.Params, len(params))
+		return exec.OKPacket{}, fault.Errorf(fault.ErrInvalid,
+			"the statement has %d parameters (?), but got %d values", stmt.Params, len(params))
 	}
-	x.bindings = bind(params)
-	x.scalars = nil
-	if err := x.authorize(stmt.Node); err != nil {
-		x.state.ClearWarnings()
-		return Outcome{}, err
+	env.SetParams(params)
+	if err := authorize.Statement(env, stmt.Node); err != nil {
+		s.state.ClearWarnings()
+		return exec.OKPacket{}, err
 	}
+
+	// An ordinary statement may be SHOW WARNINGS, which needs the warnings of the one before.
 	if n, ok := stmt.Node.(*grammar.Ordinary); ok {
-		return x.ordinary(n)
+		return s.runOrdinary(env, n)
 	}
-	x.state.ClearWarnings()
-	switch n := stmt.Node.(type) {
+	s.state.ClearWarnings()
+	return s.dispatch(env, stmt.Node)
+}
+
+// dispatch runs a statement that Sinter's own grammar has parsed.
+func (s *Session) dispatch(env *exec.Env, node grammar.Node) (exec.OKPacket, error) {
+	var none exec.OKPacket
+	switch n := node.(type) {
 	case nil:
-		return Outcome{}, nil
-	case *grammar.Compact:
-		return x.compact(n)
+		return none, nil
+
 	case *grammar.Call:
-		return Outcome{}, x.callAside(n)
-	case *grammar.Load:
-		return x.load(n)
-	case *grammar.Transaction:
-		return Outcome{}, x.control(n)
+		return none, call.Call(env, s.txn, n)
+	case *grammar.Compact:
+		return call.Compact(env, s.txn, n)
 	case *grammar.Command:
-		return x.command(n)
+		return call.Execute(env, s.txn, n)
 	case *grammar.ShowCompactions:
-		return Outcome{}, x.showCompactions(n)
+		return none, call.ShowJobs(env, n)
 	case *grammar.AbortCompactions:
-		return x.abortCompactions(n)
+		return call.AbortJobs(env, n)
+
+	case *grammar.Load:
+		return write.Load(env, s.txn, n, s.client.Open)
+	case *grammar.Transaction:
+		return none, s.txn.Control(env, n)
 	case *grammar.Set:
-		return Outcome{}, x.setVariables(n)
-	case *grammar.ShowDatabaseProperties:
-		return Outcome{}, x.showDatabaseProperties(n)
+		return none, s.setVariables(env, n)
+
 	case *grammar.CreateUser:
-		return Outcome{}, x.createUser(n)
+		return none, users.Create(env, s.txn, n)
 	case *grammar.AlterUser:
-		return Outcome{}, x.alterUser(n)
+		return none, users.Alter(env, s.txn, n)
 	case *grammar.DropUser:
-		return Outcome{}, x.dropUser(n)
+		return none, users.Drop(env, s.txn, n)
 	case *grammar.Grant:
-		return Outcome{}, x.grant(n)
+		return none, users.Grant(env, s.txn, n)
 	case *grammar.ShowGrants:
-		return Outcome{}, x.showGrants(n)
+		return none, users.ShowGrants(env, n)
 	case *grammar.ShowUsers:
-		return Outcome{}, x.showUsers()
+		return none, users.List(env)
+
 	case *grammar.Help:
-		return Outcome{}, x.help(n)
+		return none, show.Help(env, n)
 	case *grammar.ShowProperties:
-		return Outcome{}, x.showProperties(n)
+		return none, show.TableProperties(env, n)
+	case *grammar.ShowDatabaseProperties:
+		return none, show.DatabaseProperties(env, n)
 	case *grammar.ShowCreateTable:
-		return Outcome{}, x.showCreateTable(n)
-	case *grammar.CreateView:
-		return Outcome{}, x.createView(n)
-	case *grammar.DropView:
-		return Outcome{}, x.tolerate(n.IfExists, x.dropView(n), fault.ErrNoTable)
+		return none, show.CreateTable(env, n)
+
 	case *grammar.Prepare:
-		return Outcome{}, x.prepare(n)
+		return none, s.prepare(env, n)
 	case *grammar.Execute:
-		return x.execute(n)
+		return s.executePrepared(env, n)
 	case *grammar.Deallocate:
-		_, err := x.findPrepared(n.Name)
-		delete(x.prepared, strings.ToLower(n.Name))
-		return Outcome{}, err
+		return none, s.deallocate(n)
+
+	case *grammar.CreateView:
+		return none, ddl.CreateView(env, n)
+	case *grammar.DropView:
+		return none, ddl.DropView(env, n)
 	default:
-		return x.define(n)
+		return ddl.Run(env, s.txn, n)
 	}
 }
 
-func (x *execution) ordinary(n *grammar.Ordinary) (Outcome, error) {
-	stmt, err := x.parse(n.SQL)
-	if show, ok := stmt.(*ast.Show); ok && strings.EqualFold(show.Type, "warnings") {
-		defer x.state.ClearWarningCount()
+// runOrdinary runs a statement that is left to the MySQL parser.
+func (s *Session) runOrdinary(env *exec.Env, n *grammar.Ordinary) (exec.OKPacket, error) {
+	var none exec.OKPacket
+	stmt, err := show.Parse(env, n.SQL)
+	if isShowWarnings(stmt) {
+		defer s.state.ClearWarningCount()
 	} else {
-		x.state.ClearWarnings()
-	}
-	if err == nil {
-		err = cmp.Or(x.authorizeOrdinary(stmt), ast.Walk(x.noteLocks, stmt))
+		s.state.ClearWarnings()
 	}
 	if err != nil {
-		return Outcome{}, err
+		return none, err
 	}
+	if err := authorize.Ordinary(env, stmt); err != nil {
+		return none, err
+	}
+	if err := txn.DetectLocks(env.Scope, stmt); err != nil {
+		return none, err
+	}
+
 	switch stmt := stmt.(type) {
 	case *ast.Insert:
-		return x.insert(stmt)
+		return write.Insert(env, s.txn, stmt)
 	case *ast.Update:
-		return x.update(stmt)
+		return write.Update(env, s.txn, stmt, s.FoundRows)
 	case *ast.Delete:
-		return x.delete(stmt)
+		return write.Delete(env, s.txn, stmt)
 	case *ast.Set:
-		err = x.set(stmt)
+		return none, variables.SetMySQL(env, s.txn, stmt)
 	case *ast.Show:
-		x.scope.Transaction = nil // It describes the catalog as it is now.
-		if strings.EqualFold(stmt.Type, "variables") && x.engine.service != nil {
-			err = x.showVariables(stmt)
-		} else {
-			err = x.query(stmt)
-		}
+		return none, show.Run(env, stmt)
 	default:
-		if err = checkQuery(stmt, n.Verb); err == nil {
-			err = x.timedQuery(stmt)
-		}
+		return none, query.Run(env, stmt, n.Verb)
 	}
-	return Outcome{}, err
 }
 
-// set refuses the one sql_mode under which strings would not mean what they seem to.
-func (x *execution) set(stmt *ast.Set) error {
-	before := sql.LoadSqlMode(x.ctx).String()
-	changed := x.watchTransactionVariables()
-	err := cmp.Or(x.query(stmt), changed())
-	if sql.LoadSqlMode(x.ctx).ModeEnabled("NO_BACKSLASH_ESCAPES") {
-		return errors.Join(unsupported("the sql_mode NO_BACKSLASH_ESCAPES is not supported"),
-			x.state.SetSessionVariable(x.ctx, "sql_mode", before))
-	}
-	return err
+func isShowWarnings(stmt ast.Statement) bool {
+	n, ok := stmt.(*ast.Show)
+	return ok && strings.EqualFold(n.Type, "warnings")
 }
 
-// checkQuery admits the statements that go-mysql-server may run by itself.
-func checkQuery(stmt ast.Statement, verb string) error {
-	switch stmt := stmt.(type) {
-	case ast.SelectStatement:
-		if into := stmt.GetInto(); into != nil && len(into.Variables) == 0 {
-			return functions.ErrServerFiles
-		}
-	case *ast.Explain:
-		if _, ok := stmt.Statement.(ast.SelectStatement); !ok {
-			return grammar.ErrNoPlan
-		}
-		stmt.Plan = true // The engine's other format is a row of NULLs.
-		return checkQuery(stmt.Statement, verb)
-	case *ast.Use, *ast.Kill:
-	default:
-		return unsupported("this %s statement is not supported", verb)
-	}
-	return nil
-}
-
-// resolve completes the name of an Iceberg table, which need not exist.
-func (x *execution) resolve(name grammar.TableName) (storage.Name, error) {
-	if name.Database == "" {
-		name.Database = x.state.GetCurrentDatabase()
-		if name.Database == "" {
-			return storage.Name{}, sql.ErrNoDatabaseSelected.New()
-		}
-	}
-	full := storage.Name{Namespace: name.Database, Table: name.Table}
-	return full, x.checkTable(full)
-}
-
-func (x *execution) table(name grammar.TableName) (*storage.Table, error) {
-	full, err := x.resolve(name)
+// setVariables runs a SET that names some of Sinter's variables, and perhaps others too.
+func (s *Session) setVariables(env *exec.Env, n *grammar.Set) error {
+	assignments, err := variables.Evaluate(env, n.Assignments)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	t, err := x.scope.Table(x.ctx, full)
-	if err == nil && t.Name() != full {
-		return nil, unsupported("%s is a branch, and this statement takes a table", full)
+	if n.Others != nil {
+		if _, err := s.runOrdinary(env, n.Others); err != nil {
+			return err
+		}
 	}
-	return t, err
+	return variables.Assign(env, assignments)
 }
 
-// The levels of SHOW WARNINGS.
-const (
-	levelNote    = "Note"
-	levelWarning = "Warning"
-)
-
-func (x *execution) warn(level, format string, args ...any) {
-	x.state.Warn(&sql.Warning{Level: level, Code: mysql.ERUnknownError, Message: fmt.Sprintf(format, args...)})
-}
-
-func (x *execution) warnAll(warnings []string) {
-	for _, warning := range warnings {
-		x.warn(levelWarning, "%s", warning)
+// describe returns the columns of a statement's result, without running it.
+func describe(env *exec.Env, node grammar.Node) (sql.Schema, error) {
+	switch n := node.(type) {
+	case *grammar.Call, *grammar.Compact, *grammar.Command:
+		return call.Describe(env, n)
+	case *grammar.ShowCompactions:
+		return exec.ResultSchema(service.JobColumns()), nil
+	case *grammar.ShowGrants:
+		return users.GrantsSchema(env, n), nil
+	case *grammar.ShowUsers:
+		return users.ListSchema, nil
+	case *grammar.Help:
+		return show.HelpSchema, nil
+	case *grammar.ShowProperties, *grammar.ShowDatabaseProperties:
+		return show.PropertiesSchema, nil
+	case *grammar.ShowCreateTable:
+		return show.CreateTableSchema, nil
+	case *grammar.Ordinary:
+		stmt, err := show.Parse(env, n.SQL)
+		if err != nil {
+			return nil, err
+		}
+		return query.Describe(env, stmt)
+	default:
+		return nil, nil
 	}
 }

@@ -12,6 +12,11 @@ import (
 
 	"github.com/sinter/sinter/internal/accounts"
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/sqlengine/internal/exec"
+	"github.com/sinter/sinter/sqlengine/internal/exec/query"
+	"github.com/sinter/sinter/sqlengine/internal/exec/txn"
+	"github.com/sinter/sinter/sqlengine/internal/exec/variables"
+	"github.com/sinter/sinter/sqlengine/internal/exec/write"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
 	"github.com/sinter/sinter/sqlengine/internal/memory"
 	"github.com/sinter/sinter/sqlengine/internal/tables"
@@ -21,19 +26,9 @@ import (
 // ErrShutdown is the cause with which a stopping server cancels its statements.
 var ErrShutdown = errors.New("the server is shutting down")
 
-var (
-	errSyntax      = errors.New("syntax error")
-	errInterrupted = errors.New("the statement was interrupted")
-	errNotPrepared = errors.New("no such prepared statement")
-	errNoVariable  = errors.New("no such system variable")
-	errOnlyGlobal  = errors.New("the variable is global")
-	errValueCount  = errors.New("wrong number of values")
-)
+var errInterrupted = errors.New("the statement was interrupted")
 
-func unsupported(format string, args ...any) error {
-	return fault.Errorf(fault.ErrUnsupported, format, args...)
-}
-
+// A code is how MySQL names a kind of error: by a number, and by a SQLSTATE.
 type code struct {
 	number int
 	state  string
@@ -66,24 +61,24 @@ var codes = []struct {
 	{fault.ErrRefused, code{1290, "HY000"}},
 	{fault.ErrUnsupported, code{1235, "42000"}},
 	{fault.ErrInvalid, code{1210, "HY000"}},
-	{errNoSavepoint, code{1305, "42000"}},
-	{errInTransaction, code{1568, "25001"}},
-	{errReadOnly, code{1792, "25006"}},
+	{txn.ErrNoSavepoint, code{1305, "42000"}},
+	{txn.ErrInProgress, code{1568, "25001"}},
+	{txn.ErrReadOnly, code{1792, "25006"}},
 	{memory.ErrExhausted, code{3170, "HY000"}},
-	{errBadFile, code{1083, "42000"}},
-	{errSyntax, code{1064, "42000"}},
+	{write.ErrBadFile, code{1083, "42000"}},
+	{query.ErrSyntax, code{1064, "42000"}},
 	{errNotPrepared, code{1243, "HY000"}},
-	{errNoVariable, code{1193, "HY000"}},
-	{errOnlyGlobal, code{1229, "HY000"}},
-	{errValueCount, code{1136, "21S01"}},
+	{exec.ErrNoVariable, code{1193, "HY000"}},
+	{variables.ErrOnlyGlobal, code{1229, "HY000"}},
+	{write.ErrValueCount, code{1136, "21S01"}},
 	{grammar.ErrTooComplex, code{1436, "HY000"}},
 	{value.ErrNull, code{1048, "23000"}},
 	{value.ErrOutOfRange, code{1264, "22003"}},
 	{value.ErrWrongType, code{1366, "HY000"}},
 }
 
-// engineKinds classifies those errors of go-mysql-server that it gives no fitting code.
-var engineKinds = []struct {
+// gmsKinds classifies those errors of go-mysql-server to which it gives no fitting code itself.
+var gmsKinds = []struct {
 	is   func(error) bool
 	kind error
 }{
@@ -98,7 +93,8 @@ var engineKinds = []struct {
 	{sql.ErrInvalidTimeZone.Is, fault.ErrInvalid},
 }
 
-// rootCause prefers the reason that a statement failed to the error that it led to.
+// rootCause returns the reason why a statement failed, of which err may only be a consequence. That
+// reason is an interruption, or else a failure that the scope has recorded.
 func rootCause(ctx context.Context, scope *tables.Scope, err error) error {
 	switch {
 	case err == nil, errors.Is(err, fault.ErrUnknownOutcome):
@@ -107,11 +103,12 @@ func rootCause(ctx context.Context, scope *tables.Scope, err error) error {
 		return cmp.Or(scope.Err(), err)
 	case err.Error() == ctx.Err().Error():
 		return interruption(ctx)
-	default: // It may say how far the work had come.
+	default: // The error is kept, since it may say how far the work had come.
 		return fmt.Errorf("%w: %w", interruption(ctx), err)
 	}
 }
 
+// interruption returns the error for a statement whose context has ended.
 func interruption(ctx context.Context) error {
 	if errors.Is(context.Cause(ctx), ErrShutdown) {
 		return ErrShutdown
@@ -124,32 +121,31 @@ func clientError(err error) error {
 	if err == nil {
 		return nil
 	}
-	var coded *mysql.SQLError
-	if errors.As(err, &coded) {
+	if coded, ok := errors.AsType[*mysql.SQLError](err); ok {
 		return coded
 	}
-	// The engine appends a stack trace to a panic in one of its goroutines.
+	// go-mysql-server appends a stack trace to a panic in one of its goroutines.
 	message, _, _ := strings.Cut(err.Error(), "\ngoroutine ")
 	c := codeOf(err)
 	return mysql.NewSQLError(c.number, c.state, "%s", message)
 }
 
 func codeOf(err error) code {
-	var syntax *grammar.SyntaxError
-	if errors.As(err, &syntax) {
-		err = errSyntax
+	if _, ok := errors.AsType[*grammar.SyntaxError](err); ok {
+		err = query.ErrSyntax
 	}
 	if sql.ErrNoDatabaseSelected.Is(err) {
 		return code{1046, "3D000"}
 	}
-	for _, e := range engineKinds {
-		// The engine's kinds do not look through Go's wrapping.
+	for _, e := range gmsKinds {
+		// These tests do not unwrap an error, as errors.Is would.
 		for cause := err; cause != nil; cause = errors.Unwrap(cause) {
 			if e.is(cause) {
 				err = e.kind
 			}
 		}
 	}
+
 	for _, c := range codes {
 		if errors.Is(err, c.kind) {
 			return c.code

@@ -1,95 +1,82 @@
 package session
 
 import (
+	"errors"
 	"strings"
 
-	"github.com/dolthub/go-mysql-server/sql"
-
 	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/procedures/service"
+	"github.com/sinter/sinter/sqlengine/internal/exec"
+	"github.com/sinter/sinter/sqlengine/internal/exec/query"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
 	"github.com/sinter/sinter/sqlengine/internal/value"
 )
 
-// describe returns the columns of a statement's result, without running it.
-func (x *execution) describe(node grammar.Node) (sql.Schema, error) {
-	switch n := node.(type) {
-	case *grammar.Compact:
-		return compactSchema(n), nil
-	case *grammar.Call:
-		proc, _, err := x.bindCall(n)
-		if err != nil {
-			return nil, err
-		}
-		return callSchema(proc, n), nil
-	case *grammar.Command:
-		proc, _, err := x.bindCommand(n)
-		if err != nil || !n.Explain {
-			return nil, err
-		}
-		return resultSchema(proc.Explain), nil
-	case *grammar.ShowGrants:
-		return x.grantsSchema(n), nil
-	case *grammar.ShowUsers:
-		return usersSchema, nil
-	case *grammar.ShowCreateTable:
-		return showCreateSchema, nil
-	case *grammar.Help:
-		return helpSchema, nil
-	case *grammar.ShowProperties, *grammar.ShowDatabaseProperties:
-		return propertiesSchema, nil
-	case *grammar.ShowCompactions:
-		return resultSchema(service.JobColumns()), nil
-	case *grammar.Ordinary:
-		stmt, err := x.parse(n.SQL)
-		if err != nil {
-			return nil, err
-		}
-		return x.describeQuery(stmt)
-	default:
-		return nil, nil
-	}
-}
+var errNotPrepared = errors.New("no such prepared statement")
 
-func (x *execution) prepare(n *grammar.Prepare) error {
-	text, err := x.evaluate(n.Text)
+// prepare carries out PREPARE. Statements that a client prepares through the protocol are kept by
+// the package wire instead.
+func (s *Session) prepare(env *exec.Env, n *grammar.Prepare) error {
+	text, err := query.Evaluate(env, n.Text)
 	if err != nil {
 		return err
 	}
-	stmt, err := x.ParseOne(value.Text(text[0]))
+	stmt, err := s.ParseOne(value.Text(text))
 	if err != nil {
 		return err
 	}
 	switch stmt.Node.(type) {
 	case *grammar.Prepare, *grammar.Execute, *grammar.Deallocate:
-		return unsupported("PREPARE, EXECUTE and DEALLOCATE cannot themselves be prepared")
+		return exec.Unsupported("PREPARE, EXECUTE and DEALLOCATE cannot themselves be prepared")
 	}
-	if _, err := x.describe(stmt.Node); err != nil {
+	if _, err := describe(env, stmt.Node); err != nil {
 		return err
 	}
-	if err := x.checkPrepared(strings.ToLower(n.Name), stmt.Text); err != nil {
+
+	name := strings.ToLower(n.Name)
+	if err := s.checkRoomFor(name, stmt); err != nil {
 		return err
 	}
-	x.prepared[strings.ToLower(n.Name)] = stmt
+	s.prepared[name] = stmt
 	return nil
 }
 
-func (x *execution) findPrepared(name string) (grammar.Statement, error) {
-	stmt, ok := x.prepared[strings.ToLower(name)]
+// checkRoomFor checks the session's limits as they would be with stmt prepared under a name.
+func (s *Session) checkRoomFor(name string, stmt grammar.Statement) error {
+	count := 1
+	size := len(stmt.Text)
+	for otherName, other := range s.prepared {
+		if otherName != name {
+			count++
+			size += len(other.Text)
+		}
+	}
+	return CheckPrepared(count, size)
+}
+
+func (s *Session) executePrepared(env *exec.Env, n *grammar.Execute) (exec.OKPacket, error) {
+	stmt, err := s.findPrepared(n.Name)
+	if err != nil {
+		return exec.OKPacket{}, err
+	}
+	params, err := query.EvaluateAll(env, n.Using)
+	if err != nil {
+		return exec.OKPacket{}, err
+	}
+	return s.run(env, stmt, params)
+}
+
+func (s *Session) deallocate(n *grammar.Deallocate) error {
+	if _, err := s.findPrepared(n.Name); err != nil {
+		return err
+	}
+	delete(s.prepared, strings.ToLower(n.Name))
+	return nil
+}
+
+func (s *Session) findPrepared(name string) (grammar.Statement, error) {
+	stmt, ok := s.prepared[strings.ToLower(name)]
 	if !ok {
 		return stmt, fault.Errorf(errNotPrepared, "no prepared statement is named %q", name)
 	}
 	return stmt, nil
-}
-
-func (x *execution) execute(n *grammar.Execute) (Outcome, error) {
-	stmt, err := x.findPrepared(n.Name)
-	if err != nil {
-		return Outcome{}, err
-	}
-	params, err := x.evaluate(n.Using...)
-	if err != nil {
-		return Outcome{}, err
-	}
-	return x.run(stmt, params)
 }

@@ -42,8 +42,8 @@ func (tx *Transaction) Write(t *storage.Table) (*storage.Transaction, error) {
 	return tx.Writes, nil
 }
 
-// Outlived returns a table whose snapshot has been expired or dropped since the transaction first read it.
-func (tx *Transaction) Outlived(ctx context.Context, catalog *storage.Catalog) (storage.Name, bool) {
+// ExpiredTable returns a table whose snapshot has been expired or dropped since the transaction first read it.
+func (tx *Transaction) ExpiredTable(ctx context.Context, catalog *storage.Catalog) (storage.Name, bool) {
 	for name, t := range tx.pinned {
 		now, err := open(ctx, catalog, name)
 		read := t.Metadata().SnapshotByName(t.Branch())

@@ -22,7 +22,7 @@ const infoLength = '#'
 func execute(c *mysql.Conn, stmt grammar.Statement, params []any, send func(*sqltypes.Result) error) error {
 	conn := connectionOf(c)
 	out := &spool{send: send}
-	outcome, err := conn.session.Execute(conn.ctx, stmt, params, out)
+	ok, err := conn.session.Execute(conn.ctx, stmt, params, out)
 	setStatus(c)
 	var coded *mysql.SQLError
 	switch {
@@ -32,10 +32,10 @@ func execute(c *mysql.Conn, stmt grammar.Statement, params []any, send func(*sql
 		return err
 	case out.fields != nil:
 		return out.flush()
-	case outcome.Info != "":
-		outcome.Info = fmt.Sprintf("%-*s", infoLength, outcome.Info)
+	case ok.Info != "":
+		ok.Info = fmt.Sprintf("%-*s", infoLength, ok.Info)
 	}
-	return send(&sqltypes.Result{RowsAffected: outcome.Affected, InsertID: uint64(outcome.Job), Info: outcome.Info})
+	return send(&sqltypes.Result{RowsAffected: ok.Affected, InsertID: uint64(ok.Job), Info: ok.Info})
 }
 
 // A spool passes a result on in batches.

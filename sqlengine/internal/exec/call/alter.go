@@ -1,85 +1,66 @@
-package session
+package call
 
 import (
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/procedures"
+	"github.com/sinter/sinter/sqlengine/internal/exec"
+	"github.com/sinter/sinter/sqlengine/internal/exec/query"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
 	"github.com/sinter/sinter/sqlengine/internal/value"
 )
 
-func (x *execution) changeRef(n *grammar.Ref) (Outcome, error) {
-	table, err := x.resolve(n.Table)
+// ChangeRef creates, replaces or drops a branch or tag, which Iceberg calls a ref.
+func ChangeRef(env *exec.Env, n *grammar.Ref) (exec.OKPacket, error) {
+	table, err := env.Resolve(n.Table)
 	if err != nil {
-		return Outcome{}, err
+		return exec.OKPacket{}, err
 	}
-	c := procedures.RefChange{
-		Table: table, Name: n.Name, Tag: n.Tag, Create: n.Create, Replace: n.Replace, Drop: n.Drop, Optional: n.Optional,
-		MaxRefAgeMs: n.MaxRefAgeMs, MaxSnapshotAgeMs: n.MaxSnapshotAgeMs, MinSnapshotsToKeep: n.MinSnapshotsToKeep,
-	}
-	if n.Snapshot != "" {
-		v, err := x.evaluate(n.Snapshot)
-		if err != nil {
-			return Outcome{}, err
-		}
-		id, err := value.Integer(v[0])
-		if v[0] == nil || err != nil {
-			return Outcome{}, fault.Errorf(fault.ErrInvalid, "AS OF VERSION takes a snapshot's id, not %s", value.Describe(v[0]))
-		}
-		c.Snapshot = &id
-	}
-	result, err := procedures.ChangeRef(x.ctx, x.env(), c)
-	x.logOutcome("change ref", table.String(), result, err)
+	snapshot, err := snapshotID(env, n.Snapshot)
 	if err != nil {
-		return Outcome{}, err
+		return exec.OKPacket{}, err
 	}
-	return x.answer(result), nil
+
+	result, err := procedures.ChangeRef(env.Ctx, procedureEnv(env), procedures.RefChange{
+		Table:              table,
+		Name:               n.Name,
+		Tag:                n.Tag,
+		Create:             n.Create,
+		Replace:            n.Replace,
+		Drop:               n.Drop,
+		Optional:           n.Optional,
+		Snapshot:           snapshot,
+		MaxRefAgeMs:        n.MaxRefAgeMs,
+		MaxSnapshotAgeMs:   n.MaxSnapshotAgeMs,
+		MinSnapshotsToKeep: n.MinSnapshotsToKeep,
+	})
+	logResult(env, "change ref", table.String(), result, err)
+	if err != nil {
+		return exec.OKPacket{}, err
+	}
+	return okPacket(env, result), nil
 }
 
-func (x *execution) setWriteOrder(n *grammar.WriteOrder) error {
-	table, err := x.resolve(n.Table)
+// snapshotID evaluates AS OF VERSION. It returns nil if the statement has no such clause.
+func snapshotID(env *exec.Env, expr grammar.Expr) (*int64, error) {
+	if expr == "" {
+		return nil, nil
+	}
+	v, err := query.Evaluate(env, expr)
+	if err != nil {
+		return nil, err
+	}
+	id, err := value.Integer(v)
+	if v == nil || err != nil {
+		return nil, fault.Errorf(fault.ErrInvalid, "AS OF VERSION takes a snapshot's id, not %s", value.Describe(v))
+	}
+	return &id, nil
+}
+
+// SetWriteOrder carries out ALTER TABLE ... WRITE ORDERED BY and WRITE UNORDERED.
+func SetWriteOrder(env *exec.Env, n *grammar.WriteOrder) error {
+	table, err := env.Resolve(n.Table)
 	if err != nil {
 		return err
 	}
-	return procedures.SetWriteOrder(x.ctx, x.env(), table, n.Order)
-}
-
-// bindCommand matches an ALTER TABLE ... EXECUTE to its declaration. The
-// parameters that it returns are those of the statement's arguments.
-func (x *execution) bindCommand(n *grammar.Command) (*procedures.Procedure, []procedures.Param, error) {
-	proc, err := procedures.Commands().Lookup(n.Name)
-	if err != nil {
-		return nil, nil, err
-	}
-	params, err := proc.Bind(append([]string{""}, argumentNames(n.Args)...))
-	if err != nil {
-		return nil, nil, err
-	}
-	if n.Where != nil && proc.Name != "optimize" {
-		return nil, nil, unsupported("EXECUTE %s takes no WHERE; only optimize does", proc.Name)
-	}
-	return proc, params[1:], nil
-}
-
-func (x *execution) command(n *grammar.Command) (Outcome, error) {
-	proc, params, err := x.bindCommand(n)
-	if err != nil {
-		return Outcome{}, err
-	}
-	table, err := x.resolve(n.Table)
-	if err != nil {
-		return Outcome{}, err
-	}
-	args, err := x.arguments(params, n.Args)
-	if err != nil {
-		return Outcome{}, err
-	}
-	if n.Where != nil {
-		if _, given := args["where"]; given {
-			return Outcome{}, fault.Errorf(fault.ErrInvalid, "the predicate is given twice; keep only the WHERE clause")
-		}
-		if args["where"], err = x.fill(n.Where); err != nil {
-			return Outcome{}, err
-		}
-	}
-	return x.alterWith(proc.On(table, args), n.Explain)
+	return procedures.SetWriteOrder(env.Ctx, procedureEnv(env), table, n.Order)
 }

@@ -1,194 +1,131 @@
-package session
+// Package call carries out the maintenance statements.
+//
+// CALL, ALTER TABLE ... COMPACT and ALTER TABLE ... EXECUTE all take one path. The statement's
+// arguments are evaluated into a procedures.Request (request.go), and run then authorizes the request
+// and either explains it or has it done. The statements differ only in their answer: CALL sends the
+// result's rows, and the other two send an OK packet.
+//
+// The package also has the statements about the service's jobs (jobs.go), and two forms of
+// ALTER TABLE that the package procedures implements (alter.go).
+package call
 
 import (
-	"strings"
-	"time"
-
-	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/procedures"
+	"github.com/sinter/sinter/sqlengine/internal/exec"
+	"github.com/sinter/sinter/sqlengine/internal/exec/txn"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
-	"github.com/sinter/sinter/sqlengine/internal/value"
 )
 
-func (x *execution) compact(n *grammar.Compact) (Outcome, error) {
-	r, err := x.compactRequest(n)
-	if err != nil {
-		return Outcome{}, err
-	}
-	if n.Async && !n.Explain {
-		return x.submit(r)
-	}
-	return x.alterWith(r, n.Explain)
-}
-
-// alterWith runs the request of an ALTER TABLE, which has rows only under EXPLAIN.
-func (x *execution) alterWith(r procedures.Request, explain bool) (Outcome, error) {
-	result, err := x.maintain(r, explain)
-	if err != nil {
-		return Outcome{}, err
-	}
-	if explain {
-		return Outcome{}, x.sendResult(resultSchema(r.Procedure.Explain), result)
-	}
-	return x.answer(result), nil
-}
-
-// answer makes an OK packet of a result.
-func (x *execution) answer(result procedures.Result) Outcome {
-	if result.Replaced == 0 {
-		// Most drivers hide an OK packet's text, and this is when a user looks for it.
-		x.warn(levelNote, "%s", result.Message)
-	}
-	return Outcome{Affected: uint64(result.Replaced), Info: result.Message}
-}
-
-// compactRequest evaluates the clauses of a COMPACT into its procedure's arguments.
-func (x *execution) compactRequest(n *grammar.Compact) (none procedures.Request, err error) {
-	table, err := x.resolve(n.Table)
-	if err != nil {
-		return none, err
-	}
-	args := procedures.Args{}
-	if n.Tier != "" {
-		tier, err := x.evaluate(n.Tier)
+// Call carries out CALL.
+func Call(env *exec.Env, tx *txn.Manager, n *grammar.Call) error {
+	if !n.Explain {
+		resume, err := tx.Suspend(env)
 		if err != nil {
-			return none, err
+			return err
 		}
-		if tier[0] == nil || value.Text(tier[0]) == "" {
-			return none, fault.Errorf(fault.ErrInvalid,
-				"the tier is %s; the tiers are 'minor', 'major' and 'full'", value.Describe(tier[0]))
-		}
-		args["tier"] = value.Text(tier[0])
+		defer resume()
 	}
-	if len(n.Partition) > 0 {
-		values, err := x.evaluateArgs(n.Partition)
-		if err != nil {
-			return none, err
-		}
-		partition := make([]procedures.PartitionValue, len(values))
-		for i, arg := range n.Partition {
-			partition[i] = procedures.PartitionValue{Name: arg.Name, Value: partitionText(values[i])}
-		}
-		args["partition"] = partition
-	}
-	if n.Where != nil {
-		if args["where"], err = x.fill(n.Where); err != nil {
-			return none, err
-		}
-	}
-	return procedures.Compact().On(table, args), nil
-}
 
-func (x *execution) bindCall(n *grammar.Call) (*procedures.Procedure, []procedures.Param, error) {
-	proc, err := x.engine.procedures.Lookup(n.Procedure)
-	if err != nil {
-		return nil, nil, err
-	}
-	params, err := proc.Bind(argumentNames(n.Args))
-	return proc, params, err
-}
-
-func argumentNames(args []grammar.Argument) []string {
-	names := make([]string, len(args))
-	for i, arg := range args {
-		names[i] = arg.Name
-	}
-	return names
-}
-
-func (x *execution) call(n *grammar.Call) error {
-	proc, params, err := x.bindCall(n)
+	request, err := callRequest(env, n)
 	if err != nil {
 		return err
 	}
-	args, err := x.arguments(params, n.Args)
+	if n.Explain {
+		return explain(env, request)
+	}
+	result, err := run(env, tx, request)
 	if err != nil {
 		return err
 	}
-	result, err := x.maintain(procedures.Request{Procedure: proc, Args: args}, n.Explain)
+	return sendResult(env, request.Procedure.Columns, result)
+}
+
+// Compact carries out ALTER TABLE ... COMPACT.
+func Compact(env *exec.Env, tx *txn.Manager, n *grammar.Compact) (exec.OKPacket, error) {
+	request, err := compactRequest(env, n)
+	if err != nil {
+		return exec.OKPacket{}, err
+	}
+	if n.Explain {
+		return exec.OKPacket{}, explain(env, request)
+	}
+	if n.Async {
+		return submit(env, tx, request)
+	}
+	result, err := run(env, tx, request)
+	if err != nil {
+		return exec.OKPacket{}, err
+	}
+	return okPacket(env, result), nil
+}
+
+// Execute carries out ALTER TABLE ... EXECUTE.
+func Execute(env *exec.Env, tx *txn.Manager, n *grammar.Command) (exec.OKPacket, error) {
+	request, err := executeRequest(env, n)
+	if err != nil {
+		return exec.OKPacket{}, err
+	}
+	if n.Explain {
+		return exec.OKPacket{}, explain(env, request)
+	}
+	result, err := run(env, tx, request)
+	if err != nil {
+		return exec.OKPacket{}, err
+	}
+	return okPacket(env, result), nil
+}
+
+// explain plans a request, and sends the plan to the client.
+func explain(env *exec.Env, request procedures.Request) error {
+	if err := request.Authorize(env.Ctx, procedureEnv(env)); err != nil {
+		return err
+	}
+	planned, err := request.Plan(env.Ctx, procedureEnv(env))
 	if err != nil {
 		return err
 	}
-	return x.sendResult(callSchema(proc, n), result)
+	result := planned.Explain()
+	env.WarnAll(result.Warnings)
+	return sendResult(env, request.Procedure.Explain, result)
 }
 
-func (x *execution) env() procedures.Env {
-	env := procedures.Env{
-		Catalog:  x.engine.catalog,
-		Database: x.state.GetCurrentDatabase(),
-		Now:      x.ctx.QueryTime().In(x.zone),
-		Observe:  x.observe,
-		ReadView: x.readView,
-	}
-	if x.engine.service != nil {
-		return x.engine.service.Env(env)
-	}
-	return env
-}
-
-// maintain explains or runs a request.
-func (x *execution) maintain(r procedures.Request, explain bool) (procedures.Result, error) {
-	if err := r.Authorize(x.ctx, x.env()); err != nil {
+// run carries a request out, and waits for its result.
+func run(env *exec.Env, tx *txn.Manager, request procedures.Request) (procedures.Result, error) {
+	if err := request.Authorize(env.Ctx, procedureEnv(env)); err != nil {
 		return procedures.Result{}, err
 	}
-	if explain {
-		plan, err := r.Plan(x.ctx, x.env())
-		if err != nil {
-			return procedures.Result{}, err
-		}
-		result := plan.Explain()
-		x.warnAll(result.Warnings)
-		return result, nil
-	}
 
-	// The arguments have been read, and an expiry must not wait for their subqueries' pins.
-	x.scope.Reset()
-	if err := x.commitImplicitly(); err != nil {
+	// A subquery among the arguments has pinned the snapshots that it read, and an expiry would spare those.
+	env.Scope.Reset()
+	if err := tx.CommitImplicitly(env); err != nil {
 		return procedures.Result{}, err
 	}
-	result, err := x.perform(r)
-	table, _ := r.Args["table"].(string)
-	x.logOutcome(operation(r), table, result, err)
-	x.warnAll(result.Warnings)
+
+	var result procedures.Result
+	var err error
+	if env.Service != nil && request.IsJob() {
+		result, err = runAsJob(env, request)
+	} else {
+		result, err = request.Run(env.Ctx, procedureEnv(env))
+	}
+
+	table, _ := request.Args["table"].(string)
+	logResult(env, operationName(request), table, result, err)
+	env.WarnAll(result.Warnings)
 	return result, err
 }
 
-func (x *execution) perform(r procedures.Request) (procedures.Result, error) {
-	if x.engine.service == nil || !r.IsJob() {
-		return r.Run(x.ctx, x.env())
+// procedureEnv returns what a procedure gets to know of the statement that runs it.
+func procedureEnv(env *exec.Env) procedures.Env {
+	caller := procedures.Env{
+		Catalog:  env.Catalog,
+		Database: env.State.GetCurrentDatabase(),
+		Now:      env.Ctx.QueryTime().In(env.Zone),
+		Observe:  env.Progress,
+		ReadView: viewReader{env}.read,
 	}
-	env, err := x.jobEnv()
-	if err != nil {
-		return procedures.Result{}, err
+	if env.Service != nil {
+		return env.Service.Env(caller)
 	}
-	return x.engine.service.Do(x.ctx, env, r)
-}
-
-// operation is what the log calls a request. COMPACT's name includes its tier.
-func operation(r procedures.Request) string {
-	if kind, err := r.Kind(); err == nil && r.Procedure == procedures.Compact() {
-		return r.Procedure.Name + " " + string(kind)
-	}
-	return r.Procedure.Name
-}
-
-func (x *execution) logOutcome(operation, table string, result procedures.Result, err error) {
-	log := x.engine.log.With("operation", operation, "table", table, "connection", x.ID(),
-		"elapsed", time.Since(x.ctx.QueryTime()).Round(time.Millisecond))
-	if err != nil {
-		log.Warn("maintenance failed", "error", err)
-		return
-	}
-	if len(result.Warnings) > 0 {
-		log = log.With("warnings", strings.Join(result.Warnings, "; "))
-	}
-	log.Info("maintenance done", "result", result.Message)
-}
-
-// observe shows a job's progress in SHOW PROCESSLIST, and to a client that wants it.
-func (x *execution) observe(e procedures.Event) {
-	x.progress.Store(&e)
-	if x.client.Progress != nil {
-		x.client.Progress(e)
-	}
+	return caller
 }

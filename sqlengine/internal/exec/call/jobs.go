@@ -1,131 +1,139 @@
-package session
+package call
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/procedures/service"
+	"github.com/sinter/sinter/sqlengine/internal/exec"
+	"github.com/sinter/sinter/sqlengine/internal/exec/query"
+	"github.com/sinter/sinter/sqlengine/internal/exec/txn"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
 	"github.com/sinter/sinter/sqlengine/internal/value"
 	"github.com/sinter/sinter/storage"
 )
 
-// needService refuses what an engine without a service cannot do.
-func (x *execution) needService(what string) error {
-	if x.engine.service == nil {
-		return unsupported("%s needs the compact service, and this engine was started without one", what)
+// runAsJob has the service carry a request out, and waits for the result.
+func runAsJob(env *exec.Env, request procedures.Request) (procedures.Result, error) {
+	caller, err := jobEnv(env)
+	if err != nil {
+		return procedures.Result{}, err
 	}
-	return nil
+	return env.Service.Do(env.Ctx, caller, request)
 }
 
-// jobEnv is env with the session's choice of where its jobs run.
-func (x *execution) jobEnv() (procedures.Env, error) {
-	values, err := x.variables(false)
-	env := x.env()
-	env.Local = values[serviceVariable] == off
-	return env, err
-}
+// submit queues a request as a job, and answers with its id at once.
+func submit(env *exec.Env, tx *txn.Manager, request procedures.Request) (exec.OKPacket, error) {
+	if err := tx.CommitImplicitly(env); err != nil {
+		return exec.OKPacket{}, err
+	}
+	if err := env.NeedService("ASYNC"); err != nil {
+		return exec.OKPacket{}, err
+	}
+	caller, err := jobEnv(env)
+	if err != nil {
+		return exec.OKPacket{}, err
+	}
+	id, warnings, err := env.Service.Submit(env.Ctx, caller, request)
+	if err != nil {
+		return exec.OKPacket{}, err
+	}
 
-// submit queues a job, and answers with its id.
-func (x *execution) submit(r procedures.Request) (Outcome, error) {
-	if err := errors.Join(x.needService("ASYNC"), x.commitImplicitly()); err != nil {
-		return Outcome{}, err
-	}
-	env, err := x.jobEnv()
-	if err != nil {
-		return Outcome{}, err
-	}
-	id, warnings, err := x.engine.service.Submit(x.ctx, env, r)
-	if err != nil {
-		return Outcome{}, err
-	}
 	info := fmt.Sprintf("Queued job %d; SHOW COMPACTIONS follows it", id)
-	x.warn(levelNote, "%s", info)
-	x.warnAll(warnings)
-	x.state.GetLastQueryInfo().LastInsertId.Store(id)
-	return Outcome{Job: id, Info: info}, nil
+	env.Note("%s", info)
+	env.WarnAll(warnings)
+	env.State.GetLastQueryInfo().LastInsertId.Store(id)
+	return exec.OKPacket{Job: id, Info: info}, nil
 }
 
-func (x *execution) showCompactions(n *grammar.ShowCompactions) error {
-	if err := x.needService("SHOW COMPACTIONS"); err != nil {
+// jobEnv is like procedureEnv, with the session's choice of where its jobs run.
+func jobEnv(env *exec.Env) (procedures.Env, error) {
+	values, err := env.Variables(false)
+	if err != nil {
+		return procedures.Env{}, err
+	}
+	caller := procedureEnv(env)
+	caller.Local = values[exec.ServiceVariable] == exec.Off
+	return caller, nil
+}
+
+// ShowJobs carries out SHOW COMPACTIONS.
+func ShowJobs(env *exec.Env, n *grammar.ShowCompactions) error {
+	if err := env.NeedService("SHOW COMPACTIONS"); err != nil {
 		return err
 	}
 	var only *storage.Name
 	if n.Table != nil {
-		name, err := x.resolve(*n.Table)
+		name, err := env.Resolve(*n.Table)
 		if err != nil {
 			return err
 		}
 		only = &name
 	}
-	rows, err := x.engine.service.Jobs(x.ctx, only)
-	if err == nil && len(rows) == 0 && only != nil {
-		// A dropped table keeps its history. A name without either is a slip.
-		_, err = x.scope.Table(x.ctx, *only)
-	}
+
+	rows, err := env.Service.Jobs(env.Ctx, only)
 	if err != nil {
 		return err
 	}
-	return x.sendResultRows(resultSchema(service.JobColumns()), rows)
+	if len(rows) == 0 && only != nil {
+		// A dropped table keeps its jobs. A name that has neither jobs nor a table is a mistake.
+		if _, err := env.Scope.Table(env.Ctx, *only); err != nil {
+			return err
+		}
+	}
+	return env.SendResult(service.JobColumns(), rows)
 }
 
-// abortCompactions tries every job, whatever becomes of the others.
-func (x *execution) abortCompactions(n *grammar.AbortCompactions) (Outcome, error) {
-	if err := x.needService("ABORT COMPACTIONS"); err != nil {
-		return Outcome{}, err
+// AbortJobs carries out ABORT COMPACTIONS. It tries every job, whatever becomes of the others.
+func AbortJobs(env *exec.Env, n *grammar.AbortCompactions) (exec.OKPacket, error) {
+	if err := env.NeedService("ABORT COMPACTIONS"); err != nil {
+		return exec.OKPacket{}, err
 	}
-	ids, err := x.jobIDs(n.IDs)
+	ids, err := jobIDs(env, n.IDs)
 	if err != nil {
-		return Outcome{}, err
+		return exec.OKPacket{}, err
 	}
-	var failed error
+
+	var failures error
 	var messages []string
 	for _, id := range ids {
-		message, err := x.engine.service.Abort(x.ctx, id)
+		message, err := env.Service.Abort(env.Ctx, id)
 		switch {
 		case err == nil:
 			messages = append(messages, message)
-		case failed == nil:
-			failed = err
+		case failures == nil:
+			failures = err
 		default:
-			failed = fmt.Errorf("%w; %w", failed, err)
+			failures = fmt.Errorf("%w; %w", failures, err)
 		}
 	}
+
 	info := strings.Join(messages, "; ")
 	if info == "" {
-		return Outcome{}, failed
+		return exec.OKPacket{}, failures
 	}
-	x.warn(levelNote, "%s", info)
-	if failed != nil {
-		return Outcome{}, fmt.Errorf("%w. As for the rest: %s", failed, info)
+	env.Note("%s", info)
+	if failures != nil {
+		return exec.OKPacket{}, fmt.Errorf("%w. As for the rest: %s", failures, info)
 	}
-	return Outcome{Info: info}, nil
+	return exec.OKPacket{Info: info}, nil
 }
 
-func (x *execution) jobIDs(exprs []grammar.Expr) ([]int64, error) {
-	values, err := x.evaluate(exprs...)
+func jobIDs(env *exec.Env, exprs []grammar.Expr) ([]int64, error) {
+	values, err := query.EvaluateAll(env, exprs)
 	if err != nil {
 		return nil, err
 	}
 	ids := make([]int64, len(values))
 	for i, v := range values {
-		if ids[i], err = value.Integer(v); v == nil || err != nil {
-			return nil, fault.Errorf(fault.ErrInvalid, "%s is not a job's id, so nothing was aborted; SHOW COMPACTIONS lists the jobs", value.Describe(v))
+		id, err := value.Integer(v)
+		if v == nil || err != nil {
+			return nil, fault.Errorf(fault.ErrInvalid,
+				"%s is not a job's id, so nothing was aborted; SHOW COMPACTIONS lists the jobs", value.Describe(v))
 		}
+		ids[i] = id
 	}
 	return ids, nil
-}
-
-// forget clears the service's settings for what was dropped, so that a
-// namesake does not inherit them.
-func (x *execution) forget(name storage.Name) {
-	if x.engine.service == nil {
-		return
-	}
-	if err := x.engine.service.Forget(x.ctx, name); err != nil {
-		x.warn(levelWarning, "it was dropped, but its policies remain: %v", err)
-	}
 }

@@ -1,7 +1,6 @@
-package session
+package ddl
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,18 +8,20 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/sqlengine/internal/exec"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
 	"github.com/sinter/sinter/storage"
 )
 
-func (x *execution) alterTable(n *grammar.AlterTable) error {
-	table, err := x.table(n.Table)
+// alterTable changes a table's columns, partitioning, key or comment, all in one commit.
+func alterTable(env *exec.Env, n *grammar.AlterTable) error {
+	table, err := env.Table(n.Table)
 	if err != nil {
 		return err
 	}
-	err = table.Alter(x.ctx, func(a *storage.Alteration) error {
-		x.state.ClearWarnings() // those of an attempt that lost a race
-		e := evolution{execution: x, table: a, defaults: n.Defaults, version: table.Metadata().Version()}
+	err = table.Alter(env.Ctx, func(draft *storage.Alteration) error {
+		env.State.ClearWarnings() // An earlier attempt, which lost a race, may have left some.
+		e := editor{env: env, draft: draft, defaults: n.Defaults, version: table.Metadata().Version()}
 		for _, change := range n.Changes {
 			if err := e.apply(change); err != nil {
 				return err
@@ -28,65 +29,57 @@ func (x *execution) alterTable(n *grammar.AlterTable) error {
 		}
 		return nil
 	})
-	if err == nil {
-		x.warnAll(n.Warnings)
+	if err != nil {
+		return err
 	}
-	return err
+	env.WarnAll(n.Warnings)
+	return nil
 }
 
-// An evolution applies the changes of one ALTER TABLE.
-type evolution struct {
-	*execution
-	table    *storage.Alteration
-	defaults map[int]grammar.Expr
-	version  int
+// An editor applies the changes of one ALTER TABLE to the draft of the table's next version.
+type editor struct {
+	env      *exec.Env
+	draft    *storage.Alteration
+	defaults map[int]grammar.Expr // of the new columns, by the ids that the grammar gave them
+	version  int                  // the table's format version
 }
 
-func (e evolution) apply(change grammar.Change) error {
+func (e editor) apply(change grammar.Change) error {
 	switch c := change.(type) {
 	case grammar.AddColumn:
 		return e.addColumn(c)
 	case grammar.DropColumn:
-		return e.tolerate(c.IfExists, e.table.DropColumn(c.Path), fault.ErrNoColumn)
+		err := e.draft.DropColumn(c.Path)
+		return e.env.Tolerate(c.IfExists, err, fault.ErrNoColumn)
 	case grammar.RenameColumn:
-		return e.table.RenameColumn(c.Path, c.Name)
+		return e.draft.RenameColumn(c.Path, c.Name)
 	case grammar.MoveColumn:
-		return e.table.MoveColumn(c.Path, c.After)
+		return e.draft.MoveColumn(c.Path, c.After)
 	case grammar.UpdateColumn:
-		return e.table.UpdateColumn(c.Path, func(f *iceberg.NestedField) error { return e.update(f, c) })
+		return e.draft.UpdateColumn(c.Path, func(f *iceberg.NestedField) error { return e.updateColumn(f, c) })
 	case grammar.AddPartitionField:
-		return e.table.AddPartitionField(storage.PartitionField(c))
+		return e.draft.AddPartitionField(storage.PartitionField(c))
 	case grammar.DropPartitionField:
-		return e.table.DropPartitionField(storage.PartitionField(c))
+		return e.draft.DropPartitionField(storage.PartitionField(c))
 	case grammar.SetIdentifier:
 		return e.setIdentifier(c)
 	case grammar.SetPrimaryKey:
-		ids, err := e.primaryKey(e.table.Schema(), c)
-		if ids != nil || c == nil {
-			e.table.SetIdentifier(ids)
-		}
-		return err
+		return e.setPrimaryKey(c)
 	case grammar.SetComment:
-		e.table.SetComment(string(c))
+		e.draft.SetComment(string(c))
 		return nil
+	default:
+		return fmt.Errorf("internal error: nothing applies a %T", change)
 	}
-	return fmt.Errorf("internal error: nothing applies a %T", change)
 }
 
-func (e evolution) checkDefault(f iceberg.NestedField) error {
-	if f.WriteDefault != nil && e.version < 3 {
-		return unsupported("column %s: a DEFAULT needs format-version 3; SET TBLPROPERTIES ('format-version' = '3') first, if all readers of the table support it", f.Name)
-	}
-	return nil
-}
-
-func (e evolution) addColumn(c grammar.AddColumn) error {
+func (e editor) addColumn(c grammar.AddColumn) error {
 	name := strings.Join(append(slices.Clip(c.Parent), c.Field.Name), ".")
-	if _, exists := e.table.Schema().FindFieldByNameCaseInsensitive(name); exists && c.IfNotExists {
-		e.warn(levelNote, "there is already a column %s", name)
+	if _, exists := e.draft.Schema().FindFieldByNameCaseInsensitive(name); exists && c.IfNotExists {
+		e.env.Note("there is already a column %s", name)
 		return nil
 	}
-	fields, err := e.withDefaults([]iceberg.NestedField{c.Field}, e.defaults)
+	fields, err := withDefaults(e.env, []iceberg.NestedField{c.Field}, e.defaults)
 	if err != nil {
 		return err
 	}
@@ -94,40 +87,72 @@ func (e evolution) addColumn(c grammar.AddColumn) error {
 	if err := e.checkDefault(f); err != nil {
 		return err
 	}
+
+	// The initial default is the value that the rows which exist already get for the column.
 	f.InitialDefault = f.WriteDefault
-	return e.table.AddColumn(c.Parent, f)
+	return e.draft.AddColumn(c.Parent, f)
 }
 
-func (e evolution) update(f *iceberg.NestedField, c grammar.UpdateColumn) (err error) {
+func (e editor) updateColumn(f *iceberg.NestedField, c grammar.UpdateColumn) error {
 	if c.Type != nil {
 		f.Type = c.Type
 	}
 	if c.Required != nil {
-		// MODIFY, which gives a type too, leaves a key's columns NOT NULL, as in MySQL.
-		f.Required = *c.Required || c.Type != nil && slices.Contains(e.table.Schema().IdentifierFieldIDs, f.ID)
+		// As in MySQL, MODIFY leaves the columns of a key NOT NULL. It is the form that has a type too.
+		modifiesKey := c.Type != nil && slices.Contains(e.draft.Schema().IdentifierFieldIDs, f.ID)
+		f.Required = *c.Required || modifiesKey
 	}
 	if c.Doc != nil {
 		f.Doc = *c.Doc
 	}
 	if c.Default != nil {
-		f.WriteDefault, err = e.defaultValue(*f, *c.Default)
+		v, err := defaultValue(e.env, *f, *c.Default)
+		if err != nil {
+			return err
+		}
+		f.WriteDefault = v
 	}
-	return cmp.Or(err, e.checkDefault(*f))
+	return e.checkDefault(*f)
 }
 
-func (e evolution) setIdentifier(c grammar.SetIdentifier) error {
-	schema := e.table.Schema()
-	ids, err := fieldIDs(schema, c.Columns)
+func (e editor) checkDefault(f iceberg.NestedField) error {
+	if f.WriteDefault != nil && e.version < 3 {
+		return exec.Unsupported("column %s: a DEFAULT needs format-version 3; "+
+			"SET TBLPROPERTIES ('format-version' = '3') first, if all readers of the table support it", f.Name)
+	}
+	return nil
+}
+
+// setPrimaryKey adds a key, or drops it if there are no columns. A key that Iceberg cannot record
+// leaves the old one in place.
+func (e editor) setPrimaryKey(columns []string) error {
+	ids, err := identifierFields(e.env, e.draft.Schema(), columns)
 	if err != nil {
 		return err
 	}
-	if c.Drop {
-		kept := slices.DeleteFunc(slices.Clone(schema.IdentifierFieldIDs), func(id int) bool { return slices.Contains(ids, id) })
-		if len(kept)+len(ids) != len(schema.IdentifierFieldIDs) {
-			return fault.Errorf(fault.ErrInvalid, "not all of %s are identifier fields", strings.Join(c.Columns, ", "))
-		}
-		ids = kept
+	if ids != nil || columns == nil {
+		e.draft.SetIdentifier(ids)
 	}
-	e.table.SetIdentifier(ids)
+	return nil
+}
+
+// setIdentifier carries out SET and DROP IDENTIFIER FIELDS, which are Spark's words for a key.
+func (e editor) setIdentifier(c grammar.SetIdentifier) error {
+	schema := e.draft.Schema()
+	named, err := fieldIDs(schema, c.Columns)
+	if err != nil {
+		return err
+	}
+	if !c.Drop {
+		e.draft.SetIdentifier(named)
+		return nil
+	}
+
+	current := schema.IdentifierFieldIDs
+	kept := slices.DeleteFunc(slices.Clone(current), func(id int) bool { return slices.Contains(named, id) })
+	if len(kept)+len(named) != len(current) {
+		return fault.Errorf(fault.ErrInvalid, "not all of %s are identifier fields", strings.Join(c.Columns, ", "))
+	}
+	e.draft.SetIdentifier(kept)
 	return nil
 }

@@ -1,4 +1,4 @@
-package session
+package ddl
 
 import (
 	"errors"
@@ -7,136 +7,186 @@ import (
 	"strings"
 
 	"github.com/apache/iceberg-go"
-	"github.com/apache/iceberg-go/table"
+	icetable "github.com/apache/iceberg-go/table"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/sqlengine/internal/exec"
+	"github.com/sinter/sinter/sqlengine/internal/exec/authorize"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
 	"github.com/sinter/sinter/storage"
 )
 
-// createTable returns the number of rows that the table starts with.
-func (x *execution) createTable(n *grammar.CreateTable) (rows uint64, _ error) {
-	name, err := x.resolve(n.Table)
+// createTable carries out CREATE TABLE and REPLACE TABLE. It returns the number of rows that the
+// table starts with.
+func createTable(env *exec.Env, n *grammar.CreateTable) (uint64, error) {
+	name, err := env.Resolve(n.Table)
 	if err != nil {
 		return 0, err
 	}
-	var old *storage.Table
-	if n.Replace {
-		if old, err = x.table(n.Table); err != nil && (n.MustExist || !errors.Is(err, fault.ErrNoTable)) {
-			return 0, err
-		}
-	}
-	def, err := x.definition(n, &rows)
+	old, err := tableToReplace(env, n)
 	if err != nil {
 		return 0, err
 	}
+	def, source, err := tableDefinition(env, n)
+	if err != nil {
+		return 0, err
+	}
+
 	if old != nil {
-		if err = x.authorizeReplacement(n, def.Properties); err == nil {
-			err = old.Replace(x.ctx, def)
-		}
+		err = replaceTable(env, n, old, def)
 	} else {
-		if _, chosen := def.Properties[table.PropertyFormatVersion]; !chosen && n.Defaults != nil {
-			def.Properties[table.PropertyFormatVersion] = "3"
-			x.warn(levelWarning, "%s gets format-version 3, which column defaults need and older engines cannot read", name)
-		}
-		stateMergeOnRead(def.Properties)
-		err = x.engine.catalog.CreateTable(x.ctx, name, def)
+		chooseProperties(env, n, name, def.Properties)
+		err = env.Catalog.CreateTable(env.Ctx, name, def)
 	}
 	if err != nil {
 		return 0, err
 	}
-	x.warnAll(n.Warnings)
-	x.warnOfTriggers(name, def.Properties)
-	return rows, nil
+
+	env.WarnAll(n.Warnings)
+	warnOfProperties(env, name, def.Properties)
+	if source == nil {
+		return 0, nil
+	}
+	return source.rows, nil
 }
 
-// stateMergeOnRead makes merge-on-read each mode that a new table's properties do not
-// name. Under Iceberg's default, copy-on-write, changing one row would copy its whole file.
-func stateMergeOnRead(properties map[string]string) {
-	if strings.TrimSpace(properties[table.PropertyFormatVersion]) == "1" {
-		return // That version has no delete files.
+// tableToReplace returns the table that a statement replaces, or nil if it creates a new one.
+func tableToReplace(env *exec.Env, n *grammar.CreateTable) (*storage.Table, error) {
+	if !n.Replace {
+		return nil, nil
+	}
+	old, err := env.Table(n.Table)
+	if errors.Is(err, fault.ErrNoTable) && !n.MustExist {
+		return nil, nil
+	}
+	return old, err
+}
+
+func replaceTable(env *exec.Env, n *grammar.CreateTable, old *storage.Table, def storage.Definition) error {
+	if err := authorize.Replacement(env, n.Table, def.Properties); err != nil {
+		return err
+	}
+	return old.Replace(env.Ctx, def)
+}
+
+// chooseProperties adds the properties that Sinter gives a new table unless the statement names them.
+func chooseProperties(env *exec.Env, n *grammar.CreateTable, name storage.Name, properties map[string]string) {
+	if _, given := properties[icetable.PropertyFormatVersion]; !given && n.Defaults != nil {
+		properties[icetable.PropertyFormatVersion] = "3"
+		env.Warn("%s gets format-version 3, which column defaults need and older engines cannot read", name)
+	}
+
+	// Under Iceberg's default, copy-on-write, a change of one row copies its whole data file. Under
+	// merge-on-read it writes a small delete file instead. Version 1 has no delete files.
+	if strings.TrimSpace(properties[icetable.PropertyFormatVersion]) == "1" {
+		return
 	}
 	for _, key := range []string{"write.delete.mode", "write.update.mode"} {
-		if _, stated := properties[key]; !stated {
-			properties[key] = table.WriteModeMergeOnRead
+		if _, given := properties[key]; !given {
+			properties[key] = icetable.WriteModeMergeOnRead
 		}
 	}
 }
 
-// definition works out the table that a statement asks for. Its Fill counts rows.
-func (x *execution) definition(n *grammar.CreateTable, rows *uint64) (def storage.Definition, err error) {
-	if def, err = x.columns(n, rows); err != nil {
-		return def, err
+// tableDefinition works out the table that a statement asks for. If the statement has a query, it
+// also returns the selection that will fill the table.
+func tableDefinition(env *exec.Env, n *grammar.CreateTable) (storage.Definition, *selection, error) {
+	var def storage.Definition
+	var source *selection
+	var err error
+	if n.Like != nil {
+		def, err = likeDefinition(env, *n.Like)
+	} else {
+		def, source, err = columnsDefinition(env, n)
 	}
+	if err != nil {
+		return def, nil, err
+	}
+
+	// The statement's own clauses override what LIKE has brought along.
 	properties, err := checkedProperties(n.Properties)
 	if err != nil {
-		return def, err
+		return def, nil, err
 	}
 	maps.Copy(def.Properties, properties)
 	def.Location = n.Location
 	if n.PartitionBy != nil {
-		def.PartitionBy = nil
-	}
-	for _, f := range n.PartitionBy {
-		def.PartitionBy = append(def.PartitionBy, storage.PartitionField(f))
+		def.PartitionBy = partitionFields(n.PartitionBy)
 	}
 	if n.OrderBy != nil {
 		def.OrderBy, err = sortFields(def.Schema, n.OrderBy)
 	}
-	return def, err
+	return def, source, err
 }
 
-// columns returns the part of a definition that comes from LIKE, the list of columns or the query.
-func (x *execution) columns(n *grammar.CreateTable, rows *uint64) (storage.Definition, error) {
-	def := storage.Definition{Properties: map[string]string{}}
-	if n.Like != nil {
-		model, err := x.table(*n.Like)
-		if err != nil {
-			return def, err
-		}
-		def = model.Definition()
-		maps.DeleteFunc(def.Properties, func(key, _ string) bool { return isSecret(key) })
-		return def, nil
-	}
-	fields, err := x.withDefaults(n.Columns, n.Defaults)
+func likeDefinition(env *exec.Env, like grammar.TableName) (storage.Definition, error) {
+	model, err := env.Table(like)
 	if err != nil {
-		return def, err
+		return storage.Definition{}, err
+	}
+	return exec.PublicDefinition(model), nil
+}
+
+// columnsDefinition returns the part of a definition that comes from the list of columns and the query.
+func columnsDefinition(env *exec.Env, n *grammar.CreateTable) (storage.Definition, *selection, error) {
+	def := storage.Definition{Properties: map[string]string{}}
+	fields, err := withDefaults(env, n.Columns, n.Defaults)
+	if err != nil {
+		return def, nil, err
 	}
 	var source *selection
 	if n.Query != "" {
-		if source, fields, err = x.selection(n.Query, fields); err != nil {
-			return def, err
+		source = &selection{env: env, query: n.Query}
+		fields, err = source.addColumns(fields)
+		if err != nil {
+			return def, nil, err
 		}
+		def.Fill = func(batch *storage.Batch) error { return source.fill(batch, fields) }
 	}
+
+	// As in MySQL, the primary key makes its columns NOT NULL.
 	for i, f := range fields {
-		// As in MySQL, the primary key makes its columns NOT NULL.
-		fields[i].Required = f.Required || slices.ContainsFunc(n.PrimaryKey, func(name string) bool { return strings.EqualFold(name, f.Name) })
-	}
-	if source != nil {
-		def.Fill = func(batch *storage.Batch) (err error) {
-			*rows, err = source.fill(batch, fields)
-			return err
+		if slices.ContainsFunc(n.PrimaryKey, func(name string) bool { return strings.EqualFold(name, f.Name) }) {
+			fields[i].Required = true
 		}
 	}
-	key, err := x.primaryKey(iceberg.NewSchema(0, fields...), n.PrimaryKey)
+	key, err := identifierFields(env, iceberg.NewSchema(0, fields...), n.PrimaryKey)
+	if err != nil {
+		return def, nil, err
+	}
 	def.Schema = iceberg.NewSchemaWithIdentifiers(0, key, fields...)
-	return def, err
+	return def, source, nil
 }
 
-// primaryKey returns the identifier fields that record a key, if Iceberg allows them.
-func (x *execution) primaryKey(schema *iceberg.Schema, columns []string) ([]int, error) {
+// identifierFields returns the ids of a primary key's columns. Iceberg records a key as "identifier
+// fields", and enforces nothing. If it does not allow these columns, there is a warning and no key.
+func identifierFields(env *exec.Env, schema *iceberg.Schema, columns []string) ([]int, error) {
 	ids, err := fieldIDs(schema, columns)
+	if err != nil {
+		return nil, err
+	}
 	for _, id := range ids {
-		f, _ := schema.FindFieldByID(id)
-		if _, nested := f.Type.(iceberg.NestedType); nested || !f.Required || f.Type.Equals(iceberg.Float32Type{}) || f.Type.Equals(iceberg.Float64Type{}) {
-			x.warn(levelWarning, "the PRIMARY KEY is not recorded: %s is nullable, nested or floating-point, and so cannot be an identifier field", f.Name)
+		if f, _ := schema.FindFieldByID(id); !canIdentify(f) {
+			env.Warn("the PRIMARY KEY is not recorded: %s is nullable, nested or floating-point, "+
+				"and so cannot be an identifier field", f.Name)
 			return nil, nil
 		}
 	}
-	return ids, err
+	return ids, nil
 }
 
-func fieldIDs(schema *iceberg.Schema, columns []string) (ids []int, _ error) {
+func canIdentify(f iceberg.NestedField) bool {
+	switch f.Type.(type) {
+	case iceberg.NestedType, iceberg.Float32Type, iceberg.Float64Type:
+		return false
+	default:
+		return f.Required
+	}
+}
+
+// fieldIDs returns the id of each named column, once. An exact name wins over one in another letter case.
+func fieldIDs(schema *iceberg.Schema, columns []string) ([]int, error) {
+	var ids []int
 	for _, column := range columns {
 		f, ok := schema.FindFieldByName(column)
 		if !ok {
@@ -152,18 +202,32 @@ func fieldIDs(schema *iceberg.Schema, columns []string) (ids []int, _ error) {
 	return ids, nil
 }
 
-func sortFields(schema *iceberg.Schema, terms []grammar.SortField) (fields []table.SortField, _ error) {
+func partitionFields(terms []grammar.PartitionField) []storage.PartitionField {
+	var fields []storage.PartitionField
+	for _, term := range terms {
+		fields = append(fields, storage.PartitionField(term))
+	}
+	return fields
+}
+
+func sortFields(schema *iceberg.Schema, terms []grammar.SortField) ([]icetable.SortField, error) {
+	var fields []icetable.SortField
 	for _, term := range terms {
 		ids, err := fieldIDs(schema, []string{term.Column})
 		if err != nil {
 			return nil, err
 		}
-		f := table.SortField{SourceIDs: ids, Transform: term.Transform, Direction: table.SortASC, NullOrder: table.NullsFirst}
+		f := icetable.SortField{
+			SourceIDs: ids,
+			Transform: term.Transform,
+			Direction: icetable.SortASC,
+			NullOrder: icetable.NullsFirst,
+		}
 		if term.Descending {
-			f.Direction = table.SortDESC
+			f.Direction = icetable.SortDESC
 		}
 		if term.NullsLast {
-			f.NullOrder = table.NullsLast
+			f.NullOrder = icetable.NullsLast
 		}
 		fields = append(fields, f)
 	}

@@ -1,4 +1,4 @@
-package session
+package ddl
 
 import (
 	"slices"
@@ -12,6 +12,10 @@ import (
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/sqlengine/internal/exec"
+	"github.com/sinter/sinter/sqlengine/internal/exec/query"
+	"github.com/sinter/sinter/sqlengine/internal/exec/show"
+	"github.com/sinter/sinter/sqlengine/internal/exec/write"
 	"github.com/sinter/sinter/sqlengine/internal/tables"
 	"github.com/sinter/sinter/sqlengine/internal/value"
 	"github.com/sinter/sinter/storage"
@@ -19,123 +23,163 @@ import (
 
 // A selection is the query of a CREATE TABLE ... AS.
 type selection struct {
-	*execution
-	query   string
-	derived []bool // whether each of its columns got its type from the query
+	env   *exec.Env
+	query string
+
+	inferred []bool // for each of the query's columns, whether its type was not declared
+	rows     uint64 // that fill has written
 }
 
-// selection returns the new table's columns too. As in MySQL, they are the declared
-// ones that the query lacks, and then the query's, each as declared if it is.
-func (x *execution) selection(query string, declared []iceberg.NestedField) (*selection, []iceberg.NestedField, error) {
-	s := &selection{execution: x, query: query}
-	stmt, err := s.parseQuery()
-	if err != nil {
-		return nil, nil, err
-	}
-	node, _, err := x.newBinder(x.ctx).BindOnly(stmt, x.ctx.Query(), nil)
-	if err != nil {
-		return nil, nil, err
-	}
-	var selected []iceberg.NestedField
-	origins := tables.Origins(x.ctx, node)
-	for i, column := range node.Schema(x.ctx) {
-		named := func(f iceberg.NestedField) bool { return strings.EqualFold(f.Name, column.Name) }
-		if column.Name == "" || slices.ContainsFunc(selected, named) {
-			return nil, nil, fault.Errorf(fault.ErrInvalid, "the name %q of column %d is empty or taken; give it another with AS", column.Name, i+1)
-		}
-		f := iceberg.NestedField{Name: column.Name, Type: origins[i].Type, Doc: origins[i].Doc}
-		j := slices.IndexFunc(declared, named)
-		if j >= 0 {
-			f = declared[j]
-			declared = slices.Delete(declared, j, j+1)
-		} else if f.Type == nil {
-			f.Type = storedType(column.Type)
-		}
-		if f.Type == nil {
-			return nil, nil, unsupported("Iceberg has no type for the column %s, which is %s; CAST it, or declare it before AS", column.Name, column.Type)
-		}
-		selected = append(selected, f)
-		s.derived = append(s.derived, j < 0)
-	}
-	fields := slices.Concat(declared, selected)
-	lastID := 0
-	for i, f := range fields { // Two columns may come from one, and so have the same ids inside.
-		fresh, err := iceberg.AssignFreshSchemaIDs(iceberg.NewSchema(0, f), func() int { lastID++; return lastID })
-		if err != nil {
-			return nil, nil, err
-		}
-		fields[i] = fresh.Field(0)
-	}
-	return s, fields, nil
-}
-
-func (s *selection) parseQuery() (ast.Statement, error) {
-	stmt, err := s.parse(s.query)
+func (s *selection) parse() (ast.Statement, error) {
+	stmt, err := show.Parse(s.env, s.query)
 	if err != nil {
 		return nil, err
 	}
-	if query, ok := stmt.(ast.SelectStatement); !ok || query.GetInto() != nil {
-		return nil, unsupported("CREATE TABLE ... AS takes a SELECT without INTO")
+	if !query.IsPlainSelect(stmt) {
+		return nil, exec.Unsupported("CREATE TABLE ... AS takes a SELECT without INTO")
 	}
 	return stmt, nil
 }
 
-// storedType returns the Iceberg type that holds the values of a SQL type, or nil.
+// addColumns returns all the columns of the new table. As in MySQL, the declared columns that the
+// query lacks come first. The query's columns follow, each as it is declared, if it is.
+func (s *selection) addColumns(declared []iceberg.NestedField) ([]iceberg.NestedField, error) {
+	stmt, err := s.parse()
+	if err != nil {
+		return nil, err
+	}
+	ctx := s.env.Ctx
+	node, _, err := s.env.NewBinder(ctx).BindOnly(stmt, ctx.Query(), nil)
+	if err != nil {
+		return nil, err
+	}
+	origins := tables.Origins(ctx, node)
+
+	var selected []iceberg.NestedField
+	for i, column := range node.Schema(ctx) {
+		sameName := func(f iceberg.NestedField) bool { return strings.EqualFold(f.Name, column.Name) }
+		if column.Name == "" || slices.ContainsFunc(selected, sameName) {
+			return nil, fault.Errorf(fault.ErrInvalid,
+				"the name %q of column %d is empty or taken; give it another with AS", column.Name, i+1)
+		}
+
+		j := slices.IndexFunc(declared, sameName)
+		s.inferred = append(s.inferred, j < 0)
+		if j >= 0 {
+			selected = append(selected, declared[j])
+			declared = slices.Delete(declared, j, j+1)
+			continue
+		}
+		f, err := inferField(column, origins[i])
+		if err != nil {
+			return nil, err
+		}
+		selected = append(selected, f)
+	}
+	return withFreshIDs(slices.Concat(declared, selected))
+}
+
+// inferField returns the field for a column of a query. origin is the field that it copies, if any.
+func inferField(column *sql.Column, origin iceberg.NestedField) (iceberg.NestedField, error) {
+	f := iceberg.NestedField{Name: column.Name, Type: origin.Type, Doc: origin.Doc}
+	if f.Type == nil {
+		f.Type = storedType(column.Type)
+	}
+	if f.Type == nil {
+		return f, exec.Unsupported(
+			"Iceberg has no type for the column %s, which is %s; CAST it, or declare it before AS",
+			column.Name, column.Type)
+	}
+	return f, nil
+}
+
+// withFreshIDs numbers the fields anew. It takes them one by one, because two columns may be copies
+// of one, and so have the same ids inside.
+func withFreshIDs(fields []iceberg.NestedField) ([]iceberg.NestedField, error) {
+	lastID := 0
+	nextID := func() int {
+		lastID++
+		return lastID
+	}
+	for i, f := range fields {
+		fresh, err := iceberg.AssignFreshSchemaIDs(iceberg.NewSchema(0, f), nextID)
+		if err != nil {
+			return nil, err
+		}
+		fields[i] = fresh.Field(0)
+	}
+	return fields, nil
+}
+
+// storedType returns the Iceberg type that holds the values of a SQL type, or nil if there is none.
 func storedType(t sql.Type) iceberg.Type {
-	const maxPrecision, wideScale, unsignedDigits = 38, 18, 20
-	switch wire := t.Type(); {
+	const (
+		maxPrecision = 38 // of an Iceberg decimal
+		maxScale     = 18
+		uint64Digits = 20
+	)
+	kind := t.Type()
+	switch {
 	case t == types.Boolean:
 		return iceberg.BooleanType{}
-	case wire == sqltypes.Uint64:
-		return iceberg.DecimalTypeOf(unsignedDigits, 0)
-	case wire == sqltypes.Int64, wire == sqltypes.Uint32:
+	case kind == sqltypes.Uint64:
+		return iceberg.DecimalTypeOf(uint64Digits, 0)
+	case kind == sqltypes.Int64, kind == sqltypes.Uint32:
 		return iceberg.Int64Type{}
-	case sqltypes.IsIntegral(wire):
+	case sqltypes.IsIntegral(kind):
 		return iceberg.Int32Type{}
-	case wire == sqltypes.Float32:
+	case kind == sqltypes.Float32:
 		return iceberg.Float32Type{}
-	case wire == sqltypes.Float64:
+	case kind == sqltypes.Float64:
 		return iceberg.Float64Type{}
-	case wire == sqltypes.Decimal:
-		// The engine understates the precision of a product, and gives 30 for a scale that it does not know.
-		return iceberg.DecimalTypeOf(maxPrecision, min(int(t.(sql.DecimalType).Scale()), wideScale))
-	case wire == sqltypes.Date:
+	case kind == sqltypes.Decimal:
+		// go-mysql-server understates the precision of a product, and gives 30 for a scale that it does not know.
+		scale := int(t.(sql.DecimalType).Scale())
+		return iceberg.DecimalTypeOf(maxPrecision, min(scale, maxScale))
+	case kind == sqltypes.Date:
 		return iceberg.DateType{}
-	case wire == sqltypes.Time:
+	case kind == sqltypes.Time:
 		return iceberg.TimeType{}
-	case wire == sqltypes.Datetime:
+	case kind == sqltypes.Datetime:
 		return iceberg.TimestampType{}
-	case wire == sqltypes.Timestamp:
+	case kind == sqltypes.Timestamp:
 		return iceberg.TimestampTzType{}
-	case sqltypes.IsText(wire), wire == sqltypes.TypeJSON:
+	case sqltypes.IsText(kind), kind == sqltypes.TypeJSON:
 		return iceberg.StringType{}
-	case sqltypes.IsBinary(wire):
+	case sqltypes.IsBinary(kind):
 		return iceberg.BinaryType{}
 	}
 	return nil
 }
 
-func (s *selection) fill(batch *storage.Batch, fields []iceberg.NestedField) (rows uint64, _ error) {
-	stmt, err := s.parseQuery() // Binding has changed the first one.
+// fill runs the query, and inserts its rows into the last of the new table's fields.
+func (s *selection) fill(batch *storage.Batch, fields []iceberg.NestedField) error {
+	stmt, err := s.parse() // Binding has changed the tree that addColumns used.
 	if err != nil {
-		return 0, err
+		return err
 	}
-	in := &inserter{execution: s.execution, fields: fields, batch: batch}
-	for i := len(fields) - len(s.derived); i < len(fields); i++ {
-		in.columns = append(in.columns, i)
+	in := &write.Inserter{Env: s.env, Batch: batch, Fields: fields}
+	for i := len(fields) - len(s.inferred); i < len(fields); i++ {
+		in.Columns = append(in.Columns, i)
 	}
-	err = s.streamAll(stmt, func(schema sql.Schema) error { return in.checkWidth(len(schema)) }, func(row sql.Row) error {
+
+	add := func(row sql.Row) error {
 		for i, v := range row {
-			if f := fields[in.columns[i]]; s.derived[i] && wouldRound(f.Type, v) {
-				return fault.Errorf(value.ErrOutOfRange, "column %s: %s does not fit its type, %s; CAST it, or declare it before AS", f.Name, value.Describe(v), f.Type)
+			if f := fields[in.Columns[i]]; s.inferred[i] && wouldRound(f.Type, v) {
+				return fault.Errorf(value.ErrOutOfRange,
+					"column %s: %s does not fit its type, %s; CAST it, or declare it before AS",
+					f.Name, value.Describe(v), f.Type)
 			}
 		}
-		return in.add(row)
-	})
-	return in.count, err
+		return in.Add(row)
+	}
+	err = query.Each(s.env, stmt, query.Visitor{Schema: in.CheckSchema, Row: add})
+	s.rows = in.Count()
+	return err
 }
 
-// wouldRound reports whether a decimal has more digits than the engine's type for it promised.
+// wouldRound reports whether v is a decimal with more digits after the point than a type can hold.
+// That happens when go-mysql-server has promised too small a scale.
 func wouldRound(t iceberg.Type, v any) bool {
 	d, ok := v.(*apd.Decimal)
 	if !ok {

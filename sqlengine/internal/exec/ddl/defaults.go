@@ -1,4 +1,4 @@
-package session
+package ddl
 
 import (
 	"encoding/hex"
@@ -11,33 +11,37 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/internal/sqltext"
+	"github.com/sinter/sinter/sqlengine/internal/exec"
+	"github.com/sinter/sinter/sqlengine/internal/exec/query"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
 	"github.com/sinter/sinter/sqlengine/internal/value"
 )
 
-// withDefaults returns a copy of fields in which they, and the fields inside them, have their write defaults.
-func (x *execution) withDefaults(fields []iceberg.NestedField, defaults map[int]grammar.Expr) ([]iceberg.NestedField, error) {
+// withDefaults returns a copy of fields in which they, and the fields inside them, have their write
+// defaults. That is Iceberg's name for the value that a new row gets if it leaves a column out.
+func withDefaults(
+	env *exec.Env, fields []iceberg.NestedField, defaults map[int]grammar.Expr,
+) ([]iceberg.NestedField, error) {
 	fields = slices.Clone(fields)
-	for i := range fields {
-		f := &fields[i]
-		var err error
-		if f.WriteDefault, err = x.defaultValue(*f, defaults[f.ID]); err != nil {
-			return nil, err
-		}
-		nested, ok := f.Type.(iceberg.NestedType)
-		if !ok {
-			continue
-		}
-		inner, err := x.withDefaults(nested.Fields(), defaults)
+	for i, f := range fields {
+		v, err := defaultValue(env, f, defaults[f.ID])
 		if err != nil {
 			return nil, err
 		}
-		f.Type = withFields(nested, inner)
+		fields[i].WriteDefault = v
+
+		if nested, ok := f.Type.(iceberg.NestedType); ok {
+			inner, err := withDefaults(env, nested.Fields(), defaults)
+			if err != nil {
+				return nil, err
+			}
+			fields[i].Type = withFields(nested, inner)
+		}
 	}
 	return fields, nil
 }
 
+// withFields returns a copy of a list, map or struct type that has other fields inside.
 func withFields(t iceberg.NestedType, fields []iceberg.NestedField) iceberg.Type {
 	switch t := t.(type) {
 	case *iceberg.ListType:
@@ -49,35 +53,37 @@ func withFields(t iceberg.NestedType, fields []iceberg.NestedField) iceberg.Type
 		m.KeyType = fields[0].Type
 		m.ValueType = fields[1].Type
 		return &m
+	default:
+		return &iceberg.StructType{FieldList: fields}
 	}
-	return &iceberg.StructType{FieldList: fields}
 }
 
-// defaultValue returns a constant as a metadata file holds it for a field.
-func (x *execution) defaultValue(f iceberg.NestedField, constant grammar.Expr) (any, error) {
+// defaultValue evaluates a field's DEFAULT, if it has one, to the form that a metadata file holds.
+func defaultValue(env *exec.Env, f iceberg.NestedField, constant grammar.Expr) (any, error) {
 	if constant == "" {
 		return nil, nil
 	}
 	if _, nested := f.Type.(iceberg.NestedType); nested {
-		return nil, unsupported("column %s: a struct, array or map cannot have a DEFAULT", f.Name)
+		return nil, exec.Unsupported("column %s: a struct, array or map cannot have a DEFAULT", f.Name)
 	}
-	v, err := x.evaluate(constant)
+
+	v, err := query.Evaluate(env, constant)
 	if err != nil {
 		return nil, err
 	}
-	stored, err := value.FromSQL(x.ctx, f.Type, v[0], x.zone)
+	stored, err := value.FromSQL(env.Ctx, f.Type, v, env.Zone)
 	if err != nil {
 		return nil, fmt.Errorf("the DEFAULT of column %s: %w", f.Name, err)
 	}
-	encoded := singleValue(f.Type, stored)
+	encoded := jsonValue(f.Type, stored)
 	if n, ok := encoded.(float64); ok && (math.IsNaN(n) || math.IsInf(n, 0)) {
 		return nil, fault.Errorf(fault.ErrInvalid, "the DEFAULT of column %s must be a finite number", f.Name)
 	}
 	return encoded, nil
 }
 
-// singleValue is Iceberg's JSON form of a stored value, as encoding/json would decode it.
-func singleValue(t iceberg.Type, v any) any {
+// jsonValue returns a stored value in Iceberg's JSON form for single values, as encoding/json would decode it.
+func jsonValue(t iceberg.Type, v any) any {
 	layout := "2006-01-02T15:04:05.999999999"
 	if value.Zoned(t) {
 		layout += "-07:00"
@@ -103,20 +109,4 @@ func singleValue(t iceberg.Type, v any) any {
 		return time.Unix(0, int64(v)).UTC().Format(layout)
 	}
 	return value.Text(value.ToSQL(t, v, time.UTC))
-}
-
-// defaultText undoes defaultValue.
-func defaultText(f iceberg.NestedField) grammar.Expr {
-	switch f.Type.(type) {
-	case iceberg.BinaryType, iceberg.FixedType:
-		if b, err := hex.DecodeString(value.Text(f.WriteDefault)); err == nil {
-			return grammar.Expr("x'" + hex.EncodeToString(b) + "'")
-		}
-	case iceberg.BooleanType:
-		if f.WriteDefault == true {
-			return "'1'"
-		}
-		return "'0'"
-	}
-	return grammar.Expr(sqltext.OneLineString(value.Text(f.WriteDefault)))
 }

@@ -1,4 +1,4 @@
-package session
+package query
 
 import (
 	"errors"
@@ -7,70 +7,86 @@ import (
 
 	"github.com/cockroachdb/apd/v3"
 	"github.com/dolthub/go-mysql-server/sql"
-	"github.com/dolthub/go-mysql-server/sql/expression"
 	"github.com/dolthub/go-mysql-server/sql/plan"
 	"github.com/dolthub/go-mysql-server/sql/transform"
 	"github.com/dolthub/go-mysql-server/sql/types"
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/sqlengine/internal/exec"
 	"github.com/sinter/sinter/sqlengine/internal/fixes/repair"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
 )
 
-// evaluate returns the values of the expressions in one of our own statements.
-func (x *execution) evaluate(texts ...grammar.Expr) ([]any, error) {
-	exprs := make([]ast.Expr, len(texts))
-	for i, text := range texts {
-		var err error
-		if exprs[i], err = x.parseExpr(text); err != nil {
-			return nil, err
-		}
-	}
-	return x.values(exprs)
-}
-
-func (x *execution) parseExpr(text grammar.Expr) (ast.Expr, error) {
-	stmt, err := x.parse("SELECT (" + string(text) + ")")
-	if err != nil && !errors.Is(err, errSyntax) {
+// Evaluate returns the value of an expression in one of Sinter's own statements.
+func Evaluate(env *exec.Env, text grammar.Expr) (any, error) {
+	values, err := EvaluateAll(env, []grammar.Expr{text})
+	if err != nil {
 		return nil, err
 	}
-	query, ok := stmt.(*ast.Select)
-	if err != nil || !ok || len(query.SelectExprs) != 1 {
-		return nil, fault.Errorf(errSyntax, "syntax error: %.80s is not a valid expression", text)
-	}
-	return query.SelectExprs[0].(*ast.AliasedExpr).Expr, nil
+	return values[0], nil
 }
 
-// values evaluates expressions that refer to no table but in subqueries.
-func (x *execution) values(exprs []ast.Expr) ([]any, error) {
-	values := make([]any, len(exprs))
-	var hard []ast.Expr
-	var places []int
-	for i, e := range exprs {
-		var ok bool
-		if values[i], ok = x.constant(e); ok {
-			continue
+// EvaluateAll is like Evaluate for several expressions.
+func EvaluateAll(env *exec.Env, texts []grammar.Expr) ([]any, error) {
+	exprs := make([]ast.Expr, len(texts))
+	for i, text := range texts {
+		expr, err := ParseExpr(env, text)
+		if err != nil {
+			return nil, err
 		}
-		if values[i], ok = x.scalar(e); !ok {
-			hard = append(hard, e)
-			places = append(places, i)
-		}
+		exprs[i] = expr
 	}
-	if hard == nil {
+	return Values(env, exprs)
+}
+
+// ParseExpr is like Parse for one expression.
+func ParseExpr(env *exec.Env, text grammar.Expr) (ast.Expr, error) {
+	stmt, err := Parse(env, "SELECT ("+string(text)+")")
+	if err != nil && !errors.Is(err, ErrSyntax) {
+		return nil, err
+	}
+	sel, ok := stmt.(*ast.Select)
+	if err != nil || !ok || len(sel.SelectExprs) != 1 {
+		return nil, fault.Errorf(ErrSyntax, "syntax error: %.80s is not a valid expression", text)
+	}
+	return sel.SelectExprs[0].(*ast.AliasedExpr).Expr, nil
+}
+
+// Values evaluates parsed expressions, which may refer to tables only in subqueries. It takes the
+// cheapest way for each, because a long INSERT has very many.
+func Values(env *exec.Env, exprs []ast.Expr) ([]any, error) {
+	values := make([]any, len(exprs))
+	var needQuery []ast.Expr
+	var positions []int // where the value of each of needQuery goes
+	for i, e := range exprs {
+		v, ok := constant(env, e)
+		if !ok {
+			v, ok = scalar(env, e)
+		}
+		if !ok {
+			needQuery = append(needQuery, e)
+			positions = append(positions, i)
+		}
+		values[i] = v
+	}
+	if needQuery == nil {
 		return values, nil
 	}
-	return values, x.streamAll(&ast.Select{SelectExprs: selectList(hard)}, anySchema, func(row sql.Row) error {
-		for i, place := range places {
-			values[place] = row[i]
+
+	keep := func(row sql.Row) error {
+		for i, position := range positions {
+			values[position] = row[i]
 		}
 		return nil
-	})
+	}
+	err := Each(env, &ast.Select{SelectExprs: SelectList(needQuery)}, Visitor{Row: keep})
+	return values, err
 }
 
-// selectList names each column, so that the planner neither merges two nor
-// lets one hide a table's column from ORDER BY.
-func selectList(exprs []ast.Expr) ast.SelectExprs {
+// SelectList makes the columns of a query from expressions. It gives each a name of its own, so that
+// the planner neither merges two of them nor lets one hide a table's column from ORDER BY.
+func SelectList(exprs []ast.Expr) ast.SelectExprs {
 	list := make(ast.SelectExprs, len(exprs))
 	for i, e := range exprs {
 		list[i] = &ast.AliasedExpr{Expr: e, As: ast.NewColIdent("(value " + strconv.Itoa(i+1) + ")")}
@@ -78,38 +94,46 @@ func selectList(exprs []ast.Expr) ast.SelectExprs {
 	return list
 }
 
-// scalar evaluates an expression without planning a query, which a long INSERT
-// would feel. Whatever goes wrong here, a query will do or explain.
-func (x *execution) scalar(e ast.Expr) (v any, ok bool) {
-	defer func() { ok = recover() == nil && ok }() // The binder reports errors by panicking.
-	if x.scalars == nil {
-		x.scalars = x.newBinder(x.ctx)
-	}
-	expr := x.scalars.BuildScalarWithTable(e, nil)
-	hasSubquery := transform.InspectExpr(x.ctx, expr, func(_ *sql.Context, e sql.Expression) bool {
-		_, is := e.(*plan.Subquery)
-		_, isExists := e.(*plan.ExistsSubquery)
-		return is || isExists
-	})
-	if hasSubquery || types.IsTuple(expr.Type(x.ctx)) {
+// scalar evaluates an expression without planning a query. It reports false for whatever goes
+// wrong, since a query will then either succeed or give the proper error.
+func scalar(env *exec.Env, e ast.Expr) (v any, ok bool) {
+	defer func() {
+		if recover() != nil { // The binder reports errors by panicking.
+			ok = false
+		}
+	}()
+
+	expr := env.ScalarBinder().BuildScalarWithTable(e, nil)
+	if transform.InspectExpr(env.Ctx, expr, isSubquery) || types.IsTuple(expr.Type(env.Ctx)) {
 		return nil, false
 	}
-	expr, _, err := transform.Expr(x.ctx, expr, repair.CheckOverflow)
-	if err == nil {
-		v, err = expr.Eval(x.ctx, nil)
+	expr, _, err := transform.Expr(env.Ctx, expr, repair.CheckOverflow)
+	if err != nil {
+		return nil, false
 	}
+	v, err = expr.Eval(env.Ctx, nil)
 	return v, err == nil
 }
 
-// constant reads a literal or parameter exactly, whatever its number of digits.
-func (x *execution) constant(e ast.Expr) (any, bool) {
+func isSubquery(_ *sql.Context, e sql.Expression) bool {
+	switch e.(type) {
+	case *plan.Subquery, *plan.ExistsSubquery:
+		return true
+	default:
+		return false
+	}
+}
+
+// constant reads a literal or a parameter exactly, however many digits it has. It reports false for
+// any other expression.
+func constant(env *exec.Env, e ast.Expr) (any, bool) {
 	switch e := e.(type) {
 	case *ast.NullVal:
 		return nil, true
 	case ast.BoolVal:
 		return bool(e), true
 	case *ast.ParenExpr:
-		return x.constant(e.Expr)
+		return constant(env, e.Expr)
 	case *ast.UnaryExpr:
 		if v, ok := e.Expr.(*ast.SQLVal); ok && e.Operator == ast.UMinusStr && v.Type == ast.FloatVal {
 			return parseNumber("-" + string(v.Val))
@@ -121,9 +145,7 @@ func (x *execution) constant(e ast.Expr) (any, bool) {
 		case ast.IntVal, ast.FloatVal:
 			return parseNumber(string(e.Val))
 		case ast.ValArg:
-			if bound, ok := x.bindings[string(e.Val[1:])]; ok {
-				return bound.(*expression.Literal).Value(), true
-			}
+			return env.Param(string(e.Val[1:])) // The name follows a colon.
 		}
 	}
 	return nil, false

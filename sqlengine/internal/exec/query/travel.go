@@ -1,4 +1,4 @@
-package session
+package query
 
 import (
 	"math"
@@ -8,13 +8,18 @@ import (
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/sqlengine/internal/exec"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
 	"github.com/sinter/sinter/sqlengine/internal/tables"
 	"github.com/sinter/sinter/sqlengine/internal/value"
 )
 
-// travelClauses lists the clauses of a statement that travel has yet to evaluate.
-func travelClauses(stmt ast.Statement) (clauses []*ast.AsOf) {
+// Time travel reads a table as it was at an earlier snapshot. The grammar writes VERSION AS OF x and
+// TIMESTAMP AS OF x as an ast.AsOf whose Start says which of the two it is, and whose End is x.
+
+// travelClauses lists the time travel clauses of a statement that have yet to be resolved.
+func travelClauses(stmt ast.Statement) []*ast.AsOf {
+	var clauses []*ast.AsOf
 	var collect ast.Visit
 	collect = func(node ast.SQLNode) (bool, error) {
 		switch n := node.(type) {
@@ -34,19 +39,20 @@ func travelClauses(stmt ast.Statement) (clauses []*ast.AsOf) {
 	return clauses
 }
 
-// travel puts a constant in the place of each time travel clause's expression.
-// The engine would evaluate only a few kinds, and not tell a time from a name.
-func (x *execution) travel(stmt ast.Statement) error {
+// resolveTravel replaces the expression of each time travel clause by a constant that the package
+// tables understands. go-mysql-server would evaluate only a few kinds of expression there, and could
+// not tell a time from the name of a branch.
+func resolveTravel(env *exec.Env, stmt ast.Statement) error {
 	for _, clause := range travelClauses(stmt) {
-		if clause.End == nil { // Walk came by twice.
+		if clause.End == nil { // Walk listed the clause twice, and it is resolved already.
 			continue
 		}
-		values, err := x.values([]ast.Expr{clause.End})
+		values, err := Values(env, []ast.Expr{clause.End})
 		if err != nil {
 			return err
 		}
-		by, _ := x.constant(clause.Start)
-		selector, err := x.selector(by, values[0])
+		by, _ := constant(env, clause.Start)
+		selector, err := versionSelector(by, values[0], env.Zone)
 		if err != nil {
 			return err
 		}
@@ -55,40 +61,43 @@ func (x *execution) travel(stmt ast.Statement) error {
 	return nil
 }
 
-// travelIfFixed is travel for a statement that is only described. Its columns
-// depend on the snapshots that it reads, so they are known only if those are.
-func (x *execution) travelIfFixed(stmt ast.Statement) (known bool, err error) {
+// travelIsConstant reports whether all time travel clauses can be resolved before the statement runs.
+func travelIsConstant(env *exec.Env, stmt ast.Statement) bool {
 	for _, clause := range travelClauses(stmt) {
-		if _, fixed := x.constant(clause.End); !fixed {
-			return false, nil
+		if _, ok := constant(env, clause.End); !ok {
+			return false
 		}
 	}
-	err = x.travel(stmt)
-	return err == nil, err
+	return true
 }
 
-func (x *execution) selector(by, v any) (string, error) {
-	switch {
-	case by == grammar.ByTimestamp:
-		when, err := x.pointInTime(v)
+func versionSelector(by, v any, zone *time.Location) (string, error) {
+	switch by {
+	case grammar.ByTimestamp:
+		when, err := pointInTime(v, zone)
 		return tables.AsOfTime(when), err
-	case by != grammar.ByVersion:
-		return "", unsupported("a range of versions is not supported; use VERSION AS OF or TIMESTAMP AS OF")
-	case v == nil || v == "":
-		return "", fault.Errorf(fault.ErrInvalid, "VERSION AS OF needs a snapshot's id or the name of a branch or tag, not %s", value.Describe(v))
+	case grammar.ByVersion:
+		if v == nil || v == "" {
+			return "", fault.Errorf(fault.ErrInvalid,
+				"VERSION AS OF needs a snapshot's id or the name of a branch or tag, not %s", value.Describe(v))
+		}
+		return tables.AsOfVersion(value.Text(v)), nil
+	default:
+		return "", exec.Unsupported("a range of versions is not supported; use VERSION AS OF or TIMESTAMP AS OF")
 	}
-	return tables.AsOfVersion(value.Text(v)), nil
 }
 
-// pointInTime reads a time in the session's zone or, as Spark does, a number of seconds since 1970.
-func (x *execution) pointInTime(v any) (time.Time, error) {
-	if when, err := value.Instant(v, x.zone); err == nil {
+// pointInTime reads a time in a zone or, as Spark does, a number of seconds since 1970.
+func pointInTime(v any, zone *time.Location) (time.Time, error) {
+	if when, err := value.Instant(v, zone); err == nil {
 		return when, nil
 	}
-	// More is surely milliseconds or a snapshot's id, and would silently pick the newest snapshot.
+
+	// A larger number is surely milliseconds or a snapshot's id, and would silently pick the newest snapshot.
 	const endOfYear9999 = 253402300800
 	if _, isText := v.(string); !isText {
-		if seconds, err := strconv.ParseFloat(value.Text(v), 64); err == nil && math.Abs(seconds) < endOfYear9999 {
+		seconds, err := strconv.ParseFloat(value.Text(v), 64)
+		if err == nil && math.Abs(seconds) < endOfYear9999 {
 			return time.UnixMicro(int64(math.Round(seconds * 1e6))), nil
 		}
 	}

@@ -1,4 +1,4 @@
-package session
+package show
 
 import (
 	"fmt"
@@ -8,29 +8,40 @@ import (
 	"github.com/dolthub/go-mysql-server/sql/types"
 
 	"github.com/sinter/sinter/procedures"
+	"github.com/sinter/sinter/sqlengine/internal/exec"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
 )
 
-// helpSchema is what the mysql client's help command prints as a page.
-var helpSchema = sql.Schema{{Name: "name", Type: types.Text}, {Name: "description", Type: types.Text}, {Name: "example", Type: types.Text}}
+// HelpSchema has the columns of HELP, which the mysql client's help command prints as a page.
+var HelpSchema = sql.Schema{
+	{Name: "name", Type: types.Text},
+	{Name: "description", Type: types.Text},
+	{Name: "example", Type: types.Text},
+}
 
-func (x *execution) help(n *grammar.Help) error {
+// Help carries out HELP, whose topics are the procedures.
+func Help(env *exec.Env, n *grammar.Help) error {
 	if n.Topic == "" || strings.EqualFold(n.Topic, "contents") {
-		var list strings.Builder
-		for _, proc := range x.engine.procedures {
-			fmt.Fprintf(&list, "%s\n    %s\n", proc.Name, proc.Help)
-		}
-		return x.sendRows(helpSchema, [][]any{{"contents", list.String(), "HELP 'rewrite_data_files';\n"}})
+		row := []any{"contents", listProcedures(env.Procedures), "HELP 'rewrite_data_files';\n"}
+		return env.SendRows(HelpSchema, [][]any{row})
 	}
-	proc, err := x.engine.procedures.Lookup(n.Topic)
+	proc, err := env.Procedures.Lookup(n.Topic)
 	if err != nil {
 		return err
 	}
-	return x.sendRows(helpSchema, [][]any{{proc.Name, declaration(proc), example(proc)}})
+	row := []any{proc.Name, describeProcedure(proc), exampleCall(proc)}
+	return env.SendRows(HelpSchema, [][]any{row})
 }
 
-// declaration describes a procedure for a terminal.
-func declaration(proc *procedures.Procedure) string {
+func listProcedures(all procedures.Registry) string {
+	var b strings.Builder
+	for _, proc := range all {
+		fmt.Fprintf(&b, "%s\n    %s\n", proc.Name, proc.Help)
+	}
+	return b.String()
+}
+
+func describeProcedure(proc *procedures.Procedure) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s\n%s\n\nParameters, in order:\n", proc.Help, proc.Needs())
 	for _, p := range proc.Params {
@@ -42,6 +53,7 @@ func declaration(proc *procedures.Procedure) string {
 		}
 		fmt.Fprintf(&b, "\n      %s\n", p.Help)
 	}
+
 	b.WriteString("\nResult:\n")
 	for _, c := range proc.Columns {
 		fmt.Fprintf(&b, "  %s %s\n", c.Name, c.Type)
@@ -49,8 +61,8 @@ func declaration(proc *procedures.Procedure) string {
 	return b.String()
 }
 
-// example is the shortest call, with a "?" for each value but the table or target.
-func example(proc *procedures.Procedure) string {
+// exampleCall returns the shortest call of a procedure, with a "?" for each value but the table or target.
+func exampleCall(proc *procedures.Procedure) string {
 	var args []string
 	for _, p := range proc.Params {
 		if p.Name == "table" || p.Name == "target" {

@@ -1,100 +1,132 @@
-package session
+// Package txn keeps a session's transaction.
+//
+// A [Manager] runs each statement in the open transaction, if there is one, and carries out BEGIN,
+// COMMIT and the like (control.go). Statements that change rows go through [Manager.Write]. Those
+// that cannot be rolled back call [Manager.CommitImplicitly] first. What a transaction has read
+// and written is kept below this package, in a tables.Transaction.
+package txn
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
 
+	"github.com/dolthub/go-mysql-server/sql"
+
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/sqlengine/internal/exec"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
 	"github.com/sinter/sinter/sqlengine/internal/tables"
 	"github.com/sinter/sinter/storage"
 )
 
+// The kinds of error.
 var (
-	errNoSavepoint   = errors.New("no such savepoint")
-	errInTransaction = errors.New("a transaction is in progress")
-	errReadOnly      = errors.New("the transaction is read-only")
+	ErrNoSavepoint = errors.New("no such savepoint")
+	ErrInProgress  = errors.New("a transaction is in progress")
+	ErrReadOnly    = errors.New("the transaction is read-only")
 )
+
+// A Manager holds the transaction of one session. It is not safe for concurrent use.
+type Manager struct {
+	state   *sql.BaseSession
+	current *transaction            // nil if each statement commits by itself
+	next    grammar.TransactionMode // what SET TRANSACTION has chosen for the next one
+	locked  bool                    // LOCK TABLES has run, and UNLOCK TABLES has not
+}
 
 // A transaction lasts from BEGIN or, with autocommit off, from the first use of a table.
 type transaction struct {
 	tables.Transaction
-	begun      bool // by BEGIN
+
+	explicit   bool // BEGIN started it
 	readOnly   bool
 	savepoints []savepoint
 }
 
-type savepoint struct {
-	name string
-	at   storage.Savepoint
+// NewManager returns a manager that follows the variables of a session.
+func NewManager(state *sql.BaseSession) *Manager { return &Manager{state: state} }
+
+// InTransaction reports whether a transaction is open, as the client sees it.
+func (m *Manager) InTransaction() bool {
+	tx := m.current
+	return tx != nil && (tx.explicit || tx.Touched() || len(tx.savepoints) > 0)
 }
 
-// InTransaction reports whether a transaction is open.
-func (s *Session) InTransaction() bool {
-	return s.txn != nil && (s.txn.begun || s.txn.Touched() || len(s.txn.savepoints) > 0)
+// DefersWrites reports whether the running statement's changes wait for a COMMIT.
+func (m *Manager) DefersWrites() bool { return m.current != nil }
+
+// HasWrites reports whether a rollback would undo anything.
+func (m *Manager) HasWrites() bool { return m.current != nil && m.current.Writes != nil }
+
+func (m *Manager) newTransaction() *transaction {
+	isolation := cmp.Or(m.next.Isolation, m.variableText(isolationVariable))
+	tx := &transaction{readOnly: m.isReadOnly()}
+	tx.Repeatable = !strings.HasPrefix(isolation, "READ-")
+	return tx
 }
 
-// HasWrites reports whether ending the session would roll changes back.
-func (s *Session) HasWrites() bool { return s.txn != nil && s.txn.Writes != nil }
-
-func (s *Session) newTransaction() *transaction {
-	txn := &transaction{readOnly: s.isReadOnly()}
-	txn.Repeatable = !strings.HasPrefix(cmp.Or(s.next.Isolation, s.variable(isolationVariable)), "READ-")
-	return txn
-}
-
-func (s *Session) isReadOnly() bool {
+func (m *Manager) isReadOnly() bool {
 	switch {
-	case s.txn != nil:
-		return s.txn.readOnly
-	case s.next.ReadOnly != nil:
-		return *s.next.ReadOnly
+	case m.current != nil:
+		return m.current.readOnly
+	case m.next.ReadOnly != nil:
+		return *m.next.ReadOnly
 	default:
-		return s.isOn(readOnlyVariable)
+		return m.isOn(readOnlyVariable)
 	}
 }
 
-// transact runs a statement in the session's transaction, if it has or needs one.
-func (x *execution) transact(stmt grammar.Statement, params []any) (Outcome, error) {
-	if x.txn == nil && !x.Autocommit() {
-		x.txn = x.newTransaction()
+// Run runs a statement in the session's transaction, if it has or needs one.
+func (m *Manager) Run(env *exec.Env, statement func() (exec.OKPacket, error)) (exec.OKPacket, error) {
+	if m.current == nil && !m.Autocommit() {
+		m.current = m.newTransaction()
 	}
-	txn := x.txn
-	if txn == nil {
-		return x.run(stmt, params)
+	tx := m.current
+	if tx == nil {
+		return statement()
 	}
-	x.scope.Transaction = &txn.Transaction
-	defer x.tidy()
-	outcome, err := x.run(stmt, params)
-	if err == nil || x.txn != txn {
-		return outcome, err
+
+	env.Scope.Transaction = &tx.Transaction
+	defer m.dropIfUnused()
+	ok, err := statement()
+	if err != nil && m.current == tx {
+		err = m.handleFailure(env, err)
 	}
-	if err = cmp.Or(x.scope.TakeErr(), err); errors.Is(err, fs.ErrNotExist) {
-		if name, ok := txn.Outlived(x.ctx, x.engine.catalog); ok {
+	return ok, err
+}
+
+// handleFailure explains why a statement of the current transaction failed, and rolls the
+// transaction back after a conflict. Clients take that error's code to mean a rollback.
+func (m *Manager) handleFailure(env *exec.Env, err error) error {
+	if cause := env.Scope.TakeErr(); cause != nil {
+		err = cause
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		if name, ok := m.current.ExpiredTable(env.Ctx, env.Catalog); ok {
 			err = fault.Errorf(fault.ErrConflict, "the snapshot of %s that this transaction reads has expired", name)
 		}
 	}
-	if errors.Is(err, fault.ErrConflict) { // Clients take its code to mean a rollback.
-		x.scope.Reset()
-		x.rollback()
-		return outcome, rolledBack(err)
+	if !errors.Is(err, fault.ErrConflict) {
+		return err
 	}
-	return outcome, err
+	env.Scope.Reset()
+	m.Rollback()
+	return rolledBack(err)
 }
 
-// tidy forgets what a statement began in vain.
-func (s *Session) tidy() {
-	if s.HasWrites() && s.txn.Writes.Empty() {
-		s.txn.Writes = nil
+// dropIfUnused forgets the writes, or the whole transaction, that a statement began but left empty.
+func (m *Manager) dropIfUnused() {
+	if m.HasWrites() && m.current.Writes.Empty() {
+		m.current.Writes = nil
 	}
-	if s.InTransaction() {
-		s.next = grammar.TransactionMode{}
+	if m.InTransaction() {
+		m.next = grammar.TransactionMode{}
 	} else {
-		s.txn = nil
+		m.current = nil
 	}
 }
 
@@ -105,161 +137,98 @@ func rolledBack(err error) error {
 	return fmt.Errorf("%w; the transaction was rolled back", err)
 }
 
-func (s *Session) rollback() {
-	if s.HasWrites() {
-		s.txn.Writes.Rollback()
+// Rollback ends the transaction, if there is one, and discards its writes.
+func (m *Manager) Rollback() {
+	if m.HasWrites() {
+		m.current.Writes.Rollback()
 	}
-	s.txn = nil
+	m.current = nil
 }
 
 // commit ends the transaction, if there is one, whether or not it succeeds.
-func (x *execution) commit() error {
-	txn := x.txn
-	if txn == nil {
+func (m *Manager) commit(env *exec.Env) error {
+	tx := m.current
+	if tx == nil {
 		return nil
 	}
-	x.txn = nil
-	x.scope.Transaction = nil
-	x.scope.Reset()
-	if txn.Writes == nil {
+	m.current = nil
+	env.Scope.Transaction = nil
+	env.Scope.Reset()
+	if tx.Writes == nil {
 		return nil
 	}
-	err := txn.Writes.Commit(x.ctx)
+
+	err := tx.Writes.Commit(env.Ctx)
 	if err != nil && !errors.Is(err, fault.ErrUnknownOutcome) {
 		return rolledBack(err)
 	}
 	return err
 }
 
-func (x *execution) checkReadWrite() error {
-	if x.isReadOnly() {
-		return fault.Errorf(errReadOnly, "a READ ONLY transaction cannot change anything")
+// CheckReadWrite refuses a change in a READ ONLY transaction.
+func (m *Manager) CheckReadWrite() error {
+	if m.isReadOnly() {
+		return fault.Errorf(ErrReadOnly, "a READ ONLY transaction cannot change anything")
 	}
 	return nil
 }
 
-// commitImplicitly comes before DDL and maintenance, which cannot be rolled back.
-// As in MySQL, it commits the open transaction.
-func (x *execution) commitImplicitly() error {
-	if err := x.checkReadWrite(); err != nil {
+// CommitImplicitly commits the open transaction, as MySQL does before a statement that cannot be
+// rolled back, such as DDL or maintenance.
+func (m *Manager) CommitImplicitly(env *exec.Env) error {
+	if err := m.CheckReadWrite(); err != nil {
 		return err
 	}
-	return x.commit()
+	return m.commit(env)
 }
 
-// callAside runs a procedure. A client expects its transaction to outlast a
-// CALL, so that is set aside, and then sees what the procedure did.
-func (x *execution) callAside(n *grammar.Call) error {
-	txn := x.txn
-	if txn == nil || n.Explain {
-		return x.call(n)
+// Suspend sets the transaction aside until resume is called. A client expects its transaction to
+// outlast a CALL, although the procedure commits by itself. The transaction then sees what the
+// procedure did.
+func (m *Manager) Suspend(env *exec.Env) (resume func(), err error) {
+	tx := m.current
+	if tx == nil {
+		return func() {}, nil
 	}
-	if err := x.checkReadWrite(); err != nil {
+	if err := m.CheckReadWrite(); err != nil {
+		return nil, err
+	}
+	if m.HasWrites() {
+		return nil, fault.Errorf(ErrInProgress, "a procedure commits by itself, "+
+			"so it cannot run in a transaction that has writes; run COMMIT or ROLLBACK first")
+	}
+
+	m.current = nil
+	env.Scope.Transaction = nil
+	tx.Unpin()
+	return func() { m.current = tx }, nil
+}
+
+// Write has fill make a batch of changes to a table. It then commits the batch, or adds it to the
+// open transaction. If fill fails or the statement is killed, nothing of the batch is kept.
+func (m *Manager) Write(ctx context.Context, table *storage.Table, fill func(*storage.Batch) error) error {
+	batch, err := m.newBatch(table)
+	if err != nil {
 		return err
 	}
-	if x.HasWrites() {
-		return fault.Errorf(errInTransaction, "a procedure commits by itself, so it cannot run in a transaction that has writes; run COMMIT or ROLLBACK first")
-	}
-	x.txn = nil
-	x.scope.Transaction = nil
-	defer func() { x.txn = txn }()
-	txn.Unpin()
-	return x.call(n)
-}
-
-// write commits the batch that fill makes, or adds it to the transaction.
-func (x *execution) write(table *storage.Table, fill func(*storage.Batch) error) error {
-	newBatch := table.NewBatch
-	if x.txn != nil {
-		writes, err := x.txn.Write(table)
-		if err != nil {
-			return err
-		}
-		newBatch = writes.NewBatch
-	}
-	batch := newBatch()
 	defer batch.Abort()
-	if err := cmp.Or(fill(batch), x.ctx.Err()); err != nil {
+
+	if err := fill(batch); err != nil {
 		return err
 	}
-	return batch.Commit(x.ctx)
-}
-
-func (x *execution) control(n *grammar.Transaction) error {
-	switch n.Verb {
-	case grammar.Begin:
-		return x.start(n)
-	case grammar.Commit, grammar.Rollback:
-		return x.end(n)
-	case grammar.SetTransaction:
-		return x.setNext(n.Mode)
-	case grammar.LockTables:
-		x.warn(levelWarning, "no lock was taken: Iceberg tables have none; to be safe from other writers, use a transaction")
-		x.locked = true
-		return x.commit()
-	case grammar.UnlockTables:
-		if !x.locked {
-			return nil
-		}
-		x.locked = false
-		return x.commit()
-	case grammar.ToggleKeys:
-		x.warn(levelNote, "Iceberg tables have no keys to disable or enable")
-		return x.commit()
-	default:
-		return x.savepoint(n)
-	}
-}
-
-func (x *execution) start(n *grammar.Transaction) error {
-	if err := x.commit(); err != nil {
+	if err := ctx.Err(); err != nil {
 		return err
 	}
-	x.next.ReadOnly = cmp.Or(n.Mode.ReadOnly, x.next.ReadOnly)
-	x.txn = x.newTransaction()
-	x.txn.begun, x.next = true, grammar.TransactionMode{}
-	if n.Snapshot {
-		x.warn(levelWarning, "each table's snapshot is taken when the transaction first reads it")
-	}
-	return nil
+	return batch.Commit(ctx)
 }
 
-func (x *execution) end(n *grammar.Transaction) error {
-	ended := cmp.Or(x.txn, x.newTransaction())
-	if n.Verb == grammar.Rollback {
-		x.rollback()
-	} else if err := x.commit(); err != nil {
-		return err
+func (m *Manager) newBatch(table *storage.Table) (*storage.Batch, error) {
+	if m.current == nil {
+		return table.NewBatch(), nil
 	}
-	if n.Chain {
-		x.txn = &transaction{begun: true, readOnly: ended.readOnly}
-		x.txn.Repeatable = ended.Repeatable
+	writes, err := m.current.Write(table)
+	if err != nil {
+		return nil, err
 	}
-	return nil
-}
-
-func (x *execution) savepoint(n *grammar.Transaction) error {
-	txn := cmp.Or(x.txn, &transaction{}) // Under autocommit a savepoint ends with its statement.
-	i := slices.IndexFunc(txn.savepoints, func(s savepoint) bool { return strings.EqualFold(s.name, n.Name) })
-	switch {
-	case n.Verb == grammar.Savepoint:
-		if i >= 0 {
-			txn.savepoints = slices.Delete(txn.savepoints, i, i+1)
-		}
-		s := savepoint{name: n.Name}
-		if txn.Writes != nil {
-			s.at = txn.Writes.Savepoint()
-		}
-		txn.savepoints = append(txn.savepoints, s)
-	case i < 0:
-		return fault.Errorf(errNoSavepoint, "SAVEPOINT %s does not exist", n.Name)
-	case n.Verb == grammar.ReleaseSavepoint:
-		txn.savepoints = txn.savepoints[:i]
-	default:
-		txn.savepoints = txn.savepoints[:i+1]
-		if txn.Writes != nil {
-			txn.Writes.RollbackTo(txn.savepoints[i].at)
-		}
-	}
-	return nil
+	return writes.NewBatch(), nil
 }

@@ -1,221 +1,156 @@
-package session
+package write
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/apache/iceberg-go"
 	"github.com/dolthub/go-mysql-server/sql"
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
+	"github.com/sinter/sinter/internal/accounts"
 	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/sqlengine/internal/grammar"
-	"github.com/sinter/sinter/sqlengine/internal/value"
+	"github.com/sinter/sinter/sqlengine/internal/exec"
+	"github.com/sinter/sinter/sqlengine/internal/exec/query"
+	"github.com/sinter/sinter/sqlengine/internal/exec/txn"
 	"github.com/sinter/sinter/storage"
 )
 
-func (x *execution) insert(stmt *ast.Insert) (Outcome, error) {
+// ErrValueCount is the kind of error for a row with too many or too few values.
+var ErrValueCount = errors.New("wrong number of values")
+
+// Insert carries out INSERT.
+func Insert(env *exec.Env, tx *txn.Manager, stmt *ast.Insert) (exec.OKPacket, error) {
 	if stmt.Action == ast.ReplaceStr || len(stmt.OnDup) > 0 {
-		return Outcome{}, unsupported("REPLACE and ON DUPLICATE KEY UPDATE are not supported: Iceberg tables have no keys")
+		return exec.OKPacket{}, exec.Unsupported(
+			"REPLACE and ON DUPLICATE KEY UPDATE are not supported: Iceberg tables have no keys")
 	}
-	if err := x.checkWrite(stmt.Ignore, stmt.Partitions, stmt.Returning); err != nil {
-		return Outcome{}, err
+	if err := refuseClauses(stmt.Ignore, stmt.Partitions, stmt.Returning); err != nil {
+		return exec.OKPacket{}, err
 	}
-	table, err := x.writableTable(stmt.Table)
+	if err := tx.CheckReadWrite(); err != nil {
+		return exec.OKPacket{}, err
+	}
+	table, err := openTable(env, accounts.Insert, tableName(stmt.Table))
 	if err != nil {
-		return Outcome{}, err
+		return exec.OKPacket{}, err
 	}
-	in := &inserter{execution: x, fields: table.Schema().Fields()}
-	if in.columns, err = findColumns(table, stmt.Columns); err != nil {
-		return Outcome{}, err
+	columns, err := findColumns(table, stmt.Columns)
+	if err != nil {
+		return exec.OKPacket{}, err
 	}
-	err = x.write(table, func(batch *storage.Batch) error {
-		in.batch = batch
-		return in.addAll(stmt)
+
+	in := &Inserter{Env: env, Fields: table.Schema().Fields(), Columns: columns}
+	err = tx.Write(env.Ctx, table, func(batch *storage.Batch) error {
+		in.Batch = batch
+		return in.addRowsOf(stmt)
 	})
-	return Outcome{Affected: in.count}, err
+	return exec.OKPacket{Affected: in.count}, err
 }
 
-// checkWrite refuses the clauses that INSERT, UPDATE and DELETE do not have here.
-func (x *execution) checkWrite(ignore string, partitions ast.Partitions, returning ast.SelectExprs) error {
-	switch {
-	case ignore != "":
-		return unsupported("IGNORE is not supported: a statement writes all of its rows or none")
-	case len(partitions) > 0:
-		return unsupported("PARTITION is not supported here: a row's values decide its partition")
-	case len(returning) > 0:
-		return unsupported("RETURNING is not supported")
-	}
-	return x.checkReadWrite()
+// An Inserter converts rows of SQL values to a table's types, and adds them to a batch.
+type Inserter struct {
+	Env     *exec.Env
+	Batch   *storage.Batch
+	Fields  []iceberg.NestedField // all the columns of the table
+	Columns []int                 // the index in Fields that each of a row's values goes to
+
+	count uint64
 }
 
-func (x *execution) writableTable(name ast.TableName) (*storage.Table, error) {
-	if err := x.authorizeWrite(grammar.TableName{Database: name.DbQualifier.String(), Table: name.Name.String()}); err != nil {
-		return nil, err
-	}
-	full, err := x.resolve(grammar.TableName{Database: name.DbQualifier.String(), Table: name.Name.String()})
-	if err != nil {
-		return nil, err
-	}
-	table, err := x.scope.Table(x.ctx, full)
-	if errors.Is(err, fault.ErrNoTable) && strings.Contains(name.Name.String(), "$") {
-		return nil, unsupported("%s cannot be written: metadata tables, tags and past snapshots are read-only; write to a table or to one of its branches", name.Name)
-	}
-	return table, err
-}
+// Count returns the number of rows that have been added.
+func (in *Inserter) Count() uint64 { return in.count }
 
-func columnIndex(table *storage.Table, name string) int {
-	return slices.IndexFunc(table.Schema().Fields(), func(f iceberg.NestedField) bool { return strings.EqualFold(f.Name, name) })
-}
-
-// findColumns returns the positions of the named columns, or of all if none is named.
-func findColumns(table *storage.Table, names []ast.ColIdent) ([]int, error) {
-	var all, columns []int
-	var valid []string
-	for i, f := range table.Schema().Fields() {
-		all = append(all, i)
-		valid = append(valid, f.Name)
-	}
-	for _, name := range names {
-		i := columnIndex(table, name.String())
-		if i < 0 {
-			return nil, fault.Errorf(fault.ErrNoColumn, "table %s has no column %q; it has %s", table.Name(), name.String(), strings.Join(valid, ", "))
-		}
-		if slices.Contains(columns, i) {
-			return nil, sql.ErrColumnSpecifiedTwice.New(name.String())
-		}
-		columns = append(columns, i)
-	}
-	if columns == nil {
-		return all, nil
-	}
-	return columns, nil
-}
-
-// useDefault stands for a value that a statement left out or gave as DEFAULT.
-type useDefault struct{}
-
-// store converts a SQL value to the value that a column will hold.
-func (x *execution) store(field iceberg.NestedField, v any) (stored any, err error) {
-	if _, ok := v.(useDefault); ok {
-		stored, err = value.FromJSON(field.Type, field.WriteDefault, x.zone)
-	} else {
-		stored, err = value.FromSQL(x.ctx, field.Type, v, x.zone)
-	}
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("column %s: %w", field.Name, err)
-	case stored == nil && field.Required:
-		return nil, fault.Errorf(value.ErrNull, "column %s cannot be NULL", field.Name)
-	}
-	return stored, nil
-}
-
-// withoutDefaults replaces each DEFAULT, which a query cannot select, by NULL.
-// The function that it returns marks those places in the query's row.
-func withoutDefaults(exprs []ast.Expr) ([]ast.Expr, func(row []any)) {
-	exprs = slices.Clone(exprs)
-	var places []int
-	for i, e := range exprs {
-		if d, ok := e.(*ast.Default); ok && d.ColName == "" {
-			exprs[i] = &ast.NullVal{}
-			places = append(places, i)
-		}
-	}
-	return exprs, func(row []any) {
-		for _, i := range places {
-			row[i] = useDefault{}
-		}
-	}
-}
-
-type inserter struct {
-	*execution
-	fields  []iceberg.NestedField
-	columns []int // the field that each of a row's values goes to
-	batch   *storage.Batch
-	count   uint64
-}
-
-func (in *inserter) addAll(stmt *ast.Insert) error {
+func (in *Inserter) addRowsOf(stmt *ast.Insert) error {
 	switch source := stmt.Rows.(type) {
 	case *ast.AliasedValues:
 		for _, tuple := range source.Values {
-			if len(tuple) == 0 && len(stmt.Columns) == 0 {
-				tuple = slices.Repeat(ast.ValTuple{&ast.Default{}}, len(in.columns))
+			if len(tuple) == 0 && len(stmt.Columns) == 0 { // VALUES () is a row of defaults.
+				tuple = slices.Repeat(ast.ValTuple{&ast.Default{}}, len(in.Columns))
 			}
-			exprs, markDefaults := withoutDefaults(tuple)
-			values, err := in.values(exprs)
+			exprs, defaults := withoutDefaults(tuple)
+			values, err := query.Values(in.Env, exprs)
 			if err != nil {
 				return err
 			}
-			markDefaults(values)
-			if err := in.add(values); err != nil {
+			defaults.restore(values)
+			if err := in.Add(values); err != nil {
 				return err
 			}
 		}
 		return nil
+
 	case ast.SelectStatement:
 		if source.GetInto() != nil {
-			return unsupported("INTO within INSERT is not supported")
+			return exec.Unsupported("INTO within INSERT is not supported")
 		}
 		if stmt.With != nil && !addWith(source, stmt.With) {
-			return unsupported("WITH is not supported both before INSERT and within it; write INSERT INTO t WITH ... SELECT ...")
+			return exec.Unsupported("WITH is not supported both before INSERT and within it; " +
+				"write INSERT INTO t WITH ... SELECT ...")
 		}
-		return in.streamAll(source, func(s sql.Schema) error { return in.checkWidth(len(s)) }, in.add)
+		return query.Each(in.Env, source, query.Visitor{Schema: in.CheckSchema, Row: in.Add})
+
 	default:
-		return unsupported("this form of INSERT is not supported; use VALUES or SELECT")
+		return exec.Unsupported("this form of INSERT is not supported; use VALUES or SELECT")
 	}
 }
 
-// addWith gives a query a WITH clause, unless it has one.
-func addWith(query ast.SelectStatement, with *ast.With) bool {
-	switch q := query.(type) {
+// addWith gives a query a WITH clause. It reports false if the query has one already.
+func addWith(stmt ast.SelectStatement, with *ast.With) bool {
+	var clause **ast.With
+	switch stmt := stmt.(type) {
 	case *ast.Select:
-		q.With = cmp.Or(q.With, with)
-		return q.With == with
+		clause = &stmt.With
 	case *ast.SetOp:
-		q.With = cmp.Or(q.With, with)
-		return q.With == with
+		clause = &stmt.With
 	case *ast.ParenSelect:
-		return addWith(q.Select, with)
+		return addWith(stmt.Select, with)
 	default:
 		return false
 	}
+	if *clause != nil {
+		return false
+	}
+	*clause = with
+	return true
 }
 
-func (in *inserter) checkWidth(n int) error {
-	if n != len(in.columns) {
-		return fault.Errorf(errValueCount, "row %d has %d values for %d columns", in.count+1, n, len(in.columns))
+// CheckSchema refuses a query that has the wrong number of columns, even if it has no rows.
+func (in *Inserter) CheckSchema(schema sql.Schema) error { return in.checkWidth(len(schema)) }
+
+func (in *Inserter) checkWidth(n int) error {
+	if n != len(in.Columns) {
+		return fault.Errorf(ErrValueCount, "row %d has %d values for %d columns", in.count+1, n, len(in.Columns))
 	}
 	return nil
 }
 
-func (in *inserter) add(values sql.Row) error {
+// Add inserts a row that has a value for each of Columns. The other columns get their defaults.
+func (in *Inserter) Add(values sql.Row) error {
 	if err := in.checkWidth(len(values)); err != nil {
 		return err
 	}
-	row, err := in.row(values)
+	row, err := in.nextRow(values)
 	if err != nil {
 		return fmt.Errorf("row %d: %w", in.count, err)
 	}
-	return in.batch.Insert(in.ctx, row)
+	return in.Batch.Insert(in.Env.Ctx, row)
 }
 
-// row makes the next row, of a value for each of the statement's columns.
-func (in *inserter) row(values sql.Row) (_ storage.Row, err error) {
-	row := slices.Repeat(storage.Row{useDefault{}}, len(in.fields))
-	for i, column := range in.columns {
+// nextRow counts a row, and returns it as the table will store it.
+func (in *Inserter) nextRow(values sql.Row) (storage.Row, error) {
+	in.count++
+	row := slices.Repeat(storage.Row{useDefault{}}, len(in.Fields))
+	for i, column := range in.Columns {
 		row[column] = values[i]
 	}
-	in.count++
-	for i, field := range in.fields {
-		if row[i], err = in.store(field, row[i]); err != nil {
+	for i, field := range in.Fields {
+		stored, err := storedValue(in.Env, field, row[i])
+		if err != nil {
 			return nil, err
 		}
+		row[i] = stored
 	}
 	return row, nil
 }
