@@ -3,8 +3,6 @@ package tables
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage"
@@ -61,7 +59,7 @@ func (s *Scope) fetch(ctx context.Context, name storage.Name) (*storage.Table, e
 		return open(ctx, s.Catalog, name)
 	}
 	t, err := tx.committed(ctx, s.Catalog, name)
-	if err == nil && !tx.Repeatable && tx.Writes != nil && tx.Writes.Covers(t) && !s.holds(tx.Writes.Table()) {
+	if err == nil && !tx.Repeatable && tx.Writes != nil && tx.Writes.Covers(t) && !s.hasLoadedWritten() {
 		err = tx.Writes.Refresh(ctx)
 	}
 	if err != nil {
@@ -70,10 +68,16 @@ func (s *Scope) fetch(ctx context.Context, name storage.Name) (*storage.Table, e
 	return s.own(t)
 }
 
-// holds reports whether the statement has t already, under any of its names. It must then
-// keep that version, since the rows that it changes are known by their places there.
-func (s *Scope) holds(t *storage.Table) bool {
-	return slices.Contains(slices.Collect(maps.Values(s.loaded)), t)
+// hasLoadedWritten reports whether the statement has already loaded the table that its transaction
+// writes, under any of its names. It must then keep that version, since the rows that it changes are
+// known by their positions there.
+func (s *Scope) hasLoadedWritten() bool {
+	for _, t := range s.loaded {
+		if s.Transaction.Writes.Covers(t) {
+			return true
+		}
+	}
+	return false
 }
 
 func (tx *Transaction) committed(ctx context.Context, catalog *storage.Catalog, name storage.Name) (*storage.Table, error) {
