@@ -1,5 +1,9 @@
-// Package hivefolder reads folders that are laid out as Hive's tables are, with a
-// level of name=value directories for each partition column.
+// Package hivefolder lists folders that are laid out as Hive's tables are, with a
+// level of name=value directories for each partition column:
+//
+//	events/day=2024-05-01/region=eu/part-0.parquet
+//
+// An import takes each file's partition values from those directories.
 package hivefolder
 
 import (
@@ -16,7 +20,7 @@ import (
 	"github.com/sinter/sinter/storage/internal/fileio"
 )
 
-// Null is the value that stands for NULL.
+// Null is the partition value that stands for NULL.
 const Null = "__HIVE_DEFAULT_PARTITION__"
 
 // A Folder is the files of a table.
@@ -34,56 +38,73 @@ type File struct {
 }
 
 // Read lists a folder, or takes a single file as one.
-func Read(ctx context.Context, files fileio.FS, location string) (folder Folder, _ error) {
+func Read(ctx context.Context, files fileio.FS, location string) (Folder, error) {
 	listed, err := files.List(ctx, location, hidden)
-	if errors.Is(err, syscall.ENOTDIR) || err == nil && len(listed) == 0 {
-		return readOther(ctx, files, location, err != nil || fileio.Remote(location))
-	} else if err != nil {
-		return folder, err
+	if errors.Is(err, syscall.ENOTDIR) {
+		return readSingle(ctx, files, location, true)
 	}
+	if err != nil {
+		return Folder{}, err
+	}
+	if len(listed) == 0 {
+		// An object store lists nothing for a file, where a disk would say that it is no directory.
+		return readSingle(ctx, files, location, fileio.Remote(location))
+	}
+
+	var folder Folder
 	dir := fileio.Parse(location)
 	for _, f := range listed {
-		columns, values, ok := split(strings.TrimPrefix(fileio.Parse(f.Location).Path, dir.Path))
-		switch {
-		case !ok:
+		relative := strings.TrimPrefix(fileio.Parse(f.Location).Path, dir.Path)
+		columns, values, ok := parsePartition(relative)
+		if !ok {
 			folder.Strays = append(folder.Strays, f)
 			continue
-		case len(folder.Files) == 0:
+		}
+
+		if len(folder.Files) == 0 {
 			folder.Columns = columns
-		case !slices.EqualFunc(columns, folder.Columns, strings.EqualFold):
-			return Folder{}, fault.Errorf(fault.ErrInvalid, "%s and %s are not partitioned by the same columns; move one away, or give a folder that has only one layout",
-				folder.Files[0].Location, f.Location)
+		} else if !slices.EqualFunc(columns, folder.Columns, strings.EqualFold) {
+			return Folder{}, fault.Errorf(fault.ErrInvalid, "%s and %s are not partitioned by the same columns; "+
+				"move one away, or give a folder that has only one layout", folder.Files[0].Location, f.Location)
 		}
 		folder.Files = append(folder.Files, File{Info: f, Values: values})
 	}
 	return folder, nil
 }
 
-// readOther looks at a location that lists no files: a file itself, or else an empty directory.
-func readOther(ctx context.Context, files fileio.FS, location string, isFile bool) (Folder, error) {
+// readSingle reads a location that lists no files. That is a file itself, or an empty directory.
+func readSingle(ctx context.Context, files fileio.FS, location string, mayBeFile bool) (Folder, error) {
 	f, err := files.Open(ctx, location)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Folder{}, fault.Errorf(fault.ErrInvalid, "there is no folder or file %s", location)
-	} else if err != nil {
+	}
+	if err != nil {
 		return Folder{}, err
 	}
-	if !isFile || strings.HasSuffix(location, "/") && fileio.Remote(location) {
+
+	remote := fileio.Remote(location)
+	// An object whose key ends in "/" stands for a directory.
+	directoryMarker := remote && strings.HasSuffix(location, "/")
+	if !mayBeFile || directoryMarker {
 		return Folder{}, f.Close()
 	}
-	if !fileio.Remote(location) {
+	if !remote {
 		location = fileio.Parse(location).String()
 	}
-	return Folder{Files: []File{{Info: fileio.Info{Location: location, Size: f.Size()}}}}, f.Close()
+	only := File{Info: fileio.Info{Location: location, Size: f.Size()}}
+	return Folder{Files: []File{only}}, f.Close()
 }
 
 // hidden picks out markers, checksums and the work in progress of Hadoop's writers.
 func hidden(name string) bool {
-	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && !strings.Contains(name, "=") || strings.HasSuffix(name, "._COPYING_")
+	marker := strings.HasPrefix(name, "_") && !strings.Contains(name, "=")
+	return marker || strings.HasPrefix(name, ".") || strings.HasSuffix(name, "._COPYING_")
 }
 
-// split reads the directories of a file's path within the folder.
-func split(path string) (columns, values []string, ok bool) {
-	parts := strings.Split(strings.TrimPrefix(path, "/"), "/")
+// parsePartition reads the directories of a file's path within the folder. It reports
+// false if one of them is not name=value.
+func parsePartition(relative string) (columns, values []string, ok bool) {
+	parts := strings.Split(strings.TrimPrefix(relative, "/"), "/")
 	for _, dir := range parts[:len(parts)-1] {
 		column, value, found := strings.Cut(dir, "=")
 		if !found || column == "" {
@@ -97,10 +118,10 @@ func split(path string) (columns, values []string, ok bool) {
 
 var escape = regexp.MustCompile(`%[[:xdigit:]]{2}`)
 
-// unescape differs from a URL's rules: "+" and a stray "%" stand for themselves.
+// unescape follows Hive's rules, which differ from a URL's: "+" and a stray "%" stand for themselves.
 func unescape(s string) string {
 	return escape.ReplaceAllStringFunc(s, func(code string) string {
-		b, _ := hex.DecodeString(code[1:]) // The pattern admits nothing else.
+		b, _ := hex.DecodeString(code[1:]) // The pattern admits only hexadecimal digits.
 		return string(b)
 	})
 }
