@@ -21,14 +21,20 @@ import (
 // folder, and share the data files. UniForm and XTable set tables up that way.
 type format struct {
 	name string
-	dir  string // that holds the format's metadata
-	file string // that must be in dir, if the name of dir alone proves nothing
+	dir  string // the directory that holds the format's metadata
+	file string // a file that must be in dir, if the name of dir alone proves nothing
 }
 
 var formats = []format{
 	{name: "Delta Lake", dir: "_delta_log"},
 	{name: "Hudi", dir: ".hoodie"},
 	{name: "Paimon", dir: "schema", file: "schema-0"},
+}
+
+func (f format) refusal(folder string) error {
+	return fault.Errorf(fault.ErrRefused,
+		"%s is also a %s table, which may need files that Iceberg does not, so none may be deleted; "+
+			"clean up with %[2]s, or move its folder %s away if nothing reads it any more", folder, f.name, f.dir)
 }
 
 // IsFormatDir reports whether a directory of this name may hold another format's metadata.
@@ -49,12 +55,40 @@ func CheckListedFormats(listed []fileio.Info) error {
 	return nil
 }
 
-func (f format) refusal(folder string) error {
-	return fault.Errorf(fault.ErrRefused, "%s is also a %s table, which may need files that Iceberg does not, so none may be deleted; "+
-		"clean up with %[2]s, or move its folder %s away if nothing reads it any more", folder, f.name, f.dir)
+// CheckFormats refuses if another format has a table at the table's location, or at or
+// above its data directory or one of the further directories.
+func (g Guard) CheckFormats(ctx context.Context, further ...string) error {
+	location := g.Table.Metadata.Location()
+	// S3 Tables keeps nothing but Iceberg tables, in buckets that cannot be listed.
+	if server, served := g.Catalog.(catalog.Server); served && server.Owns(location) {
+		return nil
+	}
+
+	dirs := append([]string{naming.DataDir(g.Table.Metadata)}, further...)
+	var probes []probe
+	for _, folder := range candidateFolders(location, dirs) {
+		for _, f := range formats {
+			probes = append(probes, probe{format: f, folder: folder, optional: folder != location})
+		}
+	}
+
+	run := func(ctx context.Context, p probe) (bool, error) { return p.run(ctx, g.Table.Files) }
+	for answer := range catalog.Ask(ctx, probes, run) {
+		p := answer.Of
+		switch {
+		case errors.Is(answer.Err, fs.ErrPermission):
+			return fault.Errorf(fault.ErrRefused, "cannot tell whether another table format shares the files of %s; "+
+				"allow Sinter to list its location: %w", g.Table.Name, answer.Err)
+		case answer.Err != nil:
+			return fmt.Errorf("look for a %s table in %s: %w", p.name, p.folder, answer.Err)
+		case answer.Value:
+			return p.refusal(p.folder)
+		}
+	}
+	return nil
 }
 
-// A probe is a look for one format in one folder.
+// A probe looks for one format in one folder.
 type probe struct {
 	format
 	folder string
@@ -62,37 +96,22 @@ type probe struct {
 	optional bool
 }
 
-// CheckFormats refuses if another format has a table at the location or the data directory,
-// or around one of the further directories.
-func (g Guard) CheckFormats(ctx context.Context, further ...string) error {
-	location := g.Table.Metadata.Location()
-	// S3 Tables keeps nothing but Iceberg tables, in buckets that cannot be listed.
-	if server, served := g.Catalog.(catalog.Server); served && server.Owns(location) {
-		return nil
+// run reports whether the format has a table in the folder.
+func (p probe) run(ctx context.Context, files fileio.FS) (bool, error) {
+	skip := func(name string) bool { return p.file != "" && name != p.file }
+	listed, err := files.List(ctx, fileio.Join(p.folder, p.dir), skip)
+	if errors.Is(err, syscall.ENOTDIR) {
+		return false, nil
 	}
-	var probes []probe
-	for _, folder := range candidateFolders(location, append([]string{naming.DataDir(g.Table.Metadata)}, further...)) {
-		for _, f := range formats {
-			probes = append(probes, probe{format: f, folder: folder, optional: folder != location})
-		}
+	if p.optional && errors.Is(err, fs.ErrPermission) {
+		return false, nil
 	}
-	look := func(ctx context.Context, p probe) (bool, error) { return p.run(ctx, g.Table.Files) }
-	for a := range catalog.Ask(ctx, probes, look) {
-		if errors.Is(a.Err, fs.ErrPermission) {
-			return fault.Errorf(fault.ErrRefused, "cannot tell whether another table format shares the files of %s; allow Sinter to list its location: %w", g.Table.Name, a.Err)
-		}
-		if a.Err != nil {
-			return fmt.Errorf("look for a %s table in %s: %w", a.Of.name, a.Of.folder, a.Err)
-		}
-		if a.Value {
-			return a.Of.refusal(a.Of.folder)
-		}
-	}
-	return nil
+	return len(listed) > 0, err
 }
 
-// candidateFolders returns a table's location, the directories, and those above them: as far as the
-// location for one inside it, and else to the top. No table begins at a partition's directory.
+// candidateFolders returns the folders at which another format's table might begin: the
+// table's location, each of dirs, and the folders above those. For a directory inside the
+// location that means up to the location, and for any other up to the top.
 func candidateFolders(location string, dirs []string) []string {
 	folders := []string{location}
 	seen := map[fileio.URI]bool{fileio.Parse(location): true}
@@ -103,6 +122,8 @@ func candidateFolders(location string, dirs []string) []string {
 				break
 			}
 			seen[u] = true
+
+			// No table begins at a partition's name=value directory.
 			if !strings.Contains(path.Base(u.Path), "=") {
 				folders = append(folders, folder)
 			}
@@ -112,20 +133,20 @@ func candidateFolders(location string, dirs []string) []string {
 }
 
 // upwards yields a directory and those above it, short of the root of its disk or bucket.
-func upwards(dir string) iter.Seq[string] {
+func upwards(start string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		dir := strings.TrimRight(dir, "/")
-		for strings.HasPrefix(fileio.Parse(dir).Path, "/") && fileio.Parse(dir).Path != "/" && yield(dir) {
-			dir = strings.TrimRight(dir[:strings.LastIndex(dir, "/")], "/")
+		dir := strings.TrimRight(start, "/")
+		for isBelowRoot(dir) {
+			if !yield(dir) {
+				return
+			}
+			parent := dir[:strings.LastIndex(dir, "/")]
+			dir = strings.TrimRight(parent, "/")
 		}
 	}
 }
 
-func (p probe) run(ctx context.Context, files fileio.FS) (found bool, _ error) {
-	skip := func(name string) bool { return p.file != "" && name != p.file }
-	listed, err := files.List(ctx, fileio.Join(p.folder, p.dir), skip)
-	if errors.Is(err, syscall.ENOTDIR) || p.optional && errors.Is(err, fs.ErrPermission) {
-		return false, nil
-	}
-	return len(listed) > 0, err
+func isBelowRoot(dir string) bool {
+	p := fileio.Parse(dir).Path
+	return strings.HasPrefix(p, "/") && p != "/"
 }

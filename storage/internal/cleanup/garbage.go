@@ -19,13 +19,16 @@ type Garbage struct {
 	Err error
 }
 
-func AsGarbage(files []File) (garbage []Garbage) {
+// AsGarbage marks files as unneeded.
+func AsGarbage(files []File) []Garbage {
+	var garbage []Garbage
 	for _, f := range files {
 		garbage = append(garbage, Garbage{Kind: f.Kind, Location: f.Location, Size: f.Size})
 	}
 	return garbage
 }
 
+// Locations returns the location of each file.
 func Locations(garbage []Garbage) []string {
 	locations := make([]string, len(garbage))
 	for i, g := range garbage {
@@ -34,23 +37,22 @@ func Locations(garbage []Garbage) []string {
 	return locations
 }
 
-// outsideLocation returns the files that are not under a table's location.
+// OutsideLocation returns the locations of the files that are not under a table's location.
 func OutsideLocation(m table.Metadata, garbage []Garbage) []string {
 	var paths fileio.Resolver
 	own := paths.Dir(m.Location())
-	return slices.DeleteFunc(Locations(garbage), func(location string) bool { return own.Contains(paths.File(location)) })
+	inside := func(location string) bool { return own.Contains(paths.File(location)) }
+	return slices.DeleteFunc(Locations(garbage), inside)
 }
 
-// dispose removes the files and records the failures.
+// A Remover is fileio.FS.RemoveMany, or something that takes its place.
+type Remover = func(ctx context.Context, locations []string, parallel int, done func()) map[string]error
+
+// Dispose removes files, parallel at a time (0 for the default), and records each failure in its Err.
 func Dispose(ctx context.Context, garbage []Garbage, parallel int, remove Remover) {
-	failed := remove(ctx, Locations(garbage), parallel, progress.Start(ctx, progress.CleanUp, len(garbage)))
+	done := progress.Start(ctx, progress.CleanUp, len(garbage))
+	failed := remove(ctx, Locations(garbage), parallel, done)
 	for i, g := range garbage {
 		garbage[i].Err = failed[g.Location]
 	}
-}
-
-// At returns the guard of another version of the same table.
-func (g Guard) At(m table.Metadata) Guard {
-	g.Table.Metadata = m
-	return g
 }

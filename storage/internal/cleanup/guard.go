@@ -16,8 +16,11 @@ import (
 // GCEnabled is the table property that forbids deleting files when it is false.
 const GCEnabled = "gc.enabled"
 
-// NessieCommit is a property that Nessie adds to each of its tables.
+// NessieCommit is a property that the Nessie catalog adds to each of its tables.
 const NessieCommit = "nessie.commit.id"
+
+const nessieAdvice = "Nessie's other branches and commits share its files, so none may be deleted; " +
+	"use Nessie's own GC, nessie-gc"
 
 // A Guard says whether a table's files may be deleted. Expiry, orphan removal,
 // the removal of old metadata files and PURGE all ask it. It refuses with fault.ErrRefused.
@@ -26,25 +29,10 @@ type Guard struct {
 	Table   catalog.State
 }
 
-// CheckSettings is the part of Check that needs no request.
-func (g Guard) CheckSettings() error {
-	const nessieAdvice = "Nessie's other branches and commits share its files, so none may be deleted; use Nessie's own GC, nessie-gc"
-	name := g.Table.Name
-	props := g.Table.Metadata.Properties()
-	server, served := g.Catalog.(catalog.Server)
-	switch {
-	case served && server.IsNessie():
-		return fault.Errorf(fault.ErrRefused, "%s is in Nessie. %s", name, nessieAdvice)
-	case props[NessieCommit] != "":
-		return fault.Errorf(fault.ErrRefused, "%s comes from Nessie. %s, or unset the property %s if the table has left Nessie for good", name, nessieAdvice, NessieCommit)
-	case served && !server.TakesCommits():
-		return fault.Errorf(fault.ErrRefused, "the catalog offers no commit, so it may show only a delayed copy of %s, and no file may be deleted; clean up with the engine that writes the table", name)
-	}
-	enabled, err := setting.Bool(props, GCEnabled, true)
-	if err == nil && !enabled {
-		return fault.Errorf(fault.ErrRefused, "%s has %s = false, so other tables may share its files and none may be deleted", name, GCEnabled)
-	}
-	return err
+// At returns the guard of another version of the same table.
+func (g Guard) At(m table.Metadata) Guard {
+	g.Table.Metadata = m
+	return g
 }
 
 // Check refuses if anyone else has a claim to the files in the table's own
@@ -59,14 +47,44 @@ func (g Guard) Check(ctx context.Context, further ...string) error {
 	return g.CheckAliases(ctx)
 }
 
-// CheckAliases is the part of Check that looks for a second name. It loads
-// all other tables only if one of the aliases gives cause.
-func (g Guard) CheckAliases(ctx context.Context) error {
-	aliases, err := g.Catalog.Aliases(ctx, g.Table)
+// CheckSettings is the part of Check that needs no request.
+func (g Guard) CheckSettings() error {
+	name := g.Table.Name
+	props := g.Table.Metadata.Properties()
+	server, served := g.Catalog.(catalog.Server)
+	switch {
+	case served && server.IsNessie():
+		return fault.Errorf(fault.ErrRefused, "%s is in Nessie. %s", name, nessieAdvice)
+	case props[NessieCommit] != "":
+		return fault.Errorf(fault.ErrRefused,
+			"%s comes from Nessie. %s, or unset the property %s if the table has left Nessie for good",
+			name, nessieAdvice, NessieCommit)
+	case served && !server.TakesCommits():
+		return fault.Errorf(fault.ErrRefused,
+			"the catalog offers no commit, so it may show only a delayed copy of %s, and no file may be deleted; "+
+				"clean up with the engine that writes the table", name)
+	}
+
+	enabled, err := setting.Bool(props, GCEnabled, true)
 	if err != nil {
 		return err
 	}
-	for _, location := range aliases {
+	if !enabled {
+		return fault.Errorf(fault.ErrRefused,
+			"%s has %s = false, so other tables may share its files and none may be deleted", name, GCEnabled)
+	}
+	return nil
+}
+
+// CheckAliases is the part of Check that looks for the same table under a second name.
+// The catalog names a few suspects cheaply. Only if one of them is this table, or
+// cannot be read, does CheckAliases load all other tables.
+func (g Guard) CheckAliases(ctx context.Context) error {
+	suspects, err := g.Catalog.Aliases(ctx, g.Table)
+	if err != nil {
+		return err
+	}
+	for _, location := range suspects {
 		other, err := catalog.Read(ctx, g.Table.Files, catalog.Name{}, location)
 		if err != nil || sameTable(other.Metadata, g.Table.Metadata) {
 			return CheckUnique(ctx, g.Catalog, g.Table)
@@ -87,4 +105,17 @@ func Owned(m table.Metadata) func(location string) bool {
 		file := paths.File(location)
 		return slices.ContainsFunc(roots, func(root fileio.URI) bool { return root.Contains(file) })
 	}
+}
+
+// MayHaveImported reports whether a table has a name mapping, which add_files gives
+// to every table that it imports files into.
+func MayHaveImported(m table.Metadata) bool {
+	_, mapped := m.Properties()[table.DefaultNameMappingKey]
+	return mapped
+}
+
+// RefusalAbout returns a refusal that tells of another table, which not every user may know of.
+func RefusalAbout(other catalog.State, format string, args ...any) error {
+	refusal := fault.Errorf(fault.ErrRefused, format, args...)
+	return fault.About(other.Name.Namespace, other.Name.Table, refusal)
 }

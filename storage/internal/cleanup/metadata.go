@@ -3,6 +3,8 @@ package cleanup
 import (
 	"cmp"
 	"context"
+	"iter"
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,67 +18,92 @@ func isMetadata(name string) bool {
 
 // OldMetadata returns a table's earlier metadata files beyond the newest keep.
 //
-// It looks only in the table's metadata directory, since the log of a copied table
-// names the files of the original.
+// It looks only in the table's metadata directory, since the metadata log of a copied
+// table names the files of the original.
 func OldMetadata(ctx context.Context, state catalog.State, keep int) ([]fileio.Info, error) {
-	files := state.Files
-	listed, err := files.List(ctx, catalog.MetadataDir(state.Metadata), func(name string) bool { return !isMetadata(name) })
+	skip := func(name string) bool { return !isMetadata(name) }
+	listed, err := state.Files.List(ctx, catalog.MetadataDir(state.Metadata), skip)
 	if err != nil || len(listed) == 0 {
 		return nil, err
 	}
-	earlier, err := earlierMetadata(ctx, files, state, listed)
+	earlier, err := earlierMetadata(ctx, state, listed)
 	if err != nil || len(earlier) <= keep {
 		return nil, err
 	}
-	isStone, err := steppingStones(ctx, state)
+
+	javaNeeds, err := versionsJavaNeeds(ctx, state)
 	if err != nil {
 		return nil, err
 	}
 	var paths fileio.Resolver
 	current := paths.Needs(state.Location)
-	stays := func(f fileio.Info) bool { return isStone(f) || slices.Contains(current, paths.File(f.Location)) }
+	stays := func(f fileio.Info) bool {
+		return javaNeeds(f) || slices.Contains(current, paths.File(f.Location))
+	}
 	return slices.DeleteFunc(earlier[keep:], stays), nil
 }
 
 // earlierMetadata returns, newest first, the listed files that are in the table's
-// log, and then those that have left it. The latter have the table's id and
-// location, and a version below the log's, so no commit under way can need them.
-func earlierMetadata(ctx context.Context, files fileio.FS, state catalog.State, listed []fileio.Info) (earlier []fileio.Info, _ error) {
+// metadata log, and then those that have left it.
+func earlierMetadata(ctx context.Context, state catalog.State, listed []fileio.Info) ([]fileio.Info, error) {
 	var paths fileio.Resolver
 	unlogged := map[fileio.URI]fileio.Info{}
 	for _, f := range listed {
 		unlogged[paths.File(f.Location)] = f
 	}
-	m := state.Metadata
-	oldest := catalog.Version(state.Location)
-	for _, entry := range slices.Backward(slices.Collect(m.PreviousFiles())) {
+
+	var logged []fileio.Info
+	oldestLogged := catalog.Version(state.Location)
+	log := slices.Collect(state.Metadata.PreviousFiles())
+	for _, entry := range slices.Backward(log) {
 		u := paths.File(entry.MetadataFile)
 		if f, ok := unlogged[u]; ok {
-			earlier = append(earlier, f)
+			logged = append(logged, f)
 		}
 		delete(unlogged, u)
-		oldest = min(oldest, catalog.Version(entry.MetadataFile))
+		oldestLogged = min(oldestLogged, catalog.Version(entry.MetadataFile))
 	}
-	logged := len(earlier)
-	var older []fileio.Info
-	for _, f := range unlogged {
-		// The numbers of a Hadoop catalog cannot be compared with those of another kind.
-		alike := (catalog.FolderVersion(f.Location) < 0) == (catalog.FolderVersion(state.Location) < 0)
-		if v := catalog.Version(f.Location); v >= 0 && v < oldest && alike {
-			older = append(older, f)
-		}
-	}
-	owners, err := identifyAll(ctx, files, older)
+
+	older, err := olderThanLog(ctx, state, maps.Values(unlogged), oldestLogged)
 	if err != nil {
 		return nil, err
 	}
-	for i, f := range older {
-		if strings.EqualFold(owners[i].UUID, m.TableUUID().String()) && paths.Dir(owners[i].Location) == paths.Dir(m.Location()) {
-			earlier = append(earlier, f)
+	return append(logged, older...), nil
+}
+
+// olderThanLog returns, newest first, the metadata files that have the table's id and location,
+// and a version below any in its log. No commit that is under way can need those.
+func olderThanLog(
+	ctx context.Context, state catalog.State, unlogged iter.Seq[fileio.Info], oldestLogged int,
+) ([]fileio.Info, error) {
+	var candidates []fileio.Info
+	for f := range unlogged {
+		// The numbers of a Hadoop catalog cannot be compared with those of another kind.
+		hadoopName := catalog.FolderVersion(f.Location) >= 0
+		if hadoopName != inHadoopCatalog(state) {
+			continue
+		}
+		if version := catalog.Version(f.Location); version >= 0 && version < oldestLogged {
+			candidates = append(candidates, f)
 		}
 	}
-	slices.SortFunc(earlier[logged:], func(a, b fileio.Info) int {
-		return cmp.Or(cmp.Compare(catalog.Version(b.Location), catalog.Version(a.Location)), cmp.Compare(a.Location, b.Location))
+	owners, err := identifyAll(ctx, state.Files, candidates)
+	if err != nil {
+		return nil, err
+	}
+
+	var paths fileio.Resolver
+	m := state.Metadata
+	var older []fileio.Info
+	for i, f := range candidates {
+		sameID := strings.EqualFold(owners[i].UUID, m.TableUUID().String())
+		if sameID && paths.Dir(owners[i].Location) == paths.Dir(m.Location()) {
+			older = append(older, f)
+		}
+	}
+	slices.SortFunc(older, func(a, b fileio.Info) int {
+		newestFirst := cmp.Compare(catalog.Version(b.Location), catalog.Version(a.Location))
+		return cmp.Or(newestFirst, cmp.Compare(a.Location, b.Location))
 	})
-	return earlier, nil
+	return older, nil
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // A Mismatch says what to do with a file that the table knows by the same path
-// under another scheme or authority.
+// under another scheme or authority. That may or may not be the same file.
 type Mismatch int
 
 // The choices for a mismatch.
@@ -26,42 +26,124 @@ const (
 
 // Matching says how listed files are matched to the table's.
 type Matching struct {
-	// Schemes and Authorities map a name to the one that it is equal to.
+	// Schemes and Authorities map a name to one that means the same.
 	Schemes, Authorities map[string]string
 	Mismatch             Mismatch
 }
 
-// Hidden returns the test for names that listings skip: those that begin with
-// "_" or ".", but for the directories of partition fields so named.
+// normalized spells the schemes as fileio.Parse does.
+func (m Matching) normalized() Matching {
+	schemes := map[string]string{}
+	for from, to := range m.Schemes {
+		schemes[fileio.Scheme(from)] = fileio.Scheme(to)
+	}
+	m.Schemes = schemes
+	return m
+}
+
+// sameStore reports whether a listed file has the scheme and authority of one that the table knows.
+func (m Matching) sameStore(known, listed fileio.URI) bool {
+	return sameName(m.Schemes, known.Scheme, listed.Scheme) &&
+		sameName(m.Authorities, known.Authority, listed.Authority)
+}
+
+// sameName compares two schemes or two authorities. One that the table leaves out matches any.
+func sameName(equal map[string]string, known, listed string) bool {
+	canonical := func(name string) string {
+		if to, ok := equal[name]; ok {
+			return to
+		}
+		return name
+	}
+	return known == "" || canonical(known) == canonical(listed)
+}
+
+// Hidden returns the test for the names that listings skip: those that begin with
+// "_" or ".", except the directories of partition fields whose names begin so.
 func Hidden(m table.Metadata) func(name string) bool {
-	var prefixes []string
+	var partitionPrefixes []string
 	for _, spec := range m.PartitionSpecs() {
 		for _, f := range spec.Fields() {
-			prefixes = append(prefixes, f.Name+"=")
+			partitionPrefixes = append(partitionPrefixes, f.Name+"=")
 		}
 	}
 	return func(name string) bool {
-		return (strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".")) &&
-			!slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(name, p) })
+		if !strings.HasPrefix(name, "_") && !strings.HasPrefix(name, ".") {
+			return false
+		}
+		begins := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
+		return !slices.ContainsFunc(partitionPrefixes, begins)
 	}
 }
 
 // Roots returns the directories whose listings cover the table's location, its
 // write.data.path and its write.metadata.path, and no file twice.
-func Roots(m table.Metadata) (roots []string) {
+func Roots(m table.Metadata) []string {
 	var paths fileio.Resolver
 	hidden := Hidden(m)
+	// A listing of one directory covers another inside it, unless a hidden directory lies on the way.
 	covers := func(outer, inner string) bool {
 		o := paths.Dir(outer)
 		i := paths.Dir(inner)
-		return o.Contains(i) && !slices.ContainsFunc(strings.Split(strings.TrimPrefix(i.Path, o.Path), "/"), hidden)
+		way := strings.Split(strings.TrimPrefix(i.Path, o.Path), "/")
+		return o.Contains(i) && !slices.ContainsFunc(way, hidden)
 	}
-	for _, dir := range []string{m.Location(), m.Properties()[table.WriteDataPathKey], m.Properties()[table.WriteMetadataPathKey]} {
-		if dir != "" && !slices.ContainsFunc(roots, func(root string) bool { return covers(root, dir) }) {
-			roots = append(slices.DeleteFunc(roots, func(root string) bool { return covers(dir, root) }), dir)
+
+	props := m.Properties()
+	var roots []string
+	for _, dir := range []string{m.Location(), props[table.WriteDataPathKey], props[table.WriteMetadataPathKey]} {
+		coversDir := func(root string) bool { return covers(root, dir) }
+		if dir == "" || slices.ContainsFunc(roots, coversDir) {
+			continue
 		}
+		roots = slices.DeleteFunc(roots, func(root string) bool { return covers(dir, root) })
+		roots = append(roots, dir)
 	}
 	return roots
+}
+
+// Unreferenced returns the listed files that the table does not reach. The state
+// must be newer than the listing, or a file committed in between would be lost.
+func (w *Walker) Unreferenced(
+	ctx context.Context, state catalog.State, listed []fileio.Info, match Matching,
+) ([]fileio.Info, error) {
+	needed, err := w.needed(ctx, state)
+	if err != nil {
+		return nil, err
+	}
+	javaNeeds, err := versionsJavaNeeds(ctx, state)
+	if err != nil {
+		return nil, err
+	}
+	match = match.normalized()
+
+	var paths fileio.Resolver
+	byPath := indexByPath(&paths, needed)
+	metadataDir := path.Dir(paths.File(state.Location).Path)
+
+	var orphans []fileio.Info
+	for _, f := range listed {
+		u := paths.File(f.Location)
+		known := byPath[u.Path]
+		if slices.ContainsFunc(known, func(k fileio.URI) bool { return match.sameStore(k, u) }) {
+			continue
+		}
+		if javaNeeds(f) && path.Dir(u.Path) == metadataDir {
+			continue
+		}
+
+		switch {
+		case len(known) == 0 || match.Mismatch == Delete:
+			orphans = append(orphans, f)
+		case match.Mismatch == Refuse:
+			return nil, fault.Errorf(fault.ErrRefused,
+				"cannot tell whether %s is needed: the table has the same path under scheme %q and authority %q; "+
+					"say whether they are the same with equal_schemes and equal_authorities, "+
+					"or set prefix_mismatch_mode to 'IGNORE' or 'DELETE'",
+				f.Location, known[0].Scheme, known[0].Authority)
+		}
+	}
+	return orphans, nil
 }
 
 // needed returns the location of every file that the table reaches.
@@ -71,6 +153,7 @@ func (w *Walker) needed(ctx context.Context, state catalog.State) ([]string, err
 	if err != nil {
 		return nil, err
 	}
+
 	locations := []string{state.Location, fileio.Join(m.Location(), "metadata", catalog.HintFile)}
 	for _, f := range files {
 		locations = append(locations, f.Location)
@@ -84,64 +167,18 @@ func (w *Walker) needed(ctx context.Context, state catalog.State) ([]string, err
 	return locations, nil
 }
 
-// Unreferenced returns the listed files that the table does not reach. The state
-// must be newer than the listing, or a file committed in between would be lost.
-func (w *Walker) Unreferenced(ctx context.Context, state catalog.State, listed []fileio.Info, match Matching) ([]fileio.Info, error) {
-	locations, err := w.needed(ctx, state)
-	if err != nil {
-		return nil, err
-	}
-	isStone, err := steppingStones(ctx, state)
-	if err != nil {
-		return nil, err
-	}
-	schemes := map[string]string{}
-	for from, to := range match.Schemes {
-		schemes[fileio.Scheme(from)] = fileio.Scheme(to)
-	}
-	match.Schemes = schemes
-	var paths fileio.Resolver
+// indexByPath groups the files that it takes to open locations by their paths, whatever their stores.
+func indexByPath(paths *fileio.Resolver, locations []string) map[string][]fileio.URI {
 	byPath := map[string][]fileio.URI{}
 	for _, location := range locations {
 		for _, u := range paths.Needs(location) {
 			byPath[u.Path] = append(byPath[u.Path], u)
 			if !u.Local() {
-				// The caller may declare this scheme to be the local disk.
+				// The caller may declare this scheme to be the local disk, where links change the path.
 				local := paths.File(u.Path).Path
 				byPath[local] = append(byPath[local], u)
 			}
 		}
 	}
-	var orphans []fileio.Info
-	for _, f := range listed {
-		u := paths.File(f.Location)
-		known := byPath[u.Path]
-		switch {
-		case slices.ContainsFunc(known, func(k fileio.URI) bool { return match.equal(k, u) }):
-		case isStone(f) && path.Dir(u.Path) == path.Dir(paths.File(state.Location).Path):
-		case len(known) == 0 || match.Mismatch == Delete:
-			orphans = append(orphans, f)
-		case match.Mismatch == Refuse:
-			return nil, fault.Errorf(fault.ErrRefused,
-				"cannot tell whether %s is needed: the table has the same path under scheme %q and authority %q; "+
-					"say whether they are the same with equal_schemes and equal_authorities, or set prefix_mismatch_mode to 'IGNORE' or 'DELETE'",
-				f.Location, known[0].Scheme, known[0].Authority)
-		}
-	}
-	return orphans, nil
-}
-
-func (m Matching) equal(known, listed fileio.URI) bool {
-	return sameName(m.Schemes, known.Scheme, listed.Scheme) && sameName(m.Authorities, known.Authority, listed.Authority)
-}
-
-// sameName lets a name that the table leaves out match any.
-func sameName(equal map[string]string, known, listed string) bool {
-	canonical := func(name string) string {
-		if to, ok := equal[name]; ok {
-			return to
-		}
-		return name
-	}
-	return known == "" || canonical(known) == canonical(listed)
+	return byPath
 }

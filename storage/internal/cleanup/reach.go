@@ -1,5 +1,3 @@
-// Package cleanup finds the files that a table no longer needs. It stops at any
-// metadata that it cannot read, since that might be what needs them.
 package cleanup
 
 import (
@@ -9,38 +7,11 @@ import (
 
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/sinter/sinter/storage/internal/catalog"
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/manifest"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
-
-// A Kind is the part that a file plays in a table.
-type Kind string
-
-// The kinds of file.
-const (
-	Data           Kind = "data file"
-	PositionDelete Kind = "position delete file"
-	EqualityDelete Kind = "equality delete file"
-	Manifest       Kind = "manifest"
-	ManifestList   Kind = "manifest list"
-	Statistics     Kind = "statistics file"
-	Metadata       Kind = "metadata file"
-	Orphan         Kind = "orphan file"
-	InTrash        Kind = "trashed file"
-)
-
-// A File is a file that some snapshot reaches, or that none does.
-type File struct {
-	Kind     Kind
-	Location string
-	Size     int64
-}
-
-// KindOf returns the kind of a data or delete file.
-func KindOf(e *manifest.Entry) Kind {
-	return [...]Kind{manifest.Data: Data, manifest.PositionDeletes: PositionDelete, manifest.EqualityDeletes: EqualityDelete}[e.Content]
-}
 
 // A Walker finds the files that snapshots reach. It remembers what it has read,
 // so a second walk after a commit costs only what is new.
@@ -48,33 +19,36 @@ type Walker struct {
 	fs fileio.FS
 
 	mu        sync.Mutex
-	lists     map[string]list
-	manifests map[string]*contents
+	lists     map[string]manifestList   // by location
+	manifests map[string]*knownManifest // by location
 }
 
-type list struct {
+type manifestList struct {
 	size      int64
-	manifests []*contents
+	manifests []*knownManifest
 }
 
-type contents struct {
+// A knownManifest is a manifest that some list has named. The other fields are set once it is read.
+type knownManifest struct {
 	manifest.Manifest
 	read       bool
 	files      []File
-	keyColumns []int
+	keyColumns []int // the field ids by which its equality deletes match rows
 }
 
 // NewWalker returns a walker that has read nothing.
 func NewWalker(fs fileio.FS) *Walker {
-	return &Walker{fs: fs, lists: map[string]list{}, manifests: map[string]*contents{}}
+	return &Walker{fs: fs, lists: map[string]manifestList{}, manifests: map[string]*knownManifest{}}
 }
 
-// Reach returns the files of some of a table's snapshots, each location once.
+// Reach returns the files of some of a table's snapshots, each location once. They are in
+// the order in which to delete them: a file comes before whatever points to it.
 func (w *Walker) Reach(ctx context.Context, m table.Metadata, snapshots []table.Snapshot) ([]File, error) {
 	manifests, err := w.read(ctx, snapshots)
 	if err != nil {
 		return nil, err
 	}
+
 	var files []File
 	seen := map[string]bool{}
 	add := func(more ...File) {
@@ -85,17 +59,17 @@ func (w *Walker) Reach(ctx context.Context, m table.Metadata, snapshots []table.
 			}
 		}
 	}
-	// The order is that of deletion: a file goes before what points to it.
-	for _, m := range manifests {
-		add(m.files...)
+
+	for _, known := range manifests {
+		add(known.files...)
 	}
-	for _, m := range manifests {
-		add(File{Manifest, m.Path, m.Length})
+	for _, known := range manifests {
+		add(File{Kind: Manifest, Location: known.Path, Size: known.Length})
 	}
 	ids := map[int64]bool{}
 	for _, s := range snapshots {
 		ids[s.SnapshotID] = true
-		add(File{ManifestList, s.ManifestList, w.lists[s.ManifestList].size})
+		add(File{Kind: ManifestList, Location: s.ManifestList, Size: w.lists[s.ManifestList].size})
 	}
 	for id, f := range StatisticsFiles(m) {
 		if ids[id] {
@@ -109,25 +83,37 @@ func (w *Walker) Reach(ctx context.Context, m table.Metadata, snapshots []table.
 func StatisticsFiles(m table.Metadata) iter.Seq2[int64, File] {
 	return func(yield func(int64, File) bool) {
 		for s := range m.Statistics() {
-			if !yield(s.SnapshotID, File{Statistics, s.StatisticsPath, s.FileSizeInBytes}) {
+			if !yield(s.SnapshotID, File{Kind: Statistics, Location: s.StatisticsPath, Size: s.FileSizeInBytes}) {
 				return
 			}
 		}
 		for s := range m.PartitionStatistics() {
-			if !yield(s.SnapshotID, File{Statistics, s.StatisticsPath, s.FileSizeInBytes}) {
+			if !yield(s.SnapshotID, File{Kind: Statistics, Location: s.StatisticsPath, Size: s.FileSizeInBytes}) {
 				return
 			}
 		}
 	}
 }
 
+// AllFiles returns every file of a table, its metadata files too. With an error, it returns those that it has found.
+func AllFiles(ctx context.Context, state catalog.State) ([]File, error) {
+	m := state.Metadata
+	files, err := NewWalker(state.Files).Reach(ctx, m, m.Snapshots())
+	for entry := range m.PreviousFiles() {
+		files = append(files, File{Kind: Metadata, Location: entry.MetadataFile})
+	}
+	files = append(files, File{Kind: Metadata, Location: state.Location})
+	return files, err
+}
+
 // read returns the distinct manifests of snapshots, with their files.
-func (w *Walker) read(ctx context.Context, snapshots []table.Snapshot) ([]*contents, error) {
+func (w *Walker) read(ctx context.Context, snapshots []table.Snapshot) ([]*knownManifest, error) {
 	if err := snapshot.Each(ctx, snapshots, w.readList); err != nil {
 		return nil, err
 	}
-	var all, unread []*contents
-	seen := map[*contents]bool{}
+
+	var all, unread []*knownManifest
+	seen := map[*knownManifest]bool{}
 	for _, s := range snapshots {
 		for _, m := range w.lists[s.ManifestList].manifests {
 			if seen[m] {
@@ -140,15 +126,11 @@ func (w *Walker) read(ctx context.Context, snapshots []table.Snapshot) ([]*conte
 			}
 		}
 	}
-	return all, snapshot.Each(ctx, unread, func(ctx context.Context, _ int, m *contents) error {
-		files, err := snapshot.Entries(ctx, w.fs, m.Manifest)
-		for _, f := range files {
-			m.files = append(m.files, File{KindOf(f), f.Path, f.Size})
-		}
-		m.read = err == nil
-		m.keyColumns = keyColumns(files)
-		return err
-	})
+
+	if err := snapshot.Each(ctx, unread, w.readManifest); err != nil {
+		return nil, err
+	}
+	return all, nil
 }
 
 func (w *Walker) readList(ctx context.Context, _ int, s table.Snapshot) error {
@@ -158,20 +140,35 @@ func (w *Walker) readList(ctx context.Context, _ int, s table.Snapshot) error {
 	if known {
 		return nil
 	}
+
 	listed, size, err := snapshot.List(ctx, w.fs, &s)
 	if err != nil {
 		return err
 	}
+
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	manifests := make([]*contents, len(listed))
+	manifests := make([]*knownManifest, len(listed))
 	for i, m := range listed {
 		if w.manifests[m.Path] == nil {
-			w.manifests[m.Path] = &contents{Manifest: m}
+			w.manifests[m.Path] = &knownManifest{Manifest: m}
 		}
 		manifests[i] = w.manifests[m.Path]
 	}
-	w.lists[s.ManifestList] = list{size, manifests}
+	w.lists[s.ManifestList] = manifestList{size: size, manifests: manifests}
+	return nil
+}
+
+func (w *Walker) readManifest(ctx context.Context, _ int, m *knownManifest) error {
+	entries, err := snapshot.Entries(ctx, w.fs, m.Manifest)
+	if err != nil {
+		return err
+	}
+	for _, e := range entries {
+		m.files = append(m.files, File{Kind: KindOf(e), Location: e.Path, Size: e.Size})
+	}
+	m.keyColumns = keyColumns(entries)
+	m.read = true
 	return nil
 }
 
@@ -180,7 +177,7 @@ func (w *Walker) Released(ctx context.Context, m table.Metadata, ids []int64) ([
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	expired, retained := split(m, ids)
+	expired, retained := splitSnapshots(m, ids)
 	needed, err := w.Reach(ctx, m, retained)
 	if err != nil {
 		return nil, err
@@ -189,24 +186,27 @@ func (w *Walker) Released(ctx context.Context, m table.Metadata, ids []int64) ([
 	if err != nil {
 		return nil, err
 	}
+
+	// skip has the needed files, and then the released ones too, so that none comes twice in two spellings.
 	var paths fileio.Resolver
-	keep := map[fileio.URI]bool{}
+	skip := map[fileio.URI]bool{}
 	for _, f := range needed {
 		for _, u := range paths.Needs(f.Location) {
-			keep[u] = true
+			skip[u] = true
 		}
 	}
 	var released []File
 	for _, f := range candidates {
-		if u := paths.File(f.Location); !keep[u] {
-			keep[u] = true
+		if u := paths.File(f.Location); !skip[u] {
+			skip[u] = true
 			released = append(released, f)
 		}
 	}
 	return released, nil
 }
 
-func split(m table.Metadata, ids []int64) (expired, retained []table.Snapshot) {
+// splitSnapshots returns a table's snapshots that have one of the ids, and the others.
+func splitSnapshots(m table.Metadata, ids []int64) (expired, retained []table.Snapshot) {
 	expires := map[int64]bool{}
 	for _, id := range ids {
 		expires[id] = true

@@ -1,11 +1,9 @@
 package cleanup
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
-	"slices"
 
 	"github.com/apache/iceberg-go/table"
 
@@ -16,93 +14,125 @@ import (
 
 // CheckUnique refuses a table that the catalog has under another name. It loads every table.
 func CheckUnique(ctx context.Context, cat catalog.Catalog, state catalog.State) error {
-	for other, err := range cat.Others(ctx, state.Name) {
-		switch {
-		case err != nil && other.Location == "":
-			return err
-		case errors.Is(err, fs.ErrNotExist), errors.Is(err, fault.ErrDamaged), errors.Is(err, catalog.ErrOtherFormat):
-			// A table that cannot be loaded cannot be cleaned up either.
-		case err != nil && catalog.SameDir(other.Location, state.Location):
-			return cmp.Or(ctx.Err(), refusal(other, "cannot tell whether the catalog already has this table as %s; try again: %s", other.Name, err.Error()))
-		case err != nil:
-		case sameTable(other.Metadata, state.Metadata):
-			return refusal(other, "the catalog already has this table as %s, and cleaning up under one name would delete files that the other needs; drop %[1]s first", other.Name)
+	for other, loadErr := range cat.Others(ctx, state.Name) {
+		if loadErr != nil {
+			if err := checkUnreadable(ctx, state, other, loadErr); err != nil {
+				return err
+			}
+			continue
+		}
+		if sameTable(other.Metadata, state.Metadata) {
+			return RefusalAbout(other, "the catalog already has this table as %s, "+
+				"and cleaning up under one name would delete files that the other needs; drop %[1]s first", other.Name)
 		}
 	}
 	return ctx.Err()
 }
 
-// refusal is an error that names another table, which not every user may know of.
-func refusal(other catalog.State, format string, args ...any) error {
-	return fault.About(other.Name.Namespace, other.Name.Table, fault.Errorf(fault.ErrRefused, format, args...))
+// checkUnreadable fails if a table that could not be loaded may be a second name for state.
+func checkUnreadable(ctx context.Context, state, other catalog.State, loadErr error) error {
+	if other.Location == "" {
+		return loadErr
+	}
+	// A table that can never be loaded cannot be cleaned up either, so it is no danger.
+	forGood := errors.Is(loadErr, fs.ErrNotExist) ||
+		errors.Is(loadErr, fault.ErrDamaged) ||
+		errors.Is(loadErr, catalog.ErrOtherFormat)
+	if forGood || !catalog.SameDir(other.Location, state.Location) {
+		return nil
+	}
+
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return RefusalAbout(other,
+		"cannot tell whether the catalog already has this table as %s; try again: %s", other.Name, loadErr.Error())
 }
 
+// sameTable reports whether a and b are versions of one table.
 func sameTable(a, b table.Metadata) bool { return a.TableUUID() == b.TableUUID() && sharesFiles(a, b) }
 
 // sharesFiles tells two versions of one table, which may have moved between them,
-// from a table and its copy.
+// from a table and its copy, which has the same id but files of its own.
 func sharesFiles(a, b table.Metadata) bool {
 	var paths fileio.Resolver
-	shared := map[fileio.URI]bool{}
+	if paths.Dir(a.Location()) == paths.Dir(b.Location()) {
+		return true
+	}
+
+	ofA := map[fileio.URI]bool{}
 	for _, s := range a.Snapshots() {
-		shared[paths.File(s.ManifestList)] = true
+		ofA[paths.File(s.ManifestList)] = true
 	}
 	for entry := range a.PreviousFiles() {
-		shared[paths.File(entry.MetadataFile)] = true
+		ofA[paths.File(entry.MetadataFile)] = true
 	}
+
 	for entry := range b.PreviousFiles() {
-		if shared[paths.File(entry.MetadataFile)] {
+		if ofA[paths.File(entry.MetadataFile)] {
 			return true
 		}
 	}
-	return paths.Dir(a.Location()) == paths.Dir(b.Location()) ||
-		slices.ContainsFunc(b.Snapshots(), func(s table.Snapshot) bool { return shared[paths.File(s.ManifestList)] })
+	for _, s := range b.Snapshots() {
+		if ofA[paths.File(s.ManifestList)] {
+			return true
+		}
+	}
+	return false
 }
 
 // CheckUnshared refuses files that another table of the catalog uses. It reads the manifests of
-// all of them, since an import leaves no other trace. Its error ends in the words of outcome.
+// all other tables, since an import leaves no other trace. Its error ends in the words of outcome.
 func (g Guard) CheckUnshared(ctx context.Context, locations []string, outcome string) error {
 	if len(locations) == 0 {
 		return nil
 	}
-	var paths fileio.Resolver
-	own := make(map[fileio.URI]bool, len(locations))
-	for _, location := range locations {
-		own[paths.File(location)] = true
-	}
-	for other, err := range g.Catalog.Others(ctx, g.Table.Name) {
-		var theirs []File
-		switch {
-		case err == nil:
-			theirs, err = AllFiles(ctx, other)
-		case errors.Is(err, catalog.ErrOtherFormat):
-			// It has no list of files, so it may use any in its folder.
-			dir := paths.Dir(other.Location)
-			if i := slices.IndexFunc(locations, func(location string) bool { return dir.Contains(paths.File(location)) }); i >= 0 {
-				theirs = []File{{Location: locations[i]}}
-			}
-			err = nil
-		case other.Location != "" && (errors.Is(err, fs.ErrNotExist) || Elsewhere(other.Location, err, Roots(g.Table.Metadata)...)):
-			continue // It is gone, or on another store.
-		}
+	ours := NewFileSet(locations)
+	for other, loadErr := range g.Catalog.Others(ctx, g.Table.Name) {
+		theirs, err := g.filesOf(ctx, other, loadErr, locations)
 		if err != nil {
-			// Only the text is kept, so that the other table's damage does not pass for this one's.
-			return cmp.Or(ctx.Err(), refusal(other, "cannot tell whether %s shares files with %s (%s), %s", other.Name, g.Table.Name, err.Error(), outcome))
-		}
-		for _, f := range theirs {
-			if slices.ContainsFunc(paths.Needs(f.Location), func(u fileio.URI) bool { return own[u] }) {
-				return refusal(other, "%s also uses %s, %s", other.Name, f.Location, outcome)
+			if ctx.Err() != nil {
+				return ctx.Err()
 			}
+			// Only the text is kept, so that the other table's damage is not taken for this one's.
+			return RefusalAbout(other,
+				"cannot tell whether %s shares files with %s (%s), %s", other.Name, g.Table.Name, err.Error(), outcome)
+		}
+		if location, found := ours.FirstNeeded(theirs); found {
+			return RefusalAbout(other, "%s also uses %s, %s", other.Name, location, outcome)
 		}
 	}
 	return nil
 }
 
-// AllFiles returns every file of a table. With an error, it returns those that it has found.
-func AllFiles(ctx context.Context, state catalog.State) ([]File, error) {
-	files, err := NewWalker(state.Files).Reach(ctx, state.Metadata, state.Metadata.Snapshots())
-	for entry := range state.Metadata.PreviousFiles() {
-		files = append(files, File{Kind: Metadata, Location: entry.MetadataFile})
+// filesOf returns the files of another table, as far as they may be among ours.
+// loadErr is the error of loading that table.
+func (g Guard) filesOf(ctx context.Context, other catalog.State, loadErr error, ours []string) ([]File, error) {
+	switch {
+	case loadErr == nil:
+		return AllFiles(ctx, other)
+	case errors.Is(loadErr, catalog.ErrOtherFormat):
+		// A table of another format has no list of files that we can read, so it may use any in its folder.
+		return firstInside(other.Location, ours), nil
+	case other.Location == "":
+		return nil, loadErr
+	case errors.Is(loadErr, fs.ErrNotExist):
+		return nil, nil // The table is gone.
+	case inOtherStore(other.Location, loadErr, Roots(g.Table.Metadata)...):
+		return nil, nil
+	default:
+		return nil, loadErr
 	}
-	return append(files, File{Kind: Metadata, Location: state.Location}), err
+}
+
+// firstInside returns the first of locations that lies in a folder, or nothing.
+func firstInside(folder string, locations []string) []File {
+	var paths fileio.Resolver
+	dir := paths.Dir(folder)
+	for _, location := range locations {
+		if dir.Contains(paths.File(location)) {
+			return []File{{Location: location}}
+		}
+	}
+	return nil
 }

@@ -20,18 +20,19 @@ import (
 //
 //	TABLE/.sinter-trash/20240501T093000Z-7d-1a2b3c4d/in/data/f.parquet
 //
-// One directory for each run has the time of the move and the days to keep it.
-// Below "in" are paths relative to the table, below "out" absolute ones on this
-// machine, and below "at" the scheme, bucket and key of an object.
+// Each run of orphan removal has a directory, whose name has the time of the move and
+// the days to keep its files. The next directory says how to read the rest of the path.
 const (
 	trashDir    = ".sinter-trash"
 	stampLayout = "20060102T150405Z"
-	inside      = "in"
-	outside     = "out"
-	remote      = "at"
-	// A move in a bucket is several round trips.
-	remoteMovers = 32
+
+	insideDir  = "in"  // the rest is relative to the table's location
+	outsideDir = "out" // the rest is an absolute path on this machine
+	remoteDir  = "at"  // the rest is the scheme, bucket and key of an object
 )
+
+// remoteMovers is how many files move at once in a bucket, where each move is several round trips.
+const remoteMovers = 32
 
 // A Trash holds a table's removed orphans for a while.
 type Trash struct {
@@ -43,17 +44,21 @@ type Trash struct {
 // A Trashed is a file in the trash.
 type Trashed struct {
 	fileio.Info
+	// Origin is where the file was.
 	Origin  string
 	Removed time.Time
-	Days    int64 // the setting at the time
-	run     string
+	// Days is how long the file was to be kept when it was removed.
+	Days int64
+
+	run string // the name of its run's directory
 }
 
 // NewTrash returns the trash of a table.
 func NewTrash(fs fileio.FS, m table.Metadata) *Trash {
 	root := m.Location()
 	if !fileio.Remote(root) {
-		root = new(fileio.Resolver).Dir(root).String()
+		var paths fileio.Resolver
+		root = paths.Dir(root).String()
 	}
 	return &Trash{fs: fs, root: strings.TrimRight(root, "/") + "/"}
 }
@@ -65,17 +70,21 @@ func IsTrash(name string) bool { return name == trashDir }
 
 // CheckNotTrash refuses a location in a trash, which listings otherwise skip.
 func CheckNotTrash(location string) error {
-	if slices.Contains(strings.Split(new(fileio.Resolver).Dir(location).Path, "/"), trashDir) {
-		return fault.Errorf(fault.ErrRefused, "%s is in a table's trash, which empties itself as its files reach their age", location)
+	var paths fileio.Resolver
+	names := strings.Split(paths.Dir(location).Path, "/")
+	if slices.Contains(names, trashDir) {
+		return fault.Errorf(fault.ErrRefused,
+			"%s is in a table's trash, which empties itself as its files reach their age", location)
 	}
 	return nil
 }
 
-// Mover returns what takes the place of fileio.FS.RemoveMany to put files into the trash.
-func (t *Trash) Mover(now time.Time, days int64) func(context.Context, []string, int, func()) map[string]error {
-	run := fileio.Join(t.dir(), fmt.Sprintf("%s-%dd-%s", now.UTC().Format(stampLayout), days, uuid.NewString()[:8]))
+// Mover returns a Remover that puts files into the trash, to be kept for some days from now.
+func (t *Trash) Mover(now time.Time, days int64) Remover {
+	name := fmt.Sprintf("%s-%dd-%s", now.UTC().Format(stampLayout), days, uuid.NewString()[:8])
+	run := fileio.Join(t.dir(), name)
 	move := func(ctx context.Context, location string) error {
-		return t.fs.Move(ctx, location, run+"/"+t.nameOf(location))
+		return t.fs.Move(ctx, location, run+"/"+t.pathInRun(location))
 	}
 	return func(ctx context.Context, locations []string, parallel int, done func()) map[string]error {
 		if fileio.Remote(t.root) {
@@ -85,27 +94,46 @@ func (t *Trash) Mover(now time.Time, days int64) func(context.Context, []string,
 	}
 }
 
-// nameOf returns a file's path below the directory of a run. It keeps a key as it is.
-func (t *Trash) nameOf(location string) string {
+// pathInRun returns where a file goes below the directory of a run. It keeps an object's key exactly as it is.
+func (t *Trash) pathInRun(location string) string {
 	if !fileio.Remote(location) {
-		location = new(fileio.Resolver).File(location).String()
+		var paths fileio.Resolver
+		location = paths.File(location).String()
 	}
 	if relative, ok := strings.CutPrefix(location, t.root); ok {
-		return inside + "/" + relative
+		return insideDir + "/" + relative
 	}
 	if absolute, ok := strings.CutPrefix(location, "file:"); ok {
-		return outside + absolute
+		return outsideDir + absolute
 	}
-	return remote + "/" + strings.Replace(location, "://", "/", 1)
+	return remoteDir + "/" + strings.Replace(location, "://", "/", 1)
 }
 
-// List returns what is in the trash, newest first. It leaves out whatever Sinter
-// did not put there.
-func (t *Trash) List(ctx context.Context) (trashed []Trashed, _ error) {
+// origin undoes pathInRun. It reports false for a path that pathInRun cannot have returned.
+func (t *Trash) origin(pathInRun string) (string, bool) {
+	dir, rest, found := strings.Cut(pathInRun, "/")
+	if !found {
+		return "", false
+	}
+	switch dir {
+	case insideDir:
+		return t.root + rest, true
+	case outsideDir:
+		return "file:/" + rest, true
+	case remoteDir:
+		return strings.Replace(rest, "/", "://", 1), true
+	default:
+		return "", false
+	}
+}
+
+// List returns what is in the trash, newest first. It leaves out whatever Sinter did not put there.
+func (t *Trash) List(ctx context.Context) ([]Trashed, error) {
 	files, err := t.fs.List(ctx, t.dir(), fileio.IsSidecar)
 	if err != nil {
 		return nil, err
 	}
+	var trashed []Trashed
 	for _, f := range files {
 		if item, ok := t.parse(f); ok {
 			trashed = append(trashed, item)
@@ -117,26 +145,35 @@ func (t *Trash) List(ctx context.Context) (trashed []Trashed, _ error) {
 	return trashed, nil
 }
 
+// parse reads what the path of a file in the trash says of it.
 func (t *Trash) parse(f fileio.Info) (Trashed, bool) {
-	parts := strings.SplitN(strings.TrimPrefix(f.Location, t.dir()+"/"), "/", 3)
-	name := strings.Split(parts[0], "-")
-	if len(parts) < 3 || len(name) != 3 {
+	run, pathInRun, _ := strings.Cut(strings.TrimPrefix(f.Location, t.dir()+"/"), "/")
+	origin, ok := t.origin(pathInRun)
+	if !ok {
 		return Trashed{}, false
 	}
-	removed, timeErr := time.Parse(stampLayout, name[0])
-	days, daysErr := strconv.ParseInt(strings.TrimSuffix(name[1], "d"), 10, 64)
-	origin, known := map[string]string{
-		inside: t.root + parts[2], outside: "file:/" + parts[2], remote: strings.Replace(parts[2], "/", "://", 1),
-	}[parts[1]]
-	return Trashed{Info: f, Origin: origin, Removed: removed, Days: days, run: parts[0]}, timeErr == nil && daysErr == nil && known
+
+	parts := strings.Split(run, "-")
+	if len(parts) != 3 {
+		return Trashed{}, false
+	}
+	removed, err := time.Parse(stampLayout, parts[0])
+	if err != nil {
+		return Trashed{}, false
+	}
+	days, err := strconv.ParseInt(strings.TrimSuffix(parts[1], "d"), 10, 64)
+	if err != nil {
+		return Trashed{}, false
+	}
+	return Trashed{Info: f, Origin: origin, Removed: removed, Days: days, run: run}, true
 }
 
 // Tidy removes the directories that purging or restoring files has left empty.
 func (t *Trash) Tidy(files []Trashed) {
-	runs := map[string]bool{}
+	tidied := map[string]bool{}
 	for _, f := range files {
-		if !runs[f.run] {
-			runs[f.run] = true
+		if !tidied[f.run] {
+			tidied[f.run] = true
 			t.fs.RemoveEmptyDirs(fileio.Join(t.dir(), f.run))
 		}
 	}
