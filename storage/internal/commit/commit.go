@@ -1,8 +1,12 @@
 // Package commit is the one way in which Sinter changes a table.
 //
-// A change is worked out afresh against the newest metadata on every attempt,
-// and lands only on exactly that metadata (but see catalog.Server). It has three outcomes:
-// a nil error is committed, fault.ErrUnknownOutcome is unknown, and any other error is rejected.
+// Iceberg's writers take no locks. Each prepares a change against the metadata that it
+// has loaded, and the catalog accepts the change only if nobody else has committed since
+// (but see catalog.Server). So a [Committer] loads the table, asks an [Attempt] to work
+// its change out against that version, and starts again if it loses the race.
+//
+// A commit has three outcomes. A nil error means committed, fault.ErrUnknownOutcome means
+// that it may have been, and any other error means that it was rejected.
 package commit
 
 import (
@@ -16,116 +20,148 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/metrics"
+	"github.com/sinter/sinter/internal/retry"
 	"github.com/sinter/sinter/storage/internal/catalog"
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// A Committer commits to the tables of one catalog.
+// A Committer commits to the tables of one catalog. It is safe for concurrent use.
 type Committer struct {
 	Catalog catalog.Catalog
-	turns   sync.Map // catalog.Name to chan struct{}
-	guarded sync.Map // catalog.Name to the time.Time at which it last had no second name
+
+	// turns maps a catalog.Name to a chan struct{} that serves as the table's lock.
+	turns sync.Map
+	// guarded maps a catalog.Name to the time.Time at which the table was last seen to have no second name.
+	guarded sync.Map
 }
 
 // An Attempt validates a change against the newest metadata and returns its
 // updates. With none, nothing is committed.
 type Attempt func(ctx context.Context, current table.Metadata) ([]table.Update, error)
 
-// Do commits a change to the table that was loaded as from.
-func (c *Committer) Do(ctx context.Context, from catalog.State, attempt Attempt) error {
-	_, err := c.Land(ctx, from, attempt)
-	return err
+// A Landing is a commit that has succeeded.
+type Landing struct {
+	// Base is the version that the change was worked out on.
+	Base catalog.State
+	// Next is a version that has the change.
+	Next catalog.State
 }
 
-// A Landing is a commit: the version that it was worked out on, and one that has it.
-type Landing struct{ Base, Next catalog.State }
-
-// Land is Do, and returns the commit, or nil if there was nothing to commit.
+// Land commits a change to the table that was loaded as from. The landing is nil if
+// there was nothing to commit.
 func (c *Committer) Land(ctx context.Context, from catalog.State, attempt Attempt) (*Landing, error) {
 	policy, err := RetryPolicy(from.Metadata.Properties())
 	if err != nil {
 		return nil, err
 	}
 	deadline := time.Now().Add(policy.timeout)
+
 	for tries := 1; ; tries++ {
-		if landing, err := c.try(ctx, from, attempt); !errors.Is(err, catalog.ErrStale) {
+		landing, err := c.try(ctx, from, attempt)
+		if !errors.Is(err, catalog.ErrStale) {
 			if errors.Is(err, fault.ErrConflict) {
 				metrics.Rejections.Inc()
 			}
 			return landing, err
 		}
+
 		if int64(tries) > policy.retries || time.Now().After(deadline) {
 			metrics.Rejections.Inc()
-			return nil, fault.Errorf(fault.ErrConflict, "other writers committed to %s first, %d times in a row, and nothing was changed; try again or raise %s",
-				from.Name, tries, numRetries)
+			return nil, fault.Errorf(fault.ErrConflict,
+				"other writers committed to %s first, %d times in a row, and nothing was changed; "+
+					"try again or raise %s", from.Name, tries, numRetriesKey)
 		}
 		metrics.Retries.Inc()
-		select {
-		case <-time.After(policy.wait(tries)):
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		if err := retry.Sleep(ctx, policy.backoff.Delay(tries)); err != nil {
+			return nil, err
 		}
 	}
 }
 
+// try makes one attempt. It returns catalog.ErrStale if another is worth making.
 func (c *Committer) try(ctx context.Context, from catalog.State, attempt Attempt) (*Landing, error) {
-	// Writers in this process queue up rather than spoil each other's attempts.
-	entry, _ := c.turns.LoadOrStore(from.Name, make(chan struct{}, 1))
-	turn := entry.(chan struct{})
-	select {
-	case turn <- struct{}{}:
-		defer func() { <-turn }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	release, err := c.takeTurn(ctx, from.Name)
+	if err != nil {
+		return nil, err
 	}
+	defer release()
 
 	current, err := c.Catalog.Load(ctx, from.Name)
 	if err != nil {
 		return nil, err
 	}
-	if current.Metadata.TableUUID() != from.Metadata.TableUUID() {
-		return nil, fault.Errorf(fault.ErrConflict, "%s was dropped and created again meanwhile", from.Name)
+	if err := CheckSameTable(from, current.Metadata); err != nil {
+		return nil, err
 	}
+
 	updates, err := attempt(ctx, current.Metadata)
-	if errors.Is(err, fs.ErrNotExist) && c.moved(ctx, current) {
+	if errors.Is(err, fs.ErrNotExist) && c.hasMovedOn(ctx, current) {
 		return nil, catalog.ErrStale // An expiry has removed what the attempt was reading.
 	}
 	if err != nil || len(updates) == 0 {
 		return nil, err
 	}
+
 	next, err := c.Catalog.Commit(ctx, current, updates)
 	if err != nil {
 		return nil, err
 	}
+	// A server looks after its metadata files itself.
 	if _, served := c.Catalog.(catalog.Server); !served {
 		c.dropOldMetadata(context.WithoutCancel(ctx), current, next)
 	}
-	return &Landing{current, next}, nil
+	return &Landing{Base: current, Next: next}, nil
 }
 
-func (c *Committer) moved(ctx context.Context, state catalog.State) bool {
+// takeTurn waits until no other writer in this process is committing to a table.
+// Without it they would spoil each other's attempts.
+func (c *Committer) takeTurn(ctx context.Context, name catalog.Name) (release func(), err error) {
+	entry, _ := c.turns.LoadOrStore(name, make(chan struct{}, 1))
+	turn := entry.(chan struct{})
+	select {
+	case turn <- struct{}{}:
+		return func() { <-turn }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// hasMovedOn reports whether the table is known to have a newer version than state.
+func (c *Committer) hasMovedOn(ctx context.Context, state catalog.State) bool {
 	now, err := c.Catalog.Load(ctx, state.Name)
 	return err == nil && now.Version() != state.Version()
 }
 
-// A Producer is an Attempt that writes a snapshot, through fs. The zero Pending
-// commits nothing.
+// CheckSameTable fails if the metadata that a name has now is that of another table than before.
+func CheckSameTable(before catalog.State, now table.Metadata) error {
+	if now.TableUUID() != before.Metadata.TableUUID() {
+		return fault.Errorf(fault.ErrConflict, "%s was dropped and created again meanwhile", before.Name)
+	}
+	return nil
+}
+
+// A Producer is an Attempt that makes a snapshot, and writes its manifests through fs.
+// The zero Pending commits nothing.
 type Producer func(ctx context.Context, current table.Metadata, fs fileio.FS) (snapshot.Pending, error)
 
 // Snapshot commits a new snapshot and returns its id. It then removes every
 // staged file that the table did not come to use, unless the outcome is unknown.
-func (c *Committer) Snapshot(ctx context.Context, from catalog.State, staged []*fileio.Staging, produce Producer) (int64, error) {
+func (c *Committer) Snapshot(
+	ctx context.Context, from catalog.State, staged []*fileio.Staging, produce Producer,
+) (int64, error) {
 	manifests := fileio.NewStaging(from.Files)
 	var last snapshot.Pending
-	err := c.Do(ctx, from, func(ctx context.Context, current table.Metadata) (_ []table.Update, err error) {
-		// The table may have got its key after the staged files were written.
-		if err := catalog.CheckUnencrypted(from.Name, current); err != nil {
+	_, err := c.Land(ctx, from, func(ctx context.Context, current table.Metadata) ([]table.Update, error) {
+		// The table may have got an encryption key after the staged files were written.
+		err := catalog.CheckUnencrypted(from.Name, current)
+		if err != nil {
 			return nil, err
 		}
 		last, err = produce(ctx, current, manifests)
 		return last.Updates, err
 	})
+
 	for _, s := range append([]*fileio.Staging{manifests}, staged...) {
 		switch {
 		case err == nil:
@@ -136,4 +172,10 @@ func (c *Committer) Snapshot(ctx context.Context, from catalog.State, staged []*
 		s.Sweep(ctx)
 	}
 	return last.ID, err
+}
+
+// Do is Land for a caller that needs no landing.
+func (c *Committer) Do(ctx context.Context, from catalog.State, attempt Attempt) error {
+	_, err := c.Land(ctx, from, attempt)
+	return err
 }
