@@ -2,7 +2,6 @@ package definition
 
 import (
 	"encoding/json"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,37 +13,31 @@ import (
 	"github.com/sinter/sinter/storage/internal/catalog"
 )
 
-// propertyProblems finds the properties with which Java's readers, writers or commits would fail.
-func propertyProblems(m table.Metadata) (problems []error) {
-	props := m.Properties()
-	for _, key := range slices.Sorted(maps.Keys(props)) {
-		if err := checkJavaProperty(m, key, props[key]); err != nil {
-			problems = append(problems, err)
-		}
-	}
-	return problems
-}
-
+// checkJavaProperty refuses a value that Java's Iceberg library would fail on.
 func checkJavaProperty(m table.Metadata, key, value string) error {
 	if column, ok := strings.CutPrefix(key, metricsColumnPrefix); ok {
 		if _, exists := m.CurrentSchema().FindFieldByName(column); !exists {
-			return fault.Errorf(fault.ErrInvalid, "the property %s names no column of the table; letter case counts", key)
+			return fault.Errorf(fault.ErrInvalid,
+				"the property %s names no column of the table; letter case counts", key)
 		}
 	}
 	if number, ok := javaNumbers[key]; ok {
 		n, err := strconv.ParseInt(value, 10, number.bits)
 		if err != nil || n < number.least {
-			return fault.Errorf(fault.ErrInvalid, "%s is %q; it must be a whole number of %d bits, %d or more", key, value, number.bits, number.least)
+			return fault.Errorf(fault.ErrInvalid,
+				"%s is %q; it must be a whole number of %d bits, %d or more", key, value, number.bits, number.least)
 		}
 	}
 	if choices, ok := javaChoices[key]; ok && !slices.Contains(choices, strings.ToLower(value)) {
 		return fault.Errorf(fault.ErrInvalid, "%s is %q; it must be one of %s", key, value, strings.Join(choices, ", "))
 	}
+
 	switch key {
 	case table.DefaultNameMappingKey:
 		var mapping []iceberg.MappedField
 		if err := json.Unmarshal([]byte(value), &mapping); err != nil || mapping == nil {
-			return fault.Errorf(fault.ErrInvalid, `%s is not a name mapping; write a JSON array such as [{"field-id": 1, "names": ["id"]}]`, key)
+			return fault.Errorf(fault.ErrInvalid,
+				`%s is not a name mapping; write a JSON array such as [{"field-id": 1, "names": ["id"]}]`, key)
 		}
 	case catalog.EncryptionKeyID, "encryption.data-key-length":
 		if m.Version() < 3 {
@@ -107,20 +100,4 @@ var javaChoices = map[string][]string{
 	"write.delete.isolation-level":   isolationLevels,
 	"write.update.isolation-level":   isolationLevels,
 	"write.merge.isolation-level":    isolationLevels,
-}
-
-// statementsForKeys has the keys that Spark's SET TBLPROPERTIES never stores, and what to use for them.
-var statementsForKeys = map[string]string{
-	"sort-order":              "WRITE ORDERED BY",
-	"identifier-fields":       "SET IDENTIFIER FIELDS",
-	"cherry-pick-snapshot-id": "CALL cherrypick_snapshot",
-}
-
-// checkKeyKept refuses to part a table from the key that its files are encrypted with.
-func checkKeyKept(before, after table.Metadata) error {
-	old, had := before.Properties()[catalog.EncryptionKeyID]
-	if had && catalog.HasEncryptionKeys(before) && after.Properties()[catalog.EncryptionKeyID] != old {
-		return fault.Errorf(fault.ErrRefused, "cannot change or remove %s: the table's files could no longer be decrypted", catalog.EncryptionKeyID)
-	}
-	return nil
 }

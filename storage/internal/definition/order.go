@@ -10,8 +10,9 @@ import (
 	"github.com/sinter/sinter/storage/internal/loaded"
 )
 
-// SortOrder returns the table's own order.
-func SortFields(m table.Metadata) (fields []table.SortField) {
+// SortFields returns the fields of a table's sort order.
+func SortFields(m table.Metadata) []table.SortField {
+	var fields []table.SortField
 	for _, f := range m.SortOrder().Fields() {
 		fields = append(fields, f)
 	}
@@ -21,23 +22,37 @@ func SortFields(m table.Metadata) (fields []table.SortField) {
 // SetSortOrder makes fields the table's sort order, and sets properties in the
 // same commit. With no fields the table is unsorted.
 func SetSortOrder(ctx context.Context, t *loaded.Table, fields []table.SortField, set map[string]string) error {
-	return t.Committer.Do(ctx, t.State, func(_ context.Context, m table.Metadata) (_ []table.Update, err error) {
-		order := table.UnsortedSortOrder
-		if len(fields) > 0 {
-			if order, err = table.NewSortOrder(table.InitialSortOrderID, fields); err != nil {
-				return nil, fault.Errorf(fault.ErrInvalid, "cannot set the sort order of %s: %w", t.Name(), err)
-			}
+	invalid := func(cause error) error {
+		return fault.Errorf(fault.ErrInvalid, "cannot set the sort order of %s: %w", t.Name(), cause)
+	}
+	return t.Commit(ctx, func(_ context.Context, m table.Metadata) ([]table.Update, error) {
+		order, err := newSortOrder(fields)
+		if err != nil {
+			return nil, invalid(err)
 		}
 		updates := []table.Update{
-			table.NewAddSortOrderUpdate(&order), table.NewSetDefaultSortOrderUpdate(lastAdded), table.NewSetPropertiesUpdate(set),
+			table.NewAddSortOrderUpdate(&order),
+			table.NewSetDefaultSortOrderUpdate(lastAdded),
+			table.NewSetPropertiesUpdate(set),
 		}
 		next, err := table.UpdateTableMetadata(m, updates, "")
 		if err != nil {
-			return nil, fault.Errorf(fault.ErrInvalid, "cannot set the sort order of %s: %w", t.Name(), err)
+			return nil, invalid(err)
 		}
+
 		if next.DefaultSortOrder() == m.DefaultSortOrder() && maps.Equal(next.Properties(), m.Properties()) {
 			return nil, nil
 		}
-		return updates, Check(m, next)
+		if err := checkUsable(m, next); err != nil {
+			return nil, err
+		}
+		return updates, nil
 	})
+}
+
+func newSortOrder(fields []table.SortField) (table.SortOrder, error) {
+	if len(fields) == 0 {
+		return table.UnsortedSortOrder, nil
+	}
+	return table.NewSortOrder(table.InitialSortOrderID, fields)
 }

@@ -20,57 +20,71 @@ import (
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// SetProperties sets and removes properties in one commit, after checking the
-// values of those that storage reads. Setting format-version upgrades the table.
+// statementsForKeys has the keys that Spark's SET TBLPROPERTIES never stores, and what to use for them.
+var statementsForKeys = map[string]string{
+	"sort-order":              "WRITE ORDERED BY",
+	"identifier-fields":       "SET IDENTIFIER FIELDS",
+	"cherry-pick-snapshot-id": "CALL cherrypick_snapshot",
+}
+
+// SetProperties sets and removes properties in one commit. Setting format-version upgrades the table.
 func SetProperties(ctx context.Context, t *loaded.Table, set map[string]string, unset []string) error {
 	for key := range set {
 		if statement, ok := statementsForKeys[strings.ToLower(key)]; ok {
 			return fault.Errorf(fault.ErrInvalid, "%s is not a table property; use %s", key, statement)
 		}
 	}
-	return t.Committer.Do(ctx, t.State, func(_ context.Context, m table.Metadata) ([]table.Update, error) {
+	stored := maps.Clone(set)
+	delete(stored, table.PropertyFormatVersion)
+
+	return t.Commit(ctx, func(_ context.Context, m table.Metadata) ([]table.Update, error) {
 		version, err := formatVersion(set, m.Version())
 		if err != nil {
 			return nil, err
 		}
-		props := maps.Clone(set)
-		delete(props, table.PropertyFormatVersion)
 		updates := []table.Update{
-			table.NewUpgradeFormatVersionUpdate(version), table.NewRemovePropertiesUpdate(unset), table.NewSetPropertiesUpdate(props),
+			table.NewUpgradeFormatVersionUpdate(version),
+			table.NewRemovePropertiesUpdate(unset),
+			table.NewSetPropertiesUpdate(stored),
 		}
 		next, err := table.UpdateTableMetadata(m, updates, "")
 		if err != nil {
 			return nil, fault.Errorf(fault.ErrInvalid, "cannot set the properties of %s: %w", t.Name(), err)
 		}
+
 		if version == m.Version() && maps.Equal(next.Properties(), m.Properties()) {
 			return nil, nil
 		}
-		if err := Check(m, next); err != nil {
+		if err := checkUsable(m, next); err != nil {
 			return nil, err
 		}
-		return updates, CheckProperties(next)
+		if err := CheckProperties(next); err != nil {
+			return nil, err
+		}
+		return updates, nil
 	})
 }
 
-func formatVersion(props map[string]string, current int) (int, error) {
-	text, err := setting.Choice(props, table.PropertyFormatVersion, strconv.Itoa(current), "1", "2", "3")
+// formatVersion returns the format version that properties ask for, or else the given one.
+func formatVersion(properties map[string]string, otherwise int) (int, error) {
+	text, err := setting.Choice(properties, table.PropertyFormatVersion, strconv.Itoa(otherwise), "1", "2", "3")
 	if err != nil {
 		return 0, err
 	}
 	return strconv.Atoi(text)
 }
 
-// CheckProperties fails now on values that would otherwise fail a later write.
+// CheckProperties refuses values that would otherwise make a later write of Sinter's own fail.
 func CheckProperties(m table.Metadata) error {
-	props := m.Properties()
-	_, dataErr := naming.DataOptions(m, m.CurrentSchema())
-	if dataErr != nil {
-		return dataErr
+	if _, err := naming.DataOptions(m, m.CurrentSchema()); err != nil {
+		return err
 	}
-	_, deleteErr := kernel.DeleteOptions(props)
-	_, sizeErr := dml.TargetSize(props)
-	_, retryErr := commit.RetryPolicy(props)
-	_, gcErr := setting.Bool(props, cleanup.GCEnabled, true)
-	_, manifestErr := snapshot.ManifestPolicy(props)
+
+	properties := m.Properties()
+	_, manifestErr := snapshot.ManifestPolicy(properties)
+	_, deleteErr := kernel.DeleteOptions(properties)
+	_, sizeErr := dml.TargetSize(properties)
+	_, retryErr := commit.RetryPolicy(properties)
+	_, gcErr := setting.Bool(properties, cleanup.GCEnabled, true)
 	return errors.Join(manifestErr, deleteErr, sizeErr, retryErr, gcErr)
 }

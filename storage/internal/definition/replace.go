@@ -13,64 +13,93 @@ import (
 	"github.com/sinter/sinter/storage/internal/loaded"
 )
 
+// Replace drafts the table with a new definition and no rows. As in Spark, the table
+// keeps its location, history and other properties. Nothing changes until the draft is published.
 func Replace(t *loaded.Table, def Table) (*catalog.Draft, error) {
-	m := t.State.Metadata
+	m := t.Metadata()
 	var paths fileio.Resolver
 	if def.Location != "" && paths.Dir(def.Location) != paths.Dir(m.Location()) {
-		return nil, fault.Errorf(fault.ErrInvalid, "%s is at %s, and replacing it cannot move it", t.Name(), m.Location())
+		return nil, fault.Errorf(fault.ErrInvalid,
+			"%s is at %s, and replacing it cannot move it", t.Name(), m.Location())
 	}
 	version, err := formatVersion(def.Properties, m.Version())
 	if err != nil {
 		return nil, err
 	}
-	a := newEditor(m)
-	if err := a.redefine(def); err != nil {
+
+	e := newEditor(m)
+	if err := e.redefine(def); err != nil {
 		return nil, err
 	}
-	updates, err := a.updates()
+	edits, err := e.updates()
 	if err != nil {
 		return nil, err
 	}
-	updates = slices.Insert(updates, 0, table.Update(table.NewUpgradeFormatVersionUpdate(version)))
+	updates := append([]table.Update{table.NewUpgradeFormatVersionUpdate(version)}, edits...)
 	if m.CurrentSnapshot() != nil {
+		// Without main the table has no rows, and its next snapshot has no parent.
 		updates = append(updates, table.NewRemoveSnapshotRefUpdate(table.MainBranch))
 	}
+
 	draft, err := catalog.DraftReplacement(t.Catalog(), t.State, updates)
 	if err != nil {
 		return nil, fault.Errorf(fault.ErrInvalid, "cannot replace %s: %w", t.Name(), err)
 	}
-	if err := Check(m, draft.State.Metadata); err != nil {
+	if err := checkUsable(m, draft.State.Metadata); err != nil {
 		return nil, err
 	}
 	return draft, nil
 }
 
-// redefine keeps the ids of a column only if its name and type stay, so that after
-// a rollback no old file is read as something that it does not hold.
-func (a *Editor) redefine(def Table) error {
-	old := a.base.CurrentSchema()
-	fresh, err := iceberg.AssignFreshSchemaIDs(def.Schema, a.nextID)
-	if err != nil {
-		return fault.Errorf(fault.ErrInvalid, "the columns are not valid: %w", err)
+// redefine puts def in the place of the whole definition.
+func (e *Editor) redefine(def Table) error {
+	if err := e.replaceColumns(def.Schema); err != nil {
+		return err
 	}
-	a.root.FieldList, a.identifier = fresh.Fields(), nil
-	for i, f := range a.root.FieldList {
-		if before, ok := old.FindFieldByName(f.Name); ok && before.Name == f.Name && sameShape(before.Type, f.Type) {
-			a.root.FieldList[i].ID = before.ID
-			a.root.FieldList[i].Type = before.Type
+	schema := e.Schema()
+
+	for i := range slices.Backward(e.spec.fields) {
+		e.spec.remove(i)
+	}
+	if err := def.addPartitionFields(&e.spec, schema); err != nil {
+		return err
+	}
+
+	order, err := def.sortOrder(schema)
+	if err != nil {
+		return err
+	}
+	e.order = order
+
+	maps.Copy(e.properties, def.Properties)
+	delete(e.properties, table.PropertyFormatVersion)
+	return nil
+}
+
+// replaceColumns keeps the ids of a column only if its name and type stay, so that after
+// a rollback no old file is read as something that it does not hold.
+func (e *Editor) replaceColumns(wanted *iceberg.Schema) error {
+	fresh, err := iceberg.AssignFreshSchemaIDs(wanted, e.nextColumnID)
+	if err != nil {
+		return errBadColumns(err)
+	}
+	fields := fresh.Fields()
+	for i, f := range fields {
+		old, ok := e.before.CurrentSchema().FindFieldByName(f.Name)
+		if ok && old.Name == f.Name && sameShape(old.Type, f.Type) {
+			fields[i].ID = old.ID
+			fields[i].Type = old.Type
 		}
 	}
-	schema := a.Schema()
-	for _, id := range def.Schema.IdentifierFieldIDs {
-		name, _ := def.Schema.FindColumnName(id)
+	e.columns.FieldList = fields
+
+	// The identifier fields have other ids now, so they are found by name.
+	e.identifier = nil
+	schema := e.Schema()
+	for _, id := range wanted.IdentifierFieldIDs {
+		name, _ := wanted.FindColumnName(id)
 		f, _ := schema.FindFieldByName(name)
-		a.identifier = append(a.identifier, f.ID)
+		e.identifier = append(e.identifier, f.ID)
 	}
-	for i := range slices.Backward(a.spec.fields) {
-		a.spec.remove(i)
-	}
-	maps.Copy(a.properties, def.Properties)
-	delete(a.properties, table.PropertyFormatVersion)
-	a.order, err = def.arrange(schema, &a.spec)
-	return err
+	return nil
 }
