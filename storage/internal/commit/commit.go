@@ -173,9 +173,3 @@ func (c *Committer) Snapshot(
 	}
 	return last.ID, err
 }
-
-// Do is Land for a caller that needs no landing.
-func (c *Committer) Do(ctx context.Context, from catalog.State, attempt Attempt) error {
-	_, err := c.Land(ctx, from, attempt)
-	return err
-}
