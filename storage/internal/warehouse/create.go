@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/sinter/sinter/internal/fault"
@@ -16,16 +15,18 @@ import (
 	"github.com/sinter/sinter/storage/internal/loaded"
 )
 
+// A Filler inserts the first rows of a table, which appears with all of them or not at all.
 type Filler func(*dml.Batch) error
 
-// Create creates a table.
+// Create creates a table. fill may be nil.
 func (w *Warehouse) Create(ctx context.Context, name catalog.Name, def definition.Table, fill Filler) error {
 	if err := w.checkFree(ctx, name); err != nil {
 		return err
 	}
 	if server, ok := w.Catalog.(catalog.Server); ok {
-		return w.createOn(ctx, server, name, def, fill)
+		return w.createOnServer(ctx, server, name, def, fill)
 	}
+
 	location, err := w.newLocation(ctx, name, def.Location)
 	if err != nil {
 		return err
@@ -34,39 +35,11 @@ func (w *Warehouse) Create(ctx context.Context, name catalog.Name, def definitio
 	if err != nil {
 		return err
 	}
-	return w.publish(ctx, catalog.DraftNew(w.Catalog, name, m, w.files), fill)
+	draft := catalog.DraftNew(w.Catalog, name, m, w.files)
+	return w.publish(ctx, draft, fill)
 }
 
-// publish makes a draft visible, with its first rows, in one change of the catalog.
-func (w *Warehouse) publish(ctx context.Context, draft *catalog.Draft, fill Filler) error {
-	if err := definition.CheckProperties(draft.State.Metadata); err != nil {
-		return err
-	}
-	if fill != nil {
-		batch := dml.NewBatch(loaded.New(&commit.Committer{Catalog: draft}, w.Budget, draft.State))
-		defer batch.Abort()
-		if err := fill(batch); err != nil {
-			return err
-		}
-		if err := batch.Commit(ctx); err != nil {
-			return err
-		}
-	}
-	return draft.Publish(ctx)
-}
-
-// checkFree refuses a name that no new table can have, before any work is spent on one.
-func (w *Warehouse) checkFree(ctx context.Context, name catalog.Name) error {
-	if err := checkName("table", name.Table); err != nil {
-		return err
-	}
-	names, err := w.Catalog.Tables(ctx, name.Namespace)
-	if slices.Contains(names, name.Table) {
-		return fault.Errorf(fault.ErrTableExists, "table %s already exists", name)
-	}
-	return err
-}
-
+// Replace gives a table a new definition and new rows in one commit. fill may be nil.
 func (w *Warehouse) Replace(ctx context.Context, t *loaded.Table, def definition.Table, fill Filler) error {
 	if err := t.CheckOnMain("replacing a table"); err != nil {
 		return err
@@ -78,35 +51,65 @@ func (w *Warehouse) Replace(ctx context.Context, t *loaded.Table, def definition
 	return w.publish(ctx, draft, fill)
 }
 
-// createOn creates a table by staging it, which tells its location and brings the credentials for it.
-func (w *Warehouse) createOn(ctx context.Context, server catalog.Server, name catalog.Name, def definition.Table, fill Filler) error {
-	given := strings.TrimRight(def.Location, "/")
+// publish makes a draft visible, with its first rows, in one change of the catalog.
+func (w *Warehouse) publish(ctx context.Context, draft *catalog.Draft, fill Filler) error {
+	if err := definition.CheckProperties(draft.State.Metadata); err != nil {
+		return err
+	}
+	if fill != nil {
+		// The draft stands in for the catalog, so the batch's commit publishes the table.
+		t := loaded.New(&commit.Committer{Catalog: draft}, w.Budget, draft.State)
+		batch := dml.NewBatch(t)
+		defer batch.Abort()
+		if err := fill(batch); err != nil {
+			return err
+		}
+		if err := batch.Commit(ctx); err != nil {
+			return err
+		}
+	}
+	return draft.Publish(ctx)
+}
+
+// createOnServer first stages the table, which is to have the server prepare it unseen.
+// The answer tells the table's location, and brings the credentials for writing there.
+func (w *Warehouse) createOnServer(
+	ctx context.Context, server catalog.Server, name catalog.Name, def definition.Table, fill Filler,
+) error {
 	if def.Location != "" {
 		if err := w.checkLocation(ctx, name, def.Location); err != nil {
 			return err
 		}
 	}
+	given := strings.TrimRight(def.Location, "/")
 	m, err := def.Metadata(name, cmp.Or(given, catalog.Anywhere))
-	if err == nil {
-		err = definition.CheckProperties(m)
-	}
 	if err != nil {
 		return err
 	}
+	if err := definition.CheckProperties(m); err != nil {
+		return err
+	}
+
 	draft, err := server.Stage(ctx, name, m)
-	switch {
-	case errors.Is(err, catalog.ErrNoStaging) && fill != nil:
-		return fault.Errorf(fault.ErrUnsupported, "this catalog cannot make %s appear together with its rows; create the table, and then insert them: %w", name, err)
-	case errors.Is(err, catalog.ErrNoStaging):
+	if errors.Is(err, catalog.ErrNoStaging) {
+		if fill != nil {
+			return fault.Errorf(fault.ErrUnsupported, "this catalog cannot make %s appear together with its rows; "+
+				"create the table, and then insert them: %w", name, err)
+		}
 		if given != "" {
 			if err := checkEmpty(ctx, w.files, given); err != nil {
 				return err
 			}
 		}
 		return server.Create(ctx, name, m)
-	case err == nil && given != "":
+	}
+	if err != nil {
+		return err
+	}
+
+	if given != "" {
 		err = checkEmpty(ctx, draft.State.Files, given)
-	case err == nil:
+	} else {
 		draft, err = restageIfUnfit(ctx, server, def, draft)
 	}
 	if err != nil {
@@ -115,19 +118,25 @@ func (w *Warehouse) createOn(ctx context.Context, server catalog.Server, name ca
 	return w.publish(ctx, draft, fill)
 }
 
-// restageIfUnfit moves a draft away from a location that other engines cannot open, and from the files of a dropped
-// or renamed table. Sharing their directory would only block orphan removal, so it does if the store cannot be listed.
-func restageIfUnfit(ctx context.Context, server catalog.Server, def definition.Table, draft *catalog.Draft) (*catalog.Draft, error) {
-	s := draft.State
-	portable := fileio.MakePortable(s.Metadata.Location())
-	location, _ := unusedLocation(ctx, s.Files, portable)
-	location = cmp.Or(location, portable)
-	if location == s.Metadata.Location() {
+// restageIfUnfit stages a table again elsewhere if the server has chosen a location that
+// other engines cannot open, or that holds the files of a dropped or renamed table.
+func restageIfUnfit(
+	ctx context.Context, server catalog.Server, def definition.Table, draft *catalog.Draft,
+) (*catalog.Draft, error) {
+	staged := draft.State
+	portable := fileio.MakePortable(staged.Metadata.Location())
+	location, err := unusedLocation(ctx, staged.Files, portable)
+	if err != nil {
+		// The store cannot be listed. Sharing a directory would only block orphan removal, so take the risk.
+		location = portable
+	}
+	if location == staged.Metadata.Location() {
 		return draft, ctx.Err()
 	}
-	m, err := def.Metadata(s.Name, location)
+
+	m, err := def.Metadata(staged.Name, location)
 	if err != nil {
 		return nil, err
 	}
-	return server.Stage(ctx, s.Name, m)
+	return server.Stage(ctx, staged.Name, m)
 }

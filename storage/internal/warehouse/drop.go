@@ -3,19 +3,17 @@ package warehouse
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/catalog"
 	"github.com/sinter/sinter/storage/internal/cleanup"
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/naming"
 )
 
-// DropTable removes a table from the catalog and leaves its files, as Spark does.
-// See DroppedDir for where.
+// Drop removes a table from the catalog and leaves its files. In a Hadoop catalog,
+// where the folder is the table, that means moving the folder to DroppedDir.
 func (w *Warehouse) Drop(ctx context.Context, name catalog.Name) error {
 	if folders, ok := w.Catalog.(catalog.Folders); ok {
 		if err := w.checkMovable(ctx, folders, name); err != nil {
@@ -25,8 +23,7 @@ func (w *Warehouse) Drop(ctx context.Context, name catalog.Name) error {
 	return w.Catalog.Drop(ctx, name)
 }
 
-// DroppedDir returns the directory to which DropTable moves a table's folder, or ""
-// if files stay where they are. They move in a Hadoop catalog, where a table is its folder.
+// DroppedDir returns the directory to which Drop moves a table's folder, or "" if the files stay where they are.
 func (w *Warehouse) DroppedDir() string {
 	if folders, ok := w.Catalog.(catalog.Folders); ok {
 		return folders.Dropped()
@@ -34,9 +31,8 @@ func (w *Warehouse) DroppedDir() string {
 	return ""
 }
 
-// checkMovable refuses to take a table's folder from under another table. To be quick it
-// reads the manifests only of those that add_files has marked with a name mapping, and it
-// passes over those that cannot be read, since a move can be undone.
+// checkMovable refuses to move a table's folder away while another table uses files in it.
+// It passes over tables that cannot be read, since a move can be undone.
 func (w *Warehouse) checkMovable(ctx context.Context, folders catalog.Folders, name catalog.Name) error {
 	dir, err := folders.Folder(ctx, name)
 	if err != nil {
@@ -48,22 +44,31 @@ func (w *Warehouse) checkMovable(ctx context.Context, folders catalog.Folders, n
 			return fmt.Errorf("in a Hadoop catalog, dropping %s moves its folder away: %w", name, err)
 		}
 	}
+
 	var paths fileio.Resolver
-	own := paths.Dir(dir)
+	folder := paths.Dir(dir)
 	for other, err := range w.Catalog.Others(ctx, name) {
-		if err != nil {
-			continue
-		}
-		_, imported := other.Metadata.Properties()[table.DefaultNameMappingKey]
-		// A copy of the folder has all its files in the original, and cannot be loaded anyway.
-		if own == paths.Dir(other.Metadata.Location()) || !imported && !own.Contains(paths.Dir(naming.DataDir(other.Metadata))) {
+		if err != nil || !mayUse(other.Metadata, folder, &paths) {
 			continue
 		}
 		files, _ := cleanup.AllFiles(ctx, other)
-		if i := slices.IndexFunc(files, func(f cleanup.File) bool { return own.Contains(paths.File(f.Location)) }); i >= 0 {
-			return fault.About(other.Name.Namespace, other.Name.Table, fault.Errorf(fault.ErrRefused,
-				"%s uses %s, and in a Hadoop catalog dropping %s moves that folder away, so nothing was dropped", other.Name, files[i].Location, name))
+		for _, f := range files {
+			if folder.Contains(paths.File(f.Location)) {
+				return cleanup.RefusalAbout(other,
+					"%s uses %s, and in a Hadoop catalog dropping %s moves that folder away, so nothing was dropped",
+					other.Name, f.Location, name)
+			}
 		}
 	}
 	return ctx.Err()
+}
+
+// mayUse reports whether another table's manifests are worth reading for files in a folder.
+// To be quick, they are so only if that table writes there, or has imported files.
+func mayUse(other table.Metadata, folder fileio.URI, paths *fileio.Resolver) bool {
+	// A copy of the folder has all its files in the original, and cannot be loaded anyway.
+	if paths.Dir(other.Location()) == folder {
+		return false
+	}
+	return cleanup.MayHaveImported(other) || folder.Contains(paths.Dir(naming.DataDir(other)))
 }

@@ -1,11 +1,9 @@
 package warehouse
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -16,8 +14,12 @@ import (
 	"github.com/sinter/sinter/storage/internal/fileio"
 )
 
-// newLocation is Java's choice, unless a dropped or renamed table has files
-// there: sharing a directory with those would block orphan removal.
+// locationKey is the property of a namespace that says where its tables are created.
+const locationKey = "location"
+
+// newLocation returns the directory for a new table. Unless one is given, that is the one
+// that Java would choose. If a dropped or renamed table has files there, the name gets a
+// suffix, since sharing a directory with those files would block orphan removal.
 func (w *Warehouse) newLocation(ctx context.Context, name catalog.Name, given string) (string, error) {
 	if folders, ok := w.Catalog.(catalog.Folders); ok {
 		return w.newFolder(ctx, folders, name, given)
@@ -26,57 +28,103 @@ func (w *Warehouse) newLocation(ctx context.Context, name catalog.Name, given st
 		if err := w.checkLocation(ctx, name, given); err != nil {
 			return "", err
 		}
-		return strings.TrimRight(given, "/"), checkEmpty(ctx, w.files, given)
+		if err := checkEmpty(ctx, w.files, given); err != nil {
+			return "", err
+		}
+		return strings.TrimRight(given, "/"), nil
 	}
-	home, err := w.home(ctx, name.Namespace)
+
+	parent, err := w.namespaceDir(ctx, name.Namespace)
 	if err != nil {
 		return "", err
 	}
-	if home == "" {
-		return "", fault.Errorf(fault.ErrInvalid, "there is no place for %s; give Sinter a warehouse, or give the table or its database a location", name)
+	if parent == "" {
+		return "", fault.Errorf(fault.ErrInvalid,
+			"there is no place for %s; give Sinter a warehouse, or give the table or its database a location", name)
 	}
-	if err := checkPortable(home); err != nil {
+	if err := checkPortable(parent); err != nil {
 		return "", err
 	}
-	location := fileio.MakePortable(fileio.Join(home, name.Table))
+
+	location := fileio.MakePortable(fileio.Join(parent, name.Table))
 	if err := w.checkUnreserved(name, location, "created"); err != nil {
 		return "", err
 	}
 	return unusedLocation(ctx, w.files, location)
 }
 
-func unusedLocation(ctx context.Context, fs fileio.FS, location string) (string, error) {
+// newFolder is newLocation for a Hadoop catalog, where a table's name fixes its folder.
+func (w *Warehouse) newFolder(
+	ctx context.Context, folders catalog.Folders, name catalog.Name, given string,
+) (string, error) {
+	dir, err := folders.Folder(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	var paths fileio.Resolver
+	if given != "" && paths.Dir(given) != paths.Dir(dir) {
+		return "", fault.Errorf(fault.ErrUnsupported,
+			"a Hadoop catalog finds %s by its folder, %s, so it can have no other location", name, dir)
+	}
+	if err := w.checkUnreserved(name, dir, "created"); err != nil {
+		return "", err
+	}
+
+	used, err := holdsFiles(ctx, w.files, dir)
+	if !used {
+		return dir, err
+	}
+	// The files may be those of a table that someone has just created, which makes a clearer error.
+	if err := w.checkFree(ctx, name); err != nil {
+		return "", err
+	}
+	return "", fault.Errorf(fault.ErrRefused,
+		"%s holds files, which orphan removal would delete, and a Hadoop catalog has no other place for %s; "+
+			"unless someone is creating that table, move them away", dir, name)
+}
+
+// namespaceDir returns the directory in which the tables of a namespace are created, or "" if none is known.
+func (w *Warehouse) namespaceDir(ctx context.Context, namespace string) (string, error) {
+	properties, err := w.Catalog.NamespaceProperties(ctx, namespace)
+	if err != nil {
+		return "", err
+	}
+	if dir := properties[locationKey]; dir != "" {
+		return dir, nil
+	}
+	if w.root == "" {
+		return "", nil
+	}
+
+	dir := fileio.Join(w.root, namespace)
+	// Changing a character of the warehouse's own path would lead out of the warehouse.
+	if fileio.Portable(w.root) {
+		dir = fileio.MakePortable(dir)
+	}
+	return dir, nil
+}
+
+// unusedLocation returns location, with a random suffix if some table has left files there.
+func unusedLocation(ctx context.Context, files fileio.FS, location string) (string, error) {
 	for _, dir := range []string{"metadata", "data"} {
-		if used, err := holdsFiles(ctx, fs, fileio.Join(location, dir)); err != nil {
+		used, err := holdsFiles(ctx, files, fileio.Join(location, dir))
+		if err != nil {
 			return "", err
-		} else if used {
+		}
+		if used {
 			return location + "-" + uuid.NewString()[:8], nil
 		}
 	}
 	return location, nil
 }
 
-const locationKey = "location"
-
-// home returns the directory in which the tables of a namespace are created, or "" if none is known.
-func (w *Warehouse) home(ctx context.Context, namespace string) (string, error) {
-	props, err := w.Catalog.NamespaceProperties(ctx, namespace)
-	if w.root == "" {
-		return props[locationKey], err
-	}
-	home := fileio.Join(w.root, namespace)
-	if fileio.Portable(w.root) { // Else it would leave the warehouse.
-		home = fileio.MakePortable(home)
-	}
-	return cmp.Or(props[locationKey], home), err
+func holdsFiles(ctx context.Context, files fileio.FS, dir string) (bool, error) {
+	skipNone := func(string) bool { return false }
+	listed, err := files.List(ctx, dir, skipNone)
+	return len(listed) > 0, err
 }
 
-func holdsFiles(ctx context.Context, fs fileio.FS, dir string) (bool, error) {
-	files, err := fs.List(ctx, dir, func(string) bool { return false })
-	return len(files) > 0, err
-}
-
-// checkLocation refuses a directory in which orphan removal would meet the files of others.
+// checkLocation refuses a directory for a new table in which orphan removal would meet the files of others.
 func (w *Warehouse) checkLocation(ctx context.Context, name catalog.Name, dir string) error {
 	if err := checkAbsolute(dir); err != nil {
 		return err
@@ -84,55 +132,8 @@ func (w *Warehouse) checkLocation(ctx context.Context, name catalog.Name, dir st
 	return w.CheckOwns(ctx, name, dir, "created")
 }
 
-func checkEmpty(ctx context.Context, fs fileio.FS, dir string) error {
-	used, err := holdsFiles(ctx, fs, dir)
-	if used {
-		err = errors.Join(err, fault.Errorf(fault.ErrRefused,
-			"%s holds files, which orphan removal would delete; give an empty directory, or CALL register_table or add_files to adopt them", dir))
-	}
-	return err
-}
-
-func checkAbsolute(dir string) error {
-	if u := fileio.Parse(dir); u.Local() && !path.IsAbs(u.Path) {
-		return fault.Errorf(fault.ErrInvalid, "the location %q is not an absolute path", dir)
-	}
-	return checkPortable(dir)
-}
-
-// checkPortable does not repeat what follows a "?", which may be a signature.
-func checkPortable(dir string) error {
-	if !fileio.Portable(dir) {
-		return fault.Errorf(fault.ErrInvalid, `the location %s… has a "?" or "#", with which Spark could not read a table there; give one without`, dir[:strings.IndexAny(dir, "?#")+1])
-	}
-	return nil
-}
-
-// newFolder is newLocation where there is no choice.
-func (w *Warehouse) newFolder(ctx context.Context, folders catalog.Folders, name catalog.Name, given string) (string, error) {
-	dir, err := folders.Folder(ctx, name)
-	if err != nil {
-		return "", err
-	}
-	var paths fileio.Resolver
-	if given != "" && paths.Dir(given) != paths.Dir(dir) {
-		return "", fault.Errorf(fault.ErrUnsupported, "a Hadoop catalog finds %s by its folder, %s, so it can have no other location", name, dir)
-	}
-	if err := w.checkUnreserved(name, dir, "created"); err != nil {
-		return "", err
-	}
-	used, err := holdsFiles(ctx, w.files, dir)
-	if !used {
-		return dir, err
-	}
-	if err := w.checkFree(ctx, name); err != nil {
-		return "", err
-	}
-	return "", fault.Errorf(fault.ErrRefused, "%s holds files, which orphan removal would delete, and a Hadoop catalog has no other place for %s; "+
-		"unless someone is creating that table, move them away", dir, name)
-}
-
-// CheckOwns is that of a table which need not exist. Its error says that nothing was done.
+// CheckOwns refuses a directory that may hold files other than those of the named table,
+// which need not exist. The error says that nothing was done, with a word such as "removed".
 func (w *Warehouse) CheckOwns(ctx context.Context, name catalog.Name, dir, done string) error {
 	if err := cleanup.CheckNotTrash(dir); err != nil {
 		return err
@@ -143,22 +144,67 @@ func (w *Warehouse) CheckOwns(ctx context.Context, name catalog.Name, dir, done 
 	return cleanup.CheckOverlap(ctx, w.Catalog, name, dir, done)
 }
 
-// checkUnreserved refuses a directory among Sinter's own files. One in the place
-// of a file that SQLite keeps beside the catalog would make that unreadable.
+// checkUnreserved refuses a directory that holds, or lies among, Sinter's own files.
 func (w *Warehouse) checkUnreserved(name catalog.Name, dir, done string) error {
 	var paths fileio.Resolver
-	all := slices.Clone(w.reserved)
-	if file := w.Catalog.File(); file != "" {
-		all = append(all, file+"-journal", file+"-wal", file+"-shm")
+	candidate := paths.Dir(dir)
+	// A reserved directory that has the whole warehouse in it must have tables in it too.
+	liesIn := func(reserved fileio.URI) bool {
+		return reserved.Contains(candidate) && !reserved.Contains(paths.Dir(w.root))
 	}
-	for i, reserved := range all {
-		// One that has the whole warehouse in it has tables in it too.
-		// A dir that holds the catalog is for CheckOverlap to refuse.
-		own := paths.Dir(reserved)
-		root := paths.Dir(dir)
-		if i < len(w.reserved) && root.Contains(own) || own.Contains(root) && !own.Contains(paths.Dir(w.root)) {
-			return fault.Errorf(fault.ErrRefused, "%s overlaps %s, where Sinter keeps its own files, so nothing was %s; give a location that only %s uses", dir, reserved, done, name)
+	refusal := func(reserved string) error {
+		return fault.Errorf(fault.ErrRefused,
+			"%s overlaps %s, where Sinter keeps its own files, so nothing was %s; give a location that only %s uses",
+			dir, reserved, done, name)
+	}
+
+	for _, reserved := range w.reserved {
+		u := paths.Dir(reserved)
+		if candidate.Contains(u) || liesIn(u) {
+			return refusal(reserved)
+		}
+	}
+
+	// A directory in the place of a file that SQLite keeps beside the catalog would make the
+	// catalog unreadable. One that holds the catalog is for cleanup.CheckOverlap to refuse.
+	file := w.Catalog.File()
+	if file == "" {
+		return nil
+	}
+	for _, reserved := range []string{file + "-journal", file + "-wal", file + "-shm"} {
+		if liesIn(paths.Dir(reserved)) {
+			return refusal(reserved)
 		}
 	}
 	return nil
+}
+
+func checkEmpty(ctx context.Context, files fileio.FS, dir string) error {
+	used, err := holdsFiles(ctx, files, dir)
+	if !used {
+		return err
+	}
+	refusal := fault.Errorf(fault.ErrRefused, "%s holds files, which orphan removal would delete; "+
+		"give an empty directory, or CALL register_table or add_files to adopt them", dir)
+	return errors.Join(err, refusal)
+}
+
+// checkAbsolute refuses a location that would not mean the same to every engine.
+func checkAbsolute(dir string) error {
+	u := fileio.Parse(dir)
+	if u.Local() && !path.IsAbs(u.Path) {
+		return fault.Errorf(fault.ErrInvalid, "the location %q is not an absolute path", dir)
+	}
+	return checkPortable(dir)
+}
+
+// checkPortable refuses a location that Spark would cut short.
+func checkPortable(dir string) error {
+	if fileio.Portable(dir) {
+		return nil
+	}
+	// What follows a "?" may be a signature, so the message does not repeat it.
+	shown := dir[:strings.IndexAny(dir, "?#")+1]
+	return fault.Errorf(fault.ErrInvalid,
+		`the location %s… has a "?" or "#", with which Spark could not read a table there; give one without`, shown)
 }
