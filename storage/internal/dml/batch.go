@@ -18,150 +18,173 @@ import (
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// A RowID names a row within one loaded Table.
+var errBatchEnded = errors.New("the batch has ended")
+
+// A RowID names a row by the index of its data file in a loaded table, and its position in that file.
 type RowID struct {
 	File int
 	Pos  int64
 }
 
-var errBatchEnded = errors.New("the batch has ended")
-
 // A Batch collects row changes for one atomic commit. It must end with Commit
 // or Abort, and is not safe for concurrent use. After any error it cannot commit.
 type Batch struct {
-	table   *loaded.Table
-	scanned *loaded.Table // whose scans give the RowIDs: table, or what DeleteFiles left of it
-	tx      *Transaction  // that Commit adds the batch to, or nil
+	table *loaded.Table
+	// scanned is the table whose scans give the RowIDs: table, or what DeleteFiles has left of it.
+	scanned *loaded.Table
+	// tx is the transaction that Commit adds the batch to, or nil.
+	tx *Transaction
+
 	staging *fileio.Staging
 	namer   *naming.Namer
-	// inserted takes new rows, and updated those that keep a row id.
-	inserted, updated *Inserter
-	deleter           *Deleter
+
+	// Each of these is nil until it is first needed.
+	inserted *inserter // takes new rows
+	updated  *inserter // takes the rows that keep a row id
+	deleter  *deleter
+
 	// deleteMethod and updateMethod read the table's modes on first use.
-	deleteMethod, updateMethod func() (Method, error)
-	err                        error
+	deleteMethod, updateMethod func() (method, error)
+
+	// err is the first failure, which every later call returns, so that half a change never commits.
+	err error
 }
 
-// NewBatch starts a batch. RowIDs given to it come from scans of the same Table.
-// It deletes and updates rows as write.delete.mode and write.update.mode say.
+// NewBatch starts a batch. The RowIDs given to it must come from scans of t.
 func NewBatch(t *loaded.Table) *Batch {
 	staging := fileio.NewStaging(t.State.Files)
-	m := t.State.Metadata
+	m := t.Metadata()
 	return &Batch{
 		table:        t,
 		scanned:      t,
 		staging:      staging,
 		namer:        naming.NewNamer(staging, m, "part"),
-		deleteMethod: sync.OnceValues(func() (Method, error) { return DeleteMethod(m) }),
-		updateMethod: sync.OnceValues(func() (Method, error) { return UpdateMethod(m) }),
+		deleteMethod: sync.OnceValues(func() (method, error) { return deleteMethod(m) }),
+		updateMethod: sync.OnceValues(func() (method, error) { return updateMethod(m) }),
 	}
-}
-
-// step runs f unless the batch has failed, so that half a change never commits.
-func (b *Batch) step(f func() error) error {
-	if b.err == nil {
-		b.err = f()
-	}
-	return b.err
 }
 
 // Insert adds a row of the table's schema.
 func (b *Batch) Insert(ctx context.Context, row []any) error {
-	return b.step(func() error { return b.insert(ctx, row) })
-}
-
-func (b *Batch) insert(ctx context.Context, row []any) (err error) {
-	if b.inserted == nil {
-		if b.inserted, err = b.newInserter(b.table.Schema); err != nil {
-			return err
-		}
+	if b.err == nil {
+		b.err = b.insert(ctx, row)
 	}
-	return b.inserted.Insert(ctx, row)
+	return b.err
 }
 
-func (b *Batch) newInserter(schema *iceberg.Schema) (*Inserter, error) {
-	return NewInserter(b.table.State.Metadata, schema, b.namer, b.memory())
-}
-
-func (b *Batch) memory() int64 {
-	const share = 4
-	return b.table.Budget.Bytes() / share
-}
-
-// Update replaces a row. A row already changed in this batch is left as it is.
-func (b *Batch) Update(ctx context.Context, id RowID, row []any) error {
-	return b.step(func() error {
-		dataFile, err := b.delete(id, b.updateMethod)
-		if err != nil || dataFile == nil {
-			return err
-		}
-		if b.table.State.Metadata.Version() < 3 {
-			return b.insert(ctx, row)
-		}
-		rowID, err := b.deleter.RowID(ctx, dataFile, id.Pos)
+func (b *Batch) insert(ctx context.Context, row []any) error {
+	if b.inserted == nil {
+		in, err := b.newInserter(b.table.Schema)
 		if err != nil {
 			return err
 		}
-		if b.updated == nil {
-			if b.updated, err = b.newInserter(iceberg.SchemaWithRowLineage(b.table.Schema)); err != nil {
-				return err
-			}
+		b.inserted = in
+	}
+	return b.inserted.insert(ctx, row)
+}
+
+func (b *Batch) newInserter(schema *iceberg.Schema) (*inserter, error) {
+	return newInserter(b.table.Metadata(), schema, b.namer, b.memory())
+}
+
+// memory returns the bytes of rows that one of the batch's inserters may buffer.
+func (b *Batch) memory() int64 { return b.table.Budget.Bytes() / 4 }
+
+// Update replaces a row. A row that this batch has already changed is left as it is.
+func (b *Batch) Update(ctx context.Context, id RowID, row []any) error {
+	if b.err == nil {
+		b.err = b.update(ctx, id, row)
+	}
+	return b.err
+}
+
+func (b *Batch) update(ctx context.Context, id RowID, row []any) error {
+	dataFile, err := b.delete(id, b.updateMethod)
+	if err != nil || dataFile == nil {
+		return err
+	}
+	if b.table.Metadata().Version() < 3 {
+		return b.insert(ctx, row)
+	}
+
+	// From format version 3 on, a row has an id that its new version must keep.
+	rowID, err := b.deleter.rowID(ctx, dataFile, id.Pos)
+	if err != nil {
+		return err
+	}
+	if b.updated == nil {
+		b.updated, err = b.newInserter(iceberg.SchemaWithRowLineage(b.table.Schema))
+		if err != nil {
+			return err
 		}
-		// A NULL sequence number takes that of the commit.
-		return b.updated.Insert(ctx, append(slices.Clip(row), rowID, nil))
-	})
+	}
+	// The last column is the sequence number of the row's last update. A NULL takes that of the commit.
+	return b.updated.insert(ctx, append(slices.Clip(row), rowID, nil))
 }
 
 // Delete removes a row. Repeating it does nothing.
 func (b *Batch) Delete(id RowID) error {
-	return b.step(func() error {
-		_, err := b.delete(id, b.deleteMethod)
-		return err
-	})
+	if b.err == nil {
+		_, b.err = b.delete(id, b.deleteMethod)
+	}
+	return b.err
 }
 
-// delete returns the row's base, or nil if the batch has deleted the row before.
-func (b *Batch) delete(id RowID, method func() (Method, error)) (*snapshot.File, error) {
+// delete marks a row and returns its data file, or nil if the batch has marked the row before.
+func (b *Batch) delete(id RowID, chooseMethod func() (method, error)) (*snapshot.File, error) {
 	scanned := b.scanned.FilesIfRead()
-	if scanned == nil || id.File < 0 || id.File >= len(scanned.DataFiles) || id.Pos < 0 || id.Pos >= scanned.DataFiles[id.File].Rows {
+	if !id.within(scanned) {
 		return nil, fault.Errorf(fault.ErrInvalid, "row %v does not come from a scan of %s", id, b.table.Name())
 	}
-	if err := b.startDeleting(scanned, method); err != nil {
+	if err := b.startDeleting(scanned, chooseMethod); err != nil {
 		return nil, err
 	}
+
 	dataFile := scanned.DataFiles[id.File]
-	if fresh, err := b.deleter.Delete(dataFile, id.Pos); !fresh {
+	marked, err := b.deleter.marksOf(dataFile)
+	if err != nil {
 		return nil, err
+	}
+	if added := marked.CheckedAdd(uint64(id.Pos)); !added {
+		return nil, nil
 	}
 	return dataFile, nil
 }
 
-// startDeleting makes sure that the batch has a deleter, which uses at least the given method.
-func (b *Batch) startDeleting(scanned *rewrite.State, method func() (Method, error)) error {
-	required, err := method()
+// within reports whether a snapshot, which may be nil, has a row at id.
+func (id RowID) within(s *rewrite.State) bool {
+	if s == nil || id.File < 0 || id.File >= len(s.DataFiles) {
+		return false
+	}
+	return id.Pos >= 0 && id.Pos < s.DataFiles[id.File].Rows
+}
+
+// startDeleting makes sure that the batch has a deleter, which uses at least the chosen method.
+func (b *Batch) startDeleting(scanned *rewrite.State, chooseMethod func() (method, error)) error {
+	required, err := chooseMethod()
 	if err != nil {
 		return err
 	}
 	if b.deleter == nil {
-		b.deleter = NewDeleter(scanned, b.staging, b.namer)
+		b.deleter = newDeleter(scanned, b.staging, b.namer)
 	}
-	b.deleter.Require(required)
+	b.deleter.require(required)
 	return nil
 }
 
-// DeleteFiles removes the data files whose partition values and column metrics prove
-// that all their rows match an unbound filter. A NULL or a NaN satisfies no comparison.
-// It returns the number of rows that go, and the table without those files, whose scans
-// must give the batch's RowIDs from then on. It must come before any Delete or Update.
-func (b *Batch) DeleteFiles(ctx context.Context, filter iceberg.BooleanExpression) (rest *loaded.Table, rows int64, _ error) {
-	err := b.step(func() (err error) {
-		rows, err = b.deleteFiles(ctx, filter)
-		return err
-	})
-	return b.scanned, rows, err
+// DeleteFiles removes the data files whose metadata proves that all their rows match an
+// unbound filter. It returns the table without those files, and the number of rows that go.
+// It must come before any Delete or Update, whose RowIDs must then come from that table.
+func (b *Batch) DeleteFiles(
+	ctx context.Context, filter iceberg.BooleanExpression,
+) (rest *loaded.Table, rows int64, err error) {
+	if b.err == nil {
+		rows, b.err = b.deleteFiles(ctx, filter)
+	}
+	return b.scanned, rows, b.err
 }
 
-func (b *Batch) deleteFiles(ctx context.Context, filter iceberg.BooleanExpression) (rows int64, _ error) {
+func (b *Batch) deleteFiles(ctx context.Context, filter iceberg.BooleanExpression) (int64, error) {
 	if b.deleter != nil {
 		return 0, errors.New("the batch has deleted rows already")
 	}
@@ -173,6 +196,7 @@ func (b *Batch) deleteFiles(ctx context.Context, filter iceberg.BooleanExpressio
 	if err != nil {
 		return 0, err
 	}
+
 	var matching, others []*snapshot.File
 	for _, dataFile := range state.DataFiles {
 		if allMatch(dataFile) {
@@ -184,50 +208,58 @@ func (b *Batch) deleteFiles(ctx context.Context, filter iceberg.BooleanExpressio
 	if len(matching) == 0 {
 		return 0, nil
 	}
+
 	if err := b.startDeleting(state, b.deleteMethod); err != nil {
 		return 0, err
 	}
-	view := *state.View
-	view.DataFiles = others
-	b.scanned = b.table.WithFiles(&rewrite.State{View: &view, Loader: state.Loader, Budget: state.Budget})
-	return b.deleter.DeleteAll(ctx, matching)
+	rest := *state.View
+	rest.DataFiles = others
+	b.scanned = b.table.WithFiles(&rewrite.State{View: &rest, Loader: state.Loader, Budget: state.Budget})
+	return b.deleter.markAll(ctx, matching)
 }
 
-// Commit makes the changes visible. It fails with fault.ErrConflict if another writer
-// moved or changed the rows that it deletes; the statement can then run again on
-// a newly loaded Table. An empty batch commits nothing.
+// Commit makes the changes visible, or adds them to the batch's transaction. It fails with
+// fault.ErrConflict if another writer has moved or changed the rows that it deletes.
 func (b *Batch) Commit(ctx context.Context) error {
 	defer b.Abort()
-	return b.step(func() error {
-		added, err := b.finish()
-		if err != nil || len(added) == 0 && b.deleter == nil {
+	if b.err != nil {
+		return b.err
+	}
+	added, err := b.finishFiles()
+	if err != nil {
+		return err
+	}
+	if len(added) == 0 && b.deleter == nil {
+		return nil
+	}
+
+	if b.tx != nil {
+		return b.tx.add(b, added)
+	}
+	if b.table.HasOverlay() {
+		return errors.New("a transaction's table takes only the transaction's batches")
+	}
+
+	if b.deleter != nil {
+		if err := b.deleter.prepare(ctx); err != nil {
 			return err
 		}
-		if b.tx != nil {
-			return b.tx.add(b, added)
-		}
-		if b.table.HasOverlay() {
-			return errors.New("a transaction's table takes only the transaction's batches")
-		}
-		if b.deleter != nil {
-			if err := b.deleter.Prepare(ctx); err != nil {
-				return err
-			}
-		}
-		_, err = b.table.Committer.Snapshot(ctx, b.table.State, []*fileio.Staging{b.staging},
-			func(ctx context.Context, m table.Metadata, fs fileio.FS) (snapshot.Pending, error) {
-				return b.produce(ctx, m, fs, added)
-			})
-		return err
-	})
+	}
+	produce := func(ctx context.Context, m table.Metadata, fs fileio.FS) (snapshot.Pending, error) {
+		return b.produce(ctx, m, fs, added)
+	}
+	_, err = b.table.CommitSnapshot(ctx, produce, b.staging)
+	return err
 }
 
-func (b *Batch) finish() (added []*snapshot.File, err error) {
-	for _, inserter := range []*Inserter{b.inserted, b.updated} {
-		if inserter == nil {
+// finishFiles closes the batch's new data files, and returns them.
+func (b *Batch) finishFiles() ([]*snapshot.File, error) {
+	var added []*snapshot.File
+	for _, in := range []*inserter{b.inserted, b.updated} {
+		if in == nil {
 			continue
 		}
-		files, err := inserter.Finish()
+		files, err := in.finish()
 		if err != nil {
 			return nil, err
 		}
@@ -236,7 +268,10 @@ func (b *Batch) finish() (added []*snapshot.File, err error) {
 	return added, nil
 }
 
-func (b *Batch) produce(ctx context.Context, m table.Metadata, fs fileio.FS, added []*snapshot.File) (snapshot.Pending, error) {
+// produce writes the snapshot that applies the batch to the version that is being committed onto.
+func (b *Batch) produce(
+	ctx context.Context, m table.Metadata, fs fileio.FS, added []*snapshot.File,
+) (snapshot.Pending, error) {
 	if len(added) > 0 {
 		if err := checkRowsFit(b.table, m.CurrentSchema()); err != nil {
 			return snapshot.Pending{}, err
@@ -245,15 +280,17 @@ func (b *Batch) produce(ctx context.Context, m table.Metadata, fs fileio.FS, add
 	if b.deleter == nil {
 		return snapshot.Append(ctx, fs, m, b.table.Branch, added)
 	}
+
 	current, err := b.table.FilesAt(ctx, m)
 	if err != nil {
 		return snapshot.Pending{}, err
 	}
-	edit, err := b.deleter.Reconcile(ctx, current)
+	edit, err := b.deleter.reconcile(ctx, current)
 	if err != nil {
 		return snapshot.Pending{}, err
 	}
 	edit.Add = append(edit.Add, added...)
+
 	// Java's deletes do not look for removed data files in a snapshot that says
 	// "delete". That is safe only if their rows have not moved to new ones.
 	edit.Operation = table.OpDelete
@@ -269,21 +306,28 @@ func (b *Batch) Abort() {
 	b.staging.Sweep(context.Background())
 }
 
-// checkRowsFit refuses rows that were written for t to a table that has since been
-// redefined. There they would read as NULLs, or make the table unreadable. Columns
-// that were only added, or only dropped, are as if that had come after the rows.
+// checkRowsFit refuses to add rows that were written for t to a table that has since been
+// redefined. There they would read as NULLs, or make the table unreadable. If columns were
+// only added, or only dropped, the rows fit as though that change had come after them.
 func checkRowsFit(t *loaded.Table, now *iceberg.Schema) error {
 	kept := 0
-	unfilled := false
+	mayLackValue := false
 	for _, f := range now.Fields() {
-		was, ok := t.Schema.FindFieldByID(f.ID)
-		if ok {
+		was, existed := t.Schema.FindFieldByID(f.ID)
+		if existed {
 			kept++
 		}
-		unfilled = unfilled || f.Required && !was.Required && (ok || f.InitialDefault == nil)
+		newlyRequired := f.Required && !was.Required
+		filledByDefault := !existed && f.InitialDefault != nil
+		if newlyRequired && !filledByDefault {
+			mayLackValue = true
+		}
 	}
-	if unfilled || kept < min(t.Schema.NumFields(), now.NumFields()) {
-		return fault.Errorf(fault.ErrConflict, "the columns of %s were redefined meanwhile, and the new rows do not fit them", t.Name())
+
+	addedAndDropped := kept < min(t.Schema.NumFields(), now.NumFields())
+	if mayLackValue || addedAndDropped {
+		return fault.Errorf(fault.ErrConflict,
+			"the columns of %s were redefined meanwhile, and the new rows do not fit them", t.Name())
 	}
 	return nil
 }

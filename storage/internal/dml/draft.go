@@ -13,98 +13,126 @@ import (
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// Marks are the positions of rows, by the path of their base.
-type Marks map[string]*roaring64.Bitmap
+// marks are the positions of rows, by the path of their data file.
+type marks map[string]*roaring64.Bitmap
 
-// A Draft is what a transaction has written. It never changes, so undoing a
-// statement is a return to an earlier one.
-type Draft struct {
-	Added     []*snapshot.File
-	Deleted   Marks  // of committed bases
-	Method    Method // that serves for all of Deleted
-	withdrawn Marks  // of Added
-}
-
-// Empty reports whether nothing was written.
-func (d Draft) Empty() bool { return len(d.Added) == 0 && len(d.Deleted) == 0 }
-
-// With returns the draft after one more statement, whose deleter may be nil.
-func (d Draft) With(added []*snapshot.File, deleter *Deleter) Draft {
-	if deleter != nil {
-		own := map[string]bool{}
-		for _, f := range d.Added {
-			own[f.Path] = true
-		}
-		d.Deleted = union(d.Deleted)
-		d.withdrawn = union(d.withdrawn)
-		for dataFile, positions := range deleter.byDataFile {
-			marks := d.Deleted
-			if own[dataFile.Path] {
-				marks = d.withdrawn
-			} else {
-				d.Method = max(d.Method, deleter.method)
-			}
-			if earlier := marks[dataFile.Path]; earlier != nil {
-				positions = roaring64.Or(earlier, positions)
-			}
-			marks[dataFile.Path] = positions
-		}
-	}
-	d.Added = slices.Concat(d.Added, added)
-	return d
-}
-
-// union joins marks that share no base.
-func union(all ...Marks) Marks {
-	joined := Marks{}
+// union joins marks that share no data file, in a new map.
+func union(all ...marks) marks {
+	joined := marks{}
 	for _, m := range all {
 		maps.Copy(joined, m)
 	}
 	return joined
 }
 
-// Over returns a snapshot as the transaction reads it.
-func (d Draft) Over(s *rewrite.State) *rewrite.State {
-	return rewrite.NewState(s.Overlay(d.Added, union(d.Deleted, d.withdrawn)), s.Budget)
+// add marks more rows of a data file. It changes no bitmap, since earlier drafts share them.
+func (m marks) add(path string, positions *roaring64.Bitmap) {
+	if earlier := m[path]; earlier != nil {
+		positions = roaring64.Or(earlier, positions)
+	}
+	m[path] = positions
+}
+
+// A draft is what a transaction has written. It never changes, so undoing a
+// statement is a return to an earlier draft.
+type draft struct {
+	// added are the new data files.
+	added []*snapshot.File
+	// withdrawn are the rows of added that later statements have deleted.
+	withdrawn marks
+	// deleted are the rows of committed data files that are to go, and method serves for all of them.
+	deleted marks
+	method  method
+}
+
+func (d draft) empty() bool { return len(d.added) == 0 && len(d.deleted) == 0 }
+
+// with returns the draft after one more statement, whose deleter may be nil.
+func (d draft) with(added []*snapshot.File, del *deleter) draft {
+	next := d
+	next.added = slices.Concat(d.added, added)
+	if del == nil {
+		return next
+	}
+
+	uncommitted := map[string]bool{}
+	for _, f := range d.added {
+		uncommitted[f.Path] = true
+	}
+	next.deleted = union(d.deleted)
+	next.withdrawn = union(d.withdrawn)
+	for dataFile, positions := range del.byDataFile {
+		if uncommitted[dataFile.Path] {
+			next.withdrawn.add(dataFile.Path, positions)
+		} else {
+			next.deleted.add(dataFile.Path, positions)
+			next.method = max(next.method, del.method)
+		}
+	}
+	return next
+}
+
+// over returns a snapshot as the transaction reads it.
+func (d draft) over(s *rewrite.State) *rewrite.State {
+	view := s.Overlay(d.added, union(d.deleted, d.withdrawn))
+	return rewrite.NewState(view, s.Budget)
 }
 
 // smallFile is the size below which a transaction's files are worth merging.
 const smallFile = 1 << 20
 
-// Settle returns the bases to commit. It writes again those that lost rows, and
+// consolidate returns the data files to commit. It writes again those that have lost rows, and
 // the small ones that share a partition, as many single-row INSERTs leave them.
-func (d Draft) Settle(ctx context.Context, view *snapshot.View, namer *naming.Namer, memory int64) ([]*snapshot.File, error) {
-	small := map[string]int{}
-	for _, f := range d.Added {
-		if f.Size < smallFile {
-			small[f.Partition.Key]++
-		}
-	}
+func (d draft) consolidate(
+	ctx context.Context, view *snapshot.View, namer *naming.Namer, memory int64,
+) ([]*snapshot.File, error) {
+	kept, rewritten := d.splitAdded()
+
+	// An update of a committed row has put that row's id into a new file, and the copy must keep it.
+	lineage := view.Metadata.Version() >= 3 && len(d.deleted) > 0
 	schema := view.Schema
-	lineage := view.Metadata.Version() >= 3 && len(d.Deleted) > 0
 	if lineage {
 		schema = iceberg.SchemaWithRowLineage(schema)
 	}
-	inserter, err := NewInserter(view.Metadata, schema, namer, memory)
+	in, err := newInserter(view.Metadata, schema, namer, memory)
 	if err != nil {
 		return nil, err
 	}
-	var kept []*snapshot.File
-	for _, f := range d.Added {
-		if d.withdrawn[f.Path] == nil && (f.Size >= smallFile || small[f.Partition.Key] == 1) {
-			kept = append(kept, f)
-			continue
+
+	insert := func(_ int64, row []any) error {
+		if lineage {
+			row[len(row)-1] = nil // A NULL sequence number takes that of the commit.
 		}
-		err := view.Rows(ctx, f, schema, d.withdrawn[f.Path], func(_ int64, row []any) error {
-			if lineage {
-				row[len(row)-1] = nil // A NULL sequence number takes that of the commit.
-			}
-			return inserter.Insert(ctx, row)
-		})
-		if err != nil {
+		return in.insert(ctx, row)
+	}
+	for _, f := range rewritten {
+		if err := view.Rows(ctx, f, schema, d.withdrawn[f.Path], insert); err != nil {
 			return nil, err
 		}
 	}
-	merged, err := inserter.Finish()
-	return append(kept, merged...), err
+	merged, err := in.finish()
+	if err != nil {
+		return nil, err
+	}
+	return append(kept, merged...), nil
+}
+
+// splitAdded returns the new data files that can be committed as they are, and those to write again.
+func (d draft) splitAdded() (kept, rewritten []*snapshot.File) {
+	smallFiles := map[string]int{} // by partition
+	for _, f := range d.added {
+		if f.Size < smallFile {
+			smallFiles[f.Partition.Key]++
+		}
+	}
+	for _, f := range d.added {
+		lostRows := d.withdrawn[f.Path] != nil
+		mergeable := f.Size < smallFile && smallFiles[f.Partition.Key] > 1
+		if lostRows || mergeable {
+			rewritten = append(rewritten, f)
+		} else {
+			kept = append(kept, f)
+		}
+	}
+	return kept, rewritten
 }

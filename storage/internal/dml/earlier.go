@@ -15,9 +15,10 @@ import (
 // that a statement and its commit read the same delete files only once. Its zero
 // value is ready, and safe for concurrent use.
 type earlierDeletes struct {
-	byPath sync.Map // of earlierEntry
+	byPath sync.Map // maps the path of a data file to an earlierEntry
 }
 
+// An earlierEntry holds for as long as its data file has the same delete files.
 type earlierEntry struct {
 	deleteFiles []*snapshot.File
 	positions   *roaring64.Bitmap
@@ -27,18 +28,20 @@ type earlierEntry struct {
 func (e *earlierDeletes) of(ctx context.Context, s *rewrite.State, dataFile *snapshot.File) (*roaring64.Bitmap, error) {
 	deleteFiles := s.DeleteFiles(dataFile)
 	if stored, ok := e.byPath.Load(dataFile.Path); ok {
-		if entry := stored.(earlierEntry); sameFiles(entry.deleteFiles, deleteFiles) {
+		entry := stored.(earlierEntry)
+		if sameDeleteFiles(entry.deleteFiles, deleteFiles) {
 			return entry.positions, nil
 		}
 	}
+
 	positions, err := s.Loader.Deleted(ctx, dataFile)
 	if err != nil {
 		return nil, err
 	}
-	e.byPath.Store(dataFile.Path, earlierEntry{deleteFiles, positions})
+	e.byPath.Store(dataFile.Path, earlierEntry{deleteFiles: deleteFiles, positions: positions})
 	return positions, nil
 }
 
-func sameFiles(a, b []*snapshot.File) bool {
+func sameDeleteFiles(a, b []*snapshot.File) bool {
 	return slices.EqualFunc(a, b, func(a, b *snapshot.File) bool { return a.ID == b.ID })
 }

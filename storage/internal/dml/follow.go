@@ -2,85 +2,103 @@ package dml
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
-	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/history"
-	"github.com/sinter/sinter/storage/internal/deletes"
 	"github.com/sinter/sinter/storage/internal/rewrite"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// maxFollowed bounds the memory that it takes to find rows again.
-const maxFollowed = 1 << 20
-
 var (
-	errChanged  = fault.Errorf(fault.ErrConflict, "another writer changed the same rows meanwhile")
-	errMoved    = fault.Errorf(fault.ErrConflict, "another writer moved or removed the same rows meanwhile")
-	errAllFound = errors.New("all rows are found")
+	errChanged       = fault.Errorf(fault.ErrConflict, "another writer changed the same rows meanwhile")
+	errMoved         = fault.Errorf(fault.ErrConflict, "another writer moved or removed the same rows meanwhile")
+	errFormatChanged = fault.Errorf(fault.ErrConflict, "the table's format version changed meanwhile")
 )
 
-// Since returns the snapshots after from, which may be nil, up to head, oldest
-// first. It reports false if a rollback or an expiry has broken that line.
-func Since(m table.Metadata, from, head *table.Snapshot) (line []*table.Snapshot, ok bool) {
-	if head == nil || from != nil && from.SnapshotID == head.SnapshotID {
-		return nil, head != nil || from == nil
+// snapshotsSince returns the snapshots after from up to head, oldest first. Either may be nil,
+// for a branch without snapshots. It reports false if a rollback or an expiry has broken that line.
+func snapshotsSince(m table.Metadata, from, head *table.Snapshot) (line []*table.Snapshot, unbroken bool) {
+	if head == nil {
+		return nil, from == nil
 	}
+	if from != nil && from.SnapshotID == head.SnapshotID {
+		return nil, true
+	}
+
 	for s := range history.Ancestors(m, head) {
 		line = append(line, s)
-		if parent := s.ParentSnapshotID; parent == nil || from != nil && *parent == from.SnapshotID {
+		parent := s.ParentSnapshotID
+		if parent == nil {
 			slices.Reverse(line)
-			return line, (parent == nil) == (from == nil)
+			return line, from == nil
+		}
+		if from != nil && *parent == from.SnapshotID {
+			slices.Reverse(line)
+			return line, true
 		}
 	}
 	return nil, false
 }
 
-// KeepsRows reports whether a snapshot only rearranges those of its parent.
-func KeepsRows(s *table.Snapshot) bool {
+// keepsRows reports whether a snapshot only rearranges the rows of its parent, as a compaction does.
+func keepsRows(s *table.Snapshot) bool {
 	return s.Summary != nil && s.Summary.Operation == table.OpReplace
 }
 
-// Follow returns where the marked rows of one snapshot are in a later one. It
+// sameFile reports whether two snapshots have a data file with the same rows and row ids.
+func sameFile(a, b *snapshot.File) bool { return snapshot.Same(a, b) && snapshot.SameRowIDs(a, b) }
+
+// follow returns where the marked rows of one snapshot are in a later one. It
 // follows them through compactions, and fails with fault.ErrConflict if any was
 // changed or cannot be traced.
-func (m Marks) Follow(ctx context.Context, reader *snapshot.Reader, from, to *rewrite.State) (_ Marks, err error) {
+func (m marks) follow(ctx context.Context, reader *snapshot.Reader, from, to *rewrite.State) (marks, error) {
 	if from.Metadata.Version() != to.Metadata.Version() {
-		return nil, fault.Errorf(fault.ErrConflict, "the table's format version changed meanwhile")
+		return nil, errFormatChanged
 	}
+
 	// A data file that had no rows left to mark has none to follow either.
-	m = maps.Clone(m)
-	maps.DeleteFunc(m, func(path string, positions *roaring64.Bitmap) bool {
+	followed := maps.Clone(m)
+	maps.DeleteFunc(followed, func(path string, positions *roaring64.Bitmap) bool {
 		return positions.IsEmpty() && to.DataFile(path) == nil
 	})
-	if len(m.missingFrom(to)) > 0 {
-		if m, err = m.trace(ctx, reader, from, to); errors.Is(err, fs.ErrNotExist) {
-			return nil, errMoved // An expiry has removed the trail.
-		} else if err != nil {
+
+	if len(followed.missingFrom(to)) > 0 {
+		var err error
+		followed, err = followed.trace(ctx, reader, from, to)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, errMoved // An expiry has removed the snapshots in between.
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
-	for path := range m {
-		was := from.DataFile(path)
-		is := to.DataFile(path)
-		if is == nil || was != nil && (!snapshot.Same(was, is) || !snapshot.SameRowIDs(was, is)) {
+
+	for path := range followed {
+		before := from.DataFile(path)
+		after := to.DataFile(path)
+		if after == nil {
+			return nil, errMoved
+		}
+		if before != nil && !sameFile(before, after) {
 			return nil, errMoved
 		}
 	}
-	return m, m.checkLive(ctx, to)
+	if err := followed.checkLive(ctx, to); err != nil {
+		return nil, err
+	}
+	return followed, nil
 }
 
-func (m Marks) missingFrom(s *rewrite.State) Marks {
-	missing := Marks{}
+// missingFrom returns the marks of the data files that a snapshot does not have.
+func (m marks) missingFrom(s *rewrite.State) marks {
+	missing := marks{}
 	for path, positions := range m {
 		if s.DataFile(path) == nil {
 			missing[path] = positions
@@ -89,7 +107,8 @@ func (m Marks) missingFrom(s *rewrite.State) Marks {
 	return missing
 }
 
-func (m Marks) checkLive(ctx context.Context, s *rewrite.State) error {
+// checkLive fails unless a snapshot has all marked rows, and has deleted none of them.
+func (m marks) checkLive(ctx context.Context, s *rewrite.State) error {
 	for path, positions := range m {
 		dataFile := s.DataFile(path)
 		if dataFile == nil {
@@ -107,116 +126,85 @@ func (m Marks) checkLive(ctx context.Context, s *rewrite.State) error {
 }
 
 // trace carries the marks over each compaction between two snapshots.
-func (m Marks) trace(ctx context.Context, reader *snapshot.Reader, from, to *rewrite.State) (Marks, error) {
-	line, ok := Since(to.Metadata, from.Snapshot, to.Snapshot)
-	if !ok {
+func (m marks) trace(ctx context.Context, reader *snapshot.Reader, from, to *rewrite.State) (marks, error) {
+	line, unbroken := snapshotsSince(to.Metadata, from.Snapshot, to.Snapshot)
+	if !unbroken {
 		return nil, errMoved
 	}
+	read := func(s *table.Snapshot) (*rewrite.State, error) {
+		view, err := reader.View(ctx, to.Metadata, s)
+		if err != nil {
+			return nil, err
+		}
+		return rewrite.NewState(view, to.Budget), nil
+	}
+
 	line = slices.Insert(line, 0, from.Snapshot)
 	for i := 1; i < len(line); i++ {
-		if !KeepsRows(line[i]) {
+		if !keepsRows(line[i]) {
 			continue
 		}
-		var states [2]*rewrite.State
-		for j, s := range line[i-1 : i+1] {
-			view, err := reader.View(ctx, to.Metadata, s)
-			if err != nil {
-				return nil, err
-			}
-			states[j] = rewrite.NewState(view, to.Budget)
+		before, err := read(line[i-1])
+		if err != nil {
+			return nil, err
 		}
-		var err error
-		if m, err = m.carry(ctx, states[0], states[1], from.LacksRowIDs()); err != nil {
+		after, err := read(line[i])
+		if err != nil {
+			return nil, err
+		}
+		m, err = m.carry(ctx, before, after, from.LacksRowIDs())
+		if err != nil {
 			return nil, err
 		}
 	}
 	return m, nil
 }
 
-// carry finds the rows that a compaction moved among its outputs: by row id or,
-// before version 3, by all their values. A compaction keeps the rows as they
-// are, and nothing tells two equal ones apart.
-func (m Marks) carry(ctx context.Context, before, after *rewrite.State, lackedRowIDs bool) (Marks, error) {
+// carry returns the marks after one compaction. It searches the compaction's outputs for the rows that have moved.
+func (m marks) carry(ctx context.Context, before, after *rewrite.State, lackedRowIDs bool) (marks, error) {
 	moved := m.missingFrom(after)
 	if len(moved) == 0 {
 		return m, nil
 	}
 	if lackedRowIDs {
-		return nil, errMoved // Their updated versions would lose the ids given out since.
+		return nil, errMoved // The rows' updated versions would lose the ids that have been given out since.
 	}
 	if err := moved.checkLive(ctx, before); err != nil {
 		return nil, err
 	}
-	s := &search{key: after.Schema, wanted: map[digest]int{}, found: union(m)}
-	if after.Metadata.Version() >= 3 {
-		s.key = iceberg.NewSchema(0, iceberg.RowID())
-	}
-	var sources []*snapshot.File
+
+	s := newSearch(after)
+	carried := union(m)
+	var inputs []*snapshot.File
 	for path, positions := range moved {
-		delete(s.found, path)
-		sources = append(sources, before.DataFile(path))
-		if err := s.want(ctx, before, before.DataFile(path), positions); err != nil {
+		delete(carried, path)
+		input := before.DataFile(path)
+		inputs = append(inputs, input)
+		if err := s.addWanted(ctx, before, input, positions); err != nil {
 			return nil, err
 		}
 	}
-	for _, out := range after.DataFiles {
-		mayHold := func(in *snapshot.File) bool {
-			return in.Partition.Key == out.Partition.Key || in.Partition.Spec.ID != out.Partition.Spec.ID
-		}
-		if before.DataFile(out.Path) != nil || !slices.ContainsFunc(sources, mayHold) {
+
+	for _, output := range after.DataFiles {
+		isNew := before.DataFile(output.Path) == nil
+		if !isNew || !mayHoldRowsOf(output, inputs) {
 			continue
 		}
-		if err := s.look(ctx, after, out); errors.Is(err, errAllFound) {
-			return s.found, nil
-		} else if err != nil {
+		err := s.searchFile(ctx, after, output, carried)
+		if errors.Is(err, errAllFound) {
+			return carried, nil
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
 	return nil, errMoved
 }
 
-type digest [sha256.Size]byte
-
-func digestOf(row []any) digest { return sha256.Sum256(fmt.Appendf(nil, "%#v", row)) }
-
-// A search looks for rows by the columns of key.
-type search struct {
-	key    *iceberg.Schema
-	wanted map[digest]int
-	left   uint64
-	found  Marks
-}
-
-func (s *search) want(ctx context.Context, state *rewrite.State, dataFile *snapshot.File, positions *roaring64.Bitmap) error {
-	s.left += positions.GetCardinality()
-	if s.left > maxFollowed {
-		return errMoved
-	}
-	return state.Rows(ctx, dataFile, s.key, roaring64.AndNot(deletes.All(dataFile), positions), func(_ int64, row []any) error {
-		s.wanted[digestOf(row)]++
-		return nil
-	})
-}
-
-func (s *search) look(ctx context.Context, state *rewrite.State, dataFile *snapshot.File) error {
-	deleted, err := state.Loader.Deleted(ctx, dataFile)
-	if err != nil {
-		return err
-	}
-	return state.Rows(ctx, dataFile, s.key, deleted, func(pos int64, row []any) error {
-		d := digestOf(row)
-		if s.wanted[d] == 0 {
-			return nil
-		}
-		s.wanted[d]--
-		if s.found[dataFile.Path] == nil {
-			s.found[dataFile.Path] = roaring64.New()
-		}
-		s.found[dataFile.Path].Add(uint64(pos))
-		s.left--
-		if s.left == 0 {
-			return errAllFound
-		}
-		return nil
+// mayHoldRowsOf reports whether a compaction can have put rows of some input into an output.
+// Rows stay in their partition, unless they move to another partition spec.
+func mayHoldRowsOf(output *snapshot.File, inputs []*snapshot.File) bool {
+	return slices.ContainsFunc(inputs, func(input *snapshot.File) bool {
+		return input.Partition.Key == output.Partition.Key || input.Partition.Spec.ID != output.Partition.Spec.ID
 	})
 }

@@ -22,6 +22,6 @@ func (m *circular) SnapshotByID(id int64) *table.Snapshot {
 
 func TestACycleBreaksTheLineOfSnapshots(t *testing.T) {
 	m := &circular{t: t}
-	_, ok := Since(m, &table.Snapshot{SnapshotID: 1}, m.SnapshotByID(3))
+	_, ok := snapshotsSince(m, &table.Snapshot{SnapshotID: 1}, m.SnapshotByID(3))
 	require.False(t, ok)
 }

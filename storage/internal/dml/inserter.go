@@ -1,5 +1,3 @@
-// Package dml inserts, updates and deletes rows. Updates and deletes mark rows by
-// their positions, and the table's mode decides what the commit makes of the marks.
 package dml
 
 import (
@@ -22,22 +20,22 @@ import (
 
 const (
 	maxOpenFiles = 512
-	// checkEvery spaces out the look at sizes, which visits every open file.
+	// checkEvery is the number of rows between two checks of sizes, each of which visits every open file.
 	checkEvery = 1024
 )
 
-// An Inserter writes rows as new bases, one open file for each partition.
-type Inserter struct {
+// An inserter writes rows to new data files. It keeps one file open for each partition.
+type inserter struct {
 	schema      *iceberg.Schema
 	options     kernel.Options
 	partitioner *partition.Partitioner
 	namer       *naming.Namer
-	target      int64
+	targetSize  int64
 	memory      int64
 
-	open  map[string]*openFile
-	files []*snapshot.File
-	rows  int
+	open     map[string]*openFile // by partition key
+	finished []*snapshot.File
+	rows     int
 }
 
 type openFile struct {
@@ -47,30 +45,42 @@ type openFile struct {
 	rows     *kernel.Writer
 }
 
-// NewInserter returns an inserter of rows of schema that buffers about memory bytes.
-func NewInserter(m table.Metadata, schema *iceberg.Schema, namer *naming.Namer, memory int64) (*Inserter, error) {
+// newInserter returns an inserter of rows of schema that buffers about memory bytes.
+func newInserter(m table.Metadata, schema *iceberg.Schema, namer *naming.Namer, memory int64) (*inserter, error) {
 	specs, err := partition.Resolve(m)
 	if err != nil {
 		return nil, err
 	}
-	in := &Inserter{schema: schema, namer: namer, memory: memory, open: map[string]*openFile{}}
-	if in.partitioner, err = specs[m.DefaultPartitionSpec()].Partitioner(schema); err != nil {
+	partitioner, err := specs[m.DefaultPartitionSpec()].Partitioner(schema)
+	if err != nil {
 		return nil, err
 	}
-	if in.options, err = naming.DataOptions(m, schema); err != nil {
+	options, err := naming.DataOptions(m, schema)
+	if err != nil {
 		return nil, err
 	}
-	in.target, err = TargetSize(m.Properties())
-	return in, err
+	targetSize, err := TargetSize(m.Properties())
+	if err != nil {
+		return nil, err
+	}
+
+	return &inserter{
+		schema:      schema,
+		options:     options,
+		partitioner: partitioner,
+		namer:       namer,
+		targetSize:  targetSize,
+		memory:      memory,
+		open:        map[string]*openFile{},
+	}, nil
 }
 
-// TargetSize returns the size at which a new base ends.
+// TargetSize returns the size at which a table's properties have a new data file end.
 func TargetSize(props map[string]string) (int64, error) {
 	return setting.Int(props, table.WriteTargetFileSizeBytesKey, table.WriteTargetFileSizeBytesDefault, 1)
 }
 
-// Insert adds a row.
-func (in *Inserter) Insert(ctx context.Context, row []any) error {
+func (in *inserter) insert(ctx context.Context, row []any) error {
 	if len(row) != in.schema.NumFields() {
 		return fault.Errorf(fault.ErrInvalid, "a row has %d values for %d columns", len(row), in.schema.NumFields())
 	}
@@ -80,65 +90,76 @@ func (in *Inserter) Insert(ctx context.Context, row []any) error {
 	}
 	f := in.open[part.Key]
 	if f == nil {
-		if f, err = in.start(ctx, part); err != nil {
+		f, err = in.startFile(ctx, part)
+		if err != nil {
 			return err
 		}
 	}
+
 	if err := f.rows.Write(row); err != nil {
 		return err
 	}
 	in.rows++
 	if in.rows%checkEvery == 0 {
-		return in.trim()
+		return in.enforceLimits()
 	}
 	return nil
 }
 
-func (in *Inserter) start(ctx context.Context, part partition.Tuple) (f *openFile, err error) {
+func (in *inserter) startFile(ctx context.Context, part partition.Tuple) (*openFile, error) {
 	if len(in.open) >= maxOpenFiles {
-		if err := in.finish(in.fullest()); err != nil {
+		if err := in.finishFile(in.fullest()); err != nil {
 			return nil, err
 		}
 	}
-	f = &openFile{part: part}
+
 	// A batch may outlive the context of the row that happens to start a file.
-	if f.location, f.file, err = in.namer.Create(context.WithoutCancel(ctx), part, ".parquet"); err != nil {
+	location, file, err := in.namer.Create(context.WithoutCancel(ctx), part, ".parquet")
+	if err != nil {
 		return nil, err
 	}
-	if f.rows, err = kernel.NewWriter(f.file, in.schema, in.options); err != nil {
+	rows, err := kernel.NewWriter(file, in.schema, in.options)
+	if err != nil {
 		return nil, err
 	}
+
+	f := &openFile{location: location, part: part, file: file, rows: rows}
 	in.open[part.Key] = f
 	return f, nil
 }
 
-// trim ends the files that are big enough, and the fullest if memory is short.
-func (in *Inserter) trim() error {
+// enforceLimits ends the files that are big enough, and then the fullest while memory is short.
+func (in *inserter) enforceLimits() error {
 	var buffered int64
 	for _, f := range in.open {
-		if f.rows.Size() < in.target {
+		if f.rows.Size() < in.targetSize {
 			buffered += f.rows.Buffered()
-		} else if err := in.finish(f); err != nil {
+			continue
+		}
+		if err := in.finishFile(f); err != nil {
 			return err
 		}
 	}
+
 	for buffered > in.memory {
 		f := in.fullest()
 		buffered -= f.rows.Buffered()
-		if err := in.finish(f); err != nil {
+		if err := in.finishFile(f); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (in *Inserter) fullest() *openFile {
-	return slices.MaxFunc(slices.Collect(maps.Values(in.open)), func(a, b *openFile) int {
+// fullest returns the open file that buffers the most bytes.
+func (in *inserter) fullest() *openFile {
+	files := slices.Collect(maps.Values(in.open))
+	return slices.MaxFunc(files, func(a, b *openFile) int {
 		return cmp.Compare(a.rows.Buffered(), b.rows.Buffered())
 	})
 }
 
-func (in *Inserter) finish(f *openFile) error {
+func (in *inserter) finishFile(f *openFile) error {
 	delete(in.open, f.part.Key)
 	out, err := f.rows.Close()
 	if err != nil {
@@ -147,16 +168,16 @@ func (in *Inserter) finish(f *openFile) error {
 	if err := f.file.Close(); err != nil {
 		return err
 	}
-	in.files = append(in.files, snapshot.NewBase(f.location, out, f.part))
+	in.finished = append(in.finished, snapshot.NewBase(f.location, out, f.part))
 	return nil
 }
 
-// Finish ends the open files and returns all that were written.
-func (in *Inserter) Finish() ([]*snapshot.File, error) {
+// finish ends the open files, and returns all that were written.
+func (in *inserter) finish() ([]*snapshot.File, error) {
 	for _, key := range slices.Sorted(maps.Keys(in.open)) {
-		if err := in.finish(in.open[key]); err != nil {
+		if err := in.finishFile(in.open[key]); err != nil {
 			return nil, err
 		}
 	}
-	return in.files, nil
+	return in.finished, nil
 }

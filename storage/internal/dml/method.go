@@ -6,37 +6,40 @@ import (
 	"github.com/sinter/sinter/internal/setting"
 )
 
-// A Method is how a commit takes rows out of data files. Each method removes all
+// A method is how a commit takes rows out of data files. Each method removes all
 // the data files that the one before it does, so the greatest of several
 // statements' methods can serve for them all.
-type Method int
+type method int
 
-// The methods.
 const (
-	// WriteDeletes adds a delete file for each data file.
-	WriteDeletes Method = iota
-	// DropEmptied does that too, but removes a data file that has no rows left.
-	DropEmptied
-	// CopyOnWrite replaces each data file with a copy that lacks the rows.
-	CopyOnWrite
+	// writeDeletes adds a delete file for each data file.
+	writeDeletes method = iota
+	// dropEmptied does that too, but removes a data file that has no rows left.
+	dropEmptied
+	// copyOnWrite replaces each data file with a copy that lacks the rows.
+	copyOnWrite
 )
 
-// DeleteMethod returns the method that a table asks of DELETE.
-func DeleteMethod(m table.Metadata) (Method, error) {
-	return chooseMethod(m, "write.delete.mode", DropEmptied)
+// deleteMethod returns the method that a table asks of DELETE.
+func deleteMethod(m table.Metadata) (method, error) {
+	return methodFor(m, "write.delete.mode", dropEmptied)
 }
 
-// UpdateMethod returns the method that a table asks of UPDATE.
-func UpdateMethod(m table.Metadata) (Method, error) {
-	return chooseMethod(m, "write.update.mode", WriteDeletes)
+// updateMethod returns the method that a table asks of UPDATE.
+func updateMethod(m table.Metadata) (method, error) {
+	return methodFor(m, "write.update.mode", writeDeletes)
 }
 
-func chooseMethod(m table.Metadata, key string, ifMergeOnRead Method) (Method, error) {
-	const copyOnWrite, mergeOnRead = table.WriteModeCopyOnWrite, table.WriteModeMergeOnRead
-	mode, err := setting.Choice(m.Properties(), key, copyOnWrite, copyOnWrite, mergeOnRead)
-	// Format version 1 has no delete files.
-	if mode == copyOnWrite || m.Version() < 2 {
-		return CopyOnWrite, err
+func methodFor(m table.Metadata, modeKey string, ifMergeOnRead method) (method, error) {
+	const defaultMode = table.WriteModeCopyOnWrite
+	mode, err := setting.Choice(m.Properties(), modeKey, defaultMode,
+		table.WriteModeCopyOnWrite, table.WriteModeMergeOnRead)
+	if err != nil {
+		return 0, err
 	}
-	return ifMergeOnRead, err
+	// Format version 1 has no delete files.
+	if mode == table.WriteModeCopyOnWrite || m.Version() < 2 {
+		return copyOnWrite, nil
+	}
+	return ifMergeOnRead, nil
 }

@@ -16,39 +16,50 @@ import (
 
 // A plan says how each data file of a snapshot loses its marked rows.
 type plan struct {
-	masked  []deletes.Want   // get a delete file for these rows
-	copied  []deletes.Want   // are copied without these rows, which include those deleted earlier
-	removed []*snapshot.File // are the copied files, and those that have no rows left
+	// masked files stay, and get a delete file for these rows.
+	masked []deletes.Want
+	// copied files are copied without these rows, which include those deleted earlier.
+	copied []deletes.Want
+	// removed are the copied files, and those that have no rows left.
+	removed []*snapshot.File
 }
 
-// Prepare does the slow part of Reconcile ahead of the commit, during which other
+// prepare does the slow part of reconcile ahead of the commit, during which other
 // writers have to wait.
-func (d *Deleter) Prepare(ctx context.Context) error {
-	p, err := d.plan(ctx, d.scanned)
-	if err == nil {
-		_, err = d.copier.Copy(ctx, d.scanned, p.copied)
-	}
+func (d *deleter) prepare(ctx context.Context) error {
+	err := d.copyAhead(ctx)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil // An expiry may have overtaken the scan, which the commit will find out.
 	}
 	return err
 }
 
-// Reconcile returns the files to add to the current snapshot and those to remove
+// copyAhead writes the copies that the scanned snapshot calls for. The copier keeps them for the commit.
+func (d *deleter) copyAhead(ctx context.Context) error {
+	p, err := d.plan(ctx, d.scanned)
+	if err != nil {
+		return err
+	}
+	_, err = d.copier.Copy(ctx, d.scanned, p.copied)
+	return err
+}
+
+// reconcile returns the files to add to the current snapshot and those to remove
 // from it. It fails with fault.ErrConflict if a marked row has moved or gone.
-func (d *Deleter) Reconcile(ctx context.Context, current *rewrite.State) (snapshot.Edit, error) {
+func (d *deleter) reconcile(ctx context.Context, current *rewrite.State) (snapshot.Edit, error) {
 	if current.Metadata.Version() != d.scanned.Metadata.Version() {
-		return snapshot.Edit{}, fault.Errorf(fault.ErrConflict, "the table's format version changed meanwhile")
+		return snapshot.Edit{}, errFormatChanged
 	}
 	p, err := d.plan(ctx, current)
 	if err != nil {
 		return snapshot.Edit{}, err
 	}
+
 	copies, err := d.copier.Copy(ctx, current, p.copied)
 	if err != nil {
 		return snapshot.Edit{}, err
 	}
-	written, superseded, err := d.writeDeletes(ctx, current, p.masked)
+	written, superseded, err := d.writeDeleteFiles(ctx, current, p.masked)
 	if err != nil {
 		return snapshot.Edit{}, err
 	}
@@ -58,9 +69,9 @@ func (d *Deleter) Reconcile(ctx context.Context, current *rewrite.State) (snapsh
 	}, nil
 }
 
-func (d *Deleter) plan(ctx context.Context, current *rewrite.State) (plan, error) {
+func (d *deleter) plan(ctx context.Context, current *rewrite.State) (plan, error) {
 	// For each want, gone has all the rows that its data file lacks afterwards, or
-	// nil if they were not needed.
+	// nil if there was no need to read them.
 	gone := make([]*roaring64.Bitmap, len(d.wants))
 	err := snapshot.Each(ctx, d.wants, func(ctx context.Context, i int, want deletes.Want) (err error) {
 		gone[i], err = d.check(ctx, current, want)
@@ -69,14 +80,15 @@ func (d *Deleter) plan(ctx context.Context, current *rewrite.State) (plan, error
 	if err != nil {
 		return plan{}, err
 	}
+
 	var p plan
 	for i, want := range d.wants {
 		dataFile := current.DataFile(want.DataFile.Path)
 		emptied := gone[i] != nil && gone[i].GetCardinality() == uint64(dataFile.Rows)
 		switch {
-		case emptied && d.method >= DropEmptied:
+		case emptied && d.method >= dropEmptied:
 			p.removed = append(p.removed, dataFile)
-		case d.method == CopyOnWrite:
+		case d.method == copyOnWrite:
 			p.removed = append(p.removed, dataFile)
 			p.copied = append(p.copied, deletes.Want{DataFile: dataFile, Positions: gone[i]})
 		default:
@@ -89,22 +101,25 @@ func (d *Deleter) plan(ctx context.Context, current *rewrite.State) (plan, error
 // check requires that the marked rows of a data file are live in the current
 // snapshot, and returns them together with those deleted earlier. It returns nil
 // if neither the check nor the method calls for reading the file's deletes.
-func (d *Deleter) check(ctx context.Context, current *rewrite.State, want deletes.Want) (*roaring64.Bitmap, error) {
+func (d *deleter) check(ctx context.Context, current *rewrite.State, want deletes.Want) (*roaring64.Bitmap, error) {
 	dataFile := current.DataFile(want.DataFile.Path)
-	if dataFile == nil || !snapshot.Same(dataFile, want.DataFile) || !snapshot.SameRowIDs(dataFile, want.DataFile) {
+	if dataFile == nil || !sameFile(dataFile, want.DataFile) {
 		return nil, fault.Errorf(fault.ErrConflict, "another writer moved the rows of %s meanwhile", want.DataFile.Path)
 	}
+
 	deleteFiles := current.DeleteFiles(dataFile)
-	mayRemove := d.method == CopyOnWrite || d.method == DropEmptied && mayEmpty(want, deleteFiles)
-	if !mayRemove && sameFiles(deleteFiles, d.scanned.DeleteFiles(want.DataFile)) {
+	mayRemove := d.method == copyOnWrite || (d.method == dropEmptied && mayEmpty(want, deleteFiles))
+	if !mayRemove && sameDeleteFiles(deleteFiles, d.scanned.DeleteFiles(want.DataFile)) {
 		return nil, nil
 	}
+
 	earlier, err := d.earlier.of(ctx, current, dataFile)
 	if err != nil {
 		return nil, err
 	}
 	if earlier.Intersects(want.Positions) {
-		return nil, fault.Errorf(fault.ErrConflict, "another writer changed the same rows of %s meanwhile", dataFile.Path)
+		return nil, fault.Errorf(fault.ErrConflict,
+			"another writer changed the same rows of %s meanwhile", dataFile.Path)
 	}
 	return roaring64.Or(earlier, want.Positions), nil
 }
@@ -112,27 +127,33 @@ func (d *Deleter) check(ctx context.Context, current *rewrite.State, want delete
 // mayEmpty reports whether the marked rows may be the last that a data file's
 // delete files leave in it.
 func mayEmpty(want deletes.Want, deleteFiles []*snapshot.File) bool {
-	most := int64(want.Positions.GetCardinality())
+	mostDeleted := int64(want.Positions.GetCardinality())
 	for _, f := range deleteFiles {
 		if f.Kind == snapshot.Equality {
 			return true // One key can delete any number of rows.
 		}
-		most += f.Rows
+		mostDeleted += f.Rows
 	}
-	return most >= want.DataFile.Rows
+	return mostDeleted >= want.DataFile.Rows
 }
 
-// writeDeletes returns the new delete files, and the old ones that they supersede.
-func (d *Deleter) writeDeletes(ctx context.Context, current *rewrite.State, wants []deletes.Want) (written, superseded []*snapshot.File, err error) {
+// writeDeleteFiles returns the new delete files, and the old ones that they supersede.
+func (d *deleter) writeDeleteFiles(
+	ctx context.Context, current *rewrite.State, wants []deletes.Want,
+) (written, superseded []*snapshot.File, err error) {
+	// From format version 3 on, a data file has one deletion vector, and readers ignore its
+	// other position deletes. So the new vector must take them all in.
 	if current.Metadata.Version() >= 3 {
-		// A data file has one vector, and readers ignore its other position deletes.
 		for i, want := range wants {
-			earlier, err := current.Loader.Positions(ctx, want.DataFile, current.DeleteFiles(want.DataFile))
+			deleteFiles := current.DeleteFiles(want.DataFile)
+			earlier, err := current.Loader.Positions(ctx, want.DataFile, deleteFiles)
 			if err != nil {
 				return nil, nil, err
 			}
 			wants[i].Positions = roaring64.Or(earlier, want.Positions)
-			for _, f := range current.DeleteFiles(want.DataFile) {
+
+			for _, f := range deleteFiles {
+				// A delete file without a target may be needed by other data files.
 				if f.Target != "" {
 					superseded = append(superseded, f)
 				}
@@ -144,15 +165,16 @@ func (d *Deleter) writeDeletes(ctx context.Context, current *rewrite.State, want
 }
 
 // neededOnlyBy returns the delete files that apply to the given data files and to no others.
-func neededOnlyBy(s *rewrite.State, dataFiles []*snapshot.File) (unneeded []*snapshot.File) {
+func neededOnlyBy(s *rewrite.State, dataFiles []*snapshot.File) []*snapshot.File {
+	var exclusive []*snapshot.File
 	uses := map[*snapshot.File]int{}
 	for _, dataFile := range dataFiles {
 		for _, f := range s.DeleteFiles(dataFile) {
 			uses[f]++
 			if uses[f] == s.Users(f) {
-				unneeded = append(unneeded, f)
+				exclusive = append(exclusive, f)
 			}
 		}
 	}
-	return unneeded
+	return exclusive
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/storage/internal/commit"
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/loaded"
 	"github.com/sinter/sinter/storage/internal/snapshot"
@@ -18,28 +19,28 @@ import (
 // reads its own writes. It must end with Commit or Rollback, and is not safe for
 // concurrent use.
 type Transaction struct {
-	base    *loaded.Table
-	draft   Draft
-	view    *loaded.Table // base with draft
-	staged  []*fileio.Staging
-	guarded bool
+	committed *loaded.Table // the version that the writes lie on top of
+	draft     draft
+	view      *loaded.Table     // committed, with draft laid over it
+	staged    []*fileio.Staging // the files of each batch
+	guarded   bool              // see Guard
 }
 
 // Begin starts a transaction that reads t.
-func Begin(t *loaded.Table) *Transaction { return &Transaction{base: t, view: t} }
+func Begin(t *loaded.Table) *Transaction { return &Transaction{committed: t, view: t} }
 
 // Table returns the table with the transaction's writes so far.
 func (tx *Transaction) Table() *loaded.Table { return tx.view }
 
 // Covers reports whether t is some version of the transaction's table and branch.
 func (tx *Transaction) Covers(t *loaded.Table) bool {
-	return t.Name() == tx.base.Name() && t.Branch == tx.base.Branch
+	return t.Name() == tx.committed.Name() && t.Branch == tx.committed.Branch
 }
 
 // Empty reports whether Commit would have nothing to write or check.
-func (tx *Transaction) Empty() bool { return tx.draft.Empty() && !tx.guarded }
+func (tx *Transaction) Empty() bool { return tx.draft.empty() && !tx.guarded }
 
-// NewBatch starts a batch on Table, whose Commit adds it to the transaction.
+// NewBatch starts a batch on Table. The batch's Commit adds it to the transaction.
 func (tx *Transaction) NewBatch() *Batch {
 	b := NewBatch(tx.view)
 	b.tx = tx
@@ -49,46 +50,52 @@ func (tx *Transaction) NewBatch() *Batch {
 // Guard makes the transaction fail if another writer adds, changes or deletes any row.
 func (tx *Transaction) Guard() { tx.guarded = true }
 
-func (tx *Transaction) set(base *loaded.Table, draft Draft) {
-	tx.base = base
-	tx.draft = draft
-	tx.view = base
-	if !draft.Empty() {
-		tx.view = base.WithOverlay(draft.Over)
+// set makes the transaction consist of a draft on top of a version of the table.
+func (tx *Transaction) set(committed *loaded.Table, d draft) {
+	tx.committed = committed
+	tx.draft = d
+	tx.view = committed
+	if !d.empty() {
+		tx.view = committed.WithOverlay(d.over)
 	}
 }
 
-// add takes over the files of a batch.
+// add takes over the changes and the files of a batch.
 func (tx *Transaction) add(b *Batch, added []*snapshot.File) error {
 	if b.table != tx.view {
 		return errors.New("the transaction has changed since the batch began")
 	}
-	tx.set(tx.base, tx.draft.With(added, b.deleter))
+	tx.set(tx.committed, tx.draft.with(added, b.deleter))
 	tx.staged = append(tx.staged, b.staging)
+	// The batch's end sweeps its staging area, which must no longer have the files.
 	b.staging = fileio.NewStaging(b.table.State.Files)
 	return nil
 }
 
 // A Savepoint is a moment of a transaction. The zero value is its beginning.
 type Savepoint struct {
-	base   *loaded.Table
-	draft  Draft
-	staged int
+	committed *loaded.Table
+	draft     draft
+	batches   int
 }
 
 // Savepoint returns the present moment.
-func (tx *Transaction) Savepoint() Savepoint { return Savepoint{tx.base, tx.draft, len(tx.staged)} }
+func (tx *Transaction) Savepoint() Savepoint {
+	return Savepoint{committed: tx.committed, draft: tx.draft, batches: len(tx.staged)}
+}
 
 // RollbackTo undoes the batches since a savepoint. Later savepoints must not be used again.
 func (tx *Transaction) RollbackTo(to Savepoint) {
-	for _, s := range tx.staged[to.staged:] {
+	for _, s := range tx.staged[to.batches:] {
 		s.Sweep(context.Background())
 	}
-	tx.staged = tx.staged[:to.staged]
-	if to.draft.Empty() {
-		to.base = tx.base
+	tx.staged = tx.staged[:to.batches]
+
+	// An empty draft fits any version, so the transaction stays on the one that it has reached.
+	if to.draft.empty() {
+		to.committed = tx.committed
 	}
-	tx.set(to.base, to.draft)
+	tx.set(to.committed, to.draft)
 }
 
 // Rollback removes the transaction's files. After Commit it does nothing.
@@ -97,33 +104,44 @@ func (tx *Transaction) Rollback() { tx.RollbackTo(Savepoint{}) }
 // Refresh puts the transaction's writes on top of the table's newest version.
 // It fails with fault.ErrConflict if Commit would.
 func (tx *Transaction) Refresh(ctx context.Context) error {
-	state, err := tx.base.Catalog().Load(ctx, tx.base.State.Name)
-	if err != nil || state.Version() == tx.base.State.Version() {
+	state, err := tx.committed.Newest(ctx)
+	if err != nil {
 		return err
 	}
-	next := tx.base.WithState(state)
-	draft := tx.draft
-	if draft.Deleted, err = tx.follow(ctx, next); err != nil {
+	if state.Version() == tx.committed.State.Version() {
+		return nil
+	}
+
+	next := tx.committed.WithState(state)
+	d := tx.draft
+	d.deleted, err = tx.follow(ctx, next)
+	if err != nil {
 		return err
 	}
-	tx.set(next, draft)
+	tx.set(next, d)
 	return nil
 }
 
 // follow checks the transaction against a later version, and finds there the rows that it deletes.
-func (tx *Transaction) follow(ctx context.Context, next *loaded.Table) (Marks, error) {
-	if next.Metadata().TableUUID() != tx.base.Metadata().TableUUID() {
-		return nil, fault.Errorf(fault.ErrConflict, "%s was dropped and created again meanwhile", next.Name())
+func (tx *Transaction) follow(ctx context.Context, next *loaded.Table) (marks, error) {
+	if err := commit.CheckSameTable(tx.committed.State, next.Metadata()); err != nil {
+		return nil, err
 	}
-	if len(tx.draft.Added) > 0 {
-		if err := checkRowsFit(tx.base, next.Schema); err != nil {
+	if len(tx.draft.added) > 0 {
+		if err := checkRowsFit(tx.committed, next.Schema); err != nil {
 			return nil, err
 		}
 	}
-	if err := tx.checkGuard(next.Metadata()); err != nil || len(tx.draft.Deleted) == 0 {
-		return nil, err
+	if tx.guarded {
+		if err := tx.checkRowsUnchanged(next.Metadata()); err != nil {
+			return nil, err
+		}
 	}
-	from, err := tx.base.Files(ctx)
+	if len(tx.draft.deleted) == 0 {
+		return nil, nil
+	}
+
+	from, err := tx.committed.Files(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -131,20 +149,26 @@ func (tx *Transaction) follow(ctx context.Context, next *loaded.Table) (Marks, e
 	if err != nil {
 		return nil, err
 	}
-	return tx.draft.Deleted.Follow(ctx, next.Reader, from, to)
+	return tx.draft.deleted.follow(ctx, next.Reader, from, to)
 }
 
-func (tx *Transaction) checkGuard(m table.Metadata) error {
-	if !tx.guarded {
-		return nil
-	}
-	from, fromErr := snapshot.Head(tx.base.Metadata(), tx.base.Branch)
-	head, err := snapshot.Head(m, tx.base.Branch)
-	if err := errors.Join(fromErr, err); err != nil {
+// checkRowsUnchanged fails unless the branch has had nothing but compactions up to a later version.
+func (tx *Transaction) checkRowsUnchanged(later table.Metadata) error {
+	branch := tx.committed.Branch
+	from, err := snapshot.Head(tx.committed.Metadata(), branch)
+	if err != nil {
 		return err
 	}
-	if line, ok := Since(m, from, head); !ok || len(slices.DeleteFunc(line, KeepsRows)) > 0 {
-		return fault.Errorf(fault.ErrConflict, "another writer changed %s, which was read for update", tx.base.Name())
+	head, err := snapshot.Head(later, branch)
+	if err != nil {
+		return err
+	}
+
+	line, unbroken := snapshotsSince(later, from, head)
+	changesRows := func(s *table.Snapshot) bool { return !keepsRows(s) }
+	if !unbroken || slices.ContainsFunc(line, changesRows) {
+		return fault.Errorf(fault.ErrConflict,
+			"another writer changed %s, which was read for update", tx.committed.Name())
 	}
 	return nil
 }
@@ -154,35 +178,46 @@ func (tx *Transaction) checkGuard(m table.Metadata) error {
 // moved those rows is no conflict. Either way the transaction has ended.
 func (tx *Transaction) Commit(ctx context.Context) error {
 	defer tx.Rollback()
-	b := NewBatch(tx.base)
+	// One last batch carries the whole transaction into the table.
+	b := NewBatch(tx.committed)
 	defer b.Abort()
+
 	// Other writers wait while a commit runs, so the slow parts come before it.
-	added, err := tx.settle(ctx, b)
-	if err == nil && (tx.guarded || len(tx.draft.Deleted) > 0) {
-		// If an expiry has overtaken this look, the commit takes another.
-		if err = tx.prepare(ctx, b); errors.Is(err, fs.ErrNotExist) {
-			err = nil
-		}
-	}
-	if err != nil || len(added)+len(tx.draft.Deleted) == 0 {
+	added, err := tx.finalFiles(ctx, b)
+	if err != nil {
 		return err
 	}
-	_, err = tx.base.Committer.Snapshot(ctx, tx.base.State, append(tx.staged, b.staging),
-		func(ctx context.Context, m table.Metadata, fs fileio.FS) (snapshot.Pending, error) {
-			if err := tx.aim(ctx, b, m, added); err != nil {
-				return snapshot.Pending{}, err
-			}
-			return b.produce(ctx, m, fs, added)
-		})
+	if tx.guarded || len(tx.draft.deleted) > 0 {
+		// A missing file means that an expiry has overtaken this step. The commit looks again.
+		if err := tx.prepare(ctx, b); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	if len(added) == 0 && len(tx.draft.deleted) == 0 {
+		return nil
+	}
+
+	produce := func(ctx context.Context, m table.Metadata, manifests fileio.FS) (snapshot.Pending, error) {
+		if err := tx.checkFilesExist(ctx, added); err != nil {
+			return snapshot.Pending{}, err
+		}
+		if err := tx.rebase(ctx, b, m); err != nil {
+			return snapshot.Pending{}, err
+		}
+		return b.produce(ctx, m, manifests, added)
+	}
+	staged := append(slices.Clip(tx.staged), b.staging)
+	_, err = tx.committed.CommitSnapshot(ctx, produce, staged...)
 	return err
 }
 
-func (tx *Transaction) settle(ctx context.Context, b *Batch) ([]*snapshot.File, error) {
-	view, err := snapshot.NewView(tx.base.State.Files, tx.base.Metadata())
+// finalFiles returns the data files that the transaction adds. b gets those that are written again for it.
+func (tx *Transaction) finalFiles(ctx context.Context, b *Batch) ([]*snapshot.File, error) {
+	view, err := snapshot.NewView(tx.committed.State.Files, tx.committed.Metadata())
 	if err != nil {
 		return nil, err
 	}
-	return tx.draft.Settle(ctx, view, b.namer, b.memory())
+	return tx.draft.consolidate(ctx, view, b.namer, b.memory())
 }
 
 // prepare catches up with other writers, and writes the copies of data files that the commit needs.
@@ -190,37 +225,47 @@ func (tx *Transaction) prepare(ctx context.Context, b *Batch) error {
 	if err := tx.Refresh(ctx); err != nil {
 		return err
 	}
-	if err := tx.adopt(ctx, b, tx.base, tx.draft.Deleted); err != nil || b.deleter == nil {
+	if err := tx.setMarks(ctx, b, tx.committed, tx.draft.deleted); err != nil {
 		return err
 	}
-	return b.deleter.Prepare(ctx)
+	if b.deleter == nil {
+		return nil
+	}
+	return b.deleter.prepare(ctx)
 }
 
-// aim makes b the transaction's change to the version that is being committed onto.
-func (tx *Transaction) aim(ctx context.Context, b *Batch, m table.Metadata, added []*snapshot.File) error {
-	// A transaction can stay open for so long that its files count as orphans.
+// checkFilesExist fails if an uncommitted file is gone. A transaction can stay open
+// for so long that orphan removal takes its files.
+func (tx *Transaction) checkFilesExist(ctx context.Context, added []*snapshot.File) error {
 	for _, f := range added {
-		file, err := tx.base.State.Files.Open(ctx, f.Path)
+		file, err := tx.committed.State.Files.Open(ctx, f.Path)
 		if errors.Is(err, fs.ErrNotExist) {
 			return fault.Errorf(fault.ErrConflict, "the uncommitted file %s was removed meanwhile", f.Path)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
-		_ = file.Close() // It was not even read.
+		_ = file.Close() // The file was only opened.
 	}
-	state := tx.base.State
+	return nil
+}
+
+// rebase makes b the transaction's change to the version that is being committed onto.
+func (tx *Transaction) rebase(ctx context.Context, b *Batch, m table.Metadata) error {
+	state := tx.committed.State
 	state.Metadata = m
-	b.table = tx.base.WithState(state)
-	marks, err := tx.follow(ctx, b.table)
+	b.table = tx.committed.WithState(state)
+
+	deleted, err := tx.follow(ctx, b.table)
 	if err != nil {
 		return err
 	}
-	return tx.adopt(ctx, b, b.table, marks)
+	return tx.setMarks(ctx, b, b.table, deleted)
 }
 
-// adopt makes the marked rows of a version of the table those that b deletes.
-func (tx *Transaction) adopt(ctx context.Context, b *Batch, version *loaded.Table, marks Marks) error {
-	if len(marks) == 0 {
+// setMarks makes the marked rows of a version of the table those that b deletes.
+func (tx *Transaction) setMarks(ctx context.Context, b *Batch, version *loaded.Table, deleted marks) error {
+	if len(deleted) == 0 {
 		b.deleter = nil
 		return nil
 	}
@@ -229,9 +274,9 @@ func (tx *Transaction) adopt(ctx context.Context, b *Batch, version *loaded.Tabl
 		return err
 	}
 	if b.deleter == nil {
-		b.deleter = NewDeleter(state, b.staging, b.namer)
-		b.deleter.Require(tx.draft.Method)
+		b.deleter = newDeleter(state, b.staging, b.namer)
+		b.deleter.require(tx.draft.method)
 	}
-	b.deleter.Adopt(state, marks)
+	b.deleter.replaceMarks(state, deleted)
 	return nil
 }
