@@ -1,3 +1,11 @@
+// Package importer adds existing Parquet files to a table, and leaves them where they are.
+//
+// [Plan] lists a folder, takes each file's partition from its path, and checks the file's
+// footer against the table's schema. [Import.Run] reads the files through to compute
+// their column metrics, and commits them as one append.
+//
+// Files from other writers usually lack Iceberg's field ids. Readers then match columns by
+// the table's name mapping, so the commit gives the table one if it has none.
 package importer
 
 import (
@@ -6,9 +14,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
@@ -25,22 +31,16 @@ import (
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// Options say which Parquet files to add to a table.
+// Options say which files to add. They have the fields of storage.ImportOptions, which describes them.
 type Options struct {
-	// Location is a file, or a folder with a level of name=value directories for
-	// each field of one of the table's identity partition specs.
-	Location string
-	// Filter picks the partitions that have these values, by field name.
-	Filter map[string]string
-	// Parse reads a partition value. A partitioned folder needs it.
-	Parse func(text string, typ iceberg.Type) (iceberg.Literal, error)
-	// AllowDuplicates adds even files that the table has, and so repeats their rows.
+	Location        string
+	Filter          map[string]string
+	Parse           func(text string, typ iceberg.Type) (iceberg.Literal, error)
 	AllowDuplicates bool
-	// Parallel is how many files to read at once; default and at most, one for each core.
-	Parallel int
+	Parallel        int
 }
 
-// An Import is a plan to add files to a table where they are. It never removes one.
+// An Import is a plan to add files to a table. It never removes one.
 type Import struct {
 	Files []File
 	// Strays are left out, since they lie below a directory that is not name=value.
@@ -54,32 +54,36 @@ type Import struct {
 	view   *snapshot.View // has no files, and has the name mapping that the commit leaves
 }
 
-// An File is one file of an Import.
+// A File is one file of an Import.
 type File struct {
-	Location   string
-	Partition  partition.Tuple
-	Rows, Size int64
+	Location  string
+	Partition partition.Tuple
+	Rows      int64
+	Size      int64
 
-	foreign kernel.Foreign
+	contents kernel.Foreign // what reading the file has shown so far
 }
 
 // Plan finds the files, and checks from their footers that they fit the table.
-func Plan(ctx context.Context, t *loaded.Table, opts Options) (_ *Import, err error) {
-	m := t.State.Metadata
-	im := &Import{table: t, opts: opts, walker: cleanup.NewWalker(t.State.Files)}
-	if im.view, err = snapshot.NewView(t.State.Files, m); err != nil {
+func Plan(ctx context.Context, t *loaded.Table, opts Options) (*Import, error) {
+	m := t.Metadata()
+	view, err := snapshot.NewView(t.State.Files, m)
+	if err != nil {
 		return nil, err
 	}
-	if _, mapped := m.Properties()[table.DefaultNameMappingKey]; !mapped {
-		im.view.Mapping = t.Schema.NameMapping()
+	if !hasNameMapping(m) {
+		view.Mapping = t.Schema.NameMapping()
 	}
+	im := &Import{table: t, opts: opts, walker: cleanup.NewWalker(t.State.Files), view: view}
+
 	if err := cleanup.CheckNotTrash(opts.Location); err != nil {
 		return nil, err
 	}
-	// Either table's cleanup would delete files that the other needs.
-	if err := cleanup.CheckOverlap(ctx, t.Catalog(), t.State.Name, opts.Location, "added"); err != nil {
+	// If another table had the files too, the cleanup of either would delete what the other needs.
+	if err := cleanup.CheckOverlap(ctx, t.Catalog(), t.Name(), opts.Location, "added"); err != nil {
 		return nil, err
 	}
+
 	folder, err := hivefolder.Read(ctx, t.State.Files, opts.Location)
 	if err != nil {
 		return nil, err
@@ -87,99 +91,34 @@ func Plan(ctx context.Context, t *loaded.Table, opts Options) (_ *Import, err er
 	for _, f := range folder.Strays {
 		im.Strays = append(im.Strays, f.Location)
 	}
-	if err := im.pick(folder); err != nil {
+	im.Files, err = im.selectFiles(folder)
+	if err != nil {
 		return nil, err
 	}
+
 	if err := im.checkDuplicates(ctx, m); err != nil {
 		return nil, err
 	}
-	return im, im.describe(ctx)
+	if err := im.readFooters(ctx); err != nil {
+		return nil, err
+	}
+	return im, nil
 }
 
-// pick takes the folder's files that pass the filter.
-func (im *Import) pick(folder hivefolder.Folder) error {
-	spec, err := im.specFor(folder.Columns)
-	if err != nil {
-		return err
-	}
-	want := map[int]any{}
-	for _, name := range slices.Sorted(maps.Keys(im.opts.Filter)) {
-		i := slices.IndexFunc(spec.Fields, func(f partition.Field) bool { return f.Name == name })
-		if i < 0 {
-			return fault.Errorf(fault.ErrInvalid, "cannot filter by %q: the folder's partition columns are (%s)", name, fieldNames(spec))
-		}
-		if want[spec.Fields[i].FieldID], err = im.parse(spec.Fields[i], im.opts.Filter[name]); err != nil {
-			return fmt.Errorf("partition filter: %w", err)
-		}
-	}
-	for _, f := range folder.Files {
-		values := map[int]any{}
-		matches := true
-		for i, field := range spec.Fields {
-			if values[field.FieldID], err = im.parse(field, f.Values[i]); err != nil {
-				return fmt.Errorf("%s: %w", f.Location, err)
-			}
-			if v, filtered := want[field.FieldID]; filtered && !reflect.DeepEqual(v, values[field.FieldID]) {
-				matches = false
-			}
-		}
-		tuple, err := spec.Tuple(values)
-		if err != nil {
-			return err
-		}
-		if matches {
-			im.Files = append(im.Files, File{Location: f.Location, Partition: tuple, Size: f.Size})
-		}
-	}
-	if len(im.Files) == 0 && len(spec.Fields) > 0 {
-		return fault.Errorf(fault.ErrInvalid, "no partition of %s matches the filter", im.opts.Location)
-	}
-	return nil
+func hasNameMapping(m table.Metadata) bool {
+	_, ok := m.Properties()[table.DefaultNameMappingKey]
+	return ok
 }
 
-// specFor returns the spec that partitions by just these columns, the current one if it can.
-func (im *Import) specFor(columns []string) (*partition.Spec, error) {
-	specs := im.view.Specs
-	current := im.view.Metadata.DefaultPartitionSpec()
-	matches := func(f partition.Field, column string) bool {
-		name, _ := im.view.Schema.FindColumnName(f.Source.ID)
-		return f.Identity() && name == f.Source.Name && strings.EqualFold(f.Name, column)
-	}
-	for _, id := range append([]int{current}, slices.Sorted(maps.Keys(specs))...) {
-		if slices.EqualFunc(specs[id].Fields, columns, matches) {
-			return specs[id], nil
-		}
-	}
-	return nil, fault.Errorf(fault.ErrInvalid, "%s is partitioned by (%s), and %s by (%s); the table needs a spec of the same top-level columns in the same order, without transforms",
-		im.opts.Location, strings.Join(columns, ", "), im.table.Name(), fieldNames(specs[current]))
-}
-
-func fieldNames(spec *partition.Spec) string {
-	names := make([]string, len(spec.Fields))
-	for i, f := range spec.Fields {
-		names[i] = f.Name
-	}
-	return strings.Join(names, ", ")
-}
-
-func (im *Import) parse(f partition.Field, text string) (any, error) {
-	if text == hivefolder.Null {
-		return nil, nil
-	}
-	literal, err := im.opts.Parse(text, f.Type)
-	if err != nil {
-		return nil, fmt.Errorf("partition column %s: %w", f.Name, err)
-	}
-	return literal.Any(), nil
-}
-
-// checkDuplicates looks at all retained snapshots: a compaction takes a file out
-// of the current one but keeps its rows, and an expiry then deletes it.
+// checkDuplicates refuses files that a version of the table already has. It looks at all
+// retained snapshots: a compaction takes a file out of the current one but keeps its rows,
+// and an expiry then deletes it.
 func (im *Import) checkDuplicates(ctx context.Context, m table.Metadata) error {
 	state, err := im.table.FilesAt(ctx, m)
 	if err != nil {
 		return err
 	}
+
 	var paths fileio.Resolver
 	known := map[fileio.URI]bool{}
 	if !im.opts.AllowDuplicates {
@@ -191,9 +130,12 @@ func (im *Import) checkDuplicates(ctx context.Context, m table.Metadata) error {
 			known[paths.File(f.Location)] = true
 		}
 	}
+
 	for _, f := range im.Files {
 		if known[paths.File(f.Location)] {
-			return fault.Errorf(fault.ErrRefused, "%s already has %s, now or in a retained snapshot, so nothing was added; set check_duplicate_files to false to add it all the same", im.table.Name(), f.Location)
+			return fault.Errorf(fault.ErrRefused,
+				"%s already has %s, now or in a retained snapshot, so nothing was added; "+
+					"set check_duplicate_files to false to add it all the same", im.table.Name(), f.Location)
 		}
 		if err := state.CheckAddable(f.Location); err != nil {
 			return err
@@ -202,42 +144,51 @@ func (im *Import) checkDuplicates(ctx context.Context, m table.Metadata) error {
 	return nil
 }
 
-func (im *Import) describe(ctx context.Context) error {
-	err := im.each(ctx, func(ctx context.Context, f *File, src kernel.Source) (err error) {
-		f.foreign, err = kernel.Describe(ctx, src, im.view.Schema)
-		f.Rows = f.foreign.Rows
+// readFooters checks the files' columns against the table's, and fills in Unused and each file's Rows.
+func (im *Import) readFooters(ctx context.Context) error {
+	err := im.readEach(ctx, func(ctx context.Context, f *File, src kernel.Source) (err error) {
+		f.contents, err = kernel.Describe(ctx, src, im.view.Schema)
+		f.Rows = f.contents.Rows
 		return err
 	})
+	if err != nil {
+		return err
+	}
+
 	unused := map[string]bool{}
 	for _, f := range im.Files {
-		for _, name := range f.foreign.Unused {
+		for _, name := range f.contents.Unused {
 			unused[name] = true
 		}
 	}
 	im.Unused = slices.Sorted(maps.Keys(unused))
-	return err
+	return nil
 }
 
-// each reads the files, a few at a time.
-func (im *Import) each(ctx context.Context, read func(context.Context, *File, kernel.Source) error) error {
+// readEach calls read for each file, a few at a time.
+func (im *Import) readEach(ctx context.Context, read func(context.Context, *File, kernel.Source) error) error {
 	dataFiles := make([]*snapshot.File, len(im.Files))
 	for i, f := range im.Files {
 		dataFiles[i] = snapshot.NewBase(f.Location, kernel.Output{Size: f.Size}, f.Partition)
 	}
 	ctx, stop := im.view.ReadAhead(ctx, im.table.Budget, dataFiles, kernel.ReadWholeBytes)
 	defer stop()
-	g, ctx := errgroup.WithContext(ctx)
+
 	cores := im.table.Budget.Threads()
-	g.SetLimit(min(cmp.Or(im.opts.Parallel, cores), cores))
+	parallel := cmp.Or(im.opts.Parallel, cores)
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(min(parallel, cores))
 	for i := range im.Files {
 		g.Go(func() (err error) {
 			defer fault.Recover(&err)
-			f := &im.Files[i]
 			src, err := im.view.Source(dataFiles[i])
-			if err := cmp.Or(err, ctx.Err()); err != nil {
+			if err != nil {
 				return err
 			}
-			return read(ctx, f, src)
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return read(ctx, &im.Files[i], src)
 		})
 	}
 	if err := g.Wait(); err != nil {
@@ -247,50 +198,60 @@ func (im *Import) each(ctx context.Context, read func(context.Context, *File, ke
 }
 
 // Run reads the files through for their metrics, and adds them in one commit.
-// That also gives the table a name mapping if it has none.
 func (im *Import) Run(ctx context.Context) error {
 	if len(im.Files) == 0 {
 		return nil
 	}
 	t := im.table
-	opts, err := naming.DataOptions(t.State.Metadata, t.Schema)
+	opts, err := naming.DataOptions(t.Metadata(), t.Schema)
 	if err != nil {
 		return err
 	}
-	err = im.each(ctx, func(ctx context.Context, f *File, src kernel.Source) error {
-		return f.foreign.Measure(ctx, src, t.Schema, opts)
+	err = im.readEach(ctx, func(ctx context.Context, f *File, src kernel.Source) error {
+		return f.contents.Measure(ctx, src, t.Schema, opts)
 	})
 	if err != nil {
 		return err
 	}
+
 	// The files are not staged, so no outcome of the commit removes them.
-	_, err = t.Committer.Snapshot(ctx, t.State, nil, im.produce)
+	_, err = t.CommitSnapshot(ctx, im.produce)
 	return err
 }
 
+// produce checks the plan against the version that is being committed onto, and appends the files to it.
 func (im *Import) produce(ctx context.Context, m table.Metadata, fs fileio.FS) (snapshot.Pending, error) {
-	_, mapped := m.Properties()[table.DefaultNameMappingKey]
-	if !m.CurrentSchema().Equals(im.view.Schema) || mapped && m.NameMapping().String() != im.view.Mapping.String() {
-		return snapshot.Pending{}, fault.Errorf(fault.ErrConflict, "the schema or name mapping of %s changed meanwhile, so nothing was added; try again", im.table.Name())
+	mapped := hasNameMapping(m)
+	schemaChanged := !m.CurrentSchema().Equals(im.view.Schema)
+	mappingChanged := mapped && m.NameMapping().String() != im.view.Mapping.String()
+	if schemaChanged || mappingChanged {
+		return snapshot.Pending{}, fault.Errorf(fault.ErrConflict,
+			"the schema or name mapping of %s changed meanwhile, so nothing was added; try again", im.table.Name())
 	}
 	if err := im.checkDuplicates(ctx, m); err != nil {
 		return snapshot.Pending{}, err
 	}
+
 	dataFiles := make([]*snapshot.File, len(im.Files))
 	for i, f := range im.Files {
-		dataFiles[i] = snapshot.NewBase(f.Location, f.foreign.Output, f.Partition)
-		// An expiry may have deleted a file that the table once had.
+		dataFiles[i] = snapshot.NewBase(f.Location, f.contents.Output, f.Partition)
+		// The file must still be there: an expiry may have deleted one that the table once had.
 		file, err := im.view.Open(ctx, dataFiles[i])
 		if err != nil {
 			return snapshot.Pending{}, fmt.Errorf("nothing was added: %w", err)
 		}
-		_ = file.Close() // It was only opened.
+		_ = file.Close() // The file was only opened.
 	}
+
 	pending, err := snapshot.Append(ctx, fs, m, im.table.Branch, dataFiles)
 	if err != nil || mapped {
 		return pending, err
 	}
 	mapping, err := json.Marshal(im.view.Mapping)
-	pending.Updates = append(pending.Updates, table.NewSetPropertiesUpdate(iceberg.Properties{table.DefaultNameMappingKey: string(mapping)}))
-	return pending, err
+	if err != nil {
+		return snapshot.Pending{}, err
+	}
+	setMapping := table.NewSetPropertiesUpdate(iceberg.Properties{table.DefaultNameMappingKey: string(mapping)})
+	pending.Updates = append(pending.Updates, setMapping)
+	return pending, nil
 }

@@ -1,8 +1,13 @@
+// Package rewriter takes changes that keep a table's rows from a loaded table to a commit.
+//
+// Package rewrite does the work on the files. A [Rewriter] gives it the snapshot to work
+// against, and keeps track of the files that each [Change] writes, so that none is left
+// behind. [Rewriter.Commit] then commits the changes on top of whatever others have
+// committed meanwhile. [Manifests] does the same for a rewrite of manifests alone.
 package rewriter
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"github.com/apache/iceberg-go"
@@ -16,14 +21,18 @@ import (
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
+// A Rewriter writes changes against one snapshot. It is safe for concurrent use.
 type Rewriter struct {
-	table   *loaded.Table
+	// Planned has the live files of that snapshot.
 	Planned *rewrite.State
+
+	table *loaded.Table
 
 	mu       sync.Mutex
 	numbered *rewrite.State // see withRowIDs
 }
 
+// New reads the files of the table's snapshot.
 func New(ctx context.Context, t *loaded.Table) (*Rewriter, error) {
 	state, err := t.Files(ctx)
 	if err != nil {
@@ -32,9 +41,10 @@ func New(ctx context.Context, t *loaded.Table) (*Rewriter, error) {
 	if err := state.CheckCounts(); err != nil {
 		return nil, err
 	}
-	return &Rewriter{table: t, Planned: state}, nil
+	return &Rewriter{Planned: state, table: t}, nil
 }
 
+// Spec returns the partition spec with an id, or nil if no id is given.
 func (r *Rewriter) Spec(id *int) (*partition.Spec, error) {
 	if id == nil {
 		return nil, nil
@@ -46,26 +56,47 @@ func (r *Rewriter) Spec(id *int) (*partition.Spec, error) {
 	return spec, nil
 }
 
-func (r *Rewriter) Selector(where iceberg.BooleanExpression, partitions []map[int]any) (func(*snapshot.File) bool, error) {
+// Selector returns a test for the files that may hold a match of an unbound filter, and whose
+// partition meets all conditions. A condition maps field ids to values, of which one must match.
+func (r *Rewriter) Selector(
+	where iceberg.BooleanExpression, conditions []map[int]any,
+) (func(*snapshot.File) bool, error) {
 	mayMatch, err := prune.New(r.Planned.Schema, where)
 	if err != nil {
 		return nil, err
 	}
 	return func(f *snapshot.File) bool {
-		return mayMatch(f) && !slices.ContainsFunc(partitions, func(want map[int]any) bool { return !has(f.Partition, want) })
+		if !mayMatch(f) {
+			return false
+		}
+		for _, condition := range conditions {
+			if !meets(f.Partition, condition) {
+				return false
+			}
+		}
+		return true
 	}, nil
 }
 
-// has reports whether a partition has one of the wanted fields with its value.
-func has(t partition.Tuple, want map[int]any) bool {
-	for i, f := range t.Spec.Fields {
-		v, ok := want[f.FieldID]
-		if !ok || f.Void() {
+// meets reports whether a partition has one of a condition's fields with the value that it asks for.
+func meets(part partition.Tuple, condition map[int]any) bool {
+	for i, field := range part.Spec.Fields {
+		want, ok := condition[field.FieldID]
+		if !ok || field.Void() {
 			continue
 		}
-		if v, err := primitive.As(f.Type, v); err == nil && (v == nil) == (t.Values[i] == nil) && (v == nil || primitive.Compare(v, t.Values[i]) == 0) {
+		want, err := primitive.As(field.Type, want)
+		if err == nil && sameValue(want, part.Values[i]) {
 			return true
 		}
 	}
 	return false
+}
+
+// sameValue compares two partition values, among which NULL equals NULL.
+func sameValue(a, b any) bool {
+	if a == nil || b == nil {
+		return a == nil && b == nil
+	}
+	return primitive.Compare(a, b) == 0
 }

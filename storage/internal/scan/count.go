@@ -1,0 +1,26 @@
+package scan
+
+import (
+	"context"
+
+	"github.com/sinter/sinter/storage/internal/loaded"
+)
+
+// mostPlausibleRows is the largest count of one data file's rows that is taken on trust.
+const mostPlausibleRows = 1 << 36
+
+// RowCount adds up the rows of a table's data files, as the manifests record them.
+// The sum is exact unless some file has deletes, or a count that is not plausible.
+func RowCount(ctx context.Context, t *loaded.Table) (rows int64, exact bool, err error) {
+	state, err := t.Files(ctx)
+	if err != nil {
+		return 0, false, err
+	}
+	exact = true
+	for _, dataFile := range state.DataFiles {
+		rows += dataFile.Rows
+		plausible := dataFile.Rows > 0 && dataFile.Rows <= mostPlausibleRows
+		exact = exact && plausible && len(state.DeleteFiles(dataFile)) == 0
+	}
+	return rows, exact, nil
+}
