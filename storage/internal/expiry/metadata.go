@@ -5,12 +5,13 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/cleanup"
+	"github.com/sinter/sinter/storage/internal/commit"
 	"github.com/sinter/sinter/storage/internal/loaded"
 )
 
-// OldMetadata returns the table's earlier metadata files beyond the newest keep,
+// OldMetadata returns a table's earlier metadata files beyond the newest keep,
 // which must be 1 or more: a reader may just have been pointed to the last one.
-func OldMetadata(ctx context.Context, t *loaded.Table, keep int) (garbage []cleanup.Garbage, _ error) {
+func OldMetadata(ctx context.Context, t *loaded.Table, keep int) ([]cleanup.Garbage, error) {
 	if keep < 1 {
 		return nil, fault.Errorf(fault.ErrInvalid, "cannot keep %d earlier metadata files; keep 1 or more", keep)
 	}
@@ -18,23 +19,28 @@ func OldMetadata(ctx context.Context, t *loaded.Table, keep int) (garbage []clea
 		return nil, err
 	}
 	files, err := cleanup.OldMetadata(ctx, t.State, keep)
-	for _, f := range files {
-		garbage = append(garbage, cleanup.Garbage{Kind: cleanup.Metadata, Location: f.Location, Size: f.Size})
-	}
-	return garbage, err
-}
-
-// RemoveOldMetadata deletes the OldMetadata of the table as it is now, and
-// returns it. It commits nothing, so the metadata log still names those files.
-func RemoveOldMetadata(ctx context.Context, t *loaded.Table, keep int) ([]cleanup.Garbage, error) {
-	state, err := t.Catalog().Load(ctx, t.Name())
 	if err != nil {
 		return nil, err
 	}
-	now := t.WithState(state)
-	if now.Metadata().TableUUID() != t.Metadata().TableUUID() {
-		return nil, fault.Errorf(fault.ErrConflict, "%s was dropped and created again meanwhile", t.Name())
+
+	var garbage []cleanup.Garbage
+	for _, f := range files {
+		garbage = append(garbage, cleanup.Garbage{Kind: cleanup.Metadata, Location: f.Location, Size: f.Size})
 	}
+	return garbage, nil
+}
+
+// RemoveOldMetadata deletes and returns the OldMetadata of the table's newest version. It commits nothing.
+func RemoveOldMetadata(ctx context.Context, t *loaded.Table, keep int) ([]cleanup.Garbage, error) {
+	state, err := t.Newest(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := commit.CheckSameTable(t.State, state.Metadata); err != nil {
+		return nil, err
+	}
+	now := t.WithState(state)
+
 	garbage, err := OldMetadata(ctx, now, keep)
 	if err != nil || len(garbage) == 0 {
 		return nil, err
@@ -42,6 +48,7 @@ func RemoveOldMetadata(ctx context.Context, t *loaded.Table, keep int) ([]cleanu
 	if err := now.Guard().Check(ctx); err != nil {
 		return nil, err
 	}
+
 	cleanup.Dispose(ctx, garbage, 0, cleanup.Gapless(now.State, t.State.Files.RemoveMany))
 	return garbage, nil
 }
