@@ -1,112 +1,138 @@
 // Package check looks for damage in every snapshot of a table.
+//
+// [Run] walks from each snapshot through its manifest list and manifests to its data files
+// and delete files, and compares each level with what the level above says of it. A
+// manifest or file that several snapshots share is checked once. Damage does not end the
+// walk: it becomes a [Finding].
 package check
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
 	"sync"
 
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/sinter/sinter/internal/budget"
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/history"
 	"github.com/sinter/sinter/storage/internal/cleanup"
 	"github.com/sinter/sinter/storage/internal/fileio"
+	"github.com/sinter/sinter/storage/internal/loaded"
 	"github.com/sinter/sinter/storage/internal/manifest"
 	"github.com/sinter/sinter/storage/internal/rewrite"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
-
-// The problems that a file can have.
-const (
-	missing     = "missing"
-	truncated   = "truncated"
-	unreadable  = "unreadable"
-	wrongCount  = "wrong count"
-	wrongBounds = "wrong bounds"
-	dangling    = "dangling"
-	unchecked   = "not checked"
-)
-
-// A Finding is one problem with one file.
-type Finding struct {
-	// Harmless says that rows still read rightly.
-	Harmless bool
-	Kind     string
-	Location string
-	Problem  string
-	Detail   string
-	// Snapshot is the newest that has the file.
-	Snapshot int64
-}
 
 // A Report is the state of a table.
 type Report struct {
 	Findings []Finding
 	// Whole is the newest snapshot with no harmful finding, preferring the
 	// current one and its ancestors. It is nil if there is none.
-	Whole            *int64
-	WholeIsCurrent   bool
+	Whole *int64
+	// WholeIsCurrent says that the table needs no rollback to read correctly.
+	WholeIsCurrent bool
+	// Snapshots and Files count what was checked.
 	Snapshots, Files int
 }
 
-type checker struct {
-	fs     fileio.FS
-	state  *rewrite.State // has no files; it lends the schema and the readers
-	deep   bool
-	report Report
-	// Whether each manifest and file that has been looked at is whole.
-	manifests map[listing]bool
-	files     map[snapshot.ID]bool
+// Run checks that each file of each snapshot is there, with the size and row
+// count that its manifest records. With deep it also reads every row.
+func Run(ctx context.Context, t *loaded.Table, deep bool) (Report, error) {
+	m := t.Metadata()
+	view, err := snapshot.NewView(t.State.Files, m)
+	if err != nil {
+		return Report{}, err
+	}
+	c := &checker{
+		fs:        t.State.Files,
+		state:     rewrite.NewState(view, t.Budget),
+		deep:      deep,
+		manifests: map[listing]bool{},
+		files:     map[snapshot.ID]bool{},
+	}
+	if err := c.checkTable(ctx, m); err != nil {
+		return Report{}, err
+	}
+	report := c.report
 
-	mu sync.Mutex // for report and files
+	// An expiry may have deleted files while they were being checked, which is no damage.
+	now, err := t.Newest(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	expiredMeanwhile := func(id int64) bool {
+		return m.SnapshotByID(id) != nil && now.Metadata.SnapshotByID(id) == nil
+	}
+	report.Findings = slices.DeleteFunc(report.Findings, func(f Finding) bool { return expiredMeanwhile(f.Snapshot) })
+	current := m.CurrentSnapshot()
+	if current != nil && expiredMeanwhile(current.SnapshotID) {
+		return Report{}, fault.Errorf(fault.ErrConflict,
+			"the snapshot under the check was expired meanwhile; run it again")
+	}
+
+	if report.Whole != nil {
+		report.WholeIsCurrent = current == nil || current.SnapshotID == *report.Whole
+	}
+	return report, nil
+}
+
+// A checker's methods record damage in the report. They return only the errors that end the check.
+type checker struct {
+	fs    fileio.FS
+	state *rewrite.State // has no files; it lends the schema and the readers
+	deep  bool
+
+	// manifests says of each manifest seen so far whether it and its files are whole.
+	manifests map[listing]bool
+
+	mu     sync.Mutex           // guards the next two while a manifest's files are checked in parallel
+	files  map[snapshot.ID]bool // the same for each file
+	report Report
 }
 
 // A listing is a manifest with its counts, which each manifest list states anew.
 type listing struct {
-	path        string
-	files, rows [3]int64
+	path  string
+	files [3]int64
+	rows  [3]int64
 }
 
-// Table checks that each file of each snapshot is there, with the size and row
-// count that its manifest records. With deep it also reads every row.
-func Table(ctx context.Context, files fileio.FS, b *budget.Budget, m table.Metadata, deep bool) (Report, error) {
-	view, err := snapshot.NewView(files, m)
-	if err != nil {
-		return Report{}, err
-	}
-	c := &checker{fs: files, state: rewrite.NewState(view, b), deep: deep, manifests: map[listing]bool{}, files: map[snapshot.ID]bool{}}
+func (c *checker) checkTable(ctx context.Context, m table.Metadata) error {
 	for _, s := range newestFirst(m) {
-		whole, err := c.snapshot(ctx, &s)
+		whole, err := c.checkSnapshot(ctx, &s)
 		if err != nil {
-			return Report{}, err
-		}
-		if whole && c.report.Whole == nil {
-			// Deltas can contradict each other although every file is sound.
-			if whole, err = c.deleteFiles(ctx, &s); err != nil {
-				return Report{}, err
-			} else if whole {
-				c.report.Whole = &s.SnapshotID
-			}
+			return err
 		}
 		c.report.Snapshots++
+		if !whole || c.report.Whole != nil {
+			continue
+		}
+
+		// Delete files can contradict each other although every file is sound.
+		whole, err = c.checkDeletes(ctx, &s)
+		if err != nil {
+			return err
+		}
+		if whole {
+			c.report.Whole = &s.SnapshotID
+		}
 	}
+
 	for id, f := range cleanup.StatisticsFiles(m) {
-		if err := c.note(Finding{Harmless: true, Kind: string(f.Kind), Location: f.Location, Snapshot: id}, c.size(ctx, f.Location, f.Size)); err != nil {
-			return Report{}, err
+		finding := Finding{Harmless: true, Kind: string(f.Kind), Location: f.Location, Snapshot: id}
+		if err := c.record(finding, c.checkSize(ctx, f.Location, f.Size)); err != nil {
+			return err
 		}
 	}
 	c.report.Files = len(c.files)
-	return c.report, nil
+	return nil
 }
 
-// newestFirst returns the current snapshot's line, and then the others.
-func newestFirst(m table.Metadata) (ordered []table.Snapshot) {
+// newestFirst returns the current snapshot and its ancestors, and then the other snapshots.
+func newestFirst(m table.Metadata) []table.Snapshot {
+	var ordered []table.Snapshot
 	taken := map[int64]bool{}
 	for s := range history.Ancestors(m, m.CurrentSnapshot()) {
 		taken[s.SnapshotID] = true
@@ -120,101 +146,66 @@ func newestFirst(m table.Metadata) (ordered []table.Snapshot) {
 	return ordered
 }
 
-// A problem is an error that names its kind.
-type problem struct{ kind, detail string }
-
-func (p *problem) Error() string { return p.detail }
-
-func problemf(kind, format string, args ...any) error {
-	return &problem{kind, fmt.Sprintf(format, args...)}
-}
-
-// note records err, if it is a finding. It returns any error that says nothing
-// of the table, such as a cancelled context or a failing network.
-func (c *checker) note(f Finding, err error) error {
-	var p *problem
-	switch {
-	case err == nil:
-		return nil
-	case errors.As(err, &p):
-		f.Problem = p.kind
-	case errors.Is(err, fs.ErrNotExist):
-		f.Problem = missing
-	case errors.Is(err, fault.ErrDamaged), errors.Is(err, fs.ErrPermission):
-		f.Problem = unreadable
-	case errors.Is(err, fault.ErrUnsupported):
-		f.Problem = unchecked
-	default:
-		return err
-	}
-	f.Detail = err.Error()
-	f.Harmless = f.Harmless || f.Problem == unchecked
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.report.Findings = append(c.report.Findings, f)
-	return nil
-}
-
-func (c *checker) snapshot(ctx context.Context, s *table.Snapshot) (whole bool, _ error) {
-	finding := Finding{Kind: string(cleanup.ManifestList), Location: s.ManifestList, Snapshot: s.SnapshotID}
+func (c *checker) checkSnapshot(ctx context.Context, s *table.Snapshot) (whole bool, err error) {
+	finding := aboutManifestList(s)
 	list, _, err := snapshot.List(ctx, c.fs, s)
 	if err != nil {
-		return false, c.note(finding, err)
+		return false, c.record(finding, err)
 	}
+
 	whole = true
 	for _, m := range list {
-		key := listing{m.Path, m.Files, m.Rows}
-		if _, seen := c.manifests[key]; !seen {
-			if c.manifests[key], err = c.manifest(ctx, m, s.SnapshotID); err != nil {
+		key := listing{path: m.Path, files: m.Files, rows: m.Rows}
+		manifestWhole, seen := c.manifests[key]
+		if !seen {
+			manifestWhole, err = c.checkManifest(ctx, m, s.SnapshotID)
+			if err != nil {
 				return false, err
 			}
+			c.manifests[key] = manifestWhole
 		}
-		whole = whole && c.manifests[key]
+		whole = whole && manifestWhole
 	}
-	finding.Harmless = true
-	return whole, c.note(finding, checkTotals(s, list))
+
+	finding.Harmless = true // No reader takes its rows from a snapshot's summary.
+	return whole, c.record(finding, checkTotals(s, list))
 }
 
-// checkTotals compares a snapshot's summary, which no reader relies on for rows,
-// with its manifest list.
+// checkTotals compares a snapshot's summary with its manifest list.
 func checkTotals(s *table.Snapshot, list []manifest.Manifest) error {
 	if s.Summary == nil {
 		return nil
 	}
 	totals := manifest.Totals(list)
 	for _, key := range slices.Sorted(maps.Keys(totals)) {
-		if said := s.Summary.Properties.GetInt64(key, totals[key]); said != totals[key] {
-			return problemf(wrongCount, "the snapshot's summary has %s = %d, but its manifests count %d", key, said, totals[key])
+		counted := totals[key]
+		if said := s.Summary.Properties.GetInt64(key, counted); said != counted {
+			return problemf(wrongCount,
+				"the snapshot's summary has %s = %d, but its manifests count %d", key, said, counted)
 		}
 	}
 	return nil
 }
 
-func (c *checker) manifest(ctx context.Context, m manifest.Manifest, snapshotID int64) (whole bool, _ error) {
+func (c *checker) checkManifest(ctx context.Context, m manifest.Manifest, snapshotID int64) (whole bool, err error) {
 	finding := Finding{Kind: string(cleanup.Manifest), Location: m.Path, Snapshot: snapshotID}
 	files, err := snapshot.Read(ctx, c.fs, c.state.Specs, m)
 	if err != nil {
-		return false, c.note(finding, err)
+		return false, c.record(finding, err)
 	}
-	hidden := m.CountedEmpty() && len(files) > 0
-	finding.Harmless = !hidden
-	if err := c.note(finding, checkCounts(m, files)); err != nil {
+
+	// A wrong count does harm only if it makes readers skip the manifest.
+	skipped := m.CountedEmpty() && len(files) > 0
+	finding.Harmless = !skipped
+	if err := c.record(finding, checkCounts(m, files)); err != nil {
 		return false, err
 	}
-	unseen := slices.DeleteFunc(slices.Clone(files), func(f *snapshot.File) bool {
-		_, seen := c.files[f.ID]
-		return seen
-	})
-	ctx, stop := c.state.ReadAhead(ctx, c.state.Budget, unseen, 0)
-	defer stop()
-	err = snapshot.Each(ctx, unseen, func(ctx context.Context, _ int, f *snapshot.File) error {
-		err := c.state.Budget.Compute(ctx, func() error { return c.file(ctx, f) })
-		c.mu.Lock()
-		c.files[f.ID] = err == nil || errors.Is(err, fault.ErrUnsupported)
-		c.mu.Unlock()
-		return c.note(Finding{Kind: string(cleanup.KindOf(f.Entry)), Location: f.Path, Snapshot: snapshotID}, err)
-	})
-	return !hidden && !slices.ContainsFunc(files, func(f *snapshot.File) bool { return !c.files[f.ID] }), err
+
+	if err := c.checkNewFiles(ctx, files, snapshotID); err != nil {
+		return false, err
+	}
+	damaged := func(f *snapshot.File) bool { return !c.files[f.ID] }
+	return !skipped && !slices.ContainsFunc(files, damaged), nil
 }
 
 // checkCounts compares what the manifest list says of a manifest with its live files.
@@ -225,9 +216,12 @@ func checkCounts(m manifest.Manifest, files []*snapshot.File) error {
 	}
 	saidFiles := m.Files[manifest.Added] + m.Files[manifest.Existing]
 	saidRows := m.Rows[manifest.Added] + m.Rows[manifest.Existing]
+
 	switch {
 	case m.CountedEmpty() && len(files) > 0:
-		return problemf(wrongCount, "the manifest list counts no live files in it, but it has %d, which Spark and Flink therefore skip", len(files))
+		return problemf(wrongCount,
+			"the manifest list counts no live files in it, but it has %d, which Spark and Flink therefore skip",
+			len(files))
 	case !m.Counted():
 		return nil
 	case saidFiles != int64(len(files)):
@@ -238,19 +232,43 @@ func checkCounts(m manifest.Manifest, files []*snapshot.File) error {
 	return nil
 }
 
-// deltas matches a snapshot's deletes to its bases.
-func (c *checker) deleteFiles(ctx context.Context, s *table.Snapshot) (whole bool, _ error) {
+// checkNewFiles checks, in parallel, those of a manifest's files that no earlier manifest has listed.
+func (c *checker) checkNewFiles(ctx context.Context, files []*snapshot.File, snapshotID int64) error {
+	var unseen []*snapshot.File
+	for _, f := range files {
+		if _, seen := c.files[f.ID]; !seen {
+			unseen = append(unseen, f)
+		}
+	}
+	ctx, stop := c.state.ReadAhead(ctx, c.state.Budget, unseen, 0)
+	defer stop()
+
+	return snapshot.Each(ctx, unseen, func(ctx context.Context, _ int, f *snapshot.File) error {
+		err := c.state.Budget.Compute(ctx, func() error { return c.checkFile(ctx, f) })
+
+		// A file that Sinter cannot read is not known to be damaged.
+		c.mu.Lock()
+		c.files[f.ID] = err == nil || errors.Is(err, fault.ErrUnsupported)
+		c.mu.Unlock()
+		return c.record(aboutFile(f, snapshotID), err)
+	})
+}
+
+// checkDeletes matches a snapshot's delete files to its data files, and reports those that apply to none.
+func (c *checker) checkDeletes(ctx context.Context, s *table.Snapshot) (whole bool, err error) {
 	view, err := snapshot.NewReader(c.fs).View(ctx, c.state.Metadata, s)
 	if err != nil {
-		return false, c.note(Finding{Kind: string(cleanup.ManifestList), Location: s.ManifestList, Snapshot: s.SnapshotID}, err)
+		return false, c.record(aboutManifestList(s), err)
 	}
 	for _, d := range view.Deletes {
-		if view.Users(d) == 0 {
-			c.report.Findings = append(c.report.Findings, Finding{
-				Harmless: true, Kind: string(cleanup.KindOf(d.Entry)), Location: d.Path, Snapshot: s.SnapshotID,
-				Problem: dangling, Detail: "it applies to no data file; COMPACT 'full' drops it",
-			})
+		if view.Users(d) > 0 {
+			continue
 		}
+		finding := aboutFile(d, s.SnapshotID)
+		finding.Harmless = true
+		finding.Problem = dangling
+		finding.Detail = "it applies to no data file; COMPACT 'full' drops it"
+		c.report.Findings = append(c.report.Findings, finding)
 	}
 	return true, nil
 }

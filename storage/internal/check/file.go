@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -12,15 +11,32 @@ import (
 	"github.com/sinter/sinter/storage/internal/verify"
 )
 
-func (c *checker) size(ctx context.Context, location string, want int64) error {
+// checkFile returns what is wrong with a data file or delete file. Any read checks the
+// file's size, so it looks at the size itself only to explain a failure.
+func (c *checker) checkFile(ctx context.Context, f *snapshot.File) error {
+	err := c.checkContents(ctx, f)
+	if err == nil {
+		return nil
+	}
+	if sizeErr := c.checkSize(ctx, f.Path, f.Entry.Size); sizeErr != nil {
+		return sizeErr
+	}
+	return err
+}
+
+func (c *checker) checkSize(ctx context.Context, location string, want int64) error {
 	f, err := c.fs.Open(ctx, location)
 	if err != nil {
 		return err
 	}
 	size := f.Size()
-	if err := f.Close(); err != nil || size == want {
+	if err := f.Close(); err != nil {
 		return err
 	}
+	if size == want {
+		return nil
+	}
+
 	kind := truncated
 	if size > want {
 		kind = unreadable
@@ -28,56 +44,111 @@ func (c *checker) size(ctx context.Context, location string, want int64) error {
 	return problemf(kind, "it has %d bytes where the table records %d", size, want)
 }
 
-// file looks at the size only to explain a failure, since any read checks it.
-func (c *checker) file(ctx context.Context, f *snapshot.File) error {
-	if err := c.contents(ctx, f); err != nil {
-		return cmp.Or(c.size(ctx, f.Path, f.Entry.Size), err)
+func (c *checker) checkContents(ctx context.Context, f *snapshot.File) error {
+	if f.Kind == snapshot.Vector {
+		return c.state.Loader.Check(ctx, f)
+	}
+	// Source refuses a file that Sinter cannot read at all, such as one that is not Parquet.
+	if _, err := c.state.Source(f); err != nil {
+		return err
+	}
+
+	rows, err := verify.Rows(ctx, c.state.View, f)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if err != nil {
+		return problemf(unreadable, "%v", err)
+	}
+	if rows != f.Rows {
+		return problemf(wrongCount, "it has %d rows where its manifest records %d", rows, f.Rows)
+	}
+
+	if !c.deep {
+		return nil
+	}
+	if f.Kind != snapshot.Data {
+		return c.state.Loader.Check(ctx, f)
+	}
+	return c.checkRows(ctx, f)
+}
+
+// checkRows reads a data file, and compares its rows with the column metrics and the
+// partition in its manifest entry. Readers skip files by those, so wrong ones hide rows.
+func (c *checker) checkRows(ctx context.Context, f *snapshot.File) error {
+	schema := c.state.Schema
+	columns := claims(f, schema.Fields(), "", nil)
+	// There is no partitioner if a partition field's column has been dropped.
+	partitioner, _ := f.Partition.Spec.Partitioner(schema)
+
+	err := c.state.StoredRows(ctx, f, schema, func(pos int64, row []any) error {
+		for _, column := range columns {
+			v := primitive.At(row, column.path)
+			if v == nil {
+				column.foundNulls++
+			} else if !column.admits(v) {
+				return problemf(wrongBounds,
+					"%s of row %d lies outside the bounds in the manifest, so filters can miss it", column.name, pos)
+			}
+		}
+
+		if partitioner == nil {
+			return nil
+		}
+		part, err := partitioner.Of(row)
+		if err != nil {
+			return err
+		}
+		if part.Key != f.Partition.Key {
+			return problemf(wrongBounds,
+				"row %d belongs in partition %s, not %s, so filters can miss it", pos, part, f.Partition)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+
+	for _, column := range columns {
+		if column.nulls != nil && *column.nulls != column.foundNulls {
+			return problemf(wrongCount,
+				"%s has %d NULLs where the manifest records %d", column.name, column.foundNulls, *column.nulls)
+		}
 	}
 	return nil
 }
 
-func (c *checker) contents(ctx context.Context, f *snapshot.File) error {
-	if f.Kind == snapshot.Vector {
-		return c.state.Loader.Check(ctx, f)
-	}
-	if _, err := c.state.Source(f); err != nil {
-		return err
-	}
-	switch rows, err := verify.Rows(ctx, c.state.View, f); {
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case err != nil:
-		return problemf(unreadable, "%v", err)
-	case rows != f.Rows:
-		return problemf(wrongCount, "it has %d rows where its manifest records %d", rows, f.Rows)
-	case !c.deep:
-		return nil
-	case f.Kind != snapshot.Data:
-		return c.state.Loader.Check(ctx, f)
-	}
-	return c.rows(ctx, f)
-}
-
-// A claim is what a file's manifest entry says of one column, and what was found.
+// A claim is what a file's manifest entry says of one column. Whatever it does not say is nil.
 type claim struct {
 	name         string
-	path         []int
+	path         []int // the column's index in a row, and then in each struct
 	lower, upper any
 	nulls        *int64
-	foundNulls   int64
+
+	foundNulls int64
 }
 
-func claims(f *snapshot.File, fields []iceberg.NestedField, prefix string, path []int) (all []*claim) {
-	m := f.Metrics()
+// claims returns a claim for each primitive column among fields, and inside the structs among
+// them. prefix and path are those of the struct that has the fields, and empty for a table.
+func claims(f *snapshot.File, fields []iceberg.NestedField, prefix string, path []int) []*claim {
+	metrics := f.Metrics()
+	var all []*claim
 	for i, field := range fields {
-		at := append(slices.Clone(path), i)
+		name := prefix + field.Name
+		fieldPath := append(slices.Clone(path), i)
+
 		switch typ := field.Type.(type) {
 		case *iceberg.StructType:
-			all = append(all, claims(f, typ.FieldList, prefix+field.Name+".", at)...)
+			all = append(all, claims(f, typ.FieldList, name+".", fieldPath)...)
 		case iceberg.PrimitiveType:
-			c := &claim{name: prefix + field.Name, path: at, lower: primitive.FromBound(typ, m.Lower[field.ID]), upper: primitive.FromBound(typ, m.Upper[field.ID])}
-			// Writers disagree on whether a NULL struct counts for its fields.
-			if nulls, ok := m.NullCounts[field.ID]; ok && len(path) == 0 {
+			c := &claim{
+				name:  name,
+				path:  fieldPath,
+				lower: primitive.FromBound(typ, metrics.Lower[field.ID]),
+				upper: primitive.FromBound(typ, metrics.Upper[field.ID]),
+			}
+			// Writers disagree on whether a NULL struct counts for its fields, so only top-level counts are checked.
+			if nulls, ok := metrics.NullCounts[field.ID]; ok && len(path) == 0 {
 				c.nulls = &nulls
 			}
 			all = append(all, c)
@@ -86,40 +157,13 @@ func claims(f *snapshot.File, fields []iceberg.NestedField, prefix string, path 
 	return all
 }
 
-// rows reads a base, and holds it to the metrics and the partition by which
-// readers skip it.
-func (c *checker) rows(ctx context.Context, f *snapshot.File) error {
-	schema := c.state.Schema
-	columns := claims(f, schema.Fields(), "", nil)
-	// There is no partitioner if a source column has been dropped.
-	partitioner, _ := f.Partition.Spec.Partitioner(schema)
-	err := c.state.StoredRows(ctx, f, schema, func(pos int64, row []any) error {
-		for _, column := range columns {
-			if !column.holds(primitive.At(row, column.path)) {
-				return problemf(wrongBounds, "%s of row %d lies outside the bounds in the manifest, so filters can miss it", column.name, pos)
-			}
-		}
-		if partitioner == nil {
-			return nil
-		}
-		part, err := partitioner.Of(row)
-		if err == nil && part.Key != f.Partition.Key {
-			err = problemf(wrongBounds, "row %d belongs in partition %s, not %s, so filters can miss it", pos, part, f.Partition)
-		}
-		return err
-	})
-	for _, column := range columns {
-		if err == nil && column.nulls != nil && *column.nulls != column.foundNulls {
-			err = problemf(wrongCount, "%s has %d NULLs where the manifest records %d", column.name, column.foundNulls, *column.nulls)
-		}
+// admits reports whether a value that is not NULL lies within the bounds. Bounds say nothing of NaN.
+func (c *claim) admits(v any) bool {
+	if primitive.IsNaN(v) {
+		return true
 	}
-	return err
-}
-
-func (c *claim) holds(v any) bool {
-	if v == nil {
-		c.foundNulls++
+	if c.lower != nil && primitive.Compare(c.lower, v) > 0 {
+		return false
 	}
-	return v == nil || primitive.IsNaN(v) ||
-		(c.lower == nil || primitive.Compare(c.lower, v) <= 0) && (c.upper == nil || primitive.Compare(v, c.upper) <= 0)
+	return c.upper == nil || primitive.Compare(v, c.upper) <= 0
 }

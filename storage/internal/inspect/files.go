@@ -13,38 +13,46 @@ import (
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
+// A file is one entry of a manifest.
 type file = *snapshot.File
 
-func files(wanted func(manifest.Manifest) bool) func(Source, reach) Table {
-	return func(src Source, r reach) Table {
-		return newTable(append(src.fileColumns(), readableMetrics(src.Metadata.CurrentSchema())), src.files(r, wanted, snapshot.Read))
+// files returns the table that has a row for each live file in the wanted manifests.
+func files(wanted func(manifest.Manifest) bool) func(source, scope) metadataTable {
+	return func(src source, sc scope) metadataTable {
+		columns := append(src.fileColumns(), readableMetrics(src.metadata.CurrentSchema()))
+		return newTable(columns, src.walkFiles(sc, wanted, snapshot.Read))
 	}
 }
 
-func entries(src Source, r reach) Table {
-	number := func(n int64) any {
-		if n == manifest.Unset {
-			return nil
-		}
-		return n
-	}
-	return newTable([]column[file]{
+// entries has a row for each entry of a manifest, even one that records a file's removal.
+func entries(src source, sc scope) metadataTable {
+	columns := []column[file]{
 		{"status", intType, func(f file) any { return int32(f.Entry.Status) }},
 		{"snapshot_id", longType, func(f file) any { return f.Entry.SnapshotID }},
-		{"sequence_number", longType, func(f file) any { return number(f.Entry.Sequence) }},
-		{"file_sequence_number", longType, func(f file) any { return number(f.Entry.FileSequence) }},
+		{"sequence_number", longType, func(f file) any { return nullIfUnset(f.Entry.Sequence) }},
+		{"file_sequence_number", longType, func(f file) any { return nullIfUnset(f.Entry.FileSequence) }},
 		structOf("data_file", src.fileColumns()),
-		readableMetrics(src.Metadata.CurrentSchema()),
-	}, src.files(r, anyManifest, snapshot.ReadAll))
+		readableMetrics(src.metadata.CurrentSchema()),
+	}
+	return newTable(columns, src.walkFiles(sc, anyManifest, snapshot.ReadAll))
 }
 
-func (src Source) fileColumns() []column[file] {
-	return slices.Concat([]column[file]{
+func nullIfUnset(n int64) any {
+	if n == manifest.Unset {
+		return nil
+	}
+	return n
+}
+
+func (src source) fileColumns() []column[file] {
+	first := []column[file]{
 		{"content", intType, func(f file) any { return int32(f.Entry.Content) }},
 		{"file_path", stringType, func(f file) any { return f.Path }},
 		{"file_format", stringType, func(f file) any { return strings.ToUpper(f.Entry.Format) }},
 		{"spec_id", intType, func(f file) any { return int32(f.Partition.Spec.ID) }},
-	}, partitionColumn(src.specs, func(f file) partition.Tuple { return f.Partition }), []column[file]{
+	}
+	partitionStruct := partitionColumn(src.specs, func(f file) partition.Tuple { return f.Partition })
+	rest := []column[file]{
 		{"record_count", longType, func(f file) any { return f.Rows }},
 		{"file_size_in_bytes", longType, func(f file) any { return f.Entry.Size }},
 		{"column_sizes", mapOf(intType, longType), func(f file) any { return byField(f.Metrics().ColumnSizes) }},
@@ -62,9 +70,11 @@ func (src Source) fileColumns() []column[file] {
 		{"referenced_data_file", stringType, func(f file) any { return orNull(f.Entry.ReferencedDataFile) }},
 		{"content_offset", longType, func(f file) any { return orNull(f.Entry.ContentOffset) }},
 		{"content_size_in_bytes", longType, func(f file) any { return orNull(f.Entry.ContentSize) }},
-	})
+	}
+	return slices.Concat(first, partitionStruct, rest)
 }
 
+// byField turns metrics by field id into a map as a row holds it.
 func byField[V any](m map[int]V) any {
 	if m == nil {
 		return nil
@@ -76,6 +86,7 @@ func byField[V any](m map[int]V) any {
 	return pairs
 }
 
+// list turns numbers into a list as a row holds it.
 func list[To int32 | int64, From int | int64](numbers []From) any {
 	if numbers == nil {
 		return nil
@@ -87,33 +98,38 @@ func list[To int32 | int64, From int | int64](numbers []From) any {
 	return values
 }
 
-// readableMetrics has a struct for each primitive column, in order of name.
+// readableMetrics returns a struct that has the metrics of each primitive column, in order of name.
 func readableMetrics(schema *iceberg.Schema) column[file] {
 	byName := map[string]column[file]{}
 	for _, id := range schema.FieldIDs() {
 		name, _ := schema.FindColumnName(id)
 		typ, _ := schema.FindTypeByID(id)
-		if _, primitive := typ.(iceberg.PrimitiveType); !primitive {
-			continue
+		if _, ok := typ.(iceberg.PrimitiveType); ok {
+			byName[name] = structOf(name, columnMetrics(id, typ))
 		}
-		count := func(m map[int]int64) any {
-			if n, ok := m[id]; ok {
-				return n
-			}
-			return nil
-		}
-		byName[name] = structOf(name, []column[file]{
-			{"column_size", longType, func(f file) any { return count(f.Metrics().ColumnSizes) }},
-			{"value_count", longType, func(f file) any { return count(f.Metrics().ValueCounts) }},
-			{"null_value_count", longType, func(f file) any { return count(f.Metrics().NullCounts) }},
-			{"nan_value_count", longType, func(f file) any { return count(f.Metrics().NaNCounts) }},
-			{"lower_bound", typ, func(f file) any { return primitive.Decode(typ, f.Metrics().Lower[id]) }},
-			{"upper_bound", typ, func(f file) any { return primitive.Decode(typ, f.Metrics().Upper[id]) }},
-		})
 	}
+
 	var columns []column[file]
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		columns = append(columns, byName[name])
 	}
 	return structOf("readable_metrics", columns)
+}
+
+// columnMetrics returns a file's metrics of one column, with the bounds decoded as values of its type.
+func columnMetrics(id int, typ iceberg.Type) []column[file] {
+	count := func(m map[int]int64) any {
+		if n, ok := m[id]; ok {
+			return n
+		}
+		return nil
+	}
+	return []column[file]{
+		{"column_size", longType, func(f file) any { return count(f.Metrics().ColumnSizes) }},
+		{"value_count", longType, func(f file) any { return count(f.Metrics().ValueCounts) }},
+		{"null_value_count", longType, func(f file) any { return count(f.Metrics().NullCounts) }},
+		{"nan_value_count", longType, func(f file) any { return count(f.Metrics().NaNCounts) }},
+		{"lower_bound", typ, func(f file) any { return primitive.Decode(typ, f.Metrics().Lower[id]) }},
+		{"upper_bound", typ, func(f file) any { return primitive.Decode(typ, f.Metrics().Upper[id]) }},
+	}
 }

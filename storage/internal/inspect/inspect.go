@@ -1,8 +1,15 @@
-// Package inspect presents a table's metadata as tables, with Spark's columns.
+// Package inspect presents a table's metadata as Iceberg's metadata tables, such as
+// "snapshots" and "files", with the columns that Spark gives them.
+//
+// Each metadata table is a list of columns and a walk. The walk yields items, such as the
+// files of a snapshot, and each column computes its value from an item. Walks read one
+// manifest at a time, so a large table takes little memory.
 package inspect
 
 import (
 	"context"
+	"errors"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -12,39 +19,31 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/fileio"
+	"github.com/sinter/sinter/storage/internal/loaded"
 	"github.com/sinter/sinter/storage/internal/partition"
+	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// A Source is the table that a metadata table describes.
-type Source struct {
-	FS       fileio.FS
-	Metadata table.Metadata
-	Location string          // of the metadata file
-	Snapshot *table.Snapshot // nil if there is none
-	// Travelled says that Snapshot was asked for, rather than being the current one.
-	Travelled bool
-
-	specs partition.Specs
+// A source is the table that a metadata table describes.
+type source struct {
+	fs       fileio.FS
+	metadata table.Metadata
+	location string          // of the metadata file
+	snapshot *table.Snapshot // the one that the table stands for; nil if there is none
+	specs    partition.Specs
 }
 
-// A Table is a metadata table.
-type Table struct {
-	Schema *iceberg.Schema
-	// Rows calls yield for each row, until it returns an error.
-	Rows func(ctx context.Context, yield func([]any) error) error
-}
-
-// A reach is which snapshots a metadata table is about.
-type reach bool
+// A scope says which snapshots a metadata table is about.
+type scope int
 
 const (
-	oneSnapshot  reach = false
-	allSnapshots reach = true
+	oneSnapshot scope = iota
+	allSnapshots
 )
 
 var tables = map[string]struct {
-	reach reach
-	open  func(Source, reach) Table
+	scope scope
+	open  func(source, scope) metadataTable
 }{
 	"snapshots":            {allSnapshots, snapshots},
 	"history":              {allSnapshots, snapshotLog},
@@ -64,113 +63,54 @@ var tables = map[string]struct {
 	"position_deletes":     {oneSnapshot, positionDeletes},
 }
 
-// Open returns a metadata table by name.
-func Open(src Source, name string) (_ Table, err error) {
-	t, ok := tables[strings.ToLower(name)]
-	if !ok {
-		return Table{}, fault.Errorf(fault.ErrNoTable, "there is no metadata table %q; the choices are %s", name, strings.Join(slices.Sorted(maps.Keys(tables)), ", "))
+// errStopped ends a walk whose rows are no longer wanted.
+var errStopped = errors.New("the caller stopped reading")
+
+// Read returns the schema and the rows of a metadata table. The rows are read as they are iterated.
+func Read(ctx context.Context, t *loaded.Table, name string) (*iceberg.Schema, iter.Seq2[[]any, error], error) {
+	meta, err := open(t, name)
+	if err != nil {
+		return nil, nil, err
 	}
-	if src.Travelled && t.reach == allSnapshots {
-		return Table{}, fault.Errorf(fault.ErrUnsupported, "the metadata table %s is about all snapshots, so it has no versions; filter it with WHERE", name)
-	}
-	if src.specs, err = partition.Resolve(src.Metadata); err != nil {
-		return Table{}, err
-	}
-	return t.open(src, t.reach), nil
-}
-
-// A column gives its value for each item of a table.
-type column[T any] struct {
-	name  string
-	typ   iceberg.Type
-	value func(T) any
-}
-
-var (
-	boolType      = iceberg.PrimitiveTypes.Bool
-	intType       = iceberg.PrimitiveTypes.Int32
-	longType      = iceberg.PrimitiveTypes.Int64
-	stringType    = iceberg.PrimitiveTypes.String
-	binaryType    = iceberg.PrimitiveTypes.Binary
-	timestampType = iceberg.PrimitiveTypes.TimestampTz
-)
-
-func listOf(element iceberg.Type) iceberg.Type { return &iceberg.ListType{Element: element} }
-
-func mapOf(key, value iceberg.Type) iceberg.Type {
-	return &iceberg.MapType{KeyType: key, ValueType: value}
-}
-
-// structOf makes one column of several.
-func structOf[T any](name string, columns []column[T]) column[T] {
-	typ := &iceberg.StructType{}
-	for _, c := range columns {
-		typ.FieldList = append(typ.FieldList, iceberg.NestedField{Name: c.name, Type: c.typ})
-	}
-	return column[T]{name, typ, func(item T) any {
-		row := make([]any, len(columns))
-		for i, c := range columns {
-			row[i] = c.value(item)
-		}
-		return row
-	}}
-}
-
-// A walk calls yield for each item of a table, until it returns an error.
-type walk[T any] func(ctx context.Context, yield func(T) error) error
-
-func each[T any](items []T) walk[T] {
-	return func(_ context.Context, yield func(T) error) error {
-		for _, item := range items {
-			if err := yield(item); err != nil {
-				return err
+	rows := func(yield func([]any, error) bool) {
+		err := meta.rows(ctx, func(row []any) error {
+			if !yield(row, nil) {
+				return errStopped
 			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(nil, err)
 		}
-		return nil
 	}
+	return meta.schema, rows, nil
 }
 
-func newTable[T any](columns []column[T], items walk[T]) Table {
-	all := structOf("", columns)
-	return Table{
-		Schema: iceberg.NewSchema(0, numbered(all.typ, new(int)).(*iceberg.StructType).FieldList...),
-		Rows: func(ctx context.Context, yield func([]any) error) error {
-			return items(ctx, func(item T) error { return yield(all.value(item).([]any)) })
-		},
-	}
-}
-
-// numbered returns a copy of a type in which every field has an id of its own.
-func numbered(typ iceberg.Type, last *int) iceberg.Type {
-	id := func() int { *last++; return *last }
-	switch t := typ.(type) {
-	case *iceberg.StructType:
-		fields := make([]iceberg.NestedField, len(t.FieldList))
-		for i, f := range t.FieldList {
-			fields[i] = iceberg.NestedField{ID: id(), Name: f.Name, Type: numbered(f.Type, last)}
+func open(t *loaded.Table, name string) (metadataTable, error) {
+	src := source{fs: t.State.Files, metadata: t.Metadata(), location: t.State.Location, snapshot: t.Past}
+	var err error
+	if t.Past == nil {
+		src.snapshot, err = snapshot.Head(src.metadata, t.Branch)
+		if err != nil {
+			return metadataTable{}, err
 		}
-		return &iceberg.StructType{FieldList: fields}
-	case *iceberg.ListType:
-		return &iceberg.ListType{ElementID: id(), Element: numbered(t.Element, last)}
-	case *iceberg.MapType:
-		return &iceberg.MapType{KeyID: id(), ValueID: id(), KeyType: numbered(t.KeyType, last), ValueType: numbered(t.ValueType, last)}
-	default:
-		return typ
 	}
-}
 
-func orNull[T any](p *T) any {
-	if p == nil {
-		return nil
+	kind, ok := tables[strings.ToLower(name)]
+	if !ok {
+		choices := strings.Join(slices.Sorted(maps.Keys(tables)), ", ")
+		return metadataTable{}, fault.Errorf(fault.ErrNoTable,
+			"there is no metadata table %q; the choices are %s", name, choices)
 	}
-	return *p
-}
-
-func intOrNull[T int | int64](p *T) any {
-	if p == nil {
-		return nil
+	versionChosen := t.Branch != table.MainBranch
+	if versionChosen && kind.scope == allSnapshots {
+		return metadataTable{}, fault.Errorf(fault.ErrUnsupported,
+			"the metadata table %s is about all snapshots, so it has no versions; filter it with WHERE", name)
 	}
-	return int32(*p)
-}
 
-func fromMillis(ms int64) iceberg.Timestamp { return iceberg.Timestamp(ms * 1000) }
+	src.specs, err = partition.Resolve(src.metadata)
+	if err != nil {
+		return metadataTable{}, err
+	}
+	return kind.open(src, kind.scope), nil
+}

@@ -10,12 +10,13 @@ import (
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// partitionColumn returns the struct of all partition fields that the table has
-// had, or nothing if there are none.
+// partitionColumn returns one column, a struct of all partition fields that the table has
+// had. It returns no column if there are no such fields.
 func partitionColumn[T any](specs partition.Specs, tupleOf func(T) partition.Tuple) []column[T] {
 	var fields []column[T]
 	for _, f := range specs.Union() {
-		fields = append(fields, column[T]{f.Name, f.Type, func(item T) any { return tupleOf(item).ByID()[f.FieldID] }})
+		value := func(item T) any { return tupleOf(item).ByID()[f.FieldID] }
+		fields = append(fields, column[T]{name: f.Name, typ: f.Type, value: value})
 	}
 	if len(fields) == 0 {
 		return nil
@@ -25,19 +26,35 @@ func partitionColumn[T any](specs partition.Specs, tupleOf func(T) partition.Tup
 
 // A group sums up the files of one partition.
 type group struct {
-	tuple   partition.Tuple
-	updated *table.Snapshot // the newest to add a file, unless all have expired
-
-	files, rows, bytes [manifest.EqualityDeletes + 1]int64 // by content
+	tuple partition.Tuple
+	// updated is the newest snapshot to have added a file, or nil if all of those have expired.
+	updated *table.Snapshot
+	// totals is indexed by manifest.Content.
+	totals [manifest.EqualityDeletes + 1]struct{ files, rows, bytes int64 }
 }
 
-func partitions(src Source, r reach) Table {
-	columns := partitionColumn(src.specs, func(g *group) partition.Tuple { return g.tuple })
-	if len(columns) > 0 {
-		columns = append(columns, column[*group]{"spec_id", intType, func(g *group) any { return int32(g.tuple.Spec.ID) }})
+func (g *group) add(f file, addedBy *table.Snapshot) {
+	total := &g.totals[f.Entry.Content]
+	total.files++
+	total.rows += f.Rows
+	total.bytes += f.Size
+
+	if addedBy == nil {
+		return
 	}
-	rows := func(c manifest.Content) func(*group) any { return func(g *group) any { return g.rows[c] } }
-	count := func(c manifest.Content) func(*group) any { return func(g *group) any { return int32(g.files[c]) } }
+	if g.updated == nil || addedBy.TimestampMs > g.updated.TimestampMs {
+		g.updated = addedBy
+	}
+}
+
+// partitions has a row for each partition that has live files.
+func partitions(src source, sc scope) metadataTable {
+	rows := func(c manifest.Content) func(*group) any {
+		return func(g *group) any { return g.totals[c].rows }
+	}
+	count := func(c manifest.Content) func(*group) any {
+		return func(g *group) any { return int32(g.totals[c].files) }
+	}
 	updated := func(value func(*table.Snapshot) any) func(*group) any {
 		return func(g *group) any {
 			if g.updated == nil {
@@ -46,32 +63,44 @@ func partitions(src Source, r reach) Table {
 			return value(g.updated)
 		}
 	}
-	return newTable(append(columns, []column[*group]{
+
+	columns := partitionColumn(src.specs, func(g *group) partition.Tuple { return g.tuple })
+	if len(columns) > 0 {
+		specID := column[*group]{"spec_id", intType, func(g *group) any { return int32(g.tuple.Spec.ID) }}
+		columns = append(columns, specID)
+	}
+	columns = append(columns, []column[*group]{
 		{"record_count", longType, rows(manifest.Data)},
 		{"file_count", intType, count(manifest.Data)},
-		{"total_data_file_size_in_bytes", longType, func(g *group) any { return g.bytes[manifest.Data] }},
+		{"total_data_file_size_in_bytes", longType, func(g *group) any { return g.totals[manifest.Data].bytes }},
 		{"position_delete_record_count", longType, rows(manifest.PositionDeletes)},
 		{"position_delete_file_count", intType, count(manifest.PositionDeletes)},
 		{"equality_delete_record_count", longType, rows(manifest.EqualityDeletes)},
 		{"equality_delete_file_count", intType, count(manifest.EqualityDeletes)},
 		{"last_updated_at", timestampType, updated(func(s *table.Snapshot) any { return fromMillis(s.TimestampMs) })},
 		{"last_updated_snapshot_id", longType, updated(func(s *table.Snapshot) any { return s.SnapshotID })},
-	}...), func(ctx context.Context, yield func(*group) error) error {
-		groups, err := src.groups(ctx, r)
+	}...)
+
+	return newTable(columns, func(ctx context.Context, yield func(*group) error) error {
+		groups, err := src.groups(ctx, sc)
 		if err != nil {
 			return err
 		}
-		return each(groups)(ctx, yield)
+		return yieldAll(groups, yield)
 	})
 }
 
-func (src Source) groups(ctx context.Context, r reach) (groups []*group, _ error) {
+// groups returns the partitions in the order in which the manifests first name them.
+func (src source) groups(ctx context.Context, sc scope) ([]*group, error) {
 	snapshots := map[int64]*table.Snapshot{}
-	for _, s := range src.Metadata.Snapshots() {
+	for _, s := range src.metadata.Snapshots() {
 		snapshots[s.SnapshotID] = &s
 	}
+
+	var groups []*group
 	byKey := map[string]*group{}
-	err := src.files(r, anyManifest, snapshot.Read)(ctx, func(f file) error {
+	eachFile := src.walkFiles(sc, anyManifest, snapshot.Read)
+	err := eachFile(ctx, func(f file) error {
 		g := byKey[f.Partition.Key]
 		if g == nil {
 			g = &group{tuple: f.Partition}
@@ -82,13 +111,4 @@ func (src Source) groups(ctx context.Context, r reach) (groups []*group, _ error
 		return nil
 	})
 	return groups, err
-}
-
-func (g *group) add(f file, by *table.Snapshot) {
-	g.files[f.Entry.Content]++
-	g.rows[f.Entry.Content] += f.Rows
-	g.bytes[f.Entry.Content] += f.Size
-	if by != nil && (g.updated == nil || by.TimestampMs > g.updated.TimestampMs) {
-		g.updated = by
-	}
 }

@@ -11,28 +11,53 @@ import (
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// A listed is a manifest as one snapshot lists it.
-type listed struct {
-	manifest.Manifest
-	by int64
+// A walk calls yield for each item of a table, until yield returns an error.
+type walk[T any] func(ctx context.Context, yield func(T) error) error
+
+// walkSlice returns a walk of items that are in memory.
+func walkSlice[T any](items []T) walk[T] {
+	return func(_ context.Context, yield func(T) error) error {
+		return yieldAll(items, yield)
+	}
 }
 
-// manifests holds one manifest list in memory at a time.
-func (src Source) manifests(r reach) walk[listed] {
-	var all []table.Snapshot
-	if r == allSnapshots {
-		all = src.Metadata.Snapshots()
-	} else if src.Snapshot != nil {
-		all = append(all, *src.Snapshot)
+func yieldAll[T any](items []T, yield func(T) error) error {
+	for _, item := range items {
+		if err := yield(item); err != nil {
+			return err
+		}
 	}
-	return func(ctx context.Context, yield func(listed) error) error {
-		return each(all)(ctx, func(s table.Snapshot) error {
-			list, _, err := snapshot.List(ctx, src.FS, &s)
+	return nil
+}
+
+// A listedManifest is a manifest as one snapshot lists it.
+type listedManifest struct {
+	manifest.Manifest
+	listedBy int64 // the snapshot's id
+}
+
+// walkManifests holds one manifest list in memory at a time.
+func (src source) walkManifests(sc scope) walk[listedManifest] {
+	var inScope []table.Snapshot
+	if sc == allSnapshots {
+		inScope = src.metadata.Snapshots()
+	} else if src.snapshot != nil {
+		inScope = []table.Snapshot{*src.snapshot}
+	}
+
+	return func(ctx context.Context, yield func(listedManifest) error) error {
+		for _, s := range inScope {
+			list, _, err := snapshot.List(ctx, src.fs, &s)
 			if err != nil {
 				return err
 			}
-			return each(list)(ctx, func(m manifest.Manifest) error { return yield(listed{m, s.SnapshotID}) })
-		})
+			for _, m := range list {
+				if err := yield(listedManifest{Manifest: m, listedBy: s.SnapshotID}); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
 	}
 }
 
@@ -40,22 +65,25 @@ func anyManifest(manifest.Manifest) bool      { return true }
 func dataManifest(m manifest.Manifest) bool   { return !m.Deletes }
 func deleteManifest(m manifest.Manifest) bool { return m.Deletes }
 
+// A manifestReader is snapshot.Read, which returns live files, or snapshot.ReadAll, which returns removed ones too.
 type manifestReader func(context.Context, fileio.FS, partition.Specs, manifest.Manifest) ([]file, error)
 
-// files holds one manifest in memory at a time, and reads each once however many snapshots share it.
-func (src Source) files(r reach, wanted func(manifest.Manifest) bool, read manifestReader) walk[file] {
+// walkFiles holds one manifest in memory at a time, and reads each once however many snapshots share it.
+func (src source) walkFiles(sc scope, wanted func(manifest.Manifest) bool, read manifestReader) walk[file] {
+	eachManifest := src.walkManifests(sc)
 	return func(ctx context.Context, yield func(file) error) error {
 		seen := map[string]bool{}
-		return src.manifests(r)(ctx, func(m listed) error {
+		return eachManifest(ctx, func(m listedManifest) error {
 			if seen[m.Path] || !wanted(m.Manifest) {
 				return nil
 			}
 			seen[m.Path] = true
-			files, err := read(ctx, src.FS, src.specs, m.Manifest)
+
+			files, err := read(ctx, src.fs, src.specs, m.Manifest)
 			if err != nil {
 				return err
 			}
-			return each(files)(ctx, yield)
+			return yieldAll(files, yield)
 		})
 	}
 }
