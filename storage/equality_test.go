@@ -86,7 +86,10 @@ func keyedTable(t *testing.T, random *rand.Rand, drop bool) (*testkit.Table, []i
 		for range 300 {
 			k, part, val := draw()
 			id := random.Int64N(rounds * rowsEach)
-			ids, pairs, gone[id], gone[[2]any{part, val}] = append(ids, id), append(pairs, k), true, true
+			ids = append(ids, id)
+			pairs = append(pairs, k)
+			gone[id] = true
+			gone[[2]any{part, val}] = true
 		}
 		k, _, val := draw()
 		tbl.DeleteKeys(nil, ids...)
@@ -136,7 +139,7 @@ func TestSpilledKeysReadEachFileAFewTimes(t *testing.T) {
 	}), "major", "")
 	require.NoError(t, err)
 	for name, n := range opens {
-		// A base is read for each list of fields, and to be rewritten.
+		// A data file is read for each list of fields, and to be rewritten.
 		require.Contains(t, []int64{1, 2, 3, 4}, n.Load(), name)
 	}
 }
@@ -150,7 +153,7 @@ func TestSpilledKeysFailSafely(t *testing.T) {
 	require.ErrorContains(t, err, "TMPDIR")
 	require.Equal(t, want, liveIDs(tbl))
 
-	// A lost base keeps no other from being rewritten.
+	// A lost data file keeps no other from being rewritten.
 	require.NoError(t, os.Mkdir(scratch, 0o777))
 	dataFiles, _ := tbl.Files()
 	require.NoError(t, os.Remove(dataFiles[0].Path))

@@ -46,7 +46,7 @@ func TestOpenFilesAreBounded(t *testing.T) {
 	require.Equal(t, []int{partitions, 1}, []int{result.Before.Files, result.After.Files})
 }
 
-func TestThreadsCapTheReadersOfDeltas(t *testing.T) {
+func TestThreadsCapTheReadersOfDeleteFiles(t *testing.T) {
 	tbl := testkit.New(t).Create("t", 2)
 	for id := range int64(8) {
 		tbl.Insert("a", 2*id, 2*id+1)
