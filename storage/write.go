@@ -59,17 +59,23 @@ func (t *Table) Truncate(ctx context.Context) error { return dml.Truncate(ctx, t
 // reads its own writes. It must end with Commit or Rollback, and is not safe for
 // concurrent use.
 type Transaction struct {
-	catalog *Catalog
-	tx      *dml.Transaction
+	tx    *dml.Transaction
+	table *Table // what Table last returned
 }
 
 // Begin starts a transaction that reads t.
 func (t *Table) Begin() *Transaction {
-	return &Transaction{catalog: t.catalog, tx: dml.Begin(t.loaded)}
+	return &Transaction{tx: dml.Begin(t.loaded), table: t}
 }
 
-// Table returns the table with the transaction's writes so far.
-func (tx *Transaction) Table() *Table { return tx.catalog.wrap(tx.tx.Table()) }
+// Table returns the table with the transaction's writes so far. It returns the same
+// pointer, at first the one that Begin was called on, until the transaction changes.
+func (tx *Transaction) Table() *Table {
+	if view := tx.tx.Table(); view != tx.table.loaded {
+		tx.table = tx.table.catalog.wrap(view)
+	}
+	return tx.table
+}
 
 // Covers reports whether t is some version of the transaction's table and branch.
 func (tx *Transaction) Covers(t *Table) bool { return tx.tx.Covers(t.loaded) }
@@ -79,7 +85,7 @@ func (tx *Transaction) Empty() bool { return tx.tx.Empty() }
 
 // NewBatch starts a batch on [Transaction.Table]. The batch's Commit adds it to the transaction.
 func (tx *Transaction) NewBatch() *Batch {
-	return &Batch{catalog: tx.catalog, batch: tx.tx.NewBatch()}
+	return &Batch{catalog: tx.table.catalog, batch: tx.tx.NewBatch()}
 }
 
 // Guard makes the transaction fail if another writer adds, changes or deletes any row.
