@@ -28,6 +28,7 @@ type pinCounts struct {
 
 func newPinCounts() *pinCounts { return &pinCounts{counts: map[Pin]int{}} }
 
+// add changes the count of each of a table's snapshots, by 1 or -1.
 func (p *pinCounts) add(id uuid.UUID, snapshots []table.Snapshot, change int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -40,7 +41,7 @@ func (p *pinCounts) add(id uuid.UUID, snapshots []table.Snapshot, change int) {
 	}
 }
 
-// Pins returns the pins that this process holds, in order.
+// Pins returns the pins that this process holds, in order of snapshot id.
 func (c *Catalog) Pins() []Pin {
 	c.pins.mu.Lock()
 	defer c.pins.mu.Unlock()
@@ -51,7 +52,10 @@ func (c *Catalog) Pins() []Pin {
 
 // Pin pins the snapshot that t reads, until release is called once.
 func (t *Table) Pin() (release func()) {
-	s := cmp.Or(t.loaded.Past, t.Metadata().SnapshotByName(t.Branch()))
+	s := t.loaded.Past
+	if s == nil {
+		s = t.Metadata().SnapshotByName(t.Branch())
+	}
 	if s == nil {
 		return func() {}
 	}
