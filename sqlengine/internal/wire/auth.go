@@ -7,7 +7,6 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"net"
-	"reflect"
 	"strings"
 	"sync"
 
@@ -17,153 +16,190 @@ import (
 	"github.com/sinter/sinter/internal/accounts"
 )
 
-// DefaultAuthMethodDescription is the only method that Oracle's client has built in.
+var (
+	errNeedsTLS = mysql.NewSQLError(3159, "HY000",
+		"this server takes only connections with TLS; switch it on in the client")
+	errNoAccounts = mysql.NewSQLError(mysql.ERUnknownError, "HY000",
+		"the accounts cannot be read; the server's log says why")
+)
+
+// DefaultAuthMethodDescription names the method that the server offers first. It is the only one that
+// Oracle's client has built in.
 func (*handler) DefaultAuthMethodDescription() mysql.AuthMethodDescription {
 	return mysql.CachingSha2Password
 }
 
-// AuthMethods starts with one that declines everybody. So the native method is not
-// the first to be asked when the client's choice is none of ours.
+// AuthMethods lists the ways to prove a password. The first has no name and declines everybody. It
+// keeps the native method from being the first that is asked when the client's choice is none of ours.
 func (h *handler) AuthMethods() []mysql.AuthMethod {
-	return []mysql.AuthMethod{method{h, ""}, method{h, accounts.Native}, method{h, accounts.SHA2}}
+	return []mysql.AuthMethod{
+		method{handler: h},
+		method{handler: h, name: accounts.Native},
+		method{handler: h, name: accounts.SHA2},
+	}
 }
 
-// A method is one way to prove a password. Vitess's own lack the exchange without TLS.
+// A method is one way to prove a password. Vitess's own methods lack the exchange without TLS.
 type method struct {
 	*handler
 	name accounts.Method
 }
 
 func (m method) Name() mysql.AuthMethodDescription { return mysql.AuthMethodDescription(m.name) }
-func (method) AllowClearTextWithoutTLS() bool      { return true }
 
+func (method) AllowClearTextWithoutTLS() bool { return true }
+
+// AuthPluginData returns the random bytes that a client combines with its password, and a final zero.
 func (method) AuthPluginData() ([]byte, error) {
 	nonce, err := mysql.NewSalt()
 	return append(nonce, 0), err
 }
 
-// HandleUser is asked about the client's choice, and if it declines, about each
-// method in turn as one to switch to. The native method is always switched to,
-// because a client that does not want the default one may have sent no proof.
+// HandleUser reports whether a user is to log in by this method. Vitess asks the method that the client
+// has chosen and, if that declines, each method in turn as one to switch to.
 func (m method) HandleUser(c *mysql.Conn, user string) bool {
-	e := &connectionOf(c).entry
-	first := !e.begun
+	hs := &connectionOf(c).handshake
+	first := !hs.begun
 	if first {
-		e.begun = true
-		e.login, e.err = m.begin(c, user)
+		hs.begun = true
+		hs.login, hs.err = m.beginLogin(c, user)
 	}
+
 	switch {
 	case m.name == "":
 		return false
-	case e.err != nil:
-		return true
+	case hs.err != nil:
+		return true // HandleAuthPluginData will give the client the error.
 	case m.name == accounts.Native:
-		return !first && e.login.Method() != accounts.SHA2
+		// This method is always switched to, because a client that does not want the default method
+		// may have sent no proof.
+		return !first && hs.login.Method() != accounts.SHA2
 	default:
-		return e.login.Method() != accounts.Native
+		return hs.login.Method() != accounts.Native
 	}
 }
 
-func (h *handler) begin(c *mysql.Conn, user string) (*accounts.Login, error) {
+func (h *handler) beginLogin(c *mysql.Conn, user string) (*accounts.Login, error) {
 	if h.cfg.RequireTLS && !c.TLSEnabled() {
 		return nil, errNeedsTLS
 	}
-	login, err := h.cfg.Gate.Begin(connectionOf(c).entry.ctx, user, addressOf(c))
+	login, err := h.cfg.Gate.Begin(connectionOf(c).handshake.ctx, user, addressOf(c))
 	if err != nil {
 		h.log.Error("checking a login", "error", err)
-		return nil, mysql.NewSQLError(mysql.ERUnknownError, "HY000", "the accounts cannot be read; the server's log says why")
+		return nil, errNoAccounts
 	}
 	return login, nil
 }
 
-var errNeedsTLS = mysql.NewSQLError(3159, "HY000", "this server takes only connections with TLS; switch it on in the client")
-
-func (m method) HandleAuthPluginData(c *mysql.Conn, user string, nonce, proof []byte, _ net.Addr) (mysql.Getter, error) {
-	e := &connectionOf(c).entry
-	if e.err == nil {
-		e.account, e.err = m.verify(c, e, nonce[:len(nonce)-1], proof)
+// HandleAuthPluginData checks the client's proof of its password, and admits or refuses the client.
+func (m method) HandleAuthPluginData(
+	c *mysql.Conn, user string, nonce, proof []byte, _ net.Addr,
+) (mysql.Getter, error) {
+	hs := &connectionOf(c).handshake
+	if hs.err == nil {
+		hs.err = m.logIn(c, user, nonce[:len(nonce)-1], proof)
 	}
-	if e.err == nil && e.account == nil {
-		e.err = mysql.NewSQLError(mysql.ERAccessDeniedError, mysql.SSAccessDeniedError, "Access denied for user '%.64s'@'%s'", user, addressOf(c))
-	}
-	if e.err == nil {
-		e.err = m.admit(e)
-	}
-	return sql.MysqlConnectionUser{User: user}, e.err
+	return sql.MysqlConnectionUser{User: user}, hs.err
 }
 
-// verify returns no account for a wrong password.
-func (m method) verify(c *mysql.Conn, e *entry, nonce, proof []byte) (*accounts.Account, error) {
+func (m method) logIn(c *mysql.Conn, user string, nonce, proof []byte) error {
+	hs := &connectionOf(c).handshake
+	account, err := m.verify(c, hs, nonce, proof)
+	if err != nil {
+		return err
+	}
+	if account == nil {
+		return mysql.NewSQLError(mysql.ERAccessDeniedError, mysql.SSAccessDeniedError,
+			"Access denied for user '%.64s'@'%s'", user, addressOf(c))
+	}
+	hs.account = account
+	return m.admit(hs)
+}
+
+// verify returns the account whose password the client has proved, or nil for a wrong password.
+func (m method) verify(c *mysql.Conn, hs *handshake, nonce, proof []byte) (*accounts.Account, error) {
 	if len(proof) == 0 || string(proof) == "\x00" {
-		return e.login.Password(e.ctx, ""), nil
+		return hs.login.Password(hs.ctx, ""), nil
 	}
-	account := e.login.Prove(m.name, nonce, proof)
-	switch {
-	case m.name == accounts.Native:
+	account := hs.login.Prove(m.name, nonce, proof)
+	if m.name == accounts.Native {
 		return account, nil
-	case account != nil:
-		return account, sendMore(c, mysql.CachingSha2FastAuth)
 	}
+	if account != nil {
+		return account, sendAuthData(c, mysql.CachingSha2FastAuth)
+	}
+
+	// Under caching_sha2_password, a proof can be checked only after the password itself has been seen once.
 	password, err := askPassword(c, nonce)
 	if err != nil {
-		return nil, e.socket.explain(err)
+		return nil, hs.socket.explain(err)
 	}
-	account = e.login.Password(e.ctx, password)
-	if account == nil && e.ctx.Err() != nil {
+	account = hs.login.Password(hs.ctx, password)
+	if account == nil && hs.ctx.Err() != nil {
 		return nil, errSlowLogin
 	}
 	return account, nil
 }
 
-// exchangeKey encrypts passwords on connections without TLS.
-var exchangeKey = sync.OnceValues(func() (*rsa.PrivateKey, error) { return rsa.GenerateKey(rand.Reader, 2048) })
+// exchangeKey is the key with which clients encrypt their passwords on connections without TLS.
+var exchangeKey = sync.OnceValues(func() (*rsa.PrivateKey, error) {
+	return rsa.GenerateKey(rand.Reader, 2048)
+})
 
-// askPassword carries out the full exchange of caching_sha2_password.
+// askPassword carries out the full exchange of caching_sha2_password. Under TLS the client sends its
+// password as it is. Without TLS it encrypts it, and may first ask for the key.
 func askPassword(c *mysql.Conn, nonce []byte) (string, error) {
-	const keyRequest = "\x02"
 	reply, err := ask(c, mysql.CachingSha2FullAuth)
-	if err != nil || c.TLSEnabled() {
-		return strings.TrimSuffix(string(reply), "\x00"), err
+	if err != nil {
+		return "", err
 	}
+	if c.TLSEnabled() {
+		return strings.TrimSuffix(string(reply), "\x00"), nil
+	}
+
 	key, err := exchangeKey()
 	if err != nil {
 		return "", err
 	}
+	const keyRequest = "\x02"
 	if string(reply) == keyRequest {
 		public, err := x509.MarshalPKIXPublicKey(key.Public())
 		if err != nil {
 			return "", err
 		}
-		if reply, err = ask(c, pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: public})...); err != nil {
+		encoded := pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: public})
+		if reply, err = ask(c, encoded...); err != nil {
 			return "", err
 		}
 	}
-	plain, err := rsa.DecryptOAEP(sha1.New(), nil, key, reply, nil) //nolint:gosec // See the import.
+	return decryptPassword(key, reply, nonce), nil
+}
+
+// decryptPassword returns a random password if it cannot decrypt, since that must look to the client
+// like any other wrong password.
+func decryptPassword(key *rsa.PrivateKey, encrypted, nonce []byte) string {
+	plain, err := rsa.DecryptOAEP(sha1.New(), nil, key, encrypted, nil) //nolint:gosec // See the import.
 	if err != nil {
-		return rand.Text(), nil //nolint:nilerr // It must look like any other wrong password.
+		return rand.Text()
 	}
 	for i := range plain {
 		plain[i] ^= nonce[i%len(nonce)]
 	}
-	return strings.TrimSuffix(string(plain), "\x00"), nil
+	return strings.TrimSuffix(string(plain), "\x00")
 }
 
+// ask sends a packet of the login, and returns the client's reply.
 func ask(c *mysql.Conn, question ...byte) ([]byte, error) {
-	if err := sendMore(c, question...); err != nil {
+	if err := sendAuthData(c, question...); err != nil {
 		return nil, err
 	}
 	return c.ReadPacket(connectionOf(c).ctx)
 }
 
-// sendMore sends a packet of the login. Vitess exports no way to.
-func sendMore(c *mysql.Conn, data ...byte) error {
+// sendAuthData sends a packet of the login, for which Vitess exports no function.
+func sendAuthData(c *mysql.Conn, data ...byte) error {
 	sequence := sequenceOf(c)
-	_, err := c.Conn.Write(packet{sequence: *sequence, payload: append([]byte{mysql.AuthMoreDataPacket}, data...)}.encode())
+	err := writePacket(c.Conn, *sequence, append([]byte{mysql.AuthMoreDataPacket}, data...))
 	*sequence++
 	return err
-}
-
-// sequenceOf returns the number of the next packet.
-func sequenceOf(c *mysql.Conn) *byte {
-	return (*byte)(reflect.ValueOf(c).Elem().FieldByName("sequence").Addr().UnsafePointer())
 }

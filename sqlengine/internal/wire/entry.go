@@ -14,37 +14,39 @@ import (
 	"github.com/sinter/sinter/internal/metrics"
 )
 
-// What a client that has not logged in may take.
+// The limits on clients that have not logged in.
 const (
-	maxLoginBytes = 128 << 10
-	maxLogins     = 512 // at once, for all clients
+	maxLoginBytes = 128 << 10 // that one client may send
+	maxLogins     = 512       // that may be under way at once
 )
 
 var (
 	errSlowLogin  = mysql.NewSQLError(1159, "08S01", "the login took too long")
-	errLargeLogin = mysql.NewSQLError(mysql.ERNetPacketTooLarge, "08S01", "the login is larger than %d bytes", maxLoginBytes)
-	errManyLogins = mysql.NewSQLError(mysql.ERConCount, "08004", "Too many connections: %d clients are logging in", maxLogins)
+	errLargeLogin = mysql.NewSQLError(mysql.ERNetPacketTooLarge, "08S01",
+		"the login is larger than %d bytes", maxLoginBytes)
+	errManyLogins = mysql.NewSQLError(mysql.ERConCount, "08004",
+		"Too many connections: %d clients are logging in", maxLogins)
 )
 
-// An entry is a connection's way from being accepted to being logged in.
-type entry struct {
-	ctx    context.Context // ends when the time is up
+// A handshake is the state of a connection from when it is accepted until it is logged in.
+type handshake struct {
+	ctx    context.Context // ends when the time for the login is up
 	cancel context.CancelFunc
 	socket *socket
 
-	begun    bool
+	begun    bool // the client has named its user
 	login    *accounts.Login
-	account  *accounts.Account
-	err      error // why the client is refused
-	admitted bool
+	account  *accounts.Account // set once the password has been proved
+	err      error             // why the client is refused
+	admitted bool              // it counts towards the limit on connections
 }
 
 // A socket limits what is read from it until its client has logged in.
 type socket struct {
 	net.Conn
-	trusted bool
-	read    int
-	refusal *mysql.SQLError // for the limit that was passed
+	trusted bool            // the client has logged in
+	read    int             // bytes before the login
+	refusal *mysql.SQLError // set when a limit is exceeded
 }
 
 func (s *socket) Read(b []byte) (int, error) {
@@ -63,7 +65,7 @@ func (s *socket) Read(b []byte) (int, error) {
 	return n, err
 }
 
-// explain gives a client a reason for a failed read or write.
+// explain returns the reason that a client is given for a failed read or write.
 func (s *socket) explain(err error) error {
 	if s.refusal != nil {
 		return s.refusal
@@ -72,65 +74,72 @@ func (s *socket) explain(err error) error {
 }
 
 func addressOf(c *mysql.Conn) netip.Addr {
-	addr, _ := netip.ParseAddrPort(c.RemoteAddr().String()) // No host but % admits the zero address.
+	// An address that does not parse is the zero address, which only an account with the host % admits.
+	addr, _ := netip.ParseAddrPort(c.RemoteAddr().String())
 	return addr.Addr().Unmap()
 }
 
-// enter starts the login's clock.
-func (h *handler) enter(c *mysql.Conn) {
+// startHandshake puts a new connection under the limits of a login.
+func (h *handler) startHandshake(c *mysql.Conn) {
 	conn := connectionOf(c)
-	e := &conn.entry
+	hs := &conn.handshake
 	deadline := time.Now().Add(h.cfg.LoginTimeout)
-	e.socket = &socket{Conn: c.Conn}
-	e.ctx, e.cancel = context.WithDeadline(conn.ctx, deadline)
-	c.Conn = e.socket
-	bufferOf(c).Reset(e.socket)
-	_ = e.socket.SetReadDeadline(deadline) // It fails only on a closed socket.
+	hs.ctx, hs.cancel = context.WithDeadline(conn.ctx, deadline)
+
+	hs.socket = &socket{Conn: c.Conn}
+	c.Conn = hs.socket
+	bufferOf(c).Reset(hs.socket)
+	_ = hs.socket.SetReadDeadline(deadline) // It fails only on a closed socket.
 }
 
-// admit gives a client that has proved its password a place, and lifts the login's
-// limits. One place more than the limit is kept for an administrator.
-func (h *handler) admit(e *entry) error {
+// admit counts a client that has proved its password as connected, and lifts the limits of the login.
+// One connection beyond the limit is kept for an administrator.
+func (h *handler) admit(hs *handshake) error {
 	limit := int64(h.cfg.MaxConnections)
-	if e.account.IsAdmin() {
+	if hs.account.IsAdmin() {
 		limit++
 	}
 	for {
 		n := h.admitted.Load()
 		if n >= limit {
-			return mysql.NewSQLError(mysql.ERConCount, "08004", "Too many connections: the limit is %d (--max-connections)", h.cfg.MaxConnections)
+			return mysql.NewSQLError(mysql.ERConCount, "08004",
+				"Too many connections: the limit is %d (--max-connections)", h.cfg.MaxConnections)
 		}
 		if h.admitted.CompareAndSwap(n, n+1) {
 			break
 		}
 	}
-	h.entering.Add(-1)
+
+	h.loggingIn.Add(-1)
 	metrics.Connections.Inc()
-	e.admitted = true
-	e.socket.trusted = true
-	_ = e.socket.SetReadDeadline(time.Time{}) // It fails only on a closed socket.
+	hs.admitted = true
+	hs.socket.trusted = true
+	_ = hs.socket.SetReadDeadline(time.Time{}) // It fails only on a closed socket.
 	return nil
 }
 
-// leave gives up a connection's place.
-func (h *handler) leave(e *entry) {
-	e.cancel()
-	if e.admitted {
+// release stops counting a connection that has closed.
+func (h *handler) release(hs *handshake) {
+	hs.cancel()
+	if hs.admitted {
 		h.admitted.Add(-1)
 		metrics.Connections.Dec()
 	} else {
-		h.entering.Add(-1)
+		h.loggingIn.Add(-1)
 	}
 }
 
+// ConnectionAborted logs a failed login.
 func (h *handler) ConnectionAborted(c *mysql.Conn, reason string) error {
-	e := &connectionOf(c).entry
-	if e.err == nil && e.socket.refusal != nil { // Vitess would hang up without a word.
-		e.err = e.socket.refusal
-		defer writeError(c.Conn, max(*sequenceOf(c), 2), e.socket.refusal) //nolint:errcheck // The client may be gone.
+	hs := &connectionOf(c).handshake
+	if hs.err == nil && hs.socket.refusal != nil {
+		// Vitess would hang up without telling the client which limit it has exceeded.
+		hs.err = hs.socket.refusal
+		const firstAnswer = 2 // The server's greeting is packet 0, and the client's login is packet 1.
+		sequence := max(*sequenceOf(c), firstAnswer)
+		defer writeError(c.Conn, sequence, hs.socket.refusal) //nolint:errcheck // The client may be gone.
 	}
-	var coded *mysql.SQLError
-	if errors.As(e.err, &coded) {
+	if coded, ok := errors.AsType[*mysql.SQLError](hs.err); ok {
 		reason = coded.Message
 	}
 	metrics.FailedLogins.Inc()

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -25,9 +24,10 @@ import (
 	"github.com/sinter/sinter/sqlengine/internal/value"
 )
 
-// farewell is how long a client whose connection is ending may take to read why.
-const farewell = 5 * time.Second
+// lastWriteTimeout is how long a client whose connection is ending may take to read why.
+const lastWriteTimeout = 5 * time.Second
 
+// A handler answers Vitess's calls for all the connections of one server.
 type handler struct {
 	ctx         context.Context // ends at shutdown
 	engine      *session.Engine
@@ -35,19 +35,21 @@ type handler struct {
 	cfg         Config
 	connections sync.WaitGroup
 
-	entering, admitted atomic.Int64 // connections before and after their login
+	loggingIn atomic.Int64 // the number of connections that have not logged in yet
+	admitted  atomic.Int64 // the number of those that have
 }
 
 var _ mysql.Handler = (*handler)(nil)
 
+// A connection is what the handler keeps for one client.
 type connection struct {
 	ctx      context.Context // ends when the client goes, is killed, or the server stops
 	end      context.CancelFunc
 	session  *session.Session
-	commands *commandReader
+	commands *commandReader // nil before the login
 	prepared map[uint32]grammar.Statement
 
-	entry entry
+	handshake handshake
 }
 
 func connectionOf(c *mysql.Conn) *connection { return c.ClientData.(*connection) }
@@ -55,22 +57,28 @@ func connectionOf(c *mysql.Conn) *connection { return c.ClientData.(*connection)
 func (h *handler) NewConnection(c *mysql.Conn) {
 	conn := &connection{prepared: map[uint32]grammar.Statement{}}
 	conn.ctx, conn.end = context.WithCancel(h.ctx)
-	conn.session = h.engine.NewSession(session.Client{Address: c.RemoteAddr().String(), Disconnect: conn.end, Open: filesOf(c)})
+	conn.session = h.engine.NewSession(session.Client{
+		Address:    c.RemoteAddr().String(),
+		Disconnect: conn.end,
+		Open:       fileOpener(c),
+	})
 	c.ClientData = conn
 	c.ConnectionID = conn.session.ID()
 	setStatus(c)
-	h.enter(c)
+	h.startHandshake(c)
+
+	// When the connection is ended, Vitess must not stay blocked on its socket.
 	socket := c.Conn
 	context.AfterFunc(conn.ctx, func() {
 		// These fail only on a closed socket, which blocks nobody.
 		_ = socket.SetReadDeadline(time.Now())
-		_ = socket.SetWriteDeadline(time.Now().Add(farewell))
+		_ = socket.SetWriteDeadline(time.Now().Add(lastWriteTimeout))
 	})
 }
 
 func (*handler) ConnectionAuthenticated(c *mysql.Conn) error {
 	conn := connectionOf(c)
-	conn.session.Login(conn.entry.account)
+	conn.session.Login(conn.handshake.account)
 	conn.session.FoundRows = c.Capabilities&mysql.CapabilityClientFoundRows != 0
 	if secure, ok := c.Conn.(*tls.Conn); ok {
 		conn.session.TLS = new(secure.ConnectionState())
@@ -84,7 +92,7 @@ func (h *handler) ConnectionClosed(c *mysql.Conn) {
 	conn := connectionOf(c)
 	conn.end()
 	conn.session.Close()
-	h.leave(&conn.entry)
+	h.release(&conn.handshake)
 }
 
 func (*handler) ComResetConnection(c *mysql.Conn) error {
@@ -100,7 +108,8 @@ func (*handler) ParserOptionsForConnection(*mysql.Conn) (sqlparser.ParserOptions
 }
 
 func (h *handler) ComInitDB(c *mysql.Conn, database string) error {
-	return h.ComQuery(h.ctx, c, "USE "+sqltext.QuoteName(database), func(*sqltypes.Result, bool) error { return nil })
+	discard := func(*sqltypes.Result, bool) error { return nil }
+	return h.ComQuery(h.ctx, c, "USE "+sqltext.QuoteName(database), discard)
 }
 
 func (*handler) ComQuery(_ context.Context, c *mysql.Conn, query string, send mysql.ResultSpoolFn) error {
@@ -111,43 +120,66 @@ func (*handler) ComQuery(_ context.Context, c *mysql.Conn, query string, send my
 	return execute(c, stmt, nil, func(r *sqltypes.Result) error { return send(r, false) })
 }
 
-// ComMultiQuery returns no remainder with an error, or vitess would carry on with it.
-func (*handler) ComMultiQuery(_ context.Context, c *mysql.Conn, script string, send mysql.ResultSpoolFn) (string, error) {
+// ComMultiQuery runs the first statement of a script, and returns the rest. With an error it returns
+// no rest, because Vitess would carry on with it.
+func (*handler) ComMultiQuery(
+	_ context.Context, c *mysql.Conn, script string, send mysql.ResultSpoolFn,
+) (string, error) {
 	stmt, rest, err := connectionOf(c).session.Parse(script)
 	if err != nil {
 		return "", err
 	}
-	if err := execute(c, stmt, nil, func(r *sqltypes.Result) error { return send(r, rest != "") }); err != nil {
+	more := rest != ""
+	if err := execute(c, stmt, nil, func(r *sqltypes.Result) error { return send(r, more) }); err != nil {
 		return "", err
 	}
 	return rest, nil
 }
 
-func (*handler) ComPrepare(_ context.Context, c *mysql.Conn, _ string, data *mysql.PrepareData) (fields []*querypb.Field, err error) {
+// ComPrepare ignores the text that Vitess passes. That is a stand-in from the commandReader, which
+// has parsed the real statement.
+func (*handler) ComPrepare(
+	_ context.Context, c *mysql.Conn, _ string, data *mysql.PrepareData,
+) ([]*querypb.Field, error) {
 	conn := connectionOf(c)
 	conn.prepared[data.StatementID] = conn.commands.prepared
-	if err = cmp.Or(conn.commands.prepareErr, checkPrepared(c)); err == nil {
-		fields, err = conn.session.Describe(conn.ctx, conn.commands.prepared)
-	}
+	fields, err := describePrepared(c)
 	if err != nil {
 		delete(c.PrepareData, data.StatementID)
 	}
-	// Vitess does not tell of a closed statement. Sweeping rarely keeps this linear.
+
+	// Vitess does not tell us when a statement is closed, so we look for those that it no longer has.
+	// Doing so only when they are the majority keeps the total work linear.
 	if len(conn.prepared) > 2*len(c.PrepareData) {
 		maps.DeleteFunc(conn.prepared, func(id uint32, _ grammar.Statement) bool { return c.PrepareData[id] == nil })
 	}
 	return jsonAsText(fields), err
 }
 
-func (*handler) ComStmtExecute(_ context.Context, c *mysql.Conn, data *mysql.PrepareData, send func(*sqltypes.Result) error) error {
-	if connectionOf(c).commands.longData.overflow {
+// describePrepared checks the statement that a client has just sent to be prepared, and returns its columns.
+func describePrepared(c *mysql.Conn) ([]*querypb.Field, error) {
+	conn := connectionOf(c)
+	if err := conn.commands.prepareErr; err != nil {
+		return nil, err
+	}
+	if err := checkPrepared(c); err != nil {
+		return nil, err
+	}
+	return conn.session.Describe(conn.ctx, conn.commands.prepared)
+}
+
+func (*handler) ComStmtExecute(
+	_ context.Context, c *mysql.Conn, data *mysql.PrepareData, send func(*sqltypes.Result) error,
+) error {
+	conn := connectionOf(c)
+	if conn.commands.longData.overflow {
 		return errLongData
 	}
 	params := make([]any, data.ParamsCount)
 	for i := range params {
 		params[i] = decodeParam(data.BindVars["v"+strconv.Itoa(i+1)], querypb.Type(data.ParamsType[i]))
 	}
-	return execute(c, connectionOf(c).prepared[data.StatementID], params, send)
+	return execute(c, conn.prepared[data.StatementID], params, send)
 }
 
 // decodeParam gives a parameter, which vitess has turned into text, the type
@@ -187,6 +219,7 @@ func padMicroseconds(text string) string {
 	return text
 }
 
+// setStatus sets the flags that tell a client, with each answer, the state of its transaction.
 func setStatus(c *mysql.Conn) {
 	s := connectionOf(c).session
 	c.StatusFlags = 0

@@ -11,24 +11,32 @@ import (
 var errLongData = mysql.NewSQLError(mysql.ERNetPacketTooLarge, "08S01",
 	"the parameters that were sent ahead are larger than max_allowed_packet, which is %d bytes", session.MaxPacket)
 
-// longData counts the parameters that a client sends in pieces, which vitess would
-// collect without end. Such a piece has no answer, so the execution reports the excess.
+// longData counts the bytes of parameters that a client sends ahead in pieces, which Vitess would
+// collect without end. The protocol has no answer to a piece, so an excess is reported when the
+// statement is executed.
 type longData struct {
 	total    int
 	held     map[uint32]int // bytes by statement; more than MaxPacket if some were dropped
-	overflow bool           // of the statement that is being executed
+	overflow bool           // pieces of the statement that is being executed were dropped
 }
 
-// admit returns a packet, or what is to be left of it.
-func (l *longData) admit(p packet) packet {
-	const idAt, idEnd, dataAt = 1, 5, 7
+// limit counts a packet and returns it. A piece beyond the limit is returned without its data.
+func (l *longData) limit(p packet) packet {
+	// A piece has the command, four bytes of the statement's id, two of the parameter's, and the data.
+	const (
+		idAt   = 1
+		idEnd  = 5
+		dataAt = 7
+	)
 	if p.isCommand(mysql.ComResetConnection) {
 		*l = longData{}
 	}
 	if len(p.payload) < idEnd {
 		return p
 	}
-	switch id := binary.LittleEndian.Uint32(p.payload[idAt:]); {
+
+	id := binary.LittleEndian.Uint32(p.payload[idAt:])
+	switch {
 	case p.isCommand(mysql.ComStmtSendLongData) && len(p.payload) > dataAt:
 		if l.held == nil {
 			l.held = map[uint32]int{}

@@ -17,14 +17,22 @@ import (
 	"github.com/sinter/sinter/sqlengine/internal/session"
 )
 
+// A packet's header has three bytes of length, and then one of its sequence number.
 const headerSize = 4
 
 // comStatistics is the command behind the mysql client's "status". Vitess lacks it.
 const comStatistics = 0x09
 
-// A packet is what a client sent, without its header.
+var (
+	errIdle = mysql.NewSQLError(4031, "HY000",
+		"the connection was idle for longer than wait_timeout, and its transaction is rolled back")
+	errTooLarge = mysql.NewSQLError(mysql.ERNetPacketTooLarge, "08S01",
+		"the packet is larger than max_allowed_packet, which is %d bytes", session.MaxPacket)
+)
+
+// A packet is one message of the protocol.
 type packet struct {
-	sequence byte
+	sequence byte // counts the packets of one command and its answer, from 0
 	payload  []byte
 	tooLarge bool // the payload was dropped; sequence is that of its last part
 }
@@ -36,8 +44,10 @@ func (p packet) encode() []byte {
 
 func (p packet) isCommand(command byte) bool { return p.sequence == 0 && p.payload[0] == command }
 
+// readPacket reads the next packet. It skips the payload of one that is too large, with all its parts.
 func readPacket(r *bufio.Reader) (packet, error) {
-	for tooLarge := false; ; tooLarge = true {
+	tooLarge := false
+	for {
 		var header [headerSize]byte
 		if _, err := io.ReadFull(r, header[:]); err != nil {
 			return packet{}, err
@@ -48,17 +58,25 @@ func readPacket(r *bufio.Reader) (packet, error) {
 			_, err := io.ReadFull(r, p.payload)
 			return p, err
 		}
-		if _, err := r.Discard(size); err != nil || size < mysql.MaxPacketSize {
+
+		tooLarge = true
+		_, err := r.Discard(size)
+		isLastPart := size < mysql.MaxPacketSize
+		if err != nil || isLastPart {
 			return packet{sequence: header[3], tooLarge: true}, err
 		}
 	}
 }
 
+func writePacket(conn net.Conn, sequence byte, payload []byte) error {
+	_, err := conn.Write(packet{sequence: sequence, payload: payload}.encode())
+	return err
+}
+
 func writeError(conn net.Conn, sequence byte, e *mysql.SQLError) error {
 	payload := binary.LittleEndian.AppendUint16([]byte{mysql.ErrPacket}, uint16(e.Num))
 	payload = append(payload, "#"+e.State+e.Message...)
-	_, err := conn.Write(packet{sequence: sequence, payload: payload}.encode())
-	return err
+	return writePacket(conn, sequence, payload)
 }
 
 // A commandReader stands between a logged-in client and vitess. It reads ahead,
@@ -69,7 +87,7 @@ type commandReader struct {
 	conn     net.Conn
 	session  *session.Session
 	packets  chan packet
-	unread   []byte
+	unread   []byte // the rest of the packet that Vitess is reading
 	longData longData
 	// uploading says that packets are parts of a file, which an empty one ends.
 	uploading bool
@@ -79,35 +97,37 @@ type commandReader struct {
 	prepareErr error
 }
 
-// intercept makes c read through a commandReader, also under TLS. Vitess has no
-// hook for that, so this reaches into an unexported field.
+// intercept makes c read through a commandReader, also under TLS. It calls dropped once nothing more
+// can be read from the client.
 func intercept(ctx context.Context, c *mysql.Conn, s *session.Session, dropped func()) *commandReader {
 	// MariaDB's drivers send a few commands without waiting for an answer.
-	const readAhead = 2
-	r := &commandReader{ctx: ctx, conn: c.Conn, session: s, packets: make(chan packet, readAhead)}
+	const packetsAhead = 2
+	r := &commandReader{ctx: ctx, conn: c.Conn, session: s, packets: make(chan packet, packetsAhead)}
 	bufferOf(c).Reset(r)
 	go func() {
 		defer dropped()
-		for source := bufio.NewReader(r.conn); ; {
-			p, err := readPacket(source)
-			if err != nil {
-				return
-			}
-			select {
-			case r.packets <- p:
-			case <-ctx.Done():
-				return
-			}
-		}
+		r.readAhead()
 	}()
 	return r
 }
 
-func bufferOf(c *mysql.Conn) *bufio.Reader {
-	return (*bufio.Reader)(reflect.ValueOf(c).Elem().FieldByName("bufferedReader").UnsafePointer())
+// readAhead queues the client's packets until the connection ends.
+func (r *commandReader) readAhead() {
+	source := bufio.NewReader(r.conn)
+	for {
+		p, err := readPacket(source)
+		if err != nil {
+			return
+		}
+		select {
+		case r.packets <- p:
+		case <-r.ctx.Done():
+			return
+		}
+	}
 }
 
-// Read returns no more than one packet, so vitess handles each before the next is looked at.
+// Read returns no more than one packet, so that Vitess handles each before the next is looked at.
 func (r *commandReader) Read(b []byte) (int, error) {
 	for len(r.unread) == 0 {
 		select {
@@ -120,7 +140,8 @@ func (r *commandReader) Read(b []byte) (int, error) {
 			if r.uploading {
 				return 0, io.ErrUnexpectedEOF
 			}
-			return 0, errors.Join(io.EOF, writeError(r.conn, 0, errIdle))
+			writeErr := writeError(r.conn, 0, errIdle)
+			return 0, errors.Join(io.EOF, writeErr)
 		case p := <-r.packets:
 			if err := r.take(p); err != nil {
 				return 0, err
@@ -132,6 +153,7 @@ func (r *commandReader) Read(b []byte) (int, error) {
 	return n, nil
 }
 
+// take either answers a packet itself, or leaves it in r.unread for Vitess.
 func (r *commandReader) take(p packet) error {
 	switch {
 	case r.uploading && p.tooLarge:
@@ -143,44 +165,50 @@ func (r *commandReader) take(p packet) error {
 	case len(p.payload) == 0:
 		return errors.New("empty command")
 	case p.isCommand(comStatistics):
-		_, err := r.conn.Write(packet{sequence: 1, payload: []byte(r.session.Statistics())}.encode())
-		return err
+		return writePacket(r.conn, 1, []byte(r.session.Statistics()))
 	default:
-		r.unread = r.adapt(r.longData.admit(p)).encode()
+		p = r.longData.limit(p)
+		p = r.adapt(p)
+		r.unread = p.encode()
 	}
 	return nil
 }
 
-var errIdle = mysql.NewSQLError(4031, "HY000", "the connection was idle for longer than wait_timeout, and its transaction is rolled back")
-
-var errTooLarge = mysql.NewSQLError(mysql.ERNetPacketTooLarge, "08S01",
-	"the packet is larger than max_allowed_packet, which is %d bytes", session.MaxPacket)
-
+// adapt changes the commands about prepared statements into ones that Vitess gets right.
 func (r *commandReader) adapt(p packet) packet {
-	const cursorFlagsAt, cursorFlags = 5, 0x07
+	const (
+		cursorFlagsAt = 5 // after the command and the statement's id
+		cursorFlags   = 0x07
+	)
 	switch {
 	case p.isCommand(mysql.ComPrepare):
-		// Vitess parses the text to count its parameters, and fails on our
-		// statements. It gets one with as many, and the handler gets the real one.
+		// Vitess parses the text to count its parameters, and would fail on Sinter's own statements.
+		// So it gets a stand-in with as many parameters, and the handler gets the real statement.
 		r.prepared, r.prepareErr = r.session.ParseOne(string(p.payload[1:]))
-		p.payload = []byte{mysql.ComPrepare}
-		p.payload = append(p.payload, "SELECT 0"...)
+		standIn := "SELECT 0"
 		if r.prepareErr == nil {
-			p.payload = append(p.payload, strings.Repeat(",?", r.prepared.Params)...)
+			standIn += strings.Repeat(",?", r.prepared.Params)
 		}
+		p.payload = append([]byte{mysql.ComPrepare}, standIn...)
 	case p.isCommand(mysql.ComStmtExecute) && len(p.payload) > cursorFlagsAt:
-		// A server may decline a cursor. Under one, vitess would lose error
-		// messages, and run two statements of a session at once.
+		// A server may decline a cursor. Under one, Vitess would lose error messages, and run two
+		// statements of a session at once.
 		p.payload[cursorFlagsAt] &^= cursorFlags
 	}
 	return p
 }
 
-// interruptRows sends an error in the middle of a result, where vitess would
-// only hang up. It still does, but the client has then been told why.
-func interruptRows(c *mysql.Conn, e *mysql.SQLError) error {
-	if err := c.FlushBuffer(); err != nil {
-		return err
-	}
-	return writeError(c.Conn, *sequenceOf(c), e)
+// Vitess has no hooks for what this package needs, so the next two functions reach into unexported
+// fields of its connection. Every test of the server goes through both.
+
+// bufferOf returns the reader from which Vitess takes a connection's packets.
+func bufferOf(c *mysql.Conn) *bufio.Reader {
+	field := reflect.ValueOf(c).Elem().FieldByName("bufferedReader")
+	return (*bufio.Reader)(field.UnsafePointer())
+}
+
+// sequenceOf returns the counter that holds the sequence number of a connection's next packet.
+func sequenceOf(c *mysql.Conn) *byte {
+	field := reflect.ValueOf(c).Elem().FieldByName("sequence")
+	return (*byte)(field.Addr().UnsafePointer())
 }

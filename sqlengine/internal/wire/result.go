@@ -11,40 +11,53 @@ import (
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
 )
 
-// spoolSize is how many bytes of rows are held back. An error before the first
-// of them are sent leaves the connection usable.
+// spoolSize is how many bytes of rows are held back. As long as none has been sent, an error leaves
+// the connection usable.
 const spoolSize = 256 << 10
 
-// infoLength is what vitess, by writing '#' where the length belongs, claims of
-// an OK packet's text. MariaDB's client rejects a shorter text.
-const infoLength = '#'
+// minInfoLength is the length that Vitess claims for every OK packet's text, because it writes '#'
+// where the length belongs. MariaDB's client rejects a text that is shorter than claimed.
+const minInfoLength = '#'
 
+// execute runs a statement, and sends its rows or its OK packet.
 func execute(c *mysql.Conn, stmt grammar.Statement, params []any, send func(*sqltypes.Result) error) error {
 	conn := connectionOf(c)
 	out := &spool{send: send}
 	ok, err := conn.session.Execute(conn.ctx, stmt, params, out)
 	setStatus(c)
-	var coded *mysql.SQLError
-	switch {
-	case out.started && errors.As(err, &coded):
-		return errors.Join(err, interruptRows(c, coded))
-	case err != nil:
+	if err != nil {
+		if coded, isCoded := errors.AsType[*mysql.SQLError](err); isCoded && out.started {
+			sendErr := interruptRows(c, coded)
+			return errors.Join(err, sendErr)
+		}
 		return err
-	case out.fields != nil:
+	}
+
+	if out.fields != nil {
 		return out.flush()
-	case ok.Info != "":
-		ok.Info = fmt.Sprintf("%-*s", infoLength, ok.Info)
+	}
+	if ok.Info != "" {
+		ok.Info = fmt.Sprintf("%-*s", minInfoLength, ok.Info)
 	}
 	return send(&sqltypes.Result{RowsAffected: ok.Affected, InsertID: uint64(ok.Job), Info: ok.Info})
 }
 
-// A spool passes a result on in batches.
+// interruptRows sends an error in the middle of a result, where Vitess would only hang up. It still
+// does, but the client has then been told why.
+func interruptRows(c *mysql.Conn, e *mysql.SQLError) error {
+	if err := c.FlushBuffer(); err != nil {
+		return err
+	}
+	return writeError(c.Conn, *sequenceOf(c), e)
+}
+
+// A spool is an exec.Output that passes a result on in batches.
 type spool struct {
 	send    func(*sqltypes.Result) error
 	fields  []*querypb.Field
 	rows    [][]sqltypes.Value
-	size    int
-	started bool
+	size    int  // of rows, in bytes
+	started bool // a batch has been sent
 }
 
 func (s *spool) Fields(fields []*querypb.Field) error {
@@ -52,7 +65,7 @@ func (s *spool) Fields(fields []*querypb.Field) error {
 	return nil
 }
 
-// jsonAsText declares JSON columns as MariaDB does. Its ODBC driver cannot read MySQL's JSON type.
+// jsonAsText declares JSON columns as text, as MariaDB does. Its ODBC driver cannot read MySQL's JSON type.
 func jsonAsText(fields []*querypb.Field) []*querypb.Field {
 	for _, f := range fields {
 		if f.Type == sqltypes.TypeJSON {

@@ -1,4 +1,9 @@
-// Package wire serves sessions over the MySQL protocol, with vitess's codec.
+// Package wire serves sessions over the MySQL protocol.
+//
+// Vitess's mysql package encodes the packets, and calls a handler for each command (handler.go). This
+// package adds what Vitess lacks or gets wrong: limits on a login (handshake.go), the checking of
+// passwords (auth.go), a reader that sees each command before Vitess does (packets.go), and errors in
+// the middle of a result (result.go).
 package wire
 
 import (
@@ -17,7 +22,7 @@ import (
 	"github.com/sinter/sinter/sqlengine/internal/session"
 )
 
-// silenceVitess keeps it from logging packets and statements, secrets included.
+// silenceVitess keeps Vitess from logging packets and statements, secrets included.
 var silenceVitess = sync.OnceFunc(func() {
 	plain := func(...any) {}
 	formatted := func(string, ...any) {}
@@ -42,6 +47,8 @@ type Config struct {
 // statements, and returns once those have cleaned up.
 func Serve(ctx context.Context, l net.Listener, engine *session.Engine, cfg Config, log *slog.Logger) error {
 	silenceVitess()
+
+	// The connections get a context of their own, so that it can end with a cause that clients are told.
 	running, shutDown := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer shutDown(nil)
 	h := &handler{ctx: running, engine: engine, cfg: cfg, log: log}
@@ -54,9 +61,13 @@ func Serve(ctx context.Context, l net.Listener, engine *session.Engine, cfg Conf
 	if err != nil {
 		return err
 	}
-	server.TLSConfig = cfg.TLS // Its RequireSecureTransport would refuse, and then carry on.
-	defer context.AfterFunc(ctx, server.Close)()
+	// The handler enforces RequireTLS. Vitess's RequireSecureTransport would refuse a client, and then carry on.
+	server.TLSConfig = cfg.TLS
+
+	stop := context.AfterFunc(ctx, server.Close)
+	defer stop()
 	server.Accept()
+
 	shutDown(session.ErrShutdown)
 	h.connections.Wait()
 	return nil
@@ -73,18 +84,22 @@ func (l listener) Accept() (net.Conn, error) {
 	const pause = 100 * time.Millisecond
 	for {
 		conn, err := l.Listener.Accept()
-		if err == nil && l.handler.entering.Load() >= maxLogins {
-			_ = errors.Join(writeError(conn, 0, errManyLogins), conn.Close()) // The client may be gone.
+		if errors.Is(err, net.ErrClosed) {
+			return nil, err
+		}
+		if err != nil {
+			l.handler.log.Warn("accepting a connection", "error", err)
+			time.Sleep(pause)
 			continue
 		}
-		if err == nil {
-			l.handler.entering.Add(1)
-			l.handler.connections.Add(1)
+		if l.handler.loggingIn.Load() >= maxLogins {
+			// These fail if the client is gone already.
+			_ = writeError(conn, 0, errManyLogins)
+			_ = conn.Close()
+			continue
 		}
-		if err == nil || errors.Is(err, net.ErrClosed) {
-			return conn, err
-		}
-		l.handler.log.Warn("accepting a connection", "error", err)
-		time.Sleep(pause)
+		l.handler.loggingIn.Add(1)
+		l.handler.connections.Add(1)
+		return conn, nil
 	}
 }

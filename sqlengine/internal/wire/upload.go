@@ -12,8 +12,9 @@ type upload struct {
 	commands *commandReader
 }
 
-// filesOf returns a function that asks the client for a file, which must be closed before anything else is sent.
-func filesOf(c *mysql.Conn) func(name string) (io.ReadCloser, error) {
+// fileOpener returns a function that asks the client for a file. The file must be closed before
+// anything else is sent to the client.
+func fileOpener(c *mysql.Conn) func(name string) (io.ReadCloser, error) {
 	return func(name string) (io.ReadCloser, error) {
 		commands := connectionOf(c).commands
 		commands.uploading = true
@@ -22,7 +23,7 @@ func filesOf(c *mysql.Conn) func(name string) (io.ReadCloser, error) {
 			commands.uploading = false
 			return nil, err
 		}
-		return upload{file, commands}, nil
+		return upload{ReadCloser: file, commands: commands}, nil
 	}
 }
 
