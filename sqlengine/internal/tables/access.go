@@ -8,16 +8,21 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// Authorize checks privileges on the table that a name stands for, which for t$files
-// or t$branch_x is t, unless a table has that very name. A refusal does not tell
-// whether the table exists. If it cannot be loaded, that is for the caller to find.
+// Authorize checks privileges on the table that a name stands for. For t$files or t$branch_x that is
+// t, unless a table has that very name. A refusal does not tell whether the table exists. If the table
+// cannot be loaded, Authorize leaves that for the caller to find.
 func (s *Scope) Authorize(ctx context.Context, needs accounts.Privileges, name storage.Name) error {
 	account := accounts.From(ctx)
 	refusal := account.Check(needs, accounts.Object(name))
-	base, suffix := splitName(name.Table)
-	if account.IsAdmin() || suffix == "" || refusal != nil && !account.Can(needs, accounts.Object{Namespace: name.Namespace, Table: base}) {
+	stem, suffix := splitName(name.Table)
+	if account.IsAdmin() || suffix == "" {
 		return refusal
 	}
+	if refusal != nil && !account.Can(needs, accounts.Object{Namespace: name.Namespace, Table: stem}) {
+		return refusal
+	}
+
+	// The user may have one of the two tables that the name can stand for. Only loading it tells which it is.
 	if stored, err := s.Table(ctx, name); err == nil {
 		return account.Check(needs, accounts.Object(stored.Name()))
 	}

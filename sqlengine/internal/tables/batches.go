@@ -17,18 +17,24 @@ import (
 
 const batchesName = "column_batches"
 
-// BatchesVariable is the system variable that, if OFF, leaves every query to the row engine.
+// BatchesVariable is the system variable column_batches. If it is OFF, every query runs row by row.
 var BatchesVariable sql.SystemVariable = &sql.MysqlSystemVariable{
-	Name: batchesName, Scope: sql.GetMysqlScope(sql.SystemVariableScope_Both), Dynamic: true,
-	Type: types.NewSystemBoolType(batchesName), Default: int8(1),
+	Name:    batchesName,
+	Scope:   sql.GetMysqlScope(sql.SystemVariableScope_Both),
+	Dynamic: true,
+	Type:    types.NewSystemBoolType(batchesName),
+	Default: int8(1),
 }
 
-// InstallBatches makes a builder run on column batches what can be.
-func InstallBatches(base *rowexec.BaseBuilder) { base.PriorityBuilder = batchBuilder{base} }
+// InstallBatches makes a builder hand filters and groupings to the package columnar, where it can.
+// That package works on many values of a column at once, and go-mysql-server on one row at a time.
+func InstallBatches(builder *rowexec.BaseBuilder) {
+	builder.PriorityBuilder = batchBuilder{byRow: builder}
+}
 
-type batchBuilder struct{ base sql.NodeExecBuilder }
+type batchBuilder struct{ byRow sql.NodeExecBuilder }
 
-// Build returns nil for a node that it leaves to the row engine.
+// Build returns nil for a node that it leaves to go-mysql-server.
 func (b batchBuilder) Build(ctx *sql.Context, n sql.Node, outer sql.Row) (sql.RowIter, error) {
 	switch n := n.(type) {
 	case *plan.DescribeQuery:
@@ -38,9 +44,9 @@ func (b batchBuilder) Build(ctx *sql.Context, n sql.Node, outer sql.Row) (sql.Ro
 		}
 		described := *n
 		described.Child = labelled
-		return b.base.Build(ctx, &described, outer)
+		return b.byRow.Build(ctx, &described, outer)
 	case onBatches:
-		return b.base.Build(ctx, n.Node, outer)
+		return b.byRow.Build(ctx, n.Node, outer)
 	}
 	if p := planBatches(ctx, n); p != nil {
 		return p.rows(ctx)
@@ -48,47 +54,62 @@ func (b batchBuilder) Build(ctx *sql.Context, n sql.Node, outer sql.Row) (sql.Ro
 	return nil, nil
 }
 
-// A batchPlan is a filter on a table, or a GROUP BY on either.
+// A batchPlan runs a filter on a table, or a GROUP BY on a table or on such a filter.
 type batchPlan struct {
 	columnar.Scan
-	aggregate *columnar.Aggregate // may be nil
+
+	aggregate *columnar.Aggregate // nil without GROUP BY
 	table     *table
-	reading   reading
+	layout    rowLayout
 	prefix    sql.Row // the outer query's row, which in a subquery comes before the table's
 }
 
+// planBatches returns nil if a node cannot run on column batches.
 func planBatches(ctx *sql.Context, n sql.Node) *batchPlan {
 	p := &batchPlan{}
 	groupBy, isGroupBy := n.(*plan.GroupBy)
 	if isGroupBy {
 		n = groupBy.Child
-		if isLabel(n) {
-			n = n.(onBatches).Node
+		if labelled, ok := n.(onBatches); ok {
+			n = labelled.Node
 		}
 	}
 	if filter, ok := n.(*plan.Filter); ok {
 		p.Filter = filter.Expression
 		n = filter.Child
 	}
-	if !isGroupBy && p.Filter == nil || !p.findTable(ctx, n) {
+	if !isGroupBy && p.Filter == nil {
 		return nil
 	}
-	if on, err := ctx.GetSessionVariable(ctx, batchesName); err != nil || on != int8(1) {
+
+	own, ok := p.findTable(n)
+	if !ok || !batchesEnabled(ctx) {
 		return nil
 	}
+	p.describeScan(ctx, own)
+
 	if isGroupBy {
 		p.aggregate = p.Aggregate(ctx, groupBy.SelectDeps, groupBy.GroupByExprs)
+		if p.aggregate == nil {
+			return nil
+		}
 	}
-	if isGroupBy && p.aggregate == nil || !p.Supports(ctx, p.Filter) {
+	if !p.Supports(ctx, p.Filter) {
 		return nil
 	}
 	return p
 }
 
-// findTable reports whether n is a stored table.
-func (p *batchPlan) findTable(ctx *sql.Context, n sql.Node) bool {
+func batchesEnabled(ctx *sql.Context) bool {
+	on, err := ctx.GetSessionVariable(ctx, batchesName)
+	return err == nil && on == int8(1)
+}
+
+// findTable sets p.table and p.prefix, and returns the ids of the table's columns. It reports false
+// if n is not a stored table.
+func (p *batchPlan) findTable(n sql.Node) (sql.ColSet, bool) {
 	var own sql.ColSet
-	for p.table == nil {
+	for {
 		if source, ok := n.(plan.TableIdNode); ok && own.Empty() {
 			own = source.Columns()
 		}
@@ -100,45 +121,48 @@ func (p *batchPlan) findTable(ctx *sql.Context, n sql.Node) bool {
 			p.prefix = slices.Concat(p.prefix, node.Row)
 		case *plan.ResolvedTable:
 			p.table, _ = node.UnderlyingTable().(*table)
-			if p.table == nil || p.table.stored == nil {
-				return false
-			}
+			return own, p.table != nil && p.table.stored != nil
 		default:
-			return false
+			return own, false
 		}
 	}
-	p.reading = p.table.reading(ScopeOf(ctx).Zone)
+}
+
+// describeScan tells the package columnar what to read of p.table, whose columns have the ids own.
+func (p *batchPlan) describeScan(ctx *sql.Context, own sql.ColSet) {
+	p.layout = p.table.rowLayout(ScopeOf(ctx).Zone)
 	p.Table = p.table.stored
-	p.Fields = p.reading.fields
+	p.Fields = p.layout.fields
 	p.Hint = p.table.hint
-	p.Zone = p.reading.zone
+	p.Zone = p.layout.zone
 	p.Column = func(column *expression.GetField) int {
 		if !own.Contains(column.Id()) {
 			return -1
 		}
-		return slices.IndexFunc(p.Fields, func(f iceberg.NestedField) bool { return strings.EqualFold(f.Name, column.Name()) })
+		return slices.IndexFunc(p.Fields, func(f iceberg.NestedField) bool {
+			return strings.EqualFold(f.Name, column.Name())
+		})
 	}
-	return true
 }
 
 func (p *batchPlan) rows(ctx *sql.Context) (sql.RowIter, error) {
+	scope := ScopeOf(ctx)
 	if p.aggregate == nil {
-		return ScopeOf(ctx).scan(replayKey{p.table, p.Filter.String()}, p.prefix, p.Rows(ctx, p.reading.row)), nil
+		key := replayKey{table: p.table, filter: p.Filter.String()}
+		return scope.scan(key, p.prefix, p.Rows(ctx, p.layout.row)), nil
 	}
-	if row, err := p.aggregate.FromMetadata(ctx); row != nil || err != nil {
+
+	row, err := p.aggregate.FromMetadata(ctx)
+	if row != nil || err != nil {
 		return sql.RowsToRowIter(row), err
 	}
-	return ScopeOf(ctx).iterate(nil, p.aggregate.Rows(ctx)), nil
+	return scope.iterate(nil, p.aggregate.Rows(ctx)), nil
 }
 
 // An onBatches node shows in EXPLAIN that the node it holds runs on column batches.
 type onBatches struct{ sql.Node }
 
-func isLabel(n sql.Node) bool {
-	_, ok := n.(onBatches)
-	return ok
-}
-
+// label wraps a node in onBatches if it will run that way.
 func label(ctx *sql.Context, n sql.Node) (sql.Node, transform.TreeIdentity, error) {
 	if planBatches(ctx, n) == nil {
 		return n, transform.SameTree, nil
@@ -148,10 +172,11 @@ func label(ctx *sql.Context, n sql.Node) (sql.Node, transform.TreeIdentity, erro
 
 func (onBatches) Children() []sql.Node { return nil }
 
-func (n onBatches) String() string { return labelled(n.Node.String()) }
+func (n onBatches) String() string { return withLabel(n.Node.String()) }
 
 func (n onBatches) Describe(ctx *sql.Context, options sql.DescribeOptions) string {
-	return labelled(sql.Describe(ctx, n.Node, options))
+	return withLabel(sql.Describe(ctx, n.Node, options))
 }
 
-func labelled(tree string) string { return strings.Replace(tree, "\n", " (on column batches)\n", 1) }
+// withLabel adds the label to the first line of a plan's text.
+func withLabel(tree string) string { return strings.Replace(tree, "\n", " (on column batches)\n", 1) }

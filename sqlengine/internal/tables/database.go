@@ -28,13 +28,14 @@ func (p Provider) Database(ctx *sql.Context, name string) (sql.Database, error) 
 	if err := checkVisible(ctx, name); err != nil {
 		return nil, err
 	}
-	if !p.HasDatabase(ctx, name) {
-		if name == System {
-			return nil, fault.Errorf(fault.ErrNoNamespace, "the database %s needs the compact service, and this engine was started without one", name)
-		}
-		return nil, sql.ErrDatabaseNotFound.New(name)
+	if p.HasDatabase(ctx, name) {
+		return database(name), nil
 	}
-	return database(name), nil
+	if name == System {
+		return nil, fault.Errorf(fault.ErrNoNamespace,
+			"the database %s needs the compact service, and this engine was started without one", name)
+	}
+	return nil, sql.ErrDatabaseNotFound.New(name)
 }
 
 // HasDatabase implements sql.DatabaseProvider.
@@ -51,6 +52,7 @@ func (Provider) AllDatabases(ctx *sql.Context) []sql.Database {
 	return all
 }
 
+// A database is the name of a namespace, or System.
 type database string
 
 func (d database) Name() string { return string(d) }
@@ -63,10 +65,17 @@ func (d database) GetTableNames(ctx *sql.Context) ([]string, error) {
 	return readable(ctx, string(d), names), err
 }
 
-// GetTableInsensitive is case-sensitive in spite of its name, as the catalog is.
+// GetTableInsensitive finds a table, a view of System, or a name such as t$files, in that order. In
+// spite of its name it is case-sensitive, as the catalog is.
 func (d database) GetTableInsensitive(ctx *sql.Context, name string) (sql.Table, bool, error) {
 	t, err := d.table(ctx, name)
-	if d == System && (errors.Is(err, fault.ErrNoTable) || errors.Is(err, fault.ErrNoNamespace) || errors.Is(err, accounts.ErrDenied)) {
+	if err == nil {
+		return t, true, nil
+	}
+
+	noTable := errors.Is(err, fault.ErrNoTable)
+	mayBeView := noTable || errors.Is(err, fault.ErrNoNamespace) || errors.Is(err, accounts.ErrDenied)
+	if d == System && mayBeView {
 		if v, ok := ScopeOf(ctx).View(name); ok {
 			return newViewTable(v, name), true, nil
 		}
@@ -74,16 +83,19 @@ func (d database) GetTableInsensitive(ctx *sql.Context, name string) (sql.Table,
 			return nil, false, nil
 		}
 	}
-	if base, suffix := splitName(name); suffix != "" && errors.Is(err, fault.ErrNoTable) {
-		t, err = d.derivedTable(ctx, name, base, suffix)
-		return t, err == nil, err
+	if !noTable {
+		return nil, false, err
 	}
-	if errors.Is(err, fault.ErrNoTable) {
+
+	stem, suffix := splitName(name)
+	if suffix == "" {
 		return nil, false, nil
 	}
+	t, err = d.derivedTable(ctx, name, stem, suffix)
 	return t, err == nil, err
 }
 
+// load loads a table or a branch, if the statement's user may read it.
 func (d database) load(ctx *sql.Context, name string) (*storage.Table, error) {
 	full := storage.Name{Namespace: string(d), Table: name}
 	if err := ScopeOf(ctx).Authorize(ctx, accounts.Select, full); err != nil {
@@ -100,12 +112,13 @@ func (d database) table(ctx *sql.Context, name string) (*table, error) {
 	return newTable(d, name, stored.Schema(), stored), nil
 }
 
+// metadataTable returns one of the tables in which Iceberg describes a table, such as its files or snapshots.
 func (d database) metadataTable(ctx *sql.Context, name string, stored *storage.Table, kind string) (*table, error) {
 	schema, rows, err := stored.Inspect(ctx, kind)
 	if err != nil {
 		return nil, err
 	}
-	if strings.HasPrefix(strings.ToLower(kind), "all_") {
+	if strings.HasPrefix(strings.ToLower(kind), "all_") { // These read the files of every snapshot.
 		ScopeOf(ctx).keepPin(stored.PinHistory())
 	}
 	t := newTable(d, name, schema, nil)
@@ -113,9 +126,9 @@ func (d database) metadataTable(ctx *sql.Context, name string, stored *storage.T
 	return t, nil
 }
 
-// A query that reads a table AS OF ForUpdate or ForDelete finds one more column,
-// named RecordColumn. Its values are each row's *storage.Record, which under
-// ForUpdate holds every field as it is stored. The engine only passes them on.
+// UPDATE and DELETE read their table AS OF ForUpdate or ForDelete, and it then has one more column,
+// named RecordColumn. Its values are each row's *storage.Record, which says where the row is stored.
+// Under ForUpdate it also holds every field as it is stored. go-mysql-server only passes the values on.
 const (
 	ForUpdate    = "\x00update"
 	ForDelete    = "\x00delete"
@@ -136,4 +149,5 @@ func (d database) GetTableInsensitiveAsOf(ctx *sql.Context, name string, asOf an
 
 func (database) GetTableNamesAsOf(*sql.Context, any) ([]string, error) { return nil, errAsOf }
 
-var errAsOf = fault.Errorf(fault.ErrUnsupported, "time travel works only on an Iceberg table, as t VERSION AS OF x or t TIMESTAMP AS OF x")
+var errAsOf = fault.Errorf(fault.ErrUnsupported,
+	"time travel works only on an Iceberg table, as t VERSION AS OF x or t TIMESTAMP AS OF x")

@@ -7,9 +7,9 @@ import (
 	"github.com/dolthub/go-mysql-server/sql/types"
 )
 
-// A hinter translates a SQL filter to an Iceberg one that every matching row
-// also matches. Wherever the two might disagree (collations, implicit casts,
-// negation) the translation is "true".
+// A hinter translates a SQL filter into a hint: an Iceberg filter that every matching row also matches,
+// and by which a scan skips files. Wherever the two might disagree, as with collations, implicit casts
+// and negation, the hint matches anything. go-mysql-server still applies the real filter.
 type hinter struct {
 	ctx   *sql.Context
 	table *table
@@ -50,16 +50,22 @@ func (h hinter) hint(e sql.Expression) iceberg.BooleanExpression {
 	return anything
 }
 
+// field returns the field that an expression stands for, if it is a column that a hint can name.
 func (h hinter) field(e sql.Expression) (iceberg.NestedField, bool) {
-	if column, ok := e.(*expression.GetField); ok && h.own.Contains(column.Id()) {
-		if i := h.table.columns.IndexOfColName(column.Name()); i >= 0 && i < len(h.table.fields) {
-			// A column named a.b could bind to the field b of a struct a.
-			f, ok := h.table.stored.Schema().FindFieldByName(h.table.fields[i].Name)
-			_, nested := f.Type.(iceberg.NestedType)
-			return f, ok && !nested && f.ID == h.table.fields[i].ID
-		}
+	column, ok := e.(*expression.GetField)
+	if !ok || !h.own.Contains(column.Id()) {
+		return iceberg.NestedField{}, false
 	}
-	return iceberg.NestedField{}, false
+	i := h.table.columns.IndexOfColName(column.Name())
+	if i < 0 || i >= len(h.table.fields) {
+		return iceberg.NestedField{}, false
+	}
+
+	// A hint names its column, and Iceberg could take the name a.b for the field b of a struct a.
+	want := h.table.fields[i]
+	found, ok := h.table.stored.Schema().FindFieldByName(want.Name)
+	_, nested := found.Type.(iceberg.NestedType)
+	return found, ok && !nested && found.ID == want.ID
 }
 
 func (h hinter) nullTest(op iceberg.Operation, column sql.Expression) iceberg.BooleanExpression {
@@ -74,11 +80,11 @@ func (h hinter) ordered(a, b sql.Expression) iceberg.BooleanExpression {
 	return h.compare(a, b, iceberg.OpLTEQ, iceberg.OpGTEQ)
 }
 
-// compare is the hint for a being below b, and so b above a.
+// compare is the hint for a being less than b. below is the operation for a column a, and above for a column b.
 func (h hinter) compare(a, b sql.Expression, below, above iceberg.Operation) iceberg.BooleanExpression {
 	if s, ok := h.span(a, b); ok {
 		hint := iceberg.BooleanExpression(iceberg.LiteralPredicate(below, s.column, s.high))
-		if types.IsFloat(a.Type(h.ctx)) { // To the engine, both NaN > 1 and 1 > NaN.
+		if types.IsFloat(a.Type(h.ctx)) { // To go-mysql-server, both NaN > 1 and 1 > NaN.
 			hint = iceberg.NewOr(hint, iceberg.IsNaN(s.column))
 		}
 		return hint
@@ -89,6 +95,7 @@ func (h hinter) compare(a, b sql.Expression, below, above iceberg.Operation) ice
 	return anything
 }
 
+// equal is the hint for column = constant.
 func (h hinter) equal(column, constant sql.Expression) iceberg.BooleanExpression {
 	s, ok := h.span(column, constant)
 	switch {
@@ -101,30 +108,34 @@ func (h hinter) equal(column, constant sql.Expression) iceberg.BooleanExpression
 	}
 }
 
+// in is the hint for column IN list. It is either an exact translation, or matches anything.
 func (h hinter) in(column, list sql.Expression) iceberg.BooleanExpression {
 	tuple, _ := list.(expression.Tuple)
-	var s span
+	var reference iceberg.Reference
 	var values []iceberg.Literal
 	for _, constant := range tuple {
-		var ok bool
-		// The engine may narrow the list to a FLOAT, and finds floats by their text.
-		if s, ok = h.span(column, constant); !ok || !s.low.Equals(s.high) || types.IsFloat(column.Type(h.ctx)) {
+		s, ok := h.span(column, constant)
+		if !ok || !s.low.Equals(s.high) {
 			return anything
 		}
+		reference = s.column
 		values = append(values, s.low)
 	}
-	if values == nil {
+
+	// go-mysql-server may narrow the list to a FLOAT, and finds floats in it by their text.
+	if values == nil || types.IsFloat(column.Type(h.ctx)) {
 		return anything
 	}
-	return iceberg.SetPredicate(iceberg.OpIn, s.column, values)
+	return iceberg.SetPredicate(iceberg.OpIn, reference, values)
 }
 
-// A span bounds the stored values that SQL takes to equal a constant.
+// A span bounds the stored values of a column that SQL takes to equal a constant.
 type span struct {
 	column    iceberg.Reference
 	low, high iceberg.Literal
 }
 
+// span reports false unless its operands are a column of the table and a constant whose bounds are known.
 func (h hinter) span(column, constant sql.Expression) (span, bool) {
 	f, isColumn := h.field(column)
 	literal, isLiteral := constant.(*expression.Literal)
@@ -132,5 +143,5 @@ func (h hinter) span(column, constant sql.Expression) (span, bool) {
 		return span{}, false
 	}
 	low, high := h.bounds(f.Type, literal)
-	return span{iceberg.Reference(f.Name), low, high}, low != nil
+	return span{column: iceberg.Reference(f.Name), low: low, high: high}, low != nil
 }

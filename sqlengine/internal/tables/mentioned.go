@@ -10,20 +10,25 @@ import (
 	"github.com/dolthub/go-mysql-server/sql/transform"
 )
 
-// markMentioned tells each table which column names occur anywhere in the query,
-// so that it reads no others. The engine projects no table under or beside a
-// subquery. The rule also runs on parts of a query, later; the first mark stays.
-func markMentioned(ctx *sql.Context, _ *analyzer.Analyzer, n sql.Node, _ *plan.Scope, _ analyzer.RuleSelector, _ *sql.QueryFlags,
+// markMentioned is a rule that tells each table which column names occur anywhere in the query, so
+// that it reads no others. go-mysql-server does that by itself only for queries without a subquery.
+// The rule runs again later on parts of the query, and then leaves the first mark in place.
+func markMentioned(
+	ctx *sql.Context, _ *analyzer.Analyzer, n sql.Node, _ *plan.Scope, _ analyzer.RuleSelector, _ *sql.QueryFlags,
 ) (sql.Node, transform.TreeIdentity, error) {
+	if !hasScope(ctx) {
+		return n, transform.SameTree, nil
+	}
 	names := map[string]bool{}
-	if ctx.Value(scopeKey{}) == nil || !collectNames(ctx, n, names, false) {
+	if !collectNames(ctx, n, names, false) {
 		return n, transform.SameTree, nil
 	}
 	return mark(ctx, n, names)
 }
 
-// collectNames reports whether only expressions take values from the tables. That
-// fails for a table with no Project above it in its own SELECT.
+// collectNames adds to names the columns that the expressions of a plan mention. It reports false if
+// the plan may need other columns too, as it does of a table that has no Project above it in its own
+// SELECT. projected says whether n has one.
 func collectNames(ctx *sql.Context, n sql.Node, names map[string]bool, projected bool) bool {
 	switch n := n.(type) {
 	case *plan.Project:
@@ -34,28 +39,42 @@ func collectNames(ctx *sql.Context, n sql.Node, names map[string]bool, projected
 		_, ours := n.Table.(*table)
 		return projected || !ours
 	}
-	ok := true
-	if holder, has := n.(sql.Expressioner); has {
+
+	if holder, ok := n.(sql.Expressioner); ok {
 		for _, e := range holder.Expressions() {
-			transform.InspectExpr(ctx, e, func(_ *sql.Context, e sql.Expression) bool {
-				switch e := e.(type) {
-				case *expression.GetField:
-					names[strings.ToLower(e.Name())] = true
-				case *plan.Subquery:
-					ok = ok && collectNames(ctx, e.Query, names, false)
-				case *expression.Star, *expression.UnresolvedColumn:
-					ok = false
-				}
+			if !collectExprNames(ctx, e, names) {
 				return false
-			})
+			}
 		}
 	}
 	for _, child := range n.Children() {
-		ok = ok && collectNames(ctx, child, names, projected)
+		if !collectNames(ctx, child, names, projected) {
+			return false
+		}
 	}
-	return ok
+	return true
 }
 
+// collectExprNames is like collectNames for one expression.
+func collectExprNames(ctx *sql.Context, e sql.Expression, names map[string]bool) bool {
+	complete := true
+	transform.InspectExpr(ctx, e, func(_ *sql.Context, e sql.Expression) bool {
+		switch e := e.(type) {
+		case *expression.GetField:
+			names[strings.ToLower(e.Name())] = true
+		case *plan.Subquery:
+			if !collectNames(ctx, e.Query, names, false) {
+				complete = false
+			}
+		case *expression.Star, *expression.UnresolvedColumn:
+			complete = false
+		}
+		return false // InspectExpr goes on to the end.
+	})
+	return complete
+}
+
+// mark gives names to each table of a plan that has none yet.
 func mark(ctx *sql.Context, n sql.Node, names map[string]bool) (sql.Node, transform.TreeIdentity, error) {
 	return eachNode(ctx, n, func(_ *sql.Context, n sql.Node) (sql.Node, transform.TreeIdentity, error) {
 		resolved, ok := n.(*plan.ResolvedTable)
@@ -67,8 +86,9 @@ func mark(ctx *sql.Context, n sql.Node, names map[string]bool) (sql.Node, transf
 			return n, transform.SameTree, nil
 		}
 		marked := *t
+		marked.mentioned = names
 		replacement := *resolved
-		marked.mentioned, replacement.Table = names, &marked
+		replacement.Table = &marked
 		return &replacement, transform.NewTree, nil
 	})
 }
@@ -86,12 +106,13 @@ func eachNode(ctx *sql.Context, n sql.Node, f transform.NodeFunc) (sql.Node, tra
 		}
 		return subquery.WithQuery(query), same, nil
 	}
-	return transform.NodeWithOpaque(ctx, n, func(ctx *sql.Context, n sql.Node) (sql.Node, transform.TreeIdentity, error) {
+	visit := func(ctx *sql.Context, n sql.Node) (sql.Node, transform.TreeIdentity, error) {
 		n, sameInside, err := transform.OneNodeExpressions(ctx, n, inSubquery)
 		if err != nil {
 			return nil, sameInside, err
 		}
 		n, same, err := f(ctx, n)
 		return n, same && sameInside, err
-	})
+	}
+	return transform.NodeWithOpaque(ctx, n, visit)
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/dolthub/go-mysql-server/sql/expression"
 )
 
-// narrowView tells a view which tables the filter above it asks for, since the
-// health of each costs a read of its manifests.
+// narrowView tells a view which tables the filter above it asks for. A view of tables' health would
+// otherwise read the manifests, which are the lists of files, of every table in the catalog.
 func narrowView(ctx *sql.Context, view *viewTable, filter sql.Expression, own sql.ColSet) sql.Table {
 	narrowed := *view
 	for _, condition := range expression.SplitConjunction(ctx, filter) {
@@ -20,7 +20,7 @@ func narrowView(ctx *sql.Context, view *viewTable, filter sql.Expression, own sq
 }
 
 // tableNames returns the strings of table_name = 'a' or table_name IN ('a', 'b'), and nil for any other condition.
-func tableNames(condition sql.Expression, own sql.ColSet) (names []string) {
+func tableNames(condition sql.Expression, own sql.ColSet) []string {
 	switch condition.(type) {
 	case *expression.Equals, *expression.InTuple, *expression.HashInTuple:
 	default:
@@ -31,10 +31,12 @@ func tableNames(condition sql.Expression, own sql.ColSet) (names []string) {
 	if !ok || !own.Contains(field.Id()) || !strings.EqualFold(field.Name(), "table_name") {
 		return nil
 	}
+
 	values, ok := compared.Right().(expression.Tuple)
 	if !ok {
 		values = expression.Tuple{compared.Right()}
 	}
+	var names []string
 	for _, e := range values {
 		literal, ok := e.(*expression.Literal)
 		if !ok {

@@ -9,11 +9,13 @@ import (
 	"github.com/dolthub/go-mysql-server/sql/plan"
 )
 
-// Origins returns, for each column of a query that is bound but not analyzed, the
-// Iceberg field that it copies. Its MIN or MAX, and a CAST to a decimal, have only a
-// Type. Any other computed column has the zero field.
+// Origins returns, for each column of a query, the Iceberg field that it copies. CREATE TABLE ... AS
+// keeps the types of such columns, which their SQL types would lose. The MIN or MAX of a field, and a
+// CAST to a decimal, have only a Type. Any other computed column has the zero field. The query must
+// be bound, but not yet analyzed.
 func Origins(ctx *sql.Context, query sql.Node) []iceberg.NestedField {
-	fields := tracer{ctx, map[sql.ColumnId]iceberg.NestedField{}}.outputs(query)
+	t := tracer{ctx: ctx, byID: map[sql.ColumnId]iceberg.NestedField{}}
+	fields := t.outputs(query)
 	if width := len(query.Schema(ctx)); len(fields) != width {
 		return make([]iceberg.NestedField, width)
 	}
@@ -26,7 +28,9 @@ type tracer struct {
 	byID map[sql.ColumnId]iceberg.NestedField
 }
 
-func (t tracer) outputs(node sql.Node) (fields []iceberg.NestedField) {
+// outputs returns the origins of a node's columns, and remembers them for the nodes above it.
+func (t tracer) outputs(node sql.Node) []iceberg.NestedField {
+	var fields []iceberg.NestedField
 	for _, child := range node.Children() {
 		fields = append(fields, t.outputs(child)...)
 	}
@@ -45,6 +49,7 @@ func (t tracer) outputs(node sql.Node) (fields []iceberg.NestedField) {
 			fields = append(fields, t.origin(e))
 		}
 	}
+
 	if n, ok := node.(plan.TableIdNode); ok && n.Columns().Len() == len(fields) {
 		i := 0
 		n.Columns().ForEach(func(id sql.ColumnId) {
@@ -55,18 +60,25 @@ func (t tracer) outputs(node sql.Node) (fields []iceberg.NestedField) {
 	return fields
 }
 
-// common keeps the fields on whose types the two halves of a UNION agree.
+// common takes the origins of both halves of a UNION, and keeps those on whose types the halves agree.
 func common(both []iceberg.NestedField, width int) []iceberg.NestedField {
 	fields := make([]iceberg.NestedField, width)
-	for i := 0; i < width && len(both) == 2*width; i++ {
-		if left, right := both[i], both[width+i]; left.Type != nil && right.Type != nil && typeName(left.Type) == typeName(right.Type) {
+	if len(both) != 2*width {
+		return fields
+	}
+	for i := range width {
+		left := both[i]
+		right := both[width+i]
+		if left.Type != nil && right.Type != nil && typeName(left.Type) == typeName(right.Type) {
 			fields[i] = left
 		}
 	}
 	return fields
 }
 
-func (t tracer) origin(e sql.Expression) (f iceberg.NestedField) {
+// origin is like outputs for one expression.
+func (t tracer) origin(e sql.Expression) iceberg.NestedField {
+	var f iceberg.NestedField
 	switch e := e.(type) {
 	case *expression.GetField:
 		return t.byID[e.Id()]

@@ -16,7 +16,8 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// wholeTable is the only partition: the engine would read several one by one anyway.
+// wholeTable is the only partition that go-mysql-server is shown, since it would read several one by
+// one anyway. Its partitions have nothing to do with Iceberg's.
 type wholeTable struct{}
 
 func (wholeTable) Key() []byte { return nil }
@@ -25,8 +26,8 @@ func (t *table) Partitions(*sql.Context) (sql.PartitionIter, error) {
 	return sql.PartitionsToPartitionIter(wholeTable{}), t.checkNames()
 }
 
-// checkNames refuses to read two columns that differ only in letter case. The
-// engine finds a column in any case, so both would show the first one's values.
+// checkNames refuses to read two columns that differ only in letter case. go-mysql-server finds a
+// column in any case, so both would show the first one's values.
 func (t *table) checkNames() error {
 	first := make(map[string]int, len(t.columns))
 	for i, c := range t.columns {
@@ -34,34 +35,48 @@ func (t *table) checkNames() error {
 		earlier, taken := first[lower]
 		if !taken {
 			first[lower] = i
-		} else if slices.Contains(t.picked, earlier) && (t.mentioned == nil || t.mentioned[lower]) {
-			return fault.Errorf(fault.ErrUnsupported, "the columns %s and %s of %s differ only in letter case; rename one, or leave both out of the query",
-				t.columns[earlier].Name, c.Name, t.name)
+		} else if t.isUsed(earlier) {
+			return fault.Errorf(fault.ErrUnsupported, "the columns %s and %s of %s differ only in letter case; "+
+				"rename one, or leave both out of the query", t.columns[earlier].Name, c.Name, t.name)
 		}
 	}
 	return nil
 }
 
+// isUsed reports whether the query needs the values of the column at an index.
+func (t *table) isUsed(column int) bool {
+	if !slices.Contains(t.picked, column) {
+		return false
+	}
+	return t.mentioned == nil || t.mentioned[strings.ToLower(t.columns[column].Name)]
+}
+
 func (t *table) PartitionRows(ctx *sql.Context, _ sql.Partition) (sql.RowIter, error) {
 	scope := ScopeOf(ctx)
-	return scope.scan(replayKey{table: t}, nil, func(yield func([]sql.Row, error) bool) {
-		r := t.reading(scope.Zone)
+	rows := func(yield func([]sql.Row, error) bool) {
+		layout := t.rowLayout(scope.Zone)
 		one := make([]sql.Row, 1)
-		for record, err := range t.records(ctx, r.fields) {
+		for record, err := range t.records(ctx, layout.fields) {
 			if err == nil {
-				one[0] = r.row(record)
+				one[0] = layout.row(record)
 			}
 			if !yield(one, err) {
 				return
 			}
 		}
-	}), nil
+	}
+	return scope.scan(replayKey{table: t}, nil, rows), nil
 }
 
+// records reads the given fields of a stored table, or all the fields of a metadata table.
 func (t *table) records(ctx *sql.Context, fields []iceberg.NestedField) iter.Seq2[storage.Record, error] {
 	if t.stored == nil {
 		return func(yield func(storage.Record, error) bool) {
-			t.metadata(func(row storage.Row, err error) bool { return yield(storage.Record{Row: row}, err) })
+			for row, err := range t.metadata {
+				if !yield(storage.Record{Row: row}, err) {
+					return
+				}
+			}
 		}
 	}
 	ids := make([]int, len(fields))
@@ -71,58 +86,65 @@ func (t *table) records(ctx *sql.Context, fields []iceberg.NestedField) iter.Seq
 	return t.stored.Scan(ctx, ids, t.hint)
 }
 
-// A reading is the fields that a scan must read, and how its records become rows.
-type reading struct {
+// A rowLayout says which fields a scan must read, and how its records become the rows of a query.
+type rowLayout struct {
 	fields    []iceberg.NestedField
-	positions []int // of each picked column among fields, or one of these:
+	positions []int // for each picked column, its index in fields, or unread or wholeRecord
 	zone      *time.Location
 }
 
-const unread, wholeRecord = -1, -2
+// The positions of columns that are not among the fields.
+const (
+	unread      = -1 // the query never uses the column; this is what slices.Index returns for it
+	wholeRecord = -2 // the column is RecordColumn
+)
 
-func (t *table) reading(zone *time.Location) reading {
-	r := reading{zone: zone}
-	read := []int{}
+func (t *table) rowLayout(zone *time.Location) rowLayout {
+	layout := rowLayout{zone: zone}
+	readsAll := t.stored == nil || t.wholeRecords
+	var read []int
 	for i, f := range t.fields {
-		if t.stored == nil || t.wholeRecords || slices.Contains(t.picked, i) && (t.mentioned == nil || t.mentioned[strings.ToLower(f.Name)]) {
-			r.fields = append(r.fields, f)
+		if readsAll || t.isUsed(i) {
+			layout.fields = append(layout.fields, f)
 			read = append(read, i)
 		}
 	}
-	for _, c := range t.picked {
-		if c < len(t.fields) {
-			r.positions = append(r.positions, slices.Index(read, c))
+
+	for _, column := range t.picked {
+		if column < len(t.fields) {
+			layout.positions = append(layout.positions, slices.Index(read, column))
 		} else {
-			r.positions = append(r.positions, wholeRecord)
+			layout.positions = append(layout.positions, wholeRecord)
 		}
 	}
-	return r
+	return layout
 }
 
-func (r reading) row(record storage.Record) sql.Row {
-	row := make(sql.Row, len(r.positions))
-	for i, pos := range r.positions {
+func (l rowLayout) row(record storage.Record) sql.Row {
+	row := make(sql.Row, len(l.positions))
+	for i, pos := range l.positions {
 		switch pos {
 		case unread:
 		case wholeRecord:
 			row[i] = &storage.Record{ID: record.ID, Row: slices.Clone(record.Row)}
 		default:
-			row[i] = value.ToSQL(r.fields[pos].Type, record.Row[pos], r.zone)
+			row[i] = value.ToSQL(l.fields[pos].Type, record.Row[pos], l.zone)
 		}
 	}
 	return row
 }
 
-// A rowIter gives the engine the rows of a sequence, each after a prefix.
+// A rowIter gives go-mysql-server the rows of a sequence one by one.
 type rowIter struct {
 	scope  *Scope
-	prefix sql.Row
-	rows   []sql.Row
-	shared bool // with later scans
+	prefix sql.Row   // goes before each row
+	rows   []sql.Row // the rest of the latest batch
+	shared bool      // later scans replay the same rows, so each must be copied
 	next   func() ([]sql.Row, error, bool)
 	stop   func()
 }
 
+// iterate starts a scan, which the scope will end if go-mysql-server does not.
 func (s *Scope) iterate(prefix sql.Row, source iter.Seq2[[]sql.Row, error]) *rowIter {
 	it := &rowIter{scope: s, prefix: prefix}
 	it.next, it.stop = iter.Pull2(source)
@@ -137,7 +159,7 @@ func (it *rowIter) Next(ctx *sql.Context) (sql.Row, error) {
 	for len(it.rows) == 0 {
 		rows, err, ok := it.next()
 		if err != nil {
-			// The engine could take a truncated file's io.EOF for the end of the table.
+			// The scope keeps the error, since a truncated file's io.EOF could pass for the end of the table.
 			it.scope.err = err
 			return nil, err
 		}
@@ -149,7 +171,9 @@ func (it *rowIter) Next(ctx *sql.Context) (sql.Row, error) {
 	row := it.rows[0]
 	it.rows = it.rows[1:]
 	if it.shared || len(it.prefix) > 0 {
-		row = append(append(make(sql.Row, 0, len(it.prefix)+len(row)), it.prefix...), row...)
+		joined := make(sql.Row, 0, len(it.prefix)+len(row))
+		joined = append(joined, it.prefix...)
+		row = append(joined, row...)
 	}
 	return row, nil
 }
@@ -164,22 +188,26 @@ func (it *rowIter) Close(*sql.Context) error {
 // once, as a nested loop or a correlated subquery does for each outer row.
 const replayBytes = 16 << 20
 
+// A replayKey stands for a scan. Two scans with the same key have the same rows.
 type replayKey struct {
 	table  *table
 	filter string
 }
 
+// replays are the rows that a statement keeps of its repeated scans.
 type replays struct {
 	byKey map[replayKey]*replay
 	bytes int64
 }
 
 type replay struct {
-	tried, kept bool
-	rows        []sql.Row
+	tried bool // the scan has been repeated, and so collect was called
+	kept  bool // collect succeeded
+	rows  []sql.Row
 }
 
-// scan iterates over a source, which has the same rows whenever it has the same key.
+// scan iterates over a source. The second time that it is given a key, it tries to keep the rows
+// for that and all later times.
 func (s *Scope) scan(key replayKey, prefix sql.Row, source iter.Seq2[[]sql.Row, error]) sql.RowIter {
 	if s.replays.byKey == nil {
 		s.replays.byKey = map[replayKey]*replay{}
@@ -189,6 +217,7 @@ func (s *Scope) scan(key replayKey, prefix sql.Row, source iter.Seq2[[]sql.Row, 
 		s.replays.byKey[key] = &replay{}
 		return s.iterate(prefix, source)
 	}
+
 	if !r.tried {
 		r.tried = true
 		r.rows, r.kept = s.replays.collect(source)
@@ -196,12 +225,14 @@ func (s *Scope) scan(key replayKey, prefix sql.Row, source iter.Seq2[[]sql.Row, 
 	if !r.kept {
 		return s.iterate(prefix, source)
 	}
-	end := func() (_ []sql.Row, _ error, _ bool) { return }
-	return &rowIter{scope: s, prefix: prefix, rows: r.rows, shared: true, next: end, stop: func() {}}
+	noMore := func() ([]sql.Row, error, bool) { return nil, nil, false }
+	return &rowIter{scope: s, prefix: prefix, rows: r.rows, shared: true, next: noMore, stop: func() {}}
 }
 
-// collect gives up on a source that is too large. One that fails is left to fail again.
-func (r *replays) collect(source iter.Seq2[[]sql.Row, error]) (all []sql.Row, ok bool) {
+// collect reads all the rows of a source. It reports false if they are too many to keep, or if the
+// source fails. The ordinary scan that follows will then meet the error again.
+func (r *replays) collect(source iter.Seq2[[]sql.Row, error]) ([]sql.Row, bool) {
+	var all []sql.Row
 	bytes := r.bytes
 	for rows, err := range source {
 		for _, row := range rows {

@@ -10,26 +10,34 @@ import (
 	"github.com/dolthub/go-mysql-server/sql/transform"
 )
 
-// Ids beyond those of the engine's own rules.
+// The ids of this package's rules lie beyond those of go-mysql-server's own.
 const (
 	pushHintsRule analyzer.RuleId = 10000 + iota
 	narrowViewsRule
 	markMentionedRule
 )
 
-// InstallRules adds this package's rules to every analyzer that is built later.
-// They must go into the global lists: the engine's fast paths skip the rules of
-// a single analyzer, and only an entry in AlwaysBeforeDefault turns them off.
+// InstallRules adds this package's rules to every analyzer that is built later. An analyzer is
+// go-mysql-server's query planner, and each of its rules rewrites a plan.
+//
+// The rules must go into the global lists. The planner's fast paths skip the rules of a single
+// analyzer, and only an entry in AlwaysBeforeDefault turns those paths off.
 var InstallRules = sync.OnceFunc(func() {
-	analyzer.OnceAfterAll = slices.Insert(analyzer.OnceAfterAll, 0, Rule(pushHintsRule, Inform(pushHint)), Rule(narrowViewsRule, Inform(narrowView)))
-	analyzer.AlwaysBeforeDefault = append(analyzer.AlwaysBeforeDefault, analyzer.Rule{Id: markMentionedRule, Apply: markMentioned})
+	pushHints := Rule(pushHintsRule, Inform(pushHint))
+	narrowViews := Rule(narrowViewsRule, Inform(narrowView))
+	analyzer.OnceAfterAll = slices.Insert(analyzer.OnceAfterAll, 0, pushHints, narrowViews)
+
+	mentioned := analyzer.Rule{Id: markMentionedRule, Apply: markMentioned}
+	analyzer.AlwaysBeforeDefault = append(analyzer.AlwaysBeforeDefault, mentioned)
 })
 
-// Rule applies f to each node, in the queries of a Scope only.
+// Rule returns a rule that applies f to each node of a plan. It acts only on queries that have a
+// Scope, since other users of go-mysql-server in the same process share the lists of rules.
 func Rule(id analyzer.RuleId, f transform.NodeFunc) analyzer.Rule {
-	apply := func(ctx *sql.Context, _ *analyzer.Analyzer, n sql.Node, _ *plan.Scope, _ analyzer.RuleSelector, _ *sql.QueryFlags,
+	apply := func(
+		ctx *sql.Context, _ *analyzer.Analyzer, n sql.Node, _ *plan.Scope, _ analyzer.RuleSelector, _ *sql.QueryFlags,
 	) (sql.Node, transform.TreeIdentity, error) {
-		if ctx.Value(scopeKey{}) == nil {
+		if !hasScope(ctx) {
 			return n, transform.SameTree, nil
 		}
 		return transform.NodeWithOpaque(ctx, n, f)
@@ -37,10 +45,11 @@ func Rule(id analyzer.RuleId, f transform.NodeFunc) analyzer.Rule {
 	return analyzer.Rule{Id: id, Apply: apply}
 }
 
-// Inform returns a rule that shows each table of type T the filter right above
-// it, with the ids of the table's columns. The filter stays, and the table is
-// replaced by what f returns.
-func Inform[T sql.Table](f func(ctx *sql.Context, t T, filter sql.Expression, own sql.ColSet) sql.Table) transform.NodeFunc {
+// Inform returns a function for Rule that shows each table of type T the filter right above it, with
+// the ids of the table's own columns. The table is replaced by what f returns, and the filter stays.
+func Inform[T sql.Table](
+	f func(ctx *sql.Context, t T, filter sql.Expression, own sql.ColSet) sql.Table,
+) transform.NodeFunc {
 	return func(ctx *sql.Context, n sql.Node) (sql.Node, transform.TreeIdentity, error) {
 		filter, ok := n.(*plan.Filter)
 		if !ok {
@@ -58,22 +67,27 @@ func Inform[T sql.Table](f func(ctx *sql.Context, t T, filter sql.Expression, ow
 		if !ok {
 			return n, transform.SameTree, nil
 		}
-		replacement := *resolved
-		replacement.Table = f(ctx, t, filter.Expression, filter.Child.(plan.TableIdNode).Columns())
-		return replaceTable(ctx, n, resolved, &replacement)
+
+		own := filter.Child.(plan.TableIdNode).Columns()
+		return replaceTable(ctx, n, resolved, f(ctx, t, filter.Expression, own))
 	}
 }
 
-func replaceTable(ctx *sql.Context, n sql.Node, old, replacement *plan.ResolvedTable) (sql.Node, transform.TreeIdentity, error) {
+// replaceTable returns a copy of the plan n in which the node old reads another table.
+func replaceTable(
+	ctx *sql.Context, n sql.Node, old *plan.ResolvedTable, other sql.Table,
+) (sql.Node, transform.TreeIdentity, error) {
+	replacement := *old
+	replacement.Table = other
 	return transform.Node(ctx, n, func(_ *sql.Context, n sql.Node) (sql.Node, transform.TreeIdentity, error) {
 		if n == sql.Node(old) {
-			return replacement, transform.NewTree, nil
+			return &replacement, transform.NewTree, nil
 		}
 		return n, transform.SameTree, nil
 	})
 }
 
-// pushHint copies what it can of a filter to a table.
+// pushHint gives a table as much of a filter as Iceberg can use to skip files.
 func pushHint(ctx *sql.Context, t *table, filter sql.Expression, own sql.ColSet) sql.Table {
 	if t.stored == nil {
 		return t

@@ -1,4 +1,14 @@
 // Package tables shows an Iceberg catalog to go-mysql-server, for reading.
+//
+// Each statement has a [Scope], which loads a table once and checks that the user may read it. A
+// [Transaction] keeps tables from one statement to the next. [Provider] is where go-mysql-server
+// starts: it finds databases, and in them tables, earlier versions of tables (version.go) and the
+// service's views (system.go).
+//
+// The rest of the package makes a query read less. Rules in the planner (rules.go) tell each table
+// which columns the query mentions (mentioned.go) and which files its filter can skip (hint.go).
+// Filters and groupings run on whole columns where they can (batches.go), and a DELETE drops whole
+// files where it can (sufficient.go).
 package tables
 
 import (
@@ -15,15 +25,15 @@ import (
 type Scope struct {
 	Catalog *storage.Catalog
 	Zone    *time.Location // the session's
-	Views   []View
-	// Transaction is nil under autocommit. Locking says that the statement reads FOR UPDATE.
-	Transaction *Transaction
-	Locking     bool
+	Views   []View         // of the database System
 
-	namespaces []string
+	Transaction *Transaction // nil if the statement commits by itself
+	Locking     bool         // the statement reads FOR UPDATE
+
+	namespaces []string // nil until they are listed
 	loaded     map[storage.Name]*storage.Table
-	computed   map[string][]sql.Row // by view
-	scans      map[*rowIter]struct{}
+	computed   map[string][]sql.Row  // the rows of views
+	scans      map[*rowIter]struct{} // those that are open
 	replays    replays
 	unpin      []func()
 	err        error
@@ -32,7 +42,9 @@ type Scope struct {
 type scopeKey struct{}
 
 // NewScope returns a scope, and a context in which Provider uses it.
-func NewScope(ctx context.Context, catalog *storage.Catalog, zone *time.Location, views []View) (context.Context, *Scope) {
+func NewScope(
+	ctx context.Context, catalog *storage.Catalog, zone *time.Location, views []View,
+) (context.Context, *Scope) {
 	s := &Scope{
 		Catalog:  catalog,
 		Zone:     zone,
@@ -47,17 +59,22 @@ func NewScope(ctx context.Context, catalog *storage.Catalog, zone *time.Location
 // ScopeOf returns the scope of a context that NewScope made.
 func ScopeOf(ctx context.Context) *Scope { return ctx.Value(scopeKey{}).(*Scope) }
 
+func hasScope(ctx context.Context) bool { return ctx.Value(scopeKey{}) != nil }
+
 // Table returns the table as it was when the statement first asked for it.
 func (s *Scope) Table(ctx context.Context, name storage.Name) (*storage.Table, error) {
 	if t, ok := s.loaded[name]; ok {
 		return t, nil
 	}
 	t, err := s.fetch(ctx, name)
-	if err == nil && t.Name() != name && t.Branch() == mainBranch { // t$branch_main is t.
-		t, err = s.Table(ctx, t.Name())
-	}
 	if err != nil {
 		return nil, err
+	}
+	if t.Name() != name && t.Branch() == mainBranch { // t$branch_main is another name for t.
+		t, err = s.Table(ctx, t.Name())
+		if err != nil {
+			return nil, err
+		}
 	}
 	s.loaded[name] = t
 	s.keepPin(t.Pin())
@@ -67,13 +84,14 @@ func (s *Scope) Table(ctx context.Context, name storage.Name) (*storage.Table, e
 // at returns a table as of one of its snapshots.
 func (s *Scope) at(t *storage.Table, snapshot int64) (*storage.Table, error) {
 	past, err := t.At(snapshot)
-	if err == nil {
-		s.keepPin(past.Pin())
+	if err != nil {
+		return nil, err
 	}
-	return past, err
+	s.keepPin(past.Pin())
+	return past, nil
 }
 
-// keepPin keeps a pin until the statement ends, so that an expiry leaves its files alone.
+// keepPin keeps a pin until the statement ends. A pin on a snapshot tells an expiry to leave its files alone.
 func (s *Scope) keepPin(unpin func()) { s.unpin = append(s.unpin, unpin) }
 
 func (s *Scope) listNamespaces(ctx context.Context) []string {
@@ -83,12 +101,13 @@ func (s *Scope) listNamespaces(ctx context.Context) []string {
 	return s.namespaces
 }
 
-// Err returns a failure of the catalog or of a scan, which the engine may not have passed on.
+// Err returns a failure of the catalog or of a scan, which go-mysql-server may not have passed on.
 func (s *Scope) Err() error { return s.err }
 
-// TakeErr is Err for a caller that reports the failure itself.
-func (s *Scope) TakeErr() (err error) {
-	err, s.err = s.err, nil
+// TakeErr is like Err, but also clears the failure, for a caller that reports it itself.
+func (s *Scope) TakeErr() error {
+	err := s.err
+	s.err = nil
 	return err
 }
 
@@ -101,10 +120,12 @@ func (s *Scope) Reset() {
 		scan.stop()
 	}
 	clear(s.scans)
+
 	for _, unpin := range s.unpin {
 		unpin()
 	}
 	s.unpin = nil
+
 	s.replays = replays{}
 	clear(s.loaded)
 	clear(s.computed)

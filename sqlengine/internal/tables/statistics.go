@@ -8,8 +8,8 @@ import (
 
 var _ sql.StatisticsTable = (*table)(nil)
 
-// RowCount is an estimate for the planner, which reads no file for it.
-func (t *table) RowCount(*sql.Context) (rows uint64, exact bool, _ error) {
+// RowCount gives the planner an estimate, for which no file is read.
+func (t *table) RowCount(*sql.Context) (rows uint64, exact bool, err error) {
 	const enoughForAHashJoin = 1000
 	return t.total("total-records", enoughForAHashJoin), false, nil
 }
@@ -17,7 +17,8 @@ func (t *table) RowCount(*sql.Context) (rows uint64, exact bool, _ error) {
 // DataLength returns the size of the table's files.
 func (t *table) DataLength(*sql.Context) (uint64, error) { return t.total("total-files-size", 0), nil }
 
-// total returns a figure of the summary of the table's branch.
+// total returns a figure from the summary that Iceberg keeps in a table's latest snapshot, or unknown
+// if there is no such figure.
 func (t *table) total(key string, unknown uint64) uint64 {
 	if t.stored == nil {
 		return unknown
@@ -30,10 +31,13 @@ func (t *table) total(key string, unknown uint64) uint64 {
 	if head == nil {
 		return 0
 	}
-	if head.Summary != nil {
-		if n, err := strconv.ParseUint(head.Summary.Properties[key], 10, 64); err == nil {
-			return n
-		}
+
+	if head.Summary == nil {
+		return unknown
 	}
-	return unknown
+	n, err := strconv.ParseUint(head.Summary.Properties[key], 10, 64)
+	if err != nil {
+		return unknown
+	}
+	return n
 }

@@ -9,23 +9,22 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// DeleteFiles takes the analyzed query for the rows of a DELETE, and deletes through
-// batch the data files whose metadata shows that the query would return all their
-// rows. It returns the query for the other files, and how many rows it deleted.
-func DeleteFiles(ctx *sql.Context, query sql.Node, batch *storage.Batch) (rest sql.Node, rows int64, _ error) {
+// DeleteFiles takes the analyzed query for the rows of a DELETE. If the metadata of a data file shows
+// that the query would return all of its rows, the file is dropped through batch without being read.
+// DeleteFiles returns the query for the other files, and the number of rows that it has deleted.
+func DeleteFiles(ctx *sql.Context, query sql.Node, batch *storage.Batch) (sql.Node, int64, error) {
 	resolved, filter := deleteTarget(ctx, query)
 	if resolved == nil {
 		return query, 0, nil
 	}
-	remaining := *resolved.UnderlyingTable().(*table)
 	stored, rows, err := batch.DeleteFiles(ctx, filter)
 	if err != nil {
 		return nil, 0, err
 	}
+
+	remaining := *resolved.UnderlyingTable().(*table)
 	remaining.stored = stored
-	replacement := *resolved
-	replacement.Table = &remaining
-	rest, _, err = replaceTable(ctx, query, resolved, &replacement)
+	rest, _, err := replaceTable(ctx, query, resolved, &remaining)
 	return rest, rows, err
 }
 
@@ -66,9 +65,9 @@ func deleteTarget(ctx *sql.Context, n sql.Node) (*plan.ResolvedTable, iceberg.Bo
 
 var nothing iceberg.BooleanExpression = iceberg.AlwaysFalse{}
 
-// sufficient is the converse of hint. It returns an Iceberg filter that matches only
-// rows for which e is surely the given outcome, and so is not NULL. Wherever SQL and
-// Iceberg might disagree, that is "false".
+// sufficient is the converse of hint. It returns an Iceberg filter that matches only rows for which e
+// surely has the given outcome, and so is not NULL. Wherever SQL and Iceberg might disagree, the
+// filter matches nothing, since a row that it matches is deleted without being looked at.
 func (h hinter) sufficient(e sql.Expression, outcome bool) iceberg.BooleanExpression {
 	switch e := e.(type) {
 	case *expression.Literal:
@@ -103,7 +102,7 @@ func (h hinter) sufficient(e sql.Expression, outcome bool) iceberg.BooleanExpres
 	return nothing
 }
 
-// combine requires both filters, or else either.
+// combine joins two filters with AND if both is set, and else with OR.
 func combine(both bool, a, b iceberg.BooleanExpression) iceberg.BooleanExpression {
 	if both {
 		return iceberg.NewAnd(a, b)
@@ -111,7 +110,7 @@ func combine(both bool, a, b iceberg.BooleanExpression) iceberg.BooleanExpressio
 	return iceberg.NewOr(a, b)
 }
 
-// exactly takes a hint that is either an exact translation or none at all.
+// exactly is sufficient for a condition whose hint is either an exact translation, or matches anything.
 func exactly(hint iceberg.BooleanExpression, outcome bool) iceberg.BooleanExpression {
 	switch {
 	case hint == anything:

@@ -9,8 +9,8 @@ import (
 	"github.com/dolthub/go-mysql-server/sql"
 )
 
-// System is the database that holds Sinter's own views. A namespace of that name
-// shares it. Where one of its tables hides a view, the view's name starts with "$".
+// System is the database that holds Sinter's own views. If the catalog has a namespace of that name,
+// its tables are in the database too. Where one of them hides a view, the view's name starts with "$".
 const System = "sinter"
 
 // A View is a read-only table of the database System.
@@ -35,8 +35,14 @@ func (s *Scope) HasNamespace(ctx context.Context, name string) bool {
 	return slices.Contains(s.listNamespaces(ctx), name)
 }
 
+// databases lists the databases that the statement's user may see.
 func (s *Scope) databases(ctx context.Context) []string {
-	names := slices.DeleteFunc(slices.Clone(s.listNamespaces(ctx)), func(name string) bool { return checkVisible(ctx, name) != nil })
+	var names []string
+	for _, name := range s.listNamespaces(ctx) {
+		if checkVisible(ctx, name) == nil {
+			names = append(names, name)
+		}
+	}
 	if len(s.Views) > 0 && !slices.Contains(names, System) {
 		return append(names, System)
 	}
@@ -44,22 +50,25 @@ func (s *Scope) databases(ctx context.Context) []string {
 }
 
 // systemNames lists the tables and views of the database System.
-func (s *Scope) systemNames(ctx context.Context) (names []string, err error) {
+func (s *Scope) systemNames(ctx context.Context) ([]string, error) {
+	var names []string
+	var err error
 	if s.HasNamespace(ctx, System) {
 		names, err = s.Catalog.Tables(ctx, System)
 		names = readable(ctx, System, names)
 	}
 	for _, v := range s.Views {
-		if slices.Contains(names, v.Name) {
-			v.Name = "$" + v.Name
+		name := v.Name
+		if slices.Contains(names, name) {
+			name = "$" + name
 		}
-		names = append(names, v.Name)
+		names = append(names, name)
 	}
 	return names, err
 }
 
-// viewRows computes a view when the statement first reads it. A join reads a
-// table many times, and must find the same rows.
+// viewRows computes a view when the statement first reads it, and keeps the rows. A join reads a
+// table many times, and must find the same rows each time.
 func (s *Scope) viewRows(ctx context.Context, v View, only []string) ([]sql.Row, error) {
 	key := strings.Join(append([]string{v.Name}, only...), "\x00")
 	if rows, ok := s.computed[key]; ok {
@@ -82,7 +91,7 @@ type viewTable struct {
 	view    View
 	name    string
 	columns sql.Schema
-	only    []string // see narrowView
+	only    []string // the tables that the query's filter asks for, or nil for all
 }
 
 func newViewTable(v View, name string) *viewTable {

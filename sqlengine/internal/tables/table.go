@@ -13,32 +13,39 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// A table is a stored table or a metadata table, with what a query needs of it.
+// A table is a stored table or a metadata table, with what a query needs of it. The planner's rules
+// never change one, but replace it by a copy.
 type table struct {
-	db       database
-	name     string
-	fields   []iceberg.NestedField
-	columns  sql.Schema // one for each field, and then perhaps RecordColumn
-	stored   *storage.Table
-	metadata iter.Seq2[storage.Row, error] // if stored is nil
+	db      database
+	name    string
+	fields  []iceberg.NestedField
+	columns sql.Schema // one for each field, and then perhaps RecordColumn
 
-	wholeRecords bool
-	projection   []string // nil for all columns
-	picked       []int    // the projection, as indexes into columns
-	hint         iceberg.BooleanExpression
-	mentioned    map[string]bool // unless it is nil, columns with other lower-case names read as NULL
+	// One of these two is the source of the rows.
+	stored   *storage.Table
+	metadata iter.Seq2[storage.Row, error]
+
+	wholeRecords bool                      // the values of RecordColumn hold every field
+	projection   []string                  // the columns that the planner has asked for; nil for all
+	picked       []int                     // the same columns, as indexes into columns
+	hint         iceberg.BooleanExpression // a scan may skip the rows that do not match it
+	mentioned    map[string]bool           // unless it is nil, columns with other lower-case names read as NULL
 }
 
 var (
 	_ sql.ProjectedTable  = (*table)(nil)
-	_ sql.PrimaryKeyTable = (*table)(nil) // joins of projected tables need it
+	_ sql.PrimaryKeyTable = (*table)(nil) // Joins of projected tables need it.
 )
 
 func newTable(db database, name string, schema *iceberg.Schema, stored *storage.Table) *table {
 	t := &table{db: db, name: name, fields: schema.Fields(), stored: stored}
 	for _, f := range t.fields {
 		t.addColumn(&sql.Column{
-			Name: f.Name, Type: value.SQLType(f.Type), Nullable: !f.Required, Comment: f.Doc, Extra: extra(f.Type),
+			Name:     f.Name,
+			Type:     value.SQLType(f.Type),
+			Nullable: !f.Required,
+			Comment:  f.Doc,
+			Extra:    extra(f.Type),
 		})
 	}
 	return t
@@ -51,17 +58,18 @@ func (t *table) addColumn(c *sql.Column) {
 	t.columns = append(t.columns, c)
 }
 
-// extra names, for DESCRIBE, an Iceberg type that its SQL type does not give away.
+// extra returns the column Extra of DESCRIBE: the name of an Iceberg type that its SQL type does not reveal.
 func extra(t iceberg.Type) string {
 	switch t.(type) {
-	case iceberg.TimestampTzType, iceberg.TimestampNsType, iceberg.TimestampTzNsType, iceberg.UUIDType, iceberg.FixedType,
-		iceberg.NestedType:
+	case iceberg.TimestampTzType, iceberg.TimestampNsType, iceberg.TimestampTzNsType,
+		iceberg.UUIDType, iceberg.FixedType, iceberg.NestedType:
 		return typeName(t)
 	default:
 		return ""
 	}
 }
 
+// typeName writes a type without the ids of the fields inside it.
 func typeName(t iceberg.Type) string {
 	switch t := t.(type) {
 	case *iceberg.StructType:
@@ -81,6 +89,7 @@ func typeName(t iceberg.Type) string {
 	}
 }
 
+// withRecords adds RecordColumn to a table that the planner has not seen yet.
 func (t *table) withRecords(whole bool) *table {
 	t.addColumn(&sql.Column{Name: RecordColumn, Type: types.Uint64, Nullable: true})
 	t.wholeRecords = whole

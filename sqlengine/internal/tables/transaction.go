@@ -15,7 +15,7 @@ type Transaction struct {
 	// Writes is nil until a table is written or locked.
 	Writes *storage.Transaction
 
-	pinned map[storage.Name]*storage.Table
+	pinned map[storage.Name]*storage.Table // the tables that Repeatable has kept
 }
 
 // Touched reports whether the transaction holds on to any table.
@@ -29,43 +29,72 @@ func (tx *Transaction) Write(t *storage.Table) (*storage.Transaction, error) {
 	if tx.Writes == nil {
 		tx.Writes = t.Begin()
 	}
-	if !tx.Writes.Covers(t) {
-		other := t.Name().String()
-		if t.Name() == tx.Writes.Table().Name() {
-			other = "another of its branches"
-		}
-		return nil, fault.Errorf(fault.ErrUnsupported, "this transaction writes or locks %s, so it cannot also write or lock %s: "+
-			"Iceberg commits to one table at a time, and the two would not be atomic; run COMMIT or ROLLBACK first", tx.Writes.Table().Name(), other)
+	if tx.Writes.Covers(t) {
+		return tx.Writes, nil
 	}
-	return tx.Writes, nil
+
+	written := tx.Writes.Table().Name()
+	other := t.Name().String()
+	if t.Name() == written {
+		other = "another of its branches"
+	}
+	return nil, fault.Errorf(fault.ErrUnsupported,
+		"this transaction writes or locks %s, so it cannot also write or lock %s: "+
+			"Iceberg commits to one table at a time, and the two would not be atomic; run COMMIT or ROLLBACK first",
+		written, other)
 }
 
-// ExpiredTable returns a table whose snapshot has been expired or dropped since the transaction first read it.
+// ExpiredTable looks for a table that has been dropped since the transaction first read it, or whose
+// snapshot has been expired.
 func (tx *Transaction) ExpiredTable(ctx context.Context, catalog *storage.Catalog) (storage.Name, bool) {
 	for name, t := range tx.pinned {
 		now, err := open(ctx, catalog, name)
+		if errors.Is(err, fault.ErrNoTable) {
+			return name, true
+		}
+		if err != nil {
+			continue
+		}
 		read := t.Metadata().SnapshotByName(t.Branch())
-		if errors.Is(err, fault.ErrNoTable) || err == nil && read != nil && now.Metadata().SnapshotByID(read.SnapshotID) == nil {
+		if read != nil && now.Metadata().SnapshotByID(read.SnapshotID) == nil {
 			return name, true
 		}
 	}
 	return storage.Name{}, false
 }
 
-// fetch returns a table with the writes of the scope's transaction, if it has one.
+// fetch loads a table, with the writes of the scope's transaction, if it has one.
 func (s *Scope) fetch(ctx context.Context, name storage.Name) (*storage.Table, error) {
 	tx := s.Transaction
 	if tx == nil {
 		return open(ctx, s.Catalog, name)
 	}
 	t, err := tx.committed(ctx, s.Catalog, name)
-	if err == nil && !tx.Repeatable && tx.Writes != nil && tx.Writes.Covers(t) && !s.hasLoadedWritten() {
-		err = tx.Writes.Refresh(ctx)
-	}
 	if err != nil {
 		return nil, err
 	}
-	return s.own(t)
+
+	// Under READ COMMITTED, each statement sees the transaction's writes on top of the newest version.
+	if !tx.Repeatable && tx.writesTo(t) && !s.hasLoadedWritten() {
+		if err := tx.Writes.Refresh(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if s.Locking {
+		writes, err := tx.Write(t)
+		if err != nil {
+			return nil, err
+		}
+		writes.Guard()
+	}
+	if tx.writesTo(t) {
+		return tx.Writes.Table(), nil
+	}
+	return t, nil
+}
+
+func (tx *Transaction) writesTo(t *storage.Table) bool {
+	return tx.Writes != nil && tx.Writes.Covers(t)
 }
 
 // hasLoadedWritten reports whether the statement has already loaded the table that its transaction
@@ -80,35 +109,22 @@ func (s *Scope) hasLoadedWritten() bool {
 	return false
 }
 
-func (tx *Transaction) committed(ctx context.Context, catalog *storage.Catalog, name storage.Name) (*storage.Table, error) {
+// committed returns a table as the transaction sees it without its own writes.
+func (tx *Transaction) committed(
+	ctx context.Context, catalog *storage.Catalog, name storage.Name,
+) (*storage.Table, error) {
 	if t, ok := tx.pinned[name]; ok {
 		return t, nil
 	}
 	t, err := open(ctx, catalog, name)
-	if err == nil && tx.Repeatable {
+	if err != nil {
+		return nil, err
+	}
+	if tx.Repeatable {
 		if tx.pinned == nil {
 			tx.pinned = map[storage.Name]*storage.Table{}
 		}
 		tx.pinned[name] = t
-	}
-	return t, err
-}
-
-// own returns the head of a branch with what the scope's transaction has written to it.
-func (s *Scope) own(t *storage.Table) (*storage.Table, error) {
-	tx := s.Transaction
-	if tx == nil {
-		return t, nil
-	}
-	if s.Locking {
-		writes, err := tx.Write(t)
-		if err != nil {
-			return nil, err
-		}
-		writes.Guard()
-	}
-	if tx.Writes != nil && tx.Writes.Covers(t) {
-		return tx.Writes.Table(), nil
 	}
 	return t, nil
 }
