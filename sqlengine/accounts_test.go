@@ -4,6 +4,10 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/sinter/sinter/internal/accounts"
+	"github.com/sinter/sinter/procedures"
+	"github.com/sinter/sinter/procedures/service"
 )
 
 func TestAccountStatements(t *testing.T) {
@@ -63,4 +67,22 @@ func TestPasswordsAreNeverRepeated(t *testing.T) {
 	c.exec("SET @shown = (SELECT MAX(info) FROM information_schema.processlist), @text = 'CREATE USER ann IDENTIFIED BY ''hunter2'''")
 	require.Regexp(t, "^SET @shown .* <redacted>$", c.text("SELECT @shown"))
 	require.NotContains(t, c.text("SELECT @shown"), "hunter2")
+}
+
+func TestConnectTakesItsAccountFromTheContext(t *testing.T) {
+	s, _ := withTables(t)
+	_, err := s.engine.Connect(t.Context(), "localhost")
+	require.ErrorIs(t, err, accounts.ErrDenied)
+
+	s.as("ann", "SELECT ON db.t")
+	ann, err := s.openService(service.Client).Accounts().Find(t.Context(), accounts.Name{User: "ann", Host: "%"})
+	require.NoError(t, err)
+	session, err := s.engine.Connect(accounts.NewContext(t.Context(), ann), "localhost")
+	require.NoError(t, err)
+	defer session.Close()
+
+	// The session stays ann's, whatever account the context of a script has.
+	asRoot := procedures.AsRoot(t.Context())
+	require.NoError(t, session.Run(asRoot, "SELECT * FROM db.t", discard{}))
+	require.ErrorContains(t, session.Run(asRoot, "SELECT * FROM db.secret", discard{}), "ERROR 1142")
 }

@@ -10,7 +10,8 @@ import (
 
 func TestTagsAndBranches(t *testing.T) {
 	_, c := fragmented(t)
-	first, last := c.text("SELECT snapshot_id FROM t$history WHERE parent_id IS NULL"), c.text("SELECT snapshot_id FROM db.t.refs")
+	first := c.text("SELECT snapshot_id FROM t$history WHERE parent_id IS NULL")
+	last := c.text("SELECT snapshot_id FROM db.t.refs")
 	c.exec("ALTER TABLE t CREATE BRANCH b AS OF VERSION ? RETAIN 1 DAYS WITH SNAPSHOT RETENTION 2 SNAPSHOTS 1 MINUTES", first)
 	c.exec("ALTER TABLE t CREATE OR REPLACE TAG v")
 	c.exec("ALTER TABLE t CREATE TAG IF NOT EXISTS b")

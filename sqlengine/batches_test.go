@@ -153,7 +153,8 @@ func fillRandomTable(s *server, c *client, m queryMaker) {
 		var rows []storage.Row
 		for _, f := range odd {
 			row := make(storage.Row, len(columns)+1)
-			row[slices.Index(columns, "f FLOAT")], row[slices.Index(columns, "g DOUBLE")] = float32(f), f
+			row[slices.Index(columns, "f FLOAT")] = float32(f)
+			row[slices.Index(columns, "g DOUBLE")] = f
 			rows = append(rows, row)
 		}
 		s.appendRows("t", rows)

@@ -179,7 +179,8 @@ func (c *crowd) gather(t *testing.T, s *server, admin *client) {
 		conn, err := pool.Conn(t.Context())
 		require.NoError(t, err)
 		m := &member{client: &client{t, conn}, crowd: c, random: rand.New(rand.NewPCG(7, uint64(i))), admin: command}
-		m.id, members[i] = m.text("SELECT CONNECTION_ID()"), m
+		m.id = m.text("SELECT CONNECTION_ID()")
+		members[i] = m
 	}
 	var g errgroup.Group
 	for _, m := range members {

@@ -1,8 +1,10 @@
-// Package sqlengine runs SQL on an Iceberg catalog: for MySQL clients through a
-// Server, or within the program through a Session.
+// Package sqlengine runs SQL on an Iceberg catalog.
 //
-// It builds with the tag gms_pure_go, or else needs cgo and ICU. It sets global
-// variables of go-mysql-server, and silences the loggers of logrus and vitess.
+// [New] makes an [Engine]. From that, [Engine.Connect] starts a [Session], which runs scripts within
+// the program, and [Engine.Listen] opens a [Server], which answers MySQL clients.
+//
+// The package must be built with the tag gms_pure_go, or else it needs cgo and ICU. It sets global
+// variables of go-mysql-server, and silences the loggers of logrus and Vitess.
 package sqlengine
 
 import (
@@ -19,17 +21,26 @@ import (
 
 // Config is what an Engine works with.
 type Config struct {
-	Catalog    *storage.Catalog    // the caller closes it after the last statement
-	Procedures procedures.Registry // what CALL can run
-	// Service runs maintenance as jobs, and has the database sinter's views and Sinter's
-	// system variables. If it is nil, statements do their own work and leave no history.
+	// Catalog has the tables. The caller closes it after the last statement.
+	Catalog *storage.Catalog
+
+	// Procedures are what CALL can run.
+	Procedures procedures.Registry
+
+	// Service runs maintenance as jobs. It also has the accounts, Sinter's system variables and the
+	// views of the database sinter. If it is nil, statements do their own work and leave no history.
 	// The caller runs and closes it, and adds its procedures to Procedures.
 	Service *service.Service
-	Logger  *slog.Logger // gets each maintenance statement's outcome; may be nil
-	// QueryMemory is the bytes that all running queries together may keep for their
-	// sorts, joins and groups; default 1 GiB.
+
+	// Logger gets the result of each maintenance statement. It may be nil.
+	Logger *slog.Logger
+
+	// QueryMemory is the number of bytes that all running queries together may keep for their
+	// sorts, joins and groups. The default is 1 GiB.
 	QueryMemory int64
 }
+
+const defaultQueryMemory = 1 << 30
 
 // An Engine runs statements. It is safe for concurrent use.
 type Engine struct {
@@ -47,6 +58,6 @@ func New(cfg Config) (*Engine, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting the SQL engine: %w", err)
 	}
-	sessions.Memory.Limit = cmp.Or(cfg.QueryMemory, 1<<30)
+	sessions.Memory.Limit = cmp.Or(cfg.QueryMemory, defaultQueryMemory)
 	return &Engine{sessions: sessions, log: log}, nil
 }

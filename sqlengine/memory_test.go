@@ -7,13 +7,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/sqlengine"
 )
 
 func TestQueryMemoryIsBounded(t *testing.T) {
 	engine, err := sqlengine.New(sqlengine.Config{Catalog: start(t).catalog, QueryMemory: 2 << 20})
 	require.NoError(t, err)
-	session := engine.NewSession()
+	session, err := engine.Connect(procedures.AsRoot(t.Context()), "localhost")
+	require.NoError(t, err)
 	defer session.Close()
 	run := func(query string) error { return session.Run(t.Context(), query, discard{}) }
 	require.NoError(t, run(`USE db; CREATE TABLE t (n bigint, s string);

@@ -22,13 +22,21 @@ type ServerConfig struct {
 	Address      string // host:port; port 0 picks a free one
 	RootPassword string // may be empty only on a loopback address
 
-	// Certificate is offered to every client. Without one, a self-signed one is made and kept in the state.
+	// Certificate is offered to every client. If it is nil, a self-signed one is made and kept in
+	// the service's state database.
 	Certificate *tls.Certificate
-	RequireTLS  bool
+	// RequireTLS refuses clients that do not encrypt their connection.
+	RequireTLS bool
 
 	MaxConnections int           // default 500; an administrator gets one more
 	LoginTimeout   time.Duration // default 10 seconds
 }
+
+// The defaults of a ServerConfig.
+const (
+	DefaultMaxConnections = 500
+	DefaultLoginTimeout   = 10 * time.Second
+)
 
 // A Server speaks the MySQL protocol.
 type Server struct {
@@ -39,35 +47,31 @@ type Server struct {
 
 // Listen opens a server's socket, which Serve closes.
 func (e *Engine) Listen(cfg ServerConfig) (*Server, error) {
-	// The address that is checked is the one that is bound, whatever DNS says next.
+	// The name is resolved once, so that the address that is checked is the one that is bound.
 	addr, err := net.ResolveTCPAddr("tcp", cfg.Address)
-	if err == nil && cfg.RootPassword == "" && !addr.IP.IsLoopback() {
-		err = ErrNoPassword
-	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen on %s: %w", cfg.Address, err)
 	}
-	admission, err := e.admission(cfg)
+	if cfg.RootPassword == "" && !addr.IP.IsLoopback() {
+		return nil, fmt.Errorf("cannot listen on %s: %w", cfg.Address, ErrNoPassword)
+	}
+
+	wireCfg, err := e.wireConfig(cfg)
 	if err != nil {
 		return nil, err
 	}
-	if err := session.PublishLimits(admission.MaxConnections, admission.LoginTimeout); err != nil {
+	if err := session.PublishLimits(wireCfg.MaxConnections, wireCfg.LoginTimeout); err != nil {
 		return nil, err
 	}
 	listener, err := net.ListenTCP("tcp", addr)
 	if err != nil {
 		return nil, err
 	}
-	return &Server{engine: e, listener: listener, cfg: admission}, nil
+	return &Server{engine: e, listener: listener, cfg: wireCfg}, nil
 }
 
-// The defaults of a ServerConfig.
-const (
-	DefaultMaxConnections = 500
-	DefaultLoginTimeout   = 10 * time.Second
-)
-
-func (e *Engine) admission(cfg ServerConfig) (wire.Config, error) {
+// wireConfig checks a server's settings, and fills in their defaults.
+func (e *Engine) wireConfig(cfg ServerConfig) (wire.Config, error) {
 	if cfg.MaxConnections < 0 || cfg.LoginTimeout < 0 {
 		return wire.Config{}, errors.New("the limits on connections and on a login's time cannot be negative")
 	}

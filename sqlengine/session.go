@@ -14,6 +14,7 @@ import (
 	"github.com/sinter/sinter/internal/accounts"
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/procedures"
+	"github.com/sinter/sinter/sqlengine/internal/exec"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
 	"github.com/sinter/sinter/sqlengine/internal/session"
 )
@@ -30,14 +31,28 @@ type Session struct {
 	killed  context.Context // ends at KILL CONNECTION
 }
 
-// NewSession starts a session as root. It must be closed.
-func (e *Engine) NewSession() *Session { return e.NewSessionFor(accounts.Root(), "localhost") }
+// Connect starts a session for the account that ctx carries. A program's own work gets such a context
+// from [procedures.AsRoot], and a context without an account is denied. The session keeps the account,
+// and outlives ctx. It must be closed.
+//
+// address says where the client is, for SHOW PROCESSLIST and USER().
+func (e *Engine) Connect(ctx context.Context, address string) (*Session, error) {
+	account, err := accounts.Require(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return e.connect(account, address), nil
+}
 
-// NewSessionFor is NewSession for an account that Sinter's own console has logged in.
-func (e *Engine) NewSessionFor(account *accounts.Account, address string) *Session {
+func (e *Engine) connect(account *accounts.Account, address string) *Session {
 	killed, kill := context.WithCancel(context.Background())
 	s := &Session{killed: killed}
-	s.session = e.sessions.NewSession(session.Client{Address: address, Disconnect: kill, Open: s.open, Progress: s.progress})
+	s.session = e.sessions.NewSession(session.Client{
+		Address:    address,
+		Disconnect: kill,
+		Open:       s.open,
+		Progress:   s.progress,
+	})
 	s.session.Login(account)
 	return s
 }
@@ -61,7 +76,7 @@ func (s *Session) HasWrites() bool { return s.session.HasWrites() }
 // Close ends the session, and rolls its transaction back.
 func (s *Session) Close() { s.session.Close() }
 
-// Output takes what statements produce. An error from it ends the script.
+// Output takes what the statements of a script produce. An error from it ends the script.
 type Output interface {
 	// Columns starts the rows of a statement that has a result.
 	Columns([]Column) error
@@ -98,8 +113,8 @@ type Summary struct {
 
 // An Error is the failure of a statement.
 type Error struct {
-	Line     int // of the script, on which the statement starts
-	Code     int // as in MySQL
+	Line     int // the line of the script on which the statement starts
+	Code     int // MySQL's number for this kind of error
 	SQLState string
 	Message  string
 }
@@ -112,7 +127,9 @@ func (e *Error) Error() string {
 func (s *Session) Run(ctx context.Context, script string, out Output) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(s.killed, cancel)()
+	stop := context.AfterFunc(s.killed, cancel)
+	defer stop()
+
 	s.session.Delimiter = ""
 	for rest := script; rest != ""; {
 		rest, s.session.Delimiter = grammar.SkipDelimiters(rest, s.session.Delimiter)
@@ -120,17 +137,24 @@ func (s *Session) Run(ctx context.Context, script string, out Output) error {
 		if err == nil && stmt.Node != nil {
 			err = s.execute(ctx, stmt, out)
 		}
-		var coded *mysql.SQLError
-		if errors.As(err, &coded) {
-			line := 1 + strings.Count(script[:len(script)-len(rest)+stmt.Offset], "\n")
-			return &Error{Line: line, Code: coded.Num, SQLState: coded.State, Message: coded.Message}
-		}
 		if err != nil {
-			return err
+			start := len(script) - len(rest) + stmt.Offset
+			return statementError(err, script[:start])
 		}
 		rest = next
 	}
 	return nil
+}
+
+// statementError turns the failure of a statement into an *Error, and returns any other error as it
+// is. before is the part of the script that precedes the statement.
+func statementError(err error, before string) error {
+	coded, ok := errors.AsType[*mysql.SQLError](err)
+	if !ok {
+		return err
+	}
+	line := 1 + strings.Count(before, "\n")
+	return &Error{Line: line, Code: coded.Num, SQLState: coded.State, Message: coded.Message}
 }
 
 func (s *Session) execute(ctx context.Context, stmt grammar.Statement, out Output) error {
@@ -138,20 +162,22 @@ func (s *Session) execute(ctx context.Context, stmt grammar.Statement, out Outpu
 	if err != nil {
 		return err
 	}
+
 	summary := Summary{Affected: ok.Affected, Job: ok.Job}
 	if ok.Info != "" {
 		summary.Messages = []string{ok.Info}
 	}
 	for _, w := range s.session.Warnings() {
-		if w.Level != "Note" {
+		if w.Level != exec.LevelNote {
 			summary.Warnings = append(summary.Warnings, w.Message)
-		} else if w.Message != ok.Info {
+		} else if w.Message != ok.Info { // A note may repeat the OK packet's text.
 			summary.Messages = append(summary.Messages, w.Message)
 		}
 	}
 	return out.Done(summary)
 }
 
+// A textOutput passes the protocol's columns and values on to an Output.
 type textOutput struct{ out Output }
 
 func (t textOutput) Fields(fields []*querypb.Field) error {
@@ -174,7 +200,7 @@ func (t textOutput) Row(values []sqltypes.Value) error {
 	row := make([][]byte, len(values))
 	for i, v := range values {
 		row[i] = v.Raw()
-		if row[i] == nil && !v.IsNull() {
+		if row[i] == nil && !v.IsNull() { // An empty string must not pass for NULL.
 			row[i] = []byte{}
 		}
 	}

@@ -19,7 +19,8 @@ const balances = "SELECT id, n FROM t ORDER BY id"
 // ledger starts a server whose table t has three rows in two files, and connects twice.
 func ledger(t *testing.T, version int) (s *server, a, b *client) {
 	s = start(t)
-	a, b = s.connect(), s.connect()
+	a = s.connect()
+	b = s.connect()
 	a.exec(fmt.Sprintf("CREATE TABLE t (id int, n int) TBLPROPERTIES ('format-version' = '%d')", version))
 	a.exec("INSERT INTO t VALUES (1, 10), (2, 20)")
 	a.exec("INSERT INTO t VALUES (3, 30)")
@@ -126,7 +127,8 @@ func TestTransactionConflicts(t *testing.T) {
 			for _, statement := range meanwhile {
 				require.Positive(t, b.exec(statement), statement)
 			}
-			if files := len(s.parquetFiles()); slices.Contains(meanwhile, change) {
+			files := len(s.parquetFiles())
+			if slices.Contains(meanwhile, change) {
 				a.fails("COMMIT", 1213, "rolled back")
 				require.Len(t, s.parquetFiles(), files-1)
 				n++

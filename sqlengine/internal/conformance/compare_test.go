@@ -98,7 +98,8 @@ func same(want, cell any) bool {
 	case float32:
 		return near(float64(want), text, 1e-6)
 	case float64:
-		if _, digits, _ := strings.Cut(text, "."); got.Type() == sqltypes.Decimal { // An AVG, rounded as MySQL does.
+		if got.Type() == sqltypes.Decimal { // An AVG, rounded as MySQL does.
+			_, digits, _ := strings.Cut(text, ".")
 			return text == strconv.FormatFloat(want, 'f', len(digits), 64)
 		}
 		return near(want, text, 1e-12)

@@ -105,7 +105,11 @@ type engine struct {
 func (*engine) IsServerBacked() bool                     { return true }
 func (e *engine) EngineAnalyzer() *analyzer.Analyzer     { return e.sessions.Analyzer() }
 func (*engine) EngineEventScheduler() sql.EventScheduler { return nil }
-func (e *engine) Close() error                           { e.session.Close(); return nil }
+
+func (e *engine) Close() error {
+	e.session.Close()
+	return nil
+}
 
 func (*engine) AnalyzeQuery(*sql.Context, string) (sql.Node, error) {
 	return nil, errors.ErrUnsupported

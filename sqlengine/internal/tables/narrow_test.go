@@ -16,7 +16,8 @@ import (
 func TestViewsComputeOnlyTheTablesAskedFor(t *testing.T) {
 	name := expression.NewGetField(0, types.LongText, "table_name", false).WithId(1).(sql.Expression)
 	outer := expression.NewGetField(0, types.LongText, "table_name", false).WithId(2).(sql.Expression)
-	a, b := expression.NewLiteral("db.a", types.LongText), expression.NewLiteral("db.b", types.LongText)
+	a := expression.NewLiteral("db.a", types.LongText)
+	b := expression.NewLiteral("db.b", types.LongText)
 	for _, tc := range []struct {
 		filter sql.Expression
 		want   []string
