@@ -16,6 +16,7 @@ func TestTemporaryViews(t *testing.T) {
 	c.fails("CREATE TEMPORARY VIEW v AS SELECT 1", 1050)
 	c.fails("CREATE TEMPORARY VIEW w AS SELECT * FROM missing", 1146)
 	c.fails("CREATE TEMPORARY VIEW w AS DELETE FROM t", 1235)
+	c.fails("CREATE TEMPORARY VIEW w AS SHOW STATUS", 1235, "must be a SELECT")
 	s.connect().fails("SELECT * FROM v", 1146)
 
 	c.exec("CREATE DATABASE other")

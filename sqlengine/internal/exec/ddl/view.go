@@ -7,7 +7,6 @@ import (
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/sqlengine/internal/exec"
 	"github.com/sinter/sinter/sqlengine/internal/exec/query"
-	"github.com/sinter/sinter/sqlengine/internal/exec/show"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
 )
 
@@ -19,7 +18,7 @@ func CreateView(env *exec.Env, n *grammar.CreateView) error {
 		return fault.Errorf(fault.ErrTableExists, "temporary view %s already exists; use CREATE OR REPLACE", n.Name)
 	}
 
-	stmt, err := show.Parse(env, n.Query)
+	stmt, err := query.Parse(env, n.Query)
 	if err != nil {
 		return err
 	}
