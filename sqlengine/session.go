@@ -158,19 +158,19 @@ func statementError(err error, before string) error {
 }
 
 func (s *Session) execute(ctx context.Context, stmt grammar.Statement, out Output) error {
-	ok, err := s.session.Execute(ctx, stmt, nil, textOutput{out})
+	answer, err := s.session.Execute(ctx, stmt, nil, textOutput{out})
 	if err != nil {
 		return err
 	}
 
-	summary := Summary{Affected: ok.Affected, Job: ok.Job}
-	if ok.Info != "" {
-		summary.Messages = []string{ok.Info}
+	summary := Summary{Affected: answer.Affected, Job: answer.Job}
+	if answer.Info != "" {
+		summary.Messages = []string{answer.Info}
 	}
 	for _, w := range s.session.Warnings() {
 		if w.Level != exec.LevelNote {
 			summary.Warnings = append(summary.Warnings, w.Message)
-		} else if w.Message != ok.Info { // A note may repeat the OK packet's text.
+		} else if w.Message != answer.Info { // A note may repeat the OK packet's text.
 			summary.Messages = append(summary.Messages, w.Message)
 		}
 	}

@@ -134,7 +134,7 @@ func (e *engine) QueryWithBindings(ctx *sql.Context, query string, _ sqlparser.S
 		return nil, nil, nil, err
 	}
 	var out result
-	ok, err := e.session.Execute(testkit.Quick(), stmt, nil, &out)
+	answer, err := e.session.Execute(testkit.Quick(), stmt, nil, &out)
 	if ctx != nil {
 		ctx.ClearWarnings()
 		for _, w := range e.session.Warnings() {
@@ -142,7 +142,7 @@ func (e *engine) QueryWithBindings(ctx *sql.Context, query string, _ sqlparser.S
 		}
 	}
 	if out.schema == nil {
-		out.rows = []sql.Row{{ok}}
+		out.rows = []sql.Row{{answer}}
 	}
 	return out.schema, sql.RowsToRowIter(out.rows...), nil, err
 }

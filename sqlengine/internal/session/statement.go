@@ -23,17 +23,17 @@ import (
 func (s *Session) Execute(
 	ctx context.Context, stmt grammar.Statement, params []any, out exec.Output,
 ) (exec.OKPacket, error) {
-	var ok exec.OKPacket
+	var answer exec.OKPacket
 	err := s.withEnv(ctx, stmt.Text, func(env *exec.Env) error {
 		env.Out = out
 		var err error
-		ok, err = s.txn.Run(env, func() (exec.OKPacket, error) { return s.run(env, stmt, params) })
+		answer, err = s.txn.Run(env, func() (exec.OKPacket, error) { return s.run(env, stmt, params) })
 		if !env.HasResult() {
-			s.state.GetLastQueryInfo().RowCount.Store(int64(ok.Affected)) // ROW_COUNT() reads it.
+			s.state.GetLastQueryInfo().RowCount.Store(int64(answer.Affected)) // ROW_COUNT() reads it.
 		}
 		return err
 	})
-	return ok, err
+	return answer, err
 }
 
 // Describe checks a statement that is being prepared, and returns the columns of its result.

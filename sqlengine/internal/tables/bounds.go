@@ -45,7 +45,7 @@ func (h hinter) exactValue(t iceberg.Type, literal *expression.Literal) iceberg.
 			return iceberg.Int64Literal(n)
 		}
 	case iceberg.StringType:
-		// Only the default collation compares strings byte by byte, as Iceberg does.
+		// The default collation compares strings byte by byte, as Iceberg does. Another may not.
 		text, isText := literal.Type(h.ctx).(sql.StringType)
 		comparesBytes := isText && text.Collation() == sql.Collation_Default
 		if s, ok := literal.Value().(string); ok && comparesBytes && utf8.ValidString(s) {

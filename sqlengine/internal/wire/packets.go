@@ -199,7 +199,7 @@ func (r *commandReader) adapt(p packet) packet {
 }
 
 // Vitess has no hooks for what this package needs, so the next two functions reach into unexported
-// fields of its connection. Every test of the server goes through both.
+// fields of its connection. The server's tests would fail if Vitess renamed them.
 
 // bufferOf returns the reader from which Vitess takes a connection's packets.
 func bufferOf(c *mysql.Conn) *bufio.Reader {

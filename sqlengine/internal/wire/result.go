@@ -23,7 +23,7 @@ const minInfoLength = '#'
 func execute(c *mysql.Conn, stmt grammar.Statement, params []any, send func(*sqltypes.Result) error) error {
 	conn := connectionOf(c)
 	out := &spool{send: send}
-	ok, err := conn.session.Execute(conn.ctx, stmt, params, out)
+	answer, err := conn.session.Execute(conn.ctx, stmt, params, out)
 	setStatus(c)
 	if err != nil {
 		if coded, isCoded := errors.AsType[*mysql.SQLError](err); isCoded && out.started {
@@ -36,10 +36,10 @@ func execute(c *mysql.Conn, stmt grammar.Statement, params []any, send func(*sql
 	if out.fields != nil {
 		return out.flush()
 	}
-	if ok.Info != "" {
-		ok.Info = fmt.Sprintf("%-*s", minInfoLength, ok.Info)
+	if answer.Info != "" {
+		answer.Info = fmt.Sprintf("%-*s", minInfoLength, answer.Info)
 	}
-	return send(&sqltypes.Result{RowsAffected: ok.Affected, InsertID: uint64(ok.Job), Info: ok.Info})
+	return send(&sqltypes.Result{RowsAffected: answer.Affected, InsertID: uint64(answer.Job), Info: answer.Info})
 }
 
 // interruptRows sends an error in the middle of a result, where Vitess would only hang up. It still

@@ -95,7 +95,7 @@ func run(env *exec.Env, tx *txn.Manager, request procedures.Request) (procedures
 		return procedures.Result{}, err
 	}
 
-	// A subquery among the arguments has pinned the snapshots that it read, and an expiry would spare those.
+	// Subqueries among the arguments have pinned the snapshots that they read. An expiry must not wait for those.
 	env.Scope.Reset()
 	if err := tx.CommitImplicitly(env); err != nil {
 		return procedures.Result{}, err

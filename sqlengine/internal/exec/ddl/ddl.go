@@ -22,7 +22,7 @@ func Run(env *exec.Env, tx *txn.Manager, node grammar.Node) (exec.OKPacket, erro
 		return exec.OKPacket{}, err
 	}
 
-	var ok exec.OKPacket
+	var answer exec.OKPacket
 	switch n := node.(type) {
 	case *grammar.CreateDatabase:
 		err = createDatabase(env, n)
@@ -33,7 +33,7 @@ func Run(env *exec.Env, tx *txn.Manager, node grammar.Node) (exec.OKPacket, erro
 	case *grammar.AlterDatabase:
 		err = alterDatabase(env, n)
 	case *grammar.CreateTable:
-		ok.Affected, err = createTable(env, n)
+		answer.Affected, err = createTable(env, n)
 		err = env.Tolerate(n.IfNotExists, err, fault.ErrTableExists)
 	case *grammar.DropTable:
 		err = dropTables(env, n)
@@ -48,11 +48,11 @@ func Run(env *exec.Env, tx *txn.Manager, node grammar.Node) (exec.OKPacket, erro
 	case *grammar.UnsetProperties:
 		err = unsetProperties(env, n)
 	case *grammar.Ref:
-		ok, err = call.ChangeRef(env, n)
+		answer, err = call.ChangeRef(env, n)
 	case *grammar.WriteOrder:
 		err = call.SetWriteOrder(env, n)
 	default:
 		err = fmt.Errorf("internal error: nothing runs a %T", n)
 	}
-	return ok, err
+	return answer, err
 }

@@ -92,11 +92,11 @@ func (m *Manager) Run(env *exec.Env, statement func() (exec.OKPacket, error)) (e
 
 	env.Scope.Transaction = &tx.Transaction
 	defer m.dropIfUnused()
-	ok, err := statement()
+	answer, err := statement()
 	if err != nil && m.current == tx {
 		err = m.handleFailure(env, err)
 	}
-	return ok, err
+	return answer, err
 }
 
 // handleFailure explains why a statement of the current transaction failed, and rolls the

@@ -22,30 +22,34 @@ import (
 
 // Create carries out CREATE USER.
 func Create(env *exec.Env, tx *txn.Manager, n *grammar.CreateUser) error {
-	var changes changeList
-	for _, user := range n.Users {
-		name := resolve(env, user.Name)
-		credential, err := newCredential(env, name, user)
-		if err != nil {
-			return err
-		}
-		changes.add(name, tolerate(env, n.IfNotExists, accounts.ErrExists, accounts.Add(name, credential)))
+	add := func(name accounts.Name, c accounts.Credential) accounts.Change {
+		return tolerate(env, n.IfNotExists, accounts.ErrExists, accounts.Add(name, c))
 	}
-	return changes.apply(env, tx, "CREATE USER")
+	return setPasswords(env, tx, "CREATE USER", n.Users, add)
 }
 
-// Alter carries out ALTER USER, which sets passwords.
+// Alter carries out ALTER USER.
 func Alter(env *exec.Env, tx *txn.Manager, n *grammar.AlterUser) error {
+	set := func(name accounts.Name, c accounts.Credential) accounts.Change {
+		return tolerate(env, n.IfExists, accounts.ErrNotFound, accounts.SetPassword(name, c))
+	}
+	return setPasswords(env, tx, "ALTER USER", n.Users, set)
+}
+
+// A passwordFunc returns the change that gives an account a credential.
+type passwordFunc func(accounts.Name, accounts.Credential) accounts.Change
+
+func setPasswords(env *exec.Env, tx *txn.Manager, what string, users []grammar.User, change passwordFunc) error {
 	var changes changeList
-	for _, user := range n.Users {
+	for _, user := range users {
 		name := resolve(env, user.Name)
 		credential, err := newCredential(env, name, user)
 		if err != nil {
 			return err
 		}
-		changes.add(name, tolerate(env, n.IfExists, accounts.ErrNotFound, accounts.SetPassword(name, credential)))
+		changes.add(name, change(name, credential))
 	}
-	return changes.apply(env, tx, "ALTER USER")
+	return changes.apply(env, tx, what)
 }
 
 // Drop carries out DROP USER.

@@ -46,15 +46,15 @@ func Update(env *exec.Env, tx *txn.Manager, stmt *ast.Update, foundRows bool) (e
 	}
 
 	err := u.commit(tx, u.fill)
-	ok := exec.OKPacket{
+	answer := exec.OKPacket{
 		Affected: u.changed,
 		Info: fmt.Sprintf("Rows matched: %d  Changed: %d  Warnings: %d",
 			u.matched, u.changed, env.State.WarningCount()),
 	}
 	if foundRows {
-		ok.Affected = u.matched
+		answer.Affected = u.matched
 	}
-	return ok, err
+	return answer, err
 }
 
 // An update is a change that gives columns new values.
