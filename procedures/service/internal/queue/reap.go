@@ -21,7 +21,8 @@ func (q *Queue) reap(ctx context.Context) error {
 		if w.expired && !q.trustsLeases() {
 			continue
 		}
-		_, err := q.db.Change(ctx, `DELETE FROM sinter_workers WHERE id = $1 AND seen_at = $2`, w.ID, w.Seen.UnixMilli())
+		_, err := q.db.Change(ctx,
+			`DELETE FROM sinter_workers WHERE id = $1 AND seen_at = $2`, w.ID, w.Seen.UnixMilli())
 		if err != nil {
 			return fmt.Errorf("remove a dead worker: %w", err)
 		}
@@ -34,7 +35,9 @@ func (q *Queue) reap(ctx context.Context) error {
 
 // forEachLost calls free with each job whose process, as named in a column, is gone.
 // That includes this process, for a job whose start or end it failed to record.
-func (q *Queue) forEachLost(ctx context.Context, condition, column string, free func(context.Context, Job) error) error {
+func (q *Queue) forEachLost(
+	ctx context.Context, condition, column string, free func(context.Context, Job) error,
+) error {
 	self := q.self.Load()
 	gone := fmt.Sprintf(`(%[1]s = $1 OR %[1]s NOT IN (SELECT id FROM sinter_workers))`, column)
 	jobs, err := q.jobs(ctx, `ended_at = 0 AND `+condition+` AND `+gone, self)

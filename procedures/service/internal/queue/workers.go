@@ -31,7 +31,9 @@ func (q *Queue) name() string {
 // listWorkers returns the registered workers, oldest first.
 func (q *Queue) listWorkers(ctx context.Context) (live, dead []Worker, err error) {
 	fields := func(w *Worker) []any {
-		return []any{&w.ID, &w.Role, &w.Host, &w.PID, &w.pidSpace, &w.Slots, &w.Started, &w.Seen, &w.expired, &w.Running}
+		return []any{
+			&w.ID, &w.Role, &w.Host, &w.PID, &w.pidSpace, &w.Slots, &w.Started, &w.Seen, &w.expired, &w.Running,
+		}
 	}
 	all, err := state.Select(ctx, q.db, fields, `
 		SELECT id, role, host, pid, pid_space, slots, started_at, seen_at, seen_at + $1 < `+q.db.Clock()+`,
