@@ -172,10 +172,15 @@ func (s session) exec(ctx context.Context, query string, args ...any) (matched b
 // Whatever goes wrong before COMMIT is sent has changed nothing.
 func (d *database) transact(ctx context.Context, f func(session) error) error {
 	err := d.use(ctx, func(s session) error {
+		// After a panic too, the connection must not return to the pool in a transaction.
+		committed := false
+		defer func() {
+			if !committed {
+				s.rollback(context.WithoutCancel(ctx))
+			}
+		}()
 		err := s.runAndCommit(ctx, f)
-		if err != nil {
-			s.rollback(context.WithoutCancel(ctx))
-		}
+		committed = err == nil
 		return err
 	})
 	if err == nil || errors.Is(err, fault.ErrUnknownOutcome) {

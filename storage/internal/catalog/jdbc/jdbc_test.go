@@ -115,3 +115,20 @@ func TestBadURIsKeepTheirPasswords(t *testing.T) {
 		require.NotContains(t, err.Error(), "hunter")
 	}
 }
+
+func TestAPanicLeavesNoTransactionOpen(t *testing.T) {
+	ctx := t.Context()
+	c, err := open(t, filepath.Join(t.TempDir(), "catalog.db"), "lake", nil)
+	require.NoError(t, err)
+	require.NoError(t, c.CreateNamespace(ctx, "db"))
+	require.Panics(t, func() {
+		_ = c.transact(ctx, func(s session) error {
+			_, err := s.exec(ctx, "DELETE FROM iceberg_namespace_properties")
+			require.NoError(t, err)
+			panic("midway")
+		})
+	})
+	names, err := c.Namespaces(ctx)
+	require.NoError(t, err)
+	require.Equal(t, []string{"db"}, names)
+}
