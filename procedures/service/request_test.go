@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sinter/sinter/internal/accounts"
+	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/test/testkit"
 	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/storage"
@@ -171,6 +172,23 @@ func TestCancellingAStatementAbortsItsJob(t *testing.T) {
 	assert.Equal(t, "aborted", d.ended(1)["state"])
 	d.RequireFiles(3, 0)
 	assert.Empty(t, d.Strays())
+}
+
+func TestAnAbortedStatementIsToldByWhom(t *testing.T) {
+	d := deploy(t)
+	var aborting sync.WaitGroup
+	defer aborting.Wait()
+	abort := sync.OnceFunc(func() {
+		aborting.Go(func() {
+			_, err := d.client.Abort(d.ann, 1)
+			assert.NoError(t, err)
+		})
+	})
+	// At one byte a second, only the abort can end the job.
+	d.Set("sinter.compaction.max-bytes-per-second", "1")
+	_, err := d.client.Do(d.ann, procedures.Env{Database: "db", Observe: func(procedures.Event) { abort() }}, rewriteAll())
+	require.ErrorIs(t, err, fault.ErrAborted)
+	assert.ErrorContains(t, err, "aborted by ann")
 }
 
 func TestStoredRequestsKeepTheirMeaning(t *testing.T) {
