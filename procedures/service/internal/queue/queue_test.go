@@ -23,7 +23,7 @@ import (
 var cases = map[string]func(*testing.T, *site){
 	"order": testOrder, "one per table": testOnePerTable, "lanes": testLanes, "takeover": testTakeover, "poison": testPoison,
 	"dead client": testDeadClient, "shutdown": testShutdown, "abort": testAbort, "await": testAwait, "slots": testSlots,
-	"history": testHistory, "death before a claim": testDeathBeforeAClaim, "statements first": testStatementsFirst, "stall": testStall, "order in a table": testOrderInATable,
+	"history": testHistory, "death before a claim": testDeathBeforeAClaim, "statements first": testStatementsFirst, "stall": testStall, "a waiter keeps its turn": testAWaiterKeepsItsTurn, "order in a table": testOrderInATable,
 }
 
 func TestSQLite(t *testing.T) {

@@ -54,3 +54,29 @@ func testStall(t *testing.T, s *site) {
 	require.NoError(t, first.reap(ctx))
 	assert.Equal(t, 1, registered(), "after the grace")
 }
+
+func testAWaiterKeepsItsTurn(t *testing.T, s *site) {
+	q := s.open(Server)
+	require.NoError(t, q.Join(s.Context()))
+	waiting := job("t")
+	waiting.Lane = ""
+	waiting.Token = "waiting"
+	waiting.waiter = q.self.Load()
+	defer q.hold(waiting.Token)()
+	first, err := q.add(s.Context(), waiting)
+	require.NoError(t, err)
+	later := s.add(q, job("t"))
+	elsewhere := s.add(q, job("u"))
+	ready := func() (ids []int64) {
+		jobs, err := q.ready(s.Context())
+		require.NoError(t, err)
+		for _, j := range jobs {
+			ids = append(ids, j.ID)
+		}
+		return ids
+	}
+	assert.Equal(t, []int64{elsewhere}, ready())
+	_, err = q.Abort(s.Context(), first, "enough")
+	require.NoError(t, err)
+	assert.Equal(t, []int64{later, elsewhere}, ready())
+}

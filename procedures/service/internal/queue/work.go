@@ -102,11 +102,17 @@ func (w *workLoop) start(ctx context.Context, j Job) error {
 
 // ready returns the jobs that this process could start now: those of statements
 // first, and otherwise the oldest. It fills in only what claim and route need.
+//
+// A statement that waits for a table only polls, so a worker would always be quicker.
+// Workers therefore leave a table alone while a statement has waited longer.
 func (q *Queue) ready(ctx context.Context) ([]Job, error) {
 	fields := func(j *Job) []any { return []any{&j.ID, &j.Token, &j.Lane, &j.waiter} }
 	queued, err := state.Select(ctx, q.db, fields, `
 		SELECT id, token, lane, waiter FROM sinter_jobs j
 		WHERE ended_at = 0 AND state = 'queued' AND lane <> '' AND `+tableIsFree("j")+`
+		AND NOT EXISTS (SELECT 1 FROM sinter_jobs earlier
+			WHERE earlier.ended_at = 0 AND earlier.namespace = j.namespace AND earlier.table_name = j.table_name
+			AND earlier.waiter <> 0 AND earlier.id < j.id)
 		ORDER BY automatic, id`)
 	if err != nil {
 		return nil, fmt.Errorf("read the jobs: %w", err)
