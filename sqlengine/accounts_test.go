@@ -75,7 +75,7 @@ func TestConnectTakesItsAccountFromTheContext(t *testing.T) {
 	require.ErrorIs(t, err, accounts.ErrDenied)
 
 	s.as("ann", "SELECT ON db.t")
-	ann, err := s.openService(service.Client).Accounts().Find(t.Context(), accounts.Name{User: "ann", Host: "%"})
+	ann, err := accounts.Of(s.openService(service.Client)).Find(t.Context(), accounts.Name{User: "ann", Host: "%"})
 	require.NoError(t, err)
 	session, err := s.engine.Connect(accounts.NewContext(t.Context(), ann), "localhost")
 	require.NoError(t, err)

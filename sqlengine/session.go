@@ -41,10 +41,7 @@ func (e *Engine) Connect(ctx context.Context, address string) (*Session, error) 
 	if err != nil {
 		return nil, err
 	}
-	return e.connect(account, address), nil
-}
 
-func (e *Engine) connect(account *accounts.Account, address string) *Session {
 	killed, kill := context.WithCancel(context.Background())
 	s := &Session{killed: killed}
 	s.session = e.sessions.NewSession(session.Client{
@@ -54,7 +51,7 @@ func (e *Engine) connect(account *accounts.Account, address string) *Session {
 		Progress:   s.progress,
 	})
 	s.session.Login(account)
-	return s
+	return s, nil
 }
 
 func (s *Session) open(name string) (io.ReadCloser, error) {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/procedures/service"
 	"github.com/sinter/sinter/sqlengine"
 )
@@ -49,7 +50,10 @@ func sqlCommand() *cobra.Command {
 
 // runScripts runs scripts in one session, until a statement fails.
 func runScripts(cmd *cobra.Command, engine *sqlengine.Engine, scripts []script, out sqlengine.Output) error {
-	session := engine.NewSession()
+	session, err := engine.Connect(procedures.AsRoot(cmd.Context()), "localhost")
+	if err != nil {
+		return err
+	}
 	defer session.Close()
 	session.Open = func(name string) (io.ReadCloser, error) { return os.Open(name) }
 

@@ -170,9 +170,6 @@ func (s *Service) Close() error {
 	return errors.Join(queueErr, s.db.Close())
 }
 
-// Accounts returns the users that the state holds, for Sinter's own servers.
-func (s *Service) Accounts() *accounts.Store { return accounts.Of(s) }
-
 func (s *Service) now() time.Time { return s.cfg.Now() }
 
 // Env adds the tables' policies, and Spark if there is one, to a statement's environment.

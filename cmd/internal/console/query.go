@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sinter/sinter/internal/accounts"
 	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/sqlengine"
 )
@@ -32,12 +33,15 @@ type result struct {
 
 // query runs a statement as the user of a request, which may have ended. progress may be nil.
 func (c *Console) query(ctx context.Context, r *request, sql string, progress func(procedures.Event)) *result {
-	session := c.cfg.Engine.NewSessionFor(r.account, r.RemoteAddr)
+	session, err := c.cfg.Engine.Connect(accounts.NewContext(ctx, r.account), r.RemoteAddr)
+	if err != nil {
+		return &result{Problem: err.Error()}
+	}
 	defer session.Close()
 	session.Progress = progress
 
 	var out collector
-	err := session.Run(ctx, sql, &out)
+	err = session.Run(ctx, sql, &out)
 	var failed *sqlengine.Error
 	if errors.As(err, &failed) {
 		out.Problem = failed.Message

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/sqlengine"
 )
 
@@ -46,7 +47,11 @@ type Writer struct {
 
 // Start creates the sample tables. Run must follow.
 func Start(ctx context.Context, engine *sqlengine.Engine) (*Writer, error) {
-	w := &Writer{session: engine.NewSession()}
+	session, err := engine.Connect(procedures.AsRoot(ctx), "localhost")
+	if err != nil {
+		return nil, err
+	}
+	w := &Writer{session: session}
 	script := []string{
 		tables,
 		w.insert("shop.products", 900),

@@ -143,7 +143,7 @@ func TestMinorUnpacksTheVectorsOfEarlierReleases(t *testing.T) {
 	tbl.Set("sinter.compaction.full.small-file-bytes", "1")
 	automatic, err := procedures.Automatic(tbl.Name, "minor").Plan(t.Context(), tbl.Env())
 	require.NoError(t, err)
-	require.Contains(t, fmt.Sprint(automatic.Explain().Rows), "share a file")
+	require.Contains(t, fmt.Sprint(automatic.Explain().Rows), "in a shared file")
 
 	require.EqualValues(t, 1, tbl.Compact("minor", "").Replaced)
 	require.NotContains(t, deleteFilePaths(tbl), packed)

@@ -52,7 +52,7 @@ func (b *Backend) Accounts() *accounts.Store {
 	if b.Service == nil {
 		return nil
 	}
-	return b.Service.Accounts()
+	return accounts.Of(b.Service)
 }
 
 // NeedService returns an error if there is no service. what names the feature that needs one.
