@@ -34,16 +34,16 @@ const (
 	minAsideBytes = 128 << 10
 )
 
-// A Crew limits how many tasks run at once. It has as many turns as [Workers] says. A
+// A Limiter limits how many tasks run at once. It has as many turns as [Workers] says. A
 // task that only waits on a network can give its turn up, and go on beside the others.
-type Crew struct {
+type Limiter struct {
 	turns *semaphore.Weighted
 	aside *semaphore.Weighted // in bytes
 }
 
-// NewCrew returns a crew with no task.
-func NewCrew(ctx context.Context) *Crew {
-	return &Crew{
+// NewLimiter returns a limiter with no task.
+func NewLimiter(ctx context.Context) *Limiter {
+	return &Limiter{
 		turns: semaphore.NewWeighted(int64(Workers(ctx))),
 		aside: semaphore.NewWeighted(asideBytes),
 	}
@@ -52,26 +52,26 @@ func NewCrew(ctx context.Context) *Crew {
 type taskKey struct{}
 
 type task struct {
-	crew *Crew
+	limiter *Limiter
 	// aside is 0 while the task holds a turn, the bytes that it holds
 	// once it has stepped aside, and -1 after it has left.
 	aside atomic.Int64
 }
 
 // Join waits for a turn. It returns the context of a task, which must call leave when it ends.
-func (c *Crew) Join(ctx context.Context) (taskCtx context.Context, leave func(), err error) {
-	if err := c.turns.Acquire(ctx, 1); err != nil {
+func (l *Limiter) Join(ctx context.Context) (taskCtx context.Context, leave func(), err error) {
+	if err := l.turns.Acquire(ctx, 1); err != nil {
 		return nil, nil, err
 	}
-	t := &task{crew: c}
+	t := &task{limiter: l}
 	return context.WithValue(ctx, taskKey{}, t), t.leave, nil
 }
 
 func (t *task) leave() {
 	if n := t.aside.Swap(-1); n > 0 {
-		t.crew.aside.Release(n)
+		t.limiter.aside.Release(n)
 	} else {
-		t.crew.turns.Release(1)
+		t.limiter.turns.Release(1)
 	}
 }
 
@@ -83,13 +83,13 @@ func StepAside(ctx context.Context, bytes int64) {
 		return
 	}
 	bytes = max(bytes, minAsideBytes)
-	if !t.crew.aside.TryAcquire(bytes) {
+	if !t.limiter.aside.TryAcquire(bytes) {
 		return
 	}
 
 	if t.aside.CompareAndSwap(0, bytes) {
-		t.crew.turns.Release(1)
+		t.limiter.turns.Release(1)
 	} else {
-		t.crew.aside.Release(bytes) // The task has stepped aside already, or has left.
+		t.limiter.aside.Release(bytes) // The task has stepped aside already, or has left.
 	}
 }

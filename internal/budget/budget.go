@@ -1,7 +1,7 @@
 // Package budget shares a process's memory and cores among its running jobs.
 //
 // A process has one [Budget]. A job reserves memory from it before it starts, and takes
-// one of its threads for each stretch of computing. Beside that, a [Crew] limits the
+// one of its threads for each stretch of computing. Beside that, a [Limiter] limits the
 // goroutines of one task that mostly waits, and a [Pace] limits a job's bytes per second.
 package budget
 

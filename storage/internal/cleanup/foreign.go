@@ -64,7 +64,7 @@ var nonHadoopName = regexp.MustCompile(`^\d+(-[[:xdigit:]]+){5}\.`)
 func identifyAll(ctx context.Context, files fileio.FS, listed []fileio.Info) ([]catalog.Identity, error) {
 	owners := make([]catalog.Identity, len(listed))
 	identify := func(ctx context.Context, i int, f fileio.Info) (err error) {
-		snapshot.Await(ctx, f.Location, 0)
+		snapshot.MarkIO(ctx, f.Location, 0)
 		owners[i], err = catalog.Identify(ctx, files, f.Location)
 		return err
 	}

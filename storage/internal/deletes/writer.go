@@ -81,7 +81,7 @@ func (w *Writer) Write(ctx context.Context, wants []Want) ([]*snapshot.File, err
 
 func (w *Writer) writeOne(ctx context.Context, want Want) (*snapshot.File, error) {
 	const bytesPerPosition = 8
-	snapshot.Await(ctx, naming.DataDir(w.metadata), bytesPerPosition*int64(want.Positions.GetCardinality()))
+	snapshot.MarkIO(ctx, naming.DataDir(w.metadata), bytesPerPosition*int64(want.Positions.GetCardinality()))
 	if w.metadata.Version() >= 3 {
 		return w.writeVector(ctx, want)
 	}

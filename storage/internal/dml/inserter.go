@@ -168,7 +168,7 @@ func (in *inserter) finishFile(f *openFile) error {
 	if err := f.file.Close(); err != nil {
 		return err
 	}
-	in.finished = append(in.finished, snapshot.NewBase(f.location, out, f.part))
+	in.finished = append(in.finished, snapshot.NewDataFile(f.location, out, f.part))
 	return nil
 }
 

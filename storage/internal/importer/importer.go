@@ -169,7 +169,7 @@ func (im *Import) readFooters(ctx context.Context) error {
 func (im *Import) readEach(ctx context.Context, read func(context.Context, *File, kernel.Source) error) error {
 	dataFiles := make([]*snapshot.File, len(im.Files))
 	for i, f := range im.Files {
-		dataFiles[i] = snapshot.NewBase(f.Location, kernel.Output{Size: f.Size}, f.Partition)
+		dataFiles[i] = snapshot.NewDataFile(f.Location, kernel.Output{Size: f.Size}, f.Partition)
 	}
 	ctx, stop := im.view.ReadAhead(ctx, im.table.Budget, dataFiles, kernel.ReadWholeBytes)
 	defer stop()
@@ -234,7 +234,7 @@ func (im *Import) produce(ctx context.Context, m table.Metadata, fs fileio.FS) (
 
 	dataFiles := make([]*snapshot.File, len(im.Files))
 	for i, f := range im.Files {
-		dataFiles[i] = snapshot.NewBase(f.Location, f.contents.Output, f.Partition)
+		dataFiles[i] = snapshot.NewDataFile(f.Location, f.contents.Output, f.Partition)
 		// The file must still be there: an expiry may have deleted one that the table once had.
 		file, err := im.view.Open(ctx, dataFiles[i])
 		if err != nil {

@@ -40,7 +40,7 @@ func fileOf(t require.TestingT, typ iceberg.Type, transform iceberg.Transform, w
 			out.Metrics.Upper = bound(t, slices.MaxFunc(present, primitive.Compare))
 		}
 	}
-	return schema, snapshot.NewBase("f", out, part)
+	return schema, snapshot.NewDataFile("f", out, part)
 }
 
 func literal(t require.TestingT, v any) iceberg.Literal {

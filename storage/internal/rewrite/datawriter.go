@@ -178,7 +178,7 @@ func (w *dataWriter) write(ctx context.Context, st *stream) error {
 		orderID = st.pieces[0].in.dataFile.Entry.SortOrderID
 	}
 	for i, out := range outputs {
-		dataFile := snapshot.NewBase(locations[i], out, st.part).At(w.sequence)
+		dataFile := snapshot.NewDataFile(locations[i], out, st.part).At(w.sequence)
 		if orderID != nil {
 			dataFile.Entry.SortOrderID = orderID
 		}

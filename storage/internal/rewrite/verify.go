@@ -57,7 +57,7 @@ func verifyCounts(ctx context.Context, s *State, inputs []*input, outputs []*sna
 
 // checkFooter fails unless the footer of a Parquet file counts want rows.
 func checkFooter(ctx context.Context, s *State, f *snapshot.File, want int64) error {
-	snapshot.Await(ctx, f.Path, 0)
+	snapshot.MarkIO(ctx, f.Path, 0)
 	rows, err := verify.Rows(ctx, s.View, f)
 	if err != nil {
 		return err

@@ -12,13 +12,13 @@ import (
 )
 
 // Each calls f for every item, a few at a time, and returns the first error.
-// A call that only waits for an object store can make room for more with Await.
+// A call that only waits for an object store can make room for more with MarkIO.
 func Each[T any](ctx context.Context, items []T, f func(ctx context.Context, i int, item T) error) error {
 	g, ctx := errgroup.WithContext(ctx)
-	crew := budget.NewCrew(ctx)
+	limiter := budget.NewLimiter(ctx)
 	advance := progress.Start(ctx, progress.Any, len(items))
 	for i, item := range items {
-		ctx, leave, err := crew.Join(ctx)
+		ctx, leave, err := limiter.Join(ctx)
 		if err != nil {
 			// If a call has failed, its error is why the context ended.
 			if failed := g.Wait(); failed != nil {
@@ -39,9 +39,9 @@ func Each[T any](ctx context.Context, items []T, f func(ctx context.Context, i i
 	return g.Wait()
 }
 
-// Await tells Each that all the work of the current item is to read or write about so many bytes
+// MarkIO tells Each that all the work of the current item is to read or write about so many bytes
 // at a location. If the location is remote, the item mostly waits, so Each starts more at once.
-func Await(ctx context.Context, location string, bytes int64) {
+func MarkIO(ctx context.Context, location string, bytes int64) {
 	if fileio.Remote(location) {
 		budget.StepAside(ctx, bytes)
 	}

@@ -118,8 +118,8 @@ func newEntry(path string, out kernel.Output, part partition.Tuple) *manifest.En
 	}
 }
 
-// NewBase describes a new data file.
-func NewBase(path string, out kernel.Output, part partition.Tuple) *File {
+// NewDataFile describes a new data file.
+func NewDataFile(path string, out kernel.Output, part partition.Tuple) *File {
 	const unsorted = 0
 	e := newEntry(path, out, part)
 	e.SortOrderID = new(int64(unsorted))

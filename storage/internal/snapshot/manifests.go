@@ -28,7 +28,7 @@ func List(ctx context.Context, fs fileio.FS, s *table.Snapshot) ([]manifest.Mani
 			"snapshot %d has no manifest list; that early form of version 1 is not supported", s.SnapshotID)
 	}
 
-	Await(ctx, s.ManifestList, 0)
+	MarkIO(ctx, s.ManifestList, 0)
 	data, err := fs.Read(ctx, s.ManifestList)
 	if err != nil {
 		return nil, 0, fmt.Errorf("read the manifest list of snapshot %d: %w", s.SnapshotID, err)
@@ -56,7 +56,7 @@ type entryDecoder func([]byte, manifest.Manifest) ([]*manifest.Entry, error)
 func readEntries(
 	ctx context.Context, fs fileio.FS, m manifest.Manifest, decode entryDecoder,
 ) ([]*manifest.Entry, error) {
-	Await(ctx, m.Path, m.Length)
+	MarkIO(ctx, m.Path, m.Length)
 	data, err := fs.Read(ctx, m.Path)
 	if err != nil {
 		return nil, fmt.Errorf("read manifest: %w", err)

@@ -112,7 +112,7 @@ func TestEachWidensOnlyForWaiting(t *testing.T) {
 		trips := func(location string, bytes int64) time.Duration {
 			start := time.Now()
 			require.NoError(t, Each(ctx, make([]int, 128), func(ctx context.Context, _, _ int) error {
-				Await(ctx, location, bytes)
+				MarkIO(ctx, location, bytes)
 				time.Sleep(trip)
 				return nil
 			}))

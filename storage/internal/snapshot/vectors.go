@@ -183,7 +183,7 @@ func (v *View) copyVector(ctx context.Context, fs fileio.FS, namer *naming.Namer
 		return copied.(*File), nil
 	}
 
-	Await(ctx, d.Path, d.Size)
+	MarkIO(ctx, d.Path, d.Size)
 	vector, err := v.ReadVector(ctx, d)
 	if err != nil {
 		return nil, err
