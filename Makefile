@@ -7,7 +7,7 @@ TAGS := gms_pure_go
 export AWS_EC2_METADATA_DISABLED := true
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sinter-peers
 
-.PHONY: build dist test judge verify race soak demo lint interop bench spark peers linters clean
+.PHONY: build dist test clouds judge verify race soak demo lint interop bench spark peers linters clean
 
 build:
 	go build -tags $(TAGS) -o bin/sinter ./cmd/sinter
@@ -18,19 +18,23 @@ PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 dist:
 	scripts/dist.sh '$(DIST)' '$(VERSION)' $(PLATFORMS)
 
+# The clients of GCS and Azure are 400 packages, which sinter_quick leaves out. The clouds target tests them.
 test:
-	go test -tags $(TAGS) -timeout 30m ./...
+	go test -tags $(TAGS),sinter_quick -timeout 30m ./...
+
+clouds:
+	go test -tags $(TAGS) ./storage/internal/stores/...
 
 # Spark judges the main paths in a few minutes. The interop target has all its tests.
 judge: build spark
 	go test -tags $(TAGS),interop -count=1 -timeout 10m -run '^TestJudge$$' ./internal/test/interop
 
-# Every check that there is. It takes most of an hour, so CI runs only test, lint, demo and judge.
-verify: test lint demo race interop
+# Every check that there is. CI runs all but race and interop, with judge in their place.
+verify: test clouds lint demo race interop
 
 # The race detector needs cgo, and so a build of its own. That one also covers ICU.
 # Without inlining and debugging data it compiles in under half the time.
-RACE := CGO_ENABLED=1 go test -race -gcflags='all=-l -dwarf=false' -count=1 -timeout 15m
+RACE := CGO_ENABLED=1 go test -race -tags sinter_quick -gcflags='all=-l -dwarf=false' -count=1 -timeout 15m
 race:
 	$(RACE) -short -run 'TestCrowd|Transaction|TestLoadStreams' ./sqlengine
 	$(RACE) ./procedures/service/internal/queue

@@ -27,7 +27,7 @@ import (
 
 func TestRealBinary(t *testing.T) {
 	binary := filepath.Join(t.TempDir(), "sinter")
-	build := exec.CommandContext(t.Context(), "go", "build", "-tags", "gms_pure_go", "-ldflags", "-s -w", "-o", binary, "../../../cmd/sinter")
+	build := exec.CommandContext(t.Context(), "go", "build", "-tags", "gms_pure_go,sinter_quick", "-ldflags", "-s -w", "-o", binary, "../../../cmd/sinter")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	out, err := build.CombinedOutput()
 	require.NoError(t, err, "%s", out)
