@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -73,3 +74,6 @@ func countFiles(groups []Group, noun string) string {
 	}
 	return Count(files, noun) + " in " + Count(len(partitions), "partition")
 }
+
+// Time spells a time for a message.
+func Time(t time.Time) string { return t.Format("2006-01-02 15:04:05.999 -07:00") }
