@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
+	"strings"
 
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/suggest"
 	"github.com/sinter/sinter/storage"
 )
 
@@ -141,4 +144,27 @@ func (c RefChange) withRetention(ref table.SnapshotRef) table.SnapshotRef {
 		ref.MinSnapshotsToKeep = &c.MinSnapshotsToKeep
 	}
 	return ref
+}
+
+func snapshotByID(m table.Metadata, id int64) (*table.Snapshot, error) {
+	if s := m.SnapshotByID(id); s != nil {
+		return s, nil
+	}
+	return nil, fault.Errorf(fault.ErrInvalid, "there is no snapshot %d; see the table's snapshots", id)
+}
+
+func refByName(m table.Metadata, name string) (table.SnapshotRef, error) {
+	refs := maps.Collect(m.Refs())
+	if ref, ok := refs[name]; ok {
+		return ref, nil
+	}
+	names := slices.Sorted(maps.Keys(refs))
+	return table.SnapshotRef{}, fault.Errorf(fault.ErrInvalid, "there is no tag or branch %q%s; the table has: %s", name, suggest.Nearest(name, names), strings.Join(names, ", "))
+}
+
+func headOf(m table.Metadata, ref string) any {
+	if s := m.SnapshotByName(ref); s != nil {
+		return s.SnapshotID
+	}
+	return nil
 }

@@ -2,15 +2,10 @@ package procedures
 
 import (
 	"context"
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
-	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/setting"
 	"github.com/sinter/sinter/procedures/internal/offload"
-	"github.com/sinter/sinter/procedures/internal/ordering"
 	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/procedures/internal/predicate"
 	"github.com/sinter/sinter/storage"
@@ -91,65 +86,6 @@ func newRewrite(ctx context.Context, env Env, t *storage.Table, where string, pa
 	return p, nil
 }
 
-// newCalledRewrite is newRewrite for a procedure with a where argument and Spark's options.
-func newCalledRewrite(ctx context.Context, env Env, t *storage.Table, args Args, o plan.Packing) (*rewritePlan, error) {
-	where, given := args[whereParam.Name].(string)
-	if given && strings.TrimSpace(where) == "" {
-		return nil, fault.Errorf(fault.ErrInvalid, "where is empty; leave it out to take the whole table")
-	}
-	p, err := newRewrite(ctx, env, t, predicate.FromSpark(where), nil)
-	if err != nil {
-		return nil, err
-	}
-	p.concurrency = int(o.Concurrency)
-	if !o.ConcurrencyGiven {
-		// Spark's default would leave cores idle while small groups wait for the disk.
-		p.concurrency = max(p.concurrency, 2*env.Catalog.Threads())
-	}
-	if o.PartialProgress {
-		p.skipDamaged = true
-		p.partial = true
-		p.commits = o.MaxCommits
-		p.mayFail = o.MaxFailedCommits
-	}
-	return p, nil
-}
-
-// hasPartialProgress reports whether Spark's options ask for several commits.
-func hasPartialProgress(args Args) bool {
-	enabled := arg[map[string]string](args, "options")["partial-progress.enabled"]
-	return strings.EqualFold(strings.TrimSpace(enabled), "true")
-}
-
-// rewriteColumns are the columns of a rewrite's plan.
-func rewriteColumns() []Column {
-	return []Column{
-		{Name: "partition", Type: String, Nullable: true},
-		{Name: "action", Type: String},
-		{Name: "data_files", Type: Int},
-		{Name: "delete_files", Type: Int},
-		{Name: "input_bytes", Type: Long},
-		{Name: "output_files", Type: Int},
-		{Name: "reason", Type: String},
-	}
-}
-
-func (p *rewritePlan) Explain() (r Result) {
-	r.Warnings = p.notes
-	// Without a filter, Select cannot fail.
-	_, deleteFiles, _ := p.snapshot.Select(storage.Selection{})
-	for _, g := range slices.Concat(p.groups, plan.Moves(p.groups, deleteFiles)) {
-		if order := p.orderOf(g); len(order.Fields) > 0 {
-			g.Reason += "; sorted by " + ordering.Describe(order, p.table.Schema())
-		}
-		r.Rows = append(r.Rows, []any{g.Partition, string(g.Action), int32(len(g.DataFiles)), int32(len(g.DeleteFiles)), g.Bytes(), int32(g.Outputs), g.Why()})
-	}
-	if len(p.groups) == 0 {
-		r.Rows = [][]any{{nil, string(plan.Skip), int32(0), int32(0), int64(0), int32(0), p.whyNothing()}}
-	}
-	return r
-}
-
 // orderOf returns the order that a group is sorted in. A base that is rewritten
 // by itself keeps the order that it has.
 func (p *rewritePlan) orderOf(g plan.Group) storage.Order {
@@ -157,31 +93,4 @@ func (p *rewritePlan) orderOf(g plan.Group) storage.Order {
 		return storage.Order{}
 	}
 	return p.options.Order
-}
-
-// whyNothing gives the commonest reasons of a plan that skips everything.
-func (p *rewritePlan) whyNothing() string {
-	switch {
-	case len(p.groups) > 0:
-		return plan.Summarize(p.groups)
-	case p.nothing != "":
-		return p.nothing
-	case p.filtered:
-		return "no data file matches the selection"
-	}
-	return "the table has no data files"
-}
-
-// leftAlone warns, once for each reason, of skips that the caller may not expect.
-func (p *rewritePlan) leftAlone() (warnings []string) {
-	files := map[string]int{}
-	for _, g := range p.groups {
-		if g.Notable {
-			files[g.Reason] += len(g.DataFiles)
-		}
-	}
-	for _, reason := range slices.Sorted(maps.Keys(files)) {
-		warnings = append(warnings, fmt.Sprintf("Left %s alone: %s", plan.Count(files[reason], "data file"), reason))
-	}
-	return warnings
 }
