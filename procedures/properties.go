@@ -118,7 +118,7 @@ func checkAtLeast(least int64) func(map[string]string, string) error {
 // CheckProperties rejects table properties that maintenance reads and that are
 // out of range, under their aliases too, and unknown ones under "sinter.".
 func CheckProperties(props map[string]string) error {
-	_, retentionErr := plan.ParseRetention(props)
+	_, retentionErr := plan.ParseTableLimits(props)
 	_, aliasErr := Canonical(props)
 	err := errors.Join(retentionErr, aliasErr)
 	for _, key := range slices.Sorted(maps.Keys(props)) {

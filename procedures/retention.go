@@ -43,7 +43,7 @@ func (p Policy) expiryRequest(now time.Time) (plan.ExpiryRequest, error) {
 		return request, fault.Errorf(fault.ErrInvalid,
 			"the retention policy has the age %s and keeps the last %d; it needs an age of 0 or more, and to keep 1 or more", r.Age, r.RetainLast)
 	}
-	request.Policy = plan.Retention{
+	request.Policy = plan.Limits{
 		Age:   plan.Limit{Value: r.Age.Milliseconds(), By: "the policy's older_than_days"},
 		Count: plan.Limit{Value: int64(r.RetainLast), By: "the policy's retain_last"},
 	}
@@ -61,7 +61,7 @@ func (p Policy) decide(m table.Metadata, now time.Time) (plan.Decision, error) {
 
 // TableRetention returns what a table's own properties ask to keep. What they leave open comes from otherwise.
 func TableRetention(props map[string]string, otherwise Retention) (Retention, error) {
-	own, err := plan.ParseRetention(props)
+	own, err := plan.ParseTableLimits(props)
 	if age := plan.Generous(own.Iceberg.Age, own.Athena.Age); age.IsSet() {
 		otherwise.Age = setting.Millis(age.Value)
 	}
@@ -76,7 +76,7 @@ func (p Policy) metadataFilesToKeep(m table.Metadata) (int, error) {
 	if p.Retention == nil || p.Retention.KeepMetadataFiles <= 0 {
 		return 0, nil
 	}
-	own, err := plan.ParseRetention(m.Properties())
+	own, err := plan.ParseTableLimits(m.Properties())
 	return max(p.Retention.KeepMetadataFiles, int(own.MetadataFiles.Value)), err
 }
 

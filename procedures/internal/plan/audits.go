@@ -21,13 +21,17 @@ const (
 )
 
 // An Audit is a change that was written beside main, and is being checked before it is published.
+// Iceberg calls this write-audit-publish, or WAP. The change is either a branch or a staged
+// snapshot, which is one that no ref points to.
 type Audit struct {
+	// Subject names the branch or the snapshot for messages.
 	Subject string
 	// Snapshots are those that publishing needs.
 	Snapshots []int64
 	// NeedsHead says that publishing fails, or may, once main has moved.
 	NeedsHead bool
-	Until     time.Time
+	// Until is when maintenance stops making way for the change.
+	Until time.Time
 }
 
 // Audits returns the branches and the staged snapshots that are less than a day old and could be published now.
@@ -42,13 +46,19 @@ func Audits(h History, now time.Time) []Audit {
 }
 
 // branchesAhead returns the branches to which main can be fast-forwarded.
-func branchesAhead(h History, byID map[int64]table.Snapshot, head int64) (audits []Audit) {
+func branchesAhead(h History, byID map[int64]table.Snapshot, head int64) []Audit {
+	var audits []Audit
 	for _, name := range slices.Sorted(maps.Keys(h.Refs)) {
 		ref := h.Refs[name]
 		if name == table.MainBranch || ref.SnapshotRefType != table.BranchRef {
 			continue
 		}
-		audit := Audit{Subject: fmt.Sprintf("the branch %q", name), NeedsHead: true, Until: newBranchUntil(h, byID[head])}
+		audit := Audit{
+			Subject:   fmt.Sprintf("the branch %q", name),
+			NeedsHead: true,
+			Until:     newBranchUntil(h, byID[head]),
+		}
+		// The walk goes back in time, so the branch's oldest commit of its own sets Until.
 		for s := range ancestors(byID, ref.SnapshotID) {
 			if s.SnapshotID == head {
 				audits = append(audits, audit)
@@ -76,34 +86,33 @@ func newBranchUntil(h History, head table.Snapshot) time.Time {
 }
 
 // staged returns the snapshots with a write-audit-publish id that main does not have yet.
-func staged(h History, byID map[int64]table.Snapshot, head int64) (audits []Audit) {
-	published := map[string]bool{"": true}
+func staged(h History, byID map[int64]table.Snapshot, head int64) []Audit {
+	published := map[string]bool{}
 	for s := range ancestors(byID, head) {
 		published[history.Summary(&s, history.WAPKey)] = true
 		published[history.Summary(&s, history.PublishedWAPKey)] = true
 	}
+
+	var audits []Audit
 	for _, s := range h.Snapshots {
 		id := history.Summary(&s, history.WAPKey)
-		if published[id] {
+		if id == "" || published[id] {
 			continue
-		}
-		audit := Audit{
-			Subject:   fmt.Sprintf("the staged snapshot %d (WAP id %q)", s.SnapshotID, id),
-			Snapshots: []int64{s.SnapshotID},
-			Until:     time.UnixMilli(s.TimestampMs).Add(auditGrace),
 		}
 		// An append can be picked onto any head. A dynamic overwrite can be while its
 		// partitions are unchanged, and anything else only onto its own parent.
-		onHead := s.ParentSnapshotID != nil && *s.ParentSnapshotID == head
+		appends := s.Summary.Operation == table.OpAppend
 		dynamic := history.Summary(&s, "replace-partitions") == "true"
-		switch {
-		case s.Summary.Operation == table.OpAppend:
-		case onHead || dynamic:
-			audit.NeedsHead = true
-		default:
+		onHead := s.ParentSnapshotID != nil && *s.ParentSnapshotID == head
+		if !appends && !dynamic && !onHead {
 			continue
 		}
-		audits = append(audits, audit)
+		audits = append(audits, Audit{
+			Subject:   fmt.Sprintf("the staged snapshot %d (WAP id %q)", s.SnapshotID, id),
+			Snapshots: []int64{s.SnapshotID},
+			NeedsHead: !appends,
+			Until:     time.UnixMilli(s.TimestampMs).Add(auditGrace),
+		})
 	}
 	return audits
 }

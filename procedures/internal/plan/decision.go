@@ -4,7 +4,7 @@ import (
 	"time"
 )
 
-// A Verdict is the fate of one snapshot or ref.
+// A Verdict says whether one snapshot or ref expires, and why.
 type Verdict struct {
 	Snapshot int64
 	Ref      string // empty for a snapshot
@@ -34,4 +34,32 @@ func (d Decision) Expiring() (snapshots []int64, refs []string) {
 		}
 	}
 	return snapshots, refs
+}
+
+// Recheck decides the request r again, on a history that other writers may have changed since d.
+// A later commit may spare a snapshot or a ref, but never add one: nothing expires that d keeps.
+func (d Decision) Recheck(h History, r ExpiryRequest) (Decision, error) {
+	// A ref that is spared must keep its snapshots too, so it would not be enough
+	// to filter the new verdicts afterwards.
+	planned := map[subject]bool{}
+	for _, v := range d.Verdicts {
+		if v.Expires {
+			planned[v.subject()] = true
+		}
+	}
+	r.Permits = func(v Verdict) bool { return planned[v.subject()] }
+	return Expiry(h, r)
+}
+
+// A subject is what a verdict is about: either a ref, wherever it points, or a snapshot.
+type subject struct {
+	ref      string
+	snapshot int64
+}
+
+func (v Verdict) subject() subject {
+	if v.Ref != "" {
+		return subject{ref: v.Ref}
+	}
+	return subject{snapshot: v.Snapshot}
 }

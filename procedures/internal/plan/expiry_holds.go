@@ -19,9 +19,10 @@ const forever = math.MaxInt64
 type hold struct {
 	until  int64
 	reason string
-	// onBranch says that a branch's limits apply to the snapshot, and beyond how it has passed them.
+	// onBranch says that a branch's limits apply to the snapshot.
 	onBranch bool
-	beyond   string
+	// beyond is the reason to give if the snapshot has passed those limits.
+	beyond string
 }
 
 // after returns the time at which a snapshot reaches an age, both in milliseconds.
@@ -32,6 +33,7 @@ func after(s table.Snapshot, age int64) int64 {
 	return s.TimestampMs + age
 }
 
+// keep holds a snapshot until a time. Of several holds, the longest one counts.
 func (e *expiry) keep(id, until int64, reason string) {
 	h := e.holds[id]
 	if h.reason == "" || until > h.until {
@@ -41,32 +43,50 @@ func (e *expiry) keep(id, until int64, reason string) {
 	}
 }
 
-// passed reports whether a time is over, and else lets it count for Next.
+// passed reports whether a time is over.
 func (e *expiry) passed(until int64) bool {
-	now := e.Now.UnixMilli()
-	if now > until {
-		return true
-	}
-	// People write huge ages for "never".
-	distant := setting.Millis(until-now).Milliseconds() < until-now
-	if until != forever && !distant && (e.Next.IsZero() || until+1 < e.Next.UnixMilli()) {
-		e.Next = time.UnixMilli(until + 1)
-	}
-	return false
+	return e.Now.UnixMilli() > until
 }
 
+// noteNext lets the end of a hold that is not over count for Decision.Next.
+func (e *expiry) noteNext(until int64) {
+	// People write huge ages for "never", and Millis cuts those short.
+	wait := until - e.Now.UnixMilli()
+	distant := setting.Millis(wait).Milliseconds() < wait
+	if until == forever || distant {
+		return
+	}
+	if e.Next.IsZero() || until+1 < e.Next.UnixMilli() {
+		e.Next = time.UnixMilli(until + 1)
+	}
+}
+
+// holdOffBranch holds the snapshots that belong to no branch, until they reach the table's age limit.
+func (e *expiry) holdOffBranch(snapshots []table.Snapshot) {
+	reason := e.tooYoung(e.age.Limit)
+	for _, s := range snapshots {
+		if !e.holds[s.SnapshotID].onBranch {
+			e.keep(s.SnapshotID, after(s, e.age.Value), reason)
+		}
+	}
+}
+
+// holdForWriter holds the snapshots through which a streaming writer finds its last commit.
+// It refuses a request that names one of them.
 func (e *expiry) holdForWriter(m marker) error {
-	if m.until < e.Now.UnixMilli() {
+	if e.passed(m.until) {
 		return nil
 	}
-	purpose := fmt.Sprintf("%s can find its last commit, snapshot %d, and repeats no rows when it restarts", m.writer, m.commit.SnapshotID)
+	purpose := fmt.Sprintf("%s can find its last commit, snapshot %d, and repeats no rows when it restarts",
+		m.writer, m.commit.SnapshotID)
 	path := make([]int64, len(m.path))
 	for i, s := range m.path {
-		path[i] = s.SnapshotID
 		if slices.Contains(e.IDs, s.SnapshotID) {
-			return fault.Errorf(fault.ErrRefused, "snapshot %d stays until %s, so that %s; take it out of snapshot_ids, or pass ignore_writers => true",
+			return fault.Errorf(fault.ErrRefused,
+				"snapshot %d stays until %s, so that %s; take it out of snapshot_ids, or pass ignore_writers => true",
 				s.SnapshotID, e.time(m.until), purpose)
 		}
+		path[i] = s.SnapshotID
 	}
 	e.holdFor(path, m.until, purpose)
 	return nil
@@ -78,7 +98,7 @@ func (e *expiry) holdFor(ids []int64, until int64, purpose string) {
 	reason := "it is kept " + why
 	saved := 0
 	for _, id := range ids {
-		if e.holds[id].until < e.Now.UnixMilli() {
+		if e.passed(e.holds[id].until) {
 			saved++
 		}
 		e.keep(id, until, reason)

@@ -9,11 +9,14 @@ import (
 
 // History is what an expiry chooses from.
 type History struct {
-	Snapshots  []table.Snapshot
+	Snapshots []table.Snapshot
+	// Refs are the table's branches and tags, by name. Each points to a snapshot.
 	Refs       map[string]table.SnapshotRef
 	Properties map[string]string
-	// MainMoved is when main last moved. ChangedSince is the table's first change after that, or zero.
-	MainMoved, ChangedSince time.Time
+	// MainMoved is when the branch main last moved.
+	MainMoved time.Time
+	// ChangedSince is the time of the table's first change after that, or zero.
+	ChangedSince time.Time
 }
 
 // byID indexes the snapshots.
@@ -25,13 +28,20 @@ func (h History) byID() map[int64]table.Snapshot {
 	return byID
 }
 
-// ancestors yields a snapshot and then its parents, as far as they are retained.
+// ancestors yields a snapshot and then its parents, as far as the table still has them.
 func ancestors(byID map[int64]table.Snapshot, id int64) iter.Seq[table.Snapshot] {
 	return func(yield func(table.Snapshot) bool) {
-		s, ok := byID[id]
+		next := id
 		// The bound on the walk guards against a cycle in damaged metadata.
-		for n := 0; ok && n < len(byID) && yield(s) && s.ParentSnapshotID != nil; n++ {
-			s, ok = byID[*s.ParentSnapshotID]
+		for range len(byID) {
+			s, ok := byID[next]
+			if !ok {
+				return
+			}
+			if !yield(s) || s.ParentSnapshotID == nil {
+				return
+			}
+			next = *s.ParentSnapshotID
 		}
 	}
 }

@@ -23,10 +23,12 @@ const (
 // DefaultAge is how long Iceberg keeps a snapshot unless it is told otherwise.
 const DefaultAge = 5 * 24 * time.Hour
 
+const millisPerSecond = 1000
+
 // Iceberg's defaults, for a table that has neither a setting nor a policy.
 var (
-	defaultAge   = Limit{DefaultAge.Milliseconds(), MaxSnapshotAge}
-	defaultCount = Limit{1, MinSnapshots}
+	defaultAge   = Limit{Value: DefaultAge.Milliseconds(), By: MaxSnapshotAge}
+	defaultCount = Limit{Value: 1, By: MinSnapshots}
 )
 
 // A Limit is an age in milliseconds or a count, with the name of the setting
@@ -40,28 +42,36 @@ type Limit struct {
 func (l Limit) IsSet() bool { return l.By != "" }
 
 // Generous returns the limit that keeps the most, and the first of those that keep as much.
-func Generous(limits ...Limit) (most Limit) {
+func Generous(limits ...Limit) Limit {
+	var most Limit
 	for _, l := range limits {
-		if l.IsSet() && (!most.IsSet() || l.Value > most.Value) {
+		if !l.IsSet() {
+			continue
+		}
+		if !most.IsSet() || l.Value > most.Value {
 			most = l
 		}
 	}
 	return most
 }
 
-// A Retention keeps the snapshots that are not older than Age, and the last Count of each branch.
-type Retention struct{ Age, Count Limit }
+// Limits keep the snapshots that are not older than Age, and the last Count of each branch.
+type Limits struct {
+	Age   Limit
+	Count Limit
+}
 
-// TableRetention is what a table's properties ask an expiry to keep.
-type TableRetention struct {
-	Iceberg, Athena Retention
-	MaxRefAge       Limit
+// TableLimits are what a table's properties ask an expiry to keep.
+type TableLimits struct {
+	Iceberg   Limits
+	Athena    Limits
+	MaxRefAge Limit
 	// MetadataFiles is the least number of earlier metadata files to keep.
 	MetadataFiles Limit
 }
 
-// ParseRetention reads a table's properties. A limit that they lack is not set.
-func ParseRetention(props map[string]string) (TableRetention, error) {
+// ParseTableLimits reads a table's properties. A limit that they lack is not set.
+func ParseTableLimits(props map[string]string) (TableLimits, error) {
 	var errs []error
 	read := func(key string) Limit {
 		if _, set := props[key]; !set {
@@ -69,17 +79,19 @@ func ParseRetention(props map[string]string) (TableRetention, error) {
 		}
 		n, err := setting.Int(props, key, 0, 0)
 		errs = append(errs, err)
-		return Limit{n, key}
+		return Limit{Value: n, By: key}
 	}
-	r := TableRetention{
-		Iceberg:       Retention{Age: read(MaxSnapshotAge), Count: read(MinSnapshots)},
-		Athena:        Retention{Age: read(AthenaMaxAge), Count: read(AthenaMinSnapshots)},
+	limits := TableLimits{
+		Iceberg:       Limits{Age: read(MaxSnapshotAge), Count: read(MinSnapshots)},
+		Athena:        Limits{Age: read(AthenaMaxAge), Count: read(AthenaMinSnapshots)},
 		MaxRefAge:     read(maxRefAge),
 		MetadataFiles: read(AthenaMetadataFiles),
 	}
-	const millisPerSecond = 1000
-	r.Athena.Age.Value = min(r.Athena.Age.Value, math.MaxInt64/millisPerSecond) * millisPerSecond
-	return r, errors.Join(errs...)
+
+	// Athena gives its age in seconds.
+	seconds := min(limits.Athena.Age.Value, math.MaxInt64/millisPerSecond)
+	limits.Athena.Age.Value = seconds * millisPerSecond
+	return limits, errors.Join(errs...)
 }
 
 // A bound is the age or the count that is in force for an expiry.
@@ -90,8 +102,8 @@ type bound struct {
 	floor bool
 }
 
-// newBound applies the one rule: an argument wins, and without one the most generous
-// of the policy and the table's properties does. Iceberg's default stands in for both.
+// newBound applies the one rule: an argument wins, and without one the most generous of the policy
+// and the table's properties does. fallback stands in for Iceberg's property where there is no policy.
 func newBound(argument, policy, iceberg, athena, fallback Limit) bound {
 	if argument.IsSet() {
 		return bound{Limit: argument}
@@ -99,7 +111,10 @@ func newBound(argument, policy, iceberg, athena, fallback Limit) bound {
 	if !policy.IsSet() {
 		iceberg = cmp.Or(iceberg, fallback)
 	}
-	return bound{Limit: Generous(policy, iceberg, athena), floor: policy.IsSet() || athena.IsSet()}
+	return bound{
+		Limit: Generous(policy, iceberg, athena),
+		floor: policy.IsSet() || athena.IsSet(),
+	}
 }
 
 // forBranch returns the limit of a branch that may have a setting of its own.

@@ -20,7 +20,7 @@ func (p tierPlanner) minor(dataFiles []*storage.File) []Group {
 		// Earlier tiers will have committed by then. Their files need no merge, but
 		// they are planned along, since they too let go of shared delete files.
 		candidates = p.files.Data
-		left := setOf(dataFiles)
+		left := SetOf(dataFiles)
 		for _, f := range candidates {
 			rewritten[f] = !left[f] && f.Obstacle == ""
 		}
@@ -31,7 +31,7 @@ func (p tierPlanner) minor(dataFiles []*storage.File) []Group {
 		}
 	}
 
-	selected := setOf(p.files.Data)
+	selected := SetOf(p.files.Data)
 	relevant, _ := split(p.files.AllData, func(f *storage.File) bool {
 		return (selected[f] || m.included[f]) && !rewritten[f]
 	})

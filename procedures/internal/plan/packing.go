@@ -6,36 +6,46 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage"
 )
 
-// Packing are the options that Spark's rewrites of data files and of position
-// deletes share.
+// Packing holds the options that Spark's rewrites of data files and of position deletes share.
 type Packing struct {
-	Target, Min, Max int64
-	MinInputFiles    int64
-	RewriteAll       bool
-	GroupBytes       int64
-	GroupFiles       int64
-	JobOrder         string
-	Concurrency      int64
-	ConcurrencyGiven bool
-	PartialProgress  bool
-	MaxCommits       int64
-	MaxFailedCommits int64
+	Target           int64  // target-file-size-bytes
+	Min              int64  // min-file-size-bytes
+	Max              int64  // max-file-size-bytes
+	MinInputFiles    int64  // min-input-files
+	RewriteAll       bool   // rewrite-all
+	GroupBytes       int64  // max-file-group-size-bytes
+	GroupFiles       int64  // max-file-group-input-files
+	JobOrder         string // rewrite-job-order
+	Concurrency      int64  // max-concurrent-file-group-rewrites
+	ConcurrencyGiven bool   // false if Concurrency is Spark's default
+	PartialProgress  bool   // partial-progress.enabled
+	MaxCommits       int64  // partial-progress.max-commits
+	MaxFailedCommits int64  // partial-progress.max-failed-commits
+}
+
+func (p Packing) checkSizes() error {
+	if p.Target <= p.Min {
+		return fault.Errorf(fault.ErrInvalid,
+			"target-file-size-bytes (%d) must be above min-file-size-bytes (%d)", p.Target, p.Min)
+	}
+	if p.Target >= p.Max {
+		return fault.Errorf(fault.ErrInvalid,
+			"target-file-size-bytes (%d) must be below max-file-size-bytes (%d)", p.Target, p.Max)
+	}
+	return nil
 }
 
 func (p Packing) wrongSize(f *storage.File) bool { return f.Size < p.Min || f.Size > p.Max }
 
-// bins fills one group after another, in the order of the files.
+// bins cuts files, in their order, into runs that stay within the limits of one group.
 func (p Packing) bins(files []*storage.File) iter.Seq[[]*storage.File] {
 	return func(yield func([]*storage.File) bool) {
 		for len(files) > 0 {
-			n := 1
-			bytes := files[0].Size
-			for ; n < len(files) && int64(n) < p.GroupFiles && bytes+files[n].Size <= p.GroupBytes; n++ {
-				bytes += files[n].Size
-			}
+			n := p.binLength(files)
 			if !yield(files[:n]) {
 				return
 			}
@@ -44,9 +54,23 @@ func (p Packing) bins(files []*storage.File) iter.Seq[[]*storage.File] {
 	}
 }
 
-// enough says why a group's count or size makes it worth rewriting, or is empty.
-func (p Packing) enough(files []*storage.File, noun string) string {
-	switch n, bytes := len(files), size(files); {
+// binLength returns how many of the first files fit into one group. The very first always does.
+func (p Packing) binLength(files []*storage.File) int {
+	bytes := files[0].Size
+	for n := 1; n < len(files); n++ {
+		bytes += files[n].Size
+		if int64(n) >= p.GroupFiles || bytes > p.GroupBytes {
+			return n
+		}
+	}
+	return len(files)
+}
+
+// whyEnough says why a bin's count or size makes it worth rewriting. It returns "" if neither does.
+func (p Packing) whyEnough(files []*storage.File, noun string) string {
+	n := len(files)
+	bytes := size(files)
+	switch {
 	case p.RewriteAll:
 		return "rewrite-all is set"
 	case n > 1 && int64(n) >= p.MinInputFiles:
@@ -59,34 +83,49 @@ func (p Packing) enough(files []*storage.File, noun string) string {
 	return ""
 }
 
+// writeLimit is the size that an output may grow to: halfway from the target to the maximum.
 func (p Packing) writeLimit() int64 { return p.Target + (p.Max-p.Target)/2 }
 
-// outputs spreads a small remainder over the other files, if they stay near the target.
+// outputs returns how many files some bytes become, and the size to aim at. It spreads
+// a small remainder over the other files, if they then stay near the target.
 func (p Packing) outputs(bytes int64) (count int, target int64) {
 	whole := bytes / p.Target
-	remainder := bytes % p.Target
-	switch {
-	case whole == 0:
+	if whole == 0 {
 		return 1, p.Target
-	case remainder <= p.Min && bytes/whole < min(scale(p.Target, 1.1), p.writeLimit()), remainder == 0:
-		return int(whole), bytes / whole
+	}
+	remainder := bytes % p.Target
+	stretched := bytes / whole
+	nearTarget := stretched < min(scale(p.Target, 1.1), p.writeLimit())
+	if remainder == 0 || (remainder <= p.Min && nearTarget) {
+		return int(whole), stretched
 	}
 	return int(whole + 1), p.Target
 }
 
-// order sorts the groups that will run, and moves the skipped ones behind them.
+// order sorts the groups that will run by rewrite-job-order, and moves the skipped ones behind them.
 func (p Packing) order(groups []Group) {
 	if p.JobOrder == "none" {
 		return
 	}
-	files := func(g Group) int64 { return int64(len(g.DataFiles) + len(g.DeleteFiles)) }
-	rank := map[string]func(Group) int64{
-		"bytes-asc":  Group.Bytes,
-		"bytes-desc": func(g Group) int64 { return -g.Bytes() },
-		"files-asc":  files,
-		"files-desc": func(g Group) int64 { return -files(g) },
-	}[p.JobOrder]
 	slices.SortStableFunc(groups, func(a, b Group) int {
-		return cmp.Or(cmp.Compare(a.Action, b.Action), cmp.Compare(rank(a), rank(b)))
+		return cmp.Or(
+			cmp.Compare(a.Action, b.Action), // "skip" sorts after the other actions.
+			cmp.Compare(p.rank(a), p.rank(b)),
+		)
 	})
+}
+
+// rank is lower for a group that rewrite-job-order runs earlier.
+func (p Packing) rank(g Group) int64 {
+	files := int64(len(g.DataFiles) + len(g.DeleteFiles))
+	switch p.JobOrder {
+	case "bytes-asc":
+		return g.Bytes()
+	case "bytes-desc":
+		return -g.Bytes()
+	case "files-asc":
+		return files
+	default:
+		return -files
+	}
 }

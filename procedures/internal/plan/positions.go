@@ -13,72 +13,105 @@ import (
 // PositionOptions are those of rewrite_position_delete_files.
 type PositionOptions struct {
 	Packing
-	// Shared says that an output serves a partition rather than one base.
-	Shared  bool
+	// Shared says that an output serves a whole partition rather than one data file.
+	Shared bool
+	// Vectors says that the outputs are deletion vectors, as from format version 3 on.
 	Vectors bool
 }
 
 // ParsePositionOptions reads the options of a call on a table.
 func ParsePositionOptions(values, props map[string]string, formatVersion int) (PositionOptions, error) {
-	target, sizeErr := setting.Int(props, "write.delete.target-file-size-bytes", 64<<20, 1)
-	granularity, err := setting.Choice(props, "write.delete.granularity", "file", "file", "partition")
-	r := &optionReader{values: values, err: errors.Join(sizeErr, err)}
-	o := PositionOptions{Packing: r.packing(target), Shared: granularity == "partition" && formatVersion < 3, Vectors: formatVersion >= 3}
+	target, targetErr := setting.Int(props, "write.delete.target-file-size-bytes", 64<<20, 1)
+	granularity, granularityErr := setting.Choice(props, "write.delete.granularity", "file", "file", "partition")
+	r := &optionReader{values: values, err: errors.Join(targetErr, granularityErr)}
+
+	vectors := formatVersion >= 3
+	o := PositionOptions{
+		Packing: r.packing(target),
+		Shared:  granularity == "partition" && !vectors,
+		Vectors: vectors,
+	}
 	return o, r.finish("rewrite_position_delete_files")
 }
 
-// Positions picks the position-delete files that Spark would, less the groups
-// that would come out as they went in.
-func Positions(all, deleteFiles []*storage.File, o PositionOptions) []Group {
-	users := map[*storage.File][]*storage.File{}
-	for _, dataFile := range all {
-		for _, d := range dataFile.DeleteFiles {
-			users[d] = append(users[d], dataFile)
-		}
-	}
+// Positions plans rewrite_position_delete_files. It picks the position-delete files that
+// Spark would, less the groups that would come out as they went in.
+func Positions(allData, deleteFiles []*storage.File, o PositionOptions) []Group {
 	if o.Vectors {
-		// Two groups could each write a vector for the same base.
+		// Two groups could each write a vector for the same data file.
 		o.GroupBytes = math.MaxInt64
 		o.GroupFiles = math.MaxInt64
 	}
-	positions, _ := split(deleteFiles, func(d *storage.File) bool { return d.Kind == storage.PositionDeletes })
-	var b builder
-	for _, files := range ByPartition(positions) {
-		b.partition = Name(files[0].Partition)
-		files, unreadable := split(files, func(d *storage.File) bool { return d.Obstacle == "" })
-		for _, d := range unreadable {
-			b.add(Group{Action: Skip, DeleteFiles: []*storage.File{d}, Reason: "the deletes are " + d.Obstacle})
+	p := positionPlanner{PositionOptions: o, appliesTo: map[*storage.File][]*storage.File{}}
+	for _, dataFile := range allData {
+		for _, d := range dataFile.DeleteFiles {
+			p.appliesTo[d] = append(p.appliesTo[d], dataFile)
 		}
-		picked, fine := split(files, func(d *storage.File) bool { return o.RewriteAll || o.wrongSize(d) })
-		for files := range o.bins(picked) {
-			b.add(o.group(files, users))
-		}
-		b.add(Group{Action: Skip, DeleteFiles: fine, Reason: fmt.Sprintf(
-			"the sizes are between min-file-size-bytes (%d) and max-file-size-bytes (%d); rewrite-all takes every file", o.Min, o.Max)})
 	}
-	o.order(b.groups)
-	return b.groups
+
+	positions, _ := split(deleteFiles, func(d *storage.File) bool { return d.Kind == storage.PositionDeletes })
+	for _, files := range ByPartition(positions) {
+		p.planPartition(files)
+	}
+	p.order(p.groups)
+	return p.groups
 }
 
-func (o PositionOptions) group(files []*storage.File, users map[*storage.File][]*storage.File) Group {
+// A positionPlanner is one call of Positions.
+type positionPlanner struct {
+	builder
+	PositionOptions
+	// appliesTo has the data files of each delete file.
+	appliesTo map[*storage.File][]*storage.File
+}
+
+func (p *positionPlanner) planPartition(deleteFiles []*storage.File) {
+	p.partition = Name(deleteFiles[0].Partition)
+	readable, unreadable := split(deleteFiles, func(d *storage.File) bool { return d.Obstacle == "" })
+	for _, d := range unreadable {
+		p.skipDeletes([]*storage.File{d}, "the deletes are %s", d.Obstacle)
+	}
+
+	picked, fine := split(readable, func(d *storage.File) bool { return p.RewriteAll || p.wrongSize(d) })
+	for files := range p.bins(picked) {
+		p.planBin(files)
+	}
+	p.skipDeletes(fine,
+		"the sizes are between min-file-size-bytes (%d) and max-file-size-bytes (%d); rewrite-all takes every file",
+		p.Min, p.Max)
+}
+
+func (p *positionPlanner) planBin(files []*storage.File) {
+	reason := p.whyEnough(files, "delete file")
+	if reason == "" {
+		p.skipDeletes(files,
+			"the group has fewer delete files than min-input-files (%d), or just one; rewrite-all takes every file",
+			p.MinInputFiles)
+		return
+	}
+
 	dataFiles := map[*storage.File]bool{}
 	for _, d := range files {
-		for _, dataFile := range users[d] {
+		for _, dataFile := range p.appliesTo[d] {
 			dataFiles[dataFile] = true
 		}
 	}
-	g := Group{Action: RewriteDeleteFiles, DeleteFiles: files, Outputs: len(dataFiles), Reason: o.enough(files, "delete file")}
-	if o.Shared && len(dataFiles) > 0 {
-		g.Outputs, g.TargetSize = o.outputs(size(files))
+	sharedOrDangling := func(d *storage.File) bool { return !d.FileScoped || d.DataFiles == 0 }
+	oneEach := len(dataFiles) == len(files) && !slices.ContainsFunc(files, sharedOrDangling)
+	wouldNotChange := oneEach && !p.Shared && !p.Vectors
+	if wouldNotChange && !p.RewriteAll {
+		p.skipDeletes(files, "each file is the only one of its data file, "+
+			"as write.delete.granularity = file would have it; rewrite-all takes them anyway")
+		return
 	}
-	oneEach := len(dataFiles) == len(files) && !slices.ContainsFunc(files, func(d *storage.File) bool { return !d.FileScoped || d.DataFiles == 0 })
-	switch {
-	case g.Reason == "":
-		g.Reason = fmt.Sprintf("the group has fewer delete files than min-input-files (%d), or just one; rewrite-all takes every file", o.MinInputFiles)
-	case oneEach && !o.Shared && !o.Vectors && !o.RewriteAll:
-		g.Reason = "each file is the only one of its data file, as write.delete.granularity = file would have it; rewrite-all takes them anyway"
-	default:
-		return g
+
+	g := Group{Action: RewriteDeleteFiles, DeleteFiles: files, Outputs: len(dataFiles), Reason: reason}
+	if p.Shared && len(dataFiles) > 0 {
+		g.Outputs, g.TargetSize = p.outputs(size(files))
 	}
-	return Group{Action: Skip, DeleteFiles: files, Reason: g.Reason}
+	p.add(g)
+}
+
+func (p *positionPlanner) skipDeletes(files []*storage.File, format string, args ...any) {
+	p.add(Group{Action: Skip, DeleteFiles: files, Reason: fmt.Sprintf(format, args...)})
 }

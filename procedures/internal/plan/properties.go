@@ -6,7 +6,7 @@ const (
 	DeleteFileCount = "sinter.compaction.minor.delta-count"
 	DeleteFileRatio = "sinter.compaction.major.delta-ratio"
 	FileCount       = "sinter.compaction.full.file-count"
-	// SmallFileBytes says which bases a full compaction merges.
+	// SmallFileBytes says which data files a full compaction merges.
 	SmallFileBytes = "sinter.compaction.full.small-file-bytes"
 
 	Verify     = "sinter.compaction.verify"

@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"hash/crc32"
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,74 +21,88 @@ type Sorting struct {
 // Label marks a call's outputs with its order and its sizes, so that a later
 // call can tell that it would only write the same files again.
 func (o Options) Label() string {
-	return o.Sorting.mark() + mark(fmt.Sprint(o.Target, o.Min, o.Max, o.OutputSpec))
+	sizes := fmt.Sprint(o.Target, o.Min, o.Max, o.OutputSpec)
+	return o.Sorting.mark() + mark(sizes)
 }
 
+// mark returns the start of the label of every file that was sorted in this order.
 func (s Sorting) mark() string { return mark(s.Key) }
 
+// mark shortens a text to eight hex digits, which a label may hold.
 func mark(text string) string { return fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(text))) }
 
 // wrote reports whether a sort in this order wrote f.
 func (s Sorting) wrote(f *storage.File) bool { return strings.HasPrefix(f.Label, s.mark()) }
 
-// siblings reports whether one rewrite wrote all of files, with a label that has a prefix.
+// siblings reports whether one rewrite wrote all of the files, under a label with the given prefix.
 func siblings(files []*storage.File, prefix string) bool {
-	return !slices.ContainsFunc(files, func(f *storage.File) bool { return f.Job != files[0].Job || !strings.HasPrefix(f.Label, prefix) })
-}
-
-// disordered returns the bases that a sort takes for their order, beside those
-// that it picked for their size or deletes.
-func (p *packer) disordered(dataFiles, picked []*storage.File) map[*storage.File]bool {
-	rewritten := map[*storage.File]bool{}
-	for files := range p.bins(picked) {
-		due := p.worthRewriting(files) != ""
-		for _, f := range files {
-			rewritten[f] = due
+	for _, f := range files {
+		if f.Job != files[0].Job || !strings.HasPrefix(f.Label, prefix) {
+			return false
 		}
 	}
-	isPicked := func(f *storage.File) bool { _, ok := rewritten[f]; return ok }
-	isRewritten := func(f *storage.File) bool { return rewritten[f] }
-
-	var taken []*storage.File
-	if clusters := p.Sorting.Overlaps(dataFiles); clusters != nil {
-		taken = p.overlapping(clusters, isPicked, isRewritten)
-	} else if _, fine := split(dataFiles, isPicked); len(fine) > 1 || slices.ContainsFunc(dataFiles, isRewritten) {
-		// Ranges say nothing here, so a file is in order once a sort has written it.
-		_, taken = split(fine, p.Sorting.wrote)
-	}
-	set := map[*storage.File]bool{}
-	for _, f := range taken {
-		set[f] = true
-	}
-	return set
+	return true
 }
 
-// overlapping returns, if any cluster needs work, the files of all clusters from
-// the first that does or has a picked file to the last: the outputs will span them.
+// disordered returns the data files that a sort takes for their order, beside those
+// that it picked for their size or deletes.
+func (p *packer) disordered(dataFiles, picked []*storage.File) map[*storage.File]bool {
+	// A picked file is rewritten only if its bin is worth it.
+	pickedSet := SetOf(picked)
+	rewritten := map[*storage.File]bool{}
+	for files := range p.bins(picked) {
+		if p.whyRewrite(files) != "" {
+			maps.Copy(rewritten, SetOf(files))
+		}
+	}
+	isPicked := func(f *storage.File) bool { return pickedSet[f] }
+	isRewritten := func(f *storage.File) bool { return rewritten[f] }
+
+	if clusters := p.Sorting.Overlaps(dataFiles); clusters != nil {
+		return SetOf(p.overlapping(clusters, isPicked, isRewritten))
+	}
+
+	// The files' ranges say nothing about this order, so a file is in order once a sort has written it.
+	_, fine := split(dataFiles, isPicked)
+	if len(fine) <= 1 && len(rewritten) == 0 {
+		return nil
+	}
+	_, unsorted := split(fine, p.Sorting.wrote)
+	return SetOf(unsorted)
+}
+
+// overlapping returns the files that a sort must take together, or nil if no cluster needs work.
+// A cluster is files whose ranges overlap, and the clusters are in order. The outputs will span
+// every cluster from the first that is mixed or has a picked file to the last, so all of those go.
 func (p *packer) overlapping(clusters [][]*storage.File, picked, rewritten func(*storage.File) bool) []*storage.File {
 	first := len(clusters)
 	end := 0
 	due := false
 	for i, files := range clusters {
-		// Bounds are cut short, so those of one sort's outputs may seem to overlap.
 		small, fine := split(files, picked)
+		// Bounds are cut short, so those of one sort's outputs may seem to overlap.
 		mixed := len(fine) > 1 && !siblings(fine, p.Sorting.mark())
 		if mixed || len(small) > 0 {
 			first = min(first, i)
 			end = i + 1
 		}
-		due = due || mixed || slices.ContainsFunc(small, rewritten)
+		if mixed || slices.ContainsFunc(small, rewritten) {
+			due = true
+		}
 	}
 	if !due {
 		return nil
 	}
+
 	files := slices.Concat(clusters[first:end]...)
-	if !slices.ContainsFunc(files, func(f *storage.File) bool { return !picked(f) }) {
+	_, fine := split(files, picked)
+	if len(fine) == 0 {
 		return nil
 	}
 	if size(files) > p.GroupBytes || int64(len(files)) > p.GroupFiles {
-		// Groups are sorted apart, so sorting their outputs again would never end.
-		_, files = split(files, func(f *storage.File) bool { return picked(f) || p.Sorting.wrote(f) })
+		// Each group is sorted by itself, so sorting their outputs again would never end.
+		_, unsorted := split(fine, p.Sorting.wrote)
+		return unsorted
 	}
 	return files
 }

@@ -6,22 +6,26 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// SparkPicks returns the bases of one partition that Spark's own planner takes
-// with these options. deltas counts the delete files that Spark applies to a base.
-func (o Options) SparkPicks(dataFiles []*storage.File, deleteFiles func(*storage.File) int) (picks []*storage.File) {
-	deleted := func(f *storage.File) bool {
-		return int64(deleteFiles(f)) >= o.DeleteFiles || SparkRatio(f) >= o.DeleteRatio
+// SparkPicks returns the data files of one partition that Spark's own planner takes with these
+// options. countDeletes counts the delete files that Spark applies to a data file.
+func (o Options) SparkPicks(dataFiles []*storage.File, countDeletes func(*storage.File) int) []*storage.File {
+	tooManyDeletes := func(f *storage.File) bool {
+		return int64(countDeletes(f)) >= o.DeleteFiles || SparkRatio(f) >= o.DeleteRatio
 	}
-	due, _ := split(dataFiles, func(f *storage.File) bool { return o.RewriteAll || o.wrongSize(f) || deleted(f) })
+	due, _ := split(dataFiles, func(f *storage.File) bool {
+		return o.RewriteAll || o.wrongSize(f) || tooManyDeletes(f)
+	})
+
+	var picks []*storage.File
 	for files := range o.bins(due) {
-		if o.enough(files, "data file") != "" || slices.ContainsFunc(files, deleted) {
+		if o.whyEnough(files, "data file") != "" || slices.ContainsFunc(files, tooManyDeletes) {
 			picks = append(picks, files...)
 		}
 	}
 	return picks
 }
 
-// SparkRatio returns the share of a base's rows that Spark knows to be deleted.
+// SparkRatio returns the share of a data file's rows that Spark knows to be deleted.
 func SparkRatio(dataFile *storage.File) float64 {
 	var deleted int64
 	for _, d := range dataFile.DeleteFiles {

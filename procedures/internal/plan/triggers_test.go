@@ -46,7 +46,8 @@ func (m *model) append(p storage.Partition, size int64) {
 
 func (m *model) delete(kind storage.FileKind, p storage.Partition, rows int64, dataFiles ...*storage.File) {
 	d := m.file(kind, p, 500+rows, rows)
-	d.DataFiles, m.deleteFiles = len(dataFiles), append(m.deleteFiles, d)
+	d.DataFiles = len(dataFiles)
+	m.deleteFiles = append(m.deleteFiles, d)
 	for _, dataFile := range dataFiles {
 		dataFile.DeleteFiles = append(dataFile.DeleteFiles, d)
 	}
@@ -75,7 +76,7 @@ func (m *model) apply(g Group) {
 		}
 	}
 	for _, d := range g.DeleteFiles {
-		require.Zero(m.t, d.DataFiles, "a delta that is still needed")
+		require.Zero(m.t, d.DataFiles, "a delete file that is still needed")
 	}
 	m.deleteFiles = slices.DeleteFunc(m.deleteFiles, func(d *storage.File) bool { return slices.Contains(g.DeleteFiles, d) })
 	if g.Action == Rewrite {

@@ -12,9 +12,9 @@ import (
 	"github.com/sinter/sinter/internal/history"
 )
 
-// WriterGrace is how long a streaming writer's last commit outlives the age limit.
+// writerGrace is how long a streaming writer's last commit outlives the age limit.
 // A job that has ended for good must not hold history for ever.
-const WriterGrace = 7 * 24 * time.Hour
+const writerGrace = 7 * 24 * time.Hour
 
 // The summary keys by which streaming writers find their last commit after a restart.
 const (
@@ -28,10 +28,12 @@ const (
 
 // A writer is one streaming sink.
 type writer struct {
-	kind, name string
-	operator   string // of a Flink job
+	kind     string // in words, such as flink
+	name     string
+	operator string // of a Flink job
 }
 
+// flink is the kind of a Flink job's writer.
 const flink = "the Flink job"
 
 func (w writer) String() string { return strings.TrimSpace(w.kind + " " + w.name) }
@@ -62,72 +64,91 @@ type marker struct {
 	writer writer
 	commit table.Snapshot
 	path   []table.Snapshot // from the head
-	until  int64
+	until  int64            // the last millisecond for which the path is held
 }
 
-// A stint is the commits of one writer, as places in a lineage.
-type stint struct {
+// A writerLog lists the commits of one writer as indexes into a lineage, which is a branch's
+// head and then its ancestors. A lower index is therefore a newer commit.
+type writerLog struct {
 	writer  writer
 	commits []int // newest first
 }
 
-func (s *stint) newest() int { return s.commits[0] }
-func (s *stint) oldest() int { return s.commits[len(s.commits)-1] }
+func (l *writerLog) newest() int { return l.commits[0] }
 
-// markers returns those that a writer may still look for in a branch's lineage, which begins at the head.
-func markers(lineage []table.Snapshot) (found []marker) {
-	stints := stintsOf(lineage)
-	for _, s := range stints {
-		end := s.newest()
+func (l *writerLog) oldest() int { return l.commits[len(l.commits)-1] }
+
+// markers returns the commits in a lineage that a writer may still look for.
+// A Flink job that another has taken over from will not.
+func markers(lineage []table.Snapshot) []marker {
+	var found []marker
+	logs := writerLogs(lineage)
+	for _, log := range logs {
+		last := log.newest()
+		end := last
 		replaced := false
-		for _, other := range stints {
-			if !sameSink(s.writer, other.writer) {
+		for _, other := range logs {
+			if !sameSink(log.writer, other.writer) {
 				continue
 			}
 			// A job that ran beside this one is no successor. The proof of that is
 			// its commit just before the marker, so that has to stay too.
-			before, _ := slices.BinarySearch(other.commits, s.newest())
+			before, _ := slices.BinarySearch(other.commits, last)
 			if before > 0 && before < len(other.commits) {
 				end = max(end, other.commits[before])
 			}
-			if other.oldest() < s.newest() && continues(lineage[other.oldest()], lineage[s.newest()]) {
+			startedLater := other.oldest() < last
+			if startedLater && continues(lineage[other.oldest()], lineage[last]) {
 				replaced = true
 			}
 		}
 		if !replaced {
-			found = append(found, marker{writer: s.writer, commit: lineage[s.newest()], path: lineage[:end+1]})
+			found = append(found, marker{writer: log.writer, commit: lineage[last], path: lineage[:end+1]})
 		}
 	}
 	return found
 }
 
-func stintsOf(lineage []table.Snapshot) (stints []*stint) {
-	byWriter := map[writer]*stint{}
+// writerLogs returns a log for each streaming writer that has committed to a lineage.
+func writerLogs(lineage []table.Snapshot) []*writerLog {
+	var logs []*writerLog
+	byWriter := map[writer]*writerLog{}
 	for i, s := range lineage {
 		w, ok := writerOf(s)
 		if !ok {
 			continue
 		}
-		if byWriter[w] == nil {
-			byWriter[w] = &stint{writer: w}
-			stints = append(stints, byWriter[w])
+		log := byWriter[w]
+		if log == nil {
+			log = &writerLog{writer: w}
+			byWriter[w] = log
+			logs = append(logs, log)
 		}
-		byWriter[w].commits = append(byWriter[w].commits, i)
+		log.commits = append(log.commits, i)
 	}
-	return stints
+	return logs
 }
 
 // sameSink reports whether one Flink job could have been restored from the other.
 // A restored job gets a new id, and keeps the ids of its operators.
 func sameSink(a, b writer) bool {
-	return a.kind == flink && b.kind == flink && a.operator == b.operator && a.name != b.name
+	if a.kind != flink || b.kind != flink {
+		return false
+	}
+	return a.operator == b.operator && a.name != b.name
 }
 
 // continues reports whether a job's first commit goes on from another's last. A restored job
 // counts its checkpoints on from the one that it was restored from, and a new job starts at 1.
 // A batch job has no checkpoints, and commits under the highest id that there is.
 func continues(first, last table.Snapshot) bool {
-	later, errLater := strconv.ParseInt(history.Summary(&first, flinkCheckpoint), 10, 64)
-	earlier, errEarlier := strconv.ParseInt(history.Summary(&last, flinkCheckpoint), 10, 64)
-	return errLater == nil && errEarlier == nil && later > earlier && later != math.MaxInt64
+	later, err := strconv.ParseInt(history.Summary(&first, flinkCheckpoint), 10, 64)
+	if err != nil {
+		return false
+	}
+	earlier, err := strconv.ParseInt(history.Summary(&last, flinkCheckpoint), 10, 64)
+	if err != nil {
+		return false
+	}
+	return later > earlier && later != math.MaxInt64
 }

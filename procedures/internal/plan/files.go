@@ -1,0 +1,56 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/sinter/sinter/storage"
+)
+
+// ByPartition returns the files of each partition, in order of spec and name.
+func ByPartition(files []*storage.File) [][]*storage.File {
+	buckets := map[storage.Partition][]*storage.File{}
+	for _, f := range files {
+		buckets[f.Partition] = append(buckets[f.Partition], f)
+	}
+	return slices.SortedFunc(maps.Values(buckets), func(a, b []*storage.File) int {
+		return cmp.Or(
+			cmp.Compare(a[0].Partition.Spec, b[0].Partition.Spec),
+			cmp.Compare(a[0].Partition.Name, b[0].Partition.Name),
+			cmp.Compare(a[0].Path, b[0].Path),
+		)
+	})
+}
+
+// SetOf returns files as a set.
+func SetOf(files []*storage.File) map[*storage.File]bool {
+	set := make(map[*storage.File]bool, len(files))
+	for _, f := range files {
+		set[f] = true
+	}
+	return set
+}
+
+// split divides files into those that match and the rest, keeping their order.
+func split(files []*storage.File, match func(*storage.File) bool) (yes, no []*storage.File) {
+	for _, f := range files {
+		if match(f) {
+			yes = append(yes, f)
+		} else {
+			no = append(no, f)
+		}
+	}
+	return yes, no
+}
+
+// size returns the bytes of all the files.
+func size(files []*storage.File) int64 {
+	var bytes int64
+	for _, f := range files {
+		bytes += f.Size
+	}
+	return bytes
+}
+
+func hasDeleteFiles(f *storage.File) bool { return len(f.DeleteFiles) > 0 }
