@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/sinter/sinter/internal/sqltext"
 	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/storage"
 )
@@ -16,63 +17,61 @@ import (
 type Call struct {
 	SQL string
 
-	catalog    string // as Spark names it
-	partitions map[storage.Partition]bool
+	catalog    string                     // as Spark names it
+	partitions map[storage.Partition]bool // those whose groups the call takes
 	options    plan.Options
 	where      condition
-	planned    *storage.Table
+	planned    *storage.Table // the version of the table that the call was made for
 }
 
 // Takes reports whether the call does a group's work.
 func (c *Call) Takes(g plan.Group) bool {
-	return (g.Action == plan.Rewrite || g.Action == plan.RewriteEach) && c.partitions[g.DataFiles[0].Partition]
+	return g.RewritesData() && c.partitions[g.DataFiles[0].Partition]
 }
 
-// outdated returns why the call no longer fits a later version of the table, if so.
-// Bases that were added since are no obstacle: the same rule picks or leaves them.
+// outdated returns why the call no longer fits a later version of the table, or nil if it still does.
+// Data files that were added since are no obstacle: the same rule picks or leaves them.
 func (c *Call) outdated(t *storage.Table, s *storage.Snapshot) error {
 	spec := t.Metadata().DefaultPartitionSpec()
 	if spec != c.planned.Metadata().DefaultPartitionSpec() || t.Schema().ID != c.planned.Schema().ID {
 		return errors.New("the table's schema or partition spec changed meanwhile")
 	}
 	now, err := newScan(s, c.where.expr, nil)
+	if err != nil {
+		return err
+	}
 	older := slices.DeleteFunc(now.dataFiles, func(f *storage.File) bool { return f.Partition.Spec == spec })
-	if len(c.options.SparkPicks(older, now.deleteFiles)) > 0 {
+	if len(c.options.SparkPicks(older, now.countDeletes)) > 0 {
 		return errTakesOld
 	}
-	return err
+	return nil
 }
 
 // tableName returns Spark's name for a table.
 func tableName(catalog string, t storage.Name) string {
-	return name(slices.Concat([]string{catalog}, strings.Split(t.Namespace, "."), []string{t.Table})...)
+	parts := slices.Concat([]string{catalog}, strings.Split(t.Namespace, "."), []string{t.Table})
+	return sqltext.QuoteName(parts...)
 }
 
-func newSpeller(catalog string, t *storage.Table) speller {
-	s := speller{catalog: catalog, schema: t.Schema(), scanned: t.Schema()}
-	head := t.Metadata().SnapshotByName(t.Branch())
-	for _, schema := range t.Metadata().Schemas() {
-		if head != nil && head.SchemaID != nil && schema.ID == *head.SchemaID {
-			s.scanned = schema
-		}
-	}
-	return s
-}
-
+// statement returns the SQL of a call. order is its sort_order, or empty.
 func (r *router) statement(c *Call, order string) string {
-	options := spell(c.options, order != "")
+	options := sparkOptions(c.options, order != "")
 	for key, value := range r.Tuning {
 		options[key] = strings.TrimSpace(value)
 	}
-	args := []string{"table => " + quote(tableName(r.Catalog, r.Table.Name())), "options => " + mapLiteral(options)}
+
+	args := []string{
+		"table => " + sqltext.SparkString(tableName(r.Catalog, r.Table.Name())),
+		"options => " + mapLiteral(options),
+	}
 	if order != "" {
-		args = append(args, "strategy => 'sort'", "sort_order => "+quote(order))
+		args = append(args, "strategy => 'sort'", "sort_order => "+sqltext.SparkString(order))
 	}
 	if c.where.sql != always.sql {
-		args = append(args, "where => "+quote(c.where.sql))
+		args = append(args, "where => "+sqltext.SparkString(c.where.sql))
 	}
 	if branch := r.Table.Branch(); branch != table.MainBranch {
-		args = append(args, "branch => "+quote(branch))
+		args = append(args, "branch => "+sqltext.SparkString(branch))
 	}
-	return fmt.Sprintf("CALL %s.system.rewrite_data_files(%s)", name(r.Catalog), strings.Join(args, ", "))
+	return fmt.Sprintf("CALL %s.system.rewrite_data_files(%s)", sqltext.QuoteName(r.Catalog), strings.Join(args, ", "))
 }

@@ -1,7 +1,6 @@
 package offload
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,10 +8,12 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"github.com/sinter/sinter/internal/nested"
+	"github.com/sinter/sinter/internal/sqltext"
+	"github.com/sinter/sinter/storage"
 )
 
-// A speller writes a table's columns and filters in Spark SQL. Its errors name
-// what cannot be written.
+// A speller writes a table's columns, filters and orders in Spark SQL. Each of its errors
+// names what cannot be written, and so completes the sentence of inexpressible.
 type speller struct {
 	catalog string
 	schema  *iceberg.Schema
@@ -20,9 +21,24 @@ type speller struct {
 	scanned *iceberg.Schema
 }
 
-// pathTo returns the names that lead through structs to a field.
-func pathTo(fields []iceberg.NestedField, id int) (names []string) {
+func newSpeller(catalog string, t *storage.Table) speller {
+	s := speller{catalog: catalog, schema: t.Schema(), scanned: t.Schema()}
+	head := t.Metadata().SnapshotByName(t.Branch())
+	if head == nil || head.SchemaID == nil {
+		return s
+	}
+	for _, schema := range t.Metadata().Schemas() {
+		if schema.ID == *head.SchemaID {
+			s.scanned = schema
+		}
+	}
+	return s
+}
+
+// pathTo returns the names that lead through structs to a field, or nil if there is no such field.
+func pathTo(fields []iceberg.NestedField, id int) []string {
 	path, _ := nested.Path(fields, id)
+	var names []string
 	for _, f := range path {
 		names = append(names, f.Name)
 	}
@@ -35,7 +51,7 @@ func (s speller) column(id int) (string, error) {
 	if path == nil || !slices.Equal(path, pathTo(s.scanned.Fields(), id)) {
 		return "", errors.New("a column that was added, renamed or dropped after the last snapshot")
 	}
-	return name(path...), nil
+	return sqltext.QuoteName(path...), nil
 }
 
 // filter spells an unbound expression.
@@ -46,7 +62,10 @@ func (s speller) filter(e iceberg.BooleanExpression) (string, error) {
 	}
 	v := &visitor{speller: s}
 	sql, err := iceberg.VisitExpr[string](bound, v)
-	return sql, cmp.Or(err, v.err)
+	if err != nil {
+		return "", err
+	}
+	return sql, v.err
 }
 
 // A visitor spells a bound expression, and keeps its first error.
@@ -55,11 +74,15 @@ type visitor struct {
 	err error
 }
 
-func (*visitor) VisitTrue() string           { return "true" }
-func (*visitor) VisitFalse() string          { return "false" }
-func (*visitor) VisitNot(a string) string    { return "NOT (" + a + ")" }
+func (*visitor) VisitTrue() string { return "true" }
+
+func (*visitor) VisitFalse() string { return "false" }
+
+func (*visitor) VisitNot(a string) string { return "NOT (" + a + ")" }
+
 func (*visitor) VisitAnd(a, b string) string { return and(a, b) }
-func (*visitor) VisitOr(a, b string) string  { return or(a, b) }
+
+func (*visitor) VisitOr(a, b string) string { return or(a, b) }
 
 func (v *visitor) VisitUnbound(p iceberg.UnboundPredicate) string {
 	v.err = fmt.Errorf("the filter %s", p)
@@ -68,43 +91,63 @@ func (v *visitor) VisitUnbound(p iceberg.UnboundPredicate) string {
 
 func (v *visitor) VisitBound(p iceberg.BoundPredicate) string {
 	sql, err := v.predicate(p)
-	v.err = cmp.Or(v.err, err)
+	if v.err == nil {
+		v.err = err
+	}
 	return sql
 }
 
-// comparisons take a column and a value. Sets become one comparison for each
-// member, since Iceberg's Java library rules out no file by a large one.
+// comparisons are formats that take a column and a value. A set becomes one comparison for
+// each member, since Iceberg's Java library rules out no file by a large one.
 var comparisons = map[iceberg.Operation]string{
-	iceberg.OpEQ: "%s = %s", iceberg.OpIn: "%s = %s", iceberg.OpNEQ: "%s <> %s", iceberg.OpNotIn: "%s <> %s",
-	iceberg.OpLT: "%s < %s", iceberg.OpLTEQ: "%s <= %s", iceberg.OpGT: "%s > %s", iceberg.OpGTEQ: "%s >= %s",
-	iceberg.OpStartsWith: "startswith(%s, %s)", iceberg.OpNotStartsWith: "NOT startswith(%s, %s)",
+	iceberg.OpEQ:            "%s = %s",
+	iceberg.OpIn:            "%s = %s",
+	iceberg.OpNEQ:           "%s <> %s",
+	iceberg.OpNotIn:         "%s <> %s",
+	iceberg.OpLT:            "%s < %s",
+	iceberg.OpLTEQ:          "%s <= %s",
+	iceberg.OpGT:            "%s > %s",
+	iceberg.OpGTEQ:          "%s >= %s",
+	iceberg.OpStartsWith:    "startswith(%s, %s)",
+	iceberg.OpNotStartsWith: "NOT startswith(%s, %s)",
 }
 
+// predicate spells one test of a column.
 func (s speller) predicate(p iceberg.BoundPredicate) (string, error) {
 	field := p.Ref().Field()
-	column, err := s.column(field.ID)
+	column, columnErr := s.column(field.ID)
 	switch p.Op() {
 	case iceberg.OpIsNull:
-		return column + " IS NULL", err
+		return column + " IS NULL", columnErr
 	case iceberg.OpNotNull:
-		return column + " IS NOT NULL", err
+		return column + " IS NOT NULL", columnErr
 	}
-	var terms []string
-	for _, lit := range operands(p) {
-		value, valueErr := literal(field.Type, lit.Any())
-		terms = append(terms, fmt.Sprintf(comparisons[p.Op()], column, value))
-		err = cmp.Or(err, valueErr)
-	}
-	if len(terms) == 0 || comparisons[p.Op()] == "" {
+
+	format := comparisons[p.Op()]
+	values := operands(p)
+	if format == "" || len(values) == 0 {
 		return "", fmt.Errorf("this test of a column of type %s", field.Type)
+	}
+	if columnErr != nil {
+		return "", columnErr
+	}
+
+	var terms []string
+	for _, v := range values {
+		value, err := literal(field.Type, v.Any())
+		if err != nil {
+			return "", err
+		}
+		terms = append(terms, fmt.Sprintf(format, column, value))
 	}
 	slices.Sort(terms)
 	if p.Op() == iceberg.OpNotIn {
-		return balanced(terms, and), err
+		return balanced(terms, and), nil
 	}
-	return balanced(terms, or), err
+	return balanced(terms, or), nil
 }
 
+// operands returns the values that a predicate compares its column with.
 func operands(p iceberg.BoundPredicate) []iceberg.Literal {
 	switch p := p.(type) {
 	case iceberg.BoundLiteralPredicate:

@@ -10,41 +10,53 @@ import (
 // huge is above the size of any file, and leaves room for Spark's arithmetic.
 const huge = 1 << 50
 
-// tierOptions take no base but one that is wholly deleted, which no option can prevent.
+// tierOptions returns the options from which those of each tier are derived. They take no data
+// file but one that is wholly deleted, which no option can prevent.
 func tierOptions() plan.Options {
 	return plan.Options{
 		Packing: plan.Packing{
-			Target: huge, Max: 2 * huge, MinInputFiles: 2, GroupBytes: math.MaxInt64, GroupFiles: math.MaxInt64, JobOrder: "none",
+			Target:        huge,
+			Max:           2 * huge,
+			MinInputFiles: 2,
+			GroupBytes:    math.MaxInt64,
+			GroupFiles:    math.MaxInt64,
+			JobOrder:      "none",
 			// A group may be a single task, and Spark's default of 5 would leave a cluster idle.
 			Concurrency: 32,
 		},
-		DeleteFiles: math.MaxInt32, DeleteRatio: 1, UseStartingSequence: true, Growth: 1,
+		DeleteFiles:         math.MaxInt32,
+		DeleteRatio:         1,
+		UseStartingSequence: true,
+		Growth:              1,
 	}
 }
 
-// attempts returns sets of options with which Spark may pick the bases of groups
+// attempts returns sets of options with which Spark may pick the data files of groups
 // from among all. The groups share an action.
 func (j Job) attempts(groups []plan.Group, all []*storage.File) []plan.Options {
-	switch {
-	case j.Options != nil:
-		// We also pick bases for their order and for their equality deletes.
+	if j.Options != nil {
+		// Sinter also picks data files for their order and for their equality deletes.
 		everything := *j.Options
-		deleted := *j.Options
 		everything.RewriteAll = true
-		deleted.DeleteFiles = 1
-		return []plan.Options{*j.Options, everything, deleted}
-	case groups[0].Action == plan.RewriteEach:
-		return major(groups)
+		withDeletes := *j.Options
+		withDeletes.DeleteFiles = 1
+		return []plan.Options{*j.Options, everything, withDeletes}
 	}
-	return []plan.Options{full(groups, all)}
+	if groups[0].Action == plan.RewriteEach {
+		return majorOptions(groups)
+	}
+	return []plan.Options{fullOptions(groups, all)}
 }
 
-// major takes each base by itself: any that has deltas, or else the most deleted.
-func major(groups []plan.Group) []plan.Options {
+// majorOptions returns two sets of options that take each data file by itself. The first takes any
+// that has delete files. The second takes those with as large a share deleted as a planned one has.
+func majorOptions(groups []plan.Group) []plan.Options {
+	every := tierOptions()
+	every.GroupFiles = 1
+	every.DeleteFiles = 1
+
 	heavy := tierOptions()
 	heavy.GroupFiles = 1
-	every := heavy
-	every.DeleteFiles = 1
 	for _, g := range groups {
 		for _, dataFile := range g.DataFiles {
 			if ratio := plan.SparkRatio(dataFile); ratio > 0 {
@@ -55,8 +67,9 @@ func major(groups []plan.Group) []plan.Options {
 	return []plan.Options{every, heavy}
 }
 
-// full takes no base that is larger than the planned ones, and no fewer than a group has.
-func full(groups []plan.Group, all []*storage.File) plan.Options {
+// fullOptions returns options that take no data file that is larger than the planned ones,
+// and no fewer files than a group has.
+func fullOptions(groups []plan.Group, all []*storage.File) plan.Options {
 	o := tierOptions()
 	o.Target = groups[0].TargetSize
 	o.MinInputFiles = math.MaxInt32
@@ -66,7 +79,9 @@ func full(groups []plan.Group, all []*storage.File) plan.Options {
 			o.MinInputFiles = min(o.MinInputFiles, int64(len(g.DataFiles)))
 		}
 	}
-	// Spark splits what is above the maximum, but a higher one also lets it write a tenth over the target.
+
+	// Spark splits any file above the maximum, so that has to cover the largest one. A higher
+	// maximum also lets Spark write a tenth over the target, which is lowered to make up for it.
 	o.Max = max(o.Target+1, largest(all))
 	if o.Max > o.Target+1 {
 		o.Target = max(o.Target-o.Target/11, o.Min+1)
@@ -74,16 +89,18 @@ func full(groups []plan.Group, all []*storage.File) plan.Options {
 	return o
 }
 
-func largest(files []*storage.File) (size int64) {
+// largest returns the size of the largest file.
+func largest(files []*storage.File) int64 {
+	var size int64
 	for _, f := range files {
 		size = max(size, f.Size)
 	}
 	return size
 }
 
-// spell returns the options under Spark's names. Its remove-dangling-deletes is
+// sparkOptions returns the options under Spark's names. Its remove-dangling-deletes is
 // not among them: that works only on main, and skips unpartitioned tables.
-func spell(o plan.Options, sorts bool) map[string]any {
+func sparkOptions(o plan.Options, sorts bool) map[string]any {
 	const most = math.MaxInt32
 	options := map[string]any{
 		"target-file-size-bytes":             o.Target,

@@ -1,6 +1,3 @@
-// Package offload turns the groups of a rewrite into a call of Spark's
-// rewrite_data_files. That takes no list of files, so the package works out what
-// Spark would pick, and gives it only the partitions where that is what was planned.
 package offload
 
 import (
@@ -23,13 +20,13 @@ type Job struct {
 	Snapshot  *storage.Snapshot
 	Selection storage.Selection
 	Groups    []plan.Group
+	Write     storage.RewriteOptions
 	// Gone are files that will have been replaced before the job runs.
-	Gone  []*storage.File
-	Write storage.RewriteOptions
-	// Options are those of a call of rewrite_data_files, and nil for a tier. Tuning
-	// are the ones that matter only to Spark.
+	Gone []*storage.File
+	// Options are those of a call of rewrite_data_files. They are nil for a tier.
 	Options *plan.Options
-	Tuning  map[string]string
+	// Tuning are the call's options that matter only to Spark.
+	Tuning map[string]string
 }
 
 // A Route divides a job between Spark and this machine, whose part runs first.
@@ -40,6 +37,7 @@ type Route struct {
 	Local map[int]error
 }
 
+// These say why a group stays on this machine. In each, "it" is Spark.
 var (
 	errMinor     = errors.New("it has no minor compaction")
 	errOlderSpec = errors.New("it would repartition files of an older partition spec")
@@ -49,7 +47,7 @@ var (
 
 // Rewrites reports whether a group is work that Spark might do, or be asked about.
 func Rewrites(g plan.Group) bool {
-	return g.Action == plan.Rewrite || g.Action == plan.RewriteEach || g.Action == plan.MergeDeletes
+	return g.RewritesData() || g.Action == plan.MergeDeletes
 }
 
 // Route gives Spark as much of the job as it can do.
@@ -61,7 +59,7 @@ func (j Job) Route() (Route, error) {
 		case !Rewrites(g):
 		case g.Action == plan.MergeDeletes:
 			route.Local[i] = errMinor
-		case j.older(g.DataFiles[0]):
+		case j.hasOlderSpec(g.DataFiles[0]):
 			route.Local[i] = errOlderSpec
 		default:
 			candidates = append(candidates, i)
@@ -70,28 +68,32 @@ func (j Job) Route() (Route, error) {
 	if len(candidates) == 0 {
 		return route, nil
 	}
+
 	r, err := j.newRouter(candidates)
 	if err != nil {
 		return route, err
 	}
-	var why map[storage.Partition]error
-	route.Call, why, err = r.best()
+	call, whyNone := r.bestCall()
+	route.Call = call
 	for _, i := range candidates {
-		if g := j.Groups[i]; route.Call == nil || !route.Call.Takes(g) {
-			route.Local[i] = cmp.Or(err, why[g.DataFiles[0].Partition], errPicks)
+		g := j.Groups[i]
+		if call == nil || !call.Takes(g) {
+			route.Local[i] = cmp.Or(whyNone, r.whyNot[g.DataFiles[0].Partition], errPicks)
 		}
 	}
 	return route, nil
 }
 
-func (j Job) older(f *storage.File) bool {
+// hasOlderSpec reports whether a file was written before the table's partitioning last changed.
+func (j Job) hasOlderSpec(f *storage.File) bool {
 	return f.Partition.Spec != j.Table.Metadata().DefaultPartitionSpec()
 }
 
-// obstacle returns why Spark can do none of the job, if so.
+// obstacle returns why Spark can do none of the job, or nil.
 func (j Job) obstacle() error {
 	m := j.Table.Metadata()
-	switch format := m.Properties().Get(table.WriteFormatDefaultKey, "parquet"); {
+	format := m.Properties().Get(table.WriteFormatDefaultKey, "parquet")
+	switch {
 	case j.Write.Checksum:
 		return errors.New("it cannot verify by checksum")
 	case j.Options != nil && j.Options.PartialProgress:
@@ -101,12 +103,17 @@ func (j Job) obstacle() error {
 	case !strings.EqualFold(format, "parquet"):
 		return fmt.Errorf("it would write %s files", format)
 	}
+
 	fields, err := iceberg.IndexByID(j.Table.Schema())
+	if err != nil {
+		return err
+	}
 	for _, f := range fields {
 		switch f.Type.(type) {
-		case iceberg.TimeType, iceberg.TimestampNsType, iceberg.TimestampTzNsType, iceberg.GeometryType, iceberg.GeographyType:
+		case iceberg.TimeType, iceberg.TimestampNsType, iceberg.TimestampTzNsType,
+			iceberg.GeometryType, iceberg.GeographyType:
 			return errors.New("it cannot rewrite columns of type time, timestamp_ns, geometry or geography")
 		}
 	}
-	return err
+	return nil
 }

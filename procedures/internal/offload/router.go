@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/apache/iceberg-go"
-
 	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/storage"
 )
@@ -16,72 +14,100 @@ type router struct {
 	Job
 	speller
 	scan
-	groups []plan.Group // the candidates
+	// candidates are the groups that Spark might take. They share an action.
+	candidates []plan.Group
+	// whyNot says what has kept a partition out of a call, where that was not Spark's choice of files.
+	whyNot map[storage.Partition]error
 }
 
+// newRouter returns a router for the groups that have the given indexes.
 func (j Job) newRouter(candidates []int) (*router, error) {
-	r := &router{Job: j, speller: newSpeller(j.Catalog, j.Table)}
-	for _, i := range candidates {
-		r.groups = append(r.groups, j.Groups[i])
+	selected, err := newScan(j.Snapshot, j.Selection.Where, j.Gone)
+	if err != nil {
+		return nil, err
 	}
-	var err error
-	r.scan, err = newScan(j.Snapshot, j.Selection.Where, j.Gone)
-	return r, err
+	r := &router{
+		Job:     j,
+		speller: newSpeller(j.Catalog, j.Table),
+		scan:    selected,
+		whyNot:  map[storage.Partition]error{},
+	}
+	for _, i := range candidates {
+		r.candidates = append(r.candidates, j.Groups[i])
+	}
+	return r, nil
 }
 
+// inexpressible turns a speller's error into a reason why work stays on this machine.
 func inexpressible(err error) error { return fmt.Errorf("its procedure cannot take %w", err) }
 
-// best returns the call, if any, and why partitions are not in it. Its error says why none can be.
-func (r *router) best() (best *Call, why map[storage.Partition]error, err error) {
-	if err := r.obstacle(); err != nil {
-		return nil, nil, err
+// bestCall returns the call that takes the most bytes, or nil if no partition fits one.
+// An error is a reason why Spark can take no partition at all.
+func (r *router) bestCall() (*Call, error) {
+	err := r.obstacle()
+	if err != nil {
+		return nil, err
 	}
 	where := always
-	order := ""
 	if r.Selection.Where != nil {
 		where, err = r.condition(r.Selection.Where)
+		if err != nil {
+			return nil, inexpressible(err)
+		}
 	}
-	if err == nil && r.groups[0].Action == plan.Rewrite {
+	order := ""
+	if r.candidates[0].Action == plan.Rewrite {
 		order, err = r.order(r.Write.Order)
+		if err != nil {
+			return nil, inexpressible(err)
+		}
 	}
-	if err != nil {
-		return nil, nil, inexpressible(err)
-	}
-	why = map[storage.Partition]error{}
-	most := int64(-1)
-	for _, options := range r.attempts(r.groups, r.dataFiles) {
-		call := r.fit(options, where, why)
-		if bytes := r.bytesOf(call); call != nil && bytes > most {
+
+	var best *Call
+	for _, options := range r.attempts(r.candidates, r.dataFiles) {
+		call := r.fit(options, where)
+		if call == nil {
+			continue
+		}
+		if best == nil || r.bytesTaken(call) > r.bytesTaken(best) {
 			best = call
-			most = bytes
 		}
 	}
 	if best != nil {
 		best.SQL = r.statement(best, order)
 	}
-	return best, why, nil
+	return best, nil
 }
 
-func (r *router) bytesOf(call *Call) (n int64) {
-	for _, g := range r.groups {
-		if call != nil && call.Takes(g) {
-			n += g.Bytes()
+func (r *router) bytesTaken(call *Call) int64 {
+	var bytes int64
+	for _, g := range r.candidates {
+		if call.Takes(g) {
+			bytes += g.Bytes()
 		}
 	}
-	return n
+	return bytes
 }
 
-// fit returns the call that takes the partitions where the options pick what was
-// planned and nothing else, or nil. It notes in why what else keeps one out.
-func (r *router) fit(options plan.Options, where condition, why map[storage.Partition]error) *Call {
-	exact, strays := r.compare(options)
-	call := &Call{catalog: r.Catalog, partitions: map[storage.Partition]bool{}, options: options, where: where, planned: r.Table}
-	narrows := strays || len(r.Selection.Partition) > 0
+// fit returns the call that takes the partitions where the options pick what was planned
+// and nothing else, or nil. It notes in whyNot what else keeps a partition out.
+func (r *router) fit(options plan.Options, where condition) *Call {
+	call := &Call{
+		catalog:    r.Catalog,
+		partitions: map[storage.Partition]bool{},
+		options:    options,
+		where:      where,
+		planned:    r.Table,
+	}
+
+	// If Spark could pick files elsewhere, the filter has to name the partitions.
+	exact, picksElsewhere := r.compare(options)
+	mustName := picksElsewhere || len(r.Selection.Partition) > 0
 	var conditions []condition
 	for _, dataFile := range exact {
 		c, err := r.partition(r.Table.Metadata().PartitionSpec(), dataFile.PartitionValues())
-		if err != nil && narrows {
-			why[dataFile.Partition] = inexpressible(err)
+		if err != nil && mustName {
+			r.whyNot[dataFile.Partition] = inexpressible(err)
 			continue
 		}
 		call.partitions[dataFile.Partition] = true
@@ -90,82 +116,120 @@ func (r *router) fit(options plan.Options, where condition, why map[storage.Part
 	if len(conditions) == 0 {
 		return nil
 	}
-	if narrows {
+	if mustName {
 		call.where = where.and(balanced(conditions, condition.or))
 	}
-	if left, err := r.olderLeft(call.where.expr); err != nil || len(options.SparkPicks(left, r.deleteFiles)) > 0 {
+
+	if err := r.checkOlderSpecs(call); err != nil {
 		for partition := range call.partitions {
-			why[partition] = cmp.Or(err, errTakesOld)
+			r.whyNot[partition] = err
 		}
 		return nil
 	}
 	return call
 }
 
-// compare returns a base of each partition where the options pick what was
-// planned, and whether they pick anything elsewhere.
-func (r *router) compare(options plan.Options) (exact []*storage.File, strays bool) {
+// compare returns one data file of each partition where the options pick exactly what
+// was planned, and reports whether they may pick anything elsewhere.
+func (r *router) compare(options plan.Options) (exact []*storage.File, picksElsewhere bool) {
 	planned := map[storage.Partition][]*storage.File{}
 	groups := map[storage.Partition]int{}
-	for _, g := range r.groups {
+	for _, g := range r.candidates {
 		partition := g.DataFiles[0].Partition
 		planned[partition] = append(planned[partition], g.DataFiles...)
 		groups[partition]++
 	}
+
 	partitions := map[storage.Partition][]*storage.File{}
-	older := []*storage.File{}
 	for _, f := range r.dataFiles {
-		if r.older(f) {
-			older = append(older, f)
+		if r.hasOlderSpec(f) {
+			picksElsewhere = true
 		} else {
 			partitions[f.Partition] = append(partitions[f.Partition], f)
 		}
 	}
+
 	for partition, files := range partitions {
-		picks := options.SparkPicks(files, r.deleteFiles)
-		if len(picks) > 0 && sameFiles(picks, planned[partition]) && r.keepsMeaning(options, picks, groups[partition]) {
+		picks := options.SparkPicks(files, r.countDeletes)
+		if len(picks) == 0 {
+			continue
+		}
+		if sameFiles(picks, planned[partition]) && r.keepsMeaning(options, picks, groups[partition]) {
 			exact = append(exact, picks[0])
-		} else if len(picks) > 0 {
-			strays = true
+		} else {
+			picksElsewhere = true
 		}
 	}
 	slices.SortFunc(exact, func(a, b *storage.File) int { return cmp.Compare(a.Partition.Name, b.Partition.Name) })
-	return exact, strays || len(older) > 0
+	return exact, picksElsewhere
 }
 
-// keepsMeaning reports whether Spark does to the right files of a partition what a
-// full would. It would mix size classes, and it may not cut a file to fill an output.
+// keepsMeaning reports whether Spark, having picked the right files of a partition, also does with
+// them what was planned. That is in doubt only for a full compaction, of which the partition has
+// the given number of groups.
 func (r *router) keepsMeaning(options plan.Options, picks []*storage.File, groups int) bool {
-	if r.Options != nil || r.groups[0].Action != plan.Rewrite {
+	isFull := r.Options == nil && r.candidates[0].Action == plan.Rewrite
+	if !isFull {
 		return true
 	}
-	if options.Min >= r.groups[0].TargetSize {
-		return false // Only optimize merges files so large, and Spark's least size must be below its target.
+	// Only optimize merges files so large, and Spark's least size must be below its target.
+	if options.Min >= r.candidates[0].TargetSize {
+		return false
 	}
-	merges := len(r.Write.Order.Fields) > 0
+	// Spark would mix the size classes that the groups keep apart.
+	if groups != 1 {
+		return false
+	}
+	// Unless it sorts, Spark may not cut a file to fill an output. Two neighbours must then fit into one.
+	if len(r.Write.Order.Fields) > 0 {
+		return true
+	}
 	for i := 1; i < len(picks); i++ {
-		merges = merges || picks[i-1].Size+picks[i].Size <= options.Target
+		if picks[i-1].Size+picks[i].Size <= options.Target {
+			return true
+		}
 	}
-	return groups == 1 && merges
+	return false
 }
 
-// olderLeft foresees the bases under older specs that may match a filter, once
-// this machine has done its part.
-func (r *router) olderLeft(filter iceberg.BooleanExpression) ([]*storage.File, error) {
-	s, err := newScan(r.Snapshot, filter, r.Gone)
-	older := slices.DeleteFunc(s.dataFiles, func(f *storage.File) bool { return !r.older(f) })
-	left := setOf(older)
+// checkOlderSpecs returns an error if the call would also pick data files of older partition specs.
+// It foresees which of those are left once this machine has done its part.
+func (r *router) checkOlderSpecs(call *Call) error {
+	matching, err := newScan(r.Snapshot, call.where.expr, r.Gone)
+	if err != nil {
+		return err
+	}
+	older := slices.DeleteFunc(matching.dataFiles, func(f *storage.File) bool { return !r.hasOlderSpec(f) })
+
+	left := plan.SetOf(older)
+	isLeft := func(f *storage.File) bool { return left[f] }
 	var outputs []*storage.File
 	for _, g := range r.Groups {
-		if g.Action != plan.Rewrite && g.Action != plan.RewriteEach || !slices.ContainsFunc(g.DataFiles, func(f *storage.File) bool { return left[f] }) {
+		if !g.RewritesData() || !slices.ContainsFunc(g.DataFiles, isLeft) {
 			continue
 		}
 		for _, dataFile := range g.DataFiles {
 			delete(left, dataFile)
 		}
-		if r.Options == nil { // A tier's outputs stay under their spec.
-			outputs = append(outputs, slices.Repeat([]*storage.File{{Size: g.Bytes() / int64(max(g.Outputs, 1)), Partition: storage.Partition{Spec: -1}}}, g.Outputs)...)
+		// A tier's outputs stay under the spec of their inputs.
+		if r.Options == nil {
+			outputs = append(outputs, expectedOutputs(g)...)
 		}
 	}
-	return append(slices.DeleteFunc(older, func(f *storage.File) bool { return !left[f] }), outputs...), err
+
+	untouched := slices.DeleteFunc(older, func(f *storage.File) bool { return !left[f] })
+	if len(call.options.SparkPicks(append(untouched, outputs...), r.countDeletes)) > 0 {
+		return errTakesOld
+	}
+	return nil
+}
+
+// expectedOutputs returns stand-ins for the data files that a group will write.
+// They are in no real partition, so that no delete file applies to them.
+func expectedOutputs(g plan.Group) []*storage.File {
+	output := &storage.File{
+		Size:      g.Bytes() / int64(max(g.Outputs, 1)),
+		Partition: storage.Partition{Spec: -1},
+	}
+	return slices.Repeat([]*storage.File{output}, g.Outputs)
 }

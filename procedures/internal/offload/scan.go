@@ -1,41 +1,53 @@
 package offload
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/apache/iceberg-go"
 
+	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/storage"
 )
 
-// A scan is the bases that may match a filter, as Spark's planner sees them.
+// A scan is the data files that may match a filter, as Spark's planner sees them.
 type scan struct {
 	dataFiles []*storage.File
-	// shared are the position-delete files that may name several bases. Spark applies
-	// one to every base of its partition that is no newer, whatever it names.
+	// shared are the position-delete files that may name several data files. Spark applies
+	// one to every data file of its partition that is no newer, whatever it names.
 	shared map[storage.Partition][]*storage.File
 }
 
+// newScan scans a snapshot as if the files in gone had left it.
 func newScan(s *storage.Snapshot, filter iceberg.BooleanExpression, gone []*storage.File) (scan, error) {
 	dataFiles, deleteFiles, err := s.Select(storage.Selection{Where: filter})
-	left := setOf(gone)
-	found := scan{slices.DeleteFunc(dataFiles, func(f *storage.File) bool { return left[f] }), map[storage.Partition][]*storage.File{}}
+	if err != nil {
+		return scan{}, err
+	}
+	isGone := plan.SetOf(gone)
+	found := scan{
+		dataFiles: slices.DeleteFunc(dataFiles, func(f *storage.File) bool { return isGone[f] }),
+		shared:    map[storage.Partition][]*storage.File{},
+	}
 	for _, d := range deleteFiles {
-		if isShared(d) && !left[d] {
+		if isShared(d) && !isGone[d] {
 			found.shared[d.Partition] = append(found.shared[d.Partition], d)
 		}
 	}
-	return found, err
+	return found, nil
 }
 
 func isShared(d *storage.File) bool { return d.Kind == storage.PositionDeletes && !d.FileScoped }
 
-// deltas counts the delete files that Spark applies to a base.
-func (s scan) deleteFiles(dataFile *storage.File) (n int) {
+// countDeletes counts the delete files that Spark applies to a data file.
+func (s scan) countDeletes(dataFile *storage.File) int {
+	n := 0
 	for _, d := range dataFile.DeleteFiles {
 		if d.Kind == storage.DeletionVector {
-			return len(dataFile.DeleteFiles) // It supersedes the shared ones.
-		} else if !isShared(d) {
+			// A deletion vector supersedes the shared delete files.
+			return len(dataFile.DeleteFiles)
+		}
+		if !isShared(d) {
 			n++
 		}
 	}
@@ -47,15 +59,7 @@ func (s scan) deleteFiles(dataFile *storage.File) (n int) {
 	return n
 }
 
-func setOf(files []*storage.File) map[*storage.File]bool {
-	set := make(map[*storage.File]bool, len(files))
-	for _, f := range files {
-		set[f] = true
-	}
-	return set
-}
-
+// sameFiles reports whether two lists, neither of which has a file twice, have the same files.
 func sameFiles(a, b []*storage.File) bool {
-	set := setOf(a)
-	return len(a) == len(b) && !slices.ContainsFunc(b, func(f *storage.File) bool { return !set[f] })
+	return maps.Equal(plan.SetOf(a), plan.SetOf(b))
 }

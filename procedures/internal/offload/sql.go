@@ -6,10 +6,11 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/apache/iceberg-go"
+
+	"github.com/sinter/sinter/internal/sqltext"
 )
 
 // settings returns the session settings under which Spark reads this package's SQL as it is meant.
@@ -21,35 +22,11 @@ func settings() map[string]string {
 	}
 }
 
-// quote returns a string literal.
-func quote(text string) string {
-	var b strings.Builder
-	for _, r := range text {
-		switch {
-		case r == '\'' || r == '\\':
-			b.WriteString(`\` + string(r))
-		case r == '$' || unicode.IsControl(r):
-			fmt.Fprintf(&b, `\u%04X`, r)
-		default:
-			b.WriteRune(r)
-		}
-	}
-	return "'" + b.String() + "'"
-}
-
-// name returns a dotted identifier.
-func name(parts ...string) string {
-	quoted := make([]string, len(parts))
-	for i, part := range parts {
-		quoted[i] = "`" + strings.ReplaceAll(part, "`", "``") + "`"
-	}
-	return strings.Join(quoted, ".")
-}
-
+// mapLiteral spells a map of strings, in order of key.
 func mapLiteral(m map[string]any) string {
 	var items []string
 	for _, key := range slices.Sorted(maps.Keys(m)) {
-		items = append(items, quote(key), quote(fmt.Sprint(m[key])))
+		items = append(items, sqltext.SparkString(key), sqltext.SparkString(fmt.Sprint(m[key])))
 	}
 	return "map(" + strings.Join(items, ", ") + ")"
 }
@@ -64,7 +41,7 @@ func literal(typ iceberg.Type, v any) (string, error) {
 		return fmt.Sprintf("%dL", v), nil
 	case string:
 		if utf8.ValidString(v) {
-			return quote(v), nil
+			return sqltext.SparkString(v), nil
 		}
 	case []byte:
 		return fmt.Sprintf("X'%X'", v), nil
@@ -84,12 +61,13 @@ func literal(typ iceberg.Type, v any) (string, error) {
 	return "", fmt.Errorf("this value of type %s", typ)
 }
 
+// moment spells a date or a timestamp. Spark reads only years of four digits.
 func moment(t time.Time, typ, layout string) (string, error) {
 	t = t.UTC()
 	if t.Year() < 1 || t.Year() > 9999 {
 		return "", fmt.Errorf("the year %d", t.Year())
 	}
-	return typ + " " + quote(t.Format(layout)), nil
+	return typ + " " + sqltext.SparkString(t.Format(layout)), nil
 }
 
 // balanced joins terms in a tree of the least depth, since Spark recurses over it.
@@ -102,4 +80,5 @@ func balanced[T any](terms []T, join func(a, b T) T) T {
 }
 
 func and(a, b string) string { return "(" + a + " AND " + b + ")" }
-func or(a, b string) string  { return "(" + a + " OR " + b + ")" }
+
+func or(a, b string) string { return "(" + a + " OR " + b + ")" }

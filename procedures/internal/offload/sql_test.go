@@ -7,6 +7,7 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sinter/sinter/internal/sqltext"
 	"github.com/sinter/sinter/procedures/internal/ordering"
 	"github.com/sinter/sinter/procedures/internal/predicate"
 	"github.com/sinter/sinter/storage"
@@ -28,7 +29,7 @@ func testSpeller() speller {
 }
 
 func TestQuoting(t *testing.T) {
-	require.Equal(t, `'it\'s \\ \u0024{x} \u000A é'`, quote("it's \\ ${x} \n é"))
+	require.Equal(t, `'it\'s \\ \u0024{x} \u000A é'`, sqltext.SparkString("it's \\ ${x} \n é"))
 	require.Equal(t, "`c`.`a`.`b`.`t.``x`", tableName("c", storage.Name{Namespace: "a.b", Table: "t.`x"}))
 }
 
