@@ -46,7 +46,8 @@ func (p *restorePlan) whyNothing() string {
 	if p.limited {
 		return "Nothing to do: the trash has no file that was removed at or after removed_since"
 	}
-	return "Nothing to do: the trash is empty; remove_orphan_files uses it only while " + plan.TrashDays + " is set"
+	return "Nothing to do: the trash is empty; " +
+		"only remove_orphan_files moves files there, and it deletes them once their trash_days are over"
 }
 
 func (p *restorePlan) Explain() (r Result) {
