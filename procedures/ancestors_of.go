@@ -25,7 +25,7 @@ func ancestorsOf() *Procedure {
 			if id, given := args[snapshotParam.Name].(int64); given {
 				head, err = snapshotByID(m, id)
 			}
-			var r answer
+			var r fixedPlan
 			for s := range history.Ancestors(m, head) {
 				r.Rows = append(r.Rows, []any{s.SnapshotID, s.TimestampMs})
 			}
@@ -36,10 +36,3 @@ func ancestorsOf() *Procedure {
 		},
 	}
 }
-
-// An answer is the plan of a procedure that only reads.
-type answer Result
-
-func (a answer) Explain() Result { return Result(a) }
-
-func (a answer) Run(context.Context) (Result, error) { return Result(a), nil }

@@ -11,10 +11,13 @@ import (
 
 // automatic is the procedure of the service's own jobs. No statement runs it.
 var automatic = &Procedure{
-	Name:    "automatic",
-	Syntax:  OwnStatement,
-	Help:    "Does only the work of one kind that passes its threshold, or that the policy asks for.",
-	Params:  []Param{tableParam, {Name: "kind", Type: String, Required: true}},
+	Name:   "automatic",
+	Syntax: OwnStatement,
+	Help:   "Does only the work of one kind that passes its threshold, or that the policy asks for.",
+	Params: []Param{
+		tableParam,
+		{Name: "kind", Type: String, Required: true},
+	},
 	Planner: planAutomatic,
 }
 
@@ -30,38 +33,55 @@ func planAutomatic(ctx context.Context, env Env, args Args) (Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := planKind(ctx, env, yieldingToAudits(t, env.now()), Kind(arg[string](args, "kind")))
+	kind := Kind(arg[string](args, "kind"))
+	p, err := planKind(ctx, env, yieldingToAudits(t, env.now()), kind)
 	if err != nil {
 		return nil, asDamage(ctx, env, t, err)
 	}
-	return automaticPlan{p, env, t}, nil
+	return automaticPlan{Plan: p, env: env, table: t}, nil
 }
 
 func planKind(ctx context.Context, env Env, t *storage.Table, kind Kind) (Plan, error) {
 	// Orphan removal commits nothing, so it cannot spoil an audit.
-	if reason, _ := waitingAudit(t.Metadata(), env.now()); reason != "" && kind != KindOrphans {
-		return idlePlan(reason), nil
+	waiting, _ := waitingAudit(t.Metadata(), env.now())
+	if waiting != "" && kind != KindOrphans {
+		return idlePlan(waiting), nil
 	}
+
 	switch kind {
 	case KindFull, KindMajor, KindMinor, KindManifests:
-		due, err := findTriggered(ctx, env, t)
-		if err != nil {
-			return nil, err
-		}
-		return due.plan(ctx, kind)
+		return planByThresholds(ctx, env, t, kind)
 	case KindExpiry, KindOrphans:
-		policy, err := env.policy(ctx, t.Name())
-		switch {
-		case err != nil:
-			return nil, err
-		case kind == KindExpiry && policy.Retention != nil:
-			return planRetention(ctx, env, t, policy)
-		case kind == KindOrphans && policy.Sweep != nil:
-			return planSweep(ctx, env, t, policy)
-		}
-		return idlePlan("no policy asks for this on " + t.Name().String()), nil
+		return planByPolicy(ctx, env, t, kind)
 	}
 	return nil, fault.Errorf(fault.ErrInvalid, "there is no automatic work of the kind %q", kind)
+}
+
+// planByThresholds plans a tier or a rewrite of manifests, as far as the table passes its thresholds.
+func planByThresholds(ctx context.Context, env Env, t *storage.Table, kind Kind) (Plan, error) {
+	due, err := findTriggered(ctx, env, t)
+	if err != nil {
+		return nil, err
+	}
+	if kind == KindManifests {
+		return due.planManifests(ctx)
+	}
+	return due.planTier(kind)
+}
+
+// planByPolicy plans an expiry or an orphan removal, if the table's policy asks for one.
+func planByPolicy(ctx context.Context, env Env, t *storage.Table, kind Kind) (Plan, error) {
+	policy, err := env.policy(ctx, t.Name())
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case kind == KindExpiry && policy.Retention != nil:
+		return planRetention(ctx, env, t, policy)
+	case kind == KindOrphans && policy.Sweep != nil:
+		return planSweep(ctx, env, t, policy)
+	}
+	return idlePlan("no policy asks for this on " + t.Name().String()), nil
 }
 
 // planSweep plans the orphan removal that a policy asks for.
@@ -73,13 +93,7 @@ func planSweep(ctx context.Context, env Env, t *storage.Table, policy Policy) (P
 	return p, p.prepare(ctx, policy, Args{}, storage.OrphanOptions{WritePaths: true})
 }
 
-// An idlePlan is the reason why there is nothing to do.
-type idlePlan string
-
-func (p idlePlan) Explain() Result { return Result{Message: "Nothing to do: " + string(p)} }
-
-func (p idlePlan) Run(context.Context) (Result, error) { return p.Explain(), nil }
-
+// An automaticPlan reports a file that is missing during its run as damage.
 type automaticPlan struct {
 	Plan
 	env   Env
@@ -92,7 +106,7 @@ func (p automaticPlan) Run(ctx context.Context) (Result, error) {
 }
 
 // asDamage makes a missing file storage.ErrDamaged, unless an expiry since t was
-// loaded may have deleted it.
+// loaded may have deleted it. It returns any other error as it is.
 func asDamage(ctx context.Context, env Env, t *storage.Table, err error) error {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err

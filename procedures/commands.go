@@ -9,6 +9,13 @@ import (
 	"github.com/sinter/sinter/internal/fault"
 )
 
+func init() {
+	declare(
+		cleanupCommand(expireSnapshots(), "retain_last", "clean_expired_metadata", "delete_imported", "ignore_writers"),
+		cleanupCommand(removeOrphanFiles(), "trash_days"),
+	)
+}
+
 // leastRetention is Trino's default both for retention_threshold and for its minimum.
 const leastRetention = 7 * 24 * time.Hour
 
@@ -16,39 +23,52 @@ const leastRetention = 7 * 24 * time.Hour
 // threshold, so that a policy which keeps more still applies.
 const leastAgeArg = "least age"
 
-func init() {
-	declare(
-		optimize(),
-		optimizeManifests(),
-		byRetention(expireSnapshots(), "retain_last", "clean_expired_metadata", "delete_imported", "ignore_writers"),
-		byRetention(removeOrphanFiles(), "trash_days"),
-	)
+var retentionParam = Param{
+	Name:    "retention_threshold",
+	Type:    String,
+	Default: "'7d'",
+	Help:    "Only what is older than this goes. Without it, a policy or a table property that keeps more applies.",
 }
 
-// byRetention gives a procedure retention_threshold in place of older_than, and
-// of its other parameters leaves it the table and those named.
-func byRetention(p *Procedure, keep ...string) *Procedure {
-	threshold := Param{Name: "retention_threshold", Type: String, Default: "'7d'", Help: "Only what is older than this goes. Without it, a policy or a table property that keeps more applies."}
-	kept := slices.DeleteFunc(p.Params, func(param Param) bool { return !slices.Contains(keep, param.Name) })
-	p.Params = append([]Param{tableParam, threshold}, kept...)
-	p.Syntax = Execute
-	planOlderThan := p.Planner
-	p.Planner = func(ctx context.Context, env Env, args Args) (Plan, error) {
-		retention, err := quantity(args, threshold, durationUnits)
+// cleanupCommand turns one of Spark's cleanup procedures into Trino's command of the same name. That takes
+// retention_threshold in place of older_than, and of the other parameters only the table and those in keep.
+func cleanupCommand(p *Procedure, keep ...string) *Procedure {
+	command := *p
+	command.Syntax = Execute
+	command.Params = []Param{tableParam, retentionParam}
+	for _, param := range p.Params {
+		if slices.Contains(keep, param.Name) {
+			command.Params = append(command.Params, param)
+		}
+	}
+	command.Planner = func(ctx context.Context, env Env, args Args) (Plan, error) {
+		translated, err := translateRetention(p.Name, args, env.now())
 		if err != nil {
 			return nil, err
 		}
-		if time.Duration(retention) < leastRetention {
-			return nil, fault.Errorf(fault.ErrRefused, "%s is %q, but must be at least '7d', as in Trino; for less, use CALL %s with older_than",
-				threshold.Name, args[threshold.Name], p.Name)
-		}
-		args = maps.Clone(args)
-		if _, given := args[threshold.Name]; given {
-			args["older_than"] = env.now().Add(-time.Duration(retention))
-		} else {
-			args[leastAgeArg] = leastRetention
-		}
-		return planOlderThan(ctx, env, args)
+		return p.Planner(ctx, env, translated)
 	}
-	return p
+	return &command
+}
+
+// translateRetention returns the arguments that say to Spark's procedure what retention_threshold says.
+func translateRetention(procedure string, args Args, now time.Time) (Args, error) {
+	nanos, err := quantity(args, retentionParam, durationUnits)
+	if err != nil {
+		return nil, err
+	}
+	retention := time.Duration(nanos)
+	if retention < leastRetention {
+		return nil, fault.Errorf(fault.ErrRefused,
+			"%s is %q, but must be at least '7d', as in Trino; for less, use CALL %s with older_than",
+			retentionParam.Name, args[retentionParam.Name], procedure)
+	}
+
+	translated := maps.Clone(args)
+	if _, given := args[retentionParam.Name]; given {
+		translated["older_than"] = now.Add(-retention)
+	} else {
+		translated[leastAgeArg] = leastRetention
+	}
+	return translated, nil
 }

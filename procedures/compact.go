@@ -54,14 +54,18 @@ func planCompact(ctx context.Context, env Env, args Args) (Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	files, err := selectForTiers(ctx, env, t, arg[string](args, whereParam.Name), arg[[]PartitionValue](args, "partition"))
+	where := arg[string](args, whereParam.Name)
+	partition := arg[[]PartitionValue](args, "partition")
+	files, err := selectFiles(ctx, env, t, where, partition)
 	if err != nil {
 		return nil, err
 	}
+
 	// Only full reads the sizes, so a bad setting of theirs does not stop the others.
 	var limits plan.Thresholds
 	if tier == KindFull {
-		if limits.Sizes, err = plan.ParseSizes(files.props, files.policy.TargetSize); err != nil {
+		limits.Sizes, err = files.sizes()
+		if err != nil {
 			return nil, err
 		}
 	}

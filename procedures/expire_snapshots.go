@@ -121,7 +121,7 @@ func readExpiryRequest(args Args, policy Policy, now time.Time) (plan.ExpiryRequ
 // An idleExpiry is the reason why a statement expires nothing. Scripts still get their row of counts.
 type idleExpiry string
 
-func (p idleExpiry) Explain() Result { return idlePlan(p).Explain() }
+func (p idleExpiry) Explain() Result { return idlePlan(string(p)).Explain() }
 
 func (p idleExpiry) Run(context.Context) (Result, error) {
 	r := p.Explain()

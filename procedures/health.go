@@ -3,7 +3,6 @@ package procedures
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -13,30 +12,38 @@ import (
 
 // Health describes a table's current snapshot, and what maintenance it needs.
 type Health struct {
-	DataFiles, SmallFiles, DeleteFiles int
-	Snapshots, Manifests               int
-	TotalBytes                         int64 // of data and delete files
-	// TargetSize is what the tiers write, and SmallSize the largest file that is small.
-	TargetSize, SmallSize int64
-	// Recommendation is the statement to run, or empty if no trigger is passed.
+	DataFiles   int
+	SmallFiles  int
+	DeleteFiles int
+	Snapshots   int
+	Manifests   int
+	// TotalBytes is the size of the data files and the delete files.
+	TotalBytes int64
+	// TargetSize is the size of the files that the tiers write.
+	TargetSize int64
+	// SmallSize is the size of the largest file that counts as small.
+	SmallSize int64
+	// Recommendation is the statement to run, or empty if no threshold is passed.
 	Recommendation string
 	Partitions     []PartitionHealth
-	// Due is the work that passes its trigger, in the order in which to run it.
+	// Due is the work that passes its threshold, in the order in which to run it.
 	Due []Due
 	// Expiring counts the snapshots that the policy's Retention would take now.
 	Expiring int
 	// NextExpiry is when, with no commit, it would take one more, or a wait ends; zero for never.
 	NextExpiry time.Time
-	// Waiting says why nothing is Due although a trigger is passed, or is empty.
+	// Waiting says why nothing is Due although a threshold is passed, or is empty.
 	Waiting string
 }
 
 // PartitionHealth is Health for one partition of one spec.
 type PartitionHealth struct {
-	Partition                          string
-	DataFiles, SmallFiles, DeleteFiles int
-	TotalBytes                         int64
-	Recommendation                     string
+	Partition      string
+	DataFiles      int
+	SmallFiles     int
+	DeleteFiles    int
+	TotalBytes     int64
+	Recommendation string
 }
 
 // Due is work that a table needs, and that Automatic does. The service stores it, so
@@ -48,57 +55,68 @@ type Due struct {
 	Weight float64 `json:"weight"`
 }
 
-// Assess reads a table's current snapshot, and changes nothing.
-func Assess(ctx context.Context, env Env, t *storage.Table) (_ *Health, err error) {
-	defer func() { err = asDamage(ctx, env, t, err) }()
-	due, err := findTriggered(ctx, env, t)
+// Assess works out a table's health from its current snapshot, and changes nothing.
+func Assess(ctx context.Context, env Env, t *storage.Table) (*Health, error) {
+	h, err := assess(ctx, env, t)
 	if err != nil {
-		return nil, err
-	}
-	h := &Health{Snapshots: len(t.Metadata().Snapshots()), Manifests: due.all.snapshot.Manifests()}
-	h.TargetSize = due.limits.Target
-	h.SmallSize = due.limits.Small
-	h.assessPartitions(due)
-	h.assessTiers(due)
-	if err := h.assessManifests(ctx, due); err != nil {
-		return nil, err
-	}
-	if err := h.assessHistory(ctx, env, t, due.all.policy); err != nil {
-		return nil, err
-	}
-	if reason, until := waitingAudit(t.Metadata(), env.now()); reason != "" && len(h.Due) > 0 {
-		h.Due = nil
-		h.Waiting = reason
-		h.NextExpiry = until
-	}
-	if len(h.Due) > 0 {
-		// The tiers come first in any case, since they change what the others find.
-		h.Recommendation = statementFor(t.Name(), h.Due[0].Kind, "")
+		return nil, asDamage(ctx, env, t, err)
 	}
 	return h, nil
 }
 
-func (h *Health) assessPartitions(due *triggered) {
-	all := due.all
-	columns := all.snapshot.PartitionColumns()
-	advice := map[storage.Partition]string{}
-	for _, tier := range tiers {
-		for _, g := range due.groups[tier] {
-			if p := g.First().Partition; advice[p] == "" && !g.Incidental {
-				advice[p] = statementFor(all.table.Name(), tier, partitionSQL(all.env, columns, g))
-			}
-		}
+func assess(ctx context.Context, env Env, t *storage.Table) (*Health, error) {
+	due, err := findTriggered(ctx, env, t)
+	if err != nil {
+		return nil, err
 	}
-	for _, files := range plan.ByPartition(slices.Concat(all.dataFiles, all.deleteFiles)) {
-		p := PartitionHealth{Partition: plan.Name(files[0].Partition), Recommendation: advice[files[0].Partition]}
+	h := &Health{
+		Snapshots:  len(t.Metadata().Snapshots()),
+		Manifests:  due.files.snapshot.Manifests(),
+		TargetSize: due.limits.Target,
+		SmallSize:  due.limits.Small,
+	}
+	h.assessPartitions(due)
+
+	// The tiers come first in Due, since they change what the others find.
+	h.assessTiers(due)
+	if err := h.assessManifests(ctx, due); err != nil {
+		return nil, err
+	}
+	if err := h.assessHistory(ctx, env, t, due.files.policy); err != nil {
+		return nil, err
+	}
+	if len(h.Due) == 0 {
+		return h, nil
+	}
+
+	if waiting, until := waitingAudit(t.Metadata(), env.now()); waiting != "" {
+		h.Due = nil
+		h.Waiting = waiting
+		h.NextExpiry = until
+		return h, nil
+	}
+	h.Recommendation = statementFor(t.Name(), h.Due[0].Kind, "")
+	return h, nil
+}
+
+// assessPartitions counts the files of each partition, and of the whole table.
+func (h *Health) assessPartitions(due *triggered) {
+	advice := due.adviceByPartition()
+	for _, files := range plan.ByPartition(slices.Concat(due.files.dataFiles, due.files.deleteFiles)) {
+		partition := files[0].Partition
+		p := PartitionHealth{Partition: plan.Name(partition), Recommendation: advice[partition]}
 		for _, f := range files {
 			p.TotalBytes += f.Size
 			if f.Kind != storage.DataFile {
 				p.DeleteFiles++
-			} else if p.DataFiles++; due.limits.IsSmall(f) {
+				continue
+			}
+			p.DataFiles++
+			if due.limits.IsSmall(f) {
 				p.SmallFiles++
 			}
 		}
+
 		h.Partitions = append(h.Partitions, p)
 		h.DataFiles += p.DataFiles
 		h.SmallFiles += p.SmallFiles
@@ -124,39 +142,49 @@ func (h *Health) assessTiers(due *triggered) {
 }
 
 func (h *Health) assessManifests(ctx context.Context, due *triggered) error {
-	p, err := due.manifests(ctx)
-	if p != nil {
-		inputs, outputs := p.planned()
-		h.Due = append(h.Due, Due{KindManifests, fmt.Sprintf("%d manifests fit into %d", inputs.Files, outputs), float64(inputs.Files - outputs)})
+	p, isDue, err := due.manifests(ctx)
+	if err != nil {
+		return err
 	}
-	return err
+	if isDue {
+		h.Due = append(h.Due, Due{Kind: KindManifests, Reason: p.whyRewrite(), Weight: float64(p.saved())})
+	}
+	return nil
 }
 
-// assessHistory reads no manifest, unlike the plan of an expiry.
+// assessHistory finds what the policy would expire. Unlike the plan of an expiry, it reads no manifest.
 func (h *Health) assessHistory(ctx context.Context, env Env, t *storage.Table, policy Policy) error {
 	if policy.Retention == nil {
 		return nil
 	}
-	if err := t.CheckDeletable(); errors.Is(err, storage.ErrRefused) {
+	err := t.CheckDeletable()
+	if errors.Is(err, storage.ErrRefused) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
+
 	decision, err := policy.decide(t.Metadata(), env.now())
 	if err != nil {
 		return err
 	}
-	old, err := policy.oldMetadata(ctx, t)
+	oldMetadata, err := policy.oldMetadata(ctx, t)
 	if err != nil {
 		return err
 	}
 	snapshots, refs := decision.Expiring()
 	h.Expiring = len(snapshots)
 	h.NextExpiry = decision.Next
+
 	// History slows a reader far less than a file does.
 	const weight = 0.1
-	if n := h.Expiring + len(refs) + len(old); n > 0 {
-		h.Due = append(h.Due, Due{KindExpiry, beyondRetention(policy.Retention, h.Expiring, len(refs), len(old)), weight * float64(n)})
+	if n := len(snapshots) + len(refs) + len(oldMetadata); n > 0 {
+		h.Due = append(h.Due, Due{
+			Kind:   KindExpiry,
+			Reason: beyondRetention(policy.Retention, len(snapshots), len(refs), len(oldMetadata)),
+			Weight: weight * float64(n),
+		})
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package procedures
 import (
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -14,7 +13,7 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// statementFor returns the statement that does the work of a Due.
+// statementFor returns the statement that does the work of a Due. partition is a tier's PARTITION clause, or empty.
 func statementFor(name storage.Name, kind Kind, partition string) string {
 	table := sqltext.Table(name.Namespace, name.Table)
 	switch kind {
@@ -27,21 +26,38 @@ func statementFor(name storage.Name, kind Kind, partition string) string {
 	return fmt.Sprintf("ALTER TABLE %s%s COMPACT '%s'", table, partition, kind)
 }
 
-// partitionSQL selects the partition of a group. It leaves out any field whose
-// value it cannot spell, and so may select more, or be empty.
+// adviceByPartition returns, for each partition that needs one, the statement of the first tier that is due there.
+func (d *triggered) adviceByPartition() map[storage.Partition]string {
+	columns := d.files.snapshot.PartitionColumns()
+	advice := map[storage.Partition]string{}
+	for _, tier := range tiers {
+		for _, g := range d.groups[tier] {
+			partition := g.First().Partition
+			if g.Incidental || advice[partition] != "" {
+				continue
+			}
+			advice[partition] = statementFor(d.files.table.Name(), tier, partitionSQL(d.files.env, columns, g))
+		}
+	}
+	return advice
+}
+
+// partitionSQL returns the PARTITION clause that selects the partition of a group. It leaves
+// out any field whose value it cannot spell, and so may select more, or be empty.
 func partitionSQL(env Env, columns []storage.PartitionColumn, g plan.Group) string {
-	f := g.First()
-	global := func(d *storage.File) bool { return d.Partition != f.Partition }
-	if g.Action == plan.MergeDeletes && slices.ContainsFunc(g.DataFiles, func(b *storage.File) bool { return slices.ContainsFunc(b.DeleteFiles, global) }) {
-		return "" // Only a minor of the whole table can remove such a delta.
+	if g.Action == plan.MergeDeletes && hasGlobalDeletes(g) {
+		// Only a minor compaction of the whole table can remove such a delete file.
+		return ""
 	}
 	var terms []string
-	values := f.PartitionValues()
+	values := g.First().PartitionValues()
 	for _, c := range columns {
-		if v, has := values[c.ID]; has {
-			if text := spell(env, columns, c, v); text != "" {
-				terms = append(terms, sqltext.Name(c.Name)+" = "+text)
-			}
+		v, has := values[c.ID]
+		if !has {
+			continue
+		}
+		if text := partitionValueSQL(env, columns, c, v); text != "" {
+			terms = append(terms, sqltext.Name(c.Name)+" = "+text)
 		}
 	}
 	if len(terms) == 0 {
@@ -50,8 +66,21 @@ func partitionSQL(env Env, columns []storage.PartitionColumn, g plan.Group) stri
 	return " PARTITION (" + strings.Join(terms, ", ") + ")"
 }
 
-// spell returns SQL that a PARTITION clause reads back as v, or "".
-func spell(env Env, columns []storage.PartitionColumn, c storage.PartitionColumn, v any) string {
+// hasGlobalDeletes reports whether a delete file from outside a group's partition applies to its data files.
+func hasGlobalDeletes(g plan.Group) bool {
+	partition := g.First().Partition
+	for _, dataFile := range g.DataFiles {
+		for _, d := range dataFile.DeleteFiles {
+			if d.Partition != partition {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// partitionValueSQL returns SQL that a PARTITION clause reads back as v, or "" if there is none.
+func partitionValueSQL(env Env, columns []storage.PartitionColumn, c storage.PartitionColumn, v any) string {
 	if v == nil {
 		return "NULL"
 	}

@@ -1,7 +1,6 @@
 package procedures
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,26 +23,28 @@ func maintain() *Procedure {
 		{Name: "reason", Type: String},
 	}
 	return &Procedure{
-		Name:           "maintain",
+		Name: "maintain",
+		Help: "Does what the table needs: full for its small data files, major for large ones with many deletes, " +
+			"minor for the rest, then manifests if they have piled up, " +
+			"and expiry by the table's retention policy, or else its own properties. Each step commits by itself.",
 		Access:         Discards,
 		Job:            true,
 		Compacts:       true,
 		CommitsInSteps: func(Args) bool { return true },
-		Help: "Does what the table needs: full for its small data files, major for large ones with many deletes, minor for the rest, " +
-			"then manifests if they have piled up, and expiry by the table's retention policy, or else its own properties. Each step commits by itself.",
-		Params:  []Param{tableParam},
-		Columns: append(slices.Clip(columns), Column{Name: "result", Type: String, Nullable: true}),
-		Explain: columns,
-		Planner: planMaintenance,
+		Params:         []Param{tableParam},
+		Columns:        append(slices.Clone(columns), Column{Name: "result", Type: String, Nullable: true}),
+		Explain:        columns,
+		Planner:        planMaintenance,
 	}
 }
 
-// A step is one row of the plan. Without run it is skipped.
+// A step is one row of maintain's plan.
 type step struct {
 	name   string
 	inputs storage.Tally
 	reason string
-	run    func(context.Context) (Result, error)
+	// run is nil if the step is skipped.
+	run func(context.Context) (Result, error)
 }
 
 func (s step) row() []any {
@@ -54,6 +55,7 @@ func (s step) row() []any {
 	return []any{s.name, action, int32(s.inputs.Files), s.inputs.Bytes, s.reason}
 }
 
+// A maintenancePlan is the plans of several procedures, made on one snapshot and run in order.
 type maintenancePlan struct {
 	steps    []step
 	warnings []string
@@ -67,21 +69,31 @@ func planMaintenance(ctx context.Context, env Env, args Args) (Plan, error) {
 		return nil, err
 	}
 	t = yieldingToAudits(t, env.now())
-	all, err := selectForTiers(ctx, env, t, "", nil)
+	files, err := selectFiles(ctx, env, t, "", nil)
 	if err != nil {
 		return nil, err
 	}
+
 	p := &maintenancePlan{}
-	if err := p.planTiers(all); err != nil {
+	if err := p.planTiers(files); err != nil {
 		return nil, err
 	}
-	if err := p.planManifests(ctx, env, t); err != nil {
+	manifests, err := manifestsStep(ctx, env, t, p.replaced)
+	if err != nil {
 		return nil, err
 	}
-	if reason, _ := waitingAudit(t.Metadata(), env.now()); reason != "" {
-		p.postpone(reason)
+	p.steps = append(p.steps, manifests)
+
+	// The steps so far would move main, and so must wait for an audit. An expiry does not.
+	if waiting, _ := waitingAudit(t.Metadata(), env.now()); waiting != "" {
+		p.postpone(waiting)
 	}
-	return p, p.planExpiry(ctx, env, t, all.policy)
+	expiry, err := expiryStep(ctx, env, t, files.policy)
+	if err != nil {
+		return nil, err
+	}
+	p.steps = append(p.steps, expiry)
+	return p, nil
 }
 
 // postpone skips the steps that have been planned so far.
@@ -95,35 +107,35 @@ func (p *maintenancePlan) postpone(reason string) {
 
 // planTiers plans all three tiers on one snapshot. They share no data file, so each
 // can commit on top of the one before, as it would on top of another writer's commit.
-func (p *maintenancePlan) planTiers(all *rewritePlan) error {
-	sizes, err := plan.ParseSizes(all.props, all.policy.TargetSize)
+func (p *maintenancePlan) planTiers(files *selectedFiles) error {
+	sizes, err := files.sizes()
 	if err != nil {
 		return err
 	}
-	ratio, err := plan.ParseRatio(all.props, plan.DeleteFileRatio)
+	ratio, err := plan.ParseRatio(files.props, plan.DeleteFileRatio)
 	if err != nil {
 		return err
 	}
-	whyNothing := map[Kind]string{
+	whyNoGroups := map[Kind]string{
 		KindFull: fmt.Sprintf("no data file is small (see %s)", sizes.SmallBy),
 		KindMajor: fmt.Sprintf("no large data file has deletes above %s of its rows or bytes (see %s)",
 			plan.Percent(ratio), plan.DeleteFileRatio),
 		KindMinor: "no other data file has delete files",
 	}
 
-	groups := all.tierGroups(plan.Thresholds{Sizes: sizes, DeleteRatio: ratio}, tiers...)
+	groups := files.tierGroups(plan.Thresholds{Sizes: sizes, DeleteRatio: ratio}, tiers...)
 	for _, kind := range tiers {
-		tier := *all
-		tier.groups = groups[kind]
-		tier.nothing = whyNothing[kind]
+		tier := files.newTierPlan(groups[kind])
+		tier.whyNoGroups = whyNoGroups[kind]
 		if err := tier.route(offload.Job{Gone: p.replaced}); err != nil {
 			return err
 		}
-		p.addTier(kind, &tier)
+		p.addTier(kind, tier)
 	}
 	return nil
 }
 
+// addTier adds the step of a tier, and notes the files that it replaces.
 func (p *maintenancePlan) addTier(kind Kind, tier *rewritePlan) {
 	s := step{name: string(kind), reason: tier.whyNothing()}
 	var work []plan.Group
@@ -146,42 +158,46 @@ func (p *maintenancePlan) addTier(kind Kind, tier *rewritePlan) {
 	p.warnings = append(p.warnings, tier.leftAlone()...)
 }
 
-func (p *maintenancePlan) planManifests(ctx context.Context, env Env, t *storage.Table) error {
-	manifests, err := planManifestsWithout(ctx, env, t, p.replaced)
+// manifestsStep plans to rewrite the manifests that the tiers leave, if that saves enough of them.
+func manifestsStep(ctx context.Context, env Env, t *storage.Table, replaced []*storage.File) (step, error) {
+	const name = "manifests"
+	p, err := planManifestsWithout(ctx, env, t, replaced)
 	if err != nil {
-		return err
+		return step{}, err
 	}
-	s := step{name: "manifests", reason: fmt.Sprintf("a rewrite would save fewer than %d manifests", manifestsWorthSaving)}
-	if inputs, outputs := manifests.planned(); inputs.Files-outputs >= manifestsWorthSaving {
-		s.inputs = inputs
-		s.reason = fmt.Sprintf("%d manifests fit into %d", inputs.Files, outputs)
-		s.run = manifests.Run
+	if p.saved() < manifestsWorthSaving {
+		reason := fmt.Sprintf("a rewrite would save fewer than %d manifests", manifestsWorthSaving)
+		return step{name: name, reason: reason}, nil
 	}
-	p.steps = append(p.steps, s)
-	return nil
+	inputs, _ := p.planned()
+	return step{name: name, inputs: inputs, reason: p.whyRewrite(), run: p.Run}, nil
 }
 
-func (p *maintenancePlan) planExpiry(ctx context.Context, env Env, t *storage.Table, policy Policy) error {
-	s := step{name: "expire"}
+// expiryStep plans the expiry. On a table that refuses one, the step is skipped and the others still run.
+func expiryStep(ctx context.Context, env Env, t *storage.Table, policy Policy) (step, error) {
+	const name = "expire"
 	if policy.KeepsHistory {
-		s.reason = expiryIsOff(t.Name()) + "; expire_snapshots with older_than expires all the same"
-		p.steps = append(p.steps, s)
-		return nil
+		reason := expiryIsOff(t.Name()) + "; expire_snapshots with older_than expires all the same"
+		return step{name: name, reason: reason}, nil
 	}
-	switch expiry, err := planRetention(ctx, env, t, policy); {
-	case errors.Is(err, storage.ErrRefused):
-		s.reason = accounts.From(ctx).Conceal(err).Error()
-	case err != nil:
-		return err
-	case expiry.idle():
-		s.reason = expiry.whyNothing() + expiry.notes()
-	default:
-		s.reason = beyondRetention(policy.Retention, len(expiry.expiry.Snapshots), len(expiry.expiry.Refs), len(expiry.oldMetadata)) + expiry.notes()
-		s.run = expiry.Run
-		s.inputs = tallyGarbage(expiry.expiry.Garbage).Plus(tallyGarbage(expiry.oldMetadata))
+	p, err := planRetention(ctx, env, t, policy)
+	if errors.Is(err, storage.ErrRefused) {
+		return step{name: name, reason: accounts.From(ctx).Conceal(err).Error()}, nil
 	}
-	p.steps = append(p.steps, s)
-	return nil
+	if err != nil {
+		return step{}, err
+	}
+	if p.idle() {
+		return step{name: name, reason: p.whyNothing() + p.notes()}, nil
+	}
+
+	reason := beyondRetention(policy.Retention, len(p.expiry.Snapshots), len(p.expiry.Refs), len(p.oldMetadata))
+	return step{
+		name:   name,
+		inputs: tallyGarbage(p.expiry.Garbage).Plus(tallyGarbage(p.oldMetadata)),
+		reason: reason + p.notes(),
+		run:    p.Run,
+	}, nil
 }
 
 func (p *maintenancePlan) Explain() Result {
@@ -193,26 +209,38 @@ func (p *maintenancePlan) Explain() Result {
 }
 
 func (p *maintenancePlan) Run(ctx context.Context) (Result, error) {
-	r := Result{Warnings: p.warnings}
-	ran := 0
+	total := Result{Warnings: p.warnings}
+	finished := 0
 	for _, s := range p.steps {
-		var message any
-		if s.run != nil {
-			result, err := s.run(ctx)
-			if err != nil {
-				return Result{Executor: cmp.Or(result.Executor, r.Executor)}, fmt.Errorf("step %s, after %s: %w", s.name, plan.Count(ran, "finished step"), err)
-			}
-			ran++
-			message = result.Message
-			r.Replaced += result.Replaced
-			r.Before, r.After, r.Executor = r.Before.Plus(result.Before), r.After.Plus(result.After), cmp.Or(result.Executor, r.Executor)
-			r.Warnings = append(r.Warnings, slices.DeleteFunc(result.Warnings, func(w string) bool { return slices.Contains(p.warnings, w) })...)
+		if s.run == nil {
+			total.Rows = append(total.Rows, append(s.row(), nil))
+			continue
 		}
-		r.Rows = append(r.Rows, append(s.row(), message))
+		result, err := s.run(ctx)
+		if result.Executor != "" {
+			total.Executor = result.Executor
+		}
+		if err != nil {
+			err = fmt.Errorf("step %s, after %s: %w", s.name, plan.Count(finished, "finished step"), err)
+			return Result{Executor: total.Executor}, err
+		}
+
+		finished++
+		total.Rows = append(total.Rows, append(s.row(), result.Message))
+		total.Replaced += result.Replaced
+		total.Before = total.Before.Plus(result.Before)
+		total.After = total.After.Plus(result.After)
+		for _, warning := range result.Warnings {
+			// A tier repeats the warnings that its plan has given.
+			if !slices.Contains(p.warnings, warning) {
+				total.Warnings = append(total.Warnings, warning)
+			}
+		}
 	}
-	r.Message = fmt.Sprintf("Ran %d of %d steps", ran, len(p.steps))
-	if r.Executor != "" {
-		r.Message += "; what Spark rewrote had no carry-over or checksum"
+
+	total.Message = fmt.Sprintf("Ran %d of %d steps", finished, len(p.steps))
+	if total.Executor != "" {
+		total.Message += "; what Spark rewrote had no carry-over or checksum"
 	}
-	return r, nil
+	return total, nil
 }

@@ -6,41 +6,54 @@ import (
 	"github.com/sinter/sinter/procedures/internal/plan"
 )
 
+func init() { declare(optimize(), optimizeManifests()) }
+
+var fileSizeParam = Param{
+	Name:    "file_size_threshold",
+	Type:    String,
+	Default: "'100MB'",
+	Help:    "Only files below this size are merged.",
+}
+
+// optimize is Trino's command for a full compaction.
 func optimize() *Procedure {
-	threshold := Param{Name: "file_size_threshold", Type: String, Default: "'100MB'", Help: "Only files below this size are merged."}
 	return &Procedure{
 		Name:    "optimize",
-		Access:  Alters,
 		Syntax:  Execute,
+		Help:    "Runs a full compaction, with its own limit of what is a small file.",
+		Access:  Alters,
 		Job:     true,
 		Kind:    alwaysKind(KindFull),
-		Help:    "Runs a full compaction, with its own limit of what is a small file.",
-		Params:  []Param{tableParam, threshold, whereParam},
+		Params:  []Param{tableParam, fileSizeParam, whereParam},
 		Explain: rewriteColumns(),
-		Planner: func(ctx context.Context, env Env, args Args) (Plan, error) {
-			below, err := quantity(args, threshold, sizeUnits)
-			if err != nil {
-				return nil, err
-			}
-			t, err := env.table(ctx, args)
-			if err != nil {
-				return nil, err
-			}
-			files, err := selectForTiers(ctx, env, t, arg[string](args, whereParam.Name), nil)
-			if err != nil {
-				return nil, err
-			}
-			sizes, err := plan.ParseSizes(files.props, files.policy.TargetSize)
-			if err != nil {
-				return nil, err
-			}
-			sizes.Small = max(below-1, 0)
-			sizes.SmallBy = threshold.Name
-			return files.planTier(KindFull, plan.Thresholds{Sizes: sizes})
-		},
+		Planner: planOptimize,
 	}
 }
 
+func planOptimize(ctx context.Context, env Env, args Args) (Plan, error) {
+	below, err := quantity(args, fileSizeParam, sizeUnits)
+	if err != nil {
+		return nil, err
+	}
+	t, err := env.table(ctx, args)
+	if err != nil {
+		return nil, err
+	}
+	files, err := selectFiles(ctx, env, t, arg[string](args, whereParam.Name), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	sizes, err := files.sizes()
+	if err != nil {
+		return nil, err
+	}
+	sizes.Small = max(below-1, 0)
+	sizes.SmallBy = fileSizeParam.Name
+	return files.planTier(KindFull, plan.Thresholds{Sizes: sizes})
+}
+
+// optimizeManifests is Trino's command for rewrite_manifests.
 func optimizeManifests() *Procedure {
 	p := rewriteManifests()
 	p.Name = "optimize_manifests"

@@ -14,8 +14,9 @@ import (
 type Event struct {
 	Table storage.Name
 	// Phase is "plan", "write", "sort", "write on Spark", "verify", "commit", "wait for queries" or "clean up".
-	Phase       string
-	Done, Total int64
+	Phase string
+	Done  int64
+	Total int64
 }
 
 // Percent returns the part of the phase that is done, from 0 to 100.
@@ -32,7 +33,7 @@ func (e Env) observe(event Event) {
 	}
 }
 
-// enter reports the start of a phase, and returns the context of its steps.
+// enter reports the start of a phase, and returns a context through which storage reports its steps.
 func (e Env) enter(ctx context.Context, table storage.Name, phase string) context.Context {
 	e.observe(Event{Table: table, Phase: phase})
 	return progress.With(ctx, func(step string, done, total int64) {
@@ -40,14 +41,22 @@ func (e Env) enter(ctx context.Context, table storage.Name, phase string) contex
 	})
 }
 
-// A meter follows the groups of a rewrite by their input bytes, and holds them to its pace.
+// A meter reports the progress of a rewrite in input bytes, and holds it to its pace.
+// The groups of a run share one, from several goroutines.
 type meter struct {
-	observe  func(phase string, done, total int64)
+	env      Env
+	table    storage.Name
 	pace     *budget.Pace
 	checksum bool
+	total    int64
 
-	mu                       sync.Mutex
-	written, verified, total int64
+	mu       sync.Mutex
+	written  int64
+	verified int64
+}
+
+func (m *meter) observe(phase string, done, total int64) {
+	m.env.observe(Event{Table: m.table, Phase: phase, Done: done, Total: total})
 }
 
 // wrote counts input bytes as the pace allows them, so that a throttled job does not look done while it waits.
@@ -55,6 +64,7 @@ func (m *meter) wrote(ctx context.Context, phase string, bytes int64) {
 	m.pace.Spend(ctx, bytes, func(part int64) { m.count(phase, part) })
 }
 
+// count adds input bytes at once, whatever the pace.
 func (m *meter) count(phase string, bytes int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -63,7 +73,8 @@ func (m *meter) count(phase string, bytes int64) {
 	m.observe(phase, m.written, m.total)
 }
 
-// verifying returns the context of a group, which reports its verification.
+// verifying returns a context for writing a group of some bytes. It adds
+// the progress of that group's verification to that of the whole run.
 func (m *meter) verifying(ctx context.Context, bytes int64) context.Context {
 	var counted int64
 	return progress.With(ctx, func(phase string, done, total int64) {
@@ -73,7 +84,7 @@ func (m *meter) verifying(ctx context.Context, bytes int64) context.Context {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		share := int64(float64(bytes) * float64(done) / float64(total))
-		m.verified = m.verified + share - counted
+		m.verified += share - counted
 		counted = share
 		// A check of counts is too short to be shown while other groups are written.
 		if m.checksum || m.written == m.total {

@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
-	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/history"
 	"github.com/sinter/sinter/storage"
 )
@@ -40,14 +38,6 @@ func registerTable() *Procedure {
 			return &registerPlan{name, registration}, err
 		},
 	}
-}
-
-// checkAbsolute refuses a path that would depend on the server's working directory.
-func checkAbsolute(what, location string) error {
-	if !strings.HasPrefix(location, "/") && !strings.Contains(location, ":/") {
-		return fault.Errorf(fault.ErrInvalid, "%s is %q; it must be an absolute path or a URI", what, location)
-	}
-	return nil
 }
 
 type registerPlan struct {

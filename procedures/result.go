@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/storage"
 )
 
@@ -19,12 +20,18 @@ type Plan interface {
 
 // A Result is what a plan will do, or did.
 type Result struct {
-	Rows     [][]any
-	Replaced int64    // files that a rewrite replaced
-	Message  string   // one line: what was done, or why nothing was
-	Warnings []string // what was left undone, or had no effect
-	// Before counts the files that were replaced or deleted, and After those that took their place.
-	Before, After storage.Tally
+	// Rows have the procedure's Explain columns for a plan, and its Columns for a run.
+	Rows [][]any
+	// Replaced counts the files that a rewrite replaced.
+	Replaced int64
+	// Message says in one line what was done, or why nothing was.
+	Message string
+	// Warnings say what was left undone, or had no effect.
+	Warnings []string
+	// Before counts the files that were replaced or deleted.
+	Before storage.Tally
+	// After counts the files that took their place.
+	After storage.Tally
 	// Executor names where the work ran, if not in this process.
 	Executor string
 }
@@ -32,9 +39,30 @@ type Result struct {
 // Summary returns the message and the first few warnings as one line.
 func (r Result) Summary() string {
 	const most = 5
-	parts := append([]string{r.Message}, r.Warnings[:min(len(r.Warnings), most)]...)
-	if more := len(r.Warnings) - most; more > 0 {
+	shown := r.Warnings[:min(len(r.Warnings), most)]
+	parts := append([]string{r.Message}, shown...)
+	if more := len(r.Warnings) - len(shown); more > 0 {
 		parts = append(parts, fmt.Sprintf("(%d more warnings)", more))
 	}
 	return strings.Join(parts, ". ")
+}
+
+// A fixedPlan has its result already, because it only reads or has nothing to do.
+type fixedPlan Result
+
+func (p fixedPlan) Explain() Result { return Result(p) }
+
+func (p fixedPlan) Run(context.Context) (Result, error) { return Result(p), nil }
+
+// idlePlan returns the plan that does nothing, and says why.
+func idlePlan(reason string) Plan {
+	return fixedPlan{Message: "Nothing to do: " + reason}
+}
+
+// appendCount appends words such as "2 snapshots" to the parts of a message, unless n is 0.
+func appendCount(parts []string, n int, noun string) []string {
+	if n > 0 {
+		return append(parts, plan.Count(n, noun))
+	}
+	return parts
 }

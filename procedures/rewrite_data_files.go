@@ -20,19 +20,44 @@ func init() { declare(rewriteDataFiles()) }
 func rewriteDataFiles() *Procedure {
 	return &Procedure{
 		Name:           "rewrite_data_files",
+		Help:           "Merges small data files, splits large ones and applies their deletes, and can sort their rows.",
 		Access:         Alters,
 		Job:            true,
 		Compacts:       true,
 		CommitsInSteps: hasPartialProgress,
-		Help:           "Merges small data files, splits large ones and applies their deletes, and can sort their rows.",
 		Params: []Param{
 			tableParam,
-			{Name: "strategy", Type: String, Default: "'binpack'", Help: "`binpack` picks files by size, and writes in the table's order if it has one. `sort` also picks files that are out of order, which is `sort_order` or else the table's."},
-			{Name: "sort_order", Type: String, Help: "Such as `days(ts) DESC, id NULLS LAST`, `zorder(a, b)` or `hilbert(a, b)`. It implies `sort`. See [Sorting](maintenance.md#sorting)."},
-			{Name: "options", Type: StringMap, Help: "See [Options of rewrite_data_files](maintenance.md#options-of-rewrite_data_files)."},
+			{
+				Name:    "strategy",
+				Type:    String,
+				Default: "'binpack'",
+				Help: "`binpack` picks files by size, and writes in the table's order if it has one. " +
+					"`sort` also picks files that are out of order, which is `sort_order` or else the table's.",
+			},
+			{
+				Name: "sort_order",
+				Type: String,
+				Help: "Such as `days(ts) DESC, id NULLS LAST`, `zorder(a, b)` or `hilbert(a, b)`. " +
+					"It implies `sort`. See [Sorting](maintenance.md#sorting).",
+			},
+			{
+				Name: "options",
+				Type: StringMap,
+				Help: "See [Options of rewrite_data_files](maintenance.md#options-of-rewrite_data_files).",
+			},
 			whereParam,
-			{Name: "branch", Type: String, Default: "'main'", Help: "The branch to rewrite. The table may also be written `db.t.branch_NAME`."},
-			{Name: "verify", Type: String, Default: "`" + plan.Verify + "` ('count')", Help: "`count` checks the number of rows before the commit; `checksum` also checks their values."},
+			{
+				Name:    "branch",
+				Type:    String,
+				Default: "'main'",
+				Help:    "The branch to rewrite. The table may also be written `db.t.branch_NAME`.",
+			},
+			{
+				Name:    "verify",
+				Type:    String,
+				Default: "`" + plan.Verify + "` ('count')",
+				Help:    "`count` checks the number of rows before the commit; `checksum` also checks their values.",
+			},
 		},
 		Columns: []Column{
 			{Name: "rewritten_data_files_count", Type: Int},
@@ -46,6 +71,16 @@ func rewriteDataFiles() *Procedure {
 	}
 }
 
+func dataFilesRow(r *report) []any {
+	return []any{
+		int32(r.removedDataFiles.Files),
+		int32(r.addedDataFiles.Files),
+		r.removedDataFiles.Bytes,
+		int32(r.failedDataFiles),
+		int32(r.removedDeleteFiles.Files),
+	}
+}
+
 func planRewriteDataFiles(ctx context.Context, env Env, args Args) (Plan, error) {
 	t, err := env.branch(ctx, args)
 	if err != nil {
@@ -55,89 +90,131 @@ func planRewriteDataFiles(ctx context.Context, env Env, args Args) (Plan, error)
 	if err != nil {
 		return nil, err
 	}
-	m := t.Metadata()
-	o, err := plan.ParseOptions(arg[map[string]string](args, "options"), m.Properties(), m.DefaultPartitionSpec(), order)
+	given := arg[map[string]string](args, "options")
+	options, err := parseDataFileOptions(t, given, order)
 	if err != nil {
 		return nil, err
 	}
-	if m.PartitionSpecByID(o.OutputSpec) == nil {
-		return nil, fault.Errorf(fault.ErrInvalid, "output-spec-id is %d, but %s has no such partition spec", o.OutputSpec, t.Name())
-	}
-	p, err := newCalledRewrite(ctx, env, t, args, o.Packing)
+	files, err := selectFilesForCall(ctx, env, t, args)
 	if err != nil {
 		return nil, err
 	}
+	checksum, err := verifyArg(args, files.checksum)
+	if err != nil {
+		return nil, err
+	}
+
 	if len(order.Fields) > 0 {
-		o.Sorting = plan.Sorting{
-			Key:      ordering.Key(order),
-			Overlaps: func(dataFiles []*storage.File) [][]*storage.File { return p.snapshot.Overlaps(dataFiles, order) },
-		}
+		options.Sorting = sortingBy(files.snapshot, order)
 	} else {
-		order = t.SortOrder() // Binpack picks by size alone, but writes in the table's order.
+		// Binpack picks by size alone, but writes in the table's order.
+		order = t.SortOrder()
 	}
-	p.options.Order = order
-	p.options.Growth = o.Growth
-	p.options.Label = o.Label()
-	p.groups = plan.DataFiles(p.dataFiles, p.deleteFiles, m.DefaultPartitionSpec(), o)
-	p.options.Spec = &o.OutputSpec
-	p.options.NewSequence = !o.UseStartingSequence
-	if mode, given := args["verify"].(string); given {
-		if p.options.Checksum, err = wantsChecksum(map[string]string{"verify": mode}, "verify"); err != nil {
-			return nil, err
-		}
+	p := &rewritePlan{
+		selectedFiles: files,
+		groups:        plan.DataFiles(files.dataFiles, files.deleteFiles, t.Metadata().DefaultPartitionSpec(), options),
+		output: storage.RewriteOptions{
+			Spec:        &options.OutputSpec,
+			NewSequence: !options.UseStartingSequence,
+			Checksum:    checksum,
+			Order:       order,
+			Growth:      options.Growth,
+			Label:       options.Label(),
+		},
+		runOptions: runOptionsForCall(env, options.Packing),
+		resultRow:  dataFilesRow,
 	}
-	p.row = func(r *report) []any {
-		return []any{int32(r.removedDataFiles.Files), int32(r.addedDataFiles.Files), r.removedDataFiles.Bytes, int32(r.failedDataFiles), int32(r.removedDeleteFiles.Files)}
-	}
+
 	tuning := map[string]string{}
-	for _, option := range o.Ineffective {
-		tuning[option] = arg[map[string]string](args, "options")[option]
+	for _, name := range options.Ineffective {
+		tuning[name] = given[name]
 	}
-	if err := p.route(offload.Job{Options: &o, Tuning: tuning}); err != nil || p.onSpark != nil {
-		return p, err
+	if err := p.route(offload.Job{Options: &options, Tuning: tuning}); err != nil {
+		return nil, err
 	}
-	for _, option := range o.Ineffective {
-		p.notes = append(p.notes, option+" only tunes Spark, and has no effect here")
+	if p.onSpark == nil {
+		for _, name := range options.Ineffective {
+			p.notes = append(p.notes, onlyTunesSpark(name))
+		}
 	}
 	return p, nil
 }
 
+func parseDataFileOptions(t *storage.Table, given map[string]string, order storage.Order) (plan.Options, error) {
+	m := t.Metadata()
+	options, err := plan.ParseOptions(given, m.Properties(), m.DefaultPartitionSpec(), order)
+	if err != nil {
+		return plan.Options{}, err
+	}
+	if m.PartitionSpecByID(options.OutputSpec) == nil {
+		return plan.Options{}, fault.Errorf(fault.ErrInvalid,
+			"output-spec-id is %d, but %s has no such partition spec", options.OutputSpec, t.Name())
+	}
+	return options, nil
+}
+
+// verifyArg reports whether the call verifies by checksum. Without the argument, the table's setting applies.
+func verifyArg(args Args, byTable bool) (bool, error) {
+	mode, given := args["verify"].(string)
+	if !given {
+		return byTable, nil
+	}
+	return wantsChecksum(map[string]string{"verify": mode}, "verify")
+}
+
+// sortingBy tells the planner what it needs to know of an order.
+func sortingBy(s *storage.Snapshot, order storage.Order) plan.Sorting {
+	return plan.Sorting{
+		Key: ordering.Key(order),
+		Overlaps: func(dataFiles []*storage.File) [][]*storage.File {
+			return s.Overlaps(dataFiles, order)
+		},
+	}
+}
+
 // chooseOrder returns the order that the strategy calls for, which for binpack is none.
-func chooseOrder(t *storage.Table, args Args) (none storage.Order, _ error) {
+func chooseOrder(t *storage.Table, args Args) (storage.Order, error) {
 	strategy, hasStrategy := args["strategy"].(string)
 	text, hasOrder := args["sort_order"].(string)
 	binpack := strings.EqualFold(strategy, "binpack")
 	sorts := strings.EqualFold(strategy, "sort")
+
+	var none storage.Order
 	switch {
 	case hasStrategy && !binpack && !sorts:
-		return none, fault.Errorf(fault.ErrInvalid, "there is no strategy %q; use 'binpack' or 'sort', and for a z-order sort_order => 'zorder(a, b)'", strategy)
+		return none, fault.Errorf(fault.ErrInvalid,
+			"there is no strategy %q; use 'binpack' or 'sort', and for a z-order sort_order => 'zorder(a, b)'",
+			strategy)
 	case binpack && hasOrder:
-		return none, fault.Errorf(fault.ErrInvalid, "binpack does not sort by sort_order; leave that out, or use strategy => 'sort'")
+		return none, fault.Errorf(fault.ErrInvalid,
+			"binpack does not sort by sort_order; leave that out, or use strategy => 'sort'")
 	case hasOrder:
 		return parseOrder(t, text)
 	case !sorts:
 		return none, nil
 	case len(t.SortOrder().Fields) == 0:
-		return none, fault.Errorf(fault.ErrInvalid, "%s has no sort order; give sort_order, or set one with ALTER TABLE ... WRITE ORDERED BY", t.Name())
+		return none, fault.Errorf(fault.ErrInvalid,
+			"%s has no sort order; give sort_order, or set one with ALTER TABLE ... WRITE ORDERED BY", t.Name())
 	}
 	return t.SortOrder(), nil
 }
 
-// parseOrder leaves the identity partition columns out of a curve, since each
-// file has only one value of them.
+// parseOrder reads the sort_order argument. From a z-order or a Hilbert order it leaves out
+// the columns that the table is partitioned by as they are, since each file has only one value of them.
 func parseOrder(t *storage.Table, text string) (storage.Order, error) {
 	order, err := ordering.Parse(text, t.Schema())
 	if err != nil || order.Curve == "" {
 		return order, err
 	}
+
 	spec := t.Metadata().PartitionSpec()
+	isIdentity := func(p iceberg.PartitionField) bool { return p.Transform.Equals(iceberg.IdentityTransform{}) }
 	order.Fields = slices.DeleteFunc(order.Fields, func(f table.SortField) bool {
-		return slices.ContainsFunc(spec.FieldsBySourceID(f.SourceID()), func(p iceberg.PartitionField) bool {
-			return p.Transform.Equals(iceberg.IdentityTransform{})
-		})
+		return slices.ContainsFunc(spec.FieldsBySourceID(f.SourceID()), isIdentity)
 	})
 	if len(order.Fields) == 0 {
-		return order, fault.Errorf(fault.ErrInvalid, "every column of %s is an identity partition column, so there is nothing to order by; name another", text)
+		return order, fault.Errorf(fault.ErrInvalid,
+			"every column of %s is an identity partition column, so there is nothing to order by; name another", text)
 	}
 	return order, nil
 }

@@ -12,19 +12,40 @@ import (
 
 func init() { declare(rewriteManifests()) }
 
+// A manifest is a file that lists some of a snapshot's data files or delete files.
+// Every commit adds one or more, and every query has to read them.
 func rewriteManifests() *Procedure {
 	return &Procedure{
-		Name:   "rewrite_manifests",
+		Name: "rewrite_manifests",
+		Help: "Regroups the current snapshot's manifests by partition, " +
+			"into manifests of `commit.manifest.target-size-bytes`.",
 		Access: Alters,
 		Job:    true,
-		Help:   "Regroups the current snapshot's manifests by partition, into manifests of `commit.manifest.target-size-bytes`.",
 		Params: []Param{
 			tableParam,
-			{Name: "use_caching", Type: Bool, Default: "false", Help: sparkOnly},
-			{Name: "spec_id", Type: Int, Default: "the current spec", Help: "The partition spec whose manifests to rewrite."},
-			{Name: "sort_by", Type: StringArray, Default: "all partition fields", Help: "The partition fields to order files by."},
+			{
+				Name:    "use_caching",
+				Type:    Bool,
+				Default: "false",
+				Help:    sparkOnly,
+			},
+			{
+				Name:    "spec_id",
+				Type:    Int,
+				Default: "the current spec",
+				Help:    "The partition spec whose manifests to rewrite.",
+			},
+			{
+				Name:    "sort_by",
+				Type:    StringArray,
+				Default: "all partition fields",
+				Help:    "The partition fields to order files by.",
+			},
 		},
-		Columns: []Column{{Name: "rewritten_manifests_count", Type: Int}, {Name: "added_manifests_count", Type: Int}},
+		Columns: []Column{
+			{Name: "rewritten_manifests_count", Type: Int},
+			{Name: "added_manifests_count", Type: Int},
+		},
 		Explain: []Column{
 			{Name: "content", Type: String, Nullable: true},
 			{Name: "action", Type: String},
@@ -54,25 +75,38 @@ func planManifests(ctx context.Context, env Env, args Args) (Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &manifestPlan{env: env, table: t.Name(), spec: t.Metadata().DefaultPartitionSpec(), warnings: noEffect(args, "use_caching")}
+	spec := t.Metadata().DefaultPartitionSpec()
 	if id, given := args["spec_id"].(int32); given {
-		p.spec = int(id)
+		spec = int(id)
 	}
-	p.rewrite, err = t.PlanManifests(ctx, p.spec, sortBy)
-	return p, err
-}
 
-// manifestsWorthSaving is how many a rewrite that nobody asked for must save.
-const manifestsWorthSaving = 8
-
-// planManifestsWithout leaves out the manifests that replacing some files will rewrite anyway.
-func planManifestsWithout(ctx context.Context, env Env, t *storage.Table, replaced []*storage.File) (_ *manifestPlan, err error) {
-	p := &manifestPlan{env: env, table: t.Name(), spec: t.Metadata().DefaultPartitionSpec()}
-	if p.rewrite, err = t.PlanManifests(ctx, p.spec, nil); err != nil {
+	rewrite, err := t.PlanManifests(ctx, spec, sortBy)
+	if err != nil {
 		return nil, err
 	}
-	p.rewrite.Without(replaced)
-	return p, nil
+	return &manifestPlan{
+		env:      env,
+		table:    t.Name(),
+		rewrite:  rewrite,
+		spec:     spec,
+		warnings: noEffect(args, "use_caching"),
+	}, nil
+}
+
+// manifestsWorthSaving is how many manifests a rewrite that nobody asked for must save.
+const manifestsWorthSaving = 8
+
+// planManifestsWithout plans a rewrite that leaves out the manifests which replacing some files will rewrite anyway.
+func planManifestsWithout(
+	ctx context.Context, env Env, t *storage.Table, replaced []*storage.File,
+) (*manifestPlan, error) {
+	spec := t.Metadata().DefaultPartitionSpec()
+	rewrite, err := t.PlanManifests(ctx, spec, nil)
+	if err != nil {
+		return nil, err
+	}
+	rewrite.Without(replaced)
+	return &manifestPlan{env: env, table: t.Name(), rewrite: rewrite, spec: spec}, nil
 }
 
 func (p *manifestPlan) whyNothing() string {
@@ -83,23 +117,26 @@ func (p *manifestPlan) whyNothing() string {
 }
 
 func (p *manifestPlan) Explain() Result {
-	r := Result{Warnings: p.warnings}
+	skipRow := func(content any, manifests int, bytes int64) []any {
+		return []any{content, string(plan.Skip), int32(manifests), bytes, int32(0), p.whyNothing()}
+	}
+	var rows [][]any
 	for _, g := range p.rewrite.Groups() {
-		content := map[bool]string{false: "data", true: "deletes"}[g.Deletes]
-		action := plan.Skip
-		outputs := 0
-		reason := p.whyNothing()
-		if g.Rewrites {
-			action = plan.Rewrite
-			outputs = g.Outputs
-			reason = "the files are regrouped by partition"
+		content := "data"
+		if g.Deletes {
+			content = "deletes"
 		}
-		r.Rows = append(r.Rows, []any{content, string(action), int32(g.Files), g.Bytes, int32(outputs), reason})
+		if !g.Rewrites {
+			rows = append(rows, skipRow(content, g.Files, g.Bytes))
+			continue
+		}
+		const reason = "the files are regrouped by partition"
+		rows = append(rows, []any{content, string(plan.Rewrite), int32(g.Files), g.Bytes, int32(g.Outputs), reason})
 	}
-	if len(r.Rows) == 0 {
-		r.Rows = [][]any{{nil, string(plan.Skip), int32(0), int64(0), int32(0), p.whyNothing()}}
+	if len(rows) == 0 {
+		rows = append(rows, skipRow(nil, 0, 0))
 	}
-	return r
+	return Result{Rows: rows, Warnings: p.warnings}
 }
 
 // planned returns the manifests to be rewritten, and how many they should become.
@@ -114,21 +151,44 @@ func (p *manifestPlan) planned() (inputs storage.Tally, outputs int) {
 	return inputs, outputs
 }
 
+// saved returns how many fewer manifests the table should have afterwards.
+func (p *manifestPlan) saved() int {
+	inputs, outputs := p.planned()
+	return inputs.Files - outputs
+}
+
+// whyRewrite is the reason for a rewrite that nobody asked for.
+func (p *manifestPlan) whyRewrite() string {
+	inputs, outputs := p.planned()
+	return fmt.Sprintf("%d manifests fit into %d", inputs.Files, outputs)
+}
+
 func (p *manifestPlan) Run(ctx context.Context) (Result, error) {
-	if err := p.rewrite.Run(p.env.enter(ctx, p.table, progress.Write)); err != nil {
+	ctx = p.env.enter(ctx, p.table, progress.Write)
+	if err := p.rewrite.Run(ctx); err != nil {
 		return Result{}, err
 	}
-	rewritten := p.rewrite.Rewritten
-	added := p.rewrite.Added
-	r := Result{
-		Rows: [][]any{{int32(rewritten), int32(added)}}, Replaced: int64(rewritten), Warnings: p.warnings,
-		Before: storage.Tally{Files: rewritten, Bytes: p.rewrite.RewrittenBytes}, After: storage.Tally{Files: added, Bytes: p.rewrite.AddedBytes},
-		Message: fmt.Sprintf("Replaced %s with %d", plan.Count(rewritten, "manifest"), added),
+	before := storage.Tally{Files: p.rewrite.Rewritten, Bytes: p.rewrite.RewrittenBytes}
+	after := storage.Tally{Files: p.rewrite.Added, Bytes: p.rewrite.AddedBytes}
+	return Result{
+		Rows:     [][]any{{int32(before.Files), int32(after.Files)}},
+		Replaced: int64(before.Files),
+		Message:  p.summary(),
+		Warnings: p.warnings,
+		Before:   before,
+		After:    after,
+	}, nil
+}
+
+// summary says in one line what the run did.
+func (p *manifestPlan) summary() string {
+	inputs, _ := p.planned()
+	if inputs.Files == 0 {
+		return "Nothing to do: " + p.whyNothing()
 	}
-	if inputs, _ := p.planned(); inputs.Files == 0 {
-		r.Message = "Nothing to do: " + p.whyNothing()
-	} else if gone := inputs.Files - rewritten; gone > 0 {
-		r.Message += fmt.Sprintf("; other commits had replaced %d more", gone)
+	line := fmt.Sprintf("Replaced %s with %d", plan.Count(p.rewrite.Rewritten, "manifest"), p.rewrite.Added)
+	if gone := inputs.Files - p.rewrite.Rewritten; gone > 0 {
+		line += fmt.Sprintf("; other commits had replaced %d more", gone)
 	}
-	return r, nil
+	return line
 }

@@ -10,28 +10,32 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// newCalledRewrite is newRewrite for a procedure with a where argument and Spark's options.
-func newCalledRewrite(ctx context.Context, env Env, t *storage.Table, args Args, o plan.Packing) (*rewritePlan, error) {
+// selectFilesForCall is selectFiles for one of Spark's procedures, whose where argument is in Spark's SQL.
+func selectFilesForCall(ctx context.Context, env Env, t *storage.Table, args Args) (*selectedFiles, error) {
 	where, given := args[whereParam.Name].(string)
 	if given && strings.TrimSpace(where) == "" {
 		return nil, fault.Errorf(fault.ErrInvalid, "where is empty; leave it out to take the whole table")
 	}
-	p, err := newRewrite(ctx, env, t, predicate.FromSpark(where), nil)
-	if err != nil {
-		return nil, err
-	}
-	p.concurrency = int(o.Concurrency)
+	return selectFiles(ctx, env, t, predicate.FromSpark(where), nil)
+}
+
+// runOptionsForCall returns how Spark's options ask for a rewrite to be run.
+func runOptionsForCall(env Env, o plan.Packing) runOptions {
+	concurrency := int(o.Concurrency)
 	if !o.ConcurrencyGiven {
 		// Spark's default would leave cores idle while small groups wait for the disk.
-		p.concurrency = max(p.concurrency, 2*env.Catalog.Threads())
+		concurrency = max(concurrency, defaultConcurrency(env))
 	}
-	if o.PartialProgress {
-		p.skipDamaged = true
-		p.partial = true
-		p.commits = o.MaxCommits
-		p.mayFail = o.MaxFailedCommits
+	if !o.PartialProgress {
+		return runOptions{concurrency: concurrency, maxCommits: 1}
 	}
-	return p, nil
+	return runOptions{
+		concurrency:      concurrency,
+		skipDamaged:      true,
+		maxCommits:       o.MaxCommits,
+		partialProgress:  true,
+		maxFailedCommits: o.MaxFailedCommits,
+	}
 }
 
 // hasPartialProgress reports whether Spark's options ask for several commits.

@@ -1,96 +1,61 @@
 package procedures
 
 import (
-	"context"
-	"slices"
-
-	"github.com/sinter/sinter/internal/setting"
 	"github.com/sinter/sinter/procedures/internal/offload"
 	"github.com/sinter/sinter/procedures/internal/plan"
-	"github.com/sinter/sinter/procedures/internal/predicate"
 	"github.com/sinter/sinter/storage"
 )
 
-// A rewritePlan is the plan of every tier, and of the procedures that rewrite data
-// or delete files.
+// A rewritePlan is the plan of every tier, and of the procedures that rewrite data files
+// or delete files. Each of them takes the same steps:
+//
+//  1. selectFiles reads a snapshot, and picks the files that the caller has asked about.
+//  2. A planner of package plan divides those into groups, each with an action.
+//  3. route gives Spark its share of a large plan, if there is a Spark.
+//  4. Run writes the new files of each group, and commits them with storage.Snapshot.Commit.
+//
+// Explain shows the groups in place of the last step.
 type rewritePlan struct {
-	env                    Env
-	table                  *storage.Table
-	policy                 Policy
-	props                  map[string]string // the table's, over the policy's defaults
-	snapshot               *storage.Snapshot
-	selection              storage.Selection
-	filtered               bool
-	dataFiles, deleteFiles []*storage.File
-	groups                 []plan.Group
-	onSpark                *offload.Call // for the groups that Spark takes, if any
+	*selectedFiles
+	groups []plan.Group
+	// output says how new data files are written. Each group adds its own sizes.
+	output storage.RewriteOptions
+	runOptions
+	// onSpark is the call for the groups that Spark takes, if any.
+	onSpark *offload.Call
 
-	options     storage.RewriteOptions
-	concurrency int
-	rate        int64 // input bytes per second, or 0
-	// skipDamaged lets the other groups commit when one's inputs cannot be read.
-	skipDamaged bool
-	// partial goes on after a rejected commit. Of the most that it makes, commits,
-	// mayFail may be rejected without the call ending in an error.
-	partial          bool
-	commits, mayFail int64
-	// notes are warnings about the arguments.
+	// notes are warnings about the arguments and the settings.
 	notes []string
-	// nothing is why a plan without groups does nothing, if not for want of data files.
-	nothing string
-	// row, if set, makes the one row of the result.
-	row func(*report) []any
+	// whyNoGroups is why a plan without groups does nothing, if not for want of data files.
+	whyNoGroups string
+	// resultRow, if set, makes the one row of the result.
+	resultRow func(*report) []any
 }
 
-// newRewrite returns a plan that has its files selected but no groups yet.
-func newRewrite(ctx context.Context, env Env, t *storage.Table, where string, partition []PartitionValue) (_ *rewritePlan, err error) {
-	var sel storage.Selection
-	if where != "" {
-		if sel.Where, err = predicate.Parse(where, t.Schema(), env.now()); err != nil {
-			return nil, err
-		}
-	}
-	p := &rewritePlan{env: env, table: t, filtered: where != "" || len(partition) > 0, commits: 1}
-	if p.policy, err = env.policy(ctx, t.Name()); err != nil {
-		return nil, err
-	}
-	if p.props, err = overlay(p.policy.Defaults, t.Metadata().Properties()); err != nil {
-		return nil, err
-	}
-	if p.options.Checksum, err = wantsChecksum(p.props, plan.Verify); err != nil {
-		return nil, err
-	}
-	if p.rate, err = setting.Int(p.props, plan.MaxRate, 0, 0); err != nil {
-		return nil, err
-	}
-	if p.snapshot, err = t.Snapshot(ctx); err != nil {
-		return nil, err
-	}
-	for _, v := range partition {
-		condition, err := partitionCondition(env, p.snapshot.PartitionColumns(), v)
-		if err != nil {
-			return nil, err
-		}
-		sel.Partition = append(sel.Partition, condition)
-	}
-	p.selection = sel
-	if p.dataFiles, p.deleteFiles, err = p.snapshot.Select(sel); err != nil {
-		return nil, err
-	}
-	if t.Encrypted() {
-		// Spark gets none of them either: through most catalogs it would write plaintext too.
-		for _, f := range slices.Concat(p.dataFiles, p.deleteFiles) {
-			f.Obstacle = "in an encrypted table"
-		}
-	}
-	return p, nil
+// runOptions say how the groups of a rewrite are run and committed.
+type runOptions struct {
+	// concurrency is how many groups are written at once.
+	concurrency int
+	// skipDamaged lets the other groups commit when the inputs of one cannot be read.
+	skipDamaged bool
+	// maxCommits is how many commits the groups may be spread over. It is at least 1.
+	maxCommits int64
+	// partialProgress goes on after a commit that conflicts with another writer's.
+	partialProgress bool
+	// maxFailedCommits is how many may do so before the run ends in an error.
+	maxFailedCommits int64
 }
 
-// orderOf returns the order that a group is sorted in. A base that is rewritten
-// by itself keeps the order that it has.
+// defaultConcurrency is above the number of threads, since a group spends part of its time waiting for the disk.
+func defaultConcurrency(env Env) int {
+	return 2 * env.Catalog.Threads()
+}
+
+// orderOf returns the order that a group is sorted in. A data file that is
+// rewritten by itself keeps the order that it has.
 func (p *rewritePlan) orderOf(g plan.Group) storage.Order {
 	if g.Action != plan.Rewrite {
 		return storage.Order{}
 	}
-	return p.options.Order
+	return p.output.Order
 }

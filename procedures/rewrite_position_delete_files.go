@@ -4,23 +4,31 @@ import (
 	"context"
 
 	"github.com/sinter/sinter/procedures/internal/plan"
-	"github.com/sinter/sinter/storage"
 )
 
 func init() { declare(rewritePositionDeleteFiles()) }
 
 func rewritePositionDeleteFiles() *Procedure {
 	return &Procedure{
-		Name:           "rewrite_position_delete_files",
+		Name: "rewrite_position_delete_files",
+		Help: "Merges small position-delete files, and drops their rows for data files that are gone. " +
+			"On version 3 it turns them into deletion vectors.",
 		Access:         Alters,
 		Job:            true,
 		Compacts:       true,
 		CommitsInSteps: hasPartialProgress,
-		Help:           "Merges small position-delete files, and drops their rows for data files that are gone. On version 3 it turns them into deletion vectors.",
 		Params: []Param{
 			tableParam,
-			{Name: "options", Type: StringMap, Help: "See [Position deletes](maintenance.md#position-deletes)."},
-			{Name: whereParam.Name, Type: String, Help: "A predicate. It picks the partitions that may hold a match."},
+			{
+				Name: "options",
+				Type: StringMap,
+				Help: "See [Position deletes](maintenance.md#position-deletes).",
+			},
+			{
+				Name: whereParam.Name,
+				Type: String,
+				Help: "A predicate. It picks the partitions that may hold a match.",
+			},
 		},
 		Columns: []Column{
 			{Name: "rewritten_delete_files_count", Type: Int},
@@ -33,25 +41,37 @@ func rewritePositionDeleteFiles() *Procedure {
 	}
 }
 
+func positionsRow(r *report) []any {
+	return []any{
+		int32(r.removedDeleteFiles.Files),
+		int32(r.addedDeleteFiles.Files),
+		r.removedDeleteFiles.Bytes,
+		r.addedDeleteFiles.Bytes,
+	}
+}
+
 func planPositions(ctx context.Context, env Env, args Args) (Plan, error) {
 	t, err := env.table(ctx, args)
 	if err != nil {
 		return nil, err
 	}
-	o, err := plan.ParsePositionOptions(arg[map[string]string](args, "options"), t.Metadata().Properties(), t.Metadata().Version())
+	m := t.Metadata()
+	options, err := plan.ParsePositionOptions(arg[map[string]string](args, "options"), m.Properties(), m.Version())
 	if err != nil {
 		return nil, err
 	}
-	p, err := newCalledRewrite(ctx, env, t, args, o.Packing)
+	files, err := selectFilesForCall(ctx, env, t, args)
 	if err != nil {
 		return nil, err
 	}
-	all, _, err := p.snapshot.Select(storage.Selection{})
-	p.groups = plan.Positions(all, p.deleteFiles, o)
-	p.options.Checksum = false
-	p.nothing = "the selected partitions have no position-delete files; COMPACT 'minor' looks after deletion vectors and equality deletes"
-	p.row = func(r *report) []any {
-		return []any{int32(r.removedDeleteFiles.Files), int32(r.addedDeleteFiles.Files), r.removedDeleteFiles.Bytes, r.addedDeleteFiles.Bytes}
-	}
-	return p, err
+
+	allData, _ := files.allFiles()
+	return &rewritePlan{
+		selectedFiles: files,
+		groups:        plan.Positions(allData, files.deleteFiles, options),
+		runOptions:    runOptionsForCall(env, options.Packing),
+		whyNoGroups: "the selected partitions have no position-delete files; " +
+			"COMPACT 'minor' looks after deletion vectors and equality deletes",
+		resultRow: positionsRow,
+	}, nil
 }

@@ -1,13 +1,11 @@
 package procedures
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -18,14 +16,31 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// A task is a group that is being written.
-type task struct {
-	plan.Group
-	change *storage.Change
-	err    error
+// Run writes the groups and commits them: all at once, or with partial progress in several batches.
+func (p *rewritePlan) Run(ctx context.Context) (Result, error) {
+	work := p.work()
+	r := p.newRun(work)
+	if len(work) == 0 {
+		return r.result("Nothing to do: " + p.whyNothing()), nil
+	}
+
+	runBatch := r.runLocally
+	if p.onSpark != nil {
+		runBatch = r.runWithSpark
+	}
+	batchSize := (int64(len(work))-1)/p.maxCommits + 1 // rounded up
+	for batch := range slices.Chunk(work, int(batchSize)) {
+		if err := runBatch(ctx, batch); err != nil {
+			if r.snapshots > 0 {
+				err = fmt.Errorf("%w (before that: %s)", err, r.summary())
+			}
+			return Result{Executor: r.executor}, err
+		}
+	}
+	return r.finish()
 }
 
-// work returns the groups that are not skipped, split into the parts that commit or fail as one.
+// work returns the groups that are not skipped, split into the parts that succeed or fail as one.
 func (p *rewritePlan) work() []plan.Group {
 	var parts []plan.Group
 	for _, g := range p.groups {
@@ -33,8 +48,9 @@ func (p *rewritePlan) work() []plan.Group {
 		case plan.Skip:
 		case plan.RewriteEach:
 			for one := range slices.Chunk(g.DataFiles, 1) {
-				g.DataFiles = one
-				parts = append(parts, g)
+				part := g
+				part.DataFiles = one
+				parts = append(parts, part)
 			}
 		default:
 			parts = append(parts, g)
@@ -43,189 +59,188 @@ func (p *rewritePlan) work() []plan.Group {
 	return parts
 }
 
-func (p *rewritePlan) Run(ctx context.Context) (Result, error) {
-	r := &run{rewritePlan: p, report: report{warnings: slices.Concat(p.notes, p.leftAlone())}}
-	work := p.work()
-	if len(work) == 0 {
-		return r.result("Nothing to do: " + p.whyNothing()), nil
-	}
-	r.meter = meter{pace: budget.NewPace(p.rate), checksum: p.options.Checksum, observe: func(phase string, done, total int64) {
-		p.env.observe(Event{Table: p.table.Name(), Phase: phase, Done: done, Total: total})
-	}}
-	for _, g := range work {
-		r.meter.total += g.Bytes()
-	}
-	commit := r.commit
-	if p.onSpark != nil {
-		commit = r.commitWithSpark
-	}
-	for batch := range slices.Chunk(work, int((int64(len(work))-1)/p.commits+1)) {
-		if err := commit(ctx, batch); err != nil {
-			if r.snapshots > 0 {
-				err = fmt.Errorf("%w (before that: %s)", err, r.summary())
-			}
-			return Result{Executor: r.executor}, err
-		}
-	}
-	if int64(len(r.rejected)) > r.mayFail {
-		return Result{}, r.incomplete()
-	}
-	if r.snapshots == 0 && r.failure != nil {
-		return Result{}, r.failure
-	}
-	message := r.summary()
-	if r.options.Checksum && r.snapshots > 0 {
-		message += "; verified by checksum"
-	}
-	return r.result(message), nil
-}
-
 // A run is a rewritePlan under way.
 type run struct {
 	*rewritePlan
 	report
-	meter    meter
-	rejected []rejection
-	failure  error // of the first group that could not be written
+	meter *meter
+	// failedCommits are the batches of partial progress that conflicted with another writer.
+	failedCommits []failedCommit
+	// firstBadInput is the error of the first group whose files could not be read.
+	firstBadInput error
 }
 
-// A rejection is a step of partial progress that could not commit.
-type rejection struct {
+// A failedCommit is a batch that was written, but could not commit.
+type failedCommit struct {
 	tasks []*task
 	err   error
 }
 
-// incomplete is the error of a run that committed only some of its steps.
-func (r *run) incomplete() error {
-	const named = 10
-	var partitions []string
-	files := 0
-	for _, step := range r.rejected {
-		for _, t := range step.tasks {
-			partitions = append(partitions, t.Partition)
-			files = files + len(t.DataFiles) + len(t.DeleteFiles)
-		}
-	}
-	slices.Sort(partitions)
-	partitions = slices.Compact(partitions)
-	if len(partitions) > named {
-		partitions = append(partitions[:named], "others")
-	}
-	return fmt.Errorf("%s failed, and partial-progress.max-failed-commits is %d. Committed: %s in place of %s. Not committed: %s of %s; run the call again. The first cause: %w",
-		plan.Count(len(r.rejected), "commit"), r.mayFail, describe(r.addedDataFiles, r.addedDeleteFiles), describe(r.removedDataFiles, r.removedDeleteFiles),
-		plan.Count(files, "file"), strings.Join(partitions, ", "), r.rejected[0].err)
+// A task is a group that is being written. It ends with either a change or an error.
+type task struct {
+	plan.Group
+	change *storage.Change
+	err    error
 }
 
-func (r *run) result(message string) Result {
-	result := Result{Replaced: int64(r.removedDataFiles.Files + r.removedDeleteFiles.Files + r.movedVectors), Message: message, Warnings: r.warnings, Executor: r.executor}
-	result.Before = r.removedDataFiles.Plus(r.removedDeleteFiles)
-	result.After = r.addedDataFiles.Plus(r.addedDeleteFiles)
-	if r.row != nil {
-		result.Rows = [][]any{r.row(&r.report)}
+func (p *rewritePlan) newRun(work []plan.Group) *run {
+	var inputBytes int64
+	for _, g := range work {
+		inputBytes += g.Bytes()
 	}
-	return result
+	return &run{
+		rewritePlan: p,
+		report:      report{warnings: slices.Concat(p.notes, p.leftAlone())},
+		meter: &meter{
+			env:      p.env,
+			table:    p.table.Name(),
+			pace:     budget.NewPace(p.rate),
+			checksum: p.output.Checksum,
+			total:    inputBytes,
+		},
+	}
 }
 
-// commit writes groups and commits them as one snapshot.
-func (r *run) commit(ctx context.Context, groups []plan.Group) error {
+// runLocally writes groups on this machine, and commits them as one snapshot.
+func (r *run) runLocally(ctx context.Context, groups []plan.Group) error {
 	tasks := make([]*task, len(groups))
 	for i, g := range groups {
 		tasks[i] = &task{Group: g}
 	}
-	defer func() {
-		for _, t := range tasks {
-			if t.change != nil {
-				t.change.Discard(ctx)
-			}
-		}
-	}()
+	defer discardUncommitted(ctx, tasks)
 	if err := r.writeAll(ctx, tasks); err != nil {
 		return err
 	}
-	var (
-		written []*task
-		changes []*storage.Change
-	)
+
+	var written []*task
 	for _, t := range tasks {
 		if t.err == nil {
 			written = append(written, t)
-			changes = append(changes, t.change)
 			continue
 		}
 		// Losing a group to another writer is an outcome, not a failure.
-		r.drop(t.Group, t.err)
-		if badInput(t.err) {
-			r.failure = cmp.Or(r.failure, t.err)
+		r.leaveOut(t.Group, t.err)
+		if isBadInput(t.err) && r.firstBadInput == nil {
+			r.firstBadInput = t.err
 		}
 	}
-	if len(changes) == 0 {
+	if len(written) == 0 {
 		return nil
 	}
-	outcome, err := r.snapshot.Commit(r.env.enter(ctx, r.table.Name(), progress.Commit), changes...)
-	if errors.Is(err, fault.ErrConflict) && r.partial {
-		r.rejected = append(r.rejected, rejection{written, err})
-		for _, t := range written {
-			r.drop(t.Group, err)
-		}
-		return nil
-	} else if err != nil {
-		return err
-	}
-	r.add(outcome, written)
-	r.meter.observe(progress.Commit, 1, 1)
-	return nil
+	return r.commit(ctx, written)
 }
 
-func (r *run) writeAll(outer context.Context, tasks []*task) error {
-	g, ctx := errgroup.WithContext(outer)
-	g.SetLimit(r.concurrency)
+// discardUncommitted deletes the files that tasks have written, unless a commit has taken them.
+func discardUncommitted(ctx context.Context, tasks []*task) {
 	for _, t := range tasks {
-		g.Go(func() (err error) {
+		if t.change != nil {
+			t.change.Discard(ctx)
+		}
+	}
+}
+
+// writeAll writes several tasks at a time. It stops at the first error that is not just one task's own.
+func (r *run) writeAll(ctx context.Context, tasks []*task) error {
+	writers, writeCtx := errgroup.WithContext(ctx)
+	writers.SetLimit(r.concurrency)
+	for _, t := range tasks {
+		writers.Go(func() (err error) {
 			defer fault.Recover(&err)
-			if t.err = ctx.Err(); t.err == nil {
-				t.change, t.err = r.write(ctx, t.Group)
-			}
-			if errors.Is(t.err, fault.ErrConflict) || r.skipDamaged && badInput(t.err) {
+			t.change, t.err = r.write(writeCtx, t.Group)
+			if r.canGoOnAfter(t.err) {
 				return nil
 			}
 			return t.err
 		})
 	}
-	// A cancellation may have ended only the last wait for the pace.
-	return cmp.Or(g.Wait(), outer.Err())
+	if err := writers.Wait(); err != nil {
+		return err
+	}
+	// A cancellation may have ended only the last wait for the pace, which returns no error.
+	return ctx.Err()
 }
 
-// badInput tells trouble with one group's files from trouble that the next
+// canGoOnAfter reports whether the other groups may commit without one that has this error.
+func (r *run) canGoOnAfter(err error) bool {
+	if errors.Is(err, fault.ErrConflict) {
+		return true
+	}
+	return r.skipDamaged && isBadInput(err)
+}
+
+// isBadInput tells trouble with one group's files from trouble that the next
 // group would meet too, such as a full disk.
-func badInput(err error) bool {
+func isBadInput(err error) bool {
 	return errors.Is(err, fault.ErrDamaged) || errors.Is(err, fault.ErrUnsupported) || errors.Is(err, fs.ErrNotExist)
 }
 
-func (r *run) write(ctx context.Context, g plan.Group) (change *storage.Change, err error) {
+// write has storage write the new files of one group. The table does not change until they are committed.
+func (r *run) write(ctx context.Context, g plan.Group) (*storage.Change, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	order := r.orderOf(g)
 	phase := progress.Write
-	if len(r.orderOf(g).Fields) > 0 {
+	if len(order.Fields) > 0 {
 		phase = progress.Sort
 	}
 	r.meter.count(phase, 0)
 	ctx = r.meter.verifying(ctx, g.Bytes())
+
+	var change *storage.Change
+	var err error
 	switch g.Action {
 	case plan.DropDeleteFiles:
-		r.meter.count(phase, g.Bytes()) // They are not read.
+		// The files are not read, so they need not wait for the pace.
+		r.meter.count(phase, g.Bytes())
 		return r.snapshot.DropDangling(g.DeleteFiles), nil
 	case plan.RewriteDeleteFiles:
 		change, err = r.snapshot.RewritePositions(ctx, g.DeleteFiles, g.TargetSize)
 	case plan.MergeDeletes:
-		change, err = r.snapshot.MergeDeletes(ctx, g.DataFiles, r.options.Checksum)
+		change, err = r.snapshot.MergeDeletes(ctx, g.DataFiles, r.output.Checksum)
 	default:
-		opts := r.options
+		opts := r.output
 		opts.TargetSize = g.TargetSize
 		opts.MaxSize = g.MaxSize
-		opts.Order = r.orderOf(g)
+		opts.Order = order
 		opts.Progress = func(bytes int64) { r.meter.wrote(ctx, phase, bytes) }
 		return r.snapshot.Rewrite(ctx, g.DataFiles, opts)
 	}
+	// Work on delete files reports no progress of its own.
 	if err == nil {
 		r.meter.wrote(ctx, phase, g.Bytes())
 	}
 	return change, err
+}
+
+// commit makes one snapshot of the tasks' changes.
+func (r *run) commit(ctx context.Context, tasks []*task) error {
+	changes := make([]*storage.Change, len(tasks))
+	for i, t := range tasks {
+		changes[i] = t.change
+	}
+	ctx = r.env.enter(ctx, r.table.Name(), progress.Commit)
+	outcome, err := r.snapshot.Commit(ctx, changes...)
+	if r.partialProgress && errors.Is(err, fault.ErrConflict) {
+		r.failedCommits = append(r.failedCommits, failedCommit{tasks: tasks, err: err})
+		for _, t := range tasks {
+			r.leaveOut(t.Group, err)
+		}
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+
+	r.addCommit(outcome)
+	// The commit drops each change that another writer has made wrong.
+	for i, t := range tasks {
+		if why := outcome.Dropped[i]; why != nil {
+			r.leaveOut(t.Group, why)
+		} else {
+			r.addPaths(t.change.Paths)
+		}
+	}
+	r.meter.observe(progress.Commit, 1, 1)
+	return nil
 }

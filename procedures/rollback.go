@@ -11,8 +11,6 @@ import (
 	"github.com/sinter/sinter/procedures/internal/plan"
 )
 
-var snapshotParam = Param{Name: "snapshot_id", Type: Long, Required: true, Help: "The snapshot."}
-
 // movesMain declares a procedure that makes the snapshot which target picks the current one.
 func movesMain(name, help string, hadHead bool, target func(table.Metadata, Env, Args) (int64, error), params ...Param) *Procedure {
 	return &Procedure{

@@ -37,66 +37,80 @@ type SparkSession interface {
 	Close(ctx context.Context)
 }
 
-func (e Env) sparkCatalog() string { return cmp.Or(e.Spark.Catalog(), e.Catalog.Name()) }
-
-// route gives Spark what it can take of a large plan, and adds to each group's
-// reason where it will run. job has what only the plan's maker knows.
+// route gives Spark what it can take of a large plan. The caller sets the
+// fields of job that the plan does not have: Gone, Options and Tuning.
 func (p *rewritePlan) route(job offload.Job) error {
 	if p.env.Spark == nil {
 		return nil
 	}
-	var input int64
-	for _, g := range p.groups {
-		if offload.Rewrites(g) {
-			input += g.Bytes()
-		}
-	}
 	limit, err := setting.Int(p.props, plan.SparkAbove, plan.DefaultSparkAbove, 0)
-	if err != nil || input <= limit {
+	if err != nil {
 		return err
 	}
-	job.Catalog = p.env.sparkCatalog()
-	job.Table = p.table
-	job.Snapshot = p.snapshot
-	job.Selection = p.selection
-	job.Groups = p.groups
-	job.Write = p.options
-	route, err := job.Route()
+	var inputBytes int64
+	for _, g := range p.groups {
+		if offload.Rewrites(g) {
+			inputBytes += g.Bytes()
+		}
+	}
+	if inputBytes <= limit {
+		return nil
+	}
+
+	route, err := offload.Job{
+		Catalog:   cmp.Or(p.env.Spark.Catalog(), p.env.Catalog.Name()),
+		Table:     p.table,
+		Snapshot:  p.snapshot,
+		Selection: p.selection,
+		Groups:    p.groups,
+		Write:     p.output,
+		Gone:      job.Gone,
+		Options:   job.Options,
+		Tuning:    job.Tuning,
+	}.Route()
 	if err != nil {
 		return err
 	}
 	p.onSpark = route.Call
+	p.explainRoute(route)
+	return nil
+}
+
+// explainRoute adds to each group's reason where it will run, and warns of what stays on this machine.
+func (p *rewritePlan) explainRoute(route offload.Route) {
+	// Whoever planned the groups may still be using them.
 	p.groups = slices.Clone(p.groups)
-	kept := map[string]int{}
+	keptLocal := map[string]int{} // data files, by reason
 	for i, g := range p.groups {
 		if why := route.Local[i]; why != nil {
 			p.groups[i].Reason += "; not on Spark, since " + why.Error()
-			kept[why.Error()] += len(g.DataFiles)
+			keptLocal[why.Error()] += len(g.DataFiles)
 		} else if offload.Rewrites(g) {
 			p.groups[i].Reason += fmt.Sprintf("; on Spark at %s, with no carry-over or checksum", p.env.Spark)
 		}
 	}
-	if p.onSpark != nil && p.rate > 0 {
-		p.notes = append(slices.Clip(p.notes), plan.MaxRate+" does not apply to the work on Spark")
+
+	if route.Call != nil && p.rate > 0 {
+		p.notes = append(p.notes, plan.MaxRate+" does not apply to the work on Spark")
 	}
-	for _, why := range slices.Sorted(maps.Keys(kept)) {
-		p.notes = append(slices.Clip(p.notes), offload.KeptLocal(kept[why], why))
+	for _, why := range slices.Sorted(maps.Keys(keptLocal)) {
+		p.notes = append(p.notes, offload.KeptLocal(keptLocal[why], why))
 	}
-	return nil
 }
 
-// commitWithSpark does the work of some groups, of which Spark takes a part.
-func (r *run) commitWithSpark(ctx context.Context, groups []plan.Group) error {
+// runWithSpark does the work of some groups, of which Spark takes a part.
+func (r *run) runWithSpark(ctx context.Context, groups []plan.Group) error {
 	job := r.env.Job
 	if job != "" {
-		job += "/" + r.table.Metadata().TableUUID().String() // Other deployments may share the cluster.
+		// Other deployments may share the cluster, and have jobs of the same id.
+		job += "/" + r.table.Metadata().TableUUID().String()
 	}
 	session, err := r.env.Spark.Open(ctx, job)
 	if err != nil {
 		return err
 	}
 	defer session.Close(context.WithoutCancel(ctx))
-	return r.onSpark.Run(ctx, sparkHost{r}, session, r.env.Spark.String(), groups)
+	return r.onSpark.Run(ctx, sparkHost{run: r}, session, r.env.Spark.String(), groups)
 }
 
 // A sparkHost is a run as offload.Host, so that Spark's work ends up in the same report.
@@ -107,7 +121,7 @@ func (h sparkHost) LoadTable(ctx context.Context) (*storage.Table, error) {
 }
 
 func (h sparkHost) RunLocally(ctx context.Context, groups []plan.Group) error {
-	return h.run.commit(ctx, groups)
+	return h.run.runLocally(ctx, groups)
 }
 
 func (h sparkHost) CallingSpark() {
@@ -116,13 +130,13 @@ func (h sparkHost) CallingSpark() {
 }
 
 func (h sparkHost) SparkCommitted(c storage.Outcome) {
-	h.run.bySpark = c.RemovedDataFiles.Files
-	h.run.add(c, nil)
+	h.run.dataFilesBySpark = c.RemovedDataFiles.Files
+	h.run.addCommit(c)
 	h.run.meter.observe(progress.Commit, 1, 1)
 }
 
-func (h sparkHost) Committed(c storage.Outcome) { h.run.add(c, nil) }
+func (h sparkHost) Committed(c storage.Outcome) { h.run.addCommit(c) }
 
-func (h sparkHost) LeaveOut(g plan.Group, why error) { h.run.drop(g, why) }
+func (h sparkHost) LeaveOut(g plan.Group, why error) { h.run.leaveOut(g, why) }
 
 func (h sparkHost) Warn(warning string) { h.run.warnings = append(h.run.warnings, warning) }

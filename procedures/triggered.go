@@ -11,48 +11,35 @@ import (
 
 // triggered is the work that passes the service's thresholds in one snapshot.
 type triggered struct {
-	all    *rewritePlan // has the files, and no groups
+	files  *selectedFiles // all of the table's
 	limits plan.Thresholds
 	groups map[Kind][]plan.Group // by tier
 }
 
 func findTriggered(ctx context.Context, env Env, t *storage.Table) (*triggered, error) {
-	all, err := selectForTiers(ctx, env, t, "", nil)
+	files, err := selectFiles(ctx, env, t, "", nil)
 	if err != nil {
 		return nil, err
 	}
-	limits, err := plan.ParseThresholds(all.props, all.policy.TargetSize)
+	limits, err := plan.ParseThresholds(files.props, files.policy.TargetSize)
 	if err != nil {
 		return nil, err
 	}
-	return &triggered{all: all, limits: limits, groups: all.tierGroups(limits, tiers...)}, nil
+	return &triggered{files: files, limits: limits, groups: files.tierGroups(limits, tiers...)}, nil
 }
 
-// plan returns the plan of a tier, or of KindManifests.
-func (d *triggered) plan(ctx context.Context, kind Kind) (Plan, error) {
-	if kind == KindManifests {
-		manifests, err := d.manifests(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if manifests == nil {
-			reason := fmt.Sprintf("a rewrite would not halve the manifests and save %d of them", manifestsWorthSaving)
-			return idlePlan(reason), nil
-		}
-		return manifests, nil
-	}
-
-	p := *d.all
-	p.groups = d.groups[kind]
-	p.skipDamaged = false
-	p.nothing = d.whyNothing(kind)
-	if kind == KindFull {
-		p.options.Label = d.limits.Label()
+// planTier returns the plan of one tier's job.
+func (d *triggered) planTier(tier Kind) (Plan, error) {
+	p := d.files.newTierPlan(d.groups[tier])
+	p.skipDamaged = false // See Automatic.
+	p.whyNoGroups = d.whyNothing(tier)
+	if tier == KindFull {
+		p.output.Label = d.limits.Label()
 	}
 	if err := p.route(offload.Job{}); err != nil {
 		return nil, err
 	}
-	return &p, nil
+	return p, nil
 }
 
 func (d *triggered) whyNothing(tier Kind) string {
@@ -69,21 +56,32 @@ func (d *triggered) whyNothing(tier Kind) string {
 	}
 }
 
-// manifests returns nil unless they have piled up. A rewrite writes all of them
-// again, so the larger the table, the more it must save.
-func (d *triggered) manifests(ctx context.Context) (*manifestPlan, error) {
+// planManifests returns the plan of the job of KindManifests.
+func (d *triggered) planManifests(ctx context.Context) (Plan, error) {
+	p, due, err := d.manifests(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !due {
+		reason := fmt.Sprintf("a rewrite would not halve the manifests and save %d of them", manifestsWorthSaving)
+		return idlePlan(reason), nil
+	}
+	return p, nil
+}
+
+// manifests plans a rewrite of the manifests, and reports whether it is due. A rewrite
+// writes all of them again, so the larger the table, the more it must save.
+func (d *triggered) manifests(ctx context.Context) (p *manifestPlan, due bool, err error) {
 	var replaced []*storage.File
 	for _, groups := range d.groups {
 		for _, g := range groups {
 			replaced = append(replaced, g.Replaced()...)
 		}
 	}
-	p, err := planManifestsWithout(ctx, d.all.env, d.all.table, replaced)
+	p, err = planManifestsWithout(ctx, d.files.env, d.files.table, replaced)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	if inputs, outputs := p.planned(); inputs.Files-outputs < max(manifestsWorthSaving, outputs) {
-		return nil, nil
-	}
-	return p, nil
+	_, outputs := p.planned()
+	return p, p.saved() >= max(manifestsWorthSaving, outputs), nil
 }
