@@ -79,3 +79,11 @@ func arg[T any](args Args, name string) T {
 	v, _ := args[name].(T)
 	return v
 }
+
+// optional is arg for an argument whose zero value has a meaning. It returns nil if the argument is absent.
+func optional[T any](args Args, name string) *T {
+	if v, given := args[name].(T); given {
+		return &v
+	}
+	return nil
+}

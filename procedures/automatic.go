@@ -89,8 +89,8 @@ func planSweep(ctx context.Context, env Env, t *storage.Table, policy Policy) (P
 	if err := t.CheckDeletable(); errors.Is(err, storage.ErrRefused) {
 		return idlePlan(err.Error()), nil
 	}
-	p := &orphanPlan{env: env, table: t}
-	return p, p.prepare(ctx, policy, Args{}, storage.OrphanOptions{WritePaths: true})
+	request := orphanRequest{search: storage.OrphanOptions{WritePaths: true}}
+	return newOrphanPlan(ctx, env, t, policy, request)
 }
 
 // An automaticPlan reports a file that is missing during its run as damage.

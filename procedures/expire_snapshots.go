@@ -26,30 +26,68 @@ var expiryCounts = []struct {
 }
 
 func expireSnapshots() *Procedure {
-	p := &Procedure{
-		Name:   "expire_snapshots",
+	var columns []Column
+	for _, c := range expiryCounts {
+		columns = append(columns, Column{Name: c.column, Type: Long, Nullable: true})
+	}
+	return &Procedure{
+		Name: "expire_snapshots",
+		Help: "Removes old snapshots, and deletes the files that only they need. " +
+			"Tags, branches and the current snapshot stay.",
 		Access: Discards,
 		Job:    true,
-		Help:   "Removes old snapshots, and deletes the files that only they need. Tags, branches and the current snapshot stay.",
 		Params: []Param{
 			tableParam,
-			{Name: "older_than", Type: Timestamp, Default: "now less the longer of the policy's age and the table's, else 5 days", Help: "Snapshots before this time may expire."},
-			{Name: "retain_last", Type: Int, Default: "the larger of the policy's and the table's, else 1", Help: "How many snapshots each branch keeps, however old."},
+			{
+				Name:    "older_than",
+				Type:    Timestamp,
+				Default: "now less the longer of the policy's age and the table's, else 5 days",
+				Help:    "Snapshots before this time may expire.",
+			},
+			{
+				Name:    "retain_last",
+				Type:    Int,
+				Default: "the larger of the policy's and the table's, else 1",
+				Help:    "How many snapshots each branch keeps, however old.",
+			},
 			deletesParam,
 			streamParam,
-			{Name: "snapshot_ids", Type: LongArray, Help: "Snapshots to expire whatever their age. Without `older_than`, no others expire."},
-			{Name: "clean_expired_metadata", Type: Bool, Default: "false", Help: "Also remove the schemas and partition specs that nothing retained uses."},
-			{Name: "only_ids", Type: Bool, Default: "true with `snapshot_ids` and without `older_than`", Help: "Expire nothing but `snapshot_ids`."},
-			{Name: "delete_imported", Type: Bool, Default: "false", Help: "Also delete the files outside the table's location and write paths, such as those that `add_files` imported."},
-			{Name: "ignore_writers", Type: Bool, Default: "false", Help: "Also expire the last commits of Flink, Spark streaming and Kafka Connect. A writer that restarts may then repeat rows."},
+			{
+				Name: "snapshot_ids",
+				Type: LongArray,
+				Help: "Snapshots to expire whatever their age. Without `older_than`, no others expire.",
+			},
+			{
+				Name:    "clean_expired_metadata",
+				Type:    Bool,
+				Default: "false",
+				Help:    "Also remove the schemas and partition specs that nothing retained uses.",
+			},
+			{
+				Name:    "only_ids",
+				Type:    Bool,
+				Default: "true with `snapshot_ids` and without `older_than`",
+				Help:    "Expire nothing but `snapshot_ids`.",
+			},
+			{
+				Name:    "delete_imported",
+				Type:    Bool,
+				Default: "false",
+				Help: "Also delete the files outside the table's location and write paths, " +
+					"such as those that `add_files` imported.",
+			},
+			{
+				Name:    "ignore_writers",
+				Type:    Bool,
+				Default: "false",
+				Help: "Also expire the last commits of Flink, Spark streaming and Kafka Connect. " +
+					"A writer that restarts may then repeat rows.",
+			},
 		},
+		Columns: columns,
 		Explain: cleanupColumns(),
 		Planner: planExpiry,
 	}
-	for _, c := range expiryCounts {
-		p.Columns = append(p.Columns, Column{Name: c.column, Type: Long, Nullable: true})
-	}
-	return p
 }
 
 func planExpiry(ctx context.Context, env Env, args Args) (Plan, error) {
@@ -69,38 +107,49 @@ func planExpiry(ctx context.Context, env Env, args Args) (Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if policy.KeepsHistory && !request.Arguments.Age.IsSet() && len(request.IDs) == 0 {
-		return idleExpiry(expiryIsOff(t.Name()) + "; give older_than to expire all the same"), nil
-	}
+
+	// Where expiry is switched off, only the caller's own age or ids take a snapshot.
 	if policy.KeepsHistory && !request.Arguments.Age.IsSet() {
+		if len(request.IDs) == 0 {
+			return idleExpiry(expiryIsOff(t.Name()) + "; give older_than to expire all the same"), nil
+		}
 		request.OnlyIDs = true
 	}
-	p := &expiryPlan{env: env, table: t, policy: policy, parallel: parallel, warnings: noEffect(args, streamParam.Name)}
-	for _, id := range request.IDs {
-		if t.Metadata().SnapshotByID(id) == nil {
-			p.warnings = append(p.warnings, fmt.Sprintf("snapshot_ids names %d, which is not a snapshot of %s", id, t.Name()))
-		}
+
+	p := &expiryPlan{
+		env:      env,
+		table:    t,
+		policy:   policy,
+		parallel: parallel,
+		warnings: append(noEffect(args, streamParam.Name), idWarnings(t, request)...),
 	}
-	if request.OnlyIDs && request.Arguments.Count.IsSet() {
-		p.warnings = append(p.warnings, "retain_last has no effect, since snapshot_ids without older_than expires only the snapshots that it names")
+	opts := storage.ExpiryOptions{
+		CleanUnused:    arg[bool](args, "clean_expired_metadata"),
+		DeleteImported: arg[bool](args, "delete_imported"),
 	}
-	opts := storage.ExpiryOptions{CleanUnused: arg[bool](args, "clean_expired_metadata"), DeleteImported: arg[bool](args, "delete_imported")}
-	return p, p.prepare(ctx, request, opts)
+	if err := p.prepare(ctx, request, opts); err != nil {
+		return nil, err
+	}
+	return p, nil
 }
 
+// readExpiryRequest adds a call's arguments to what the policy asks.
 func readExpiryRequest(args Args, policy Policy, now time.Time) (plan.ExpiryRequest, error) {
 	r, err := policy.expiryRequest(now)
 	if err != nil {
 		return r, err
 	}
 	r.IgnoreWriters = arg[bool](args, "ignore_writers")
+
 	retainLast, err := positive(args, "retain_last")
 	if err != nil {
 		return r, err
 	}
-	if retainLast > 0 {
+	byCount := retainLast > 0
+	if byCount {
 		r.Arguments.Count = plan.Limit{Value: int64(retainLast), By: "retain_last"}
 	}
+
 	olderThan, byAge := args["older_than"].(time.Time)
 	if byAge {
 		r.Arguments.Age = plan.Limit{Value: now.UnixMilli() - olderThan.UnixMilli(), By: "older_than"}
@@ -108,14 +157,35 @@ func readExpiryRequest(args Args, policy Policy, now time.Time) (plan.ExpiryRequ
 	if age, given := args[leastAgeArg].(time.Duration); given {
 		r.Policy.Age = plan.Generous(r.Policy.Age, plan.Limit{Value: age.Milliseconds(), By: "retention_threshold"})
 	}
+
 	ids, byID := args["snapshot_ids"].([]int64)
-	onlyIDs, chosen := args["only_ids"].(bool)
-	if onlyIDs && (!byID || byAge || retainLast > 0) {
-		return r, fault.Errorf(fault.ErrInvalid, "only_ids needs snapshot_ids, and takes neither older_than nor retain_last")
+	onlyIDs, given := args["only_ids"].(bool)
+	if onlyIDs && (!byID || byAge || byCount) {
+		return r, fault.Errorf(fault.ErrInvalid,
+			"only_ids needs snapshot_ids, and takes neither older_than nor retain_last")
+	}
+	if !given {
+		onlyIDs = byID && !byAge
 	}
 	r.IDs = ids
-	r.OnlyIDs = onlyIDs || !chosen && byID && !byAge
+	r.OnlyIDs = onlyIDs
 	return r, nil
+}
+
+// idWarnings warns of a use of snapshot_ids that may not do what the caller expects.
+func idWarnings(t *storage.Table, request plan.ExpiryRequest) []string {
+	var warnings []string
+	for _, id := range request.IDs {
+		if t.Metadata().SnapshotByID(id) == nil {
+			warnings = append(warnings,
+				fmt.Sprintf("snapshot_ids names %d, which is not a snapshot of %s", id, t.Name()))
+		}
+	}
+	if request.OnlyIDs && request.Arguments.Count.IsSet() {
+		warnings = append(warnings, "retain_last has no effect, "+
+			"since snapshot_ids without older_than expires only the snapshots that it names")
+	}
+	return warnings
 }
 
 // An idleExpiry is the reason why a statement expires nothing. Scripts still get their row of counts.
@@ -130,11 +200,12 @@ func (p idleExpiry) Run(context.Context) (Result, error) {
 }
 
 // expiryRow counts the deleted files by kind.
-func expiryRow(deleted []storage.Garbage) (row []any) {
+func expiryRow(deleted []storage.Garbage) []any {
 	counts := map[storage.GarbageKind]int64{}
 	for _, g := range deleted {
 		counts[g.Kind]++
 	}
+	var row []any
 	for _, c := range expiryCounts {
 		row = append(row, counts[c.kind])
 	}

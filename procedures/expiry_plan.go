@@ -12,23 +12,26 @@ import (
 )
 
 // An expiryPlan is the plan of any expiry: a statement's, that of maintain, or the service's.
+// An expiry first commits the table without some snapshots, and then deletes the files that only those needed.
 type expiryPlan struct {
 	env      Env
 	table    *storage.Table
 	policy   Policy
-	parallel int
-	warnings []string
+	parallel int      // how many files to delete at once; 0 for the default
+	warnings []string // about the arguments
 
+	// prepare sets these.
 	request  plan.ExpiryRequest
 	decision plan.Decision
 	expiry   *storage.Expiry
 
-	keepMetadata int // earlier metadata files; 0 for all
+	// Only planRetention sets these.
+	keepMetadata int // how many earlier metadata files stay; 0 for all
 	oldMetadata  []storage.Garbage
 }
 
 // prepare decides what expires, and finds the files that this releases.
-func (p *expiryPlan) prepare(ctx context.Context, request plan.ExpiryRequest, opts storage.ExpiryOptions) (err error) {
+func (p *expiryPlan) prepare(ctx context.Context, request plan.ExpiryRequest, opts storage.ExpiryOptions) error {
 	if err := p.table.CheckDeletable(); err != nil {
 		return err
 	}
@@ -36,24 +39,30 @@ func (p *expiryPlan) prepare(ctx context.Context, request plan.ExpiryRequest, op
 		request.Permits = shown.hasVerdict
 		opts.MayDelete = shown.hasFile
 	}
-	p.request = request
-	if p.decision, err = plan.Expiry(historyOf(p.table.Metadata()), request); err != nil {
+	planned, err := plan.Expiry(historyOf(p.table.Metadata()), request)
+	if err != nil {
 		return err
 	}
-	// A commit that lands before ours may spare a snapshot, but never adds one to the plan.
-	planned := NewPreview()
-	for _, v := range p.decision.Verdicts {
-		if v.Expires {
-			planned.Add(verdictSubject(v))
+
+	// Storage asks again for each version of the table that it tries to commit on.
+	// A later commit may spare a snapshot, but never add one.
+	recheck := func(m table.Metadata) (snapshots []int64, refs []string, err error) {
+		decision, err := planned.Recheck(historyOf(m), request)
+		if err != nil {
+			return nil, nil, err
 		}
+		snapshots, refs = decision.Expiring()
+		return snapshots, refs, nil
 	}
-	request.Permits = planned.hasVerdict
-	p.expiry, err = p.table.PlanExpiry(ctx, func(m table.Metadata) ([]int64, []string, error) {
-		decision, err := plan.Expiry(historyOf(m), request)
-		snapshots, refs := decision.Expiring()
-		return snapshots, refs, err
-	}, opts)
-	return err
+	expiry, err := p.table.PlanExpiry(ctx, recheck, opts)
+	if err != nil {
+		return err
+	}
+
+	p.request = request
+	p.decision = planned
+	p.expiry = expiry
+	return nil
 }
 
 func (p *expiryPlan) Run(ctx context.Context) (Result, error) {
@@ -61,18 +70,27 @@ func (p *expiryPlan) Run(ctx context.Context) (Result, error) {
 	if err := p.expiry.Commit(ctx); err != nil {
 		return Result{}, err
 	}
+
 	// The expiry has committed, so from here on every failure is a warning.
 	warnings := p.allWarnings()
 	if p.expiry.Withheld != nil {
-		p.oldMetadata = nil // They may be the last record of what was lost.
+		// The old metadata files stay too, since they may be the last record of what was lost.
+		p.oldMetadata = nil
 		warnings = append(warnings, "The expiry was committed, but deleted no file: "+p.expiry.Withheld.Error())
 	} else {
 		warnings = append(warnings, p.deleteFiles(ctx)...)
 	}
-	gone, notGone := disposed(slices.Concat(p.expiry.Garbage, p.oldMetadata))
-	return Result{Rows: [][]any{expiryRow(gone)}, Message: p.summary(gone), Warnings: append(warnings, notGone...), Before: tallyGarbage(gone)}, nil
+
+	gone, failures := disposed(slices.Concat(p.expiry.Garbage, p.oldMetadata))
+	return Result{
+		Rows:     [][]any{expiryRow(gone)},
+		Message:  p.summary(gone),
+		Warnings: append(warnings, failures...),
+		Before:   tallyGarbage(gone),
+	}, nil
 }
 
+// deleteFiles deletes what the committed expiry has released, once no query reads it.
 func (p *expiryPlan) deleteFiles(ctx context.Context) (warnings []string) {
 	if len(p.expiry.Garbage) > 0 {
 		warnings = p.env.awaitReaders(ctx, p.table, p.expiry.Snapshots)
@@ -81,13 +99,16 @@ func (p *expiryPlan) deleteFiles(ctx context.Context) (warnings []string) {
 	if p.keepMetadata == 0 {
 		return warnings
 	}
-	var err error
-	if p.oldMetadata, err = p.table.RemoveOldMetadata(ctx, p.keepMetadata); err != nil {
+
+	removed, err := p.table.RemoveOldMetadata(ctx, p.keepMetadata)
+	if err != nil {
 		warnings = append(warnings, "No old metadata file was deleted: "+err.Error())
 	}
+	p.oldMetadata = removed
 	return warnings
 }
 
+// idle reports whether the plan removes nothing.
 func (p *expiryPlan) idle() bool {
 	e := p.expiry
 	return len(e.Snapshots)+len(e.Refs)+len(e.Schemas)+len(e.Specs)+len(p.oldMetadata) == 0

@@ -10,31 +10,43 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
+// Explain returns a row for each snapshot, and one for everything else that the expiry removes or releases.
 func (p *expiryPlan) Explain() Result {
-	r := Result{Warnings: p.allWarnings()}
-	for _, v := range p.decision.Verdicts {
+	rows := slices.Concat(
+		verdictRows(p.decision.Verdicts),
+		unusedRows("schema", p.expiry.Schemas),
+		unusedRows("partition spec", p.expiry.Specs),
+		garbageRows(p.expiry.Garbage, "delete", "only expiring snapshots need it"),
+		garbageRows(p.oldMetadata, "delete", "it is beyond the policy's keep_metadata_files"),
+		garbageRows(p.expiry.Imported, string(plan.Skip),
+			"it is outside the table's location and write paths (see delete_imported)"),
+	)
+	r := Result{Rows: rows, Warnings: p.allWarnings()}
+	if len(rows) == 0 {
+		r.Message = p.summary(nil)
+	}
+	return r
+}
+
+func verdictRows(verdicts []plan.Verdict) [][]any {
+	var rows [][]any
+	for _, v := range verdicts {
 		action := string(plan.Skip)
 		if v.Expires {
 			action = "expire"
 		}
 		kind, name := verdictSubject(v)
-		r.Rows = append(r.Rows, []any{kind, name, nil, action, v.Reason})
+		rows = append(rows, []any{kind, name, nil, action, v.Reason})
 	}
-	unused := func(kind string, ids []int) {
-		for _, id := range ids {
-			r.Rows = append(r.Rows, []any{kind, strconv.Itoa(id), nil, "expire", "no retained snapshot uses it"})
-		}
+	return rows
+}
+
+func unusedRows(kind string, ids []int) [][]any {
+	var rows [][]any
+	for _, id := range ids {
+		rows = append(rows, []any{kind, strconv.Itoa(id), nil, "expire", "no retained snapshot uses it"})
 	}
-	unused("schema", p.expiry.Schemas)
-	unused("partition spec", p.expiry.Specs)
-	r.Rows = slices.Concat(r.Rows,
-		garbageRows(p.expiry.Garbage, "delete", "only expiring snapshots need it"),
-		garbageRows(p.oldMetadata, "delete", "it is beyond the policy's keep_metadata_files"),
-		garbageRows(p.expiry.Imported, string(plan.Skip), "it is outside the table's location and write paths (see delete_imported)"))
-	if len(r.Rows) == 0 {
-		r.Message = p.summary(nil)
-	}
-	return r
+	return rows
 }
 
 // verdictSubject returns the kind and the name under which a plan lists a verdict.
@@ -46,35 +58,60 @@ func verdictSubject(v plan.Verdict) (kind, name string) {
 }
 
 func (p *expiryPlan) allWarnings() []string {
-	warnings := slices.Concat(p.warnings, p.deeperThanPolicy())
-	byAge := slices.DeleteFunc(slices.Clone(p.expiry.Snapshots), func(id int64) bool { return slices.Contains(p.request.IDs, id) })
-	if len(p.request.IDs) > 0 && len(byAge) > 0 {
-		warnings = append(warnings, fmt.Sprintf("Besides snapshot_ids, the age limit takes %s; snapshot_ids alone takes just the named ones", plan.Count(len(byAge), "more snapshot")))
+	return slices.Concat(p.warnings, p.deeperThanPolicy(), p.moreThanNamed())
+}
+
+// moreThanNamed warns of a call that names some snapshots, and takes others by their age.
+func (p *expiryPlan) moreThanNamed() []string {
+	if len(p.request.IDs) == 0 {
+		return nil
 	}
-	return warnings
+	byAge := 0
+	for _, id := range p.expiry.Snapshots {
+		if !slices.Contains(p.request.IDs, id) {
+			byAge++
+		}
+	}
+	if byAge == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf(
+		"Besides snapshot_ids, the age limit takes %s; snapshot_ids alone takes just the named ones",
+		plan.Count(byAge, "more snapshot"))}
 }
 
 // deeperThanPolicy warns of arguments that take snapshots which the policy keeps.
 func (p *expiryPlan) deeperThanPolicy() []string {
 	taken := p.expiry.Snapshots
-	if p.policy.KeepsHistory && len(taken) > 0 {
-		return []string{fmt.Sprintf("This expiry takes %s, although automatic %s", plan.Count(len(taken), "snapshot"), expiryIsOff(p.table.Name()))}
-	}
-	if p.policy.Retention == nil || len(taken) == 0 {
+	if len(taken) == 0 {
 		return nil
+	}
+	if p.policy.KeepsHistory {
+		return []string{fmt.Sprintf("This expiry takes %s, although automatic %s",
+			plan.Count(len(taken), "snapshot"), expiryIsOff(p.table.Name()))}
+	}
+	if p.policy.Retention == nil {
+		return nil
+	}
+
+	isTaken := map[int64]bool{}
+	for _, id := range taken {
+		isTaken[id] = true
 	}
 	// The plan has read the same settings, so this cannot fail.
 	byPolicy, _ := p.policy.decide(p.table.Metadata(), p.request.Now)
-	expires := map[int64]bool{}
-	for _, id := range taken {
-		expires[id] = true
+	var overruled []plan.Verdict
+	for _, v := range byPolicy.Verdicts {
+		if !v.Expires && isTaken[v.Snapshot] {
+			overruled = append(overruled, v)
+		}
 	}
-	kept := slices.DeleteFunc(byPolicy.Verdicts, func(v plan.Verdict) bool { return v.Expires || !expires[v.Snapshot] })
-	if len(kept) == 0 {
+	if len(overruled) == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("This expiry cuts deeper than the retention policy of %s, which keeps %d of the snapshots that it takes, such as %d, because %s",
-		p.table.Name(), len(kept), kept[0].Snapshot, kept[0].Reason)}
+	return []string{fmt.Sprintf("This expiry cuts deeper than the retention policy of %s, "+
+		"which keeps %d of the snapshots that it takes, such as %d, because %s",
+		p.table.Name(), len(overruled), overruled[0].Snapshot, overruled[0].Reason)}
 }
 
 func (p *expiryPlan) whyNothing() string {
@@ -90,36 +127,37 @@ func (p *expiryPlan) whyNothing() string {
 }
 
 // notes continues a message with what stays although the policy or the arguments would let it go.
+// Each note begins with a semicolon.
 func (p *expiryPlan) notes() string {
-	notes := slices.Concat([]string{""}, p.decision.Notes, p.decision.Holds)
-	if imported := p.expiry.Imported; len(imported) > 0 {
-		notes = append(notes, fmt.Sprintf("leaving %s outside the table's location and write paths, such as %s (see delete_imported)",
-			describeGarbage(imported, "imported file"), imported[0].Location))
+	var b strings.Builder
+	for _, note := range slices.Concat(p.decision.Notes, p.decision.Holds) {
+		b.WriteString("; " + note)
 	}
-	return strings.Join(notes, "; ")
+	if imported := p.expiry.Imported; len(imported) > 0 {
+		fmt.Fprintf(&b, "; leaving %s outside the table's location and write paths, such as %s (see delete_imported)",
+			describeGarbage(imported, "imported file"), imported[0].Location)
+	}
+	return b.String()
 }
 
+// summary says in one line what the expiry did, given the files that are gone.
 func (p *expiryPlan) summary(gone []storage.Garbage) string {
 	if p.idle() {
 		return "Nothing to do: " + p.whyNothing() + p.notes()
 	}
-	e := p.expiry
-	summary := "Expired " + plan.Count(len(e.Snapshots), "snapshot")
-	for _, more := range []struct {
-		n    int
-		noun string
-	}{{len(e.Refs), "ref"}, {len(e.Schemas), "schema"}, {len(e.Specs), "partition spec"}} {
-		if more.n > 0 {
-			summary += ", " + plan.Count(more.n, more.noun)
-		}
-	}
+	expired := []string{plan.Count(len(p.expiry.Snapshots), "snapshot")}
+	expired = appendCount(expired, len(p.expiry.Refs), "ref")
+	expired = appendCount(expired, len(p.expiry.Schemas), "schema")
+	expired = appendCount(expired, len(p.expiry.Specs), "partition spec")
+
+	line := "Expired " + strings.Join(expired, ", ")
 	if p.table.KeepsDeleted() {
-		summary += " and left " + describeGarbage(gone, "file") + leftToTheBucket
+		line += " and left " + describeGarbage(gone, "file") + leftToTheBucket
 	} else {
-		summary += " and deleted " + describeGarbage(gone, "file")
+		line += " and deleted " + describeGarbage(gone, "file")
 	}
 	if old, _ := disposed(p.oldMetadata); len(old) > 0 {
-		summary += ", counting " + plan.Count(len(old), "old metadata file")
+		line += ", counting " + plan.Count(len(old), "old metadata file")
 	}
-	return summary + p.notes()
+	return line + p.notes()
 }

@@ -18,7 +18,9 @@ func cleanupColumns() []Column {
 	}
 }
 
-func garbageRows(garbage []storage.Garbage, action, reason string) (rows [][]any) {
+// garbageRows returns a row of cleanupColumns for each file.
+func garbageRows(garbage []storage.Garbage, action, reason string) [][]any {
+	var rows [][]any
 	for _, g := range garbage {
 		rows = append(rows, []any{string(g.Kind), g.Location, g.Size, action, reason})
 	}
@@ -27,31 +29,34 @@ func garbageRows(garbage []storage.Garbage, action, reason string) (rows [][]any
 
 // disposed returns the garbage that is gone, and a warning about the rest.
 func disposed(garbage []storage.Garbage) (gone []storage.Garbage, warnings []string) {
-	var first error
+	var firstErr error
 	for _, g := range garbage {
 		if g.Err == nil {
 			gone = append(gone, g)
-		} else if first == nil {
-			first = g.Err
+		} else if firstErr == nil {
+			firstErr = g.Err
 		}
 	}
-	if first != nil {
-		warnings = []string{fmt.Sprintf("Could not delete %s, which remove_orphan_files will find again: %v", plan.Count(len(garbage)-len(gone), "file"), first)}
+	if firstErr == nil {
+		return gone, nil
 	}
-	return gone, warnings
+	warning := fmt.Sprintf("Could not delete %s, which remove_orphan_files will find again: %v",
+		plan.Count(len(garbage)-len(gone), "file"), firstErr)
+	return gone, []string{warning}
 }
 
 // leftToTheBucket ends the message of a cleanup on a store that deletes nothing.
 const leftToTheBucket = " to the bucket's own rules (s3.delete-enabled is false)"
 
-func tallyGarbage(garbage []storage.Garbage) (t storage.Tally) {
+func tallyGarbage(garbage []storage.Garbage) storage.Tally {
+	t := storage.Tally{Files: len(garbage)}
 	for _, g := range garbage {
-		t.Files++
 		t.Bytes += g.Size
 	}
 	return t
 }
 
+// describeGarbage returns words such as "3 orphan files (2.0 MiB)".
 func describeGarbage(garbage []storage.Garbage, noun string) string {
 	return fmt.Sprintf("%s (%s)", plan.Count(len(garbage), noun), plan.Bytes(tallyGarbage(garbage).Bytes))
 }

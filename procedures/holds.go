@@ -22,10 +22,10 @@ type Holds struct {
 	Until time.Time
 }
 
-// FindHolds reads only a table's metadata. A bad setting is not its concern, and holds nothing.
+// FindHolds reads only a table's metadata. It ignores a bad setting, which the table's expiry will report.
 func FindHolds(m table.Metadata, policy Policy, now time.Time) Holds {
-	var h Holds
-	h.Audit, h.Until = waitingAudit(m, now)
+	waiting, until := waitingAudit(m, now)
+	h := Holds{Audit: waiting, Until: until}
 	decision, err := policy.decide(m, now)
 	if err != nil || policy.KeepsHistory {
 		return h
@@ -37,34 +37,42 @@ func FindHolds(m table.Metadata, policy Policy, now time.Time) Holds {
 	return h
 }
 
-// waitingAudit says which unpublished change a commit to main would spoil, and until when that counts.
+// waitingAudit says which unpublished change a commit to main would spoil, and when maintenance
+// stops waiting for it. The reason is empty if there is none. See plan.Audit.
 func waitingAudit(m table.Metadata, now time.Time) (reason string, until time.Time) {
+	var longest plan.Audit
 	for _, a := range plan.Audits(historyOf(m), now) {
-		if a.NeedsHead && a.Until.After(until) {
-			until = a.Until
-			reason = fmt.Sprintf("waiting until %s for %s to be published, which would fail once main has moved", plan.Time(until.In(now.Location())), a.Subject)
+		if a.NeedsHead && a.Until.After(longest.Until) {
+			longest = a
 		}
 	}
-	if reason == "" {
+	if longest.Until.IsZero() {
 		return "", time.Time{}
 	}
-	return reason, until.Add(time.Millisecond)
+	reason = fmt.Sprintf("waiting until %s for %s to be published, which would fail once main has moved",
+		plan.Time(longest.Until.In(now.Location())), longest.Subject)
+	return reason, longest.Until.Add(time.Millisecond)
 }
 
 // yieldingToAudits returns a table whose rewrites commit nothing if an audit begins while they run.
 func yieldingToAudits(t *storage.Table, now time.Time) *storage.Table {
 	return t.WithCommitCheck(func(m table.Metadata) error {
-		if reason, _ := waitingAudit(m, now); reason != "" {
-			return fault.Errorf(fault.ErrConflict, "nothing was committed to %s, since maintenance is now %s", t.Name(), reason)
+		waiting, _ := waitingAudit(m, now)
+		if waiting == "" {
+			return nil
 		}
-		return nil
+		return fault.Errorf(fault.ErrConflict,
+			"nothing was committed to %s, since maintenance is now %s", t.Name(), waiting)
 	})
 }
 
 // earlier returns the earlier of two times, of which the zero time stands for never.
 func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
+	if a.IsZero() {
 		return b
 	}
-	return a
+	if b.IsZero() || !b.Before(a) {
+		return a
+	}
+	return b
 }

@@ -10,51 +10,94 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
+// An orphanPlan is the plan of any orphan removal: a statement's or the service's.
 type orphanPlan struct {
-	env       Env
-	table     *storage.Table
+	env     Env
+	table   *storage.Table
+	request orphanRequest
+	orphans *storage.Orphans
+	// cutoff is the time before which a file can be an orphan, in words.
 	cutoff    string
-	dryRun    bool
 	trashDays int64
-	parallel  int
-	warnings  []string
-	orphans   *storage.Orphans
-	refusal   error // lets the plan be shown, but not run
+	// refusal lets the plan be shown, but not run.
+	refusal error
+}
+
+// newOrphanPlan lists the table's files, and finds the orphans among them.
+func newOrphanPlan(ctx context.Context, env Env, t *storage.Table, policy Policy, r orphanRequest) (Plan, error) {
+	now := env.now()
+	sweep := policy.sweep()
+	olderThan, by := r.cutoff(now, sweep)
+	trashDays, leastTrashDays, err := r.daysInTrash(t, sweep)
+	if err != nil {
+		return nil, err
+	}
+
+	opts := r.search
+	opts.Now = now
+	opts.OlderThan = olderThan
+	opts.TrashDays = trashDays
+	opts.LeastTrashDays = leastTrashDays
+	if shown := previewOf(ctx); shown != nil {
+		opts.MayRemove = shown.hasFile
+	}
+	orphans, err := t.PlanOrphans(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+
+	return &orphanPlan{
+		env:       env,
+		table:     t,
+		request:   r,
+		orphans:   orphans,
+		cutoff:    fmt.Sprintf("%s (see %s)", plan.Time(olderThan.In(now.Location())), by),
+		trashDays: trashDays,
+		refusal:   checkOrphanAge(now, olderThan, by),
+	}, nil
 }
 
 func (p *orphanPlan) Explain() Result {
-	rows := func(garbage []storage.Garbage, action, reason string) [][]any {
-		if p.dryRun {
-			action = string(plan.Skip)
-			reason = reason + ", but dry_run is set"
-		}
-		return garbageRows(garbage, action, reason)
-	}
 	action := "delete"
 	if p.trashDays > 0 {
 		action = "move to trash"
 	}
-	r := Result{Warnings: p.allWarnings(), Rows: slices.Concat(
-		rows(p.orphans.Garbage, action, "nothing refers to it, and it is older than "+p.cutoff),
-		rows(p.orphans.Purge, "delete", "it has had its time in the trash"),
+	rows := slices.Concat(
+		p.removalRows(p.orphans.Garbage, action, "nothing refers to it, and it is older than "+p.cutoff),
+		p.removalRows(p.orphans.Purge, "delete", "it has had its time in the trash"),
 		garbageRows(p.orphans.Recent, string(plan.Skip), "nothing refers to it, but it is not older than "+p.cutoff),
-	)}
+	)
+
+	r := Result{Rows: rows, Warnings: slices.Concat(p.request.warnings, p.listingWarnings())}
 	if p.refusal != nil {
 		r.Warnings = append(r.Warnings, "Without EXPLAIN this is refused: "+p.refusal.Error())
 	}
-	if len(r.Rows) == 0 {
+	if len(rows) == 0 {
 		r.Message = "Nothing to do: " + p.whyNothing()
 	}
 	return r
 }
 
-func (p *orphanPlan) allWarnings(more ...[]string) []string {
-	warnings := slices.Concat(p.warnings, slices.Concat(more...))
+// removalRows returns the rows of files that go, unless this is a dry run.
+func (p *orphanPlan) removalRows(garbage []storage.Garbage, action, reason string) [][]any {
+	if p.request.dryRun {
+		return garbageRows(garbage, string(plan.Skip), reason+", but dry_run is set")
+	}
+	return garbageRows(garbage, action, reason)
+}
+
+// listingWarnings warns of the surprises that listing the files has found.
+func (p *orphanPlan) listingWarnings() []string {
+	var warnings []string
 	if wanted := p.orphans.Wanted; len(wanted) > 0 {
-		warnings = append(warnings, fmt.Sprintf("The table refers to %s in its trash, such as %s; CALL restore_files", plan.Count(len(wanted), "file"), wanted[0]))
+		warnings = append(warnings, fmt.Sprintf(
+			"The table refers to %s in its trash, such as %s; CALL restore_files",
+			plan.Count(len(wanted), "file"), wanted[0]))
 	}
 	if ignored := p.orphans.Ignored; len(ignored) > 0 {
-		warnings = append(warnings, fmt.Sprintf("Ignored %s of file_list_view for which the location has no file, such as %s", plan.Count(len(ignored), "path"), ignored[0]))
+		warnings = append(warnings, fmt.Sprintf(
+			"Ignored %s of file_list_view for which the location has no file, such as %s",
+			plan.Count(len(ignored), "path"), ignored[0]))
 	}
 	return warnings
 }
@@ -63,40 +106,51 @@ func (p *orphanPlan) Run(ctx context.Context) (Result, error) {
 	if p.refusal != nil {
 		return Result{}, p.refusal
 	}
-	if !p.dryRun {
-		if err := p.orphans.Run(p.env.enter(ctx, p.table.Name(), progress.CleanUp), p.parallel); err != nil {
+	if !p.request.dryRun {
+		ctx = p.env.enter(ctx, p.table.Name(), progress.CleanUp)
+		if err := p.orphans.Run(ctx, p.request.parallel); err != nil {
 			return Result{}, err
 		}
 	}
+
 	gone, notGone := disposed(p.orphans.Garbage)
 	purged, notPurged := disposed(p.orphans.Purge)
-	r := Result{Message: p.summary(gone, purged), Warnings: p.allWarnings(notGone, notPurged)}
-	if !p.dryRun {
-		r.Before = tallyGarbage(gone).Plus(tallyGarbage(purged))
+	r := Result{
+		Message:  p.summary(gone, purged),
+		Warnings: slices.Concat(p.request.warnings, notGone, notPurged, p.listingWarnings()),
 	}
 	for _, g := range gone {
 		r.Rows = append(r.Rows, []any{g.Location})
 	}
+	if !p.request.dryRun {
+		r.Before = tallyGarbage(gone).Plus(tallyGarbage(purged))
+	}
 	return r, nil
 }
 
+// summary says in one line what the run did, given the orphans that are gone and the files purged from the trash.
 func (p *orphanPlan) summary(gone, purged []storage.Garbage) string {
-	orphans := describeGarbage(gone, "orphan file")
-	summary := "Deleted " + orphans
-	switch {
-	case len(p.orphans.Garbage) == 0 && (len(purged) == 0 || p.dryRun):
+	purgedAny := len(purged) > 0 && !p.request.dryRun
+	if len(p.orphans.Garbage) == 0 && !purgedAny {
 		return "Nothing to do: " + p.whyNothing()
-	case p.dryRun:
-		return "Found " + orphans + "; dry_run is set, so none was removed"
+	}
+
+	orphans := describeGarbage(gone, "orphan file")
+	var line string
+	switch {
+	case p.request.dryRun:
+		line = "Found " + orphans + "; dry_run is set, so none was removed"
 	case p.table.KeepsDeleted():
-		summary = "Left " + orphans + leftToTheBucket
+		line = "Left " + orphans + leftToTheBucket
 	case p.trashDays > 0:
-		summary = fmt.Sprintf("Moved %s to the trash for %s", orphans, plan.Count(p.trashDays, "day"))
+		line = fmt.Sprintf("Moved %s to the trash for %s", orphans, plan.Count(p.trashDays, "day"))
+	default:
+		line = "Deleted " + orphans
 	}
-	if len(purged) > 0 {
-		summary += "; purged " + describeGarbage(purged, "file") + " from the trash"
+	if purgedAny {
+		line += "; purged " + describeGarbage(purged, "file") + " from the trash"
 	}
-	return summary
+	return line
 }
 
 func (p *orphanPlan) whyNothing() string {

@@ -15,11 +15,13 @@ type Policy struct {
 	Defaults map[string]string
 	// TargetSize, if above 0, is the tiers' target in bytes.
 	TargetSize int64
-	Retention  *Retention
+	// Retention, if set, asks for snapshots to expire.
+	Retention *Retention
 	// KeepsHistory, in place of a Retention, says that expiry has been switched off for
 	// the table. Then snapshots expire only by an age or an id that a statement gives.
 	KeepsHistory bool
-	Sweep        *Sweep
+	// Sweep, if set, asks for orphan files to be removed.
+	Sweep *Sweep
 	// Suggested has the values that switching each activity on would take by default.
 	// They are the ones in force, or else those from before it was switched off.
 	Suggested Suggestion
@@ -41,12 +43,14 @@ type Retention struct {
 	KeepMetadataFiles int
 }
 
-// A Sweep says which orphan files go.
+// A Sweep says which orphan files go: those that are older than Age.
+// An orphan is a file in the table's location that no version of the table refers to.
 type Sweep struct {
 	Age       time.Duration
 	TrashDays int // with 0 they are deleted at once
 }
 
+// policy returns a table's policy, which is the zero Policy if the caller has none.
 func (e Env) policy(ctx context.Context, name storage.Name) (Policy, error) {
 	if e.Policy == nil {
 		return Policy{}, nil

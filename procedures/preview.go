@@ -8,8 +8,8 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// A Preview is what the plan of an expiry or an orphan removal has listed. A run
-// within it plans afresh, but then takes nothing that the preview lacks.
+// A Preview is what the plan of an expiry or an orphan removal has shown to a person. A run
+// [Within] it plans afresh, but then takes nothing that the preview lacks.
 type Preview struct {
 	// A plan can list a million files, so only a hash of each is kept.
 	seed   maphash.Seed
@@ -17,16 +17,23 @@ type Preview struct {
 }
 
 // NewPreview returns a preview that has listed nothing.
-func NewPreview() *Preview { return &Preview{seed: maphash.MakeSeed(), listed: map[uint64]bool{}} }
+func NewPreview() *Preview {
+	return &Preview{seed: maphash.MakeSeed(), listed: map[uint64]bool{}}
+}
 
 // Add records the kind and name columns of a row of a plan.
-func (p *Preview) Add(kind, name string) { p.listed[p.hash(kind, name)] = true }
+func (p *Preview) Add(kind, name string) {
+	p.listed[p.hash(kind, name)] = true
+}
 
 func (p *Preview) hash(kind, name string) uint64 {
 	return maphash.Comparable(p.seed, [2]string{kind, name})
 }
 
-func (p *Preview) hasVerdict(v plan.Verdict) bool { return p.listed[p.hash(verdictSubject(v))] }
+func (p *Preview) hasVerdict(v plan.Verdict) bool {
+	kind, name := verdictSubject(v)
+	return p.listed[p.hash(kind, name)]
+}
 
 func (p *Preview) hasFile(g storage.Garbage) bool {
 	return p.listed[p.hash(string(g.Kind), g.Location)]
@@ -42,6 +49,7 @@ func Within(ctx context.Context, p *Preview) context.Context {
 // IsWithinPreview reports whether a context has a preview. Its work must then stay in this process.
 func IsWithinPreview(ctx context.Context) bool { return previewOf(ctx) != nil }
 
+// previewOf returns the preview of a context, or nil.
 func previewOf(ctx context.Context) *Preview {
 	p, _ := ctx.Value(previewKey{}).(*Preview)
 	return p

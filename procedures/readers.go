@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sinter/sinter/internal/progress"
+	"github.com/sinter/sinter/internal/retry"
 	"github.com/sinter/sinter/storage"
 )
 
@@ -20,36 +21,42 @@ const (
 // can find one, so the wait only gets shorter. If it gives up, it returns a warning.
 func (e Env) awaitReaders(ctx context.Context, t *storage.Table, expired []int64) (warnings []string) {
 	m := t.Metadata()
-	// A snapshot that an earlier expiry removed may need the files that this one releases.
-	gone := func(p storage.Pin) bool {
+	readsExpired := func(p storage.Pin) bool {
 		if p.Table != m.TableUUID() {
 			return false
 		}
+		// A snapshot that an earlier expiry removed may need the files that this one releases.
 		removedEarlier := p.Millis <= m.LastUpdatedMillis() && m.SnapshotByID(p.Snapshot) == nil
 		return removedEarlier || slices.Contains(expired, p.Snapshot)
 	}
+
 	deadline := time.Now().Add(readerPatience)
 	for {
 		pins, err := e.pins(ctx)
-		if err == nil && !slices.ContainsFunc(pins, gone) {
+		if err == nil && !slices.ContainsFunc(pins, readsExpired) {
 			return nil
 		}
 		if time.Now().After(deadline) {
-			why := "a query was still reading an expired snapshot, and may now fail"
-			if err != nil {
-				why = "the queries of other servers could not be seen: " + err.Error()
-			}
-			return []string{fmt.Sprintf("Deleted the files after waiting %.0f minutes, although %s", readerPatience.Minutes(), why)}
+			return []string{gaveUpWaiting(err)}
 		}
 		e.observe(Event{Table: t.Name(), Phase: progress.Wait})
-		select {
-		case <-time.After(readerPoll):
-		case <-ctx.Done():
-			return nil // The deletion then fails too, and says so.
+		if retry.Sleep(ctx, readerPoll) != nil {
+			// The context has ended, so the deletion fails too, and says so.
+			return nil
 		}
 	}
 }
 
+// gaveUpWaiting returns the warning of awaitReaders. pinsErr is the error of its last look, if any.
+func gaveUpWaiting(pinsErr error) string {
+	why := "a query was still reading an expired snapshot, and may now fail"
+	if pinsErr != nil {
+		why = "the queries of other servers could not be seen: " + pinsErr.Error()
+	}
+	return fmt.Sprintf("Deleted the files after waiting %.0f minutes, although %s", readerPatience.Minutes(), why)
+}
+
+// pins returns the snapshots that queries are reading, in this process and in others.
 func (e Env) pins(ctx context.Context) ([]storage.Pin, error) {
 	if e.OtherPins == nil {
 		return e.Catalog.Pins(), nil

@@ -15,16 +15,24 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
+// historyOf returns what the expiry planner needs of a table's metadata.
 func historyOf(m table.Metadata) plan.History {
-	h := plan.History{Snapshots: m.Snapshots(), Refs: maps.Collect(m.Refs()), Properties: m.Properties()}
+	h := plan.History{
+		Snapshots:  m.Snapshots(),
+		Refs:       maps.Collect(m.Refs()),
+		Properties: m.Properties(),
+	}
+	// The snapshot log has an entry for each move of main, oldest first.
 	for entry := range m.SnapshotLogs() {
 		h.MainMoved = time.UnixMilli(entry.TimestampMs)
 	}
-	versions := []int64{m.LastUpdatedMillis()}
+
+	// Every change of the table writes a metadata file.
+	changes := []int64{m.LastUpdatedMillis()}
 	for entry := range m.PreviousFiles() {
-		versions = append(versions, entry.TimestampMs)
+		changes = append(changes, entry.TimestampMs)
 	}
-	for _, millis := range versions {
+	for _, millis := range changes {
 		if at := time.UnixMilli(millis); at.After(h.MainMoved) {
 			h.ChangedSince = earlier(h.ChangedSince, at)
 		}
@@ -41,7 +49,9 @@ func (p Policy) expiryRequest(now time.Time) (plan.ExpiryRequest, error) {
 	}
 	if r.Age < 0 || r.RetainLast < 1 {
 		return request, fault.Errorf(fault.ErrInvalid,
-			"the retention policy has the age %s and keeps the last %d; it needs an age of 0 or more, and to keep 1 or more", r.Age, r.RetainLast)
+			"the retention policy has the age %s and keeps the last %d; "+
+				"it needs an age of 0 or more, and to keep 1 or more",
+			r.Age, r.RetainLast)
 	}
 	request.Policy = plan.Limits{
 		Age:   plan.Limit{Value: r.Age.Milliseconds(), By: "the policy's older_than_days"},
@@ -59,16 +69,17 @@ func (p Policy) decide(m table.Metadata, now time.Time) (plan.Decision, error) {
 	return plan.Expiry(historyOf(m), request)
 }
 
-// TableRetention returns what a table's own properties ask to keep. What they leave open comes from otherwise.
-func TableRetention(props map[string]string, otherwise Retention) (Retention, error) {
+// TableRetention returns what a table's own properties ask to keep. What they leave open comes from defaults.
+func TableRetention(props map[string]string, defaults Retention) (Retention, error) {
 	own, err := plan.ParseTableLimits(props)
+	r := defaults
 	if age := plan.Generous(own.Iceberg.Age, own.Athena.Age); age.IsSet() {
-		otherwise.Age = setting.Millis(age.Value)
+		r.Age = setting.Millis(age.Value)
 	}
 	if count := plan.Generous(own.Iceberg.Count, own.Athena.Count); count.IsSet() {
-		otherwise.RetainLast = int(count.Value)
+		r.RetainLast = int(count.Value)
 	}
-	return otherwise, err
+	return r, err
 }
 
 // metadataFilesToKeep returns how many earlier metadata files the policy leaves a table, or 0 for all.
@@ -100,27 +111,34 @@ func planRetention(ctx context.Context, env Env, t *storage.Table, policy Policy
 	if err := p.prepare(ctx, request, storage.ExpiryOptions{}); err != nil {
 		return nil, err
 	}
-	if p.keepMetadata, err = policy.metadataFilesToKeep(t.Metadata()); err != nil {
+
+	p.keepMetadata, err = policy.metadataFilesToKeep(t.Metadata())
+	if err != nil {
 		return nil, err
 	}
-	if p.oldMetadata, err = policy.oldMetadata(ctx, t); err != nil || len(p.oldMetadata) == 0 {
-		return p, err
+	p.oldMetadata, err = policy.oldMetadata(ctx, t)
+	if err != nil {
+		return nil, err
 	}
-	return p, t.CheckUnclaimed(ctx)
+	if len(p.oldMetadata) > 0 {
+		if err := t.CheckUnclaimed(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return p, nil
 }
 
+// expiryIsOff is the reason why a policy with KeepsHistory expires nothing.
 func expiryIsOff(name storage.Name) string {
 	return fmt.Sprintf("snapshot expiry is switched off for %s (see sinter.policies)", name)
 }
 
-// beyondRetention is the reason for an expiry.
+// beyondRetention is the reason for an expiry, such as "3 snapshots and 1 ref beyond the retention policy".
 func beyondRetention(policy *Retention, snapshots, refs, metadataFiles int) string {
 	var parts []string
-	for i, n := range []int{snapshots, refs, metadataFiles} {
-		if n > 0 {
-			parts = append(parts, plan.Count(n, [...]string{"snapshot", "ref", "metadata file"}[i]))
-		}
-	}
+	parts = appendCount(parts, snapshots, "snapshot")
+	parts = appendCount(parts, refs, "ref")
+	parts = appendCount(parts, metadataFiles, "metadata file")
 	if policy == nil {
 		return strings.Join(parts, " and ") + " beyond the table's retention"
 	}
