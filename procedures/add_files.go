@@ -17,17 +17,41 @@ func init() { declare(addFiles()) }
 
 func addFiles() *Procedure {
 	return &Procedure{
-		Name:   "add_files",
+		Name: "add_files",
+		Help: "Adds Parquet files to a table where they are, without copying them. " +
+			"An expiry deletes those outside the table's location only with `delete_imported`.",
 		Access: Administers,
-		Help:   "Adds Parquet files to a table where they are, without copying them. An expiry deletes those outside the table's location only with `delete_imported`.",
 		Params: []Param{
 			tableParam,
-			{Name: "source_table", Type: String, Path: true, Required: true, Help: "A folder or a file, as `` `parquet`.`/path` ``."},
-			{Name: "partition_filter", Type: StringMap, Help: "Only the partitions that have these values."},
-			{Name: "check_duplicate_files", Type: Bool, Default: "true", Help: "Refuse files that the table already has."},
-			{Name: "parallelism", Type: Int, Default: "the number of cores", Help: "The most files to read at once."},
+			{
+				Name:     "source_table",
+				Type:     String,
+				Path:     true,
+				Required: true,
+				Help:     "A folder or a file, as `` `parquet`.`/path` ``.",
+			},
+			{
+				Name: "partition_filter",
+				Type: StringMap,
+				Help: "Only the partitions that have these values.",
+			},
+			{
+				Name:    "check_duplicate_files",
+				Type:    Bool,
+				Default: "true",
+				Help:    "Refuse files that the table already has.",
+			},
+			{
+				Name:    "parallelism",
+				Type:    Int,
+				Default: "the number of cores",
+				Help:    "The most files to read at once.",
+			},
 		},
-		Columns: []Column{{Name: "added_files_count", Type: Long}, {Name: "changed_partition_count", Type: Long, Nullable: true}},
+		Columns: []Column{
+			{Name: "added_files_count", Type: Long},
+			{Name: "changed_partition_count", Type: Long, Nullable: true},
+		},
 		Explain: []Column{
 			{Name: "file", Type: String},
 			{Name: "action", Type: String},
@@ -44,47 +68,62 @@ type importPlan struct {
 	files    *storage.Import
 }
 
-func planAddFiles(ctx context.Context, env Env, args Args) (_ Plan, err error) {
-	check, given := args["check_duplicate_files"].(bool)
-	opts := storage.ImportOptions{
-		Filter:          arg[map[string]string](args, "partition_filter"),
-		AllowDuplicates: given && !check,
-		Parse: func(text string, typ iceberg.Type) (iceberg.Literal, error) {
-			return predicate.Literal(text, typ, env.now().Location())
-		},
-	}
-	if opts.Parallel, err = positive(args, "parallelism"); err != nil {
+func planAddFiles(ctx context.Context, env Env, args Args) (Plan, error) {
+	parallel, err := positive(args, "parallelism")
+	if err != nil {
 		return nil, err
 	}
-	if opts.Location, err = sourceLocation(arg[string](args, "source_table")); err != nil {
+	location, err := sourceLocation(arg[string](args, "source_table"))
+	if err != nil {
 		return nil, err
 	}
 	t, err := env.branch(ctx, args)
 	if err != nil {
 		return nil, err
 	}
-	files, err := t.PlanImport(ctx, opts)
-	return &importPlan{opts.Location, files}, err
+
+	checkDuplicates, given := args["check_duplicate_files"].(bool)
+	files, err := t.PlanImport(ctx, storage.ImportOptions{
+		Location:        location,
+		Parallel:        parallel,
+		Filter:          arg[map[string]string](args, "partition_filter"),
+		AllowDuplicates: given && !checkDuplicates,
+		Parse: func(text string, typ iceberg.Type) (iceberg.Literal, error) {
+			return predicate.Literal(text, typ, env.now().Location())
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &importPlan{location: location, files: files}, nil
 }
 
+// sourceLocation returns the path in source_table, which Spark writes as if it were a table's name.
 func sourceLocation(source string) (string, error) {
 	const form = "`parquet`.`/path/to/folder`"
 	parts, err := predicate.TableName(source)
-	switch {
-	case err != nil:
+	if err != nil {
 		return "", fault.Errorf(fault.ErrInvalid, "source_table is %.200q; write it as %s", source, form)
-	case len(parts) != 2 || !strings.EqualFold(parts[0], "parquet"):
-		return "", fault.Errorf(fault.ErrUnsupported, "adding files from %.200s is not supported; source_table must be Parquet files, as in %s", source, form)
 	}
-	return parts[1], checkAbsolute("the path of source_table", parts[1])
+	if len(parts) != 2 || !strings.EqualFold(parts[0], "parquet") {
+		return "", fault.Errorf(fault.ErrUnsupported,
+			"adding files from %.200s is not supported; source_table must be Parquet files, as in %s", source, form)
+	}
+	if err := checkAbsolute("the path of source_table", parts[1]); err != nil {
+		return "", err
+	}
+	return parts[1], nil
 }
 
-func (p *importPlan) warnings() (warnings []string) {
+func (p *importPlan) warnings() []string {
+	var warnings []string
 	if strays := p.files.Strays; len(strays) > 0 {
-		warnings = append(warnings, fmt.Sprintf("Left out %s in folders that are not named column=value, such as %s", plan.Count(len(strays), "file"), strays[0]))
+		warnings = append(warnings, fmt.Sprintf("Left out %s in folders that are not named column=value, such as %s",
+			plan.Count(len(strays), "file"), strays[0]))
 	}
 	if unused := p.files.Unused; len(unused) > 0 {
-		warnings = append(warnings, "The files have columns that the table lacks, which a rewrite will drop: "+strings.Join(unused, ", "))
+		warnings = append(warnings,
+			"The files have columns that the table lacks, which a rewrite will drop: "+strings.Join(unused, ", "))
 	}
 	return warnings
 }
@@ -122,13 +161,16 @@ func (p *importPlan) Run(ctx context.Context) (Result, error) {
 		size += f.Size
 		partitions[f.Partition] = true
 	}
-	n := len(p.files.Files)
-	r := Result{
-		Rows: [][]any{{int64(n), int64(len(partitions))}}, Warnings: p.warnings(),
-		Message: fmt.Sprintf("Added %s (%s) with %s", plan.Count(n, "data file"), plan.Bytes(size), plan.Count(rows, "row")),
+
+	added := len(p.files.Files)
+	message := p.whyNothing()
+	if added > 0 {
+		message = fmt.Sprintf("Added %s (%s) with %s",
+			plan.Count(added, "data file"), plan.Bytes(size), plan.Count(rows, "row"))
 	}
-	if n == 0 {
-		r.Message = p.whyNothing()
-	}
-	return r, nil
+	return Result{
+		Rows:     [][]any{{int64(added), int64(len(partitions))}},
+		Message:  message,
+		Warnings: p.warnings(),
+	}, nil
 }

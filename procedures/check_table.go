@@ -15,13 +15,18 @@ func init() { declare(checkTable()) }
 
 func checkTable() *Procedure {
 	return &Procedure{
-		Name:   "check_table",
-		Access: Reads,
+		Name: "check_table",
 		Help: "Lists missing, truncated and unreadable files, wrong counts and dangling deletes, in every snapshot. " +
 			"The last row names the newest snapshot that is whole. It changes nothing.",
+		Access: Reads,
 		Params: []Param{
 			tableParam,
-			{Name: "deep", Type: Bool, Default: "false", Help: "Also read every page, and hold each row to its file's bounds and partition."},
+			{
+				Name:    "deep",
+				Type:    Bool,
+				Default: "false",
+				Help:    "Also read every page, and hold each row to its file's bounds and partition.",
+			},
 		},
 		Columns: []Column{
 			{Name: "status", Type: String},
@@ -32,11 +37,16 @@ func checkTable() *Procedure {
 			{Name: "detail", Type: String},
 		},
 		Explain: cleanupColumns(),
-		Planner: func(ctx context.Context, env Env, args Args) (Plan, error) {
-			t, err := env.table(ctx, args)
-			return &checkPlan{table: t, deep: arg[bool](args, "deep")}, err
-		},
+		Planner: planCheck,
 	}
+}
+
+func planCheck(ctx context.Context, env Env, args Args) (Plan, error) {
+	t, err := env.table(ctx, args)
+	if err != nil {
+		return nil, err
+	}
+	return &checkPlan{table: t, deep: arg[bool](args, "deep")}, nil
 }
 
 type checkPlan struct {
@@ -44,45 +54,66 @@ type checkPlan struct {
 	deep  bool
 }
 
-func (p *checkPlan) Explain() (r Result) {
+func (p *checkPlan) Explain() Result {
 	reason := "its manifests and the footers of its files will be read; deep reads every page"
 	if p.deep {
 		reason = "its manifests and every page of its files will be read"
 	}
+	var rows [][]any
 	for _, s := range p.table.Metadata().Snapshots() {
-		r.Rows = append(r.Rows, []any{"snapshot", strconv.FormatInt(s.SnapshotID, 10), nil, "check", reason})
+		rows = append(rows, []any{"snapshot", strconv.FormatInt(s.SnapshotID, 10), nil, "check", reason})
 	}
-	return r
+	return Result{Rows: rows}
 }
 
-func (p *checkPlan) Run(ctx context.Context) (r Result, _ error) {
+func (p *checkPlan) Run(ctx context.Context) (Result, error) {
 	c, err := p.table.Check(ctx, p.deep)
 	if err != nil {
-		return r, err
+		return Result{}, err
 	}
-	status := func(f storage.Finding) string { return map[bool]string{false: "error", true: "warning"}[f.Harmless] }
+
+	// Errors sort before warnings.
 	slices.SortFunc(c.Findings, func(a, b storage.Finding) int {
-		return cmp.Or(cmp.Compare(status(a), status(b)), cmp.Compare(a.Location, b.Location))
+		return cmp.Or(
+			cmp.Compare(findingStatus(a), findingStatus(b)),
+			cmp.Compare(a.Location, b.Location),
+		)
 	})
+	var rows [][]any
 	counts := map[string]int{}
 	for _, f := range c.Findings {
-		counts[status(f)]++
-		r.Rows = append(r.Rows, []any{status(f), f.Kind, f.Location, f.Problem, f.Snapshot, f.Detail})
+		status := findingStatus(f)
+		counts[status]++
+		rows = append(rows, []any{status, f.Kind, f.Location, f.Problem, f.Snapshot, f.Detail})
 	}
-	r.Rows = append(r.Rows, p.verdict(c))
-	r.Message = fmt.Sprintf("Checked %s of %s: %s, %s",
-		plan.Count(c.Files, "file"), plan.Count(c.Snapshots, "snapshot"), plan.Count(counts["error"], "error"), plan.Count(counts["warning"], "warning"))
-	return r, nil
+	rows = append(rows, wholeSnapshotRow(c))
+
+	message := fmt.Sprintf("Checked %s of %s: %s, %s",
+		plan.Count(c.Files, "file"), plan.Count(c.Snapshots, "snapshot"),
+		plan.Count(counts["error"], "error"), plan.Count(counts["warning"], "warning"))
+	return Result{Rows: rows, Message: message}, nil
 }
 
-func (p *checkPlan) verdict(c storage.Checkup) []any {
-	switch {
-	case c.Snapshots == 0:
-		return []any{"ok", "snapshot", nil, nil, nil, "the table has no snapshots"}
-	case c.Whole == nil:
-		return []any{"error", "snapshot", nil, "damaged", nil, "no snapshot is whole"}
-	case c.WholeIsCurrent:
-		return []any{"ok", "snapshot", strconv.FormatInt(*c.Whole, 10), nil, *c.Whole, "the current snapshot is whole"}
+func findingStatus(f storage.Finding) string {
+	if f.Harmless {
+		return "warning"
 	}
-	return []any{"error", "snapshot", strconv.FormatInt(*c.Whole, 10), "damaged", *c.Whole, "the current snapshot is not whole; this is the newest that is"}
+	return "error"
+}
+
+// wholeSnapshotRow returns the last row of a check, which names the newest snapshot without damage.
+func wholeSnapshotRow(c storage.Checkup) []any {
+	if c.Snapshots == 0 {
+		return []any{"ok", "snapshot", nil, nil, nil, "the table has no snapshots"}
+	}
+	if c.Whole == nil {
+		return []any{"error", "snapshot", nil, "damaged", nil, "no snapshot is whole"}
+	}
+	id := *c.Whole
+	name := strconv.FormatInt(id, 10)
+	if c.WholeIsCurrent {
+		return []any{"ok", "snapshot", name, nil, id, "the current snapshot is whole"}
+	}
+	const detail = "the current snapshot is not whole; this is the newest that is"
+	return []any{"error", "snapshot", name, "damaged", id, detail}
 }

@@ -14,59 +14,99 @@ import (
 
 func init() { declare(cherrypickSnapshot(), publishChanges()) }
 
-// picks declares a procedure that cherry-picks the snapshot which source finds.
-func picks(name, help string, param Param, source func(table.Metadata, Args) (int64, error)) *Procedure {
+func cherrypickSnapshot() *Procedure {
 	return &Procedure{
-		Name: name, Help: help, Params: []Param{tableParam, param}, Explain: moveColumns(),
+		Name: "cherrypick_snapshot",
+		Help: "Applies another snapshot's changes to the current one. " +
+			"It takes an append, a dynamic overwrite whose partitions have not changed since, " +
+			"or any snapshot whose parent is the current one.",
 		Access:  Discards,
-		Columns: []Column{{Name: "source_snapshot_id", Type: Long}, {Name: "current_snapshot_id", Type: Long}},
-		Planner: func(ctx context.Context, env Env, args Args) (Plan, error) {
-			t, err := env.table(ctx, args)
-			if err != nil {
-				return nil, err
-			}
-			p := &pickPlan{head: headOf(t.Metadata(), table.MainBranch)}
-			if p.source, err = source(t.Metadata(), args); err != nil {
-				return nil, err
-			}
-			p.pick, err = t.PlanPick(ctx, p.source)
-			return p, err
-		},
+		Params:  []Param{tableParam, snapshotParam},
+		Columns: pickColumns(),
+		Explain: moveColumns(),
+		Planner: planCherrypick,
 	}
 }
 
-func cherrypickSnapshot() *Procedure {
-	return picks("cherrypick_snapshot",
-		"Applies another snapshot's changes to the current one. It takes an append, a dynamic overwrite whose partitions have not changed since, "+
-			"or any snapshot whose parent is the current one.",
-		snapshotParam, func(_ table.Metadata, args Args) (int64, error) { return arg[int64](args, snapshotParam.Name), nil })
-}
-
 func publishChanges() *Procedure {
-	param := Param{Name: "wap_id", Type: String, Required: true, Help: "The `wap.id` in the staged snapshot's summary."}
-	return picks("publish_changes", "Cherry-picks the snapshot that was staged under a write-audit-publish id.", param,
-		func(m table.Metadata, args Args) (int64, error) {
-			wap := arg[string](args, param.Name)
-			var ids []int64
-			for _, s := range m.Snapshots() {
-				if wap != "" && history.Summary(&s, history.WAPKey) == wap {
-					ids = append(ids, s.SnapshotID)
-				}
-			}
-			switch len(ids) {
-			case 0:
-				return 0, fault.Errorf(fault.ErrInvalid, "no snapshot has the WAP id %q; see the summaries in the table's snapshots", wap)
-			case 1:
-				return ids[0], nil
-			}
-			return 0, fault.Errorf(fault.ErrInvalid, "the snapshots %v all have the WAP id %q; pick one with cherrypick_snapshot", ids, wap)
-		})
+	return &Procedure{
+		Name:   "publish_changes",
+		Help:   "Cherry-picks the snapshot that was staged under a write-audit-publish id.",
+		Access: Discards,
+		Params: []Param{
+			tableParam,
+			{
+				Name:     "wap_id",
+				Type:     String,
+				Required: true,
+				Help:     "The `wap.id` in the staged snapshot's summary.",
+			},
+		},
+		Columns: pickColumns(),
+		Explain: moveColumns(),
+		Planner: planPublish,
+	}
 }
 
+func pickColumns() []Column {
+	return []Column{
+		{Name: "source_snapshot_id", Type: Long},
+		{Name: "current_snapshot_id", Type: Long},
+	}
+}
+
+func planCherrypick(ctx context.Context, env Env, args Args) (Plan, error) {
+	t, err := env.table(ctx, args)
+	if err != nil {
+		return nil, err
+	}
+	return newPickPlan(ctx, t, arg[int64](args, snapshotParam.Name))
+}
+
+func planPublish(ctx context.Context, env Env, args Args) (Plan, error) {
+	t, err := env.table(ctx, args)
+	if err != nil {
+		return nil, err
+	}
+	source, err := stagedSnapshot(t.Metadata(), arg[string](args, "wap_id"))
+	if err != nil {
+		return nil, err
+	}
+	return newPickPlan(ctx, t, source)
+}
+
+// stagedSnapshot returns the id of the one snapshot that has a write-audit-publish id.
+func stagedSnapshot(m table.Metadata, wapID string) (int64, error) {
+	var ids []int64
+	for _, s := range m.Snapshots() {
+		if wapID != "" && history.Summary(&s, history.WAPKey) == wapID {
+			ids = append(ids, s.SnapshotID)
+		}
+	}
+	if len(ids) == 0 {
+		return 0, fault.Errorf(fault.ErrInvalid,
+			"no snapshot has the WAP id %q; see the summaries in the table's snapshots", wapID)
+	}
+	if len(ids) > 1 {
+		return 0, fault.Errorf(fault.ErrInvalid,
+			"the snapshots %v all have the WAP id %q; pick one with cherrypick_snapshot", ids, wapID)
+	}
+	return ids[0], nil
+}
+
+// A pickPlan applies the changes of the snapshot source to main.
 type pickPlan struct {
 	pick   *storage.Pick
-	head   any
+	head   any // the id of main's snapshot, or nil
 	source int64
+}
+
+func newPickPlan(ctx context.Context, t *storage.Table, source int64) (Plan, error) {
+	pick, err := t.PlanPick(ctx, source)
+	if err != nil {
+		return nil, err
+	}
+	return &pickPlan{pick: pick, head: headOf(t.Metadata(), table.MainBranch), source: source}, nil
 }
 
 func (p *pickPlan) describe() string {
@@ -88,5 +128,8 @@ func (p *pickPlan) Run(ctx context.Context) (Result, error) {
 	if err := p.pick.Run(ctx); err != nil {
 		return Result{}, err
 	}
-	return Result{Rows: [][]any{{p.source, p.pick.Current}}, Message: "Picked: " + p.describe()}, nil
+	return Result{
+		Rows:    [][]any{{p.source, p.pick.Current}},
+		Message: "Picked: " + p.describe(),
+	}, nil
 }

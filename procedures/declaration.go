@@ -2,6 +2,7 @@ package procedures
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -82,23 +83,15 @@ type Args map[string]any
 // surplus arguments, and a positional one after a named one.
 func (p *Procedure) Bind(names []string) ([]Param, error) {
 	var bound []Param
-	for i, name := range names {
-		at := i
-		switch {
-		case name != "":
-			at = slices.IndexFunc(p.Params, func(param Param) bool { return strings.EqualFold(param.Name, name) })
-			if at < 0 {
-				return nil, p.invalid("%s has no parameter %q%s", p.Name, name, suggest.Nearest(name, p.paramNames()))
-			}
-		case i > 0 && names[i-1] != "":
-			return nil, p.invalid("argument %d of %s is positional, but follows a named one", i+1, p.Name)
-		case i >= len(p.Params):
-			return nil, p.invalid("%s takes at most %d arguments, not %d", p.Name, len(p.Params), len(names))
+	for i := range names {
+		param, err := p.bindOne(names, i)
+		if err != nil {
+			return nil, err
 		}
-		if slices.Contains(bound, p.Params[at]) {
-			return nil, p.invalid("parameter %s of %s is given twice", p.Params[at].Name, p.Name)
+		if slices.Contains(bound, param) {
+			return nil, p.invalid("parameter %s of %s is given twice", param.Name, p.Name)
 		}
-		bound = append(bound, p.Params[at])
+		bound = append(bound, param)
 	}
 	for _, param := range p.Params {
 		if param.Required && !slices.Contains(bound, param) {
@@ -106,6 +99,27 @@ func (p *Procedure) Bind(names []string) ([]Param, error) {
 		}
 	}
 	return bound, nil
+}
+
+// bindOne returns the parameter of the argument at index i.
+func (p *Procedure) bindOne(names []string, i int) (Param, error) {
+	name := names[i]
+	if name != "" {
+		for _, param := range p.Params {
+			if strings.EqualFold(param.Name, name) {
+				return param, nil
+			}
+		}
+		return Param{}, p.invalid("%s has no parameter %q%s", p.Name, name, suggest.Nearest(name, p.paramNames()))
+	}
+
+	if i > 0 && names[i-1] != "" {
+		return Param{}, p.invalid("argument %d of %s is positional, but follows a named one", i+1, p.Name)
+	}
+	if i >= len(p.Params) {
+		return Param{}, p.invalid("%s takes at most %d arguments, not %d", p.Name, len(p.Params), len(names))
+	}
+	return p.Params[i], nil
 }
 
 func (p *Procedure) paramNames() []string {
@@ -116,6 +130,8 @@ func (p *Procedure) paramNames() []string {
 	return names
 }
 
+// invalid returns an error about a call's arguments, which ends with the valid names.
 func (p *Procedure) invalid(format string, args ...any) error {
-	return fault.Errorf(fault.ErrInvalid, format+"; its parameters are %s", append(args, strings.Join(p.paramNames(), ", "))...)
+	problem := fmt.Sprintf(format, args...)
+	return fault.Errorf(fault.ErrInvalid, "%s; its parameters are %s", problem, strings.Join(p.paramNames(), ", "))
 }

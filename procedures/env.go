@@ -12,24 +12,27 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// Env is what a statement knows of its caller.
+// Env is what a procedure knows of its caller. Only Catalog must be set.
 type Env struct {
-	Catalog  *storage.Catalog
-	Database string      // resolves bare table names; may be empty
-	Now      time.Time   // the statement's start, in the session's time zone; default now
-	Observe  func(Event) // may be nil; may be called from several goroutines
+	Catalog *storage.Catalog
+	// Database is the database of a table's name that has none.
+	Database string
+	// Now is the statement's start, in the session's time zone. The default is the present.
+	Now time.Time
+	// Observe is told of progress. It may be called from several goroutines.
+	Observe func(Event)
 	// ReadView calls each with some columns of every row of the caller's table or
-	// view, whose name is in parts. It may be nil.
+	// view, whose name is in parts.
 	ReadView func(name []string, columns []Column, each func(row []any) error) error
-	// Policy finds a table's policy. It may be nil.
+	// Policy finds a table's policy.
 	Policy func(context.Context, storage.Name) (Policy, error)
-	// OtherPins returns the snapshots that queries in other processes are reading. It may be nil.
+	// OtherPins returns the snapshots that queries in other processes are reading.
 	OtherPins func(context.Context) ([]storage.Pin, error)
-	// Job, if set, is written into the summary of each snapshot that is committed.
+	// Job is written into the summary of each snapshot that is committed.
 	Job string
-	// Spark, if set, takes the rewrites above sinter.compaction.spark-above-bytes.
+	// Spark takes the rewrites above sinter.compaction.spark-above-bytes.
 	Spark Spark
-	// Local keeps the statement's job away from compactors.
+	// Local keeps the statement's job in this process, away from compactors.
 	Local bool
 }
 
@@ -70,14 +73,20 @@ func (e Env) TableName(text string) (storage.Name, error) {
 	return e.resolve(parts)
 }
 
+// resolve is TableName for a name that has been split into its parts.
 func (e Env) resolve(parts []string) (storage.Name, error) {
-	namespace := parts[:len(parts)-1]
+	last := len(parts) - 1
+	namespace := parts[:last]
 	if len(namespace) > 1 && strings.EqualFold(namespace[0], e.Catalog.Name()) {
 		namespace = namespace[1:]
 	}
-	name := storage.Name{Namespace: cmp.Or(strings.Join(namespace, "."), e.Database), Table: parts[len(parts)-1]}
+	name := storage.Name{
+		Namespace: cmp.Or(strings.Join(namespace, "."), e.Database),
+		Table:     parts[last],
+	}
 	if name.Namespace == "" {
-		return name, fault.Errorf(fault.ErrNoNamespace, "no database is selected for table %q; write it as db.table, or USE one", name.Table)
+		return name, fault.Errorf(fault.ErrNoNamespace,
+			"no database is selected for table %q; write it as db.table, or USE one", name.Table)
 	}
 	return name, nil
 }
@@ -87,23 +96,48 @@ func (e Env) resolve(parts []string) (storage.Name, error) {
 func (e Env) branch(ctx context.Context, args Args) (*storage.Table, error) {
 	branch, given := args["branch"].(string)
 	t, err := e.table(ctx, args)
-	if errors.Is(err, fault.ErrNoNamespace) || errors.Is(err, fault.ErrNoTable) {
-		parts, _ := predicate.TableName(arg[string](args, tableParam.Name))
-		last := len(parts) - 1
-		if suffix, ok := strings.CutPrefix(parts[last], "branch_"); ok && last > 0 {
-			if given && branch != suffix {
-				return nil, fault.Errorf(fault.ErrInvalid, "the table's name has the branch %q, but branch is %q; give only one", suffix, branch)
-			}
-			var name storage.Name
-			if name, err = e.resolve(parts[:last]); err == nil {
-				t, err = e.load(ctx, name)
-			}
-			branch = suffix
-			given = true
+	if err == nil {
+		if !given {
+			return t, nil
 		}
+		return t.OnBranch(branch)
 	}
-	if err != nil || !given {
-		return t, err
+	if !isMissing(err) {
+		return nil, err
 	}
-	return t.OnBranch(branch)
+
+	// No table has the whole name, so its last part may be a branch. The name has been parsed once already.
+	parts, _ := predicate.TableName(arg[string](args, tableParam.Name))
+	tableParts, suffix, ok := cutBranch(parts)
+	if !ok {
+		return nil, err
+	}
+	if given && branch != suffix {
+		return nil, fault.Errorf(fault.ErrInvalid,
+			"the table's name has the branch %q, but branch is %q; give only one", suffix, branch)
+	}
+	name, err := e.resolve(tableParts)
+	if err != nil {
+		return nil, err
+	}
+	t, err = e.load(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return t.OnBranch(suffix)
+}
+
+// cutBranch splits the parts of a name such as db.t.branch_audit into those of the table, and the branch.
+func cutBranch(parts []string) (tableParts []string, branch string, ok bool) {
+	if len(parts) < 2 {
+		return nil, "", false
+	}
+	last := len(parts) - 1
+	branch, ok = strings.CutPrefix(parts[last], "branch_")
+	return parts[:last], branch, ok
+}
+
+// isMissing reports whether an error says that a table, or its database, does not exist.
+func isMissing(err error) bool {
+	return errors.Is(err, fault.ErrNoNamespace) || errors.Is(err, fault.ErrNoTable)
 }

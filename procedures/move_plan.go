@@ -3,7 +3,6 @@ package procedures
 import (
 	"context"
 	"fmt"
-	"maps"
 
 	"github.com/apache/iceberg-go/table"
 
@@ -12,10 +11,6 @@ import (
 	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/storage"
 )
-
-func init() {
-	declare(rollbackToSnapshot(), rollbackToTimestamp(), setCurrentSnapshot(), fastForward(), ancestorsOf())
-}
 
 // moveColumns are the columns of the plan of a procedure that moves a branch.
 func moveColumns() []Column {
@@ -34,30 +29,36 @@ type movePlan struct {
 	branch string
 	from   any // the id of the branch's head, or nil
 	to     int64
-	prefix []any // of the result's row
+	// namesBranch puts the branch's name first in the result's row.
+	namesBranch bool
 }
 
-func newMove(t *storage.Table, branch string, to int64, prefix []any) *movePlan {
-	return &movePlan{table: t, branch: branch, from: headOf(t.Metadata(), branch), to: to, prefix: prefix}
+func newMovePlan(t *storage.Table, branch string, to int64) *movePlan {
+	return &movePlan{table: t, branch: branch, from: headOf(t.Metadata(), branch), to: to}
 }
 
-// describe says what the move gains and loses.
+// describe says how many commits the branch gains and loses by the move.
 func (p *movePlan) describe() string {
 	if p.from == p.to {
 		return fmt.Sprintf("%s is at snapshot %d already", p.branch, p.to)
 	}
 	m := p.table.Metadata()
-	counts := map[int64]int{}
-	for sign, head := range map[int]*table.Snapshot{-1: m.SnapshotByName(p.branch), 1: m.SnapshotByID(p.to)} {
-		for s := range history.Ancestors(m, head) {
-			counts[s.SnapshotID] += sign
-		}
+	from := m.SnapshotByName(p.branch)
+	to := m.SnapshotByID(p.to)
+	return fmt.Sprintf("%s gains %s and leaves %d behind",
+		p.branch, plan.Count(commitsAhead(m, to, from), "commit"), commitsAhead(m, from, to))
+}
+
+// commitsAhead counts the snapshots in the history of a that are not in the history of b.
+func commitsAhead(m table.Metadata, a, b *table.Snapshot) int {
+	ahead := map[int64]bool{}
+	for s := range history.Ancestors(m, a) {
+		ahead[s.SnapshotID] = true
 	}
-	tally := map[int]int{}
-	for _, sign := range counts {
-		tally[sign]++
+	for s := range history.Ancestors(m, b) {
+		delete(ahead, s.SnapshotID)
 	}
-	return fmt.Sprintf("%s gains %s and leaves %d behind", p.branch, plan.Count(tally[1], "commit"), tally[-1])
+	return len(ahead)
 }
 
 func (p *movePlan) Explain() Result {
@@ -69,22 +70,32 @@ func (p *movePlan) Explain() Result {
 }
 
 func (p *movePlan) Run(ctx context.Context) (Result, error) {
-	err := p.table.UpdateRefs(ctx, func(m table.Metadata) (map[string]*table.SnapshotRef, error) {
-		// Trying again on a newer head would discard a commit that the caller never saw.
-		ref, exists := maps.Collect(m.Refs())[p.branch]
-		if headOf(m, p.branch) != p.from || exists && ref.SnapshotRefType != table.BranchRef {
-			return nil, fault.Errorf(fault.ErrConflict, "another writer committed to %s meanwhile, so it was not moved; run the statement again to move it all the same", p.branch)
-		}
-		ref.SnapshotID = p.to
-		ref.SnapshotRefType = table.BranchRef
-		return map[string]*table.SnapshotRef{p.branch: &ref}, nil
-	})
-	if err != nil {
+	if err := p.table.UpdateRefs(ctx, p.movedRef); err != nil {
 		return Result{}, err
+	}
+	row := []any{p.from, p.to}
+	if p.namesBranch {
+		row = []any{p.branch, p.from, p.to}
 	}
 	message := fmt.Sprintf("Moved to snapshot %d: %s", p.to, p.describe())
 	if p.from == p.to {
 		message = "Nothing to do: " + p.describe()
 	}
-	return Result{Rows: [][]any{append(p.prefix, p.from, p.to)}, Message: message}, nil
+	return Result{Rows: [][]any{row}, Message: message}, nil
+}
+
+// movedRef returns the change to make in one version of the table.
+func (p *movePlan) movedRef(m table.Metadata) (refChanges, error) {
+	// Trying again on a newer head would discard a commit that the caller never saw.
+	ref, exists := findRef(m, p.branch)
+	isTag := exists && ref.SnapshotRefType != table.BranchRef
+	if isTag || headOf(m, p.branch) != p.from {
+		return nil, fault.Errorf(fault.ErrConflict,
+			"another writer committed to %s meanwhile, so it was not moved; "+
+				"run the statement again to move it all the same",
+			p.branch)
+	}
+	ref.SnapshotID = p.to
+	ref.SnapshotRefType = table.BranchRef
+	return refChanges{p.branch: &ref}, nil
 }

@@ -2,12 +2,10 @@ package procedures
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/sinter/sinter/internal/accounts"
-	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/procedures/internal/predicate"
 	"github.com/sinter/sinter/storage"
 )
@@ -54,10 +52,12 @@ func (r Request) Authorize(ctx context.Context, env Env) error {
 		return account.CheckAdmin(p.Name)
 	}
 	for _, param := range p.Params {
-		if _, given := r.Args[param.Name]; given && param.Path {
+		_, given := r.Args[param.Name]
+		if given && param.Path {
 			return account.CheckAdmin(fmt.Sprintf("%s, which names the server's files,", param.Name))
 		}
 	}
+
 	name, err := p.target(ctx, env, r.Args)
 	if err != nil {
 		return err
@@ -68,10 +68,11 @@ func (r Request) Authorize(ctx context.Context, env Env) error {
 // target returns what a call works on, whether or not that exists. It is the whole
 // catalog for a procedure that names nothing.
 func (p *Procedure) target(ctx context.Context, env Env, args Args) (storage.Name, error) {
-	text, given := args[tableParam.Name].(string)
 	if p.Target != nil {
 		return p.Target(env, args)
-	} else if !given {
+	}
+	text, given := args[tableParam.Name].(string)
+	if !given {
 		return storage.Name{}, nil
 	}
 	parts, err := predicate.TableName(text)
@@ -79,23 +80,31 @@ func (p *Procedure) target(ctx context.Context, env Env, args Args) (storage.Nam
 		return storage.Name{}, err
 	}
 	name, err := env.resolve(parts)
-	if last := len(parts) - 1; err == nil && last > 0 && strings.HasPrefix(parts[last], "branch_") {
-		if _, err := env.Catalog.Table(ctx, name); errors.Is(err, fault.ErrNoNamespace) || errors.Is(err, fault.ErrNoTable) {
-			return env.resolve(parts[:last])
+	if err != nil {
+		return name, err
+	}
+
+	// As in Env.branch, the last part is a branch only if no table has the whole name.
+	if tableParts, _, ok := cutBranch(parts); ok {
+		if _, err := env.Catalog.Table(ctx, name); isMissing(err) {
+			return env.resolve(tableParts)
 		}
 	}
-	return name, err
+	return name, nil
 }
 
 // Needs says in a sentence who may call the procedure.
 func (p *Procedure) Needs() string {
-	if p.Access.privileges() == accounts.Admin {
+	privileges := p.Access.privileges()
+	if privileges == accounts.Admin {
 		return "Needs an administrator."
 	}
-	text := "Needs " + strings.ReplaceAll(p.Access.privileges().String(), ", ", " and ") + " on the table"
+	object := "the table"
 	if p.Target != nil {
-		text = strings.Replace(text, "the table", "all of the target", 1)
+		object = "all of the target"
 	}
+	text := "Needs " + strings.ReplaceAll(privileges.String(), ", ", " and ") + " on " + object
+
 	var paths []string
 	for _, param := range p.Params {
 		if param.Path {

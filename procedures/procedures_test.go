@@ -16,7 +16,7 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// messy has two partitions of three bases each, with deltas of several kinds.
+// messy has two partitions of three data files each, with delete files of several kinds.
 func messy(t *testing.T, version int) *testkit.Table {
 	tbl := testkit.New(t).Create("t", version, testkit.ByPart)
 	for id := int64(0); id < 24; id += 4 {

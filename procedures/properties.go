@@ -24,13 +24,29 @@ type Setting struct {
 // Inherited returns what can be set for a table, for its database, or globally.
 func Inherited() []Setting {
 	return []Setting{
-		{plan.DeleteFileCount, "holodesk.minorcompaction.delta.filenum.threshold", strconv.Itoa(plan.DefaultCount)},
-		{plan.DeleteFileRatio, "holodesk.majorcompaction.delta.filesize.ratio", strconv.FormatFloat(plan.DefaultRatio, 'g', -1, 64)},
-		{plan.FileCount, "holodesk.fullcompaction.filenum.threshold", strconv.Itoa(plan.DefaultCount)},
-		{plan.SmallFileBytes, "holodesk.fullcompaction.filesize.threshold", strconv.Itoa(plan.DefaultSmallBytes)},
-		{plan.Window, "", ""},
-		{plan.SparkAbove, "", strconv.FormatInt(plan.DefaultSparkAbove, 10)},
-		{plan.MaxRate, "", "0"},
+		{
+			Name:    plan.DeleteFileCount,
+			Alias:   "holodesk.minorcompaction.delta.filenum.threshold",
+			Default: strconv.Itoa(plan.DefaultCount),
+		},
+		{
+			Name:    plan.DeleteFileRatio,
+			Alias:   "holodesk.majorcompaction.delta.filesize.ratio",
+			Default: strconv.FormatFloat(plan.DefaultRatio, 'g', -1, 64),
+		},
+		{
+			Name:    plan.FileCount,
+			Alias:   "holodesk.fullcompaction.filenum.threshold",
+			Default: strconv.Itoa(plan.DefaultCount),
+		},
+		{
+			Name:    plan.SmallFileBytes,
+			Alias:   "holodesk.fullcompaction.filesize.threshold",
+			Default: strconv.Itoa(plan.DefaultSmallBytes),
+		},
+		{Name: plan.Window},
+		{Name: plan.SparkAbove, Default: strconv.FormatInt(plan.DefaultSparkAbove, 10)},
+		{Name: plan.MaxRate, Default: "0"},
 	}
 }
 
@@ -51,7 +67,9 @@ func Canonical(props map[string]string) (map[string]string, error) {
 	for _, key := range slices.Sorted(maps.Keys(props)) {
 		name := ownName(key)
 		if other, both := props[name]; both && other != props[key] {
-			return nil, fault.Errorf(fault.ErrInvalid, "%s is another name for %s, but one is %q and the other %q; give only one", key, name, props[key], other)
+			return nil, fault.Errorf(fault.ErrInvalid,
+				"%s is another name for %s, but one is %q and the other %q; give only one",
+				key, name, props[key], other)
 		}
 		renamed[name] = props[key]
 	}
@@ -65,14 +83,16 @@ func overlay(layers ...map[string]string) (map[string]string, error) {
 	for _, layer := range layers {
 		for key, value := range layer {
 			name := ownName(key)
-			if _, both := layer[name]; both && name != key {
+			if name == key {
+				props[name] = value
 				continue
 			}
-			// A later error would name a property that nobody has set.
-			if name != key {
-				if err := checks[name](layer, key); err != nil {
-					return nil, err
-				}
+			if _, both := layer[name]; both {
+				continue
+			}
+			// The alias is checked here, since a later error would name a property that nobody has set.
+			if err := checks[name](layer, key); err != nil {
+				return nil, err
 			}
 			props[name] = value
 		}
@@ -86,7 +106,8 @@ func wantsChecksum(settings map[string]string, key string) (bool, error) {
 	return mode == "checksum", err
 }
 
-// checks has one for each table property that Sinter defines.
+// checks has a function for each table property that Sinter defines. It checks the value under a key,
+// which is the property's name or its alias.
 var checks = map[string]func(props map[string]string, key string) error{
 	plan.DeleteFileCount: checkAtLeast(1),
 	plan.FileCount:       checkAtLeast(1),
@@ -115,19 +136,22 @@ func checkAtLeast(least int64) func(map[string]string, string) error {
 	}
 }
 
-// CheckProperties rejects table properties that maintenance reads and that are
-// out of range, under their aliases too, and unknown ones under "sinter.".
+// CheckProperties rejects a value that is out of range for a table property which maintenance reads,
+// also under its alias. It rejects any unknown property that begins with "sinter." too.
 func CheckProperties(props map[string]string) error {
-	_, retentionErr := plan.ParseTableLimits(props)
+	_, limitsErr := plan.ParseTableLimits(props)
 	_, aliasErr := Canonical(props)
-	err := errors.Join(retentionErr, aliasErr)
+	errs := []error{limitsErr, aliasErr}
 	for _, key := range slices.Sorted(maps.Keys(props)) {
 		if check, known := checks[ownName(key)]; known {
-			err = errors.Join(err, check(props, key))
-		} else if strings.HasPrefix(strings.ToLower(key), "sinter.") {
+			errs = append(errs, check(props, key))
+			continue
+		}
+		if strings.HasPrefix(strings.ToLower(key), "sinter.") {
 			names := slices.Sorted(maps.Keys(checks))
-			return fault.Errorf(fault.ErrInvalid, "there is no table property %q%s; Sinter's are %s", key, suggest.Nearest(key, names), strings.Join(names, ", "))
+			return fault.Errorf(fault.ErrInvalid, "there is no table property %q%s; Sinter's are %s",
+				key, suggest.Nearest(key, names), strings.Join(names, ", "))
 		}
 	}
-	return err
+	return errors.Join(errs...)
 }

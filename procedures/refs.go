@@ -4,62 +4,68 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/internal/suggest"
 	"github.com/sinter/sinter/storage"
 )
 
-// A RefChange is an ALTER TABLE statement that creates, replaces or drops a tag or branch.
+// A RefChange is an ALTER TABLE statement that creates, replaces or drops a ref, which is a tag or a branch.
 type RefChange struct {
 	Table storage.Name
 	Name  string
 	Tag   bool // or else a branch
 
 	// Create and Replace together are CREATE OR REPLACE. Drop goes alone.
-	Create, Replace, Drop bool
+	Create  bool
+	Replace bool
+	Drop    bool
 	// Optional is IF NOT EXISTS with Create, and IF EXISTS with Drop.
 	Optional bool
 
-	Snapshot *int64 // default: the current one
+	// Snapshot is what the ref is to point to. The default is the current one.
+	Snapshot *int64
 	// A retention setting of 0 is left as it is. The last two are for branches.
-	MaxRefAgeMs, MaxSnapshotAgeMs int64
-	MinSnapshotsToKeep            int
+	MaxRefAgeMs        int64
+	MaxSnapshotAgeMs   int64
+	MinSnapshotsToKeep int
 }
 
 // errNoSnapshot says that a new branch needs a snapshot of its own.
 var errNoSnapshot = errors.New("the table has no current snapshot")
 
 // ChangeRef carries out a RefChange. Its result has only a message.
-func ChangeRef(ctx context.Context, env Env, c RefChange) (r Result, _ error) {
+func ChangeRef(ctx context.Context, env Env, c RefChange) (Result, error) {
 	if err := c.check(); err != nil {
-		return r, err
+		return Result{}, err
 	}
 	t, err := env.Catalog.Table(ctx, c.Table)
 	if err != nil {
-		return r, err
+		return Result{}, err
 	}
-	err = t.UpdateRefs(ctx, func(m table.Metadata) (changes map[string]*table.SnapshotRef, err error) {
+
+	seen := headOf(t.Metadata(), c.Name)
+	var message string
+	err = t.UpdateRefs(ctx, func(m table.Metadata) (changes refChanges, err error) {
 		// Replacing a newer head would discard a commit that the caller never saw.
-		if (c.Replace || c.Drop) && headOf(m, c.Name) != headOf(t.Metadata(), c.Name) {
-			return nil, fault.Errorf(fault.ErrConflict, "another writer changed %s meanwhile, so it was left alone; run the statement again to change it all the same", c.label())
+		if (c.Replace || c.Drop) && headOf(m, c.Name) != seen {
+			return nil, fault.Errorf(fault.ErrConflict,
+				"another writer changed %s meanwhile, so it was left alone; "+
+					"run the statement again to change it all the same",
+				c.label())
 		}
-		changes, r.Message, err = c.apply(m)
+		changes, message, err = c.apply(m)
 		return changes, err
 	})
 	if errors.Is(err, errNoSnapshot) {
-		r.Message = fmt.Sprintf("Created %s at a new, empty snapshot", c.label())
+		message = fmt.Sprintf("Created %s at a new, empty snapshot", c.label())
 		err = t.CreateEmptyBranch(ctx, c.Name, c.withRetention(table.SnapshotRef{}))
 	}
 	if err != nil {
 		return Result{}, err
 	}
-	return r, nil
+	return Result{Message: message}, nil
 }
 
 func (c RefChange) kind() table.RefType {
@@ -71,6 +77,7 @@ func (c RefChange) kind() table.RefType {
 
 func (c RefChange) label() string { return fmt.Sprintf("%s %q", c.kind(), c.Name) }
 
+// check refuses a change that would be wrong on any table.
 func (c RefChange) check() error {
 	switch {
 	case c.Name == "":
@@ -89,48 +96,75 @@ func (c RefChange) check() error {
 	return nil
 }
 
-// apply returns what the statement changes in one version of the table, and says so.
-func (c RefChange) apply(m table.Metadata) (changes map[string]*table.SnapshotRef, message string, err error) {
-	ref, exists := maps.Collect(m.Refs())[c.Name]
-	onlyCreate := c.Create && !c.Replace
+// apply returns what the statement changes in one version of the table, and a message that says so.
+func (c RefChange) apply(m table.Metadata) (changes refChanges, message string, err error) {
+	ref, exists := findRef(m, c.Name)
+	if exists {
+		return c.applyToExisting(m, ref)
+	}
 	switch {
-	case exists && onlyCreate && c.Optional:
-		return nil, fmt.Sprintf("Nothing to do: %s %q exists", ref.SnapshotRefType, c.Name), nil
-	case exists && onlyCreate:
-		return nil, "", fault.Errorf(fault.ErrInvalid, "%s %q already exists; use CREATE OR REPLACE, or another name", ref.SnapshotRefType, c.Name)
-	case exists && ref.SnapshotRefType != c.kind():
-		return nil, "", fault.Errorf(fault.ErrInvalid, "%q is a %s, not a %s", c.Name, ref.SnapshotRefType, c.kind())
-	case !exists && c.Drop && c.Optional:
+	case c.Drop && c.Optional:
 		return nil, "Nothing to do: there is no " + c.label(), nil
-	case !exists && !c.Create:
+	case !c.Create:
 		_, err := refByName(m, c.Name)
 		return nil, "", err
-	case c.Drop:
-		return map[string]*table.SnapshotRef{c.Name: nil}, fmt.Sprintf("Dropped %s, which was at snapshot %d", c.label(), ref.SnapshotID), nil
+	case !c.Tag && c.Snapshot == nil && m.CurrentSnapshot() == nil:
+		return nil, "", errNoSnapshot
 	}
-	to, err := c.target(m, exists)
+
+	ref, err = c.pointed(m, ref)
 	if err != nil {
 		return nil, "", err
 	}
-	message = fmt.Sprintf("Created %s at snapshot %d", c.label(), to.SnapshotID)
-	if exists {
-		message = fmt.Sprintf("Replaced %s, which was at snapshot %d and is at %d", c.label(), ref.SnapshotID, to.SnapshotID)
+	return refChanges{c.Name: &ref}, fmt.Sprintf("Created %s at snapshot %d", c.label(), ref.SnapshotID), nil
+}
+
+// applyToExisting is apply for a table that has a ref of the name.
+func (c RefChange) applyToExisting(m table.Metadata, old table.SnapshotRef) (refChanges, string, error) {
+	onlyCreate := c.Create && !c.Replace
+	switch {
+	case onlyCreate && c.Optional:
+		return nil, fmt.Sprintf("Nothing to do: %s %q exists", old.SnapshotRefType, c.Name), nil
+	case onlyCreate:
+		return nil, "", fault.Errorf(fault.ErrInvalid,
+			"%s %q already exists; use CREATE OR REPLACE, or another name", old.SnapshotRefType, c.Name)
+	case old.SnapshotRefType != c.kind():
+		return nil, "", fault.Errorf(fault.ErrInvalid, "%q is a %s, not a %s", c.Name, old.SnapshotRefType, c.kind())
+	case c.Drop:
+		message := fmt.Sprintf("Dropped %s, which was at snapshot %d", c.label(), old.SnapshotID)
+		return refChanges{c.Name: nil}, message, nil
+	}
+
+	ref, err := c.pointed(m, old)
+	if err != nil {
+		return nil, "", err
+	}
+	message := fmt.Sprintf("Replaced %s, which was at snapshot %d and is at %d",
+		c.label(), old.SnapshotID, ref.SnapshotID)
+	return refChanges{c.Name: &ref}, message, nil
+}
+
+// pointed returns ref with the statement's snapshot, kind and retention.
+func (c RefChange) pointed(m table.Metadata, ref table.SnapshotRef) (table.SnapshotRef, error) {
+	to, err := c.target(m)
+	if err != nil {
+		return table.SnapshotRef{}, err
 	}
 	ref.SnapshotID = to.SnapshotID
 	ref.SnapshotRefType = c.kind()
-	return map[string]*table.SnapshotRef{c.Name: new(c.withRetention(ref))}, message, nil
+	return c.withRetention(ref), nil
 }
 
-func (c RefChange) target(m table.Metadata, exists bool) (*table.Snapshot, error) {
-	switch {
-	case c.Snapshot != nil:
+// target returns the snapshot that the ref is to point to.
+func (c RefChange) target(m table.Metadata) (*table.Snapshot, error) {
+	if c.Snapshot != nil {
 		return snapshotByID(m, *c.Snapshot)
-	case m.CurrentSnapshot() != nil:
-		return m.CurrentSnapshot(), nil
-	case c.Tag || exists:
-		return nil, fault.Errorf(fault.ErrInvalid, "main has no snapshot for %s to point to; give one with AS OF VERSION", c.label())
 	}
-	return nil, errNoSnapshot
+	if m.CurrentSnapshot() == nil {
+		return nil, fault.Errorf(fault.ErrInvalid,
+			"main has no snapshot for %s to point to; give one with AS OF VERSION", c.label())
+	}
+	return m.CurrentSnapshot(), nil
 }
 
 func (c RefChange) withRetention(ref table.SnapshotRef) table.SnapshotRef {
@@ -144,27 +178,4 @@ func (c RefChange) withRetention(ref table.SnapshotRef) table.SnapshotRef {
 		ref.MinSnapshotsToKeep = &c.MinSnapshotsToKeep
 	}
 	return ref
-}
-
-func snapshotByID(m table.Metadata, id int64) (*table.Snapshot, error) {
-	if s := m.SnapshotByID(id); s != nil {
-		return s, nil
-	}
-	return nil, fault.Errorf(fault.ErrInvalid, "there is no snapshot %d; see the table's snapshots", id)
-}
-
-func refByName(m table.Metadata, name string) (table.SnapshotRef, error) {
-	refs := maps.Collect(m.Refs())
-	if ref, ok := refs[name]; ok {
-		return ref, nil
-	}
-	names := slices.Sorted(maps.Keys(refs))
-	return table.SnapshotRef{}, fault.Errorf(fault.ErrInvalid, "there is no tag or branch %q%s; the table has: %s", name, suggest.Nearest(name, names), strings.Join(names, ", "))
-}
-
-func headOf(m table.Metadata, ref string) any {
-	if s := m.SnapshotByName(ref); s != nil {
-		return s.SnapshotID
-	}
-	return nil
 }

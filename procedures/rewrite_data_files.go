@@ -19,8 +19,9 @@ func init() { declare(rewriteDataFiles()) }
 
 func rewriteDataFiles() *Procedure {
 	return &Procedure{
-		Name:           "rewrite_data_files",
-		Help:           "Merges small data files, splits large ones and applies their deletes, and can sort their rows.",
+		Name: "rewrite_data_files",
+		Help: "Merges small data files, splits large ones and applies their deletes, " +
+			"and can sort their rows.",
 		Access:         Alters,
 		Job:            true,
 		Compacts:       true,

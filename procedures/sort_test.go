@@ -49,7 +49,7 @@ func byVal(a, b testkit.Row) int {
 	return cmp.Compare(val(b), val(a))
 }
 
-// requireSorted checks that the bases of each partition can be laid end to end in order.
+// requireSorted checks that the data files of each partition can be laid end to end in order.
 func requireSorted(tbl *testkit.Table, compare func(a, b testkit.Row) int) {
 	tbl.T.Helper()
 	files := map[*storage.File][]testkit.Row{}

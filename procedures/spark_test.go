@@ -35,7 +35,7 @@ func (f *fakeSpark) Query(_ context.Context, sql string) ([][]string, error) {
 	return [][]string{{f.sees.Metadata().CurrentSnapshot().ManifestList}}, nil
 }
 
-// merge commits as Spark would a rewrite of all bases, which must share a partition.
+// merge commits as Spark would a rewrite of all data files, which must share a partition.
 func (f *fakeSpark) merge() {
 	t := f.sees.T
 	ctx := testkit.Quick()
@@ -49,7 +49,7 @@ func (f *fakeSpark) merge() {
 	require.NoError(t, err)
 }
 
-// offloaded returns a table with two bases in each of some partitions, all of which is large.
+// offloaded returns a table with two data files in each of some partitions, all of which is large.
 func offloaded(t *testing.T, parts ...string) (*testkit.Table, *fakeSpark, procedures.Env) {
 	tbl := testkit.New(t).Create("t", 2, testkit.ByPart)
 	tbl.Set("sinter.compaction.spark-above-bytes", "0")
@@ -120,7 +120,7 @@ func TestSparkIsGivenOnlyThePlannedPartitions(t *testing.T) {
 	require.Contains(t, r.Warnings[0], "passed them over", "this Spark found nothing to do")
 	tbl.RequireFiles(3, 0)
 
-	// Only b passes the trigger, though Spark would merge the two bases of c as well.
+	// Only b passes the trigger, though Spark would merge the two data files of c as well.
 	tbl.Insert("b", 100)
 	tbl.Insert("c", 101)
 	tbl.Insert("c", 102)
@@ -156,7 +156,7 @@ func TestWhatSparkCannotExpressStaysLocal(t *testing.T) {
 			return "full"
 		},
 		"cannot express exactly this group": func(tbl *testkit.Table) string {
-			// Spark would apply the shared delta to the new base too.
+			// Spark would apply the shared delete file to the new data file too.
 			tbl.DeleteShared(0, 4)
 			tbl.Compact("major", "id = 1")
 			return "major"

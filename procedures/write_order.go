@@ -9,6 +9,7 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
+// distributionMode is the table property that tells Spark how to spread rows over its writers.
 const distributionMode = "write.distribution-mode"
 
 // SetWriteOrder is ALTER TABLE ... WRITE ORDERED BY order, or, if that is empty,
@@ -21,12 +22,14 @@ func SetWriteOrder(ctx context.Context, env Env, table storage.Name, order strin
 	if strings.TrimSpace(order) == "" {
 		return t.SetSortOrder(ctx, nil, map[string]string{distributionMode: "none"})
 	}
-	o, err := ordering.Parse(order, t.Schema())
+
+	parsed, err := ordering.Parse(order, t.Schema())
 	if err != nil {
 		return err
 	}
-	if o.Curve != "" {
-		return fault.Errorf(fault.ErrInvalid, "Iceberg cannot store %s as a table's order; give it to rewrite_data_files as sort_order", o.Curve)
+	if parsed.Curve != "" {
+		return fault.Errorf(fault.ErrInvalid,
+			"Iceberg cannot store %s as a table's order; give it to rewrite_data_files as sort_order", parsed.Curve)
 	}
-	return t.SetSortOrder(ctx, o.Fields, map[string]string{distributionMode: "range"})
+	return t.SetSortOrder(ctx, parsed.Fields, map[string]string{distributionMode: "range"})
 }

@@ -47,7 +47,8 @@ func literal(typ iceberg.Type, v any) (string, error) {
 		return fmt.Sprintf("X'%X'", v), nil
 	case iceberg.Decimal:
 		if typ, ok := typ.(iceberg.DecimalType); ok {
-			return fmt.Sprintf("CAST('%sE-%d' AS DECIMAL(%d, %d))", v.Val.BigInt(), v.Scale, typ.Precision(), typ.Scale()), nil
+			number := fmt.Sprintf("%sE-%d", v.Val.BigInt(), v.Scale)
+			return fmt.Sprintf("CAST('%s' AS DECIMAL(%d, %d))", number, typ.Precision(), typ.Scale()), nil
 		}
 	case iceberg.Date:
 		return moment(v.ToTime(), "DATE", time.DateOnly)
