@@ -12,7 +12,7 @@ import (
 // automatic is the procedure of the service's own jobs. No statement runs it.
 var automatic = &Procedure{
 	Name:   "automatic",
-	Syntax: OwnStatement,
+	Syntax: ownStatement,
 	Help:   "Does only the work of one kind that passes its threshold, or that the policy asks for.",
 	Params: []Param{
 		tableParam,

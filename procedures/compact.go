@@ -14,11 +14,11 @@ func init() { declare(compact) }
 
 var compact = &Procedure{
 	Name:   "compact",
-	Syntax: OwnStatement,
+	Syntax: ownStatement,
 	Help:   "Runs one tier of compaction on all of the selected files that it can improve.",
 	Access: Alters,
-	Job:    true,
-	Kind:   tierArg,
+	job:    true,
+	kind:   tierArg,
 	Params: []Param{
 		tableParam,
 		{Name: "tier", Type: String, Default: "'full'", Help: "`minor`, `major` or `full`, in any letter case."},

@@ -20,8 +20,8 @@ type Param struct {
 	Help     string
 	// Path says that the value names the server's files, so that giving it needs an administrator.
 	Path bool
-	// InSession says that the value names something that only the caller's session knows.
-	InSession bool
+	// inSession says that the value names something that only the caller's session knows.
+	inSession bool
 }
 
 // A Column is a column of a result.
@@ -39,8 +39,8 @@ const (
 	Call Syntax = iota
 	// Execute is ALTER TABLE t EXECUTE name(...), as in Trino.
 	Execute
-	// OwnStatement is for a procedure that neither of those can name.
-	OwnStatement
+	// ownStatement is for a procedure that neither of those can name.
+	ownStatement
 )
 
 // A Procedure is the one declaration of a maintenance operation. Statements, EXPLAIN,
@@ -62,16 +62,17 @@ type Procedure struct {
 	// Table stands for a whole database, and an empty Namespace for the catalog.
 	Target func(env Env, args Args) (storage.Name, error)
 
-	// Job says that a call is maintenance of its table. It then waits for the table's
+	// job says that a call is maintenance of its table. It then waits for the table's
 	// other jobs, has a place in their history, and may run in another process.
+	// That process must know the procedure, so only one of this package can be a job.
 	// The remaining fields describe such a job.
-	Job bool
-	// Kind returns the job's kind. If it is nil, that is the procedure's name.
-	Kind func(Args) (Kind, error)
-	// Compacts says that the job rewrites data files or delete files.
-	Compacts bool
-	// CommitsInSteps reports whether the job may commit more than once. It may be nil.
-	CommitsInSteps func(Args) bool
+	job bool
+	// kind returns the job's kind. If it is nil, that is the procedure's name.
+	kind func(Args) (Kind, error)
+	// compacts says that the job rewrites data files or delete files.
+	compacts bool
+	// commitsInSteps reports whether the job may commit more than once. It may be nil.
+	commitsInSteps func(Args) bool
 }
 
 // Args are a call's values by parameter name, each of its parameter's Go type.

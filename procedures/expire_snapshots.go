@@ -35,7 +35,7 @@ func expireSnapshots() *Procedure {
 		Help: "Removes old snapshots, and deletes the files that only they need. " +
 			"Tags, branches and the current snapshot stay.",
 		Access: Discards,
-		Job:    true,
+		job:    true,
 		Params: []Param{
 			tableParam,
 			{

@@ -25,7 +25,7 @@ var tiers = []Kind{KindFull, KindMajor, KindMinor}
 func JobKinds() []Kind {
 	kinds := slices.Clone(tiers)
 	for _, p := range Builtin() {
-		if p.Job {
+		if p.job {
 			kinds = append(kinds, Kind(p.Name))
 		}
 	}
@@ -40,5 +40,5 @@ func (k Kind) Compacts() bool {
 	if k.IsTier() {
 		return true
 	}
-	return slices.ContainsFunc(declared, func(p *Procedure) bool { return p.Compacts && Kind(p.Name) == k })
+	return slices.ContainsFunc(declared, func(p *Procedure) bool { return p.compacts && Kind(p.Name) == k })
 }

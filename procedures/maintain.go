@@ -28,9 +28,9 @@ func maintain() *Procedure {
 			"minor for the rest, then manifests if they have piled up, " +
 			"and expiry by the table's retention policy, or else its own properties. Each step commits by itself.",
 		Access:         Discards,
-		Job:            true,
-		Compacts:       true,
-		CommitsInSteps: func(Args) bool { return true },
+		job:            true,
+		compacts:       true,
+		commitsInSteps: func(Args) bool { return true },
 		Params:         []Param{tableParam},
 		Columns:        append(slices.Clone(columns), Column{Name: "result", Type: String, Nullable: true}),
 		Explain:        columns,

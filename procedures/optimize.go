@@ -22,8 +22,8 @@ func optimize() *Procedure {
 		Syntax:  Execute,
 		Help:    "Runs a full compaction, with its own limit of what is a small file.",
 		Access:  Alters,
-		Job:     true,
-		Kind:    alwaysKind(KindFull),
+		job:     true,
+		kind:    alwaysKind(KindFull),
 		Params:  []Param{tableParam, fileSizeParam, whereParam},
 		Explain: rewriteColumns(),
 		Planner: planOptimize,
@@ -58,12 +58,12 @@ func optimizeManifests() *Procedure {
 	p := rewriteManifests()
 	p.Name = "optimize_manifests"
 	p.Syntax = Execute
-	p.Kind = alwaysKind(KindManifests)
+	p.kind = alwaysKind(KindManifests)
 	p.Params = []Param{tableParam}
 	return p
 }
 
-// alwaysKind returns the Kind function of a procedure that does another's work under its own name.
+// alwaysKind returns the kind function of a procedure that does another's work under its own name.
 func alwaysKind(kind Kind) func(Args) (Kind, error) {
 	return func(Args) (Kind, error) { return kind, nil }
 }

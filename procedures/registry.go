@@ -41,7 +41,7 @@ func withSyntax(syntax Syntax) Registry {
 // from the other procedure of the same name.
 func FindJob(name string, command bool) (*Procedure, error) {
 	for _, p := range declared {
-		if p.Job && p.Name == name && (p.Syntax == Execute) == command {
+		if p.job && p.Name == name && (p.Syntax == Execute) == command {
 			return p, nil
 		}
 	}

@@ -20,7 +20,7 @@ func removeOrphanFiles() *Procedure {
 		Help: "Moves old files in the table's location that no version of the table refers to into its trash, " +
 			"and empties the trash of those that have had their time.",
 		Access: Discards,
-		Job:    true,
+		job:    true,
 		Params: []Param{
 			tableParam,
 			{
@@ -48,7 +48,7 @@ func removeOrphanFiles() *Procedure {
 				Name:      "file_list_view",
 				Type:      String,
 				Path:      true,
-				InSession: true,
+				inSession: true,
 				Help: "A table or temporary view with `file_path` and `last_modified`. " +
 					"Only its files may be removed, and its times count.",
 			},

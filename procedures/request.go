@@ -67,15 +67,15 @@ func (r Request) checkedArgs() (Args, error) {
 // IsJob reports whether the request runs as a job. Only a procedure of this package
 // can, because another process would not know any other.
 func (r Request) IsJob() bool {
-	return r.Procedure.Job && slices.Contains(declared, r.Procedure)
+	return r.Procedure.job && slices.Contains(declared, r.Procedure)
 }
 
 // Kind returns the kind of the request's job.
 func (r Request) Kind() (Kind, error) {
-	if r.Procedure.Kind == nil {
+	if r.Procedure.kind == nil {
 		return Kind(r.Procedure.Name), nil
 	}
-	return r.Procedure.Kind(r.Args)
+	return r.Procedure.kind(r.Args)
 }
 
 // Table loads the table that the request's job works on.
@@ -86,7 +86,7 @@ func (r Request) Table(ctx context.Context, env Env) (*storage.Table, error) {
 // CommitsInSteps reports whether the request may commit more than once. If not,
 // a job whose commit is in the table is complete.
 func (r Request) CommitsInSteps() bool {
-	return r.Procedure.CommitsInSteps != nil && r.Procedure.CommitsInSteps(r.Args)
+	return r.Procedure.commitsInSteps != nil && r.Procedure.commitsInSteps(r.Args)
 }
 
 // NeedsSession reports whether an argument names something that only the caller's
@@ -94,6 +94,6 @@ func (r Request) CommitsInSteps() bool {
 func (r Request) NeedsSession() bool {
 	return slices.ContainsFunc(r.Procedure.Params, func(param Param) bool {
 		_, given := r.Args[param.Name]
-		return given && param.InSession
+		return given && param.inSession
 	})
 }

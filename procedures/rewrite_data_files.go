@@ -23,9 +23,9 @@ func rewriteDataFiles() *Procedure {
 		Help: "Merges small data files, splits large ones and applies their deletes, " +
 			"and can sort their rows.",
 		Access:         Alters,
-		Job:            true,
-		Compacts:       true,
-		CommitsInSteps: hasPartialProgress,
+		job:            true,
+		compacts:       true,
+		commitsInSteps: hasPartialProgress,
 		Params: []Param{
 			tableParam,
 			{

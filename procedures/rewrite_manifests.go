@@ -20,7 +20,7 @@ func rewriteManifests() *Procedure {
 		Help: "Regroups the current snapshot's manifests by partition, " +
 			"into manifests of `commit.manifest.target-size-bytes`.",
 		Access: Alters,
-		Job:    true,
+		job:    true,
 		Params: []Param{
 			tableParam,
 			{

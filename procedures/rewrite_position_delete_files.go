@@ -14,9 +14,9 @@ func rewritePositionDeleteFiles() *Procedure {
 		Help: "Merges small position-delete files, and drops their rows for data files that are gone. " +
 			"On version 3 it turns them into deletion vectors.",
 		Access:         Alters,
-		Job:            true,
-		Compacts:       true,
-		CommitsInSteps: hasPartialProgress,
+		job:            true,
+		compacts:       true,
+		commitsInSteps: hasPartialProgress,
 		Params: []Param{
 			tableParam,
 			{
