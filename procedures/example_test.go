@@ -28,8 +28,8 @@ func ExampleCompact() {
 		log.Panic(err)
 	}
 	for _, row := range plan.Explain().Rows {
-		partition, action, dataFiles := row[0], row[1], row[2]
-		fmt.Printf("%v: %v %v data files\n", partition, action, dataFiles)
+		// The columns are those of Procedure.Explain, and begin with partition, action and data_files.
+		fmt.Printf("%v: %v %v data files\n", row[0], row[1], row[2])
 	}
 
 	result, err := plan.Run(ctx)
