@@ -96,13 +96,13 @@ func stagedSnapshot(m table.Metadata, wapID string) (int64, error) {
 
 // A pickPlan applies the changes of the snapshot source to main.
 type pickPlan struct {
-	pick   *storage.Pick
+	pick   *storage.CherryPick
 	head   any // the id of main's snapshot, or nil
 	source int64
 }
 
 func newPickPlan(ctx context.Context, t *storage.Table, source int64) (Plan, error) {
-	pick, err := t.PlanPick(ctx, source)
+	pick, err := t.PlanCherryPick(ctx, source)
 	if err != nil {
 		return nil, err
 	}

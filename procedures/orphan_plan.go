@@ -39,7 +39,7 @@ func newOrphanPlan(ctx context.Context, env Env, t *storage.Table, policy Policy
 	opts.TrashDays = trashDays
 	opts.LeastTrashDays = leastTrashDays
 	if shown := previewOf(ctx); shown != nil {
-		opts.MayRemove = shown.hasFile
+		opts.MayDelete = shown.hasFile
 	}
 	orphans, err := t.PlanOrphans(ctx, opts)
 	if err != nil {

@@ -22,7 +22,7 @@ type report struct {
 	// carriedRows counts the rows that other writers deleted meanwhile, and that stay deleted in the new files.
 	carriedRows  int64
 	movedVectors int
-	paths        storage.Paths
+	paths        storage.KernelPaths
 
 	failedGroups    int
 	failedDataFiles int
@@ -33,7 +33,7 @@ type report struct {
 	dataFilesBySpark int
 }
 
-func (r *report) addCommit(o storage.Outcome) {
+func (r *report) addCommit(o storage.Committed) {
 	if o.SnapshotID != 0 {
 		r.snapshots++
 	}
@@ -46,7 +46,7 @@ func (r *report) addCommit(o storage.Outcome) {
 }
 
 // addPaths counts the bytes of a committed change by the way in which they were written.
-func (r *report) addPaths(p storage.Paths) {
+func (r *report) addPaths(p storage.KernelPaths) {
 	r.paths.Spliced += p.Spliced
 	r.paths.Copied += p.Copied
 	r.paths.Reencoded += p.Reencoded
@@ -112,7 +112,7 @@ func describeFiles(dataFiles, deleteFiles storage.Tally) string {
 }
 
 // describePaths returns words such as "2.0 MiB spliced, 12 KiB re-encoded".
-func describePaths(p storage.Paths) string {
+func describePaths(p storage.KernelPaths) string {
 	var parts []string
 	add := func(bytes int64, how string) {
 		if bytes > 0 {

@@ -195,7 +195,7 @@ func (r *run) write(ctx context.Context, g plan.Group) (*storage.Change, error) 
 		r.meter.count(phase, g.Bytes())
 		return r.snapshot.DropDangling(g.DeleteFiles), nil
 	case plan.RewriteDeleteFiles:
-		change, err = r.snapshot.RewritePositions(ctx, g.DeleteFiles, g.TargetSize)
+		change, err = r.snapshot.RewritePositionDeletes(ctx, g.DeleteFiles, g.TargetSize)
 	case plan.MergeDeletes:
 		change, err = r.snapshot.MergeDeletes(ctx, g.DataFiles, r.output.Checksum)
 	default:

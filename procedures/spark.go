@@ -129,13 +129,13 @@ func (h sparkHost) CallingSpark() {
 	h.run.meter.count("write on Spark", 0)
 }
 
-func (h sparkHost) SparkCommitted(c storage.Outcome) {
+func (h sparkHost) SparkCommitted(c storage.Committed) {
 	h.run.dataFilesBySpark = c.RemovedDataFiles.Files
 	h.run.addCommit(c)
 	h.run.meter.observe(progress.Commit, 1, 1)
 }
 
-func (h sparkHost) Committed(c storage.Outcome) { h.run.addCommit(c) }
+func (h sparkHost) Committed(c storage.Committed) { h.run.addCommit(c) }
 
 func (h sparkHost) LeaveOut(g plan.Group, why error) { h.run.leaveOut(g, why) }
 

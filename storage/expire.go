@@ -32,7 +32,7 @@ type Expiry struct {
 	Refs      []string
 	// Schemas and Specs are the ids of those that go because no retained snapshot uses them.
 	Schemas, Specs []int
-	// Garbage are the files to delete.
+	// Garbage are the files to delete. Like the other fields it is a report, and editing it changes nothing.
 	Garbage []Garbage
 	// Imported are the files that the table lets go of, but that stay where they
 	// are, since they lie outside its location and write paths.

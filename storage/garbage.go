@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"slices"
 
 	"github.com/sinter/sinter/storage/internal/cleanup"
 )
@@ -37,7 +38,7 @@ func wrapOneGarbage(g cleanup.Garbage) Garbage {
 
 // wrapGarbage returns a copy, so nothing that a caller does to it can change what is deleted.
 func wrapGarbage(files []cleanup.Garbage) []Garbage {
-	var garbage []Garbage
+	garbage := slices.Grow([]Garbage(nil), len(files))
 	for _, g := range files {
 		garbage = append(garbage, wrapOneGarbage(g))
 	}

@@ -25,8 +25,8 @@ type OrphanOptions struct {
 	TrashDays int64
 	// LeastTrashDays keeps what is in the trash beyond the days that it was put there for.
 	LeastTrashDays int64
-	// MayRemove, if not nil, spares the orphans and the files in the trash that it rejects.
-	MayRemove func(Garbage) bool
+	// MayDelete, if not nil, spares the orphans and the files in the trash that it rejects.
+	MayDelete func(Garbage) bool
 	// Now is when files enter the trash, and what their age is measured from.
 	Now time.Time
 	// EqualSchemes and EqualAuthorities map a name, in lower case, to one that means the same.
@@ -49,7 +49,7 @@ const (
 // Orphans is a plan to remove the files that no version of a table refers to, such
 // as those that a failed write has left.
 type Orphans struct {
-	// Garbage are the orphans to remove.
+	// Garbage are the orphans to remove. Like the other fields it is a report, and editing it changes nothing.
 	Garbage []Garbage
 	// Recent are unreferenced too, but not older than the limit.
 	Recent []Garbage
@@ -76,7 +76,7 @@ func (t *Table) PlanOrphans(ctx context.Context, opts OrphanOptions) (*Orphans, 
 		Only:           opts.Only,
 		TrashDays:      opts.TrashDays,
 		LeastTrashDays: opts.LeastTrashDays,
-		MayRemove:      unwrapFilter(opts.MayRemove),
+		MayDelete:      unwrapFilter(opts.MayDelete),
 		Now:            opts.Now,
 		Matching: cleanup.Matching{
 			Schemes:     opts.EqualSchemes,

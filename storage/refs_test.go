@@ -23,7 +23,7 @@ func TestAnotherVersionCannotChangeMain(t *testing.T) {
 	require.NoError(t, err)
 	for _, version := range []*storage.Table{side, past} {
 		require.ErrorIs(t, version.Replace(t.Context(), version.Definition()), storage.ErrRefused)
-		_, err := version.PlanPick(t.Context(), id)
+		_, err := version.PlanCherryPick(t.Context(), id)
 		require.ErrorIs(t, err, storage.ErrRefused)
 	}
 	tbl.RequireIDs(1)

@@ -76,13 +76,13 @@ func (o RewriteOptions) check() error {
 // with [Snapshot.Commit] or Discard.
 type Change struct {
 	// Paths says how the Parquet kernel got through the change's inputs.
-	Paths Paths
+	Paths KernelPaths
 
 	change *rewriter.Change
 }
 
-// Paths counts input bytes by what happened to them, from the fastest way to the slowest.
-type Paths struct {
+// KernelPaths counts input bytes by what happened to them, from the fastest way to the slowest.
+type KernelPaths struct {
 	Spliced   int64 // row groups that were copied whole
 	Copied    int64 // pages that were copied
 	Reencoded int64 // columns that were decoded and encoded again
@@ -93,7 +93,7 @@ func wrapChange(c *rewriter.Change, err error) (*Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Change{Paths: Paths(c.Paths), change: c}, nil
+	return &Change{Paths: KernelPaths(c.Paths), change: c}, nil
 }
 
 // Discard removes the change's files. After Commit it does nothing.
@@ -132,11 +132,11 @@ func (s *Snapshot) MergeDeletes(ctx context.Context, dataFiles []*File, checksum
 	return wrapChange(s.rewriter.MergeDeletes(ctx, unwrapFiles(dataFiles), checksum))
 }
 
-// RewritePositions replaces position-delete files of one partition with ones that hold
+// RewritePositionDeletes replaces position-delete files of one partition with ones that hold
 // only positions in live data files. It writes a file for each data file or, with a
 // sharedSize, files of that size. On format version 3 each data file gets a deletion vector.
-func (s *Snapshot) RewritePositions(ctx context.Context, files []*File, sharedSize int64) (*Change, error) {
-	return wrapChange(s.rewriter.RewritePositions(ctx, unwrapFiles(files), sharedSize))
+func (s *Snapshot) RewritePositionDeletes(ctx context.Context, files []*File, sharedSize int64) (*Change, error) {
+	return wrapChange(s.rewriter.RewritePositionDeletes(ctx, unwrapFiles(files), sharedSize))
 }
 
 // DropDangling removes delete files that, at the commit, still apply to no data file.
@@ -144,8 +144,8 @@ func (s *Snapshot) DropDangling(files []*File) *Change {
 	return &Change{change: s.rewriter.DropDangling(unwrapFiles(files))}
 }
 
-// An Outcome is what a commit did.
-type Outcome struct {
+// Committed is what a commit did.
+type Committed struct {
 	// SnapshotID is 0 if there was nothing to commit.
 	SnapshotID int64
 
@@ -164,17 +164,17 @@ type Outcome struct {
 
 // Commit commits changes as one snapshot on top of whatever others have
 // committed meanwhile. No two of the changes may share a data file.
-func (s *Snapshot) Commit(ctx context.Context, changes ...*Change) (Outcome, error) {
+func (s *Snapshot) Commit(ctx context.Context, changes ...*Change) (Committed, error) {
 	inner := make([]*rewriter.Change, len(changes))
 	for i, c := range changes {
 		inner[i] = c.change
 	}
 	result, err := s.rewriter.Commit(ctx, inner)
 	if err != nil {
-		return Outcome{}, err
+		return Committed{}, err
 	}
 
-	o := Outcome{
+	o := Committed{
 		SnapshotID:   result.SnapshotID,
 		CarriedRows:  result.Carried,
 		MovedVectors: result.MovedVectors,

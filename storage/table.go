@@ -39,7 +39,7 @@ func (t *Table) Encrypted() bool { return catalog.Encrypted(t.Metadata()) }
 func (t *Table) Branch() string { return t.loaded.Branch }
 
 // OnBranch returns the table with a branch in the place of main: its scans, batches
-// and rewrites read that branch and commit to it. Replace and PlanPick refuse it.
+// and rewrites read that branch and commit to it. Replace and PlanCherryPick refuse it.
 func (t *Table) OnBranch(name string) (*Table, error) {
 	onBranch, err := t.loaded.OnBranch(name)
 	if err != nil {
@@ -85,8 +85,8 @@ func (t *Table) CreateEmptyBranch(ctx context.Context, name string, ref table.Sn
 	return refs.CreateEmptyBranch(ctx, t.loaded, name, ref)
 }
 
-// A Pick is a plan to cherry-pick a snapshot: to apply its changes to main.
-type Pick struct {
+// A CherryPick is a plan to cherry-pick a snapshot: to apply its changes to main.
+type CherryPick struct {
 	// FastForward says that the snapshot itself becomes the current one.
 	FastForward bool
 	// Added and Removed count the data files that main gains and loses.
@@ -98,21 +98,21 @@ type Pick struct {
 	source int64
 }
 
-// PlanPick plans to cherry-pick an append, a dynamic overwrite whose partitions
+// PlanCherryPick plans to cherry-pick an append, a dynamic overwrite whose partitions
 // have not changed since, or any snapshot whose parent is the current one.
-func (t *Table) PlanPick(ctx context.Context, id int64) (*Pick, error) {
-	planned, err := refs.PlanPick(ctx, t.loaded, id)
+func (t *Table) PlanCherryPick(ctx context.Context, id int64) (*CherryPick, error) {
+	planned, err := refs.PlanCherryPick(ctx, t.loaded, id)
 	if err != nil {
 		return nil, err
 	}
-	p := &Pick{table: t.loaded, source: id}
+	p := &CherryPick{table: t.loaded, source: id}
 	p.describe(planned)
 	return p, nil
 }
 
 // Run plans the pick again on the newest version of the table, and commits it.
 // Afterwards the fields say what really happened.
-func (p *Pick) Run(ctx context.Context) error {
+func (p *CherryPick) Run(ctx context.Context) error {
 	committed, id, err := refs.CommitPick(ctx, p.table, p.source)
 	if err != nil {
 		return err
@@ -122,7 +122,7 @@ func (p *Pick) Run(ctx context.Context) error {
 	return nil
 }
 
-func (p *Pick) describe(pick refs.Pick) {
+func (p *CherryPick) describe(pick refs.Pick) {
 	p.FastForward = pick.FastForward
 	p.Added, _ = tally(pick.Edit.Add)
 	p.Removed, _ = tally(pick.Edit.Remove)

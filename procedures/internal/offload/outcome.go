@@ -63,9 +63,9 @@ func (v *version) countMissing(dataFiles []*storage.File) int {
 // versions. Spark puts nothing of ours into a rewrite's summary. So the commit is known by
 // its engine, by planned files being gone, and by the count of rewritten files if Spark
 // gave one. Without such a commit the result is zero.
-func findSparksCommit(before, after *version, planned []*storage.File, rewritten string) storage.Outcome {
+func findSparksCommit(before, after *version, planned []*storage.File, rewritten string) storage.Committed {
 	if after.countMissing(planned) == before.countMissing(planned) {
-		return storage.Outcome{}
+		return storage.Committed{}
 	}
 	for s := range history.Ancestors(after.table.Metadata(), after.head) {
 		if s.SnapshotID == before.head.SnapshotID {
@@ -83,14 +83,14 @@ func findSparksCommit(before, after *version, planned []*storage.File, rewritten
 			removedDeletes.Bytes = min(removedDeleteBytes(before, after), removed.Bytes)
 			removed.Bytes -= removedDeletes.Bytes
 		}
-		return storage.Outcome{
+		return storage.Committed{
 			SnapshotID:         s.SnapshotID,
 			RemovedDataFiles:   removed,
 			AddedDataFiles:     added,
 			RemovedDeleteFiles: removedDeletes,
 		}
 	}
-	return storage.Outcome{}
+	return storage.Committed{}
 }
 
 // isSparksRewrite reports whether Spark made a snapshot by rewriting data files:

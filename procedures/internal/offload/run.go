@@ -28,9 +28,9 @@ type Host interface {
 	// CallingSpark announces the call.
 	CallingSpark()
 	// SparkCommitted reports the commit that the call made.
-	SparkCommitted(storage.Outcome)
+	SparkCommitted(storage.Committed)
 	// Committed reports a commit of ours that tidies up after Spark.
-	Committed(storage.Outcome)
+	Committed(storage.Committed)
 	// LeaveOut reports a group that will not be done.
 	LeaveOut(g plan.Group, why error)
 	Warn(warning string)

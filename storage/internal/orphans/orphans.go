@@ -33,7 +33,7 @@ type Options struct {
 	Only           map[string]time.Time
 	TrashDays      int64
 	LeastTrashDays int64
-	MayRemove      func(cleanup.Garbage) bool
+	MayDelete      func(cleanup.Garbage) bool
 	Now            time.Time
 	Matching       cleanup.Matching
 }
@@ -50,7 +50,7 @@ func (o Options) roots(m table.Metadata) []string {
 	}
 }
 
-func (o Options) mayRemove(g cleanup.Garbage) bool { return o.MayRemove == nil || o.MayRemove(g) }
+func (o Options) mayRemove(g cleanup.Garbage) bool { return o.MayDelete == nil || o.MayDelete(g) }
 
 // A Removal is a plan, and the means to bring it up to date and carry it out.
 type Removal struct {

@@ -21,8 +21,8 @@ type Pick struct {
 	onto *snapshot.View // nil for a fast-forward
 }
 
-// PlanPick works out what picking a snapshot would do to the table as it was loaded.
-func PlanPick(ctx context.Context, t *loaded.Table, source int64) (Pick, error) {
+// PlanCherryPick works out what picking a snapshot would do to the table as it was loaded.
+func PlanCherryPick(ctx context.Context, t *loaded.Table, source int64) (Pick, error) {
 	if err := t.CheckOnMain("a cherry-pick"); err != nil {
 		return Pick{}, err
 	}
