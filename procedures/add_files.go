@@ -20,7 +20,8 @@ func addFiles() *Procedure {
 		Name: "add_files",
 		Help: "Adds Parquet files to a table where they are, without copying them. " +
 			"An expiry deletes those outside the table's location only with `delete_imported`.",
-		Access: Administers,
+		Access:      Administers,
+		takesBranch: true,
 		Params: []Param{
 			tableParam,
 			{

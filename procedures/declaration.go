@@ -61,6 +61,9 @@ type Procedure struct {
 	// Target finds what a call works on, if no "table" argument names it. An empty
 	// Table stands for a whole database, and an empty Namespace for the catalog.
 	Target func(env Env, args Args) (storage.Name, error)
+	// takesBranch says that the table's name may end in a branch, as in db.t.branch_audit.
+	// The planner then loads the table with Env.branch.
+	takesBranch bool
 
 	// job says that a call is maintenance of its table. It then waits for the table's
 	// other jobs, has a place in their history, and may run in another process.

@@ -85,7 +85,7 @@ func (p *Procedure) target(ctx context.Context, env Env, args Args) (storage.Nam
 	}
 
 	// As in Env.branch, the last part is a branch only if no table has the whole name.
-	if tableParts, _, ok := cutBranch(parts); ok {
+	if tableParts, _, ok := cutBranch(parts); ok && p.takesBranch {
 		if _, err := env.Catalog.Table(ctx, name); isMissing(err) {
 			return env.resolve(tableParts)
 		}

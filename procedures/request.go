@@ -80,7 +80,10 @@ func (r Request) Kind() (Kind, error) {
 
 // Table loads the table that the request's job works on.
 func (r Request) Table(ctx context.Context, env Env) (*storage.Table, error) {
-	return env.branch(ctx, r.Args)
+	if r.Procedure.takesBranch {
+		return env.branch(ctx, r.Args)
+	}
+	return env.table(ctx, r.Args)
 }
 
 // CommitsInSteps reports whether the request may commit more than once. If not,

@@ -23,6 +23,7 @@ func rewriteDataFiles() *Procedure {
 		Help: "Merges small data files, splits large ones and applies their deletes, " +
 			"and can sort their rows.",
 		Access:         Alters,
+		takesBranch:    true,
 		job:            true,
 		compacts:       true,
 		commitsInSteps: hasPartialProgress,

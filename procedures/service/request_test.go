@@ -246,3 +246,15 @@ func TestAMisspeltTierLeavesNoJob(t *testing.T) {
 		t.Errorf("the history has a job of the kind %q", j.Kind)
 	}
 }
+
+func TestAMissingTableIsNoBranchOfAnother(t *testing.T) {
+	d := deploy(t)
+	d.Create("db", 2)
+	missing := procedures.Compact().On(storage.Name{Namespace: "db", Table: "branch_main"}, nil)
+	_, err := d.client.Do(d.ann, inDB, missing)
+	require.ErrorIs(t, err, storage.ErrNoTable)
+	for j := range d.client.History(procedures.AsRoot(t.Context()), nil) {
+		t.Errorf("the history has a job on %s", j.Table)
+	}
+	assert.ErrorContains(t, missing.Authorize(d.ann, d.client.Env(inDB)), "branch_main")
+}
