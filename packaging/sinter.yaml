@@ -1,4 +1,4 @@
-# The keys are the flags of `sinter serve --help`. docs/catalogs.md has a recipe for each catalog.
+# The keys are the flags of `sinter serve --help`. docs/how-to/connect.md has a recipe for each catalog.
 
 # With no catalog, the tables are in this folder, below the working directory.
 warehouse: warehouse

@@ -132,7 +132,7 @@ func TestSparkIsGivenOnlyThePlannedPartitions(t *testing.T) {
 	require.Contains(t, spark.calls[1], "'min-input-files', '3'")
 }
 
-func TestSparkTakesTheHeavyBasesOfAnAutomaticMajor(t *testing.T) {
+func TestSparkTakesTheHeavyDataFilesOfAnAutomaticMajor(t *testing.T) {
 	tbl, spark, env := offloaded(t, "a")
 	tbl.Set("sinter.compaction.major.delta-ratio", "0.9")
 	tbl.Set("sinter.compaction.full.small-file-bytes", "1")

@@ -10,7 +10,7 @@ import (
 
 // One position-delete file (v3: one Puffin file) serves three data files. Work on
 // one data file must not bring back the others' rows, now or after an expiry.
-func TestSharedDeltasOutliveOneBase(t *testing.T) {
+func TestSharedDeleteFilesOutliveOneDataFile(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version int) {
 		tb := createTable(t, version, "(id bigint)", sharedDeletes)
 		tb.fill("id", 3, 10)
@@ -106,7 +106,7 @@ func TestEqualityDeleteOnADroppedColumn(t *testing.T) {
 	})
 }
 
-func TestBaseWithEveryRowDeleted(t *testing.T) {
+func TestDataFileWithEveryRowDeleted(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version int) {
 		tb := createTable(t, version, "(id bigint, p int) PARTITIONED BY (p)")
 		tb.fill("id, id % 2", 2, 10)

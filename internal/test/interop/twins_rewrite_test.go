@@ -79,7 +79,7 @@ func TestTwinsBinpack(t *testing.T) {
 	})
 }
 
-func deleteFilesLeave(f facets) []difference { return differ("Deltas of rewritten files", f) }
+func deleteFilesLeave(f facets) []difference { return differ("Delete files of rewritten files", f) }
 
 func TestTwinsBinpackWithDeletes(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version int) {
@@ -179,7 +179,7 @@ func TestTwinsPositionDeletes(t *testing.T) {
 		{name: "all rows dangle", setup: []string{rewriteData(`where => 'p = "a"'`, options(rewriteAll))}, sql: positions()},
 		{name: "equality deletes stay", prepare: func(tb *table) { tb.deleteKeys("SELECT 10L AS id", 0, "a") }, sql: positions(options(rewriteAll))},
 		{name: "one file per data file", setup: []string{byFile, positions()}, sql: positions(`where => 'p = "a"'`, options("min-input-files=2")), idle: true,
-			differs: differ("One delete file for each base", facets{
+			differs: differ("One delete file for each data file", facets{
 				"removed delete files":         {"position 0/p=a@7#1, position 0/p=a@7#2", ""},
 				"added delete files":           {"position 0/p=a@7 of 5, position 0/p=a@7 of 5", ""},
 				"rewritten_delete_files_count": {"2", "0"},

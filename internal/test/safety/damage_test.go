@@ -203,7 +203,7 @@ func TestCheckTableHoldsFilesToTheirManifests(t *testing.T) {
 	}))
 }
 
-func TestTwoVectorsOnOneBaseStopEverything(t *testing.T) {
+func TestTwoVectorsOnOneDataFileStopEverything(t *testing.T) {
 	tbl := testkit.New(t).Create("t", 3)
 	tbl.Insert("a", 1, 2, 3)
 	tbl.Delete(1)

@@ -65,7 +65,7 @@ func TestRewriteAfterAnUpgradeKeepsRowIDs(t *testing.T) {
 	require.Equal(t, overtaken, tbl.Rows())
 }
 
-func TestDamagedDeltaThatArrivesMeanwhileDropsOnlyItsGroup(t *testing.T) {
+func TestDamagedDeleteFileThatArrivesMeanwhileDropsOnlyItsGroup(t *testing.T) {
 	tbl := threePartitions(t)
 	var mend func()
 	r, err := tbl.TryCompact(testkit.Racing(func() {

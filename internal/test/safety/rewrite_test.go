@@ -17,7 +17,7 @@ import (
 )
 
 // H1
-func TestSharedDeltaStaysWhileABaseNeedsIt(t *testing.T) {
+func TestSharedDeleteFileStaysWhileADataFileNeedsIt(t *testing.T) {
 	tbl := testkit.New(t).Create("t", 2)
 	tbl.Insert("a", 1, 2)
 	tbl.Insert("a", 3, 4)
@@ -37,7 +37,7 @@ func TestSharedDeltaStaysWhileABaseNeedsIt(t *testing.T) {
 }
 
 // H1
-func TestOurPositionDeletesNameTheirBase(t *testing.T) {
+func TestOurPositionDeletesNameTheirDataFile(t *testing.T) {
 	tbl := testkit.New(t).Create("t", 2)
 	tbl.Insert("a", 1, 2)
 	tbl.Insert("a", 3, 4)
@@ -267,7 +267,7 @@ func TestPartitionValuesOfADroppedColumnSurviveInManifests(t *testing.T) {
 	require.Equal(t, "part=b", tbl.DataFileOf(4).Partition.Name)
 }
 
-func TestBaseListedTwiceIsLeftAlone(t *testing.T) {
+func TestDataFileListedTwiceIsLeftAlone(t *testing.T) {
 	tbl := testkit.New(t).Create("t", 2)
 	tbl.Insert("a", 1)
 	tbl.Insert("a", 2)

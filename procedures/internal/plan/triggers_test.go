@@ -137,7 +137,7 @@ func TestWriteAmplification(t *testing.T) {
 	}
 }
 
-func TestDeltasStayBounded(t *testing.T) {
+func TestDeleteFilesStayBounded(t *testing.T) {
 	partitions := []storage.Partition{{Spec: 1, Name: "a"}, {Spec: 1, Name: "b"}}
 	for seed := range uint64(8) {
 		m := newModel(t, 2+int(seed%2), 64*mib)

@@ -1,5 +1,5 @@
 // Package kernel reads, writes and merges the Parquet files of an Iceberg table. It knows field ids and metrics, and
-// nothing of catalogs or snapshots. docs/kernel.md gives the reasons for its thresholds.
+// nothing of catalogs or snapshots. docs/internals/kernel.md gives the reasons for its thresholds.
 //
 // A Parquet file is a series of row groups. A row group holds one chunk for each column, and a chunk is a series of
 // compressed pages. Package meta describes those, and package column what is in a page. A leaf is a column of the

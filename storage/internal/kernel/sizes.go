@@ -4,7 +4,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 )
 
-// docs/kernel.md gives the reasons for these thresholds.
+// docs/internals/kernel.md gives the reasons for these thresholds.
 const (
 	// A row group without deletes is spliced if it has minSpliceRows or minSpliceBytes.
 	minSpliceRows  = 100_000
