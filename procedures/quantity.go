@@ -56,10 +56,10 @@ func quantity(args Args, param Param, units []unit) (int64, error) {
 			param.Name, text, strings.Join(names, ", "), param.Default)
 	}
 
-	// The pattern has matched, so the only error is a number out of range.
-	number, err := strconv.ParseFloat(parts[1], 64)
+	// The pattern has matched, so the only error is a number out of range, which parses as infinity.
+	number, _ := strconv.ParseFloat(parts[1], 64)
 	amount := number * units[slices.Index(names, parts[2])].size
-	if err != nil || amount >= math.MaxInt64 {
+	if amount >= math.MaxInt64 {
 		return math.MaxInt64, nil
 	}
 	return int64(amount), nil

@@ -94,7 +94,7 @@ func ForAnyReader(err error) error {
 		"an administrator who calls the procedure is told which")
 }
 
-// Recover, deferred, turns a panic into an error. Every goroutine that decodes
+// Recover turns a panic into an error, and must be deferred. Every goroutine that decodes
 // outside bytes needs it, since a panic there would end the whole server.
 func Recover(err *error) {
 	if r := recover(); r != nil {

@@ -14,7 +14,7 @@ const (
 	MySQL Dialect = iota
 	// Spark is like MySQL, but its strings also have numeric escapes such as \u00e9.
 	Spark
-	// Trino, which is also Athena's dialect, has names in double quotes and strings without escapes.
+	// Trino has names in double quotes and strings without escapes, as Athena does.
 	Trino
 )
 

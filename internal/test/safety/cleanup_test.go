@@ -29,7 +29,7 @@ func snapshotIDs(tbl *testkit.Table) (ids []int64) {
 	return ids
 }
 
-// H10
+// This covers the hazard H10 of safety.md.
 func TestExpiryKeepsARefCreatedMeanwhile(t *testing.T) {
 	for name, create := range map[string]func(*testkit.Table, string, int64){"tag": (*testkit.Table).Tag, "branch": (*testkit.Table).Branch} {
 		t.Run(name, func(t *testing.T) {
@@ -123,7 +123,7 @@ func TestStatisticsFilesLiveAsLongAsTheirSnapshots(t *testing.T) {
 	require.FileExists(t, partitions)
 }
 
-// H11
+// This covers the hazard H11 of safety.md.
 func TestCleanupRespectsGCEnabled(t *testing.T) {
 	for _, cleanup := range []planner{expire, orphans} {
 		tbl := fragmented(t, 2)
@@ -175,7 +175,7 @@ func TestCleanupStopsAtUnreadableMetadata(t *testing.T) {
 	require.Equal(t, before, tbl.OnDisk())
 }
 
-// H11
+// This covers the hazard H11 of safety.md.
 func TestOrphanRemovalTakesOnlyOldVisibleOrphans(t *testing.T) {
 	tbl := fragmented(t, 2)
 	dir := tbl.Metadata().Location()
@@ -196,7 +196,7 @@ func TestOrphanRemovalTakesOnlyOldVisibleOrphans(t *testing.T) {
 	require.ErrorIs(t, err, storage.ErrRefused)
 }
 
-// H11
+// This covers the hazard H11 of safety.md.
 func TestOrphanRemovalSparesAFileCommittedMeanwhile(t *testing.T) {
 	tbl := testkit.New(t).Create("t", 2)
 	tbl.Insert("a", 1)
@@ -224,7 +224,7 @@ func addDataFile(t *testing.T, tbl *testkit.Table, path, spelling string) {
 	})
 }
 
-// H11, H12
+// This covers the hazards H11 and H12 of safety.md.
 func TestOrphanRemovalKnowsEverySpellingOfAPath(t *testing.T) {
 	tbl := testkit.New(t).Create("t", 2)
 	tbl.Insert("a", 1)
@@ -275,7 +275,7 @@ func TestPrefixMismatch(t *testing.T) {
 	require.FileExists(t, mounted)
 }
 
-// H12
+// This covers the hazard H12 of safety.md.
 func TestPathsAreLiteral(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "ware house 100%41#?")
 	c, err := storage.Open(t.Context(), storage.Config{Warehouse: "file://" + dir})
@@ -298,7 +298,7 @@ func TestPathsAreLiteral(t *testing.T) {
 	}
 }
 
-// H11
+// This covers the hazard H11 of safety.md.
 func TestOrphanRemovalRefusesOtherTablesFiles(t *testing.T) {
 	tbl := fragmented(t, 2)
 	dir := tbl.Metadata().Location()

@@ -138,7 +138,7 @@ func TestGroupWhoseInputsAreGoneIsDropped(t *testing.T) {
 	}
 }
 
-// H8
+// This covers the hazard H8 of safety.md.
 func TestRollbackDiscardsNoCommitThatItDidNotSee(t *testing.T) {
 	tbl := fragmented(t, 2)
 	_, err := tbl.TryCall(testkit.Racing(func() { tbl.Insert("a", 11) }), "rollback_to_snapshot", procedures.Args{"snapshot_id": snapshotIDs(tbl)[0]})
@@ -194,7 +194,7 @@ func TestDeleteLandsWhileDanglingDeletesAreRemoved(t *testing.T) {
 	tbl.RequireFiles(1, 2)
 }
 
-// H6
+// This covers the hazard H6 of safety.md.
 func TestDeleteDoesNotMissRowsThatACompactionMoved(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version int) {
 		tbl := fragmented(t, version)
@@ -205,7 +205,7 @@ func TestDeleteDoesNotMissRowsThatACompactionMoved(t *testing.T) {
 	})
 }
 
-// H7
+// This covers the hazard H7 of safety.md.
 func TestRacingRowChanges(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version int) {
 		tbl := fragmented(t, version)
@@ -224,7 +224,7 @@ func TestRacingRowChanges(t *testing.T) {
 	})
 }
 
-// H9
+// This covers the hazard H9 of safety.md.
 func TestConcurrentAppendsAllCommit(t *testing.T) {
 	tbl := testkit.New(t).Create("t", 2)
 	catalogs := []*storage.Catalog{tbl.Catalog, tbl.Rival, tbl.Open(), tbl.Open()}
@@ -246,7 +246,7 @@ func TestConcurrentAppendsAllCommit(t *testing.T) {
 
 var errInjected = errors.New("injected fault")
 
-// H9
+// This covers the hazard H9 of safety.md.
 func TestLostReply(t *testing.T) {
 	// lose applies the swap and loses its reply. With blind, nothing can be read afterwards.
 	lose := func(applied, blind bool) context.Context {

@@ -16,7 +16,7 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// H1
+// This covers the hazard H1 of safety.md.
 func TestSharedDeleteFileStaysWhileADataFileNeedsIt(t *testing.T) {
 	tbl := testkit.New(t).Create("t", 2)
 	tbl.Insert("a", 1, 2)
@@ -36,7 +36,7 @@ func TestSharedDeleteFileStaysWhileADataFileNeedsIt(t *testing.T) {
 	tbl.RequireFiles(2, 0)
 }
 
-// H1
+// This covers the hazard H1 of safety.md.
 func TestOurPositionDeletesNameTheirDataFile(t *testing.T) {
 	tbl := testkit.New(t).Create("t", 2)
 	tbl.Insert("a", 1, 2)
@@ -51,7 +51,7 @@ func TestOurPositionDeletesNameTheirDataFile(t *testing.T) {
 	require.Equal(t, dataFile.Path, string(deleteFile.UpperBoundValues()[filePath]))
 }
 
-// H2
+// This covers the hazard H2 of safety.md.
 func TestInputOfManyRowGroupsAboveTheTarget(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version int) {
 		tbl := testkit.New(t).Create("t", version)
@@ -71,7 +71,7 @@ func TestInputOfManyRowGroupsAboveTheTarget(t *testing.T) {
 	})
 }
 
-// H3
+// This covers the hazard H3 of safety.md.
 func TestWherePicksFilesAndNeverFiltersRows(t *testing.T) {
 	tbl := testkit.New(t).Create("t", 2, testkit.ByPart)
 	tbl.Insert("a", 1, 2)
@@ -83,7 +83,7 @@ func TestWherePicksFilesAndNeverFiltersRows(t *testing.T) {
 	tbl.RequireFiles(3, 0)
 }
 
-// H4
+// This covers the hazard H4 of safety.md.
 func TestDeleteKeepsEarlierDeletesInAnyMode(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version int) {
 		tbl := fragmented(t, version)
@@ -93,7 +93,7 @@ func TestDeleteKeepsEarlierDeletesInAnyMode(t *testing.T) {
 	})
 }
 
-// H5
+// This covers the hazard H5 of safety.md.
 func TestOneVectorHoldsAllPositionDeletes(t *testing.T) {
 	tbl := testkit.New(t).Create("t", 2)
 	tbl.Insert("a", span(1, 6)...)
@@ -112,7 +112,7 @@ func TestOneVectorHoldsAllPositionDeletes(t *testing.T) {
 	tbl.RequireFiles(2, 2)
 }
 
-// H13
+// This covers the hazard H13 of safety.md.
 func TestOtherFormatsAreLeftAlone(t *testing.T) {
 	for _, format := range []iceberg.FileFormat{iceberg.OrcFile, iceberg.AvroFile} {
 		tbl := testkit.New(t).Create("t", 2)

@@ -81,7 +81,7 @@ func (m *model) apply(g Group) {
 	m.deleteFiles = slices.DeleteFunc(m.deleteFiles, func(d *storage.File) bool { return slices.Contains(g.DeleteFiles, d) })
 	if g.Action == Rewrite {
 		m.dataFiles = without(m.dataFiles, []Group{g})
-		m.rewritten = m.rewritten + size(g.DataFiles)
+		m.rewritten += size(g.DataFiles)
 		for left := size(g.DataFiles); left > 0; left -= g.TargetSize {
 			m.append(p, min(left, g.TargetSize))
 		}

@@ -199,7 +199,7 @@ func process[T any](w *worker, c *storage.Columns, next stage[T]) (m message[T],
 
 // Rows yields the rows that pass the filter, as makeRow builds them on the scan's threads.
 func (s *Scan) Rows(ctx *sql.Context, makeRow func(storage.Record) sql.Row) iter.Seq2[[]sql.Row, error] {
-	makeRows := func(c *storage.Columns, rows []int32) ([]sql.Row, int, error) {
+	var makeRows stage[[]sql.Row] = func(c *storage.Columns, rows []int32) ([]sql.Row, int, error) {
 		made := make([]sql.Row, len(rows))
 		for i, row := range rows {
 			made[i] = makeRow(c.Record(row))

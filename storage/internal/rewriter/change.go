@@ -48,7 +48,9 @@ func (r *Rewriter) MergeDeletes(ctx context.Context, dataFiles []*snapshot.File,
 }
 
 // RewritePositionDeletes replaces position-delete files with ones that hold only positions in live data files.
-func (r *Rewriter) RewritePositionDeletes(ctx context.Context, files []*snapshot.File, sharedSize int64) (*Change, error) {
+func (r *Rewriter) RewritePositionDeletes(
+	ctx context.Context, files []*snapshot.File, sharedSize int64,
+) (*Change, error) {
 	return r.newChange(ctx, func(c *Change) (err error) {
 		c.change, err = rewrite.Positions(ctx, r.Planned, c.staging, files, sharedSize)
 		return err

@@ -41,8 +41,8 @@ func (j Job) Answer(columns []procedures.Column) (procedures.Result, error) {
 	// A job that was given up has no reply, so these two cases do without one.
 	switch j.State {
 	case Aborted:
-		kinds := append(r.Kinds, fault.ErrAborted.Error())
-		return procedures.Result{}, fault.Restore(kinds, fmt.Errorf("job %d: %s", j.ID, j.Result.Message))
+		r.Kinds = append(r.Kinds, fault.ErrAborted.Error())
+		return procedures.Result{}, fault.Restore(r.Kinds, fmt.Errorf("job %d: %s", j.ID, j.Result.Message))
 	case Failed:
 		return procedures.Result{}, fault.Restore(r.Kinds, errors.New(cmp.Or(r.Error, j.Result.Message)))
 	}

@@ -71,8 +71,8 @@ func (v *Values) Append(value []byte) {
 		v.data = append(v.data, value...)
 		return
 	}
-	prefixed := le.AppendUint32(v.data, uint32(len(value)))
-	v.data = append(prefixed, value...)
+	v.data = le.AppendUint32(v.data, uint32(len(value)))
+	v.data = append(v.data, value...)
 	v.offsets = append(v.offsets, uint32(len(v.data)))
 }
 
