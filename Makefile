@@ -19,8 +19,10 @@ dist:
 	scripts/dist.sh '$(DIST)' '$(VERSION)' $(PLATFORMS)
 
 # The clients of GCS and Azure are 400 packages, which sinter_quick leaves out. The clouds target tests them.
+# One test: make test PACKAGES=./procedures ARGS='-run TestRollback'
+PACKAGES := ./...
 test:
-	go test -tags $(TAGS),sinter_quick -timeout 30m ./...
+	go test -tags $(TAGS),sinter_quick -timeout 30m $(PACKAGES) $(ARGS)
 
 clouds:
 	go test -tags $(TAGS) ./storage/internal/stores/...

@@ -50,7 +50,7 @@ for platform; do
 	mkdir "$work/$name"
 	go build "${flags[@]}" -ldflags "-s -w -X main.version=$version" -o "$work/$name/sinter" ./cmd/sinter
 	notices >"$work/$name/THIRD-PARTY"
-	cp -R README.md LICENSE docs examples packaging "$work/completions" "$work/$name"
+	cp -R README.md CHANGELOG.md CONTRIBUTING.md LICENSE docs examples packaging "$work/completions" "$work/$name"
 	tar -C "$work" -czf "$out/$name.tar.gz" "$name"
 	archives+=("$name.tar.gz")
 done
