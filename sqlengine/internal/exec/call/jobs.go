@@ -26,6 +26,9 @@ func runAsJob(env *exec.Env, request procedures.Request) (procedures.Result, err
 
 // submit queues a request as a job, and answers with its id at once.
 func submit(env *exec.Env, tx *txn.Manager, request procedures.Request) (exec.OKPacket, error) {
+	if err := request.Authorize(env.Ctx, procedureEnv(env)); err != nil {
+		return exec.OKPacket{}, err
+	}
 	if err := tx.CommitImplicitly(env); err != nil {
 		return exec.OKPacket{}, err
 	}
