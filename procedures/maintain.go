@@ -127,7 +127,7 @@ func (p *maintenancePlan) planTiers(files *selectedFiles) error {
 	for _, kind := range tiers {
 		tier := files.newTierPlan(groups[kind])
 		tier.whyNoGroups = whyNoGroups[kind]
-		if err := tier.route(offload.Job{Gone: p.replaced}); err != nil {
+		if err := tier.offloadToSpark(offload.Job{Gone: p.replaced}); err != nil {
 			return err
 		}
 		p.addTier(kind, tier)

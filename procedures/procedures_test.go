@@ -234,7 +234,7 @@ func TestBadCalls(t *testing.T) {
 		kind      error
 		says      string
 	}{
-		{"compact", nil, fault.ErrNoProcedure, "cherrypick_snapshot, expire_snapshots"},
+		{"compact", nil, fault.ErrNoProcedure, ", rewrite_data_files, "},
 		{"expire_snapshots", procedures.Args{"table": "db.u"}, fault.ErrNoTable, `database "db" has t`},
 		{"expire_snapshots", procedures.Args{"table": "sinter.dc.t"}, fault.ErrNoNamespace, "has db"},
 		{"expire_snapshots", procedures.Args{"retain_last": int32(0)}, fault.ErrInvalid, "1 or more"},

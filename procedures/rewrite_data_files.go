@@ -131,7 +131,7 @@ func planRewriteDataFiles(ctx context.Context, env Env, args Args) (Plan, error)
 	for _, name := range options.Ineffective {
 		tuning[name] = given[name]
 	}
-	if err := p.route(offload.Job{Options: &options, Tuning: tuning}); err != nil {
+	if err := p.offloadToSpark(offload.Job{Options: &options, Tuning: tuning}); err != nil {
 		return nil, err
 	}
 	if p.onSpark == nil {

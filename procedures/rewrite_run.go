@@ -156,7 +156,7 @@ func (r *run) writeAll(ctx context.Context, tasks []*task) error {
 	if err := writers.Wait(); err != nil {
 		return err
 	}
-	// A cancellation may have ended only the last wait for the pace, which returns no error.
+	// A group that is cancelled while it waits for the rate limit returns no error of its own.
 	return ctx.Err()
 }
 

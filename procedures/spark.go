@@ -37,9 +37,9 @@ type SparkSession interface {
 	Close(ctx context.Context)
 }
 
-// route gives Spark what it can take of a large plan. The caller sets the
+// offloadToSpark gives Spark what it can take of a large plan. The caller sets the
 // fields of job that the plan does not have: Gone, Options and Tuning.
-func (p *rewritePlan) route(job offload.Job) error {
+func (p *rewritePlan) offloadToSpark(job offload.Job) error {
 	if p.env.Spark == nil {
 		return nil
 	}

@@ -10,7 +10,7 @@ import (
 func (f *selectedFiles) planTier(tier Kind, limits plan.Thresholds) (Plan, error) {
 	groups := f.tierGroups(limits, tier)
 	p := f.newTierPlan(groups[tier])
-	if err := p.route(offload.Job{}); err != nil {
+	if err := p.offloadToSpark(offload.Job{}); err != nil {
 		return nil, err
 	}
 	return p, nil

@@ -36,7 +36,7 @@ func (d *triggered) planTier(tier Kind) (Plan, error) {
 	if tier == KindFull {
 		p.output.Label = d.limits.Label()
 	}
-	if err := p.route(offload.Job{}); err != nil {
+	if err := p.offloadToSpark(offload.Job{}); err != nil {
 		return nil, err
 	}
 	return p, nil

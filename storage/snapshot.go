@@ -105,7 +105,7 @@ func (t *Table) Snapshot(ctx context.Context) (*Snapshot, error) {
 }
 
 // wrapFiles returns the public form of a snapshot's files.
-func wrapFiles(state *rewrite.State) (dataFiles, deleteFiles []*File) {
+func wrapFiles(state *rewrite.LiveFiles) (dataFiles, deleteFiles []*File) {
 	partitions := map[string]Partition{}
 	wrap := func(f *snapshot.File) *File {
 		key := f.Partition.Key

@@ -69,7 +69,7 @@ func (s *Service) Do(ctx context.Context, env procedures.Env, r procedures.Reque
 		result, failure = s.runRequest(ctx, jobEnv(env, j, report), j, r, tableID)
 		cause := context.Cause(ctx)
 		if failure != nil && errors.Is(cause, fault.ErrAborted) {
-			failure = queue.Explain(failure, cause)
+			failure = queue.WithCause(failure, cause)
 		}
 		return result, failure
 	}

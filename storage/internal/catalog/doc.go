@@ -34,7 +34,7 @@
 //  2. Implement [Directory], the operations on names, and the Registry's own four
 //     methods. Swap must compare and replace the pointer atomically. Wrap an error
 //     in [Rejected] only if the write certainly had no effect.
-//  3. Add a case for the scheme of its URI to the switch in Warehouse.connect, in
+//  3. Add a case for the scheme of its URI to the switch in the function connect, in
 //     storage/internal/warehouse/open.go. That passes the Registry to [Over], which does
 //     the rest: it reads, writes and caches metadata files, and settles each write into
 //     one of the three outcomes.

@@ -27,7 +27,7 @@ import (
 //   - Any other error, if the write is in doubt. The Catalog then looks at the table.
 type Registry interface {
 	Directory
-	// Pointer returns the location of a table's metadata file.
+	// Pointer returns the location of a table's metadata file. For a missing table it returns [NoTable].
 	Pointer(ctx context.Context, name Name) (string, error)
 	// Entries returns every table that the store knows, with those of other
 	// catalogs and other formats, since they too may use files that cleanup finds.

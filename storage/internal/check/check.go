@@ -47,7 +47,7 @@ func Run(ctx context.Context, t *loaded.Table, deep bool) (Report, error) {
 	}
 	c := &checker{
 		fs:        t.State.Files,
-		state:     rewrite.NewState(view, t.Budget),
+		state:     rewrite.NewLiveFiles(view, t.Budget),
 		deep:      deep,
 		manifests: map[listing]bool{},
 		files:     map[snapshot.ID]bool{},
@@ -81,7 +81,7 @@ func Run(ctx context.Context, t *loaded.Table, deep bool) (Report, error) {
 // A checker's methods record damage in the report. They return only the errors that end the check.
 type checker struct {
 	fs    fileio.FS
-	state *rewrite.State // has no files; it lends the schema and the readers
+	state *rewrite.LiveFiles // has no files; it lends the schema and the readers
 	deep  bool
 
 	// manifests says of each manifest seen so far whether it and its files are whole.

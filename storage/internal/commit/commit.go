@@ -145,9 +145,9 @@ func CheckSameTable(before catalog.State, now table.Metadata) error {
 // The zero Pending commits nothing.
 type Producer func(ctx context.Context, current table.Metadata, fs fileio.FS) (snapshot.Pending, error)
 
-// Snapshot commits a new snapshot and returns its id. It then removes every
+// CommitSnapshot commits a new snapshot and returns its id. It then removes every
 // staged file that the table did not come to use, unless the outcome is unknown.
-func (c *Committer) Snapshot(
+func (c *Committer) CommitSnapshot(
 	ctx context.Context, from catalog.State, staged []*fileio.Staging, produce Producer,
 ) (int64, error) {
 	manifests := fileio.NewStaging(from.Files)

@@ -152,7 +152,7 @@ func (b *Batch) delete(id RowID, chooseMethod func() (method, error)) (*snapshot
 }
 
 // within reports whether a snapshot, which may be nil, has a row at id.
-func (id RowID) within(s *rewrite.State) bool {
+func (id RowID) within(s *rewrite.LiveFiles) bool {
 	if s == nil || id.File < 0 || id.File >= len(s.DataFiles) {
 		return false
 	}
@@ -160,7 +160,7 @@ func (id RowID) within(s *rewrite.State) bool {
 }
 
 // startDeleting makes sure that the batch has a deleter, which uses at least the chosen method.
-func (b *Batch) startDeleting(scanned *rewrite.State, chooseMethod func() (method, error)) error {
+func (b *Batch) startDeleting(scanned *rewrite.LiveFiles, chooseMethod func() (method, error)) error {
 	required, err := chooseMethod()
 	if err != nil {
 		return err
@@ -214,7 +214,7 @@ func (b *Batch) deleteFiles(ctx context.Context, filter iceberg.BooleanExpressio
 	}
 	rest := *state.View
 	rest.DataFiles = others
-	b.scanned = b.table.WithFiles(&rewrite.State{View: &rest, Loader: state.Loader, Budget: state.Budget})
+	b.scanned = b.table.WithFiles(&rewrite.LiveFiles{View: &rest, Loader: state.Loader, Budget: state.Budget})
 	return b.deleter.markAll(ctx, matching)
 }
 

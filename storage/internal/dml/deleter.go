@@ -19,7 +19,7 @@ import (
 
 // A deleter collects the rows to delete from the snapshot that was scanned.
 type deleter struct {
-	scanned *rewrite.State
+	scanned *rewrite.LiveFiles
 	method  method
 
 	// wants has the marked rows of each data file in order, and byDataFile finds the same bitmaps.
@@ -35,7 +35,7 @@ type deleter struct {
 
 // newDeleter returns a deleter with no rows. It writes delete files through namer,
 // and copies of data files to fs.
-func newDeleter(scanned *rewrite.State, fs fileio.FS, namer *naming.Namer) *deleter {
+func newDeleter(scanned *rewrite.LiveFiles, fs fileio.FS, namer *naming.Namer) *deleter {
 	return &deleter{
 		scanned:    scanned,
 		byDataFile: map[*snapshot.File]*roaring64.Bitmap{},
@@ -91,7 +91,7 @@ func (d *deleter) markAll(ctx context.Context, dataFiles []*snapshot.File) (int6
 
 // replaceMarks makes rows of another snapshot the marked ones, in a deleter that is given
 // no rows otherwise. A transaction calls it for each version that it tries to commit onto.
-func (d *deleter) replaceMarks(scanned *rewrite.State, m marks) {
+func (d *deleter) replaceMarks(scanned *rewrite.LiveFiles, m marks) {
 	d.scanned = scanned
 	d.wants = nil
 	for _, path := range slices.Sorted(maps.Keys(m)) {
@@ -128,7 +128,7 @@ func (d *deleter) rowID(ctx context.Context, dataFile *snapshot.File, pos int64)
 	return id, nil
 }
 
-func readIDRuns(ctx context.Context, s *rewrite.State, dataFile *snapshot.File) ([]idRun, error) {
+func readIDRuns(ctx context.Context, s *rewrite.LiveFiles, dataFile *snapshot.File) ([]idRun, error) {
 	var runs []idRun
 	schema := iceberg.NewSchema(0, iceberg.RowID())
 	err := s.Rows(ctx, dataFile, schema, nil, func(pos int64, row []any) error {

@@ -73,9 +73,9 @@ func (d draft) with(added []*snapshot.File, del *deleter) draft {
 }
 
 // over returns a snapshot as the transaction reads it.
-func (d draft) over(s *rewrite.State) *rewrite.State {
+func (d draft) over(s *rewrite.LiveFiles) *rewrite.LiveFiles {
 	view := s.Overlay(d.added, union(d.deleted, d.withdrawn))
-	return rewrite.NewState(view, s.Budget)
+	return rewrite.NewLiveFiles(view, s.Budget)
 }
 
 // smallFile is the size below which a transaction's files are worth merging.

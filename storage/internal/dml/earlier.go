@@ -25,7 +25,9 @@ type earlierEntry struct {
 }
 
 // of returns the deleted rows of a data file, which the caller must not change.
-func (e *earlierDeletes) of(ctx context.Context, s *rewrite.State, dataFile *snapshot.File) (*roaring64.Bitmap, error) {
+func (e *earlierDeletes) of(
+	ctx context.Context, s *rewrite.LiveFiles, dataFile *snapshot.File,
+) (*roaring64.Bitmap, error) {
 	deleteFiles := s.DeleteFiles(dataFile)
 	if stored, ok := e.byPath.Load(dataFile.Path); ok {
 		entry := stored.(earlierEntry)

@@ -58,7 +58,7 @@ func sameFile(a, b *snapshot.File) bool { return snapshot.Same(a, b) && snapshot
 // follow returns where the marked rows of one snapshot are in a later one. It
 // follows them through compactions, and fails with fault.ErrConflict if any was
 // changed or cannot be traced.
-func (m marks) follow(ctx context.Context, reader *snapshot.Reader, from, to *rewrite.State) (marks, error) {
+func (m marks) follow(ctx context.Context, reader *snapshot.Reader, from, to *rewrite.LiveFiles) (marks, error) {
 	if from.Metadata.Version() != to.Metadata.Version() {
 		return nil, errFormatChanged
 	}
@@ -97,7 +97,7 @@ func (m marks) follow(ctx context.Context, reader *snapshot.Reader, from, to *re
 }
 
 // missingFrom returns the marks of the data files that a snapshot does not have.
-func (m marks) missingFrom(s *rewrite.State) marks {
+func (m marks) missingFrom(s *rewrite.LiveFiles) marks {
 	missing := marks{}
 	for path, positions := range m {
 		if s.DataFile(path) == nil {
@@ -108,7 +108,7 @@ func (m marks) missingFrom(s *rewrite.State) marks {
 }
 
 // checkLive fails unless a snapshot has all marked rows, and has deleted none of them.
-func (m marks) checkLive(ctx context.Context, s *rewrite.State) error {
+func (m marks) checkLive(ctx context.Context, s *rewrite.LiveFiles) error {
 	for path, positions := range m {
 		dataFile := s.DataFile(path)
 		if dataFile == nil {
@@ -126,17 +126,17 @@ func (m marks) checkLive(ctx context.Context, s *rewrite.State) error {
 }
 
 // trace carries the marks over each compaction between two snapshots.
-func (m marks) trace(ctx context.Context, reader *snapshot.Reader, from, to *rewrite.State) (marks, error) {
+func (m marks) trace(ctx context.Context, reader *snapshot.Reader, from, to *rewrite.LiveFiles) (marks, error) {
 	line, unbroken := snapshotsSince(to.Metadata, from.Snapshot, to.Snapshot)
 	if !unbroken {
 		return nil, errMoved
 	}
-	read := func(s *table.Snapshot) (*rewrite.State, error) {
+	read := func(s *table.Snapshot) (*rewrite.LiveFiles, error) {
 		view, err := reader.View(ctx, to.Metadata, s)
 		if err != nil {
 			return nil, err
 		}
-		return rewrite.NewState(view, to.Budget), nil
+		return rewrite.NewLiveFiles(view, to.Budget), nil
 	}
 
 	line = slices.Insert(line, 0, from.Snapshot)
@@ -161,7 +161,7 @@ func (m marks) trace(ctx context.Context, reader *snapshot.Reader, from, to *rew
 }
 
 // carry returns the marks after one compaction. It searches the compaction's outputs for the rows that have moved.
-func (m marks) carry(ctx context.Context, before, after *rewrite.State, lackedRowIDs bool) (marks, error) {
+func (m marks) carry(ctx context.Context, before, after *rewrite.LiveFiles, lackedRowIDs bool) (marks, error) {
 	moved := m.missingFrom(after)
 	if len(moved) == 0 {
 		return m, nil

@@ -46,7 +46,7 @@ func (d *deleter) copyAhead(ctx context.Context) error {
 
 // reconcile returns the files to add to the current snapshot and those to remove
 // from it. It fails with fault.ErrConflict if a marked row has moved or gone.
-func (d *deleter) reconcile(ctx context.Context, current *rewrite.State) (snapshot.Edit, error) {
+func (d *deleter) reconcile(ctx context.Context, current *rewrite.LiveFiles) (snapshot.Edit, error) {
 	if current.Metadata.Version() != d.scanned.Metadata.Version() {
 		return snapshot.Edit{}, errFormatChanged
 	}
@@ -69,7 +69,7 @@ func (d *deleter) reconcile(ctx context.Context, current *rewrite.State) (snapsh
 	}, nil
 }
 
-func (d *deleter) plan(ctx context.Context, current *rewrite.State) (plan, error) {
+func (d *deleter) plan(ctx context.Context, current *rewrite.LiveFiles) (plan, error) {
 	// For each want, gone has all the rows that its data file lacks afterwards, or
 	// nil if there was no need to read them.
 	gone := make([]*roaring64.Bitmap, len(d.wants))
@@ -101,7 +101,7 @@ func (d *deleter) plan(ctx context.Context, current *rewrite.State) (plan, error
 // check requires that the marked rows of a data file are live in the current
 // snapshot, and returns them together with those deleted earlier. It returns nil
 // if neither the check nor the method calls for reading the file's deletes.
-func (d *deleter) check(ctx context.Context, current *rewrite.State, want deletes.Want) (*roaring64.Bitmap, error) {
+func (d *deleter) check(ctx context.Context, current *rewrite.LiveFiles, want deletes.Want) (*roaring64.Bitmap, error) {
 	dataFile := current.DataFile(want.DataFile.Path)
 	if dataFile == nil || !sameFile(dataFile, want.DataFile) {
 		return nil, fault.Errorf(fault.ErrConflict, "another writer moved the rows of %s meanwhile", want.DataFile.Path)
@@ -139,7 +139,7 @@ func mayEmpty(want deletes.Want, deleteFiles []*snapshot.File) bool {
 
 // writeDeleteFiles returns the new delete files, and the old ones that they supersede.
 func (d *deleter) writeDeleteFiles(
-	ctx context.Context, current *rewrite.State, wants []deletes.Want,
+	ctx context.Context, current *rewrite.LiveFiles, wants []deletes.Want,
 ) (written, superseded []*snapshot.File, err error) {
 	// From format version 3 on, a data file has one deletion vector, and readers ignore its
 	// other position deletes. So the new vector must take them all in.
@@ -165,7 +165,7 @@ func (d *deleter) writeDeleteFiles(
 }
 
 // neededOnlyBy returns the delete files that apply to the given data files and to no others.
-func neededOnlyBy(s *rewrite.State, dataFiles []*snapshot.File) []*snapshot.File {
+func neededOnlyBy(s *rewrite.LiveFiles, dataFiles []*snapshot.File) []*snapshot.File {
 	var exclusive []*snapshot.File
 	uses := map[*snapshot.File]int{}
 	for _, dataFile := range dataFiles {

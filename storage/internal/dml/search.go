@@ -33,7 +33,7 @@ type digest [sha256.Size]byte
 func digestOf(row []any) digest { return sha256.Sum256(fmt.Appendf(nil, "%#v", row)) }
 
 // newSearch returns a search of a snapshot that wants no rows yet.
-func newSearch(in *rewrite.State) *search {
+func newSearch(in *rewrite.LiveFiles) *search {
 	key := in.Schema
 	if in.Metadata.Version() >= 3 {
 		key = iceberg.NewSchema(0, iceberg.RowID())
@@ -43,7 +43,7 @@ func newSearch(in *rewrite.State) *search {
 
 // addWanted reads the keys of some rows of a data file, to search for them.
 func (s *search) addWanted(
-	ctx context.Context, state *rewrite.State, dataFile *snapshot.File, positions *roaring64.Bitmap,
+	ctx context.Context, state *rewrite.LiveFiles, dataFile *snapshot.File, positions *roaring64.Bitmap,
 ) error {
 	s.left += positions.GetCardinality()
 	if s.left > maxSearched {
@@ -57,7 +57,7 @@ func (s *search) addWanted(
 }
 
 // searchFile adds the wanted rows of a data file to found. It returns errAllFound once none is left.
-func (s *search) searchFile(ctx context.Context, state *rewrite.State, dataFile *snapshot.File, found marks) error {
+func (s *search) searchFile(ctx context.Context, state *rewrite.LiveFiles, dataFile *snapshot.File, found marks) error {
 	deleted, err := state.Loader.Deleted(ctx, dataFile)
 	if err != nil {
 		return err

@@ -43,13 +43,13 @@ type Table struct {
 	overlay *overlay                   // see WithOverlay
 
 	mu    sync.Mutex
-	files *rewrite.State // nil until first used
+	files *rewrite.LiveFiles // nil until first used
 }
 
 // An overlay lays uncommitted writes over the files of a table.
 type overlay struct {
 	under *Table
-	apply func(committed *rewrite.State) *rewrite.State
+	apply func(committed *rewrite.LiveFiles) *rewrite.LiveFiles
 }
 
 // New returns a version of a table, on its main branch.
@@ -102,11 +102,11 @@ func (t *Table) Commit(ctx context.Context, attempt commit.Attempt) error {
 // CommitSnapshot commits the snapshot that produce makes on the newest version of the
 // table, and returns its id. It removes the staged files that the table does not come to use.
 func (t *Table) CommitSnapshot(ctx context.Context, produce commit.Producer, staged ...*fileio.Staging) (int64, error) {
-	return t.Committer.Snapshot(ctx, t.State, staged, produce)
+	return t.Committer.CommitSnapshot(ctx, t.State, staged, produce)
 }
 
 // Files returns the live files of the snapshot that t stands for. The first call reads its manifests.
-func (t *Table) Files(ctx context.Context) (*rewrite.State, error) {
+func (t *Table) Files(ctx context.Context) (*rewrite.LiveFiles, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.files != nil {
@@ -128,7 +128,7 @@ func (t *Table) Files(ctx context.Context) (*rewrite.State, error) {
 }
 
 // FilesIfRead returns what Files has returned, or nil if it has not yet succeeded.
-func (t *Table) FilesIfRead() *rewrite.State {
+func (t *Table) FilesIfRead() *rewrite.LiveFiles {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.files
@@ -136,7 +136,7 @@ func (t *Table) FilesIfRead() *rewrite.State {
 
 // FilesAt returns the live files of t's branch in the version that a change is
 // being committed onto, which is t's own or a later one.
-func (t *Table) FilesAt(ctx context.Context, m table.Metadata) (*rewrite.State, error) {
+func (t *Table) FilesAt(ctx context.Context, m table.Metadata) (*rewrite.LiveFiles, error) {
 	if t.Past != nil {
 		return nil, t.errPast()
 	}
@@ -151,12 +151,12 @@ func (t *Table) FilesAt(ctx context.Context, m table.Metadata) (*rewrite.State, 
 	return t.read(ctx, m)
 }
 
-func (t *Table) read(ctx context.Context, m table.Metadata) (*rewrite.State, error) {
+func (t *Table) read(ctx context.Context, m table.Metadata) (*rewrite.LiveFiles, error) {
 	view, err := t.view(ctx, m)
 	if err != nil {
 		return nil, err
 	}
-	return rewrite.NewState(view, t.Budget), nil
+	return rewrite.NewLiveFiles(view, t.Budget), nil
 }
 
 // WithSummary returns the table with another Summary.
@@ -194,7 +194,7 @@ func (t *Table) WithState(state catalog.State) *Table {
 }
 
 // WithFiles returns the table as if it had only the given files.
-func (t *Table) WithFiles(files *rewrite.State) *Table {
+func (t *Table) WithFiles(files *rewrite.LiveFiles) *Table {
 	with := t.WithState(t.State)
 	with.files = files
 	return with
@@ -202,7 +202,7 @@ func (t *Table) WithFiles(files *rewrite.State) *Table {
 
 // WithOverlay returns the table as a transaction reads it. On first use, apply adds
 // the transaction's writes to the committed files.
-func (t *Table) WithOverlay(apply func(committed *rewrite.State) *rewrite.State) *Table {
+func (t *Table) WithOverlay(apply func(committed *rewrite.LiveFiles) *rewrite.LiveFiles) *Table {
 	with := t.WithState(t.State)
 	with.overlay = &overlay{under: t, apply: apply}
 	return with

@@ -12,23 +12,23 @@ import (
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// A State is a loaded snapshot, with what it takes to read its delete files.
-type State struct {
+// LiveFiles are the files of one snapshot, with what it takes to read its delete files.
+type LiveFiles struct {
 	*snapshot.View
 	Loader *deletes.Loader
 	Budget *budget.Budget
 }
 
-// NewState returns the state of a view, whose work counts against the budget b.
-func NewState(view *snapshot.View, b *budget.Budget) *State {
-	return &State{View: view, Loader: deletes.NewLoader(view, b), Budget: b}
+// NewLiveFiles returns the files of a view, whose work counts against the budget b.
+func NewLiveFiles(view *snapshot.View, b *budget.Budget) *LiveFiles {
+	return &LiveFiles{View: view, Loader: deletes.NewLoader(view, b), Budget: b}
 }
 
 // A Change is finished work that is not yet committed.
 type Change interface {
 	// reconcile works out what the change does to the current snapshot. It fails with
 	// fault.ErrConflict if committing the change would alter that snapshot's rows.
-	reconcile(ctx context.Context, current *State) (effect, error)
+	reconcile(ctx context.Context, current *LiveFiles) (effect, error)
 }
 
 // An effect is what a change does to the files of the current snapshot.
@@ -57,7 +57,7 @@ type Result struct {
 
 // Reconcile combines changes that were written against planned into one edit of current.
 // A change that conflicts with current is left out, and the others go ahead.
-func Reconcile(ctx context.Context, planned, current *State, changes []Change) (Result, error) {
+func Reconcile(ctx context.Context, planned, current *LiveFiles, changes []Change) (Result, error) {
 	from := planned.Metadata.Version()
 	to := current.Metadata.Version()
 	if from != to {
@@ -126,7 +126,7 @@ func DropDangling(files []*snapshot.File) Change {
 
 type dangling map[snapshot.ID]bool
 
-func (ids dangling) reconcile(_ context.Context, current *State) (effect, error) {
+func (ids dangling) reconcile(_ context.Context, current *LiveFiles) (effect, error) {
 	var e effect
 	for _, d := range current.Deletes {
 		if ids[d.ID] && current.Users(d) == 0 {

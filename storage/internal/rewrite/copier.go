@@ -41,7 +41,7 @@ func NewCopier(fs fileio.FS) *Copier {
 // Copy returns a copy of each data file, in the same partition, without the rows at the given
 // positions. The copies take the sequence number of their commit, so no existing delete file
 // applies to them. The positions must therefore include the rows that those files delete.
-func (c *Copier) Copy(ctx context.Context, s *State, wants []deletes.Want) ([]*snapshot.File, error) {
+func (c *Copier) Copy(ctx context.Context, s *LiveFiles, wants []deletes.Want) ([]*snapshot.File, error) {
 	missing := slices.DeleteFunc(slices.Clone(wants), func(want deletes.Want) bool {
 		earlier, ok := c.copies[want.DataFile.Path]
 		return ok && earlier.matches(want)
@@ -60,7 +60,7 @@ func (c *Copier) Copy(ctx context.Context, s *State, wants []deletes.Want) ([]*s
 }
 
 // write makes the copies and records them. Each file is a stream of its own, so its rows keep their order.
-func (c *Copier) write(ctx context.Context, s *State, wants []deletes.Want) error {
+func (c *Copier) write(ctx context.Context, s *LiveFiles, wants []deletes.Want) error {
 	var (
 		inputs  []*input
 		streams []*stream

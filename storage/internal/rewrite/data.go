@@ -33,7 +33,7 @@ type Options struct {
 // Data rewrites data files without their deleted rows, and verifies the new files. It also returns
 // how the kernel moved the bytes. The caller must Release the change when it is done with it.
 func Data(
-	ctx context.Context, s *State, fs fileio.FS, dataFiles []*snapshot.File, opts Options,
+	ctx context.Context, s *LiveFiles, fs fileio.FS, dataFiles []*snapshot.File, opts Options,
 ) (Change, kernel.Paths, error) {
 	// Taking the oldest file first keeps whatever order the rows have from their arrival.
 	dataFiles = slices.SortedStableFunc(slices.Values(dataFiles), bySequence)

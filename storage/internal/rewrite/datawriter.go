@@ -19,7 +19,7 @@ import (
 
 // A dataWriter has the kernel write streams of rows as new data files.
 type dataWriter struct {
-	state    *State
+	state    *LiveFiles
 	namer    *naming.Namer
 	job      kernel.Job // what the jobs of all streams have in common
 	sequence int64      // of the outputs
@@ -32,7 +32,7 @@ type dataWriter struct {
 	orderID *int64
 }
 
-func newDataWriter(s *State, fs fileio.FS, opts Options) (*dataWriter, error) {
+func newDataWriter(s *LiveFiles, fs fileio.FS, opts Options) (*dataWriter, error) {
 	schema := s.Schema
 	if s.Metadata.Version() >= 3 {
 		// A row keeps its id and the sequence number of its last change for life. A new file

@@ -32,7 +32,7 @@ type input struct {
 }
 
 // readInputs reads the delete files of each data file.
-func readInputs(ctx context.Context, s *State, dataFiles []*snapshot.File) ([]*input, error) {
+func readInputs(ctx context.Context, s *LiveFiles, dataFiles []*snapshot.File) ([]*input, error) {
 	// A data file itself is read here only to compare its keys with equality deletes.
 	toRead := slices.DeleteFunc(s.WithDeleteFiles(dataFiles), func(f *snapshot.File) bool {
 		return f.Kind == snapshot.Data && !slices.ContainsFunc(s.DeleteFiles(f), isEquality)
@@ -90,7 +90,7 @@ func (in *input) survivors() *roaring64.Bitmap {
 
 // catchUp returns the input's data file as the current snapshot lists it, and brings in.late
 // up to date. It fails with fault.ErrConflict if the file is gone, or a deleted row has come back.
-func (in *input) catchUp(ctx context.Context, current *State) (*snapshot.File, error) {
+func (in *input) catchUp(ctx context.Context, current *LiveFiles) (*snapshot.File, error) {
 	dataFile := current.DataFile(in.dataFile.Path)
 	if dataFile == nil || !snapshot.Same(dataFile, in.dataFile) {
 		return nil, fault.Errorf(fault.ErrConflict, "another writer removed or replaced %s meanwhile", in.dataFile.Path)
@@ -116,7 +116,9 @@ func (in *input) catchUp(ctx context.Context, current *State) (*snapshot.File, e
 
 // extendLate returns the late positions when delete files have only been added.
 // It reads just the new ones.
-func (in *input) extendLate(ctx context.Context, current *State, dataFile *snapshot.File) (*roaring64.Bitmap, error) {
+func (in *input) extendLate(
+	ctx context.Context, current *LiveFiles, dataFile *snapshot.File,
+) (*roaring64.Bitmap, error) {
 	var unseen []*snapshot.File
 	for _, d := range current.DeleteFiles(dataFile) {
 		if !in.seen[d.ID] {
@@ -139,7 +141,9 @@ func (in *input) extendLate(ctx context.Context, current *State, dataFile *snaps
 // rebuildLate returns the late positions when a delete file is gone. Usually another writer
 // has merged it into a new one. But it may have been rolled back, and then its rows are alive
 // again, while the change has left them out.
-func (in *input) rebuildLate(ctx context.Context, current *State, dataFile *snapshot.File) (*roaring64.Bitmap, error) {
+func (in *input) rebuildLate(
+	ctx context.Context, current *LiveFiles, dataFile *snapshot.File,
+) (*roaring64.Bitmap, error) {
 	positions, err := current.Loader.Positions(ctx, dataFile, current.DeleteFiles(dataFile))
 	if err != nil {
 		return nil, err

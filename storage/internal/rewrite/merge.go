@@ -22,7 +22,7 @@ type merge struct {
 // Equality deletes thereby become position deletes, which are much cheaper to read. The data
 // files stay as they are. With checksum, every new position is read back and compared.
 func MergeDeletes(
-	ctx context.Context, s *State, fs fileio.FS, dataFiles []*snapshot.File, checksum bool,
+	ctx context.Context, s *LiveFiles, fs fileio.FS, dataFiles []*snapshot.File, checksum bool,
 ) (Change, error) {
 	inputs, err := readInputs(ctx, s, dataFiles)
 	if err != nil {
@@ -42,11 +42,11 @@ func MergeDeletes(
 	return m, nil
 }
 
-func newDeleteWriter(s *State, fs fileio.FS) *deletes.Writer {
+func newDeleteWriter(s *LiveFiles, fs fileio.FS) *deletes.Writer {
 	return deletes.NewWriter(s.Metadata, naming.NewNamer(fs, s.Metadata, outputPrefix))
 }
 
-func (m *merge) reconcile(ctx context.Context, current *State) (effect, error) {
+func (m *merge) reconcile(ctx context.Context, current *LiveFiles) (effect, error) {
 	var (
 		e     effect
 		wants []deletes.Want
@@ -99,7 +99,8 @@ func (m *merge) reconcile(ctx context.Context, current *State) (effect, error) {
 // alreadyMerged returns the index of a delete file that is just what the merge would write,
 // or -1 if there is none. There often is one, after equality deletes that match no row.
 func alreadyMerged(
-	ctx context.Context, s *State, dataFile *snapshot.File, deleteFiles []*snapshot.File, positions *roaring64.Bitmap,
+	ctx context.Context, s *LiveFiles,
+	dataFile *snapshot.File, deleteFiles []*snapshot.File, positions *roaring64.Bitmap,
 ) (int, error) {
 	kind := snapshot.Position
 	if s.Metadata.Version() >= 3 {

@@ -31,7 +31,9 @@ type loadedPositions struct {
 
 // Positions rewrites position-delete files, into one for each data file. On version 2, a sharedSize
 // above 0 asks instead for files of that size. On version 3, the files become deletion vectors.
-func Positions(ctx context.Context, s *State, fs fileio.FS, files []*snapshot.File, sharedSize int64) (Change, error) {
+func Positions(
+	ctx context.Context, s *LiveFiles, fs fileio.FS, files []*snapshot.File, sharedSize int64,
+) (Change, error) {
 	r := &positionRewrite{
 		files:  idsOf(files),
 		writer: newDeleteWriter(s, fs),
@@ -53,7 +55,7 @@ func Positions(ctx context.Context, s *State, fs fileio.FS, files []*snapshot.Fi
 }
 
 // verify checks that the outputs can be read, and hold as many positions as were loaded.
-func (r *positionRewrite) verify(ctx context.Context, s *State, outputs []*snapshot.File) error {
+func (r *positionRewrite) verify(ctx context.Context, s *LiveFiles, outputs []*snapshot.File) error {
 	var read, written int64
 	for _, loaded := range r.loaded {
 		read += int64(loaded.want.Positions.GetCardinality())
@@ -73,7 +75,7 @@ func (r *positionRewrite) verify(ctx context.Context, s *State, outputs []*snaps
 	})
 }
 
-func (r *positionRewrite) reconcile(ctx context.Context, current *State) (effect, error) {
+func (r *positionRewrite) reconcile(ctx context.Context, current *LiveFiles) (effect, error) {
 	var (
 		e      effect
 		newest int64
@@ -106,7 +108,7 @@ func (r *positionRewrite) reconcile(ctx context.Context, current *State) (effect
 }
 
 // wants returns the positions to write for each live data file that the replaced files apply to.
-func (r *positionRewrite) wants(ctx context.Context, current *State) ([]deletes.Want, error) {
+func (r *positionRewrite) wants(ctx context.Context, current *LiveFiles) ([]deletes.Want, error) {
 	var wants []deletes.Want
 	for _, dataFile := range current.DataFiles {
 		var deleteFiles []*snapshot.File
@@ -137,7 +139,7 @@ func (r *positionRewrite) wants(ctx context.Context, current *State) ([]deletes.
 
 // load returns the positions that deleteFiles delete from a data file.
 func (r *positionRewrite) load(
-	ctx context.Context, s *State, dataFile *snapshot.File, deleteFiles []*snapshot.File,
+	ctx context.Context, s *LiveFiles, dataFile *snapshot.File, deleteFiles []*snapshot.File,
 ) (deletes.Want, error) {
 	var ids []snapshot.ID
 	for _, d := range deleteFiles {

@@ -21,7 +21,7 @@ func Release(c Change) {
 
 // A replacement is the change that swaps data files for new ones which hold their surviving rows.
 type replacement struct {
-	planned *State
+	planned *LiveFiles
 	inputs  []*input
 	outputs []*snapshot.File
 	mapping mapping
@@ -31,7 +31,7 @@ type replacement struct {
 	moved bool
 }
 
-func (r *replacement) reconcile(ctx context.Context, current *State) (effect, error) {
+func (r *replacement) reconcile(ctx context.Context, current *LiveFiles) (effect, error) {
 	var e effect
 	for _, in := range r.inputs {
 		dataFile, err := in.catchUp(ctx, current)
@@ -71,7 +71,7 @@ func (r *replacement) reconcile(ctx context.Context, current *State) (effect, er
 
 // checkOutputs fails if a new equality delete would take rows from the outputs that it does
 // not take from the inputs.
-func (r *replacement) checkOutputs(current *State) error {
+func (r *replacement) checkOutputs(current *LiveFiles) error {
 	// No existing delete applies to an output that takes the sequence number of the commit.
 	scopes := map[string]bool{}
 	for _, out := range r.outputs {

@@ -65,7 +65,7 @@ func (p *piece) rowInStream(pos uint64) uint64 {
 
 // split assigns the surviving rows of inputs to the partitions of spec, and returns a stream
 // for each partition. With a nil spec, the inputs must share a partition and stay in it.
-func split(ctx context.Context, s *State, inputs []*input, spec *partition.Spec) ([]*stream, error) {
+func split(ctx context.Context, s *LiveFiles, inputs []*input, spec *partition.Spec) ([]*stream, error) {
 	ctx, stop := s.ReadAhead(ctx, s.Budget, dataFilesOf(inputs), kernel.ReadWholeBytes)
 	defer stop()
 
@@ -106,7 +106,7 @@ func split(ctx context.Context, s *State, inputs []*input, spec *partition.Spec)
 // the columns that spec needs. The kernel later reads the input once for each partition, which
 // lets it work on whole columns and keep few outputs open. If that would be too often, the
 // writer calls presort.
-func repartition(ctx context.Context, s *State, in *input, spec *partition.Spec) ([]*piece, error) {
+func repartition(ctx context.Context, s *LiveFiles, in *input, spec *partition.Spec) ([]*piece, error) {
 	schema := spec.Sources(s.Schema)
 	partitioner, err := spec.Partitioner(schema)
 	if err != nil {

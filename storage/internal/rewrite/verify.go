@@ -37,7 +37,7 @@ func readBack(ctx context.Context, files []*snapshot.File, check func(context.Co
 
 // verifyCounts checks that the outputs have as many rows as survive in the inputs,
 // and that their stored footers say the same.
-func verifyCounts(ctx context.Context, s *State, inputs []*input, outputs []*snapshot.File) error {
+func verifyCounts(ctx context.Context, s *LiveFiles, inputs []*input, outputs []*snapshot.File) error {
 	var read, deleted, written int64
 	for _, in := range inputs {
 		read += in.dataFile.Rows
@@ -56,7 +56,7 @@ func verifyCounts(ctx context.Context, s *State, inputs []*input, outputs []*sna
 }
 
 // checkFooter fails unless the footer of a Parquet file counts want rows.
-func checkFooter(ctx context.Context, s *State, f *snapshot.File, want int64) error {
+func checkFooter(ctx context.Context, s *LiveFiles, f *snapshot.File, want int64) error {
 	snapshot.MarkIO(ctx, f.Path, 0)
 	rows, err := verify.Rows(ctx, s.View, f)
 	if err != nil {
@@ -70,7 +70,7 @@ func checkFooter(ctx context.Context, s *State, f *snapshot.File, want int64) er
 
 // verifyChecksum checks that the outputs hold exactly the rows that survive in the inputs.
 func verifyChecksum(
-	ctx context.Context, s *State, schema *iceberg.Schema, inputs []*input, outputs []*snapshot.File,
+	ctx context.Context, s *LiveFiles, schema *iceberg.Schema, inputs []*input, outputs []*snapshot.File,
 ) error {
 	advance := progress.Start(ctx, progress.Verify, len(inputs)+len(outputs))
 	ctx = progress.With(ctx, nil) // The two passes below report as one step.
@@ -104,7 +104,7 @@ func verifyChecksum(
 
 // A runningSum adds up the checksums of data files. It is safe for concurrent use.
 type runningSum struct {
-	state  *State
+	state  *LiveFiles
 	schema *iceberg.Schema
 
 	mu  sync.Mutex
@@ -129,7 +129,7 @@ func (r *runningSum) add(
 // verifyMerged checks that each merged delete file deletes the rows that were deleted from its
 // input. A deletion vector is always read whole. Of a position-delete file, only the footer's
 // count is checked, unless whole is set.
-func verifyMerged(ctx context.Context, s *State, inputs []*input, deleteFiles []*snapshot.File, whole bool) error {
+func verifyMerged(ctx context.Context, s *LiveFiles, inputs []*input, deleteFiles []*snapshot.File, whole bool) error {
 	byPath := map[string]*input{}
 	for _, in := range inputs {
 		byPath[in.dataFile.Path] = in

@@ -77,7 +77,9 @@ func (r *Rewriter) newChange(ctx context.Context, write func(*Change) error) (*C
 }
 
 // inputs returns the snapshot to rewrite data files from, and those files as that snapshot has them.
-func (r *Rewriter) inputs(ctx context.Context, dataFiles []*snapshot.File) (*rewrite.State, []*snapshot.File, error) {
+func (r *Rewriter) inputs(
+	ctx context.Context, dataFiles []*snapshot.File,
+) (*rewrite.LiveFiles, []*snapshot.File, error) {
 	state, err := r.withRowIDs(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -101,7 +103,7 @@ func (r *Rewriter) inputs(ctx context.Context, dataFiles []*snapshot.File) (*rew
 // Format version 3 gives each row an id that rewrites must keep. After an upgrade to that
 // version, the existing rows get their ids only with the next commit, whoever makes it.
 // Outputs written before then would lose those ids, so an empty commit is made first.
-func (r *Rewriter) withRowIDs(ctx context.Context) (*rewrite.State, error) {
+func (r *Rewriter) withRowIDs(ctx context.Context) (*rewrite.LiveFiles, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.numbered != nil {

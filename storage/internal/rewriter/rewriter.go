@@ -24,12 +24,12 @@ import (
 // A Rewriter writes changes against one snapshot. It is safe for concurrent use.
 type Rewriter struct {
 	// Planned has the live files of that snapshot.
-	Planned *rewrite.State
+	Planned *rewrite.LiveFiles
 
 	table *loaded.Table
 
 	mu       sync.Mutex
-	numbered *rewrite.State // see withRowIDs
+	numbered *rewrite.LiveFiles // see withRowIDs
 }
 
 // New reads the files of the table's snapshot.

@@ -70,7 +70,7 @@ func worker[T any](s *scan, compute Func[T]) prefetch.Worker[T] {
 }
 
 type scan struct {
-	state    *rewrite.State
+	state    *rewrite.LiveFiles
 	schema   *iceberg.Schema // of the fields to read
 	mayMatch prune.Filter
 	parts    []part

@@ -108,7 +108,7 @@ func (a *attempt) finish(ctx context.Context, run Runner, mode runMode) error {
 		return nil
 	case errors.Is(stopped, fault.ErrAborted), stopped != nil && mode == asWaiter:
 		final = Aborted
-		result.Message = Explain(failure, stopped).Error()
+		result.Message = WithCause(failure, stopped).Error()
 		abandonErr = q.notifyAbandoned(ctx, j, result.Message)
 	case stopped != nil:
 		return q.requeue(ctx, j, 0, j.Result.Executor+" was shut down")
@@ -125,8 +125,8 @@ func (a *attempt) finish(ctx context.Context, run Runner, mode runMode) error {
 	return nil
 }
 
-// Explain puts the reason why a job was stopped before the error that it ended with.
-func Explain(failure, stopped error) error {
+// WithCause puts the reason why a job was stopped before the error that it ended with.
+func WithCause(failure, stopped error) error {
 	if errors.Is(stopped, context.Canceled) {
 		stopped = fault.Errorf(fault.ErrAborted, "its statement was cancelled")
 	} else if errors.Is(failure, stopped) {
