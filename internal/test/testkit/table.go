@@ -282,7 +282,27 @@ func (t *Table) Call(name string, args procedures.Args) procedures.Result {
 	t.T.Helper()
 	r, err := t.TryCall(Quick(), name, args)
 	require.NoError(t.T, err)
+	p, err := procedures.Builtin().Lookup(name)
+	require.NoError(t.T, err)
+	for _, row := range r.Rows {
+		t.requireFits(row, p.Columns)
+	}
 	return r
+}
+
+// requireFits holds a result's row to its declared columns, as the SQL engine will.
+func (t *Table) requireFits(row []any, columns []procedures.Column) {
+	t.T.Helper()
+	require.Len(t.T, row, len(columns))
+	for i, c := range columns {
+		if row[i] == nil {
+			require.True(t.T, c.Nullable, "%s is NULL", c.Name)
+			continue
+		}
+		zero, err := c.Type.DecodeJSON([]byte("null"))
+		require.NoError(t.T, err)
+		require.IsType(t.T, zero, row[i], "the value of %s", c.Name)
+	}
 }
 
 // Options returns the arguments of a procedure that takes a map of options, given as keys and values in turn.
