@@ -177,7 +177,9 @@ func (w *World) OnDisk() []string {
 		if err != nil {
 			return err
 		}
-		if !d.IsDir() && !strings.HasPrefix(d.Name(), "catalog.db") {
+		// SQLite's journals of the state come and go with a server's process.
+		isDatabase := strings.HasPrefix(d.Name(), "catalog.db") || strings.HasPrefix(d.Name(), "state.db-")
+		if !d.IsDir() && !isDatabase {
 			files = append(files, path)
 		}
 		return nil
