@@ -170,7 +170,7 @@ func (t *Table) EnterAgainAs(name string) {
 	require.NoError(t.T, err)
 }
 
-// OnDisk lists every file in the warehouse, except those of the catalog's database.
+// OnDisk lists every file in the warehouse, except the catalog's database and the state's journals.
 func (w *World) OnDisk() []string {
 	var files []string
 	err := filepath.WalkDir(w.Dir, func(path string, d fs.DirEntry, err error) error {
