@@ -103,7 +103,7 @@ class Peers:
                 "Path": (file := task.file()).location(),
                 "Partition": f"{file.specId()}/{task.spec().partitionToPath(file.partition())}",
                 "Bytes": file.fileSizeInBytes(),
-                "Deltas": [delta.location() for delta in task.deletes().toArray()],
+                "DeleteFiles": [file.location() for file in task.deletes().toArray()],
             }
             for task in self._tasks(self._load(table))
         ]
