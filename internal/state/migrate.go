@@ -14,7 +14,7 @@ import (
 
 // version is the format that this program reads and writes. The files in
 // schema/N take a database from version N-1 to N, and never change once released.
-const version = 4
+const version = 5
 
 //go:embed schema
 var schema embed.FS

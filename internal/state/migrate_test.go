@@ -105,3 +105,30 @@ func testVersion4(t *testing.T, db *DB) {
 	_, err := db.ExecContext(ctx, `SELECT * FROM river_job`)
 	require.Equal(t, db.postgres, err == nil, "River's tables stay only where another program may use them")
 }
+
+func TestVersion5(t *testing.T) {
+	db, err := openSQLite(t.TempDir())
+	require.NoError(t, err)
+	testVersion5(t, db)
+}
+
+// testVersion5 takes an empty database to version 4, gives it a record, migrates it, and closes it.
+func testVersion5(t *testing.T, db *DB) {
+	ctx := t.Context()
+	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	for next := 1; next <= 4; next++ {
+		require.NoError(t, db.Update(ctx, func(tx *sql.Tx) error { return db.apply(ctx, tx, next) }))
+	}
+	_, err := db.ExecContext(ctx, `INSERT INTO sinter_tables VALUES ('db', 't', '{}')`)
+	require.NoError(t, err)
+	summaries := NewSummaries(db)
+	values := map[string][]byte{"manifest": {0, 1}}
+	require.Error(t, summaries.Save(ctx, "t", values))
+
+	require.NoError(t, db.migrate(ctx))
+	var record string
+	require.NoError(t, db.QueryRowContext(ctx, `SELECT record FROM sinter_tables`).Scan(&record))
+	require.Equal(t, "{}", record)
+	require.NoError(t, summaries.Save(ctx, "t", values))
+	require.Equal(t, values, load(t, summaries, values))
+}

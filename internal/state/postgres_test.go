@@ -21,3 +21,13 @@ func TestVersion4OnPostgres(t *testing.T) {
 	require.NoError(t, err)
 	testVersion4(t, db)
 }
+
+func TestVersion5OnPostgres(t *testing.T) {
+	db, err := openPostgres(peers.Postgres(t))
+	require.NoError(t, err)
+	testVersion5(t, db)
+}
+
+func TestSummariesOnPostgres(t *testing.T) {
+	testSummaries(t, peers.Postgres(t))
+}

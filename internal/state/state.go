@@ -1,6 +1,6 @@
 // Package state is the database in which Sinter keeps what is not part of any
-// table: accounts, policies, settings and jobs. It is SQLite for one host, or PostgreSQL
-// for several.
+// table: accounts, policies, settings, jobs and a cache of [Summaries]. It is SQLite for
+// one host, or PostgreSQL for several.
 //
 // Queries are written once for both: parameters are $1, $2 and so on, and times
 // are milliseconds since 1970.
