@@ -8,6 +8,7 @@ package budget
 import (
 	"context"
 	"runtime"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 )
@@ -16,6 +17,7 @@ import (
 //
 // Three quarters of its memory are for Reserve, an eighth for Borrow, and an
 // eighth for Cached. Queries need the last two, and must not wait for a job to end.
+// For that reason their [Buffers], which are a further quarter, are not taken from the jobs' part.
 type Budget struct {
 	bytes   int64
 	threads int
@@ -23,6 +25,14 @@ type Budget struct {
 	spare   *semaphore.Weighted // held by the one caller of Borrow
 	cpu     *semaphore.Weighted // in threads, for Compute
 	cache   cache
+	buffers *Buffers
+
+	// admission is held by the one caller who is next to get memory. Its claim is cut to what
+	// the lists leave, which cannot shrink while it waits.
+	admission *semaphore.Weighted
+	// planning and rewriting are in bytes of lists, and listed is how many of those are taken from memory.
+	planning, rewriting *semaphore.Weighted
+	listed              atomic.Int64
 }
 
 // New returns a budget of the given bytes of memory and busy threads.
@@ -32,8 +42,12 @@ func New(bytes int64, threads int) *Budget {
 		threads: threads,
 		spare:   semaphore.NewWeighted(1),
 		cpu:     semaphore.NewWeighted(int64(threads)),
+		buffers: NewBuffers(bytes / 4),
 	}
 	b.memory = semaphore.NewWeighted(b.Reservable())
+	b.admission = semaphore.NewWeighted(1)
+	b.planning = semaphore.NewWeighted(b.ListBytes())
+	b.rewriting = semaphore.NewWeighted(b.ListBytes())
 	b.cache.limit = b.Spare()
 	b.cache.entries = map[any]*cacheEntry{}
 	return b
@@ -42,11 +56,14 @@ func New(bytes int64, threads int) *Budget {
 // Bytes returns the size of the whole memory budget.
 func (b *Budget) Bytes() int64 { return b.bytes }
 
-// Reservable returns the bytes that all reservations together may hold.
-func (b *Budget) Reservable() int64 { return b.bytes - 2*b.Spare() }
+// Reservable returns the bytes that all reservations together may hold now.
+func (b *Budget) Reservable() int64 { return b.bytes - 2*b.Spare() - b.listed.Load() }
 
 // Spare returns the bytes that Borrow lends. Cached keeps as many.
 func (b *Budget) Spare() int64 { return b.bytes / 8 }
+
+// Buffers returns the memory for scans.
+func (b *Budget) Buffers() *Buffers { return b.buffers }
 
 // Threads returns how many goroutines may compute at once.
 func (b *Budget) Threads() int { return b.threads }
@@ -55,21 +72,21 @@ func (b *Budget) Threads() int { return b.threads }
 // all of that, and so runs alone. Holding one reservation while waiting for
 // another can deadlock.
 func (b *Budget) Reserve(ctx context.Context, n int64) (release func(), err error) {
-	n = min(n, b.Reservable())
-	if err := b.memory.Acquire(ctx, n); err != nil {
-		return nil, err
-	}
-	return func() { b.memory.Release(n) }, nil
+	_, release, err = b.ReserveUpTo(ctx, n, n)
+	return release, err
 }
 
 // ReserveUpTo waits until least bytes are free, as Reserve does. It then adds about
 // as much as is free without waiting, up to most in all.
 func (b *Budget) ReserveUpTo(ctx context.Context, least, most int64) (granted int64, release func(), err error) {
-	granted = min(least, b.Reservable())
-	most = min(most, b.Reservable())
-	if err := b.memory.Acquire(ctx, granted); err != nil {
+	err = hold(ctx, b.admission, func() error {
+		granted = min(least, b.Reservable())
+		return b.memory.Acquire(ctx, granted)
+	})
+	if err != nil {
 		return 0, nil, err
 	}
+	most = min(most, b.Reservable())
 	for step := most - granted; step > 0; step = min(step/2, most-granted) {
 		if b.memory.TryAcquire(step) {
 			granted += step

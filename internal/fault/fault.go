@@ -26,13 +26,14 @@ var (
 	ErrConflict        = errors.New("conflict with a concurrent change")
 	ErrUnknownOutcome  = errors.New("outcome of the commit is unknown")
 	ErrAborted         = errors.New("job was aborted")
+	ErrShutdown        = errors.New("the process was told to stop")
 )
 
 var kinds = []error{
 	ErrInvalid, ErrUnsupported, ErrRefused,
 	ErrNoNamespace, ErrNoTable, ErrNoColumn, ErrNoProcedure,
 	ErrNamespaceExists, ErrTableExists, ErrNotEmpty,
-	ErrDamaged, ErrConflict, ErrUnknownOutcome, ErrAborted,
+	ErrDamaged, ErrConflict, ErrUnknownOutcome, ErrAborted, ErrShutdown,
 }
 
 // Kinds names the kinds of an error, for [Restore] in another process.

@@ -40,3 +40,19 @@ func Do(ctx context.Context, op Op, name string, do func() error) error {
 	}
 	return do()
 }
+
+type listBytesKey struct{}
+
+// WithListBytes returns a context in which a list of files may take only so many bytes.
+// A test can then have a small table divided as a large one would be.
+func WithListBytes(ctx context.Context, bytes int64) context.Context {
+	return context.WithValue(ctx, listBytesKey{}, bytes)
+}
+
+// ListBytes returns the bytes that WithListBytes has set, or else the usual ones.
+func ListBytes(ctx context.Context, usual int64) int64 {
+	if bytes, ok := ctx.Value(listBytesKey{}).(int64); ok {
+		return bytes
+	}
+	return usual
+}
