@@ -6,6 +6,7 @@ package history
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/apache/iceberg-go/table"
 )
@@ -16,6 +17,31 @@ const (
 	WAPKey          = "wap.id"           // in the staged snapshot
 	PublishedWAPKey = "published-wap-id" // in the snapshot that publishes it
 )
+
+// An Index is metadata that keeps its snapshots as text, as that of a loaded table does.
+// Its Snapshots method decodes them all, which these methods spare a caller.
+type Index interface {
+	// Stubs implements the function Stubs.
+	Stubs() []table.Snapshot
+	// WithKey implements the function WithKey.
+	WithKey(key string) []table.Snapshot
+}
+
+// Stubs returns all snapshots, but promises only their ids, parents, sequence numbers and times.
+func Stubs(m table.Metadata) []table.Snapshot {
+	if index, ok := m.(Index); ok {
+		return index.Stubs()
+	}
+	return m.Snapshots()
+}
+
+// WithKey returns the snapshots whose summary has a value for a key.
+func WithKey(m table.Metadata, key string) []table.Snapshot {
+	if index, ok := m.(Index); ok {
+		return index.WithKey(key)
+	}
+	return slices.DeleteFunc(m.Snapshots(), func(s table.Snapshot) bool { return Summary(&s, key) == "" })
+}
 
 // Ancestors yields a snapshot and then its parents, as far as they have not expired.
 // It yields nothing for a nil snapshot.
