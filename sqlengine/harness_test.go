@@ -36,14 +36,19 @@ type server struct {
 func start(t *testing.T, extra ...*procedures.Procedure) *server { return startWith(t, "", extra...) }
 
 func startWith(t *testing.T, password string, extra ...*procedures.Procedure) *server {
+	return startLimited(t, password, 0, extra...)
+}
+
+// startLimited starts a server with a memory limit, of which queries may keep half. With 0 it has the defaults.
+func startLimited(t *testing.T, password string, memory int64, extra ...*procedures.Procedure) *server {
 	s := &server{t: t, warehouse: t.TempDir(), state: t.TempDir(), password: password}
 	var err error
-	s.catalog, err = storage.Open(t.Context(), storage.Config{Warehouse: s.warehouse, CatalogName: "lake"})
+	s.catalog, err = storage.Open(t.Context(), storage.Config{Warehouse: s.warehouse, CatalogName: "lake", MemoryLimit: memory})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, s.catalog.Close()) })
 	require.NoError(t, s.catalog.CreateNamespace(t.Context(), "db"))
 	svc := s.openService(service.Client)
-	s.engine, err = sqlengine.New(sqlengine.Config{Catalog: s.catalog, Service: svc, Procedures: slices.Concat(procedures.Builtin(), svc.Procedures(), extra)})
+	s.engine, err = sqlengine.New(sqlengine.Config{Catalog: s.catalog, Service: svc, QueryMemory: memory / 2, Procedures: slices.Concat(procedures.Builtin(), svc.Procedures(), extra)})
 	require.NoError(t, err)
 
 	listening, err := s.engine.Listen(sqlengine.ServerConfig{Address: "127.0.0.1:0", RootPassword: password})

@@ -33,6 +33,7 @@ import (
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/procedures/service"
+	"github.com/sinter/sinter/sqlengine/internal/memory"
 	"github.com/sinter/sinter/sqlengine/internal/tables"
 	"github.com/sinter/sinter/sqlengine/internal/value"
 	"github.com/sinter/sinter/storage"
@@ -113,6 +114,7 @@ type Env struct {
 	scalarBinder *planbuilder.Builder // made on first use
 	globals      map[string]string    // Sinter's variables, read on first use
 	hasResult    bool
+	sending      memory.Holding // the row that is being sent
 }
 
 // SetParams gives a value to each "?" of the statement. The grammar has named them v1, v2 and so on.

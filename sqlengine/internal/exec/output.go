@@ -36,6 +36,7 @@ func (e *Env) SendSchema(schema sql.Schema) error {
 // SendRow sends one row of the result that SendSchema has begun.
 func (e *Env) SendRow(schema sql.Schema, row sql.Row) error {
 	values := make([]sqltypes.Value, len(schema))
+	size := 0
 	for i, column := range schema {
 		if row[i] == nil {
 			continue
@@ -44,6 +45,13 @@ func (e *Env) SendRow(schema sql.Schema, row sql.Row) error {
 		if values[i], err = value.Wire(e.Ctx, column.Type, row[i]); err != nil {
 			return err
 		}
+		size += values[i].Len()
+	}
+
+	// A client that stalls keeps the row in memory, as it came and as it is sent. Only large ones are worth counting.
+	const large = 256 << 10
+	if err := e.sending.Set(e.Ctx, 2*int64(size/large*large)); err != nil {
+		return err
 	}
 	return e.Out.Row(values)
 }

@@ -12,6 +12,9 @@ import (
 // HashEntry is about the bytes that it takes to remember a row by its hash.
 const HashEntry = 48
 
+// listGrowth is what each row adds while the list that keeps it grows, and so is in memory twice.
+const listGrowth = 32
+
 // allRows is the limit for a node that keeps every row of its input.
 const allRows = math.MaxInt64
 
@@ -133,5 +136,5 @@ func (r *countingRows) Next(ctx *sql.Context) (sql.Row, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	return row, r.node.holding.Add(ctx, Size(row))
+	return row, r.node.holding.Add(ctx, Size(row)+listGrowth)
 }

@@ -24,7 +24,7 @@ import (
 )
 
 // ErrShutdown is the cause with which a stopping server cancels its statements.
-var ErrShutdown = errors.New("the server is shutting down")
+var ErrShutdown = fault.Errorf(fault.ErrShutdown, "the server is shutting down")
 
 var errInterrupted = errors.New("the statement was interrupted")
 

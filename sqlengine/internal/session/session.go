@@ -16,6 +16,7 @@ import (
 	"github.com/sinter/sinter/sqlengine/internal/exec"
 	"github.com/sinter/sinter/sqlengine/internal/exec/txn"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
+	"github.com/sinter/sinter/sqlengine/internal/memory"
 	"github.com/sinter/sinter/sqlengine/internal/value"
 )
 
@@ -28,6 +29,8 @@ type Client struct {
 	Open func(name string) (io.ReadCloser, error)
 	// Progress, if set, is told how far a statement's job has come.
 	Progress func(procedures.Event)
+	// Hurry, if set, is called when another statement needs the memory of this session's.
+	Hurry memory.HurryFunc
 }
 
 // A Session runs one client's statements, one at a time.
@@ -134,10 +137,17 @@ func (s *Session) InTransaction() bool { return s.txn.InTransaction() }
 func (s *Session) HasWrites() bool { return s.txn.HasWrites() }
 
 // WaitTimeout is how long the session may be idle.
-func (s *Session) WaitTimeout() time.Duration {
-	v, _ := s.state.GetSessionVariable(nil, "wait_timeout") // It exists, and holds a whole number.
+func (s *Session) WaitTimeout() time.Duration { return s.timeout("wait_timeout") }
+
+// WriteTimeout is how long the client may leave a result unread.
+func (s *Session) WriteTimeout() time.Duration { return s.timeout("net_write_timeout") }
+
+// timeout reads a system variable that counts seconds.
+func (s *Session) timeout(variable string) time.Duration {
+	const mostSeconds = 365 * 24 * 60 * 60            // as in MySQL
+	v, _ := s.state.GetSessionVariable(nil, variable) // It exists, and holds a whole number.
 	seconds, _ := value.Integer(v)
-	return time.Duration(seconds) * time.Second
+	return time.Duration(min(seconds, mostSeconds)) * time.Second
 }
 
 // WarningCount is the number of warnings and notes of the last statement.

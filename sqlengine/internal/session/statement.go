@@ -56,7 +56,7 @@ func (s *Session) withEnv(ctx context.Context, text string, f func(*exec.Env) er
 	if err := s.loadZone(); err != nil {
 		return clientError(err)
 	}
-	ctx, freeMemory := s.engine.Memory.Open(ctx)
+	ctx, freeMemory := s.engine.Memory.Open(ctx, s.client.Hurry)
 	defer freeMemory()
 	if err := s.refreshAccount(ctx); err != nil {
 		return clientError(err)

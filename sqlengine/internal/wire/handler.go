@@ -3,6 +3,7 @@ package wire
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -24,9 +25,6 @@ import (
 	"github.com/sinter/sinter/sqlengine/internal/value"
 )
 
-// lastWriteTimeout is how long a client whose connection is ending may take to read why.
-const lastWriteTimeout = 5 * time.Second
-
 // A handler answers Vitess's calls for all the connections of one server.
 type handler struct {
 	ctx         context.Context // ends at shutdown
@@ -46,6 +44,7 @@ type connection struct {
 	ctx      context.Context // ends when the client goes, is killed, or the server stops
 	end      context.CancelFunc
 	session  *session.Session
+	sender   *sender
 	commands *commandReader // nil before the login
 	prepared map[uint32]grammar.Statement
 
@@ -57,22 +56,22 @@ func connectionOf(c *mysql.Conn) *connection { return c.ClientData.(*connection)
 func (h *handler) NewConnection(c *mysql.Conn) {
 	conn := &connection{prepared: map[uint32]grammar.Statement{}}
 	conn.ctx, conn.end = context.WithCancel(h.ctx)
+	conn.sender = &sender{Conn: c.Conn, ctx: conn.ctx}
+	c.Conn = conn.sender
 	conn.session = h.engine.NewSession(session.Client{
 		Address:    c.RemoteAddr().String(),
 		Disconnect: conn.end,
 		Open:       fileOpener(c),
+		Hurry:      conn.sender.hurry,
 	})
 	c.ClientData = conn
 	c.ConnectionID = conn.session.ID()
-	setStatus(c)
+	followSession(c)
 	h.startHandshake(c)
 
-	// When the connection is ended, Vitess must not stay blocked on its socket.
-	socket := c.Conn
+	// When the connection is ended, Vitess must not stay blocked in a read. The sender sees to writes.
 	context.AfterFunc(conn.ctx, func() {
-		// These fail only on a closed socket, which blocks nobody.
-		_ = socket.SetReadDeadline(time.Now())
-		_ = socket.SetWriteDeadline(time.Now().Add(lastWriteTimeout))
+		_ = conn.sender.SetReadDeadline(time.Now()) // It fails only on a closed socket, which blocks nobody.
 	})
 }
 
@@ -93,11 +92,14 @@ func (h *handler) ConnectionClosed(c *mysql.Conn) {
 	conn.end()
 	conn.session.Close()
 	h.release(&conn.handshake)
+	if errors.Is(conn.sender.failure(), errWriteTimeout) {
+		h.log.Warn("connection dropped", "client", c.RemoteAddr().String(), "reason", errWriteTimeout)
+	}
 }
 
 func (*handler) ComResetConnection(c *mysql.Conn) error {
 	connectionOf(c).session.Reset()
-	setStatus(c)
+	followSession(c)
 	return nil
 }
 
@@ -219,9 +221,12 @@ func padMicroseconds(text string) string {
 	return text
 }
 
-// setStatus sets the flags that tell a client, with each answer, the state of its transaction.
-func setStatus(c *mysql.Conn) {
-	s := connectionOf(c).session
+// followSession takes over what a statement may have changed: net_write_timeout, and the flags
+// that tell a client, with each answer, the state of its transaction.
+func followSession(c *mysql.Conn) {
+	conn := connectionOf(c)
+	s := conn.session
+	conn.sender.timeout.Store(int64(s.WriteTimeout()))
 	c.StatusFlags = 0
 	if s.Autocommit() {
 		c.StatusFlags |= mysql.ServerStatusAutocommit

@@ -11,9 +11,14 @@ import (
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
 )
 
-// spoolSize is how many bytes of rows are held back. As long as none has been sent, an error leaves
-// the connection usable.
-const spoolSize = 256 << 10
+// A spool holds back the first rows of a result, because an error leaves the connection usable as long
+// as none has been sent. Later batches are small, since a client that stalls keeps one in memory.
+const (
+	firstBatchBytes = 512 << 10
+	laterBatchBytes = 32 << 10
+	// headerBytes is about what a row, and each of its values, takes in memory beyond its text.
+	headerBytes = 32
+)
 
 // minInfoLength is the length that Vitess claims for every OK packet's text, because it writes '#'
 // where the length belongs. MariaDB's client rejects a text that is shorter than claimed.
@@ -22,9 +27,10 @@ const minInfoLength = '#'
 // execute runs a statement, and sends its rows or its OK packet.
 func execute(c *mysql.Conn, stmt grammar.Statement, params []any, send func(*sqltypes.Result) error) error {
 	conn := connectionOf(c)
-	out := &spool{send: send}
+	out := &spool{send: send, sender: conn.sender}
 	answer, err := conn.session.Execute(conn.ctx, stmt, params, out)
-	setStatus(c)
+	conn.sender.endResult()
+	followSession(c)
 	if err != nil {
 		if coded, isCoded := errors.AsType[*mysql.SQLError](err); isCoded && out.started {
 			sendErr := interruptRows(c, coded)
@@ -54,9 +60,10 @@ func interruptRows(c *mysql.Conn, e *mysql.SQLError) error {
 // A spool is an exec.Output that passes a result on in batches.
 type spool struct {
 	send    func(*sqltypes.Result) error
+	sender  *sender
 	fields  []*querypb.Field
 	rows    [][]sqltypes.Value
-	size    int  // of rows, in bytes
+	size    int  // the memory of rows
 	started bool // a batch has been sent
 }
 
@@ -77,18 +84,24 @@ func jsonAsText(fields []*querypb.Field) []*querypb.Field {
 
 func (s *spool) Row(row []sqltypes.Value) error {
 	s.rows = append(s.rows, row)
+	s.size += headerBytes
 	for _, v := range row {
-		s.size += 1 + v.Len()
+		s.size += headerBytes + v.Len()
 	}
-	if s.size < spoolSize {
-		return nil
+
+	if s.started && s.size >= laterBatchBytes {
+		return s.flush()
 	}
-	return s.flush()
+	if s.size >= firstBatchBytes {
+		s.sender.mayHurry.Store(true)
+		return s.flush()
+	}
+	return nil
 }
 
 func (s *spool) flush() error {
 	err := s.send(&sqltypes.Result{Fields: s.fields, Rows: s.rows})
-	s.rows = s.rows[:0]
+	s.rows = nil
 	s.size = 0
 	s.started = true
 	return err

@@ -2,8 +2,8 @@
 //
 // Vitess's mysql package encodes the packets, and calls a handler for each command (handler.go). This
 // package adds what Vitess lacks or gets wrong: limits on a login (handshake.go), the checking of
-// passwords (auth.go), a reader that sees each command before Vitess does (packets.go), and errors in
-// the middle of a result (result.go).
+// passwords (auth.go), a reader that sees each command before Vitess does (packets.go), errors in
+// the middle of a result (result.go), and an answer to clients that stop reading (sender.go).
 package wire
 
 import (
