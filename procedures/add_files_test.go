@@ -63,14 +63,16 @@ func TestAddFiles(t *testing.T) {
 		tbl.Call("add_files", args)
 		tbl.RequireWhole(true)
 
-		_, files, err := tbl.Load().Inspect(t.Context(), "files")
+		files, err := tbl.Load().Inspect("files")
 		require.NoError(t, err)
 		var metrics []string
-		for row, err := range files {
+		partition, _ := files.Schema.FindFieldByName("partition")
+		readable, _ := files.Schema.FindFieldByName("readable_metrics")
+		for row, err := range files.Scan(t.Context(), []int{readable.ID, partition.ID}) {
 			require.NoError(t, err)
-			columns := row[len(row)-1].([]any)
+			columns := row[0].([]any)
 			require.Equal(t, make([]any, 6), columns[2], "val is in no file")
-			metrics = append(metrics, fmt.Sprint(row[4], columns[0].([]any)[1:]))
+			metrics = append(metrics, fmt.Sprint(row[1], columns[0].([]any)[1:]))
 		}
 		require.ElementsMatch(t, []string{"[a/b+c%] [2 0 <nil> 1 3]", "[a/b+c%] [1 0 <nil> 2 2]", "[<nil>] [1 0 <nil> 4 4]"}, metrics)
 

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/history"
 	"github.com/sinter/sinter/storage"
 )
 
@@ -66,7 +67,7 @@ func planByThresholds(ctx context.Context, env Env, t *storage.Table, kind Kind)
 	if kind == KindManifests {
 		return due.planManifests(ctx)
 	}
-	return due.planTier(kind)
+	return due.planTier(ctx, kind)
 }
 
 // planByPolicy plans an expiry or an orphan removal, if the table's policy asks for one.
@@ -116,13 +117,14 @@ func asDamage(ctx context.Context, env Env, t *storage.Table, err error) error {
 		return err
 	}
 	retained := map[int64]bool{}
-	for _, s := range now.Metadata().Snapshots() {
+	for _, s := range history.Stubs(now.Metadata()) {
 		retained[s.SnapshotID] = true
 	}
-	for _, s := range t.Metadata().Snapshots() {
+	for _, s := range history.Stubs(t.Metadata()) {
 		if !retained[s.SnapshotID] {
 			// Only the text is kept, so that the error no longer counts as damage.
-			return fault.Errorf(fault.ErrConflict, "snapshots of %s expired meanwhile: %s", t.Name(), err.Error())
+			return fault.Errorf(fault.ErrConflict,
+				"snapshots of %s expired meanwhile, so the work must be planned again: %s", t.Name(), err.Error())
 		}
 	}
 	return fault.Errorf(fault.ErrDamaged, "%w", err)

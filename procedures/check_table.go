@@ -1,12 +1,11 @@
 package procedures
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 
+	"github.com/sinter/sinter/internal/history"
 	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/storage"
 )
@@ -60,7 +59,7 @@ func (p *checkPlan) Explain() Result {
 		reason = "its manifests and every page of its files will be read"
 	}
 	var rows [][]any
-	for _, s := range p.table.Metadata().Snapshots() {
+	for _, s := range history.Stubs(p.table.Metadata()) {
 		rows = append(rows, []any{"snapshot", strconv.FormatInt(s.SnapshotID, 10), nil, "check", reason})
 	}
 	return Result{Rows: rows}
@@ -72,26 +71,19 @@ func (p *checkPlan) Run(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 
-	// Errors sort before warnings.
-	slices.SortFunc(c.Findings, func(a, b storage.Finding) int {
-		return cmp.Or(
-			cmp.Compare(findingStatus(a), findingStatus(b)),
-			cmp.Compare(a.Location, b.Location),
-		)
-	})
-	var rows [][]any
-	counts := map[string]int{}
-	for _, f := range c.Findings {
-		status := findingStatus(f)
-		counts[status]++
-		rows = append(rows, []any{status, f.Kind, f.Location, f.Problem, f.Snapshot, f.Detail})
+	eachRow := func(ctx context.Context, visit func(row []any) error) error {
+		err := c.EachFinding(ctx, func(f storage.Finding) error {
+			return visit([]any{findingStatus(f), f.Kind, f.Location, f.Problem, f.Snapshot, f.Detail})
+		})
+		if err != nil {
+			return err
+		}
+		return visit(wholeSnapshotRow(c))
 	}
-	rows = append(rows, wholeSnapshotRow(c))
-
 	message := fmt.Sprintf("Checked %s of %s: %s, %s",
 		plan.Count(c.Files, "file"), plan.Count(c.Snapshots, "snapshot"),
-		plan.Count(counts["error"], "error"), plan.Count(counts["warning"], "warning"))
-	return Result{Rows: rows, Message: message}, nil
+		plan.Count(c.Harmful, "error"), plan.Count(c.Harmless, "warning"))
+	return Result{More: eachRow, Message: message}, nil
 }
 
 func findingStatus(f storage.Finding) string {

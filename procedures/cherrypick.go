@@ -78,8 +78,8 @@ func planPublish(ctx context.Context, env Env, args Args) (Plan, error) {
 // stagedSnapshot returns the id of the one snapshot that has a write-audit-publish id.
 func stagedSnapshot(m table.Metadata, wapID string) (int64, error) {
 	var ids []int64
-	for _, s := range m.Snapshots() {
-		if wapID != "" && history.Summary(&s, history.WAPKey) == wapID {
+	for _, s := range history.WithKey(m, history.WAPKey) {
+		if history.Summary(&s, history.WAPKey) == wapID {
 			ids = append(ids, s.SnapshotID)
 		}
 	}

@@ -13,12 +13,13 @@ import (
 func init() { declare(compact) }
 
 var compact = &Procedure{
-	Name:   "compact",
-	Syntax: ownStatement,
-	Help:   "Runs one tier of compaction on all of the selected files that it can improve.",
-	Access: Alters,
-	job:    true,
-	kind:   tierArg,
+	Name:           "compact",
+	Syntax:         ownStatement,
+	Help:           "Runs one tier of compaction on all of the selected files that it can improve.",
+	Access:         Alters,
+	job:            true,
+	kind:           tierArg,
+	commitsInSteps: always,
 	Params: []Param{
 		tableParam,
 		{Name: "tier", Type: String, Default: "'full'", Help: "`minor`, `major` or `full`, in any letter case."},
@@ -69,5 +70,5 @@ func planCompact(ctx context.Context, env Env, args Args) (Plan, error) {
 			return nil, err
 		}
 	}
-	return files.planTier(tier, limits)
+	return files.planTier(ctx, tier, limits)
 }

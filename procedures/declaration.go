@@ -78,6 +78,9 @@ type Procedure struct {
 	commitsInSteps func(Args) bool
 }
 
+// always is the commitsInSteps of a procedure whose arguments make no difference.
+func always(Args) bool { return true }
+
 // Args are a call's values by parameter name, each of its parameter's Go type.
 // A NULL argument is absent.
 type Args map[string]any

@@ -28,6 +28,8 @@ type Env struct {
 	Policy func(context.Context, storage.Name) (Policy, error)
 	// OtherPins returns the snapshots that queries in other processes are reading.
 	OtherPins func(context.Context) ([]storage.Pin, error)
+	// Summaries remembers what is in manifests, from one call to the next. With nil, each call reads them.
+	Summaries storage.Summaries
 	// Job is written into the summary of each snapshot that is committed.
 	Job string
 	// Spark takes the rewrites above sinter.compaction.spark-above-bytes.

@@ -195,19 +195,15 @@ func (p idleExpiry) Explain() Result { return idlePlan(string(p)).Explain() }
 
 func (p idleExpiry) Run(context.Context) (Result, error) {
 	r := p.Explain()
-	r.Rows = [][]any{expiryRow(nil)}
+	r.Rows = [][]any{expiryRow(storage.Disposal{})}
 	return r, nil
 }
 
 // expiryRow counts the deleted files by kind.
-func expiryRow(deleted []storage.Garbage) []any {
-	counts := map[storage.GarbageKind]int64{}
-	for _, g := range deleted {
-		counts[g.Kind]++
-	}
+func expiryRow(deleted storage.Disposal) []any {
 	var row []any
 	for _, c := range expiryCounts {
-		row = append(row, counts[c.kind])
+		row = append(row, int64(deleted.Kinds[c.kind]))
 	}
 	return row
 }

@@ -2,7 +2,6 @@ package procedures
 
 import (
 	"context"
-	"slices"
 
 	"github.com/apache/iceberg-go/table"
 
@@ -27,7 +26,7 @@ type expiryPlan struct {
 
 	// Only planRetention sets these.
 	keepMetadata int // how many earlier metadata files stay; 0 for all
-	oldMetadata  []storage.Garbage
+	oldMetadata  storage.GarbageList
 }
 
 // prepare decides what expires, and finds the files that this releases.
@@ -73,43 +72,43 @@ func (p *expiryPlan) Run(ctx context.Context) (Result, error) {
 
 	// The expiry has committed, so from here on every failure is a warning.
 	warnings := p.allWarnings()
+	var files, oldMetadata storage.Disposal
 	if p.expiry.Withheld != nil {
 		// The old metadata files stay too, since they may be the last record of what was lost.
-		p.oldMetadata = nil
 		warnings = append(warnings, "The expiry was committed, but deleted no file: "+p.expiry.Withheld.Error())
 	} else {
-		warnings = append(warnings, p.deleteFiles(ctx)...)
+		if p.expiry.Garbage.Files > 0 {
+			warnings = append(warnings, p.env.awaitReaders(ctx, p.table, p.expiry.Snapshots)...)
+		}
+		files = p.expiry.DeleteFiles(ctx, p.parallel)
+
+		var err error
+		oldMetadata, err = p.removeOldMetadata(ctx)
+		if err != nil {
+			warnings = append(warnings, "No old metadata file was deleted: "+err.Error())
+		}
 	}
 
-	gone, failures := disposed(slices.Concat(p.expiry.Garbage, p.oldMetadata))
 	return Result{
-		Rows:     [][]any{expiryRow(gone)},
-		Message:  p.summary(gone),
-		Warnings: append(warnings, failures...),
-		Before:   tallyGarbage(gone),
+		Rows:     [][]any{expiryRow(files)},
+		Message:  p.summary(files, oldMetadata),
+		Warnings: append(warnings, leftBehind(files, oldMetadata)...),
+		Before:   files.Gone.Plus(oldMetadata.Gone),
 	}, nil
 }
 
-// deleteFiles deletes what the committed expiry has released, once no query reads it.
-func (p *expiryPlan) deleteFiles(ctx context.Context) (warnings []string) {
-	if len(p.expiry.Garbage) > 0 {
-		warnings = p.env.awaitReaders(ctx, p.table, p.expiry.Snapshots)
-	}
-	p.expiry.DeleteFiles(ctx, p.parallel)
+func (p *expiryPlan) removeOldMetadata(ctx context.Context) (storage.Disposal, error) {
 	if p.keepMetadata == 0 {
-		return warnings
+		return storage.Disposal{}, nil
 	}
+	return p.table.RemoveOldMetadata(ctx, p.keepMetadata)
+}
 
-	removed, err := p.table.RemoveOldMetadata(ctx, p.keepMetadata)
-	if err != nil {
-		warnings = append(warnings, "No old metadata file was deleted: "+err.Error())
-	}
-	p.oldMetadata = removed
-	return warnings
+// changesMetadata reports whether the plan has anything to commit.
+func (p *expiryPlan) changesMetadata() bool {
+	e := p.expiry
+	return len(e.Snapshots)+len(e.Refs)+len(e.Schemas)+len(e.Specs) > 0
 }
 
 // idle reports whether the plan removes nothing.
-func (p *expiryPlan) idle() bool {
-	e := p.expiry
-	return len(e.Snapshots)+len(e.Refs)+len(e.Schemas)+len(e.Specs)+len(p.oldMetadata) == 0
-}
+func (p *expiryPlan) idle() bool { return !p.changesMetadata() && p.oldMetadata.Files == 0 }

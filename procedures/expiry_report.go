@@ -16,14 +16,16 @@ func (p *expiryPlan) Explain() Result {
 		verdictRows(p.decision.Verdicts),
 		unusedRows("schema", p.expiry.Schemas),
 		unusedRows("partition spec", p.expiry.Specs),
-		garbageRows(p.expiry.Garbage, "delete", "only expiring snapshots need it"),
-		garbageRows(p.oldMetadata, "delete", "it is beyond the policy's keep_metadata_files"),
-		garbageRows(p.expiry.Imported, string(plan.Skip),
-			"it is outside the table's location and write paths (see delete_imported)"),
 	)
-	r := Result{Rows: rows, Warnings: p.allWarnings()}
-	if len(rows) == 0 {
-		r.Message = p.summary(nil)
+	files := garbageGroups{
+		{p.expiry.Garbage, "delete", "only expiring snapshots need it"},
+		{p.oldMetadata, "delete", "it is beyond the policy's keep_metadata_files"},
+		{p.expiry.Imported, string(plan.Skip),
+			"it is outside the table's location and write paths (see delete_imported)"},
+	}
+	r := Result{Rows: rows, More: files.eachRow, Warnings: p.allWarnings()}
+	if len(rows) == 0 && files.empty() {
+		r.Message = p.summary(storage.Disposal{}, storage.Disposal{})
 	}
 	return r
 }
@@ -66,9 +68,13 @@ func (p *expiryPlan) moreThanNamed() []string {
 	if len(p.request.IDs) == 0 {
 		return nil
 	}
+	named := map[int64]bool{}
+	for _, id := range p.request.IDs {
+		named[id] = true
+	}
 	byAge := 0
 	for _, id := range p.expiry.Snapshots {
-		if !slices.Contains(p.request.IDs, id) {
+		if !named[id] {
 			byAge++
 		}
 	}
@@ -133,16 +139,16 @@ func (p *expiryPlan) notes() string {
 	for _, note := range slices.Concat(p.decision.Notes, p.decision.Holds) {
 		b.WriteString("; " + note)
 	}
-	if imported := p.expiry.Imported; len(imported) > 0 {
+	if imported := p.expiry.Imported; imported.Files > 0 {
 		fmt.Fprintf(&b, "; leaving %s outside the table's location and write paths, such as %s (see delete_imported)",
-			describeGarbage(imported, "imported file"), imported[0].Location)
+			describeGarbage(imported.Tally, "imported file"), imported.First.Location)
 	}
 	return b.String()
 }
 
-// summary says in one line what the expiry did, given the files that are gone.
-func (p *expiryPlan) summary(gone []storage.Garbage) string {
-	if p.idle() {
+// summary says in one line what the expiry did, given what became of its files and of the old metadata files.
+func (p *expiryPlan) summary(files, oldMetadata storage.Disposal) string {
+	if !p.changesMetadata() && oldMetadata.Gone.Files+oldMetadata.Left == 0 {
 		return "Nothing to do: " + p.whyNothing() + p.notes()
 	}
 	expired := []string{plan.Count(len(p.expiry.Snapshots), "snapshot")}
@@ -150,14 +156,15 @@ func (p *expiryPlan) summary(gone []storage.Garbage) string {
 	expired = appendCount(expired, len(p.expiry.Schemas), "schema")
 	expired = appendCount(expired, len(p.expiry.Specs), "partition spec")
 
+	gone := files.Gone.Plus(oldMetadata.Gone)
 	line := "Expired " + strings.Join(expired, ", ")
 	if p.table.KeepsDeleted() {
 		line += " and left " + describeGarbage(gone, "file") + leftToTheBucket
 	} else {
 		line += " and deleted " + describeGarbage(gone, "file")
 	}
-	if old, _ := disposed(p.oldMetadata); len(old) > 0 {
-		line += ", counting " + plan.Count(len(old), "old metadata file")
+	if old := oldMetadata.Gone.Files; old > 0 {
+		line += ", counting " + plan.Count(old, "old metadata file")
 	}
 	return line + p.notes()
 }

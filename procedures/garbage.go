@@ -1,7 +1,10 @@
 package procedures
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+	"slices"
 
 	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/storage"
@@ -18,45 +21,58 @@ func cleanupColumns() []Column {
 	}
 }
 
-// garbageRows returns a row of cleanupColumns for each file.
-func garbageRows(garbage []storage.Garbage, action, reason string) [][]any {
-	var rows [][]any
-	for _, g := range garbage {
-		rows = append(rows, []any{string(g.Kind), g.Location, g.Size, action, reason})
-	}
-	return rows
+// A garbageGroup is files for which a plan has the same action and reason.
+type garbageGroup struct {
+	files          storage.GarbageList
+	action, reason string
 }
 
-// disposed returns the garbage that is gone, and a warning about the rest.
-func disposed(garbage []storage.Garbage) (gone []storage.Garbage, warnings []string) {
-	var firstErr error
-	for _, g := range garbage {
-		if g.Err == nil {
-			gone = append(gone, g)
-		} else if firstErr == nil {
-			firstErr = g.Err
+// garbageGroups are the files that a plan lists.
+type garbageGroups []garbageGroup
+
+func (groups garbageGroups) empty() bool {
+	return !slices.ContainsFunc(groups, func(g garbageGroup) bool { return g.files.Files > 0 })
+}
+
+// eachRow visits a row of cleanupColumns for each file.
+func (groups garbageGroups) eachRow(ctx context.Context, visit func(row []any) error) error {
+	for _, group := range groups {
+		err := group.files.Each(ctx, func(g storage.Garbage) error {
+			return visit([]any{string(g.Kind), g.Location, g.Size, group.action, group.reason})
+		})
+		if err != nil {
+			return err
 		}
 	}
-	if firstErr == nil {
-		return gone, nil
+	return nil
+}
+
+// locationRows returns a row for each location that each visits.
+func locationRows(each func(ctx context.Context, visit func(location string) error) error) RowStream {
+	return func(ctx context.Context, visit func(row []any) error) error {
+		return each(ctx, func(location string) error { return visit([]any{location}) })
 	}
-	warning := fmt.Sprintf("Could not delete %s, which remove_orphan_files will find again: %v",
-		plan.Count(len(garbage)-len(gone), "file"), firstErr)
-	return gone, []string{warning}
+}
+
+// leftBehind warns of the files that could not be removed.
+func leftBehind(disposals ...storage.Disposal) []string {
+	left := 0
+	var firstErr error
+	for _, d := range disposals {
+		left += d.Left
+		firstErr = cmp.Or(firstErr, d.Err)
+	}
+	if left == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("Could not delete %s, which remove_orphan_files will find again: %v",
+		plan.Count(left, "file"), firstErr)}
 }
 
 // leftToTheBucket ends the message of a cleanup on a store that deletes nothing.
 const leftToTheBucket = " to the bucket's own rules (s3.delete-enabled is false)"
 
-func tallyGarbage(garbage []storage.Garbage) storage.Tally {
-	t := storage.Tally{Files: len(garbage)}
-	for _, g := range garbage {
-		t.Bytes += g.Size
-	}
-	return t
-}
-
 // describeGarbage returns words such as "3 orphan files (2.0 MiB)".
-func describeGarbage(garbage []storage.Garbage, noun string) string {
-	return fmt.Sprintf("%s (%s)", plan.Count(len(garbage), noun), plan.Bytes(tallyGarbage(garbage).Bytes))
+func describeGarbage(garbage storage.Tally, noun string) string {
+	return fmt.Sprintf("%s (%s)", plan.Count(garbage.Files, noun), plan.Bytes(garbage.Bytes))
 }

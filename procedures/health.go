@@ -1,11 +1,13 @@
 package procedures
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"time"
 
+	"github.com/sinter/sinter/internal/history"
 	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/storage"
 )
@@ -23,6 +25,8 @@ type Health struct {
 	TargetSize int64
 	// SmallSize is the size of the largest file that counts as small.
 	SmallSize int64
+	// SizeCounts counts the data files by their storage.SizeIndex.
+	SizeCounts [64]int
 	// Recommendation is the statement to run, or empty if no threshold is passed.
 	Recommendation string
 	Partitions     []PartitionHealth
@@ -69,17 +73,22 @@ func assess(ctx context.Context, env Env, t *storage.Table) (*Health, error) {
 	if err != nil {
 		return nil, err
 	}
+	work, err := due.assess(ctx)
+	if err != nil {
+		return nil, err
+	}
 	h := &Health{
-		Snapshots:  len(t.Metadata().Snapshots()),
-		Manifests:  due.files.snapshot.Manifests(),
+		Snapshots:  len(history.Stubs(t.Metadata())),
+		Manifests:  due.survey.Manifests,
+		SizeCounts: due.survey.Sizes,
 		TargetSize: due.limits.Target,
 		SmallSize:  due.limits.Small,
 	}
-	h.assessPartitions(due)
+	h.assessPartitions(due, work)
 
 	// The tiers come first in Due, since they change what the others find.
-	h.assessTiers(due)
-	if err := h.assessManifests(ctx, due); err != nil {
+	h.assessTiers(work)
+	if err := h.assessManifests(ctx, due, work); err != nil {
 		return nil, err
 	}
 	if err := h.assessHistory(ctx, env, t, due.files.policy); err != nil {
@@ -100,21 +109,21 @@ func assess(ctx context.Context, env Env, t *storage.Table) (*Health, error) {
 }
 
 // assessPartitions counts the files of each partition, and of the whole table.
-func (h *Health) assessPartitions(due *triggered) {
-	advice := due.adviceByPartition()
-	for _, files := range plan.ByPartition(slices.Concat(due.files.dataFiles, due.files.deleteFiles)) {
-		partition := files[0].Partition
-		p := PartitionHealth{Partition: plan.Name(partition), Recommendation: advice[partition]}
-		for _, f := range files {
-			p.TotalBytes += f.Size
-			if f.Kind != storage.DataFile {
-				p.DeleteFiles++
-				continue
-			}
-			p.DataFiles++
-			if due.limits.IsSmall(f) {
-				p.SmallFiles++
-			}
+func (h *Health) assessPartitions(due *triggered, work *assessment) {
+	byName := func(a, b *storage.PartitionCounts) int {
+		return cmp.Or(cmp.Compare(a.Partition.Spec, b.Partition.Spec), cmp.Compare(a.Partition.Name, b.Partition.Name))
+	}
+	for _, counts := range slices.SortedStableFunc(slices.Values(due.survey.Partitions), byName) {
+		p := PartitionHealth{
+			Partition:      plan.Name(counts.Partition),
+			DataFiles:      counts.DataFiles.Files,
+			DeleteFiles:    counts.DeleteFiles.Files,
+			TotalBytes:     counts.DataFiles.Bytes + counts.DeleteFiles.Bytes,
+			Recommendation: work.advice[counts.Partition],
+		}
+		// No file of an encrypted table can be merged.
+		if !due.files.table.Encrypted() {
+			p.SmallFiles = counts.OtherSizes
 		}
 
 		h.Partitions = append(h.Partitions, p)
@@ -125,24 +134,24 @@ func (h *Health) assessPartitions(due *triggered) {
 	}
 }
 
-func (h *Health) assessTiers(due *triggered) {
+func (h *Health) assessTiers(work *assessment) {
 	for _, tier := range tiers {
-		var groups []plan.Group
+		var due []plan.Outline
 		saved := 0
-		for _, g := range due.groups[tier] {
-			if !g.Incidental {
-				groups = append(groups, g)
-				saved += max(len(g.Replaced())-g.Outputs, 1)
+		for _, o := range work.outlines[tier] {
+			if !o.Incidental {
+				due = append(due, o)
+				saved += max(o.Replaced.Files-o.Outputs, 1)
 			}
 		}
-		if len(groups) > 0 {
-			h.Due = append(h.Due, Due{Kind: tier, Reason: plan.Summarize(groups), Weight: float64(saved)})
+		if len(due) > 0 {
+			h.Due = append(h.Due, Due{Kind: tier, Reason: plan.Summarize(due), Weight: float64(saved)})
 		}
 	}
 }
 
-func (h *Health) assessManifests(ctx context.Context, due *triggered) error {
-	p, isDue, err := due.manifests(ctx)
+func (h *Health) assessManifests(ctx context.Context, due *triggered, work *assessment) error {
+	p, isDue, err := due.manifests(ctx, work)
 	if err != nil {
 		return err
 	}
@@ -179,10 +188,10 @@ func (h *Health) assessHistory(ctx context.Context, env Env, t *storage.Table, p
 
 	// History slows a reader far less than a file does.
 	const weight = 0.1
-	if n := len(snapshots) + len(refs) + len(oldMetadata); n > 0 {
+	if n := len(snapshots) + len(refs) + oldMetadata.Files; n > 0 {
 		h.Due = append(h.Due, Due{
 			Kind:   KindExpiry,
-			Reason: beyondRetention(policy.Retention, len(snapshots), len(refs), len(oldMetadata)),
+			Reason: beyondRetention(policy.Retention, len(snapshots), len(refs), oldMetadata.Files),
 			Weight: weight * float64(n),
 		})
 	}

@@ -26,26 +26,10 @@ func statementFor(name storage.Name, kind Kind, partition string) string {
 	return fmt.Sprintf("ALTER TABLE %s%s COMPACT '%s'", table, partition, kind)
 }
 
-// adviceByPartition returns, for each partition that needs one, the statement of the first tier that is due there.
-func (d *triggered) adviceByPartition() map[storage.Partition]string {
-	columns := d.files.snapshot.PartitionColumns()
-	advice := map[storage.Partition]string{}
-	for _, tier := range tiers {
-		for _, g := range d.groups[tier] {
-			partition := g.First().Partition
-			if g.Incidental || advice[partition] != "" {
-				continue
-			}
-			advice[partition] = statementFor(d.files.table.Name(), tier, partitionSQL(d.files.env, columns, g))
-		}
-	}
-	return advice
-}
-
 // partitionSQL returns the PARTITION clause that selects the partition of a group. It leaves
 // out any field whose value it cannot spell, and so may select more, or be empty.
-func partitionSQL(env Env, columns []storage.PartitionColumn, g plan.Group) string {
-	if g.Action == plan.MergeDeletes && hasGlobalDeletes(g) {
+func partitionSQL(env Env, columns []storage.PartitionColumn, files *partFiles, g plan.Group) string {
+	if g.Action == plan.MergeDeletes && files.hasGlobalDeletes(g) {
 		// Only a minor compaction of the whole table can remove such a delete file.
 		return ""
 	}
@@ -67,13 +51,11 @@ func partitionSQL(env Env, columns []storage.PartitionColumn, g plan.Group) stri
 }
 
 // hasGlobalDeletes reports whether a delete file from outside a group's partition applies to its data files.
-func hasGlobalDeletes(g plan.Group) bool {
+func (f *partFiles) hasGlobalDeletes(g plan.Group) bool {
 	partition := g.First().Partition
-	for _, dataFile := range g.DataFiles {
-		for _, d := range dataFile.DeleteFiles {
-			if d.Partition != partition {
-				return true
-			}
+	for i := range plan.DeletesOf(g.DataFiles).All() {
+		if f.AllDeletes[i].Partition != partition {
+			return true
 		}
 	}
 	return false

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/history"
 	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/storage"
 )
@@ -40,6 +41,9 @@ func FindHolds(m table.Metadata, policy Policy, now time.Time) Holds {
 // waitingAudit says which unpublished change a commit to main would spoil, and when maintenance
 // stops waiting for it. The reason is empty if there is none. See plan.Audit.
 func waitingAudit(m table.Metadata, now time.Time) (reason string, until time.Time) {
+	if !mayHaveAudit(m) {
+		return "", time.Time{}
+	}
 	var longest plan.Audit
 	for _, a := range plan.Audits(historyOf(m), now) {
 		if a.NeedsHead && a.Until.After(longest.Until) {
@@ -52,6 +56,17 @@ func waitingAudit(m table.Metadata, now time.Time) (reason string, until time.Ti
 	reason = fmt.Sprintf("waiting until %s for %s to be published, which would fail once main has moved",
 		plan.Time(longest.Until.In(now.Location())), longest.Subject)
 	return reason, longest.Until.Add(time.Millisecond)
+}
+
+// mayHaveAudit reports whether a table has a second branch or a snapshot with a WAP id. Most
+// have neither, and their commits need not wait for the whole history to be decoded.
+func mayHaveAudit(m table.Metadata) bool {
+	for name, ref := range m.Refs() {
+		if name != table.MainBranch && ref.SnapshotRefType == table.BranchRef {
+			return true
+		}
+	}
+	return len(history.WithKey(m, history.WAPKey)) > 0
 }
 
 // yieldingToAudits returns a table whose rewrites commit nothing if an audit begins while they run.

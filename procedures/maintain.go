@@ -30,7 +30,7 @@ func maintain() *Procedure {
 		Access:         Discards,
 		job:            true,
 		compacts:       true,
-		commitsInSteps: func(Args) bool { return true },
+		commitsInSteps: always,
 		Params:         []Param{tableParam},
 		Columns:        append(slices.Clone(columns), Column{Name: "result", Type: String, Nullable: true}),
 		Explain:        columns,
@@ -59,8 +59,8 @@ func (s step) row() []any {
 type maintenancePlan struct {
 	steps    []step
 	warnings []string
-	// replaced are the files that the tiers will take out of the table.
-	replaced []*storage.File
+	// changed has the manifests that the tiers will take files out of.
+	changed manifestSet
 }
 
 func planMaintenance(ctx context.Context, env Env, args Args) (Plan, error) {
@@ -74,11 +74,11 @@ func planMaintenance(ctx context.Context, env Env, args Args) (Plan, error) {
 		return nil, err
 	}
 
-	p := &maintenancePlan{}
-	if err := p.planTiers(files); err != nil {
+	p := &maintenancePlan{changed: manifestSet{}}
+	if err := p.planTiers(ctx, files); err != nil {
 		return nil, err
 	}
-	manifests, err := manifestsStep(ctx, env, t, p.replaced)
+	manifests, err := manifestsStep(ctx, env, t, p.changed)
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +107,7 @@ func (p *maintenancePlan) postpone(reason string) {
 
 // planTiers plans all three tiers on one snapshot. They share no data file, so each
 // can commit on top of the one before, as it would on top of another writer's commit.
-func (p *maintenancePlan) planTiers(files *selectedFiles) error {
+func (p *maintenancePlan) planTiers(ctx context.Context, files *selection) error {
 	sizes, err := files.sizes()
 	if err != nil {
 		return err
@@ -123,31 +123,46 @@ func (p *maintenancePlan) planTiers(files *selectedFiles) error {
 		KindMinor: "no other data file has delete files",
 	}
 
-	groups := files.tierGroups(plan.Thresholds{Sizes: sizes, DeleteRatio: ratio}, tiers...)
-	for _, kind := range tiers {
-		tier := files.newTierPlan(groups[kind])
-		tier.whyNoGroups = whyNoGroups[kind]
-		if err := tier.offloadToSpark(offload.Job{Gone: p.replaced}); err != nil {
-			return err
+	limits := plan.Thresholds{Sizes: sizes, DeleteRatio: ratio}
+	plans := make([]*rewritePlan, len(tiers))
+	for i, kind := range tiers {
+		plans[i] = files.newTierPlan(kind, limits, tiers...)
+		plans[i].whyNoGroups = whyNoGroups[kind]
+		plans[i].sparkJob = func(part *partFiles) offload.Job {
+			return offload.Job{Gone: part.replacedBy(limits, tiers[:i])}
 		}
-		p.addTier(kind, tier)
+	}
+
+	parts, _, err := files.divide(ctx, above(sizes.Small))
+	if err != nil {
+		return err
+	}
+	err = files.planParts(ctx, parts, func(part *storage.Part, files *partFiles) error {
+		p.changed.add(files.replacedBy(limits, tiers))
+		for _, tier := range plans {
+			if err := tier.addPart(part, files); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for i, kind := range tiers {
+		p.addTier(kind, plans[i])
 	}
 	return nil
 }
 
-// addTier adds the step of a tier, and notes the files that it replaces.
+// addTier adds the step of a tier.
 func (p *maintenancePlan) addTier(kind Kind, tier *rewritePlan) {
 	s := step{name: string(kind), reason: tier.whyNothing()}
-	var work []plan.Group
-	for _, g := range tier.groups {
-		if g.Action == plan.Skip {
-			continue
-		}
-		work = append(work, g)
-		for _, f := range g.Replaced() {
-			s.inputs.Files++
-			s.inputs.Bytes += f.Size
-			p.replaced = append(p.replaced, f)
+	var work []plan.Outline
+	for _, o := range tier.outlines() {
+		if o.Action != plan.Skip {
+			work = append(work, o)
+			s.inputs = s.inputs.Plus(o.Replaced)
 		}
 	}
 	if len(work) > 0 {
@@ -159,9 +174,9 @@ func (p *maintenancePlan) addTier(kind Kind, tier *rewritePlan) {
 }
 
 // manifestsStep plans to rewrite the manifests that the tiers leave, if that saves enough of them.
-func manifestsStep(ctx context.Context, env Env, t *storage.Table, replaced []*storage.File) (step, error) {
+func manifestsStep(ctx context.Context, env Env, t *storage.Table, changed manifestSet) (step, error) {
 	const name = "manifests"
-	p, err := planManifestsWithout(ctx, env, t, replaced)
+	p, err := planManifestsWithout(ctx, env, t, changed)
 	if err != nil {
 		return step{}, err
 	}
@@ -191,10 +206,10 @@ func expiryStep(ctx context.Context, env Env, t *storage.Table, policy Policy) (
 		return step{name: name, reason: p.whyNothing() + p.notes()}, nil
 	}
 
-	reason := beyondRetention(policy.Retention, len(p.expiry.Snapshots), len(p.expiry.Refs), len(p.oldMetadata))
+	reason := beyondRetention(policy.Retention, len(p.expiry.Snapshots), len(p.expiry.Refs), p.oldMetadata.Files)
 	return step{
 		name:   name,
-		inputs: tallyGarbage(p.expiry.Garbage).Plus(tallyGarbage(p.oldMetadata)),
+		inputs: p.expiry.Garbage.Plus(p.oldMetadata.Tally),
 		reason: reason + p.notes(),
 		run:    p.Run,
 	}, nil
@@ -220,16 +235,15 @@ func (p *maintenancePlan) Run(ctx context.Context) (Result, error) {
 		if result.Executor != "" {
 			total.Executor = result.Executor
 		}
+		total.Replaced += result.Replaced
+		total.Before = total.Before.Plus(result.Before)
+		total.After = total.After.Plus(result.After)
 		if err != nil {
-			err = fmt.Errorf("step %s, after %s: %w", s.name, plan.Count(finished, "finished step"), err)
-			return Result{Executor: total.Executor}, err
+			return total, fmt.Errorf("step %s, after %s: %w", s.name, plan.Count(finished, "finished step"), err)
 		}
 
 		finished++
 		total.Rows = append(total.Rows, append(s.row(), result.Message))
-		total.Replaced += result.Replaced
-		total.Before = total.Before.Plus(result.Before)
-		total.After = total.After.Plus(result.After)
 		for _, warning := range result.Warnings {
 			// A tier repeats the warnings that its plan has given.
 			if !slices.Contains(p.warnings, warning) {

@@ -88,7 +88,7 @@ func TestRewritePositionDeletes(t *testing.T) {
 	restore()
 	tbl.Set("format-version", "3")
 	rewrites(3, 2, "max-file-group-input-files", "2")
-	require.Equal(t, storage.DeletionVector, tbl.DataFileOf(7).DeleteFiles[0].Kind)
+	require.Equal(t, storage.DeletionVector, tbl.DataFileOf(7).PositionDeletes[0].Kind)
 	rewrites(0, 0)
 }
 

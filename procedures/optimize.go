@@ -18,15 +18,16 @@ var fileSizeParam = Param{
 // optimize is Trino's command for a full compaction.
 func optimize() *Procedure {
 	return &Procedure{
-		Name:    "optimize",
-		Syntax:  Execute,
-		Help:    "Runs a full compaction, with its own limit of what is a small file.",
-		Access:  Alters,
-		job:     true,
-		kind:    alwaysKind(KindFull),
-		Params:  []Param{tableParam, fileSizeParam, whereParam},
-		Explain: rewriteColumns(),
-		Planner: planOptimize,
+		Name:           "optimize",
+		Syntax:         Execute,
+		Help:           "Runs a full compaction, with its own limit of what is a small file.",
+		Access:         Alters,
+		job:            true,
+		kind:           alwaysKind(KindFull),
+		commitsInSteps: always,
+		Params:         []Param{tableParam, fileSizeParam, whereParam},
+		Explain:        rewriteColumns(),
+		Planner:        planOptimize,
 	}
 }
 
@@ -50,7 +51,7 @@ func planOptimize(ctx context.Context, env Env, args Args) (Plan, error) {
 	}
 	sizes.Small = max(below-1, 0)
 	sizes.SmallBy = fileSizeParam.Name
-	return files.planTier(KindFull, plan.Thresholds{Sizes: sizes})
+	return files.planTier(ctx, KindFull, plan.Thresholds{Sizes: sizes})
 }
 
 // optimizeManifests is Trino's command for rewrite_manifests.

@@ -62,42 +62,42 @@ func (p *orphanPlan) Explain() Result {
 	if p.trashDays > 0 {
 		action = "move to trash"
 	}
-	rows := slices.Concat(
-		p.removalRows(p.orphans.Garbage, action, "nothing refers to it, and it is older than "+p.cutoff),
-		p.removalRows(p.orphans.Purge, "delete", "it has had its time in the trash"),
-		garbageRows(p.orphans.Recent, string(plan.Skip), "nothing refers to it, but it is not older than "+p.cutoff),
-	)
+	files := garbageGroups{
+		p.removalGroup(p.orphans.Garbage, action, "nothing refers to it, and it is older than "+p.cutoff),
+		p.removalGroup(p.orphans.Purge, "delete", "it has had its time in the trash"),
+		{p.orphans.Recent, string(plan.Skip), "nothing refers to it, but it is not older than " + p.cutoff},
+	}
 
-	r := Result{Rows: rows, Warnings: slices.Concat(p.request.warnings, p.listingWarnings())}
+	r := Result{More: files.eachRow, Warnings: slices.Concat(p.request.warnings, p.listingWarnings())}
 	if p.refusal != nil {
 		r.Warnings = append(r.Warnings, "Without EXPLAIN this is refused: "+p.refusal.Error())
 	}
-	if len(rows) == 0 {
+	if files.empty() {
 		r.Message = "Nothing to do: " + p.whyNothing()
 	}
 	return r
 }
 
-// removalRows returns the rows of files that go, unless this is a dry run.
-func (p *orphanPlan) removalRows(garbage []storage.Garbage, action, reason string) [][]any {
+// removalGroup describes files that go, unless this is a dry run.
+func (p *orphanPlan) removalGroup(files storage.GarbageList, action, reason string) garbageGroup {
 	if p.request.dryRun {
-		return garbageRows(garbage, string(plan.Skip), reason+", but dry_run is set")
+		return garbageGroup{files, string(plan.Skip), reason + ", but dry_run is set"}
 	}
-	return garbageRows(garbage, action, reason)
+	return garbageGroup{files, action, reason}
 }
 
 // listingWarnings warns of the surprises that listing the files has found.
 func (p *orphanPlan) listingWarnings() []string {
 	var warnings []string
-	if wanted := p.orphans.Wanted; len(wanted) > 0 {
+	if wanted := p.orphans.Wanted; wanted.Count > 0 {
 		warnings = append(warnings, fmt.Sprintf(
 			"The table refers to %s in its trash, such as %s; CALL restore_files",
-			plan.Count(len(wanted), "file"), wanted[0]))
+			plan.Count(wanted.Count, "file"), wanted.First))
 	}
-	if ignored := p.orphans.Ignored; len(ignored) > 0 {
+	if ignored := p.orphans.Ignored; ignored.Count > 0 {
 		warnings = append(warnings, fmt.Sprintf(
 			"Ignored %s of file_list_view for which the location has no file, such as %s",
-			plan.Count(len(ignored), "path"), ignored[0]))
+			plan.Count(ignored.Count, "path"), ignored.First))
 	}
 	return warnings
 }
@@ -106,32 +106,38 @@ func (p *orphanPlan) Run(ctx context.Context) (Result, error) {
 	if p.refusal != nil {
 		return Result{}, p.refusal
 	}
-	if !p.request.dryRun {
-		ctx = p.env.enter(ctx, p.table.Name(), progress.CleanUp)
-		if err := p.orphans.Run(ctx, p.request.parallel); err != nil {
-			return Result{}, err
-		}
+	if p.request.dryRun {
+		return p.dryRun(), nil
 	}
 
-	gone, notGone := disposed(p.orphans.Garbage)
-	purged, notPurged := disposed(p.orphans.Purge)
-	r := Result{
-		Message:  p.summary(gone, purged),
-		Warnings: slices.Concat(p.request.warnings, notGone, notPurged, p.listingWarnings()),
+	ctx = p.env.enter(ctx, p.table.Name(), progress.CleanUp)
+	removed, purged, err := p.orphans.Run(ctx, p.request.parallel)
+	if err != nil {
+		return Result{}, err
 	}
-	for _, g := range gone {
-		r.Rows = append(r.Rows, []any{g.Location})
+	return Result{
+		More:     locationRows(p.orphans.EachRemoved),
+		Message:  p.summary(removed.Gone, purged.Gone),
+		Warnings: slices.Concat(p.request.warnings, leftBehind(removed), leftBehind(purged), p.listingWarnings()),
+		Before:   removed.Gone.Plus(purged.Gone),
+	}, nil
+}
+
+// dryRun lists the orphans, and removes nothing.
+func (p *orphanPlan) dryRun() Result {
+	eachOrphan := func(ctx context.Context, visit func(location string) error) error {
+		return p.orphans.Garbage.Each(ctx, func(g storage.Garbage) error { return visit(g.Location) })
 	}
-	if !p.request.dryRun {
-		r.Before = tallyGarbage(gone).Plus(tallyGarbage(purged))
+	return Result{
+		More:     locationRows(eachOrphan),
+		Message:  p.summary(p.orphans.Garbage.Tally, storage.Tally{}),
+		Warnings: slices.Concat(p.request.warnings, p.listingWarnings()),
 	}
-	return r, nil
 }
 
 // summary says in one line what the run did, given the orphans that are gone and the files purged from the trash.
-func (p *orphanPlan) summary(gone, purged []storage.Garbage) string {
-	purgedAny := len(purged) > 0 && !p.request.dryRun
-	if len(p.orphans.Garbage) == 0 && !purgedAny {
+func (p *orphanPlan) summary(gone, purged storage.Tally) string {
+	if p.orphans.Garbage.Files == 0 && purged.Files == 0 {
 		return "Nothing to do: " + p.whyNothing()
 	}
 
@@ -147,14 +153,14 @@ func (p *orphanPlan) summary(gone, purged []storage.Garbage) string {
 	default:
 		line = "Deleted " + orphans
 	}
-	if purgedAny {
+	if purged.Files > 0 {
 		line += "; purged " + describeGarbage(purged, "file") + " from the trash"
 	}
 	return line
 }
 
 func (p *orphanPlan) whyNothing() string {
-	if n := len(p.orphans.Recent); n > 0 {
+	if n := p.orphans.Recent.Files; n > 0 {
 		return fmt.Sprintf("found %s, but none older than %s", plan.Count(n, "unreferenced file"), p.cutoff)
 	}
 	return fmt.Sprintf("listed %s, and the table needs every one", plan.Count(p.orphans.Listed, "file"))

@@ -3,6 +3,8 @@ package procedures
 import (
 	"context"
 	"hash/maphash"
+	"slices"
+	"sync"
 
 	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/storage"
@@ -13,17 +15,27 @@ import (
 type Preview struct {
 	// A plan can list a million files, so only a hash of each is kept.
 	seed   maphash.Seed
-	listed map[uint64]bool
+	listed []uint64
+	sorted sync.Once // before the first search of listed
 }
 
 // NewPreview returns a preview that has listed nothing.
 func NewPreview() *Preview {
-	return &Preview{seed: maphash.MakeSeed(), listed: map[uint64]bool{}}
+	return &Preview{seed: maphash.MakeSeed()}
 }
 
-// Add records the kind and name columns of a row of a plan.
+// Add records the kind and name columns of a row of a plan. It must not be called once a run has begun.
 func (p *Preview) Add(kind, name string) {
-	p.listed[p.hash(kind, name)] = true
+	p.listed = append(p.listed, p.hash(kind, name))
+}
+
+// Len returns the number of rows that were added. Each takes 8 bytes.
+func (p *Preview) Len() int { return len(p.listed) }
+
+func (p *Preview) has(kind, name string) bool {
+	p.sorted.Do(func() { slices.Sort(p.listed) })
+	_, found := slices.BinarySearch(p.listed, p.hash(kind, name))
+	return found
 }
 
 func (p *Preview) hash(kind, name string) uint64 {
@@ -31,12 +43,11 @@ func (p *Preview) hash(kind, name string) uint64 {
 }
 
 func (p *Preview) hasVerdict(v plan.Verdict) bool {
-	kind, name := verdictSubject(v)
-	return p.listed[p.hash(kind, name)]
+	return p.has(verdictSubject(v))
 }
 
 func (p *Preview) hasFile(g storage.Garbage) bool {
-	return p.listed[p.hash(string(g.Kind), g.Location)]
+	return p.has(string(g.Kind), g.Location)
 }
 
 type previewKey struct{}

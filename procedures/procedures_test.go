@@ -175,7 +175,7 @@ func TestCleanupDoesWhatItExplains(t *testing.T) {
 		require.NoError(t, err)
 		before := tbl.OnDisk()
 		var announced []string
-		for _, row := range plan.Explain().Rows {
+		for _, row := range tbl.AllRows(plan.Explain()) {
 			if row[3] == "delete" || row[3] == "move to trash" {
 				path := strings.TrimPrefix(row[1].(string), "file:")
 				info, err := os.Stat(path)

@@ -48,15 +48,22 @@ type meter struct {
 	table    storage.Name
 	pace     *budget.Pace
 	checksum bool
-	total    int64
 
 	mu       sync.Mutex
+	total    int64
 	written  int64
 	verified int64
 }
 
 func (m *meter) observe(phase string, done, total int64) {
 	m.env.observe(Event{Table: m.table, Phase: phase, Done: done, Total: total})
+}
+
+// expect adds input bytes to the total.
+func (m *meter) expect(bytes int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.total += bytes
 }
 
 // wrote counts input bytes as the pace allows them, so that a throttled job does not look done while it waits.

@@ -12,6 +12,7 @@ import (
 	"github.com/sinter/sinter/internal/setting"
 	"github.com/sinter/sinter/internal/suggest"
 	"github.com/sinter/sinter/procedures/internal/plan"
+	"github.com/sinter/sinter/storage"
 )
 
 // A Setting is a table property that a table can also inherit, through Policy.Defaults.
@@ -109,12 +110,13 @@ func wantsChecksum(settings map[string]string, key string) (bool, error) {
 // checks has a function for each table property that Sinter defines. It checks the value under a key,
 // which is the property's name or its alias.
 var checks = map[string]func(props map[string]string, key string) error{
-	plan.DeleteFileCount: checkAtLeast(1),
-	plan.FileCount:       checkAtLeast(1),
-	plan.SmallFileBytes:  checkAtLeast(1),
-	plan.TrashDays:       checkAtLeast(1),
-	plan.SparkAbove:      checkAtLeast(0),
-	plan.MaxRate:         checkAtLeast(0),
+	plan.DeleteFileCount:  checkAtLeast(1),
+	plan.FileCount:        checkAtLeast(1),
+	plan.SmallFileBytes:   checkAtLeast(1),
+	plan.TrashDays:        checkAtLeast(1),
+	plan.SparkAbove:       checkAtLeast(0),
+	plan.MaxRate:          checkAtLeast(0),
+	storage.CommitRetries: checkAtLeast(0),
 	plan.DeleteFileRatio: func(props map[string]string, key string) error {
 		_, err := plan.ParseRatio(props, key)
 		return err

@@ -100,9 +100,11 @@ func planOrphans(ctx context.Context, env Env, args Args) (Plan, error) {
 		return nil, err
 	}
 	if view, given := args["file_list_view"].(string); given {
-		request.search.Only, err = readFileList(env, view)
-		if err != nil {
-			return nil, fmt.Errorf("file_list_view: %w", err)
+		request.search.Only = func(visit func(string, time.Time) error) error {
+			if err := readFileList(env, view, visit); err != nil {
+				return fmt.Errorf("file_list_view: %w", err)
+			}
+			return nil
 		}
 	}
 	policy, err := env.policy(ctx, t.Name())
@@ -178,32 +180,26 @@ func splitKeys(m map[string]string) map[string]string {
 	return split
 }
 
-// readFileList returns when each file of a view was last modified. Of a file's several rows, the latest counts.
-func readFileList(env Env, view string) (map[string]time.Time, error) {
+// readFileList visits each file of a view, with the time of its last modification.
+func readFileList(env Env, view string, visit func(path string, modified time.Time) error) error {
 	if env.ReadView == nil {
-		return nil, fault.Errorf(fault.ErrUnsupported,
-			"this caller has no views; leave it out, and the location is listed")
+		return fault.Errorf(fault.ErrUnsupported, "this caller has no views; leave it out, and the location is listed")
 	}
 	name, err := predicate.TableName(view)
 	if err != nil {
-		return nil, err
+		return err
 	}
 
 	columns := []Column{
 		{Name: "file_path", Type: String},
 		{Name: "last_modified", Type: Timestamp},
 	}
-	files := map[string]time.Time{}
-	err = env.ReadView(name, columns, func(row []any) error {
+	return env.ReadView(name, columns, func(row []any) error {
 		path, hasPath := row[0].(string)
 		modified, hasTime := row[1].(time.Time)
 		if !hasPath || !hasTime {
 			return nil
 		}
-		if known, seen := files[path]; !seen || modified.After(known) {
-			files[path] = modified
-		}
-		return nil
+		return visit(path, modified)
 	})
-	return files, err
 }

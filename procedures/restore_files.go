@@ -43,7 +43,7 @@ func planRestore(ctx context.Context, env Env, args Args) (Plan, error) {
 	}
 
 	switch {
-	case len(restore.Files) > 0:
+	case restore.Len() > 0:
 		return &restorePlan{restore: restore, zone: env.now().Location()}, nil
 	case limited:
 		return idlePlan("the trash has no file that was removed at or after removed_since"), nil
@@ -60,35 +60,49 @@ type restorePlan struct {
 // placeIsTaken is the reason why a file stays in the trash.
 const placeIsTaken = "another file has its place"
 
-func (p *restorePlan) Explain() Result {
-	var rows [][]any
-	for _, f := range p.restore.Files {
+// mostLeftWarnings is how many files that stay in the trash get a warning each.
+const mostLeftWarnings = 1000
+
+func (p *restorePlan) Explain() Result { return Result{More: p.eachRow} }
+
+func (p *restorePlan) eachRow(ctx context.Context, visit func(row []any) error) error {
+	return p.restore.Each(ctx, func(f storage.TrashedFile) error {
 		action := "restore"
 		reason := "it was removed at " + plan.Time(f.Removed.In(p.zone))
 		if f.Taken {
 			action = string(plan.Skip)
 			reason = placeIsTaken
 		}
-		rows = append(rows, []any{string(storage.GarbageTrashed), f.Location, f.Size, action, reason})
-	}
-	return Result{Rows: rows}
+		return visit([]any{string(storage.GarbageTrashed), f.Location, f.Size, action, reason})
+	})
 }
 
 func (p *restorePlan) Run(ctx context.Context) (Result, error) {
-	if err := p.restore.Run(ctx); err != nil {
+	restored := 0
+	var warnings []string
+	err := p.restore.Run(ctx, func(f storage.TrashedFile) {
+		if !f.Taken && f.Err == nil {
+			restored++
+			return
+		}
+		why := placeIsTaken
+		if f.Err != nil {
+			why = f.Err.Error()
+		}
+		if len(warnings) < mostLeftWarnings {
+			warnings = append(warnings, fmt.Sprintf("Left %s in the trash: %s", f.Location, why))
+		}
+	})
+	if err != nil {
 		return Result{}, err
 	}
-	var r Result
-	for _, f := range p.restore.Files {
-		switch {
-		case f.Taken:
-			r.Warnings = append(r.Warnings, fmt.Sprintf("Left %s in the trash: %s", f.Location, placeIsTaken))
-		case f.Err != nil:
-			r.Warnings = append(r.Warnings, fmt.Sprintf("Left %s in the trash: %v", f.Location, f.Err))
-		default:
-			r.Rows = append(r.Rows, []any{f.Location})
-		}
+
+	if more := p.restore.Len() - restored - len(warnings); more > 0 {
+		warnings = append(warnings, fmt.Sprintf("Left %s in the trash", plan.Count(more, "more file")))
 	}
-	r.Message = fmt.Sprintf("Restored %d of %s", len(r.Rows), plan.Count(len(p.restore.Files), "file"))
-	return r, nil
+	return Result{
+		More:     locationRows(p.restore.EachRestored),
+		Message:  fmt.Sprintf("Restored %d of %s", restored, plan.Count(p.restore.Len(), "file")),
+		Warnings: warnings,
+	}, nil
 }

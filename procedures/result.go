@@ -14,7 +14,7 @@ type Plan interface {
 	// Explain describes the work and changes nothing.
 	Explain() Result
 	// Run does that work, less any that other writers have since made wrong.
-	// It may be called once.
+	// It may be called once. With an error, the result counts the files of the commits that stay.
 	Run(ctx context.Context) (Result, error)
 }
 
@@ -22,6 +22,8 @@ type Plan interface {
 type Result struct {
 	// Rows have the procedure's Explain columns for a plan, and its Columns for a run.
 	Rows [][]any
+	// More, if not nil, has further rows. Cleanups list their files so, and check_table its findings.
+	More RowStream
 	// Replaced counts the files that a rewrite replaced.
 	Replaced int64
 	// Message says in one line what was done, or why nothing was.
@@ -34,6 +36,22 @@ type Result struct {
 	After storage.Tally
 	// Executor names where the work ran, if not in this process.
 	Executor string
+}
+
+// A RowStream calls visit for each of some rows, which may be too many to hold. It stops at the first error.
+type RowStream func(ctx context.Context, visit func(row []any) error) error
+
+// EachRow calls visit for each of Rows, and then for each row of More. It stops at the first error.
+func (r Result) EachRow(ctx context.Context, visit func(row []any) error) error {
+	for _, row := range r.Rows {
+		if err := visit(row); err != nil {
+			return err
+		}
+	}
+	if r.More == nil {
+		return nil
+	}
+	return r.More(ctx, visit)
 }
 
 // Summary returns the message and the first few warnings as one line.

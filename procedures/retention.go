@@ -92,10 +92,10 @@ func (p Policy) metadataFilesToKeep(m table.Metadata) (int, error) {
 }
 
 // oldMetadata returns the metadata files that the policy would delete.
-func (p Policy) oldMetadata(ctx context.Context, t *storage.Table) ([]storage.Garbage, error) {
+func (p Policy) oldMetadata(ctx context.Context, t *storage.Table) (storage.GarbageList, error) {
 	keep, err := p.metadataFilesToKeep(t.Metadata())
 	if err != nil || keep == 0 {
-		return nil, err
+		return storage.GarbageList{}, err
 	}
 	return t.OldMetadata(ctx, keep)
 }
@@ -120,7 +120,7 @@ func planRetention(ctx context.Context, env Env, t *storage.Table, policy Policy
 	if err != nil {
 		return nil, err
 	}
-	if len(p.oldMetadata) > 0 {
+	if p.oldMetadata.Files > 0 {
 		if err := t.CheckUnclaimed(ctx); err != nil {
 			return nil, err
 		}

@@ -107,14 +107,22 @@ func planRewriteDataFiles(ctx context.Context, env Env, args Args) (Plan, error)
 	}
 
 	if len(order.Fields) > 0 {
-		options.Sorting = sortingBy(files.snapshot, order)
+		options.Sorting.Key = ordering.Key(order)
 	} else {
 		// Binpack picks by size alone, but writes in the table's order.
 		order = t.SortOrder()
 	}
+	tuning := map[string]string{}
+	for _, name := range options.Ineffective {
+		tuning[name] = given[name]
+	}
 	p := &rewritePlan{
-		selectedFiles: files,
-		groups:        plan.DataFiles(files.dataFiles, files.deleteFiles, t.Metadata().DefaultPartitionSpec(), options),
+		selection: files,
+		group: func(files *partFiles, taken int64) []plan.Group {
+			spec := t.Metadata().DefaultPartitionSpec()
+			return plan.DataFiles(files.Files, spec, forPart(options, files, order, taken))
+		},
+		sparkJob: func(*partFiles) offload.Job { return offload.Job{Options: &options, Tuning: tuning} },
 		output: storage.RewriteOptions{
 			Spec:        &options.OutputSpec,
 			NewSequence: !options.UseStartingSequence,
@@ -126,20 +134,56 @@ func planRewriteDataFiles(ctx context.Context, env Env, args Args) (Plan, error)
 		runOptions: runOptionsForCall(env, options.Packing),
 		resultRow:  dataFilesRow,
 	}
-
-	tuning := map[string]string{}
-	for _, name := range options.Ineffective {
-		tuning[name] = given[name]
-	}
-	if err := p.offloadToSpark(offload.Job{Options: &options, Tuning: tuning}); err != nil {
+	if err := p.planDataFiles(ctx, options); err != nil {
 		return nil, err
 	}
-	if p.onSpark == nil {
+	return p, nil
+}
+
+// forPart returns the options for one part, after earlier parts have taken some data files.
+func forPart(o plan.Options, files *partFiles, order storage.Order, taken int64) plan.Options {
+	o.FilesTaken = taken
+	o.Sorting.Overlaps = func(dataFiles []*storage.File) [][]*storage.File {
+		return files.snapshot.Overlaps(dataFiles, order)
+	}
+	return o
+}
+
+// planDataFiles adds all parts to the plan of rewrite_data_files.
+func (p *rewritePlan) planDataFiles(ctx context.Context, options plan.Options) error {
+	idleSizes := noSize
+	if options.LeavesRightSizes() {
+		idleSizes = sizeRange{least: options.Min, most: options.Max}
+	}
+	parts, idle, err := p.divide(ctx, idleSizes)
+	if err != nil {
+		return err
+	}
+	if err := p.planParts(ctx, parts, p.addPart); err != nil {
+		return err
+	}
+	if err := p.fitCommits(ctx, options.TakesEveryFile()); err != nil {
+		return err
+	}
+
+	var older storage.Tally
+	for _, files := range idle {
+		if files.Partition.Spec == p.table.Metadata().DefaultPartitionSpec() {
+			p.idle = append(p.idle, plan.Skipped(plan.Name(files.Partition), files.Tally, options.WhyIdle()))
+		} else {
+			older = older.Plus(files.Tally)
+		}
+	}
+	if older.Files > 0 {
+		p.idle = append(p.idle, plan.Skipped(plan.OlderSpecs, older, options.WhyIdle()))
+	}
+
+	if !p.usesSpark() {
 		for _, name := range options.Ineffective {
 			p.notes = append(p.notes, onlyTunesSpark(name))
 		}
 	}
-	return p, nil
+	return nil
 }
 
 func parseDataFileOptions(t *storage.Table, given map[string]string, order storage.Order) (plan.Options, error) {
@@ -162,16 +206,6 @@ func verifyArg(args Args, byTable bool) (bool, error) {
 		return byTable, nil
 	}
 	return wantsChecksum(map[string]string{"verify": mode}, "verify")
-}
-
-// sortingBy tells the planner what it needs to know of an order.
-func sortingBy(s *storage.Snapshot, order storage.Order) plan.Sorting {
-	return plan.Sorting{
-		Key: ordering.Key(order),
-		Overlaps: func(dataFiles []*storage.File) [][]*storage.File {
-			return s.Overlaps(dataFiles, order)
-		},
-	}
 }
 
 // chooseOrder returns the order that the strategy calls for, which for binpack is none.

@@ -24,36 +24,42 @@ func rewriteColumns() []Column {
 
 // Explain returns a row for each group.
 func (p *rewritePlan) Explain() Result {
-	if len(p.groups) == 0 {
+	outlines := p.outlines()
+	if len(outlines) == 0 {
 		row := []any{nil, string(plan.Skip), int32(0), int32(0), int64(0), int32(0), p.whyNothing()}
-		return Result{Rows: [][]any{row}, Warnings: p.notes}
+		return Result{Rows: [][]any{row}, Warnings: p.allNotes()}
 	}
 
-	_, allDeletes := p.allFiles()
-	moves := plan.Moves(p.groups, allDeletes)
+	for _, part := range p.parts {
+		outlines = append(outlines, part.moves...)
+	}
 	var rows [][]any
-	for _, g := range slices.Concat(p.groups, moves) {
-		if order := p.orderOf(g); len(order.Fields) > 0 {
-			g.Reason += "; sorted by " + ordering.Describe(order, p.table.Schema())
+	for _, o := range outlines {
+		if order := p.orderOf(o.Action); len(order.Fields) > 0 {
+			o.Reason += "; sorted by " + ordering.Describe(order, p.table.Schema())
 		}
 		rows = append(rows, []any{
-			g.Partition,
-			string(g.Action),
-			int32(len(g.DataFiles)),
-			int32(len(g.DeleteFiles)),
-			g.Bytes(),
-			int32(g.Outputs),
-			g.Why(),
+			o.Partition,
+			string(o.Action),
+			int32(o.DataFiles),
+			int32(o.DeleteFiles),
+			o.Bytes,
+			int32(o.Outputs),
+			o.Why(),
 		})
 	}
-	return Result{Rows: rows, Warnings: p.notes}
+	return Result{Rows: rows, Warnings: p.allNotes()}
 }
+
+// allNotes returns the warnings about the arguments, the settings and Spark.
+func (p *rewritePlan) allNotes() []string { return slices.Concat(p.sparkNotes(), p.notes) }
 
 // whyNothing gives the commonest reasons of a plan that skips everything.
 func (p *rewritePlan) whyNothing() string {
+	outlines := p.outlines()
 	switch {
-	case len(p.groups) > 0:
-		return plan.Summarize(p.groups)
+	case len(outlines) > 0:
+		return plan.Summarize(outlines)
 	case p.whyNoGroups != "":
 		return p.whyNoGroups
 	case p.filtered:
@@ -64,15 +70,26 @@ func (p *rewritePlan) whyNothing() string {
 
 // leftAlone warns, once for each reason, of skips that the caller may not expect.
 func (p *rewritePlan) leftAlone() []string {
-	files := map[string]int{}
-	for _, g := range p.groups {
-		if g.Notable {
-			files[g.Reason] += len(g.DataFiles)
+	dataFiles := map[string]int{}
+	deleteFiles := map[string]int{}
+	for _, o := range p.outlines() {
+		if o.Notable {
+			dataFiles[o.Reason] += o.DataFiles
+			deleteFiles[o.Reason] += o.DeleteFiles
 		}
 	}
 	var warnings []string
-	for _, reason := range slices.Sorted(maps.Keys(files)) {
-		warnings = append(warnings, fmt.Sprintf("Left %s alone: %s", plan.Count(files[reason], "data file"), reason))
+	for _, reason := range slices.Sorted(maps.Keys(dataFiles)) {
+		files := describeGroup(dataFiles[reason], deleteFiles[reason])
+		warnings = append(warnings, fmt.Sprintf("Left %s alone: %s", files, reason))
 	}
 	return warnings
+}
+
+// describeGroup counts a group's data files or, if it has none, its delete files.
+func describeGroup(dataFiles, deleteFiles int) string {
+	if dataFiles == 0 {
+		return plan.Count(deleteFiles, "delete file")
+	}
+	return plan.Count(dataFiles, "data file")
 }

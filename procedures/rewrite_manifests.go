@@ -96,16 +96,16 @@ func planManifests(ctx context.Context, env Env, args Args) (Plan, error) {
 // manifestsWorthSaving is how many manifests a rewrite that nobody asked for must save.
 const manifestsWorthSaving = 8
 
-// planManifestsWithout plans a rewrite that leaves out the manifests which replacing some files will rewrite anyway.
+// planManifestsWithout plans a rewrite that leaves out the manifests which the tiers will change anyway.
 func planManifestsWithout(
-	ctx context.Context, env Env, t *storage.Table, replaced []*storage.File,
+	ctx context.Context, env Env, t *storage.Table, changed manifestSet,
 ) (*manifestPlan, error) {
 	spec := t.Metadata().DefaultPartitionSpec()
 	rewrite, err := t.PlanManifests(ctx, spec, nil)
 	if err != nil {
 		return nil, err
 	}
-	rewrite.Without(replaced)
+	rewrite.Without(changed)
 	return &manifestPlan{env: env, table: t.Name(), rewrite: rewrite, spec: spec}, nil
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 // selectFilesForCall is selectFiles for one of Spark's procedures, whose where argument is in Spark's SQL.
-func selectFilesForCall(ctx context.Context, env Env, t *storage.Table, args Args) (*selectedFiles, error) {
+func selectFilesForCall(ctx context.Context, env Env, t *storage.Table, args Args) (*selection, error) {
 	where, given := args[whereParam.Name].(string)
 	if given && strings.TrimSpace(where) == "" {
 		return nil, fault.Errorf(fault.ErrInvalid, "where is empty; leave it out to take the whole table")

@@ -9,20 +9,28 @@ import (
 // A rewritePlan is the plan of every tier, and of the procedures that rewrite data files
 // or delete files. Each of them takes the same steps:
 //
-//  1. selectFiles reads a snapshot, and picks the files that the caller has asked about.
-//  2. A planner of package plan divides those into groups, each with an action.
-//  3. route gives Spark its share of a large plan, if there is a Spark.
-//  4. Run writes the new files of each group, and commits them with storage.Snapshot.Commit.
+//  1. selectFiles says which files the caller has asked about, and storage divides those into
+//     parts that fit in memory. A small table is one part.
+//  2. For each part, a planner of package plan divides the files into groups, each with an action.
+//     Spark gets its share of a large plan, if there is a Spark. Only the groups' outlines are kept.
+//  3. Run takes the parts that have work in turn. It has the same groups made again, writes
+//     the new files of each, and commits them with storage.Snapshot.Commit.
 //
-// Explain shows the groups in place of the last step.
+// Explain shows the outlines in place of the last step.
 type rewritePlan struct {
-	*selectedFiles
-	groups []plan.Group
+	*selection
+	// group plans a part. taken counts the data files that the parts before it rewrite.
+	group func(files *partFiles, taken int64) []plan.Group
+	// sparkJob returns those fields of a part's job that the plan does not have: Gone,
+	// Options and Tuning. It is nil for work that Spark never takes.
+	sparkJob func(*partFiles) offload.Job
 	// output says how new data files are written. Each group adds its own sizes.
 	output storage.RewriteOptions
 	runOptions
-	// onSpark is the call for the groups that Spark takes, if any.
-	onSpark *offload.Call
+
+	parts []*plannedPart
+	// idle has the outlines of the files that are in no part.
+	idle []plan.Outline
 
 	// notes are warnings about the arguments and the settings.
 	notes []string
@@ -38,7 +46,9 @@ type runOptions struct {
 	concurrency int
 	// skipDamaged lets the other groups commit when the inputs of one cannot be read.
 	skipDamaged bool
-	// maxCommits is how many commits the groups may be spread over. It is at least 1.
+	// keepsWork commits finished groups as the others are written, and at a shutdown.
+	keepsWork bool
+	// maxCommits is how many batches the groups are spread over, each of which ends in a commit. It is at least 1.
 	maxCommits int64
 	// partialProgress goes on after a commit that conflicts with another writer's.
 	partialProgress bool
@@ -51,10 +61,10 @@ func defaultConcurrency(env Env) int {
 	return 2 * env.Catalog.Threads()
 }
 
-// orderOf returns the order that a group is sorted in. A data file that is
+// orderOf returns the order that a group with an action is sorted in. A data file that is
 // rewritten by itself keeps the order that it has.
-func (p *rewritePlan) orderOf(g plan.Group) storage.Order {
-	if g.Action != plan.Rewrite {
+func (p *rewritePlan) orderOf(action plan.Action) storage.Order {
+	if action != plan.Rewrite {
 		return storage.Order{}
 	}
 	return p.output.Order

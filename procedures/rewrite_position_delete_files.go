@@ -64,14 +64,24 @@ func planPositions(ctx context.Context, env Env, args Args) (Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	parts, _, err := files.divide(ctx, anySize)
+	if err != nil {
+		return nil, err
+	}
 
-	allData, _ := files.allFiles()
-	return &rewritePlan{
-		selectedFiles: files,
-		groups:        plan.Positions(allData, files.deleteFiles, options),
-		runOptions:    runOptionsForCall(env, options.Packing),
+	p := &rewritePlan{
+		selection:  files,
+		group:      func(files *partFiles, _ int64) []plan.Group { return plan.Positions(files.Files, options) },
+		runOptions: runOptionsForCall(env, options.Packing),
 		whyNoGroups: "the selected partitions have no position-delete files; " +
 			"COMPACT 'minor' looks after deletion vectors and equality deletes",
 		resultRow: positionsRow,
-	}, nil
+	}
+	if err := p.planParts(ctx, parts, p.addPart); err != nil {
+		return nil, err
+	}
+	if err := p.fitCommits(ctx, options.RewriteAll); err != nil {
+		return nil, err
+	}
+	return p, nil
 }

@@ -1,6 +1,7 @@
 package procedures
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -61,10 +62,7 @@ func (r *report) leaveOut(g plan.Group, why error) {
 	r.failedGroups++
 	r.failedDataFiles += len(g.DataFiles)
 
-	files := plan.Count(len(g.DataFiles), "data file")
-	if len(g.DataFiles) == 0 {
-		files = plan.Count(len(g.DeleteFiles), "delete file")
-	}
+	files := describeGroup(len(g.DataFiles), len(g.DeleteFiles))
 	r.warnings = append(r.warnings, fmt.Sprintf("Did not compact %s of %s: %v", files, g.Partition, why))
 }
 
@@ -73,6 +71,9 @@ func (r *report) summary() string {
 	line := "Nothing was committed: other writers changed the files first"
 	if r.snapshots > 0 {
 		line = fmt.Sprintf("Replaced %s with %s", r.describeRemoved(), r.describeAdded())
+	}
+	if r.snapshots > 1 {
+		line += " in " + plan.Count(r.snapshots, "commit")
 	}
 	if r.dataFilesBySpark > 0 {
 		line += "; Spark rewrote " + plan.Count(r.dataFilesBySpark, "data file") + ", with no carry-over or checksum"
@@ -128,8 +129,8 @@ func describePaths(p storage.KernelPaths) string {
 
 // finish returns the result of a run whose batches have all been tried.
 func (r *run) finish() (Result, error) {
-	if int64(len(r.failedCommits)) > r.maxFailedCommits {
-		return Result{}, r.tooManyFailedCommits()
+	if int64(r.failedCommits.count) > r.maxFailedCommits {
+		return r.committed(), r.tooManyFailedCommits()
 	}
 	if r.snapshots == 0 && r.firstBadInput != nil {
 		return Result{}, r.firstBadInput
@@ -141,35 +142,58 @@ func (r *run) finish() (Result, error) {
 	return r.result(message), nil
 }
 
-func (r *run) result(message string) Result {
+// fail ends a run that has met an error or was stopped. The result and the error both say what it had committed.
+func (r *run) fail(err error) (Result, error) {
+	if r.snapshots > 0 {
+		err = fmt.Errorf("%w (before that: %s)", err, r.summary())
+	}
+	return r.committed(), err
+}
+
+// committed returns a result that only counts what the commits so far did.
+func (r *run) committed() Result {
 	before := r.removedDataFiles.Plus(r.removedDeleteFiles)
-	result := Result{
+	return Result{
 		Replaced: int64(before.Files + r.movedVectors),
-		Message:  message,
-		Warnings: r.warnings,
 		Before:   before,
 		After:    r.addedDataFiles.Plus(r.addedDeleteFiles),
 		Executor: r.executor,
 	}
+}
+
+func (r *run) result(message string) Result {
+	result := r.committed()
+	result.Message = message
+	result.Warnings = r.warnings
 	if r.resultRow != nil {
 		result.Rows = [][]any{r.resultRow(&r.report)}
 	}
 	return result
 }
 
+// failedCommits adds up the batches that were written, but could not commit.
+type failedCommits struct {
+	count      int
+	files      int
+	partitions []string
+	firstCause error
+}
+
+func (f *failedCommits) add(tasks []*task, cause error) {
+	f.count++
+	f.firstCause = cmp.Or(f.firstCause, cause)
+	for _, t := range tasks {
+		f.partitions = append(f.partitions, t.Partition)
+		f.files += len(t.DataFiles) + len(t.DeleteFiles)
+	}
+}
+
 // tooManyFailedCommits returns the error of a run that committed only some of its batches.
 func (r *run) tooManyFailedCommits() error {
-	var partitions []string
-	files := 0
-	for _, failed := range r.failedCommits {
-		for _, t := range failed.tasks {
-			partitions = append(partitions, t.Partition)
-			files += len(t.DataFiles) + len(t.DeleteFiles)
-		}
-	}
 	const mostNamed = 10
-	slices.Sort(partitions)
-	partitions = slices.Compact(partitions)
+	failed := r.failedCommits
+	slices.Sort(failed.partitions)
+	partitions := slices.Compact(failed.partitions)
 	if len(partitions) > mostNamed {
 		partitions = append(partitions[:mostNamed], "others")
 	}
@@ -178,8 +202,8 @@ func (r *run) tooManyFailedCommits() error {
 		"Committed: %s in place of %s. "+
 		"Not committed: %s of %s; run the call again. "+
 		"The first cause: %w",
-		plan.Count(len(r.failedCommits), "commit"), r.maxFailedCommits,
+		plan.Count(failed.count, "commit"), r.maxFailedCommits,
 		r.describeAdded(), r.describeRemoved(),
-		plan.Count(files, "file"), strings.Join(partitions, ", "),
-		r.failedCommits[0].err)
+		plan.Count(failed.files, "file"), strings.Join(partitions, ", "),
+		failed.firstCause)
 }

@@ -2,6 +2,7 @@ package procedures
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/sinter/sinter/internal/setting"
@@ -10,77 +11,132 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// selectedFiles are the files of one snapshot that a rewrite may take, with the
-// settings that every rewrite of the table follows. Several plans can share them.
-type selectedFiles struct {
+// A selection is the files of one snapshot that a rewrite may take, with the
+// settings that every rewrite of the table follows. Several plans can share it.
+type selection struct {
 	env   Env
 	table *storage.Table
 	rewriteSettings
 
-	snapshot    *storage.Snapshot
-	selection   storage.Selection
-	filtered    bool // whether the caller gave a WHERE or a PARTITION
-	dataFiles   []*storage.File
-	deleteFiles []*storage.File
+	files    storage.Selection
+	filtered bool // whether the caller gave a WHERE or a PARTITION
 }
 
-// selectFiles reads the table's current snapshot, and picks the files that may match a
-// predicate and have some partition values. Both may be empty.
+// selectFiles picks the files that may match a predicate and have some partition values. Both may be empty.
 func selectFiles(
 	ctx context.Context, env Env, t *storage.Table, where string, partition []PartitionValue,
-) (*selectedFiles, error) {
-	var selection storage.Selection
+) (*selection, error) {
+	s := &selection{env: env, table: t, filtered: where != "" || len(partition) > 0}
+	var err error
 	if where != "" {
-		filter, err := predicate.Parse(where, t.Schema(), env.now())
+		s.files.Where, err = predicate.Parse(where, t.Schema(), env.now())
 		if err != nil {
 			return nil, err
 		}
-		selection.Where = filter
 	}
-	settings, err := readRewriteSettings(ctx, env, t)
+	s.rewriteSettings, err = readRewriteSettings(ctx, env, t)
 	if err != nil {
 		return nil, err
 	}
 
-	snapshot, err := t.Snapshot(ctx)
+	columns, err := t.PartitionColumns()
 	if err != nil {
 		return nil, err
 	}
 	for _, v := range partition {
-		condition, err := partitionCondition(env, snapshot.PartitionColumns(), v)
+		condition, err := partitionCondition(env, columns, v)
 		if err != nil {
 			return nil, err
 		}
-		selection.Partition = append(selection.Partition, condition)
+		s.files.Partition = append(s.files.Partition, condition)
 	}
-	dataFiles, deleteFiles, err := snapshot.Select(selection)
+	return s, nil
+}
+
+// A sizeRange has the sizes at which a data file needs no work, unless it has delete files.
+type sizeRange struct{ least, most int64 }
+
+var (
+	anySize = sizeRange{least: 0, most: math.MaxInt64}
+	noSize  = sizeRange{least: 1, most: 0}
+)
+
+// above returns the sizes above a given one.
+func above(size int64) sizeRange {
+	if size == math.MaxInt64 {
+		return noSize
+	}
+	return sizeRange{least: size + 1, most: math.MaxInt64}
+}
+
+// scope returns the selection as storage takes it, for a plan that has no work for files of some sizes.
+func (s *selection) scope(idle sizeRange) storage.Scope {
+	return storage.Scope{
+		Selection: s.files,
+		MinSize:   idle.least,
+		MaxSize:   idle.most,
+		// What Spark would pick depends on all files of a partition.
+		WholePartitions: s.env.Spark != nil,
+		Summaries:       s.env.Summaries,
+	}
+}
+
+// divide returns the parts in which the selected files are planned, and counts the files that are in none.
+func (s *selection) divide(ctx context.Context, idle sizeRange) ([]*storage.Part, []storage.Idle, error) {
+	if s.table.Encrypted() {
+		idle = noSize // Each file has an obstacle to report.
+	}
+	return s.table.Divide(ctx, s.scope(idle))
+}
+
+// partFiles are the files of one part of a selection.
+type partFiles struct {
+	plan.Files
+	snapshot *storage.Snapshot
+	// tiers has the groups of each tier, once they have been planned.
+	tiers map[plan.Tier][]plan.Group
+}
+
+// filesOf returns the files of a part that has been loaded.
+func (s *selection) filesOf(snapshot *storage.Snapshot) (*partFiles, error) {
+	dataFiles, deleteFiles, err := snapshot.Select(s.files)
 	if err != nil {
 		return nil, err
 	}
-	if t.Encrypted() {
+	if s.table.Encrypted() {
 		// Spark gets none of them either: through most catalogs it would write plaintext too.
 		for _, f := range slices.Concat(dataFiles, deleteFiles) {
 			f.Obstacle = "in an encrypted table"
 		}
 	}
-
-	return &selectedFiles{
-		env:             env,
-		table:           t,
-		rewriteSettings: settings,
-		snapshot:        snapshot,
-		selection:       selection,
-		filtered:        where != "" || len(partition) > 0,
-		dataFiles:       dataFiles,
-		deleteFiles:     deleteFiles,
-	}, nil
+	files := plan.Files{
+		Data:          dataFiles,
+		Deletes:       deleteFiles,
+		AllData:       snapshot.DataFiles(),
+		AllDeletes:    snapshot.DeleteFiles(),
+		FormatVersion: s.table.Metadata().Version(),
+		Divided:       snapshot.Coverage != storage.AllFiles,
+	}
+	return &partFiles{Files: files, snapshot: snapshot}, nil
 }
 
-// allFiles returns the files of the whole snapshot, whether they are selected or not.
-func (f *selectedFiles) allFiles() (dataFiles, deleteFiles []*storage.File) {
-	// Without a filter, Select cannot fail.
-	dataFiles, deleteFiles, _ = f.snapshot.Select(storage.Selection{})
-	return dataFiles, deleteFiles
+// planParts calls f with the files of each part in turn, so that only one part is in memory at a time.
+func (s *selection) planParts(
+	ctx context.Context, parts []*storage.Part, f func(*storage.Part, *partFiles) error,
+) error {
+	for _, part := range parts {
+		err := part.Plan(ctx, func(snapshot *storage.Snapshot) error {
+			files, err := s.filesOf(snapshot)
+			if err != nil {
+				return err
+			}
+			return f(part, files)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // rewriteSettings are what a table's properties and its policy say about every rewrite.

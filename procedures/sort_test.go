@@ -218,7 +218,7 @@ func TestSortArguments(t *testing.T) {
 func TestPartialProgressOwnsUpToFailedCommits(t *testing.T) {
 	for _, tolerated := range []int{-1, 0, 1} {
 		tbl := testkit.New(t).Create("t", 2, testkit.ByPart)
-		tbl.Set("commit.retry.num-retries", "0")
+		tbl.Set("sinter.maintenance.commit-retries", "0")
 		for id := range int64(4) {
 			tbl.Insert([]string{"a", "b"}[id%2], id)
 		}

@@ -37,69 +37,74 @@ type SparkSession interface {
 	Close(ctx context.Context)
 }
 
-// offloadToSpark gives Spark what it can take of a large plan. The caller sets the
-// fields of job that the plan does not have: Gone, Options and Tuning.
-func (p *rewritePlan) offloadToSpark(job offload.Job) error {
-	if p.env.Spark == nil {
-		return nil
+// routeToSpark gives Spark what it can take of a part's groups. It returns nil unless their work is large.
+func (p *rewritePlan) routeToSpark(files *partFiles, groups []plan.Group) (*offload.Route, error) {
+	if p.env.Spark == nil || p.sparkJob == nil {
+		return nil, nil
 	}
 	limit, err := setting.Int(p.props, plan.SparkAbove, plan.DefaultSparkAbove, 0)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var inputBytes int64
-	for _, g := range p.groups {
+	for _, g := range groups {
 		if offload.Rewrites(g) {
 			inputBytes += g.Bytes()
 		}
 	}
 	if inputBytes <= limit {
-		return nil
+		return nil, nil
 	}
 
-	route, err := offload.Job{
-		Catalog:   cmp.Or(p.env.Spark.Catalog(), p.env.Catalog.Name()),
-		Table:     p.table,
-		Snapshot:  p.snapshot,
-		Selection: p.selection,
-		Groups:    p.groups,
-		Write:     p.output,
-		Gone:      job.Gone,
-		Options:   job.Options,
-		Tuning:    job.Tuning,
-	}.Route()
-	if err != nil {
-		return err
-	}
-	p.onSpark = route.Call
-	p.explainRoute(route)
-	return nil
+	job := p.sparkJob(files)
+	job.Catalog = cmp.Or(p.env.Spark.Catalog(), p.env.Catalog.Name())
+	job.Table = p.table
+	job.Snapshot = files.snapshot
+	job.Selection = p.files
+	job.Groups = groups
+	job.Write = p.output
+	route, err := job.Route()
+	return &route, err
 }
 
-// explainRoute adds to each group's reason where it will run, and warns of what stays on this machine.
-func (p *rewritePlan) explainRoute(route offload.Route) {
-	// Whoever planned the groups may still be using them.
-	p.groups = slices.Clone(p.groups)
-	keptLocal := map[string]int{} // data files, by reason
-	for i, g := range p.groups {
+// explainRoute adds to the reason of each of a part's groups where it will run.
+func (p *rewritePlan) explainRoute(part *plannedPart, groups []plan.Group, route offload.Route) {
+	part.usesSpark = route.Call != nil
+	part.keptLocal = map[string]int{}
+	for i, g := range groups {
 		if why := route.Local[i]; why != nil {
-			p.groups[i].Reason += "; not on Spark, since " + why.Error()
-			keptLocal[why.Error()] += len(g.DataFiles)
+			part.outlines[i].Reason += "; not on Spark, since " + why.Error()
+			part.keptLocal[why.Error()] += len(g.DataFiles)
 		} else if offload.Rewrites(g) {
-			p.groups[i].Reason += fmt.Sprintf("; on Spark at %s, with no carry-over or checksum", p.env.Spark)
+			part.outlines[i].Reason += fmt.Sprintf("; on Spark at %s, with no carry-over or checksum", p.env.Spark)
 		}
 	}
+}
 
-	if route.Call != nil && p.rate > 0 {
-		p.notes = append(p.notes, plan.MaxRate+" does not apply to the work on Spark")
+func (p *rewritePlan) usesSpark() bool {
+	return slices.ContainsFunc(p.parts, func(part *plannedPart) bool { return part.usesSpark })
+}
+
+// sparkNotes warns of what does not hold on Spark, and of large work that stays on this machine.
+func (p *rewritePlan) sparkNotes() []string {
+	var notes []string
+	if p.usesSpark() && p.rate > 0 {
+		notes = append(notes, plan.MaxRate+" does not apply to the work on Spark")
+	}
+	keptLocal := map[string]int{}
+	for _, part := range p.parts {
+		for why, dataFiles := range part.keptLocal {
+			keptLocal[why] += dataFiles
+		}
 	}
 	for _, why := range slices.Sorted(maps.Keys(keptLocal)) {
-		p.notes = append(p.notes, offload.KeptLocal(keptLocal[why], why))
+		notes = append(notes, offload.KeptLocal(keptLocal[why], why))
 	}
+	return notes
 }
 
 // runWithSpark does the work of some groups, of which Spark takes a part.
-func (r *run) runWithSpark(ctx context.Context, groups []plan.Group) error {
+func (r *run) runWithSpark(ctx context.Context, s *storage.Snapshot, call *offload.Call, groups []plan.Group) error {
 	job := r.env.Job
 	if job != "" {
 		// Other deployments may share the cluster, and have jobs of the same id.
@@ -110,18 +115,21 @@ func (r *run) runWithSpark(ctx context.Context, groups []plan.Group) error {
 		return err
 	}
 	defer session.Close(context.WithoutCancel(ctx))
-	return r.onSpark.Run(ctx, sparkHost{run: r}, session, r.env.Spark.String(), groups)
+	return call.Run(ctx, sparkHost{run: r, snapshot: s}, session, r.env.Spark.String(), groups)
 }
 
 // A sparkHost is a run as offload.Host, so that Spark's work ends up in the same report.
-type sparkHost struct{ run *run }
+type sparkHost struct {
+	run      *run
+	snapshot *storage.Snapshot
+}
 
 func (h sparkHost) LoadTable(ctx context.Context) (*storage.Table, error) {
 	return h.run.env.load(ctx, h.run.table.Name())
 }
 
 func (h sparkHost) RunLocally(ctx context.Context, groups []plan.Group) error {
-	return h.run.runLocally(ctx, groups)
+	return h.run.runLocally(ctx, h.snapshot, groups)
 }
 
 func (h sparkHost) CallingSpark() {
@@ -130,7 +138,7 @@ func (h sparkHost) CallingSpark() {
 }
 
 func (h sparkHost) SparkCommitted(c storage.Committed) {
-	h.run.dataFilesBySpark = c.RemovedDataFiles.Files
+	h.run.dataFilesBySpark += c.RemovedDataFiles.Files
 	h.run.addCommit(c)
 	h.run.meter.observe(progress.Commit, 1, 1)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/iceberg-go"
 	"github.com/stretchr/testify/require"
 
 	"github.com/sinter/sinter/internal/test/testkit"
@@ -71,6 +72,32 @@ func planTier(t *testing.T, env procedures.Env, tbl *testkit.Table, tier string,
 }
 
 func firstReason(p procedures.Plan) string { return p.Explain().Rows[0][6].(string) }
+
+func TestSparkTakesAnAutomaticJobBesideFilesOfAnOlderSpec(t *testing.T) {
+	tbl := testkit.New(t).Create("t", 2)
+	tbl.Insert("z", 99)
+	tbl.Repartition(iceberg.PartitionField{SourceIDs: []int{testkit.PartField}, FieldID: 1000, Name: "part", Transform: iceberg.IdentityTransform{}})
+	for id := range int64(8) {
+		tbl.Insert("a", id)
+	}
+	tbl.Set("sinter.compaction.spark-above-bytes", "0")
+	env := tbl.Env()
+	env.Spark = &fakeSpark{sees: tbl}
+	p, err := procedures.Automatic(tbl.Name, "full").Plan(t.Context(), env)
+	require.NoError(t, err)
+	require.Contains(t, firstReason(p), "on Spark at")
+}
+
+func TestSparkGetsTheWholePartitionsOfAPartByName(t *testing.T) {
+	tbl, spark, env := offloaded(t, "a", "b")
+	p, err := procedures.Compact().On(tbl.Name, nil).Plan(roomFor(4), env)
+	require.NoError(t, err)
+	_, err = p.Run(testkit.Quick())
+	require.NoError(t, err)
+	require.Len(t, spark.calls, 2)
+	require.Regexp(t, "where => .*part.* = .*a", spark.calls[0])
+	require.Regexp(t, "where => .*part.* = .*b", spark.calls[1])
+}
 
 func TestSparkTakesOnlyWhatExceedsTheThreshold(t *testing.T) {
 	tbl, _, env := offloaded(t, "a")

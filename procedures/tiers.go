@@ -1,53 +1,87 @@
 package procedures
 
 import (
+	"context"
+
 	"github.com/sinter/sinter/procedures/internal/offload"
 	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/storage"
 )
 
 // planTier returns the plan of one tier that runs by itself.
-func (f *selectedFiles) planTier(tier Kind, limits plan.Thresholds) (Plan, error) {
-	groups := f.tierGroups(limits, tier)
-	p := f.newTierPlan(groups[tier])
-	if err := p.offloadToSpark(offload.Job{}); err != nil {
+func (s *selection) planTier(ctx context.Context, tier Kind, limits plan.Thresholds) (Plan, error) {
+	idleSizes := anySize
+	if tier == KindFull {
+		idleSizes = above(limits.Small)
+	}
+	parts, idle, err := s.divide(ctx, idleSizes)
+	if err != nil {
 		return nil, err
+	}
+
+	p := s.newTierPlan(tier, limits, tier)
+	if err := s.planParts(ctx, parts, p.addPart); err != nil {
+		return nil, err
+	}
+	for _, files := range idle {
+		p.idle = append(p.idle, plan.Skipped(plan.Name(files.Partition), files.Tally, limits.WhyIdle(plan.Tier(tier))))
 	}
 	return p, nil
 }
 
-// tierGroups divides the selected files among some tiers.
-func (f *selectedFiles) tierGroups(limits plan.Thresholds, kinds ...Kind) map[Kind][]plan.Group {
-	allData, _ := f.allFiles()
-	files := plan.Files{
-		Data:          f.dataFiles,
-		Deletes:       f.deleteFiles,
-		AllData:       allData,
-		FormatVersion: f.table.Metadata().Version(),
+// tierGroups divides a part's files among some tiers, and returns the groups of
+// one of them. All calls for the same files must have the same limits and tiers.
+func (f *partFiles) tierGroups(tier Kind, limits plan.Thresholds, among ...Kind) []plan.Group {
+	if f.tiers == nil {
+		wanted := make([]plan.Tier, len(among))
+		for i, kind := range among {
+			wanted[i] = plan.Tier(kind)
+		}
+		f.tiers = plan.Tiers(f.Files, limits, wanted...)
 	}
-	wanted := make([]plan.Tier, len(kinds))
-	for i, kind := range kinds {
-		wanted[i] = plan.Tier(kind)
-	}
-	groups := map[Kind][]plan.Group{}
-	for tier, planned := range plan.Tiers(files, limits, wanted...) {
-		groups[Kind(tier)] = planned
-	}
-	return groups
+	return f.tiers[plan.Tier(tier)]
 }
 
-// newTierPlan returns the plan that writes a tier's groups in the table's sort order, and commits them at once.
-func (f *selectedFiles) newTierPlan(groups []plan.Group) *rewritePlan {
+// replacedBy returns the files that some tiers take out of the table, if all three share the part.
+func (f *partFiles) replacedBy(limits plan.Thresholds, kinds []Kind) []*storage.File {
+	var replaced []*storage.File
+	for _, kind := range kinds {
+		for _, g := range f.tierGroups(kind, limits, tiers...) {
+			if g.Action != plan.Skip {
+				replaced = append(replaced, g.Replaced()...)
+			}
+		}
+	}
+	return replaced
+}
+
+// A manifestSet has the locations of some manifests.
+type manifestSet map[string]bool
+
+// add adds the manifests that list some files.
+func (s manifestSet) add(files []*storage.File) {
+	for _, f := range files {
+		s[f.Manifest()] = true
+	}
+}
+
+// newTierPlan returns the plan, as yet without parts, of one of some tiers that share the files.
+// It writes its groups in the table's sort order, and commits them as it goes.
+func (s *selection) newTierPlan(tier Kind, limits plan.Thresholds, among ...Kind) *rewritePlan {
 	return &rewritePlan{
-		selectedFiles: f,
-		groups:        groups,
+		selection: s,
+		group: func(files *partFiles, _ int64) []plan.Group {
+			return files.tierGroups(tier, limits, among...)
+		},
+		sparkJob: func(*partFiles) offload.Job { return offload.Job{} },
 		output: storage.RewriteOptions{
-			Order:    f.table.SortOrder(),
-			Checksum: f.checksum,
+			Order:    s.table.SortOrder(),
+			Checksum: s.checksum,
 		},
 		runOptions: runOptions{
-			concurrency: defaultConcurrency(f.env),
+			concurrency: defaultConcurrency(s.env),
 			skipDamaged: true,
+			keepsWork:   true,
 			maxCommits:  1,
 		},
 	}

@@ -136,7 +136,7 @@ func TestScansSkipWhatTheyDoNotNeed(t *testing.T) {
 	var lineage []string
 	for r, err := range table.Scan(t.Context(), []int{1, iceberg.RowIDFieldID}, iceberg.GreaterThan(iceberg.Reference("id"), int64(3596))) {
 		require.NoError(t, err)
-		lineage = append(lineage, fmt.Sprint(r.Row[0], r.Row[1], r.ID.Pos))
+		lineage = append(lineage, fmt.Sprint(r.Row[0], r.Row[1], r.ID.Place().Pos))
 	}
 	require.Less(t, len(lineage), 1800)
 	require.Equal(t, []string{"3597 3597 3597", "3599 3599 0"}, lineage[len(lineage)-2:])

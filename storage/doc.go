@@ -21,7 +21,8 @@
 //
 // # Compaction
 //
-// [Table.Snapshot] lists the live files. The caller chooses among them, and
+// [Table.Snapshot] lists the live files, and [Table.Divide] does so a [Part] at a time,
+// for a table of any size. The caller chooses among them, and
 // [Snapshot.Rewrite] writes their rows to new files as a [Change]. [Snapshot.Commit]
 // commits changes on top of whatever others have committed meanwhile, and leaves out
 // any change that would lose, repeat or revive a row.

@@ -206,15 +206,12 @@ func ExampleTable_PlanExpiry() {
 	fmt.Println(len(expiry.Snapshots), "snapshots expire")
 
 	check(expiry.Commit(ctx))
-	expiry.DeleteFiles(ctx, 0)
-	for _, file := range expiry.Garbage {
-		check(file.Err)
-		fmt.Println("deleted a", file.Kind)
-	}
+	deleted := expiry.DeleteFiles(ctx, 0)
+	check(deleted.Err)
+	fmt.Println("deleted", deleted.Kinds[storage.GarbageManifestList], "manifest lists")
 	// Output:
 	// 2 snapshots expire
-	// deleted a manifest list
-	// deleted a manifest list
+	// deleted 2 manifest lists
 }
 
 // The field ids of the table shop.orders.

@@ -33,10 +33,10 @@ type Expiry struct {
 	// Schemas and Specs are the ids of those that go because no retained snapshot uses them.
 	Schemas, Specs []int
 	// Garbage are the files to delete. Like the other fields it is a report, and editing it changes nothing.
-	Garbage []Garbage
+	Garbage GarbageList
 	// Imported are the files that the table lets go of, but that stay where they
 	// are, since they lie outside its location and write paths.
-	Imported []Garbage
+	Imported GarbageList
 	// Withheld is why no file may be deleted although the expiry has committed, or nil.
 	// Only on a REST catalog can an expiry land on a version that it did not see.
 	Withheld error
@@ -69,11 +69,10 @@ func (e *Expiry) Commit(ctx context.Context) error {
 	return nil
 }
 
-// DeleteFiles deletes the garbage, parallel files at a time (0 for the default), and
-// records each failure in Garbage. It may be called only after Commit has succeeded.
-func (e *Expiry) DeleteFiles(ctx context.Context, parallel int) {
-	e.expiry.DeleteFiles(ctx, parallel)
-	e.describe()
+// DeleteFiles deletes the garbage, parallel files at a time (0 for the default).
+// It may be called only after Commit has succeeded.
+func (e *Expiry) DeleteFiles(ctx context.Context, parallel int) Disposal {
+	return wrapDisposal(e.expiry.DeleteFiles(ctx, parallel))
 }
 
 // describe brings the exported fields up to date.
@@ -82,21 +81,21 @@ func (e *Expiry) describe() {
 	e.Refs = e.expiry.Refs
 	e.Schemas = e.expiry.Schemas
 	e.Specs = e.expiry.Specs
-	e.Garbage = wrapGarbage(e.expiry.Garbage)
-	e.Imported = wrapGarbage(e.expiry.Imported)
+	e.Garbage = wrapList(e.expiry.Garbage)
+	e.Imported = wrapList(e.expiry.Imported)
 	e.Withheld = e.expiry.Withheld
 }
 
 // OldMetadata returns the table's earlier metadata files beyond the newest keep,
 // which must be 1 or more: a reader may just have been pointed to the last one.
-func (t *Table) OldMetadata(ctx context.Context, keep int) ([]Garbage, error) {
+func (t *Table) OldMetadata(ctx context.Context, keep int) (GarbageList, error) {
 	garbage, err := expiry.OldMetadata(ctx, t.loaded, keep)
-	return wrapGarbage(garbage), err
+	return wrapList(garbage), err
 }
 
-// RemoveOldMetadata deletes the OldMetadata of the table as it is now, and
-// returns it. It commits nothing, so the metadata log still names those files.
-func (t *Table) RemoveOldMetadata(ctx context.Context, keep int) ([]Garbage, error) {
-	garbage, err := expiry.RemoveOldMetadata(ctx, t.loaded, keep)
-	return wrapGarbage(garbage), err
+// RemoveOldMetadata deletes the OldMetadata of the table as it is now.
+// It commits nothing, so the metadata log still names those files.
+func (t *Table) RemoveOldMetadata(ctx context.Context, keep int) (Disposal, error) {
+	disposal, err := expiry.RemoveOldMetadata(ctx, t.loaded, keep)
+	return wrapDisposal(disposal), err
 }

@@ -44,7 +44,7 @@ func TestChangingAnExpirysGarbageDeletesNothingElse(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, expiry.Commit(t.Context()))
 
-	expiry.Garbage[0].Location = tbl.Metadata().CurrentSnapshot().ManifestList
+	expiry.Garbage.First.Location = tbl.Metadata().CurrentSnapshot().ManifestList
 	expiry.DeleteFiles(t.Context(), 0)
 	require.NoFileExists(t, old.ManifestList)
 	tbl.RequireIDs(1, 2)

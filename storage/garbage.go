@@ -2,7 +2,6 @@ package storage
 
 import (
 	"context"
-	"slices"
 
 	"github.com/sinter/sinter/storage/internal/cleanup"
 )
@@ -12,8 +11,6 @@ type Garbage struct {
 	Kind     GarbageKind
 	Location string
 	Size     int64
-	// Err is why the file could not be deleted, once that has been tried.
-	Err error
 }
 
 // A GarbageKind is the part that an unneeded file once played.
@@ -32,25 +29,64 @@ const (
 	GarbageTrashed         = GarbageKind(cleanup.InTrash)
 )
 
-func wrapOneGarbage(g cleanup.Garbage) Garbage {
-	return Garbage{Kind: GarbageKind(g.Kind), Location: g.Location, Size: g.Size, Err: g.Err}
-}
-
-// wrapGarbage returns a copy, so nothing that a caller does to it can change what is deleted.
-func wrapGarbage(files []cleanup.Garbage) []Garbage {
-	garbage := slices.Grow([]Garbage(nil), len(files))
-	for _, g := range files {
-		garbage = append(garbage, wrapOneGarbage(g))
-	}
-	return garbage
+func wrapGarbage(f cleanup.File) Garbage {
+	return Garbage{Kind: GarbageKind(f.Kind), Location: f.Location, Size: f.Size}
 }
 
 // unwrapFilter adapts a caller's test of which files may go. Without one, all may.
-func unwrapFilter(mayGo func(Garbage) bool) func(cleanup.Garbage) bool {
+func unwrapFilter(mayGo func(Garbage) bool) func(cleanup.File) bool {
 	if mayGo == nil {
 		return nil
 	}
-	return func(g cleanup.Garbage) bool { return mayGo(wrapOneGarbage(g)) }
+	return func(f cleanup.File) bool { return mayGo(wrapGarbage(f)) }
+}
+
+// A GarbageList has any number of files. A long one is kept in the temporary directory. The zero value is empty.
+type GarbageList struct {
+	// Tally counts the files. Like First it is a report, and editing it changes nothing.
+	Tally
+	// First is the first file, if there is one.
+	First Garbage
+
+	list *cleanup.List
+}
+
+func wrapList(list *cleanup.List) GarbageList {
+	if list == nil {
+		return GarbageList{}
+	}
+	tally := Tally{Files: list.Len(), Bytes: list.Bytes()}
+	return GarbageList{Tally: tally, First: wrapGarbage(list.First()), list: list}
+}
+
+// Each calls visit for each file, in order, and stops at the first error.
+func (l GarbageList) Each(ctx context.Context, visit func(Garbage) error) error {
+	if l.list == nil {
+		return nil
+	}
+	return l.list.Each(ctx, func(f cleanup.File) error { return visit(wrapGarbage(f)) })
+}
+
+// A Disposal is what became of some garbage.
+type Disposal struct {
+	// Gone counts the files that were removed, and Kinds counts them by kind.
+	Gone  Tally
+	Kinds map[GarbageKind]int
+	// Left counts the files that could not be removed.
+	Left int
+	// Err is why the first of those is left. FirstLeft is its location, if that is known.
+	Err       error
+	FirstLeft string
+}
+
+func wrapDisposal(d cleanup.Disposal) Disposal {
+	wrapped := Disposal{Kinds: map[GarbageKind]int{}, Left: d.Left, Err: d.Err, FirstLeft: d.FirstLeft}
+	wrapped.Gone.Bytes = d.Bytes
+	for kind, count := range d.Gone {
+		wrapped.Kinds[GarbageKind(kind)] = count
+		wrapped.Gone.Files += count
+	}
+	return wrapped
 }
 
 // CheckDeletable refuses a table whose properties or catalog forbid deleting its files.
@@ -65,11 +101,11 @@ func (t *Table) CheckUnclaimed(ctx context.Context) error { return t.loaded.Guar
 // asked to delete, as S3 does with s3.delete-enabled=false.
 func (t *Table) KeepsDeleted() bool { return t.loaded.KeepsDeleted() }
 
-// Purge drops the table and then deletes the files that its metadata reaches, which
-// it returns. It does neither if anyone else may need one of them, or, with
-// ErrConflict, if the table has changed since t was loaded. A REST catalog's server
-// deletes the files itself, in its own time, so then Purge returns none.
-func (t *Table) Purge(ctx context.Context) ([]Garbage, error) {
-	garbage, err := t.catalog.warehouse.Purge(ctx, t.loaded)
-	return wrapGarbage(garbage), err
+// Purge drops the table and then deletes the files that its metadata reaches. It does
+// neither if anyone else may need one of them, or, with ErrConflict, if the table has
+// changed since t was loaded. A REST catalog's server deletes the files itself, in its
+// own time, so then the disposal is empty.
+func (t *Table) Purge(ctx context.Context) (Disposal, error) {
+	disposal, err := t.catalog.warehouse.Purge(ctx, t.loaded)
+	return wrapDisposal(disposal), err
 }

@@ -10,16 +10,32 @@ import (
 	"github.com/sinter/sinter/storage/internal/inspect"
 )
 
-// Inspect returns one of Iceberg's metadata tables, such as "snapshots" or "files",
-// with Spark's columns. An unknown name is ErrNoTable. The rows are read as they are
-// iterated. After At or OnBranch, only the tables about a single snapshot can be had.
-func (t *Table) Inspect(ctx context.Context, name string) (*iceberg.Schema, iter.Seq2[Row, error], error) {
-	return inspect.Read(ctx, t.loaded, name)
+// A MetadataTable is one of the tables in which Iceberg describes a table.
+type MetadataTable struct {
+	Schema *iceberg.Schema
+
+	rows inspect.Rows
+}
+
+// Inspect returns a metadata table, such as "snapshots" or "files", with Spark's columns. An unknown
+// name is ErrNoTable. After At or OnBranch, only the tables about a single snapshot can be had.
+func (t *Table) Inspect(name string) (*MetadataTable, error) {
+	schema, rows, err := inspect.Open(t.loaded, name)
+	if err != nil {
+		return nil, err
+	}
+	return &MetadataTable{Schema: schema, rows: rows}, nil
+}
+
+// Scan reads the rows as they are iterated. They have the columns with the given field ids.
+func (m *MetadataTable) Scan(ctx context.Context, fieldIDs []int) iter.Seq2[Row, error] {
+	return m.rows(ctx, fieldIDs)
 }
 
 // A Checkup is the result of [Table.Check].
 type Checkup struct {
-	Findings []Finding
+	// Harmful and Harmless count the findings, which EachFinding visits.
+	Harmful, Harmless int
 	// Whole is the newest snapshot with no harmful finding, preferring the
 	// current one and its ancestors. It is nil if there is none.
 	Whole *int64
@@ -27,6 +43,17 @@ type Checkup struct {
 	WholeIsCurrent bool
 	// Snapshots and Files count what was checked.
 	Snapshots, Files int
+
+	report check.Report
+}
+
+// EachFinding calls visit for the harmful findings and then for the harmless ones, each in
+// order of location. It stops at the first error.
+func (c Checkup) EachFinding(ctx context.Context, visit func(Finding) error) error {
+	if c.report.Findings == nil {
+		return nil
+	}
+	return c.report.Findings.Each(ctx, func(f check.Finding) error { return visit(Finding(f)) })
 }
 
 // A Finding is one problem with one file of a table.
@@ -51,14 +78,13 @@ func (t *Table) Check(ctx context.Context, deep bool) (Checkup, error) {
 	if err != nil {
 		return Checkup{}, err
 	}
-	c := Checkup{
+	return Checkup{
+		Harmful:        report.Findings.Len() - report.Harmless,
+		Harmless:       report.Harmless,
 		Whole:          report.Whole,
 		WholeIsCurrent: report.WholeIsCurrent,
 		Snapshots:      report.Snapshots,
 		Files:          report.Files,
-	}
-	for _, f := range report.Findings {
-		c.Findings = append(c.Findings, Finding(f))
-	}
-	return c, nil
+		report:         report,
+	}, nil
 }

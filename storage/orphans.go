@@ -17,9 +17,9 @@ type OrphanOptions struct {
 	// OlderThan spares files modified at or after it. It must leave time for the
 	// longest write, whose files no snapshot has yet.
 	OlderThan time.Time
-	// Only, if not nil, has the only files that may be removed, hidden ones too,
-	// each with the time to take for its last modification.
-	Only map[string]time.Time
+	// Only, if not nil, visits the only files that may be removed, hidden ones too, each
+	// with the time to take for its last modification. Of several times, the latest counts.
+	Only func(visit func(location string, modified time.Time) error) error
 	// TrashDays, if above 0, moves orphans to the table's trash for that long.
 	// With 0 they are deleted.
 	TrashDays int64
@@ -50,20 +50,27 @@ const (
 // as those that a failed write has left.
 type Orphans struct {
 	// Garbage are the orphans to remove. Like the other fields it is a report, and editing it changes nothing.
-	Garbage []Garbage
+	Garbage GarbageList
 	// Recent are unreferenced too, but not older than the limit.
-	Recent []Garbage
+	Recent GarbageList
 	// Purge are the files that have had their time in the trash.
-	Purge []Garbage
+	Purge GarbageList
 	// Wanted are the original locations of trashed files that the table refers to.
 	// They are never purged.
-	Wanted []string
+	Wanted Sample
 	// Ignored are the paths of OrphanOptions.Only that are not files in the location.
-	Ignored []string
+	Ignored Sample
 	// Listed counts the files that were considered.
 	Listed int
 
 	removal *orphans.Removal
+}
+
+// A Sample stands for any number of locations.
+type Sample struct {
+	Count int
+	// First is one of them, if there are any.
+	First string
 }
 
 // PlanOrphans lists a location and finds the files in it that are not needed. It
@@ -92,31 +99,35 @@ func (t *Table) PlanOrphans(ctx context.Context, opts OrphanOptions) (*Orphans, 
 	return o, nil
 }
 
-// Run removes the garbage and purges the trash, parallel files at a time (0 for the
-// default). It first spares any file that the table has come to need, so afterwards
-// the fields say what really happened.
-func (o *Orphans) Run(ctx context.Context, parallel int) error {
-	if err := o.removal.Run(ctx, parallel); err != nil {
-		return err
+// Run removes the garbage and purges the trash, parallel files at a time (0 for the default).
+// It first spares any file that the table has come to need, so afterwards the fields say
+// what it really tried.
+func (o *Orphans) Run(ctx context.Context, parallel int) (removed, purged Disposal, err error) {
+	outcome, err := o.removal.Run(ctx, parallel)
+	if err != nil {
+		return Disposal{}, Disposal{}, err
 	}
 	o.describe()
-	return nil
+	return wrapDisposal(outcome.Removed), wrapDisposal(outcome.Purged), nil
+}
+
+// EachRemoved calls visit for each orphan that Run has removed, and stops at the first error.
+func (o *Orphans) EachRemoved(ctx context.Context, visit func(location string) error) error {
+	return o.removal.EachRemoved(ctx, visit)
 }
 
 // describe brings the exported fields up to date.
 func (o *Orphans) describe() {
-	o.Garbage = wrapGarbage(o.removal.Garbage)
-	o.Recent = wrapGarbage(o.removal.Recent)
-	o.Purge = wrapGarbage(o.removal.Purge)
-	o.Wanted = o.removal.Wanted
-	o.Ignored = o.removal.Ignored
+	o.Garbage = wrapList(o.removal.Garbage)
+	o.Recent = wrapList(o.removal.Recent)
+	o.Purge = wrapList(o.removal.Purge)
+	o.Wanted = Sample(o.removal.Wanted)
+	o.Ignored = Sample(o.removal.Ignored)
 	o.Listed = o.removal.Listed
 }
 
 // A Restore is a plan to bring files back from the trash.
 type Restore struct {
-	Files []TrashedFile
-
 	restore *orphans.Restore
 }
 
@@ -139,23 +150,24 @@ func (t *Table) PlanRestore(ctx context.Context, since time.Time) (*Restore, err
 	if err != nil {
 		return nil, err
 	}
-	r := &Restore{restore: restore}
-	r.describe()
-	return r, nil
+	return &Restore{restore: restore}, nil
 }
 
-// Run moves the files back, with a fresh modification time so that the next
-// orphan removal does not take them at once. It never replaces a file.
-func (r *Restore) Run(ctx context.Context) error {
-	err := r.restore.Run(ctx)
-	r.describe()
-	return err
+// Len returns the number of files.
+func (r *Restore) Len() int { return r.restore.Len() }
+
+// Each calls visit for each file, and stops at the first error.
+func (r *Restore) Each(ctx context.Context, visit func(TrashedFile) error) error {
+	return r.restore.Each(ctx, func(f orphans.TrashedFile) error { return visit(TrashedFile(f)) })
 }
 
-// describe brings the exported fields up to date.
-func (r *Restore) describe() {
-	r.Files = nil
-	for _, f := range r.restore.Files {
-		r.Files = append(r.Files, TrashedFile(f))
-	}
+// Run moves the files back, with a fresh modification time so that the next orphan removal
+// does not take them at once. It never replaces a file. It tells done what became of each.
+func (r *Restore) Run(ctx context.Context, done func(TrashedFile)) error {
+	return r.restore.Run(ctx, func(f orphans.TrashedFile) { done(TrashedFile(f)) })
+}
+
+// EachRestored calls visit for each file that Run has brought back, and stops at the first error.
+func (r *Restore) EachRestored(ctx context.Context, visit func(location string) error) error {
+	return r.restore.EachRestored(ctx, visit)
 }

@@ -140,8 +140,8 @@ func (s *Snapshot) RewritePositionDeletes(ctx context.Context, files []*File, sh
 }
 
 // DropDangling removes delete files that, at the commit, still apply to no data file.
-func (s *Snapshot) DropDangling(files []*File) *Change {
-	return &Change{change: s.rewriter.DropDangling(unwrapFiles(files))}
+func (s *Snapshot) DropDangling(ctx context.Context, files []*File) (*Change, error) {
+	return wrapChange(s.rewriter.DropDangling(ctx, unwrapFiles(files)))
 }
 
 // Committed is what a commit did.
@@ -229,9 +229,8 @@ func (r *ManifestRewrite) Groups() []ManifestGroup {
 	return groups
 }
 
-// Without takes out of the plan the manifests that list any of the given files,
-// which come from a Snapshot of the same Table.
-func (r *ManifestRewrite) Without(files []*File) { r.plan.Regroup.Without(unwrapFiles(files)) }
+// Without takes some manifests, given by their locations, out of the plan.
+func (r *ManifestRewrite) Without(manifests map[string]bool) { r.plan.Regroup.Without(manifests) }
 
 // Run rewrites those of the planned manifests that the table still has.
 func (r *ManifestRewrite) Run(ctx context.Context) error {

@@ -3,11 +3,14 @@ package storage
 import (
 	"context"
 	"iter"
+	"slices"
 
 	"github.com/apache/iceberg-go"
 
+	"github.com/sinter/sinter/storage/internal/dml"
 	"github.com/sinter/sinter/storage/internal/kernel"
 	"github.com/sinter/sinter/storage/internal/scan"
+	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
 // A Row holds one value per field: nil, bool, int32, int64, float32, float64,
@@ -17,9 +20,23 @@ import (
 type Row = []any
 
 // A RowID names a row within one loaded Table, so that a [Batch] can update or delete it.
+// Two scans may give one row different ids. To recognize it, compare what Place returns.
 type RowID struct {
-	File int   // the index of the row's data file
-	Pos  int64 // the row's position in that file
+	id dml.RowID
+}
+
+// A RowPlace is where a row is stored.
+type RowPlace struct {
+	File string // the location of its data file
+	Pos  int64  // its position in that file
+}
+
+// Place returns where the row is.
+func (r RowID) Place() RowPlace {
+	if r.id.File == nil {
+		return RowPlace{}
+	}
+	return RowPlace{File: r.id.File.Path, Pos: r.id.Pos}
 }
 
 // A Record is a row that a scan found.
@@ -32,11 +49,12 @@ type Record struct {
 // They may include the row lineage columns, and there may be none.
 //
 // The filter is an unbound expression, or nil. It only skips whole files and row
-// groups, so rows that do not match it may still come.
+// groups, so rows that do not match it may still come. The oldest rows come first; if the list of files
+// is too large to hold at once, that is so only roughly.
 func (t *Table) Scan(ctx context.Context, fields []int, filter iceberg.BooleanExpression) iter.Seq2[Record, error] {
-	newFunc := func() ColumnFunc[[]Record] { return toRecords }
+	newFunc := func() RowsFunc[[]Record] { return toRecords }
 	return func(yield func(Record, error) bool) {
-		for records, err := range ScanColumns(ctx, t, fields, filter, newFunc) {
+		for records, err := range ScanRows(ctx, t, fields, filter, newFunc) {
 			if err != nil {
 				yield(Record{}, err)
 				return
@@ -50,12 +68,17 @@ func (t *Table) Scan(ctx context.Context, fields []int, filter iceberg.BooleanEx
 	}
 }
 
-func toRecords(c *Columns) ([]Record, int, error) {
-	records := make([]Record, len(c.Live))
-	for i, row := range c.Live {
-		records[i] = c.Record(row)
+func toRecords(c *Columns, emit func([]Record, []int32) error) error {
+	for rows := range c.Portions(c.Live) {
+		records := make([]Record, len(rows))
+		for i, row := range rows {
+			records[i] = c.Record(row)
+		}
+		if err := emit(records, rows); err != nil {
+			return err
+		}
 	}
-	return records, c.Size(c.Live), nil
+	return nil
 }
 
 // RowCount adds up the rows of the table's data files, as the manifests record them.
@@ -73,17 +96,57 @@ type ColumnFunc[T any] func(*Columns) (result T, size int, err error)
 // newFunc once for each thread, on the caller's goroutine. A thread gives its
 // function some of the rows, in the table's order, and the results of all threads come
 // in that order too. No function is running once the iteration has ended.
+//
+// The scan keeps its memory while the caller has a result, and other scans may wait for that.
+// So the caller must not wait for another scan, or for long. [ScanRows] has no such rule.
 func ScanColumns[T any](
 	ctx context.Context, t *Table, fields []int, filter iceberg.BooleanExpression, newFunc func() ColumnFunc[T],
 ) iter.Seq2[T, error] {
-	return scan.Run(ctx, t.loaded, fields, filter, func() scan.Func[T] {
+	request := scan.Request{Fields: fields, Filter: filter}
+	return scan.Run(ctx, t.loaded, request, func() scan.Func[T] {
 		compute := newFunc()
 		var columns Columns
-		return func(dataFile int, b *kernel.Batch) (T, int, error) {
-			columns.load(dataFile, b)
-			return compute(&columns)
+		return func(dataFile *snapshot.File, b *kernel.Batch, emit scan.Emit[T]) error {
+			columns.load(t, dataFile, b)
+			result, size, err := compute(&columns)
+			if err != nil || size == 0 {
+				return err
+			}
+			return emit(result, size, end(b.Live))
 		}
 	})
+}
+
+// A RowsFunc makes results of some of the rows of Columns, which it must not change or keep. It
+// passes each to emit with the rows that it was made of, in their order, and stops if emit fails.
+// A result that is made of no rows must come before the others.
+type RowsFunc[T any] func(c *Columns, emit func(result T, rows []int32) error) error
+
+// ScanRows is like [ScanColumns], for results that follow from their own rows alone. If the caller
+// stays away with one, the scan gives up its memory and the results that are unread. When the caller
+// is back, it calls newFunc anew, and goes on after the last row that has been delivered.
+func ScanRows[T any](
+	ctx context.Context, t *Table, fields []int, filter iceberg.BooleanExpression, newFunc func() RowsFunc[T],
+) iter.Seq2[T, error] {
+	request := scan.Request{Fields: fields, Filter: filter, Repeatable: true}
+	return scan.Run(ctx, t.loaded, request, func() scan.Func[T] {
+		compute := newFunc()
+		var columns Columns
+		return func(dataFile *snapshot.File, b *kernel.Batch, emit scan.Emit[T]) error {
+			columns.load(t, dataFile, b)
+			return compute(&columns, func(result T, rows []int32) error {
+				return emit(result, columns.Size(rows), end(rows))
+			})
+		}
+	})
+}
+
+// end returns the row after the last of some, or 0 if there are none.
+func end(rows []int32) int32 {
+	if len(rows) == 0 {
+		return 0
+	}
+	return rows[len(rows)-1] + 1
 }
 
 // Columns are up to a few thousand consecutive rows of one data file.
@@ -93,13 +156,13 @@ type Columns struct {
 	// Vectors has one vector for each field of the scan.
 	Vectors []*Vector
 
-	first RowID // of row 0
+	first dml.RowID // of row 0
 }
 
 // load points c at the next rows. It copies no values.
-func (c *Columns) load(dataFile int, b *kernel.Batch) {
+func (c *Columns) load(t *Table, dataFile *snapshot.File, b *kernel.Batch) {
 	c.Live = b.Live
-	c.first = RowID{File: dataFile, Pos: b.First}
+	c.first = dml.RowID{Table: t.loaded, File: dataFile, Pos: b.First}
 	for i, v := range b.Vectors {
 		if i == len(c.Vectors) {
 			c.Vectors = append(c.Vectors, &Vector{})
@@ -123,18 +186,27 @@ func (c *Columns) Record(row int32) Record {
 	for i, v := range c.Vectors {
 		values[i] = v.Value(v.Entry(row))
 	}
-	id := RowID{File: c.first.File, Pos: c.first.Pos + int64(row)}
-	return Record{ID: id, Row: values}
+	id := c.first
+	id.Pos += int64(row)
+	return Record{ID: RowID{id: id}, Row: values}
 }
 
 // Size estimates the bytes that some rows take as records.
 func (c *Columns) Size(rows []int32) int {
-	const perRecord = 48
+	const perRecord = 56
 	size := perRecord * len(rows)
 	for _, v := range c.Vectors {
 		size += v.decoded.Size(rows)
 	}
 	return size
+}
+
+// Portions cuts rows into runs that take little memory as records. A result should be made of one
+// run, because a caller that stalls keeps the result that it has.
+func (c *Columns) Portions(rows []int32) iter.Seq[[]int32] {
+	const portionBytes = 32 << 10
+	portions := c.Size(rows)/portionBytes + 1
+	return slices.Chunk(rows, max((len(rows)+portions-1)/portions, 1))
 }
 
 // A Vector holds one field of consecutive rows as a list of entries. Where the data

@@ -7,9 +7,14 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/sinter/sinter/storage/internal/catalog"
+	"github.com/sinter/sinter/storage/internal/commit"
 	"github.com/sinter/sinter/storage/internal/loaded"
 	"github.com/sinter/sinter/storage/internal/refs"
 )
+
+// CommitRetries is the table property that says how often a rewrite or an expiry tries
+// again after another writer has committed first.
+const CommitRetries = commit.MaintenanceRetriesKey
 
 // A Table is a table as it was when it was loaded. It never changes.
 type Table struct {

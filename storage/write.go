@@ -26,11 +26,11 @@ func (b *Batch) Insert(ctx context.Context, row Row) error { return b.batch.Inse
 
 // Update replaces a row. A row that this batch has already changed is left as it is.
 func (b *Batch) Update(ctx context.Context, id RowID, row Row) error {
-	return b.batch.Update(ctx, dml.RowID(id), row)
+	return b.batch.Update(ctx, id.id, row)
 }
 
 // Delete removes a row. Repeating it does nothing.
-func (b *Batch) Delete(id RowID) error { return b.batch.Delete(dml.RowID(id)) }
+func (b *Batch) Delete(id RowID) error { return b.batch.Delete(id.id) }
 
 // DeleteFiles removes the data files whose partition values and column metrics prove
 // that all their rows match an unbound filter. A NULL or a NaN satisfies no comparison.

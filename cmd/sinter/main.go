@@ -15,12 +15,18 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/sinter/sinter/procedures"
 )
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// A second signal ends the process without waiting for the cleanup.
-	context.AfterFunc(ctx, stop)
+	ctx, shutDown := context.WithCancelCause(context.Background())
+	signalled, stopListening := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(signalled, func() {
+		// A second signal ends the process without waiting for the last commits and the cleanup.
+		stopListening()
+		shutDown(procedures.ErrShutdown)
+	})
 	os.Exit(run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 

@@ -10,12 +10,14 @@ import (
 // within 1.25 times a memory limit, with a margin that grows with the limit. Below 256 MiB that
 // is out of reach, and the result only leaves the collector enough room not to run all the time.
 func softLimit(limit int64) int64 {
+	// The program's code and SQLite's memory are resident too, and take 80 to 100 MiB. The
+	// last eighth of the 1.25 is for the rest of those, and for the collector being late.
 	const (
-		outsideHeap = 48 * humanize.MiByte // the program's code and SQLite's memory
-		idleHeap    = 48 * humanize.MiByte // the heap of a process without jobs
+		outsideHeap = 72 * humanize.MiByte
+		leastHeap   = 56 * humanize.MiByte // about twice the heap of a process without jobs
 	)
 	target := limit + limit/8 - outsideHeap
-	floor := limit - limit/4 + idleHeap
+	floor := limit/2 + limit/8 + leastHeap
 	return max(target, floor)
 }
 

@@ -31,7 +31,7 @@ type options struct {
 	logging     logOptions
 	log         *slog.Logger // nil in a client
 	properties  []string     // as KEY=VALUE
-	queryMemory int64        // for all running queries; 0 for as much as the jobs have
+	queryMemory int64        // for all running queries; 0 for half of the memory limit
 }
 
 const (
@@ -66,7 +66,7 @@ func newOptions(flags *pflag.FlagSet, role service.Role) *options {
 
 	if role != service.Compactor {
 		flags.Var((*memorySize)(&o.queryMemory), "query-memory-limit",
-			"memory for all running queries together (default: as --memory-limit)")
+			"memory for the sorts, joins and groups of all running queries (default: half of --memory-limit)")
 	}
 	if role != service.Client {
 		o.logging.addFlags(flags)
@@ -144,7 +144,7 @@ func (o *options) withService(cmd *cobra.Command, f func(*service.Service) error
 		return err
 	}
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(softLimit(max(o.storage.MemoryLimit, o.queryMemory)))
+		debug.SetMemoryLimit(softLimit(max(o.storage.MemoryLimit, o.storage.MemoryLimit/2+o.queryMemory)))
 	}
 
 	catalog, err := storage.Open(cmd.Context(), o.storage)
@@ -170,7 +170,7 @@ func (o *options) withEngine(cmd *cobra.Command, f func(*sqlengine.Engine, *serv
 			Procedures:  slices.Concat(procedures.Builtin(), svc.Procedures()),
 			Service:     svc,
 			Logger:      o.log,
-			QueryMemory: cmp.Or(o.queryMemory, o.storage.MemoryLimit),
+			QueryMemory: cmp.Or(o.queryMemory, o.storage.MemoryLimit/2),
 		})
 		if err != nil {
 			return err

@@ -65,13 +65,17 @@ func (s *Service) tryAutomatic(
 		return procedures.Result{Message: "Nothing to do: " + obstacle}, false, nil
 	}
 
+	earlier, err := s.earlierCommits(ctx, job)
+	if err != nil {
+		return procedures.Result{}, false, err
+	}
 	ctx = budget.WithThreads(ctx, s.catalog.Threads())
 	request := procedures.Automatic(job.Table, job.Kind)
 	p, err := request.Plan(startPlanning(ctx, env, job), withPolicy(env, effective))
 	if err != nil {
 		return procedures.Result{}, false, err
 	}
-	result, err = p.Run(ctx)
+	result, err = earlier.addTo(p.Run(ctx))
 	return result, true, err
 }
 

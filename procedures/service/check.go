@@ -186,7 +186,7 @@ func (c *check) assess(ctx context.Context, t listedTable) (err error) {
 		return nil
 	}
 
-	env := withPolicy(procedures.Env{Catalog: c.catalog, Now: c.started}, effective)
+	env := withPolicy(procedures.Env{Catalog: c.catalog, Now: c.started, Summaries: c.summaries}, effective)
 	health, err := procedures.Assess(ctx, env, table)
 	if err != nil {
 		return err

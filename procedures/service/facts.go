@@ -2,6 +2,8 @@ package service
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -35,17 +37,56 @@ func (f tableFacts) current(t listedTable, now time.Time) bool {
 	return f.health == nil || !passed(f.health.NextExpiry)
 }
 
-// facts describes a table's current version, and reads it only if it has changed.
-// Without withHealth it reads the metadata file alone, and no manifest.
-func (s *Service) facts(ctx context.Context, t listedTable, withHealth bool) (_ tableFacts, err error) {
-	defer fault.Recover(&err)
-	now := s.now()
-	cached := s.cache.get(t.name)
-	complete := !withHealth || cached.health != nil
-	if complete && cached.current(t, now) {
-		return cached, nil
+// errReaderLeft ends a shared reading of a table whose first caller was cancelled.
+var errReaderLeft = errors.New("the caller that was reading the table has gone")
+
+// facts describes a table's current version, and reads it only if it has changed. Callers
+// that ask at the same time share one reading. Without withHealth it reads the metadata
+// file alone, and no manifest.
+func (s *Service) facts(ctx context.Context, t listedTable, withHealth bool) (tableFacts, error) {
+	read := func() (any, error) {
+		// The cache is asked here, since another reading may have ended just before this one began.
+		if cached, ok := s.cachedFacts(t, withHealth); ok {
+			return cached, nil
+		}
+		f, err := s.readFacts(ctx, t, withHealth)
+		if err != nil && ctx.Err() != nil {
+			return nil, errReaderLeft
+		}
+		return f, err
 	}
 
+	key := fmt.Sprintf("%q %q %q %t", t.name.Namespace, t.name.Table, t.version, withHealth)
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case shared := <-s.readings.DoChan(key, read):
+			if errors.Is(shared.Err, errReaderLeft) {
+				continue
+			}
+			if shared.Err != nil {
+				return tableFacts{}, shared.Err
+			}
+			// A reading that began before a policy changed is of no use to this caller.
+			f := shared.Val.(tableFacts)
+			if !shared.Shared || f.settings == t.scope.For(t.name, f.uuid).Fingerprint() {
+				return f, nil
+			}
+		}
+	}
+	return tableFacts{}, ctx.Err()
+}
+
+func (s *Service) cachedFacts(t listedTable, withHealth bool) (tableFacts, bool) {
+	cached := s.cache.get(t.name)
+	complete := !withHealth || cached.health != nil
+	return cached, complete && cached.current(t, s.now())
+}
+
+// readFacts reads a table, and caches what it finds.
+func (s *Service) readFacts(ctx context.Context, t listedTable, withHealth bool) (_ tableFacts, err error) {
+	defer fault.Recover(&err)
+	now := s.now()
 	table, err := s.catalog.Table(ctx, t.name)
 	if err != nil {
 		return tableFacts{}, err
@@ -63,7 +104,7 @@ func (s *Service) facts(ctx context.Context, t listedTable, withHealth bool) (_ 
 		f.whyNoDeletion = err.Error()
 	}
 	if withHealth {
-		env := withPolicy(procedures.Env{Catalog: s.catalog, Now: now}, effective)
+		env := withPolicy(procedures.Env{Catalog: s.catalog, Now: now, Summaries: s.summaries}, effective)
 		f.health, err = procedures.Assess(ctx, env, table)
 		if err != nil {
 			return tableFacts{}, err

@@ -126,30 +126,39 @@ func (s *Service) partitionHealthView() View {
 	return View{
 		Name:    "partition_health",
 		Columns: healthColumns(own...),
-		Rows: func(ctx context.Context, only ...string) iter.Seq2[[]any, error] {
-			return eachTable(ctx, s, only, func(t listedTable) [][]any { return s.partitionRows(ctx, t) })
-		},
+		Rows:    s.partitionRows,
 	}
 }
 
-func (s *Service) partitionRows(ctx context.Context, t listedTable) [][]any {
-	facts, err := s.facts(ctx, t, true)
-	if isDropped(err) {
-		return nil
+// partitionRows makes each row as it is asked for, since a table may have very many.
+func (s *Service) partitionRows(ctx context.Context, only ...string) iter.Seq2[[]any, error] {
+	return func(yield func([]any, error) bool) {
+		for t, err := range s.Health(ctx, only...) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if t.Health == nil {
+				if !yield([]any{t.Name.String(), nil, nil, nil, nil, nil, t.Advice, t.Problem}, nil) {
+					return
+				}
+				continue
+			}
+			for _, p := range t.Health.Partitions {
+				if !yield(partitionRow(t.Name, p), nil) {
+					return
+				}
+			}
+		}
 	}
-	if err != nil {
-		return [][]any{{t.name.String(), nil, nil, nil, nil, nil, diagnosis(t.name, err), err.Error()}}
-	}
+}
 
-	var rows [][]any
-	for _, p := range facts.health.Partitions {
-		rows = append(rows, []any{
-			t.name.String(), p.Partition,
-			int64(p.DataFiles), int64(p.SmallFiles), int64(p.DeleteFiles), p.TotalBytes,
-			textOrNull(p.Recommendation), nil,
-		})
+func partitionRow(table storage.Name, p procedures.PartitionHealth) []any {
+	return []any{
+		table.String(), p.Partition,
+		int64(p.DataFiles), int64(p.SmallFiles), int64(p.DeleteFiles), p.TotalBytes,
+		textOrNull(p.Recommendation), nil,
 	}
-	return rows
 }
 
 // diagnosis returns the statement that says more of why a table cannot be assessed.

@@ -56,7 +56,7 @@ type Job struct {
 	Duration time.Duration
 	Message  string
 
-	// Before and After count the files of a job that has succeeded.
+	// Before and After count the files of the commits of a job, even of one that then stopped or failed.
 	Before storage.Tally
 	After  storage.Tally
 
@@ -135,6 +135,8 @@ func (s *Service) describe(j queue.Job, user *accounts.Account) Job {
 		State:    j.State,
 		User:     j.User,
 		Message:  j.Result.Message,
+		Before:   j.Result.Before,
+		After:    j.Result.After,
 		MayAbort: hasJobPrivilege(user, accounts.Alter, j),
 	}
 	if !j.Started.IsZero() && j.State != queue.Queued {
@@ -144,11 +146,7 @@ func (s *Service) describe(j queue.Job, user *accounts.Account) Job {
 		d.Duration = end.Sub(d.Started)
 	}
 
-	switch {
-	case j.State == queue.Succeeded:
-		d.Before = j.Result.Before
-		d.After = j.Result.After
-	case j.State == queue.Running && j.Progress.Phase != "":
+	if j.State == queue.Running && j.Progress.Phase != "" {
 		d.Phase = j.Progress.Phase
 		d.Percent = j.Progress.Percent()
 		d.Message = fmt.Sprintf("%s, %d%%", d.Phase, d.Percent)
@@ -159,7 +157,7 @@ func (s *Service) describe(j queue.Job, user *accounts.Account) Job {
 func jobRow(j Job) []any {
 	started := !j.Started.IsZero()
 	hasTable := j.Kind != procedures.KindCheck
-	counted := hasTable && j.State == queue.Succeeded
+	counted := hasTable && (j.State == queue.Succeeded || j.Before.Files > 0 || j.After.Files > 0)
 	return []any{
 		j.ID,
 		nullUnless(hasTable, j.Table.String()),

@@ -1,11 +1,19 @@
 package service
 
 import (
+	"context"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sinter/sinter/internal/intercept"
 	"github.com/sinter/sinter/internal/test/testkit"
 	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/storage"
@@ -90,4 +98,45 @@ func TestFactsCacheIsBounded(t *testing.T) {
 	}
 	require.Len(t, cache.tables, 2)
 	require.Equal(t, 2*third.rows(), cache.rows)
+}
+
+func TestCallersShareOneReadingOfATable(t *testing.T) {
+	for _, firstLeaves := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			c := newScene(t)
+			c.fill(c.Create("t", 2), 3)
+			var readings atomic.Int64
+			slow := procedures.AsRoot(testkit.Before(intercept.Open, func(name string) error {
+				if strings.HasPrefix(filepath.Base(name), "snap-") {
+					readings.Add(1)
+					time.Sleep(time.Minute)
+				}
+				return nil
+			}))
+			ask := func(ctx context.Context) {
+				for h, err := range c.s.Health(ctx, "db.t") {
+					if ctx.Err() == nil && assert.NoError(t, err) && assert.Empty(t, h.Problem) {
+						assert.Equal(t, 3, h.Health.DataFiles)
+					}
+				}
+			}
+
+			var callers sync.WaitGroup
+			first, leave := context.WithCancel(slow)
+			defer leave()
+			callers.Go(func() { ask(first) })
+			synctest.Wait()
+			for range 4 {
+				callers.Go(func() { ask(slow) })
+			}
+			synctest.Wait()
+			want := int64(1)
+			if firstLeaves {
+				leave()
+				want++
+			}
+			callers.Wait()
+			require.Equal(t, want, readings.Load())
+		})
+	}
 }

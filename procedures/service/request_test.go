@@ -3,8 +3,10 @@ package service
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/uuid"
@@ -13,6 +15,7 @@ import (
 
 	"github.com/sinter/sinter/internal/accounts"
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/intercept"
 	"github.com/sinter/sinter/internal/test/testkit"
 	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/storage"
@@ -53,11 +56,13 @@ func (d *deployment) open(role Role) *Service {
 	return s
 }
 
-func (d *deployment) startCompactor() {
+func (d *deployment) startCompactor() { d.startCompactorIn(d.T.Context()) }
+
+func (d *deployment) startCompactorIn(ctx context.Context) {
 	s := d.open(Compactor)
 	require.NoError(d.T, s.queue.Join(d.T.Context()))
 	var running sync.WaitGroup
-	running.Go(func() { assert.NoError(d.T, s.Run(d.T.Context())) })
+	running.Go(func() { assert.NoError(d.T, s.Run(ctx)) })
 	d.T.Cleanup(running.Wait)
 }
 
@@ -257,4 +262,71 @@ func TestAMissingTableIsNoBranchOfAnother(t *testing.T) {
 		t.Errorf("the history has a job on %s", j.Table)
 	}
 	assert.ErrorContains(t, missing.Authorize(d.ann, d.client.Env(inDB)), "branch_main")
+}
+
+// slowPartition returns a table with two files in each of two partitions, and a context in which a
+// compaction calls stop once it has finished the first partition and is writing the second.
+func (d *deployment) slowPartition(ctx context.Context, stop func()) (*testkit.Table, context.Context) {
+	tbl := d.Create("parts", 2, testkit.ByPart)
+	for id, part := range []string{"a", "a", "slow", "slow"} {
+		tbl.Insert(part, int64(id))
+	}
+	return tbl, intercept.With(ctx, func(op intercept.Op, name string, do func() error) error {
+		if op == intercept.Create && strings.Contains(name, "part=slow") {
+			time.Sleep(time.Second)
+			stop()
+			time.Sleep(time.Second)
+		}
+		return do()
+	})
+}
+
+func TestAJobThatIsShutDownKeepsItsWork(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := deploy(t)
+		ctx, stop := context.WithCancel(t.Context())
+		defer stop()
+		tbl, ctx := d.slowPartition(ctx, stop)
+		id, _, err := d.client.Submit(d.ann, inDB, procedures.Compact().On(tbl.Name, nil))
+		require.NoError(t, err)
+
+		require.NoError(t, d.open(Compactor).Run(ctx))
+		tbl.RequireFiles(3, 0)
+		j, err := d.client.queue.Job(t.Context(), id)
+		require.NoError(t, err)
+		assert.Contains(t, j.Result.Message, "was shut down after the job had replaced 2 files with 1")
+
+		d.startCompactor()
+		row := d.ended(id)
+		assert.Equal(t, []any{"succeeded", int64(4), int64(2)}, []any{row["state"], row["files_before"], row["files_after"]})
+		assert.Contains(t, row["message"], "An earlier worker had committed work that replaced 2 files with 1")
+		tbl.RequireIDs(0, 1, 2, 3)
+	})
+}
+
+func TestAStatementThatIsShutDownKeepsItsWork(t *testing.T) {
+	for _, inCompactor := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			d := deploy(t)
+			ctx, stop := context.WithCancelCause(d.ann)
+			defer stop(nil)
+			shutDown := func() { stop(procedures.ErrShutdown) }
+			var tbl *testkit.Table
+			if inCompactor {
+				var working context.Context
+				tbl, working = d.slowPartition(t.Context(), shutDown)
+				d.startCompactorIn(working)
+			} else {
+				tbl, ctx = d.slowPartition(ctx, shutDown)
+			}
+
+			_, err := d.client.Do(ctx, inDB, procedures.Compact().On(tbl.Name, nil))
+			require.ErrorContains(t, err, "before that: Replaced 2 data files")
+			row := d.ended(1)
+			assert.Equal(t, []any{"aborted", int64(2), int64(1)}, []any{row["state"], row["files_before"], row["files_after"]})
+			assert.Contains(t, row["message"], "before that: Replaced 2 data files")
+			tbl.RequireFiles(3, 0)
+			assert.Empty(t, tbl.Strays())
+		})
+	}
 }

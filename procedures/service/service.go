@@ -21,6 +21,8 @@ import (
 	"log/slog"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/sinter/sinter/internal/accounts"
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/state"
@@ -65,13 +67,15 @@ type Config struct {
 type Service struct {
 	accountKeeper
 
-	cfg     Config
-	catalog *storage.Catalog
-	log     *slog.Logger
-	db      *state.DB
-	queue   *queue.Queue
-	spark   procedures.Spark // nil without Config.SparkConnect
-	cache   factsCache
+	cfg       Config
+	catalog   *storage.Catalog
+	log       *slog.Logger
+	db        *state.DB
+	queue     *queue.Queue
+	summaries *state.Summaries
+	spark     procedures.Spark // nil without Config.SparkConnect
+	cache     factsCache
+	readings  singleflight.Group // of tables, for the cache
 }
 
 // accountKeeper lets Sinter's own servers call accounts.Of on a Service.
@@ -102,6 +106,7 @@ func Open(ctx context.Context, cfg Config) (*Service, error) {
 	}
 
 	s.accountKeeper = accounts.NewKeeper(s.db)
+	s.summaries = state.NewSummaries(s.db)
 	s.queue = queue.New(s.db, queue.Config{
 		Role:    queue.Role(cfg.Role),
 		Log:     s.log,
@@ -172,12 +177,14 @@ func (s *Service) Close() error {
 
 func (s *Service) now() time.Time { return s.cfg.Now() }
 
-// Env adds the tables' policies, and Spark if there is one, to a statement's environment.
+// Env adds to a statement's environment the tables' policies, the summaries of their manifests,
+// and Spark if there is one.
 func (s *Service) Env(env procedures.Env) procedures.Env {
 	env.Catalog = s.catalog
 	env.Policy = s.policy
 	env.Spark = cmp.Or(env.Spark, s.spark)
 	env.OtherPins = s.otherPins
+	env.Summaries = s.summaries
 	if env.Now.IsZero() {
 		env.Now = s.now()
 	}

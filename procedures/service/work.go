@@ -3,20 +3,16 @@ package service
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
-	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
 
 	"github.com/sinter/sinter/internal/accounts"
 	"github.com/sinter/sinter/internal/budget"
 	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/internal/history"
 	"github.com/sinter/sinter/internal/progress"
 	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/procedures/service/internal/queue"
-	"github.com/sinter/sinter/storage"
 )
 
 // work runs a job from the queue.
@@ -95,11 +91,10 @@ func (s *Service) runRequest(
 
 	// Spark's commits do not carry the job's token. So where Spark may have had a share,
 	// a commit that does carry it may be only a part of the job.
+	earlier := earlierCommitsOf(j, t.Metadata())
 	oneCommit := !r.CommitsInSteps() && env.Spark == nil
-	if j.Attempts > 1 && oneCommit {
-		if result, found := committedBy(t.Metadata(), j.Token); found {
-			return result, nil
-		}
+	if earlier.snapshots > 0 && oneCommit {
+		return earlier.asWholeJob(), nil
 	}
 
 	// Errors go back to the job's owner, so they must hide what that account may not see.
@@ -114,7 +109,7 @@ func (s *Service) runRequest(
 		return procedures.Result{}, owner.Conceal(err)
 	}
 	result, err := plan.Run(ctx)
-	return result, owner.Conceal(err)
+	return earlier.addTo(result, owner.Conceal(err))
 }
 
 // owner returns the account that a job runs as. It refuses the job of a dropped
@@ -127,28 +122,4 @@ func (s *Service) owner(ctx context.Context, j queue.Job) (*accounts.Account, er
 				"run the statement again if it is still wanted", j.User)
 	}
 	return account, err
-}
-
-// committedBy finds the snapshot of a job whose worker died before it could report.
-func committedBy(m table.Metadata, token string) (procedures.Result, bool) {
-	for _, snapshot := range m.Snapshots() {
-		if history.Summary(&snapshot, procedures.JobProperty) != token {
-			continue
-		}
-		summary := snapshot.Summary.Properties
-		tally := func(dataFiles, deleteFiles, size string) storage.Tally {
-			return storage.Tally{
-				Files: summary.GetInt(dataFiles, 0) + summary.GetInt(deleteFiles, 0),
-				Bytes: summary.GetInt64(size, 0),
-			}
-		}
-		r := procedures.Result{
-			Message: fmt.Sprintf("An earlier worker had committed the job, as snapshot %d", snapshot.SnapshotID),
-			Before:  tally("deleted-data-files", "removed-delete-files", "removed-files-size"),
-			After:   tally("added-data-files", "added-delete-files", "added-files-size"),
-		}
-		r.Replaced = int64(r.Before.Files)
-		return r, true
-	}
-	return procedures.Result{}, false
 }

@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -16,8 +17,8 @@ import (
 // All positions are percentages of a chart, from its top left corner, so that a
 // chart takes any width and its text keeps its size.
 
-// A histogram shows a table's data files by size. It has a bar for each factor of
-// four below the target size, and one for all that is above it.
+// A histogram shows a table's data files by size. It has a bar for each factor of four below
+// the target size, rounded up to a power of two, and one for all that is above that.
 type histogram struct {
 	Bars    []bar
 	TargetX float64
@@ -40,31 +41,38 @@ func (b bar) EdgeX() float64  { return b.X + b.Width + barGap/2 }
 
 const barGap = 2
 
-func newHistogram(files []*storage.File, target, small int64) histogram {
-	const maxEdges = 8
-	var edges []int64
-	for size := target; size > 0 && len(edges) < maxEdges; size /= 4 {
-		edges = slices.Insert(edges, 0, size)
+func newHistogram(h *procedures.Health) histogram {
+	const (
+		maxEdges = 8
+		maxPower = 62 // of the largest power of two that an int64 holds
+	)
+	// An edge is given as its power of two, which is also its index in the counts.
+	top := min(storage.SizeIndex(h.TargetSize), maxPower)
+	var edges []int
+	for power := top; power >= 0 && len(edges) < maxEdges; power -= 2 {
+		edges = slices.Insert(edges, 0, power)
 	}
 
 	bars := make([]bar, len(edges)+1)
 	most := 1
-	for _, f := range files {
-		i, _ := slices.BinarySearch(edges, f.Size)
-		bars[i].Files++
-		if f.Size <= small {
-			bars[i].Small++
-		}
+	smallLeft := h.SmallFiles
+	for power, files := range h.SizeCounts {
+		i, _ := slices.BinarySearch(edges, power)
+		// The small files are the smallest ones.
+		small := min(files, smallLeft)
+		smallLeft -= small
+		bars[i].Files += files
+		bars[i].Small += small
 		most = max(most, bars[i].Files)
 	}
 
 	slot := 100 / float64(len(bars))
 	for i := range bars {
 		b := &bars[i]
-		b.Range = "above " + size(target)
+		b.Range = "above " + size(1<<top)
 		if i < len(edges) {
-			b.Range = "up to " + size(edges[i])
-			b.Edge = shortSize(edges[i])
+			b.Range = "up to " + size(1<<edges[i])
+			b.Edge = shortSize(1 << edges[i])
 		}
 		b.X = float64(i)*slot + barGap/2
 		b.Width = slot - barGap
@@ -75,7 +83,8 @@ func newHistogram(files []*storage.File, target, small int64) histogram {
 		b.Y = 100 - b.Height
 		b.SmallY = 100 - b.SmallHeight
 	}
-	return histogram{Bars: bars, TargetX: float64(len(edges)) * slot}
+	barsBelowTop := (float64(top) - math.Log2(float64(h.TargetSize))) / 2
+	return histogram{Bars: bars, TargetX: (float64(len(edges)) - barsBelowTop) * slot}
 }
 
 // A snapshot is one version of a table, as the summary that its writer left describes it.

@@ -55,7 +55,7 @@ type Console struct {
 	listings *lru.Cache[string, *procedures.Preview] // by preview.Listing
 
 	lifetime context.Context // of the statements that users have started
-	stop     context.CancelFunc
+	stop     context.CancelCauseFunc
 	running  sync.WaitGroup
 }
 
@@ -69,7 +69,7 @@ func New(cfg Config) *Console {
 	// These fail only for a size below 1.
 	c.logins, _ = lru.New[string, *login](maxLogins)
 	c.listings, _ = lru.New[string, *procedures.Preview](maxListings)
-	c.lifetime, c.stop = context.WithCancel(context.Background())
+	c.lifetime, c.stop = context.WithCancelCause(context.Background())
 
 	mux := http.NewServeMux()
 	mux.Handle("GET /static/{file}", http.FileServerFS(static))
@@ -88,9 +88,9 @@ func New(cfg Config) *Console {
 	return c
 }
 
-// Close cancels the statements that are running, and waits for them. No request may follow.
+// Close shuts down the statements that are running, and waits for them. No request may follow.
 func (c *Console) Close() {
-	c.stop()
+	c.stop(procedures.ErrShutdown)
 	c.running.Wait()
 }
 

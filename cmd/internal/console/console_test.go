@@ -424,7 +424,7 @@ func TestJobs(t *testing.T) {
 func TestSlowestStay(t *testing.T) {
 	p := slowPage{Top: 2}
 	for _, d := range []time.Duration{3, 9, 1, 5} {
-		p.keep(service.Job{Duration: d})
+		p.Jobs = keepFirst(p.Jobs, service.Job{Duration: d}, p.Top, slowestFirst)
 	}
 	require.Equal(t, []service.Job{{Duration: 9}, {Duration: 5}}, p.Jobs)
 }
@@ -462,16 +462,33 @@ func TestCapitalSparesNames(t *testing.T) {
 }
 
 func TestHistogram(t *testing.T) {
-	const target = 128 << 20
-	var files []*storage.File
-	for _, size := range []int64{1, 8 << 10, 8<<10 + 1, 90 << 20, target, target + 1} {
-		files = append(files, &storage.File{Size: size})
+	const edge = 128 << 20
+	h := &procedures.Health{SmallFiles: 4}
+	for _, size := range []int64{0, 8 << 10, 8<<10 + 1, 70 << 20, edge, edge + 1} {
+		h.SizeCounts[storage.SizeIndex(size)]++
+	}
+	for target, barsToTheLeft := range map[int64]float64{edge: 8, 100 << 20: 7.82} {
+		h.TargetSize = target
+		chart := newHistogram(h)
+		var got []string
+		for _, b := range chart.Bars {
+			if b.Files > 0 {
+				got = append(got, fmt.Sprintf("%s: %d of %d", b.Range, b.Small, b.Files))
+			}
+		}
+		require.Equal(t, []string{"up to 8.0 KiB: 2 of 2", "up to 32 KiB: 1 of 1", "up to 128 MiB: 1 of 2", "above 128 MiB: 0 of 1"}, got)
+		require.InDelta(t, 100*barsToTheLeft/9, chart.TargetX, 0.1)
+	}
+}
+
+func TestWorstPartitions(t *testing.T) {
+	var all []procedures.PartitionHealth
+	for i := range 100 {
+		all = append(all, procedures.PartitionHealth{Partition: fmt.Sprint(i), SmallFiles: i % 20, DeleteFiles: 1})
 	}
 	var got []string
-	for _, b := range newHistogram(files, target, 96<<20).Bars {
-		if b.Files > 0 {
-			got = append(got, fmt.Sprintf("%s: %d of %d", b.Range, b.Small, b.Files))
-		}
+	for _, p := range worstPartitions(all) {
+		got = append(got, p.Partition)
 	}
-	require.Equal(t, []string{"up to 8.0 KiB: 2 of 2", "up to 32 KiB: 1 of 1", "up to 128 MiB: 1 of 2", "above 128 MiB: 0 of 1"}, got)
+	require.Equal(t, []string{"19", "39", "59", "79", "99", "18", "38", "58"}, got)
 }

@@ -33,8 +33,10 @@ type preview struct {
 const (
 	// previewLifetime keeps a forgotten tab from acting on what its user saw long ago.
 	previewLifetime = 15 * time.Minute
-	// maxListings is how many plans of cleanups the console remembers. Each takes some 20 bytes for a file.
+	// maxListings is how many plans of cleanups the console remembers.
 	maxListings = 64
+	// maxListedRows is how many rows those may have together, which then take 16 MiB.
+	maxListedRows = 2 << 20
 )
 
 func (c *Console) showPreview(r *request) error {
@@ -82,8 +84,22 @@ func (c *Console) rememberPreview(name storage.Name, t *storage.Table, plan *res
 	if plan.listed != nil {
 		p.Listing = rand.Text()
 		c.listings.Add(p.Listing, plan.listed)
+		c.trimListings(maxListedRows)
 	}
 	return p
+}
+
+// trimListings forgets the oldest listings until the others have at most so many rows. The newest always stays.
+func (c *Console) trimListings(maxRows int) {
+	rows := 0
+	for _, listed := range c.listings.Values() {
+		rows += listed.Len()
+	}
+	for rows > maxRows && c.listings.Len() > 1 {
+		if _, oldest, ok := c.listings.RemoveOldest(); ok {
+			rows -= oldest.Len()
+		}
+	}
 }
 
 // checkCurrent refuses a preview that no longer tells what its statement would delete.

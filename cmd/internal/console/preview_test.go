@@ -3,11 +3,13 @@ package console
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/storage"
 )
 
@@ -49,4 +51,22 @@ func TestFormsStartFromAPolicyThatIsOff(t *testing.T) {
 	for _, action := range []string{"enable_snapshot_expiration", "expire"} {
 		require.Contains(t, v.get(previewPath+action).body, `value="2555"`, action)
 	}
+}
+
+func TestLargeListingsDisplaceOlderOnes(t *testing.T) {
+	c := newSite(t).console
+	add := func(key string, rows int) {
+		listed := procedures.NewPreview()
+		for i := range rows {
+			listed.Add("data file", strconv.Itoa(i))
+		}
+		c.listings.Add(key, listed)
+		c.trimListings(10)
+	}
+	add("a", 5)
+	add("b", 5)
+	add("c", 1)
+	require.Equal(t, []string{"b", "c"}, c.listings.Keys())
+	add("d", 11)
+	require.Equal(t, []string{"d"}, c.listings.Keys())
 }

@@ -3,7 +3,6 @@ package console
 import (
 	"cmp"
 	"net/http"
-	"slices"
 	"strconv"
 	"time"
 
@@ -34,7 +33,7 @@ func (c *Console) showSlow(r *request) error {
 		}
 		large := j.Duration >= minDuration && j.Before.Files >= page.Files
 		if j.Kind.Compacts() && j.Started.After(since) && large {
-			page.keep(j)
+			page.Jobs = keepFirst(page.Jobs, j, page.Top, slowestFirst)
 		}
 	}
 	c.show(r, http.StatusOK, "slow.html", "slow", "Slow compactions", page)
@@ -57,10 +56,4 @@ func (p *slowPage) readForm(r *request) error {
 	return nil
 }
 
-// keep adds a job if it is among the slowest so far.
-func (p *slowPage) keep(j service.Job) {
-	slowestFirst := func(a, b service.Job) int { return cmp.Compare(b.Duration, a.Duration) }
-	i, _ := slices.BinarySearchFunc(p.Jobs, j, slowestFirst)
-	p.Jobs = slices.Insert(p.Jobs, i, j)
-	p.Jobs = head(p.Jobs, p.Top)
-}
+func slowestFirst(a, b service.Job) int { return cmp.Compare(b.Duration, a.Duration) }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"sort"
 
 	"github.com/sinter/sinter/internal/accounts"
 	"github.com/sinter/sinter/internal/fault"
@@ -19,6 +20,12 @@ const shortList = 8
 
 // head returns the first n items, or all if there are fewer.
 func head[T any](items []T, n int) []T { return items[:min(len(items), n)] }
+
+// keepFirst adds an item to a sorted list, after any that equal it, and returns the first n.
+func keepFirst[T any](sorted []T, item T, n int, compare func(a, b T) int) []T {
+	i := sort.Search(len(sorted), func(i int) bool { return compare(sorted[i], item) > 0 })
+	return head(slices.Insert(sorted, i, item), n)
+}
 
 // A tablePage shows one table's health, history and policy, and what can be done to it.
 type tablePage struct {
@@ -109,23 +116,15 @@ func (c *Console) health(ctx context.Context, name storage.Name) (service.TableH
 	return service.TableHealth{}, errNoTable(name)
 }
 
-// addDetails adds the parts of the page for which the table itself must be read.
+// addDetails adds the parts of the page that only a readable table has. It reads no manifest.
 func (c *Console) addDetails(r *request, page *tablePage) error {
 	t, policy, err := c.load(r.Context(), page.Name)
 	if err != nil {
 		return err
 	}
-	current, err := t.Snapshot(r.Context())
-	if err != nil {
-		return err
-	}
-	dataFiles, _, err := current.Select(storage.Selection{})
-	if err != nil {
-		return err
-	}
 
 	past := ancestry(t.Metadata())
-	page.Sizes = newHistogram(dataFiles, page.Health.TargetSize, page.Health.SmallSize)
+	page.Sizes = newHistogram(page.Health)
 	page.Timeline = newTimeline(past)
 	page.Snapshots = head(past, shortList)
 	page.Partitions = worstPartitions(page.Health.Partitions)
@@ -148,10 +147,14 @@ func newButton(r *request, a action, table storage.Name) button {
 	return b
 }
 
+// worstPartitions returns the few partitions with the most small files and delete files.
 func worstPartitions(all []procedures.PartitionHealth) []procedures.PartitionHealth {
-	sorted := slices.Clone(all)
-	slices.SortStableFunc(sorted, func(a, b procedures.PartitionHealth) int {
+	worstFirst := func(a, b procedures.PartitionHealth) int {
 		return cmp.Compare(b.SmallFiles+b.DeleteFiles, a.SmallFiles+a.DeleteFiles)
-	})
-	return head(sorted, shortList)
+	}
+	var worst []procedures.PartitionHealth
+	for _, p := range all {
+		worst = keepFirst(worst, p, shortList, worstFirst)
+	}
+	return worst
 }

@@ -94,7 +94,7 @@ func TestKeepingZeroSnapshotsStillKeepsEveryRef(t *testing.T) {
 
 func TestPuffinFileStaysWhileOneVectorIsUsed(t *testing.T) {
 	tbl := halfReplacedPuffinFile(t, "shared.puffin")
-	puffin := tbl.DataFileOf(5).DeleteFiles[0].Path
+	puffin := tbl.DataFileOf(5).PositionDeletes[0].Path
 
 	tbl.Compact("major", "id <= 3")
 	tbl.Call("expire_snapshots", testkit.AllHistory())
@@ -205,11 +205,11 @@ func TestOrphanRemovalSparesAFileCommittedMeanwhile(t *testing.T) {
 	tbl.Age()
 	plan, err := orphans(t.Context(), tbl)
 	require.NoError(t, err)
-	require.Len(t, plan.Explain().Rows, 1)
+	require.Len(t, tbl.AllRows(plan.Explain()), 1)
 	addDataFile(t, tbl, adopted, adopted)
 	r, err := plan.Run(t.Context())
 	require.NoError(t, err)
-	require.Empty(t, r.Rows)
+	require.Empty(t, tbl.AllRows(r))
 	tbl.RequireIDs(1, 1)
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/apache/iceberg-go"
@@ -82,13 +83,19 @@ func TestOneUnreadableGroupOfThree(t *testing.T) {
 }
 
 // spoiling returns a context in which each new Parquet file is changed just
-// before it is synced, as a faulty kernel or disk would have it.
+// before it is first read, as a faulty kernel or disk would have it.
 func spoiling(t *testing.T, change func([]byte) []byte) context.Context {
-	return testkit.Before(intercept.Sync, func(name string) error {
-		if strings.HasSuffix(name, ".parquet") {
+	var unread sync.Map
+	return intercept.With(t.Context(), func(op intercept.Op, name string, do func() error) error {
+		switch {
+		case op == intercept.Sync || op == intercept.SyncDir:
+			return nil
+		case op == intercept.Create && strings.HasSuffix(name, ".parquet"):
+			unread.Store(name, true)
+		case op == intercept.Open && unread.CompareAndDelete(name, true):
 			spoil(t, name, change)
 		}
-		return nil
+		return do()
 	})
 }
 
@@ -144,7 +151,7 @@ func TestCheckTableNamesDamageAndTheNewestWholeSnapshot(t *testing.T) {
 		second := tbl.Head()
 		tbl.Delete(1)
 		dataFile := tbl.DataFileOf(3).Path
-		deleteFile := tbl.DataFileOf(2).DeleteFiles[0].Path
+		deleteFile := tbl.DataFileOf(2).PositionDeletes[0].Path
 		list := tbl.Metadata().CurrentSnapshot().ManifestList
 		manifests, err := tbl.Metadata().CurrentSnapshot().Manifests(icebergio.LocalFS{})
 		require.NoError(t, err)
@@ -207,7 +214,7 @@ func TestTwoVectorsOnOneDataFileStopEverything(t *testing.T) {
 	tbl := testkit.New(t).Create("t", 3)
 	tbl.Insert("a", 1, 2, 3)
 	tbl.Delete(1)
-	old := tbl.DataFile(tbl.DataFileOf(2).DeleteFiles[0].Path)
+	old := tbl.DataFile(tbl.DataFileOf(2).PositionDeletes[0].Path)
 	tbl.Delete(2)
 	whole := tbl.Head()
 	tbl.AddDeletes(old)

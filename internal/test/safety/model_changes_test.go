@@ -32,11 +32,25 @@ func (m *model) changeMode() {
 	m.tbl.SetMode(rapid.SampledFrom([]string{"copy-on-write", "merge-on-read"}).Draw(m.T, "mode"))
 }
 
+// loadForChange loads the table from a catalog, or else with so little memory that it counts as large.
+// It is then scanned in pieces, and a commit sees only the files that it touches.
+func (m *model) loadForChange(c *storage.Catalog) *storage.Table {
+	if rapid.Bool().Draw(m.T, "in pieces") {
+		var err error
+		c, err = storage.Open(testkit.Quick(), storage.Config{Warehouse: m.tbl.Dir, MemoryLimit: 16 << 10})
+		require.NoError(m, err)
+		m.Cleanup(func() { require.NoError(m, c.Close()) })
+	}
+	loaded, err := c.Table(testkit.Quick(), m.tbl.Name)
+	require.NoError(m, err)
+	return loaded
+}
+
 // deleteFiles deletes the rows up to an id, as whole files where it can.
 func (m *model) deleteFiles() {
 	ctx := testkit.Quick()
 	last := rapid.Int64Range(3, 8).Draw(m.T, "last id")
-	b := m.tbl.Load().NewBatch()
+	b := m.loadForChange(m.tbl.Rival).NewBatch()
 	defer b.Abort()
 	rest, deleted, err := b.DeleteFiles(ctx, iceberg.LessThanEqual(iceberg.Reference("id"), last))
 	require.NoError(m, err)
@@ -60,8 +74,7 @@ func (m *model) deleteFiles() {
 // while others write after its scan and during its commit. It takes full effect or none.
 func (m *model) racedChange() {
 	m.changeMode()
-	loaded, err := m.tbl.Catalog.Table(testkit.Quick(), m.tbl.Name)
-	require.NoError(m, err)
+	loaded := m.loadForChange(m.tbl.Catalog)
 	ids := slices.DeleteFunc(m.someIDs(), func(id int64) bool { return m.current()[id] == nil })
 	updated := rows{}
 	for _, id := range ids {
@@ -82,7 +95,7 @@ func (m *model) racedChange() {
 	}
 	scanned := m.head
 	m.writes(0, 2)
-	err = commit(testkit.Racing(func() { m.writes(0, 2) }))
+	err := commit(testkit.Racing(func() { m.writes(0, 2) }))
 	if err != nil {
 		require.ErrorIs(m, err, storage.ErrConflict)
 		require.Equal(m, m.head, m.tbl.Head())

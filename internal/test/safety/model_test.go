@@ -28,17 +28,21 @@ import (
 func TestModel(t *testing.T) {
 	reached := map[string]int{"Replaced": 0, "carried over": 0, "left out": 0, "Expired": 0, "to the trash": 0}
 	changes := map[string]int{copiedInARace: 0, conflicted: 0, droppedUnread: 0}
+	divided := map[bool]int{}
 	seeded.Check(t, 200, func(t *rapid.T) {
 		m := newModel(t)
 		m.reached = reached
 		m.changes = changes
+		m.divided = divided
 		for range rapid.IntRange(1, 3).Draw(t, "rounds") {
 			m.writes(1, 5)
+			m.checkParts()
 			m.maintain(true)
 		}
 		m.racedChange()
 		m.checkAll()
 	})
+	require.Positive(t, divided[true], "no history had a table in several parts")
 	t.Log("statements by outcome:", reached)
 	for outcome, n := range reached {
 		require.Positive(t, n, "no history had a statement that said %q", outcome)
@@ -64,6 +68,7 @@ type model struct {
 	names   int
 	reached map[string]int
 	changes map[string]int
+	divided map[bool]int // counts the calls of checkParts, by whether they had several parts
 }
 
 var modelSpecs = [][]iceberg.PartitionField{
@@ -357,13 +362,18 @@ func (m *model) drawPlanner() (name string, p planner) {
 func (m *model) maintain(raced bool) {
 	name, p := m.drawPlanner()
 	tbl := m.tbl
-	ctx := testkit.Quick()
+	ctx := m.drawMemory()
 	if raced {
 		tbl.Age() // Only now is no write under way.
 	} else {
 		tbl = tbl.AsRival()
 	}
 	plan, err := p(ctx, tbl)
+	if errors.Is(err, storage.ErrRefused) {
+		// Only rewrite-all may be refused, where one commit has no room for its files.
+		require.ErrorContains(m, err, "another call would take the same ones")
+		return
+	}
 	require.NoError(m, err)
 	var (
 		planned []int64
@@ -381,11 +391,12 @@ func (m *model) maintain(raced bool) {
 			m.reached[outcome]++
 		}
 	}
-	// Only an upgrade may fail a statement, or an expiry that took its inputs.
-	if err != nil {
+	// Only an upgrade may fail a statement, or an expiry that took its inputs. maintain also yields to an audit.
+	if err != nil && (name != "maintain" || !strings.Contains(err.Error(), "to be published")) {
 		left := snapshotIDs(tbl)
 		expired := slices.ContainsFunc(planned, func(id int64) bool { return !slices.Contains(left, id) })
-		if !expired || !errors.Is(err, fs.ErrNotExist) {
+		missing := errors.Is(err, fs.ErrNotExist) || strings.Contains(err.Error(), "expired meanwhile")
+		if !expired || !missing {
 			require.ErrorContains(m, err, "format version")
 		}
 	}

@@ -63,7 +63,7 @@ func TestCopyOnWriteRacesOtherWriters(t *testing.T) {
 				ctx := testkit.Racing(func() { race.rival(tbl) })
 				require.NoError(t, testkit.Change(ctx, loaded, nil, testkit.Without(3)))
 				tbl.RequireIDs(race.want...)
-				require.Empty(t, tbl.DataFileOf(5).DeleteFiles)
+				require.Empty(t, tbl.DataFileOf(5).Deletes)
 				require.Empty(t, tbl.Strays())
 			})
 		})

@@ -36,6 +36,7 @@ func TestRealBinary(t *testing.T) {
 		eachVersion(t, func(t *testing.T, version int) { killAtRandom(t, binary, version, 50) })
 	})
 	t.Run("stop", func(t *testing.T) { stopAJob(t, binary) })
+	t.Run("shut down", func(t *testing.T) { shutDownDuringAJob(t, binary) })
 }
 
 // A server is a running `sinter serve`.
@@ -175,37 +176,70 @@ func stopAJob(t *testing.T, binary string) {
 			return err
 		},
 		"dropped connection": func(s *server, _ int) error { return (<-s.conns).Close() },
-		"SIGTERM":            func(s *server, _ int) error { return s.Process.Signal(syscall.SIGTERM) },
-		"SIGINT":             func(s *server, _ int) error { return s.Process.Signal(os.Interrupt) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			tbl := fragmented(t, 2)
-			s := serve(t, binary, tbl.Dir)
-			before := tbl.OnDisk()
-			conn, err := s.db.Conn(t.Context())
-			require.NoError(t, err)
-			var id int
-			require.NoError(t, conn.QueryRowContext(t.Context(), "SELECT CONNECTION_ID()").Scan(&id))
-
-			// With the catalog locked, the job stands still once it has written every file.
-			lock, err := tbl.DB.BeginTx(t.Context(), nil)
-			require.NoError(t, err)
-			ended := make(chan error)
-			go func() {
-				_, err := conn.ExecContext(t.Context(), "ALTER TABLE t COMPACT")
-				ended <- err
-			}()
-			eventually(t, tbl, func(files []string) bool {
-				return strings.Count(strings.Join(files, " "), ".json") > strings.Count(strings.Join(before, " "), ".json")
-			})
-			require.NoError(t, stop(s, id))
-			require.Error(t, <-ended)
-			eventually(t, tbl, func(files []string) bool { return slices.Equal(before, files) })
-			require.NoError(t, lock.Rollback())
-			_ = conn.Close() // It may be broken.
-			tbl.RequireIDs(3, 4, 5, 8, 9, 10)
+			job := startBlockedJob(t, binary)
+			require.NoError(t, stop(job.server, job.connectionID))
+			require.Error(t, <-job.ended)
+			eventually(t, job.tbl, func(files []string) bool { return slices.Equal(job.filesBefore, files) })
+			require.NoError(t, job.lock.Rollback())
+			job.tbl.RequireIDs(3, 4, 5, 8, 9, 10)
 		})
 	}
+}
+
+func shutDownDuringAJob(t *testing.T, binary string) {
+	for _, signal := range []os.Signal{syscall.SIGTERM, os.Interrupt} {
+		t.Run(signal.String(), func(t *testing.T) {
+			job := startBlockedJob(t, binary)
+			head := job.tbl.Head()
+			address := (<-job.server.conns).RemoteAddr().String()
+			require.NoError(t, job.server.Process.Signal(signal))
+			require.Eventually(t, func() bool {
+				conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", address)
+				if err == nil {
+					_ = conn.Close()
+				}
+				return err != nil
+			}, 10*time.Second, 10*time.Millisecond, "the server still listens")
+
+			require.NoError(t, job.lock.Rollback())
+			<-job.ended // The connection may be closed before the answer is sent.
+			require.NoError(t, job.server.Wait())
+			require.NotEqual(t, head, job.tbl.Head(), "the finished work was not committed")
+			require.Empty(t, job.tbl.Strays())
+			job.tbl.RequireIDs(3, 4, 5, 8, 9, 10)
+		})
+	}
+}
+
+// A blockedJob is a server's COMPACT that has written every file, and waits for a lock on the catalog.
+type blockedJob struct {
+	tbl          *testkit.Table
+	filesBefore  []string
+	server       *server
+	connectionID int
+	lock         *sql.Tx
+	ended        chan error
+}
+
+func startBlockedJob(t *testing.T, binary string) *blockedJob {
+	tbl := fragmented(t, 2)
+	job := &blockedJob{tbl: tbl, server: serve(t, binary, tbl.Dir), filesBefore: tbl.OnDisk(), ended: make(chan error)}
+	conn, err := job.server.db.Conn(t.Context())
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = conn.Close() }) // It may be broken.
+	require.NoError(t, conn.QueryRowContext(t.Context(), "SELECT CONNECTION_ID()").Scan(&job.connectionID))
+
+	job.lock, err = tbl.DB.BeginTx(t.Context(), nil)
+	require.NoError(t, err)
+	go func() {
+		_, err := conn.ExecContext(t.Context(), "ALTER TABLE t COMPACT")
+		job.ended <- err
+	}()
+	metadataFiles := func(files []string) int { return strings.Count(strings.Join(files, " "), ".json") }
+	eventually(t, tbl, func(files []string) bool { return metadataFiles(files) > metadataFiles(job.filesBefore) })
+	return job
 }
 
 // eventually gives up well before the server would give up on the lock, so only

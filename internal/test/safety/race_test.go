@@ -287,7 +287,7 @@ func TestLostReply(t *testing.T) {
 
 func TestGivingUpLeavesNothing(t *testing.T) {
 	tbl := fragmented(t, 2)
-	tbl.Set("commit.retry.num-retries", "4")
+	tbl.Set("sinter.maintenance.commit-retries", "4")
 	next := int64(10)
 	_, err := tbl.TryCompact(testkit.Before(intercept.Swap, func(string) error {
 		next++
@@ -296,8 +296,41 @@ func TestGivingUpLeavesNothing(t *testing.T) {
 	}), "full", "")
 	require.ErrorIs(t, err, storage.ErrConflict)
 	require.ErrorContains(t, err, "5 times in a row")
+	require.ErrorContains(t, err, "raise sinter.maintenance.commit-retries")
 	tbl.RequireIDs(3, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15)
 	require.Empty(t, tbl.Strays())
+}
+
+func TestOnlyWritersFollowTheRetryProperties(t *testing.T) {
+	impatient := func() (*testkit.Table, context.Context) {
+		tbl := fragmented(t, 2)
+		tbl.Set("commit.retry.num-retries", "1")
+		tbl.Set("commit.retry.total-timeout-ms", "0")
+		return tbl, testkit.Racing(
+			func() { tbl.Insert("a", 11) },
+			func() { tbl.Insert("a", 12) },
+			func() { tbl.Insert("a", 13) },
+		)
+	}
+	maintenance := map[string]planner{
+		"compact":   tier("full"),
+		"manifests": call("rewrite_manifests", nil),
+		"expire":    call("expire_snapshots", testkit.AllHistory()),
+	}
+	for name, op := range maintenance {
+		tbl, racing := impatient()
+		_, err := op.run(racing, tbl)
+		require.NoError(t, err, name)
+		tbl.RequireIDs(3, 4, 5, 8, 9, 10, 11, 12, 13)
+	}
+
+	tbl, racing := impatient()
+	own, err := tbl.Catalog.Table(t.Context(), tbl.Name) // Load would give the rival's, which takes turns with itself.
+	require.NoError(t, err)
+	err = testkit.Change(racing, own, []testkit.Row{{testkit.IDField: int64(99), testkit.PartField: "a"}}, nil)
+	require.ErrorIs(t, err, storage.ErrConflict)
+	require.ErrorContains(t, err, "raise commit.retry.num-retries")
+	tbl.RequireIDs(3, 4, 5, 8, 9, 10, 11)
 }
 
 func TestRecreatedTableTakesNoCommit(t *testing.T) {

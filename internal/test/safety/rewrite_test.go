@@ -43,10 +43,10 @@ func TestOurPositionDeletesNameTheirDataFile(t *testing.T) {
 	tbl.Insert("a", 3, 4)
 	tbl.Delete(1)
 	dataFile := tbl.DataFileOf(2)
-	require.Len(t, dataFile.DeleteFiles, 1)
-	require.Empty(t, tbl.DataFileOf(3).DeleteFiles)
+	require.Len(t, dataFile.PositionDeletes, 1)
+	require.Empty(t, tbl.DataFileOf(3).Deletes)
 	const filePath = 2147483546
-	deleteFile := tbl.DataFile(dataFile.DeleteFiles[0].Path)
+	deleteFile := tbl.DataFile(dataFile.PositionDeletes[0].Path)
 	require.Equal(t, dataFile.Path, string(deleteFile.LowerBoundValues()[filePath]))
 	require.Equal(t, dataFile.Path, string(deleteFile.UpperBoundValues()[filePath]))
 }
@@ -105,7 +105,7 @@ func TestOneVectorHoldsAllPositionDeletes(t *testing.T) {
 	tbl.Delete(4)
 
 	tbl.RequireIDs(5, 6, 8)
-	deleteFiles := tbl.DataFileOf(5).DeleteFiles
+	deleteFiles := tbl.DataFileOf(5).PositionDeletes
 	require.Len(t, deleteFiles, 1)
 	require.Equal(t, storage.DeletionVector, deleteFiles[0].Kind)
 	require.EqualValues(t, 4, deleteFiles[0].Rows)
@@ -139,7 +139,7 @@ func TestPositionDeletesUseCommonEncodings(t *testing.T) {
 	tbl := testkit.New(t).Create("t", 2)
 	tbl.Insert("a", 1, 2, 3)
 	tbl.Delete(1, 2)
-	f, err := os.Open(tbl.DataFileOf(3).DeleteFiles[0].Path)
+	f, err := os.Open(tbl.DataFileOf(3).PositionDeletes[0].Path)
 	require.NoError(t, err)
 	defer func() { require.NoError(t, f.Close()) }()
 	info, err := f.Stat()

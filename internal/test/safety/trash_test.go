@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/sinter/sinter/internal/intercept"
 	"github.com/sinter/sinter/internal/test/testkit"
 	"github.com/sinter/sinter/procedures"
 	"github.com/sinter/sinter/storage"
@@ -85,6 +86,29 @@ func TestRestoreNeverOverwrites(t *testing.T) {
 	require.NoError(t, os.Remove(path))
 	require.Len(t, tbl.Call("restore_files", nil).Warnings, 1)
 	holds("newer")
+}
+
+func TestResultsListOnlyTheFilesThatMoved(t *testing.T) {
+	tbl, dir := withTrash(t)
+	a := tbl.Litter(dir, "a")
+	stuck := tbl.Litter(dir, "stuck")
+	taken := tbl.Litter(dir, "taken")
+	z := tbl.Litter(dir, "z")
+	tbl.Age()
+
+	plan, err := tbl.PlanCall(t.Context(), "remove_orphan_files", nil)
+	require.NoError(t, err)
+	r, err := plan.Run(testkit.Before(intercept.Move, func(name string) error {
+		if name == stuck {
+			return os.ErrPermission
+		}
+		return nil
+	}))
+	require.NoError(t, err)
+	require.Equal(t, [][]any{{"file:" + a}, {"file:" + taken}, {"file:" + z}}, tbl.AllRows(r))
+
+	tbl.Litter(dir, "taken")
+	require.Equal(t, [][]any{{"file:" + a}, {"file:" + z}}, tbl.Call("restore_files", nil).Rows)
 }
 
 func TestTrashAgesFromTheMove(t *testing.T) {

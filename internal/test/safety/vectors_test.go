@@ -100,12 +100,12 @@ func TestSharedPuffinFileLosesAllItsVectorsAtOnce(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			tbl := threeDataFiles(t, 3)
 			tbl.AddDeletes(packVectors(t, tbl, "shared.puffin", 1, 4, 7)...)
-			shared := tbl.DataFileOf(5).DeleteFiles[0]
+			shared := tbl.DataFileOf(5).PositionDeletes[0]
 
 			remove(t, tbl)
 			tbl.RequireIDs(3, 5, 6, 8, 9)
 			require.NotContains(t, deleteFilePaths(tbl), shared.Path)
-			require.Equal(t, shared.Sequence(), tbl.DataFileOf(5).DeleteFiles[0].Sequence())
+			require.Equal(t, shared.Sequence(), tbl.DataFileOf(5).PositionDeletes[0].Sequence())
 			require.Empty(t, tbl.Strays())
 			tbl.RequireWhole(true)
 		})
@@ -136,7 +136,7 @@ func halfReplacedPuffinFile(t *testing.T, name string) *testkit.Table {
 func TestMinorUnpacksTheVectorsOfEarlierReleases(t *testing.T) {
 	const name = "compacted-0b6f3c1e-5a57-4f0b-9c55-6f2f1f0a7d11-00001-deletes.puffin"
 	tbl := halfReplacedPuffinFile(t, name)
-	packed := tbl.DataFileOf(5).DeleteFiles[0].Path
+	packed := tbl.DataFileOf(5).PositionDeletes[0].Path
 
 	// The service does it too, where no other tier takes the data file.
 	tbl.Set("sinter.compaction.major.delta-ratio", "0.99")

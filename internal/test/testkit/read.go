@@ -74,7 +74,7 @@ func (t *Table) Strays() []string {
 	require.NoError(t.T, err)
 
 	var strays []string
-	for _, row := range p.Explain().Rows {
+	for _, row := range t.AllRows(p.Explain()) {
 		strays = append(strays, strings.TrimPrefix(row[1].(string), "file:"))
 	}
 	return strays

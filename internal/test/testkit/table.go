@@ -191,9 +191,15 @@ func (t *Table) Places() []Place {
 	loaded := t.Load()
 	dataFiles, _ := t.files(loaded)
 
+	byLocation := map[string]*storage.File{}
+	for _, f := range dataFiles {
+		byLocation[f.Path] = f
+	}
+
 	var places []Place
 	err := scan(Quick(), loaded, func(id storage.RowID, row Row) error {
-		places = append(places, Place{Row: row, DataFile: dataFiles[id.File], Pos: id.Pos})
+		at := id.Place()
+		places = append(places, Place{Row: row, DataFile: byLocation[at.File], Pos: at.Pos})
 		return nil
 	})
 	require.NoError(t.T, err)
@@ -260,13 +266,26 @@ func (t *Table) TryCompact(ctx context.Context, tier, where string) (procedures.
 	return p.Run(ctx)
 }
 
-// TryCall plans and runs a procedure on the table.
+// TryCall plans and runs a procedure on the table. The result has all its rows in Rows.
 func (t *Table) TryCall(ctx context.Context, name string, args procedures.Args) (procedures.Result, error) {
 	p, err := t.PlanCall(ctx, name, args)
 	if err != nil {
 		return procedures.Result{}, err
 	}
-	return p.Run(ctx)
+	r, err := p.Run(ctx)
+	r.Rows = t.AllRows(r)
+	r.More = nil
+	return r, err
+}
+
+// AllRows returns the rows of a result, those of More too.
+func (t *Table) AllRows(r procedures.Result) (rows [][]any) {
+	t.T.Helper()
+	require.NoError(t.T, r.EachRow(context.Background(), func(row []any) error {
+		rows = append(rows, row)
+		return nil
+	}))
+	return rows
 }
 
 // Compact runs a compaction that must succeed.

@@ -21,7 +21,8 @@ type Call struct {
 	partitions map[storage.Partition]bool // those whose groups the call takes
 	options    plan.Options
 	where      condition
-	planned    *storage.Table // the version of the table that the call was made for
+	planned    *storage.Table    // the version of the table that the call was made for
+	snapshot   *storage.Snapshot // the files that it was planned on
 }
 
 // Takes reports whether the call does a group's work.

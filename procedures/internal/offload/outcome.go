@@ -12,11 +12,10 @@ import (
 
 // A version is the planned table and branch at a later time.
 type version struct {
-	table       *storage.Table
-	head        *table.Snapshot
-	snapshot    *storage.Snapshot
-	dataPaths   map[string]bool
-	deleteFiles []*storage.File
+	table     *storage.Table
+	head      *table.Snapshot
+	snapshot  *storage.Snapshot
+	dataPaths map[string]bool
 }
 
 func (r *callRun) load(ctx context.Context) (*version, error) {
@@ -33,16 +32,12 @@ func (r *callRun) load(ctx context.Context) (*version, error) {
 		return nil, fault.Errorf(fault.ErrConflict, "%s was replaced meanwhile", t.Name())
 	}
 
-	snapshot, err := t.Snapshot(ctx)
+	snapshot, err := r.call.snapshot.Later(ctx, t)
 	if err != nil {
 		return nil, err
 	}
-	dataFiles, deleteFiles, err := snapshot.Select(storage.Selection{})
-	if err != nil {
-		return nil, err
-	}
-	v := &version{table: t, head: head, snapshot: snapshot, dataPaths: map[string]bool{}, deleteFiles: deleteFiles}
-	for _, f := range dataFiles {
+	v := &version{table: t, head: head, snapshot: snapshot, dataPaths: map[string]bool{}}
+	for _, f := range snapshot.DataFiles() {
 		v.dataPaths[f.Path] = true
 	}
 	return v, nil
@@ -106,10 +101,10 @@ func isSparksRewrite(s *table.Snapshot, rewritten string) bool {
 // removedDeleteBytes adds up by path, since one Puffin file may hold several deletion vectors.
 func removedDeleteBytes(before, after *version) int64 {
 	sizes := map[string]int64{}
-	for _, d := range before.deleteFiles {
+	for _, d := range before.snapshot.DeleteFiles() {
 		sizes[d.Path] += d.Size
 	}
-	for _, d := range after.deleteFiles {
+	for _, d := range after.snapshot.DeleteFiles() {
 		sizes[d.Path] -= d.Size
 	}
 	var total int64

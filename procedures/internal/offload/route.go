@@ -94,6 +94,8 @@ func (j Job) obstacle() error {
 	m := j.Table.Metadata()
 	format := m.Properties().Get(table.WriteFormatDefaultKey, "parquet")
 	switch {
+	case j.Snapshot.Coverage == storage.SomeFiles:
+		return errors.New("what it would pick depends on more files than --memory-limit has room for")
 	case j.Write.Checksum:
 		return errors.New("it cannot verify by checksum")
 	case j.Options != nil && j.Options.PartialProgress:

@@ -98,11 +98,12 @@ func (r *router) fit(options plan.Options, where condition) *Call {
 		options:    options,
 		where:      where,
 		planned:    r.Table,
+		snapshot:   r.Snapshot,
 	}
 
 	// If Spark could pick files elsewhere, the filter has to name the partitions.
 	exact, picksElsewhere := r.compare(options)
-	mustName := picksElsewhere || len(r.Selection.Partition) > 0
+	mustName := picksElsewhere || len(r.Selection.Partition) > 0 || r.Snapshot.Coverage != storage.AllFiles
 	var conditions []condition
 	for _, dataFile := range exact {
 		c, err := r.partition(r.Table.Metadata().PartitionSpec(), dataFile.PartitionValues())

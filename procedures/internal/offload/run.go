@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/runs"
 	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/storage"
 )
@@ -211,14 +212,12 @@ func (r *callRun) explainNoCommit(rewritten string, err error) error {
 // dropDangling drops the delete files that applied only to the data files that Spark rewrote.
 func (r *callRun) dropDangling(ctx context.Context, now *version, rewritten []*storage.File) {
 	applied := map[string]bool{}
-	for _, f := range rewritten {
-		for _, d := range f.DeleteFiles {
-			applied[d.Path] = true
-		}
+	for _, d := range runs.Pick(r.call.snapshot.DeleteFiles(), plan.DeletesOf(rewritten)) {
+		applied[d.Path] = true
 	}
 	var dangling []*storage.File
-	for _, d := range now.deleteFiles {
-		if d.DataFiles == 0 && applied[d.Path] {
+	for _, d := range now.snapshot.DeleteFiles() {
+		if d.Dangling() && applied[d.Path] {
 			dangling = append(dangling, d)
 		}
 	}
@@ -226,7 +225,11 @@ func (r *callRun) dropDangling(ctx context.Context, now *version, rewritten []*s
 		return
 	}
 
-	commit, err := now.snapshot.Commit(ctx, now.snapshot.DropDangling(dangling))
+	var commit storage.Committed
+	change, err := now.snapshot.DropDangling(ctx, dangling)
+	if err == nil {
+		commit, err = now.snapshot.Commit(ctx, change)
+	}
 	if err != nil {
 		r.host.Warn(fmt.Sprintf("Did not drop %s that Spark left dangling, which COMPACT 'full' will: %v",
 			plan.Count(len(dangling), "delete file"), err))

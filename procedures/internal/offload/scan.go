@@ -1,11 +1,14 @@
 package offload
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"sort"
 
 	"github.com/apache/iceberg-go"
 
+	"github.com/sinter/sinter/internal/runs"
 	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/storage"
 )
@@ -13,8 +16,8 @@ import (
 // A scan is the data files that may match a filter, as Spark's planner sees them.
 type scan struct {
 	dataFiles []*storage.File
-	// shared are the position-delete files that may name several data files. Spark applies
-	// one to every data file of its partition that is no newer, whatever it names.
+	// shared are the position-delete files that may name several data files, oldest first.
+	// Spark applies one to every data file of its partition that is no newer, whatever it names.
 	shared map[storage.Partition][]*storage.File
 }
 
@@ -29,6 +32,7 @@ func newScan(s *storage.Snapshot, filter iceberg.BooleanExpression, gone []*stor
 		dataFiles: slices.DeleteFunc(dataFiles, func(f *storage.File) bool { return isGone[f] }),
 		shared:    map[storage.Partition][]*storage.File{},
 	}
+	slices.SortFunc(deleteFiles, func(a, b *storage.File) int { return cmp.Compare(a.Sequence(), b.Sequence()) })
 	for _, d := range deleteFiles {
 		if isShared(d) && !isGone[d] {
 			found.shared[d.Partition] = append(found.shared[d.Partition], d)
@@ -41,22 +45,18 @@ func isShared(d *storage.File) bool { return d.Kind == storage.PositionDeletes &
 
 // countDeletes counts the delete files that Spark applies to a data file.
 func (s scan) countDeletes(dataFile *storage.File) int {
-	n := 0
-	for _, d := range dataFile.DeleteFiles {
+	n := runs.Set(dataFile.Deletes).Len()
+	for _, d := range dataFile.PositionDeletes {
 		if d.Kind == storage.DeletionVector {
-			// A deletion vector supersedes the shared delete files.
-			return len(dataFile.DeleteFiles)
+			return n // A deletion vector supersedes the shared delete files.
 		}
-		if !isShared(d) {
-			n++
-		}
-	}
-	for _, d := range s.shared[dataFile.Partition] {
-		if d.Sequence() >= dataFile.Sequence() {
-			n++
+		if isShared(d) {
+			n--
 		}
 	}
-	return n
+	shared := s.shared[dataFile.Partition]
+	older := sort.Search(len(shared), func(i int) bool { return shared[i].Sequence() >= dataFile.Sequence() })
+	return n + len(shared) - older
 }
 
 // sameFiles reports whether two lists, neither of which has a file twice, have the same files.

@@ -1,38 +1,61 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 
+	"github.com/sinter/sinter/internal/runs"
 	"github.com/sinter/sinter/storage"
 )
 
 // DataFiles plans rewrite_data_files. It picks the files that Spark would, and
 // those that equality deletes or, in a sort, their order call for. It leaves out
 // those that it would only write again as they are.
-func DataFiles(dataFiles, deleteFiles []*storage.File, currentSpec int, o Options) []Group {
-	current, older := split(dataFiles, func(f *storage.File) bool { return f.Partition.Spec == currentSpec })
+func DataFiles(files Files, currentSpec int, o Options) []Group {
+	current, older := split(files.Data, func(f *storage.File) bool { return f.Partition.Spec == currentSpec })
 	partitions := ByPartition(current)
 
 	// An equality delete weighs more on its other data files once some have been rewritten.
 	// Planning is repeated until that picks no more, so that a second call finds nothing to do.
-	released := map[*storage.File]int{}
-	for {
-		p := packer{Options: o, filesLeft: o.MaxFiles, released: released}
-		for _, files := range partitions {
-			p.planPartition(Name(files[0].Partition), files)
+	released := make([]int, len(files.AllDeletes))
+	for round := 1; ; round++ {
+		p := packer{
+			Options:      o,
+			filesLeft:    o.MaxFiles - o.FilesTaken,
+			equalityRows: files.shares(released, equalityRows),
+		}
+		for _, dataFiles := range partitions {
+			p.planPartition(Name(dataFiles[0].Partition), dataFiles)
 		}
 		// Rows under an older spec may belong to any partition of the current one.
-		p.planPartition("(older partition specs)", older)
-		if p.updateReleased() {
+		p.planPartition(OlderSpecs, older)
+		if files.raiseReleased(released, p.groups) && round < mostRounds {
 			continue
 		}
 
 		p.order(p.groups)
 		if o.RemoveDangling {
-			p.dropDangling(deleteFiles)
+			p.dropDangling(files.Deletes)
 		}
-		return p.finish()
+		files.assignDeleteFiles(p.groups, nil)
+		return p.groups
 	}
+}
+
+// OlderSpecs stands for all partitions of the older partition specs, which DataFiles plans as one.
+const OlderSpecs = "(older partition specs)"
+
+// TakesEveryFile reports whether DataFiles picks a data file whatever its size, its deletes and its order.
+func (o Options) TakesEveryFile() bool { return o.RewriteAll || o.DeleteFiles == 0 }
+
+// LeavesRightSizes reports whether DataFiles leaves every data file from Min to Max that has no delete files.
+func (o Options) LeavesRightSizes() bool { return !o.TakesEveryFile() && o.Sorting.Key == "" }
+
+// WhyIdle says why DataFiles leaves those data files.
+func (o Options) WhyIdle() string {
+	return fmt.Sprintf("the sizes are between min-file-size-bytes (%d) and max-file-size-bytes (%d), "+
+		"and deletes are below delete-file-threshold and delete-ratio-threshold; rewrite-all takes every file",
+		o.Min, o.Max)
 }
 
 // A packer is one round of DataFiles.
@@ -41,29 +64,25 @@ type packer struct {
 	Options
 	// filesLeft is what remains of max-files-to-rewrite.
 	filesLeft int64
-	// released counts, for each equality delete, its data files that are to be rewritten.
-	released map[*storage.File]int
+	// equalityRows adds up a data file's shares of the rows of its equality deletes.
+	equalityRows runs.Sums
 }
 
-// updateReleased raises released to what this round has planned, and reports whether that changed it.
-func (p *packer) updateReleased() bool {
+func equalityRows(d *storage.File) int64 {
+	if d.Kind != storage.EqualityDeletes {
+		return 0
+	}
+	return d.Rows
+}
+
+// raiseReleased raises the count of each equality delete's data files that are to be rewritten
+// to what some groups have, and reports whether that changed any.
+func (f Files) raiseReleased(released []int, groups []Group) bool {
 	changed := false
-	counts := map[*storage.File]int{}
-	for _, g := range p.groups {
-		if g.Action == Skip {
-			continue
-		}
-		for _, dataFile := range g.DataFiles {
-			for _, d := range dataFile.DeleteFiles {
-				if d.Kind != storage.EqualityDeletes {
-					continue
-				}
-				counts[d]++
-				if counts[d] > p.released[d] {
-					p.released[d] = counts[d]
-					changed = true
-				}
-			}
+	for i, count := range f.countUsers(workedOn(groups)) {
+		if f.AllDeletes[i].Kind == storage.EqualityDeletes && count > released[i] {
+			released[i] = count
+			changed = true
 		}
 	}
 	return changed
@@ -93,9 +112,7 @@ func (p *packer) planPartition(name string, dataFiles []*storage.File) {
 			p.rewriteBin(files, reason)
 		}
 	}
-	p.skip(fine, "the sizes are between min-file-size-bytes (%d) and max-file-size-bytes (%d), "+
-		"and deletes are below delete-file-threshold and delete-ratio-threshold; rewrite-all takes every file",
-		p.Min, p.Max)
+	p.skip(fine, "%s", p.WhyIdle())
 }
 
 // isDue reports whether a data file is picked whatever its order.
@@ -107,17 +124,13 @@ func (p *packer) isDue(f *storage.File) bool {
 // it counts the rows of the delete files that name only this data file. It adds an equal share
 // of each equality delete, whose keys may match any data file.
 func (p *packer) tooManyDeletes(f *storage.File) bool {
-	if int64(len(f.DeleteFiles)) >= p.DeleteFiles {
+	if int64(runs.Set(f.Deletes).Len()) >= p.DeleteFiles {
 		return true
 	}
-	var deleted float64
-	for _, d := range f.DeleteFiles {
-		switch {
-		case d.FileScoped:
+	deleted := p.equalityRows.Over(f.Deletes)
+	for _, d := range f.PositionDeletes {
+		if d.FileScoped {
 			deleted += float64(d.Rows)
-		case d.Kind == storage.EqualityDeletes:
-			sharers := max(d.DataFiles-p.released[d], 1)
-			deleted += float64(d.Rows) / float64(sharers)
 		}
 	}
 	return deleted > 0 && min(deleted/float64(f.Rows), 1) >= p.DeleteRatio

@@ -45,7 +45,7 @@ func (b *builder) skip(dataFiles []*storage.File, format string, args ...any) {
 
 // dangling returns the delete files that apply to no data file.
 func dangling(deleteFiles []*storage.File) []*storage.File {
-	unused, _ := split(deleteFiles, func(d *storage.File) bool { return d.DataFiles == 0 })
+	unused, _ := split(deleteFiles, (*storage.File).Dangling)
 	return unused
 }
 
@@ -64,33 +64,5 @@ func (b *builder) dropDangling(deleteFiles []*storage.File) {
 	for _, files := range ByPartition(dangling(deleteFiles)) {
 		b.partition = Name(files[0].Partition)
 		b.add(dropGroup(files))
-	}
-}
-
-// finish returns the groups, with their delete files.
-func (b *builder) finish() []Group {
-	assignDeleteFiles(b.groups, map[*storage.File]int{})
-	return b.groups
-}
-
-// assignDeleteFiles gives each delete file that will leave the table to the last group that
-// needs it. released counts, for each, the data files that earlier groups have taken from it.
-func assignDeleteFiles(groups []Group, released map[*storage.File]int) {
-	for i := range groups {
-		g := &groups[i]
-		skipped := g.Action == Skip
-		listed := map[*storage.File]bool{}
-		for _, dataFile := range g.DataFiles {
-			for _, d := range dataFile.DeleteFiles {
-				if !skipped {
-					released[d]++
-				}
-				belongs := skipped || released[d] == d.DataFiles
-				if belongs && !listed[d] {
-					listed[d] = true
-					g.DeleteFiles = append(g.DeleteFiles, d)
-				}
-			}
-		}
 	}
 }

@@ -44,8 +44,8 @@ func Expiry(h History, r ExpiryRequest) (Decision, error) {
 	e.holdOffBranch(h.Snapshots)
 
 	// The holds for other engines come last, so that they are reported only where they are the one reason.
-	for _, m := range e.markers {
-		if err := e.holdForWriter(m); err != nil {
+	for _, ofBranch := range e.markers {
+		if err := e.holdForWriters(ofBranch); err != nil {
 			return Decision{}, err
 		}
 	}
@@ -71,8 +71,9 @@ type expiry struct {
 	maxRefAge Limit
 
 	byID    map[int64]table.Snapshot
+	named   map[int64]bool // has IDs
 	holds   map[int64]hold // by snapshot id
-	markers []marker       // of the branches that have been judged
+	markers [][]marker     // of each branch that has been judged
 }
 
 // newExpiry works out the limits that are in force.
@@ -88,6 +89,10 @@ func newExpiry(h History, r ExpiryRequest) (*expiry, error) {
 		maxRefAge:     own.MaxRefAge,
 		byID:          h.byID(),
 		holds:         make(map[int64]hold, len(h.Snapshots)),
+		named:         make(map[int64]bool, len(r.IDs)),
+	}
+	for _, id := range r.IDs {
+		e.named[id] = true
 	}
 	e.noteOverride(e.age.Limit, r.Arguments.Age, r.Policy.Age)
 	e.noteOverride(e.count.Limit, r.Arguments.Count, r.Policy.Count)
@@ -116,7 +121,7 @@ func (e *expiry) judgeSnapshot(id int64) Verdict {
 	h := e.holds[id]
 	v := Verdict{Snapshot: id, Expires: true}
 	switch {
-	case slices.Contains(e.IDs, id):
+	case e.named[id]:
 		v.Reason = "snapshot_ids names it"
 	case e.OnlyIDs:
 		return Verdict{Snapshot: id, Reason: "snapshot_ids does not name it"}

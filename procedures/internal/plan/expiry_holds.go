@@ -3,7 +3,6 @@ package plan
 import (
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/apache/iceberg-go/table"
@@ -71,24 +70,45 @@ func (e *expiry) holdOffBranch(snapshots []table.Snapshot) {
 	}
 }
 
-// holdForWriter holds the snapshots through which a streaming writer finds its last commit.
-// It refuses a request that names one of them.
-func (e *expiry) holdForWriter(m marker) error {
-	if e.passed(m.until) {
-		return nil
+// holdForWriters holds the snapshots through which the streaming writers of a branch find their last commits.
+func (e *expiry) holdForWriters(markers []marker) error {
+	// All paths begin at the head, and a later marker is older, so its hold mostly ends sooner. Then
+	// it changes nothing for the snapshots before it, which would take quadratic time to go through.
+	held := 0                   // how many snapshots from the head on are held already
+	heldUntil := int64(forever) // and for at least how long
+	for _, m := range markers {
+		if e.passed(m.until) {
+			continue
+		}
+		if m.until > heldUntil {
+			held = 0
+		}
+		if held >= len(m.path) {
+			continue
+		}
+		if err := e.holdForWriter(m, m.path[held:]); err != nil {
+			return err
+		}
+		held = len(m.path)
+		heldUntil = m.until
 	}
+	return nil
+}
+
+// holdForWriter holds some snapshots of a marker's path. It refuses a request that names one of them.
+func (e *expiry) holdForWriter(m marker, snapshots []table.Snapshot) error {
 	purpose := fmt.Sprintf("%s can find its last commit, snapshot %d, and repeats no rows when it restarts",
 		m.writer, m.commit.SnapshotID)
-	path := make([]int64, len(m.path))
-	for i, s := range m.path {
-		if slices.Contains(e.IDs, s.SnapshotID) {
+	ids := make([]int64, len(snapshots))
+	for i, s := range snapshots {
+		if e.named[s.SnapshotID] {
 			return fault.Errorf(fault.ErrRefused,
 				"snapshot %d stays until %s, so that %s; take it out of snapshot_ids, or pass ignore_writers => true",
 				s.SnapshotID, e.time(m.until), purpose)
 		}
-		path[i] = s.SnapshotID
+		ids[i] = s.SnapshotID
 	}
-	e.holdFor(path, m.until, purpose)
+	e.holdFor(ids, m.until, purpose)
 	return nil
 }
 

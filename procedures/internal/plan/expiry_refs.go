@@ -53,7 +53,7 @@ func (e *expiry) refLife(name string, ref table.SnapshotRef) (life int64, whyOve
 
 // holdRef holds what a ref that stays needs, at most for the ref's own life.
 func (e *expiry) holdRef(name string, ref table.SnapshotRef, life int64) error {
-	if slices.Contains(e.IDs, ref.SnapshotID) {
+	if e.named[ref.SnapshotID] {
 		return fault.Errorf(fault.ErrRefused,
 			"snapshot %d cannot expire: the %s %q points to it; take it out of snapshot_ids",
 			ref.SnapshotID, ref.SnapshotRefType, name)
@@ -91,10 +91,11 @@ func (e *expiry) holdBranch(name string, ref table.SnapshotRef, life int64) {
 	}
 	// With an older_than in the future, the age is negative.
 	markerAge := setting.Millis(max(age.Value, 0)) + writerGrace
-	for _, m := range markers(lineage) {
-		m.until = min(life, after(m.commit, markerAge.Milliseconds()))
-		e.markers = append(e.markers, m)
+	found := markers(lineage)
+	for i, m := range found {
+		found[i].until = min(life, after(m.commit, markerAge.Milliseconds()))
 	}
+	e.markers = append(e.markers, found)
 }
 
 // branchLimits returns the limits of a branch, which may have settings of its own.

@@ -8,6 +8,20 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
+// Files are what a planner chooses from: those of one storage.Snapshot.
+type Files struct {
+	// Data and Deletes are the files that the caller has selected.
+	Data    []*storage.File
+	Deletes []*storage.File
+	// AllData are all data files. One that is not selected may share a delete file with one that is.
+	AllData []*storage.File
+	// AllDeletes are all delete files, in the order to which a data file's Deletes refer.
+	AllDeletes    []*storage.File
+	FormatVersion int
+	// Divided says that the table is too large to plan at once, and these are one part of it.
+	Divided bool
+}
+
 // ByPartition returns the files of each partition, in order of spec and name.
 func ByPartition(files []*storage.File) [][]*storage.File {
 	buckets := map[storage.Partition][]*storage.File{}
@@ -52,5 +66,3 @@ func size(files []*storage.File) int64 {
 	}
 	return bytes
 }
-
-func hasDeleteFiles(f *storage.File) bool { return len(f.DeleteFiles) > 0 }

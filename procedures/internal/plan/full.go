@@ -84,7 +84,7 @@ func (p tierPlanner) mergeBySizeClass(b *builder, small []*storage.File) {
 func sizeClass(size int64) int { return (bits.Len64(uint64(size>>20)) + 1) / 2 }
 
 func (p tierPlanner) skipLarge(b *builder, large []*storage.File) {
-	notSmall := fmt.Sprintf("data files above %s are not small (see %s)", Bytes(p.Small), p.SmallBy)
+	notSmall := p.WhyIdle(Full)
 	withDeletes, others := split(large, hasDeleteFiles)
 	b.add(Group{
 		Action:    Skip,

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/sinter/sinter/internal/runs"
 	"github.com/sinter/sinter/storage"
 )
 
@@ -32,13 +33,14 @@ type Group struct {
 	Partition string
 	Action    Action
 	// Reason says why. If Counts is set, that is the noun for the group's files, and Reason
-	// continues a sentence that begins with their number. Why puts the two together.
+	// continues a sentence that begins with their number. Summarize puts the two together.
 	Reason    string
 	Counts    string
 	DataFiles []*storage.File
-	// DeleteFiles are those that leave the table with the group, or, if it
-	// is skipped, those that stay with it.
+	// DeleteFiles are those that leave the table with the group, or that a skipped group is about.
 	DeleteFiles []*storage.File
+	// Staying has the delete files of a skipped group's data files, as positions in Files.AllDeletes.
+	Staying runs.Set
 	// Outputs estimates the files that it will write.
 	Outputs int
 	// TargetSize and MaxSize are those of storage.RewriteOptions.

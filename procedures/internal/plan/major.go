@@ -24,7 +24,7 @@ func (p tierPlanner) major(dataFiles []*storage.File) []Group {
 			Counts:    "data file",
 			Reason:    reason,
 		})
-		b.skip(others, "the data files have no delete files; COMPACT 'full' merges small ones")
+		b.skip(others, "%s", p.WhyIdle(Major))
 	}
 	return b.groups
 }
@@ -36,33 +36,26 @@ func (p tierPlanner) major(dataFiles []*storage.File) []Group {
 // heavy. Without one, minor replaces every shared delete file, and one round is enough.
 func (p tierPlanner) heavyFiles(dataFiles []*storage.File) []*storage.File {
 	var heavy []*storage.File
-	released := map[*storage.File]int{}
-	for {
-		found, rest := split(dataFiles, func(f *storage.File) bool { return p.isHeavy(f, released) })
+	for range mostRounds {
+		rewritten, _ := split(heavy, func(f *storage.File) bool { return f.Obstacle == "" })
+		found, rest := split(dataFiles, p.heavyAfter(rewritten))
 		heavy = append(heavy, found...)
 		if len(found) == 0 || p.DeleteFileCount == 0 {
-			return heavy
+			break
 		}
 		dataFiles = rest
-		for _, f := range found {
-			if f.Obstacle != "" {
-				continue
-			}
-			for _, d := range f.DeleteFiles {
-				released[d]++
-			}
-		}
 	}
+	return heavy
 }
 
-// isHeavy reports whether a data file's delete files pass the ratio, in bytes or in rows.
-// A shared one counts in equal parts for each of its data files that has not released it.
-func (p tierPlanner) isHeavy(f *storage.File, released map[*storage.File]int) bool {
-	var bytes, rows float64
-	for _, d := range f.DeleteFiles {
-		sharers := float64(d.DataFiles - released[d])
-		bytes += float64(d.Size) / sharers
-		rows += float64(d.Rows) / sharers
+// heavyAfter returns the test of whether a data file's delete files pass the ratio, in bytes or in
+// rows. A shared one counts in equal parts for each of its data files that is not rewritten.
+func (p tierPlanner) heavyAfter(rewritten []*storage.File) func(*storage.File) bool {
+	released := p.files.countUsers(rewritten)
+	bytes := p.files.shares(released, func(d *storage.File) int64 { return d.Size })
+	rows := p.files.shares(released, func(d *storage.File) int64 { return d.Rows })
+	return func(f *storage.File) bool {
+		return bytes.Over(f.Deletes)/float64(f.Size) > p.DeleteRatio ||
+			rows.Over(f.Deletes)/float64(f.Rows) > p.DeleteRatio
 	}
-	return bytes/float64(f.Size) > p.DeleteRatio || rows/float64(f.Rows) > p.DeleteRatio
 }

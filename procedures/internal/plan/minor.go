@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sinter/sinter/internal/runs"
 	"github.com/sinter/sinter/storage"
 )
 
@@ -25,20 +26,17 @@ func (p tierPlanner) minor(dataFiles []*storage.File) []Group {
 			rewritten[f] = !left[f] && f.Obstacle == ""
 		}
 	}
-	for _, f := range candidates {
-		if f.Obstacle == "" && p.needsMinor(m.removable(f), m) {
-			m.include(f)
-		}
-	}
+	due, _ := split(candidates, func(f *storage.File) bool { return f.Obstacle == "" && p.needsMinor(f, m) })
+	included := SetOf(m.withSharers(due))
 
 	selected := SetOf(p.files.Data)
 	relevant, _ := split(p.files.AllData, func(f *storage.File) bool {
-		return (selected[f] || m.included[f]) && !rewritten[f]
+		return (selected[f] || included[f]) && !rewritten[f]
 	})
 	var b builder
 	for _, files := range ByPartition(relevant) {
 		usable := b.start(Name(files[0].Partition), files)
-		merging, rest := split(usable, func(f *storage.File) bool { return m.included[f] })
+		merging, rest := split(usable, func(f *storage.File) bool { return included[f] })
 		b.add(Group{
 			Action:    MergeDeletes,
 			DataFiles: merging,
@@ -46,15 +44,11 @@ func (p tierPlanner) minor(dataFiles []*storage.File) []Group {
 			Counts:    "data file",
 			Reason:    p.minorReason(merging),
 		})
-		done, stuck := split(rest, func(f *storage.File) bool { return m.isMerged(f.DeleteFiles) })
-		b.add(Group{
-			Action:    Skip,
-			DataFiles: stuck,
-			Notable:   true,
-			Reason: "the delete files also apply to data files that are left alone, so they must stay; " +
-				"run COMPACT without PARTITION and WHERE, or use 'major'",
+		done, stuck := split(rest, func(f *storage.File) bool {
+			return m.isMerged(runs.Set(f.Deletes).Len(), f.PositionDeletes)
 		})
-		b.skip(done, "no data file has more than one delete file; COMPACT 'major' applies single ones")
+		b.add(Group{Action: Skip, DataFiles: stuck, Notable: true, Reason: p.whyStuck()})
+		b.skip(done, "%s", p.WhyIdle(Minor))
 	}
 	if !p.alone {
 		// An earlier tier has reported what stands in the way, if it matters.
@@ -65,17 +59,29 @@ func (p tierPlanner) minor(dataFiles []*storage.File) []Group {
 	return b.groups
 }
 
+// whyStuck says why some delete files cannot be merged.
+func (p tierPlanner) whyStuck() string {
+	if p.files.Divided {
+		return "the delete files also apply to data files that are left alone or do not fit in memory with these, " +
+			"so they must stay; run COMPACT without PARTITION and WHERE and with a higher --memory-limit, " +
+			"or use 'major'"
+	}
+	return "the delete files also apply to data files that are left alone, so they must stay; " +
+		"run COMPACT without PARTITION and WHERE, or use 'major'"
+}
+
 // needsMinor judges a data file by those of its delete files that can go. Counting
 // the ones that must stay would have every run merge them again.
-func (p tierPlanner) needsMinor(removable []*storage.File, m *deleteMerge) bool {
+func (p tierPlanner) needsMinor(f *storage.File, m *deleteMerge) bool {
+	count, positions := m.removable(f)
 	if p.DeleteFileCount == 0 {
-		return !m.isMerged(removable)
+		return !m.isMerged(count, positions)
 	}
-	return int64(len(removable)) > p.DeleteFileCount || slices.ContainsFunc(removable, isPacked)
+	return int64(count) > p.DeleteFileCount || slices.ContainsFunc(positions, isPacked)
 }
 
 func (p tierPlanner) minorReason(merging []*storage.File) string {
-	hasPacked := func(f *storage.File) bool { return slices.ContainsFunc(f.DeleteFiles, isPacked) }
+	hasPacked := func(f *storage.File) bool { return slices.ContainsFunc(f.PositionDeletes, isPacked) }
 	switch {
 	case p.DeleteFileCount == 0:
 		return ", with delete files to merge or convert"
@@ -88,72 +94,3 @@ func (p tierPlanner) minorReason(merging []*storage.File) string {
 }
 
 func isPacked(deleteFile *storage.File) bool { return deleteFile.Packed }
-
-// A deleteMerge collects the data files that get a merged delete file.
-type deleteMerge struct {
-	// output is the kind of delete file that the table's format version asks for.
-	output   storage.FileKind
-	included map[*storage.File]bool
-	// users has, for each delete file, those of its data files that the plan may touch.
-	users map[*storage.File][]*storage.File
-}
-
-func newDeleteMerge(files Files) *deleteMerge {
-	m := &deleteMerge{
-		output:   storage.PositionDeletes,
-		included: map[*storage.File]bool{},
-		users:    map[*storage.File][]*storage.File{},
-	}
-	if files.FormatVersion >= 3 {
-		m.output = storage.DeletionVector
-	}
-	selected := map[storage.Partition]bool{}
-	for _, f := range files.Data {
-		selected[f.Partition] = true
-	}
-	for _, f := range files.AllData {
-		if selected[f.Partition] && f.Obstacle == "" {
-			for _, d := range f.DeleteFiles {
-				m.users[d] = append(m.users[d], f)
-			}
-		}
-	}
-	return m
-}
-
-// removable returns those of a data file's delete files that the plan can take out of the table.
-func (m *deleteMerge) removable(f *storage.File) []*storage.File {
-	removable, _ := split(f.DeleteFiles, func(d *storage.File) bool { return len(m.users[d]) >= d.DataFiles })
-	return removable
-}
-
-// isMerged reports whether a data file's delete files are what a merge would leave.
-func (m *deleteMerge) isMerged(deleteFiles []*storage.File) bool {
-	if len(deleteFiles) != 1 {
-		return len(deleteFiles) == 0
-	}
-	return deleteFiles[0].Kind == m.output && !deleteFiles[0].Packed
-}
-
-// include adds a data file, and all that share a removable delete file with it.
-func (m *deleteMerge) include(f *storage.File) {
-	if m.included[f] {
-		return
-	}
-	m.included[f] = true
-	visited := map[*storage.File]bool{}
-	for queue := []*storage.File{f}; len(queue) > 0; queue = queue[1:] {
-		for _, d := range m.removable(queue[0]) {
-			if visited[d] {
-				continue
-			}
-			visited[d] = true
-			for _, other := range m.users[d] {
-				if !m.included[other] {
-					m.included[other] = true
-					queue = append(queue, other)
-				}
-			}
-		}
-	}
-}

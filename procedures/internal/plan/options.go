@@ -18,6 +18,8 @@ type Options struct {
 	Growth              float64 // compression-factor
 	// Ineffective are the given options that only tune Spark.
 	Ineffective []string
+	// FilesTaken is not an option. It counts the data files that the same call takes from other Files.
+	FilesTaken int64
 	// Sorting is not an option. The caller of a sort sets it.
 	Sorting Sorting
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/cockroachdb/datadriven"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sinter/sinter/internal/runs"
 	"github.com/sinter/sinter/storage"
 )
 
@@ -28,17 +29,18 @@ func TestPlans(t *testing.T) {
 			if d.Cmd == "expire" || d.Cmd == "retain" {
 				return expire(t, d.Cmd, args, lines(d.Input))
 			}
-			groups, err := rewrite(t, d.Cmd, args, lines(d.Input))
+			var deleteFiles []*storage.File
+			groups, err := rewrite(t, d.Cmd, args, lines(d.Input), &deleteFiles)
 			if err != nil {
 				return "error: " + err.Error()
 			}
 			var out strings.Builder
 			for _, g := range groups {
-				fmt.Fprintf(&out, "%s: %s %s %s", g.Partition, g.Action, names(g.DataFiles), names(g.DeleteFiles))
+				fmt.Fprintf(&out, "%s: %s %s %s", g.Partition, g.Action, names(g.DataFiles), names(append(runs.Pick(deleteFiles, g.Staying), g.DeleteFiles...)))
 				if g.Outputs > 0 {
 					fmt.Fprintf(&out, " into %d", g.Outputs)
 				}
-				fmt.Fprintf(&out, "\n  %s\n", g.Why())
+				fmt.Fprintf(&out, "\n  %s\n", g.Outline().Why())
 			}
 			return out.String()
 		})
@@ -88,7 +90,17 @@ func names(files []*storage.File) (names []string) {
 	return names
 }
 
-func rewrite(t *testing.T, command string, args map[string]string, input []line) ([]Group, error) {
+// attach makes the delete file d, which is at a position in the list of all, apply to a data file.
+func attach(dataFile, d *storage.File, position int) {
+	dataFile.Deletes = runs.Set(dataFile.Deletes).With(runs.One(position))
+	if d.Kind != storage.EqualityDeletes {
+		dataFile.PositionDeletes = append(dataFile.PositionDeletes, d)
+	}
+	d.DataFiles++
+}
+
+// rewrite plans a command, and lists its delete files.
+func rewrite(t *testing.T, command string, args map[string]string, input []line, deleteFiles *[]*storage.File) ([]Group, error) {
 	kinds := map[string]storage.FileKind{"data": storage.DataFile, "pos": storage.PositionDeletes, "dv": storage.DeletionVector, "eq": storage.EqualityDeletes}
 	var all, selected, dangling []*storage.File
 	var clusters [][]*storage.File
@@ -113,16 +125,17 @@ func rewrite(t *testing.T, command string, args map[string]string, input []line)
 		}
 		for _, dataFile := range all {
 			if slices.Contains(strings.Split(l.values["on"], ","), dataFile.Path) {
-				dataFile.DeleteFiles = append(dataFile.DeleteFiles, f)
-				f.DataFiles++
+				attach(dataFile, f, len(*deleteFiles))
 			}
 		}
+		*deleteFiles = append(*deleteFiles, f)
+		f.OtherDataFiles = int(or(number(t, l.values, "elsewhere"), 0))
 		f.FileScoped = f.DataFiles == 1 && f.Kind != storage.EqualityDeletes
 		if f.DataFiles == 0 {
 			dangling = append(dangling, f)
 		}
 	}
-	files := Files{Data: selected, Deletes: dangling, AllData: all, FormatVersion: int(or(number(t, args, "version"), 2))}
+	files := Files{Data: selected, Deletes: dangling, AllData: all, AllDeletes: *deleteFiles, FormatVersion: int(or(number(t, args, "version"), 2))}
 	switch command {
 	case "minor", "major":
 		return Tiers(files, Thresholds{}, Tier(command))[Tier(command)], nil
@@ -157,7 +170,7 @@ func rewrite(t *testing.T, command string, args map[string]string, input []line)
 			f.Label = o.Label()
 		}
 	}
-	return DataFiles(selected, dangling, 0, o), nil
+	return DataFiles(files, 0, o), nil
 }
 
 func expire(t *testing.T, command string, args map[string]string, input []line) string {

@@ -36,22 +36,22 @@ func ParsePositionOptions(values, props map[string]string, formatVersion int) (P
 
 // Positions plans rewrite_position_delete_files. It picks the position-delete files that
 // Spark would, less the groups that would come out as they went in.
-func Positions(allData, deleteFiles []*storage.File, o PositionOptions) []Group {
+func Positions(files Files, o PositionOptions) []Group {
 	if o.Vectors {
 		// Two groups could each write a vector for the same data file.
 		o.GroupBytes = math.MaxInt64
 		o.GroupFiles = math.MaxInt64
 	}
 	p := positionPlanner{PositionOptions: o, appliesTo: map[*storage.File][]*storage.File{}}
-	for _, dataFile := range allData {
-		for _, d := range dataFile.DeleteFiles {
+	for _, dataFile := range files.AllData {
+		for _, d := range dataFile.PositionDeletes {
 			p.appliesTo[d] = append(p.appliesTo[d], dataFile)
 		}
 	}
 
-	positions, _ := split(deleteFiles, func(d *storage.File) bool { return d.Kind == storage.PositionDeletes })
-	for _, files := range ByPartition(positions) {
-		p.planPartition(files)
+	positions, _ := split(files.Deletes, func(d *storage.File) bool { return d.Kind == storage.PositionDeletes })
+	for _, deleteFiles := range ByPartition(positions) {
+		p.planPartition(deleteFiles)
 	}
 	p.order(p.groups)
 	return p.groups
@@ -72,7 +72,11 @@ func (p *positionPlanner) planPartition(deleteFiles []*storage.File) {
 		p.skipDeletes([]*storage.File{d}, "the deletes are %s", d.Obstacle)
 	}
 
-	picked, fine := split(readable, func(d *storage.File) bool { return p.RewriteAll || p.wrongSize(d) })
+	beyond, usable := split(readable, func(d *storage.File) bool { return d.OtherDataFiles > 0 })
+	p.skipDeletes(beyond, "the partition has more data files than --memory-limit has room for, and these may "+
+		"name any of them; raise the limit, or use COMPACT 'major'")
+
+	picked, fine := split(usable, func(d *storage.File) bool { return p.RewriteAll || p.wrongSize(d) })
 	for files := range p.bins(picked) {
 		p.planBin(files)
 	}

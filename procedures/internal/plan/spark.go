@@ -28,7 +28,7 @@ func (o Options) SparkPicks(dataFiles []*storage.File, countDeletes func(*storag
 // SparkRatio returns the share of a data file's rows that Spark knows to be deleted.
 func SparkRatio(dataFile *storage.File) float64 {
 	var deleted int64
-	for _, d := range dataFile.DeleteFiles {
+	for _, d := range dataFile.PositionDeletes {
 		if d.FileScoped {
 			deleted += d.Rows
 		}

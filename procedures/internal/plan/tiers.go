@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/sinter/sinter/storage"
@@ -18,17 +19,6 @@ const (
 	Minor Tier = "minor"
 )
 
-// Files are what a compaction chooses from.
-type Files struct {
-	// Data and Deletes are the files that the caller has selected.
-	Data    []*storage.File
-	Deletes []*storage.File
-	// AllData are all of the snapshot's data files. One that is not selected may
-	// share a delete file with one that is.
-	AllData       []*storage.File
-	FormatVersion int
-}
-
 // Tiers plans some tiers, which must be in the order full, major, minor. A data file
 // goes to the first of them whose threshold it passes. There are three uses:
 //
@@ -39,19 +29,32 @@ type Files struct {
 func Tiers(files Files, limits Thresholds, tiers ...Tier) map[Tier][]Group {
 	p := tierPlanner{Thresholds: limits, files: files, alone: len(tiers) == 1}
 	planned := map[Tier][]Group{}
-	released := map[*storage.File]int{}
+	var earlier []Group
 	rest := files.Data
 	for _, tier := range tiers {
 		groups := p.plan(tier, rest)
 		rest = without(rest, groups)
 		if limits.counted() {
 			groups = slices.DeleteFunc(groups, func(g Group) bool { return g.Action == Skip })
-			clear(released)
+			earlier = nil
 		}
-		assignDeleteFiles(groups, released)
+		files.assignDeleteFiles(groups, earlier)
+		earlier = append(earlier, groups...)
 		planned[tier] = groups
 	}
 	return planned
+}
+
+// WhyIdle says why a tier that runs by itself leaves the data files that are not small and have no delete files.
+func (t Thresholds) WhyIdle(tier Tier) string {
+	switch tier {
+	case Full:
+		return fmt.Sprintf("data files above %s are not small (see %s)", Bytes(t.Small), t.SmallBy)
+	case Major:
+		return "the data files have no delete files; COMPACT 'full' merges small ones"
+	default:
+		return "no data file has more than one delete file; COMPACT 'major' applies single ones"
+	}
 }
 
 // A tierPlanner is one call of Tiers. It has a method for each tier, which takes

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/sinter/sinter/internal/runs"
 	"github.com/sinter/sinter/storage"
 )
 
@@ -25,8 +26,10 @@ type model struct {
 	triggers               Thresholds
 	version                int
 	dataFiles, deleteFiles []*storage.File
-	made                   int
-	rewritten              int64
+	// everDeletes keeps the delete files that are gone too, so that the others keep their positions.
+	everDeletes []*storage.File
+	made        int
+	rewritten   int64
 }
 
 func newModel(t *testing.T, version int, target int64) *model {
@@ -46,15 +49,15 @@ func (m *model) append(p storage.Partition, size int64) {
 
 func (m *model) delete(kind storage.FileKind, p storage.Partition, rows int64, dataFiles ...*storage.File) {
 	d := m.file(kind, p, 500+rows, rows)
-	d.DataFiles = len(dataFiles)
 	m.deleteFiles = append(m.deleteFiles, d)
 	for _, dataFile := range dataFiles {
-		dataFile.DeleteFiles = append(dataFile.DeleteFiles, d)
+		attach(dataFile, d, len(m.everDeletes))
 	}
+	m.everDeletes = append(m.everDeletes, d)
 }
 
 func (m *model) due(tier int) []Group {
-	files := Files{Data: m.dataFiles, Deletes: m.deleteFiles, AllData: m.dataFiles, FormatVersion: m.version}
+	files := Files{Data: m.dataFiles, Deletes: m.deleteFiles, AllData: m.dataFiles, AllDeletes: m.everDeletes, FormatVersion: m.version}
 	tiers := []Tier{Full, Major, Minor}
 	return Tiers(files, m.triggers, tiers...)[tiers[tier]]
 }
@@ -63,11 +66,12 @@ func (m *model) apply(g Group) {
 	p := g.First().Partition
 	for _, dataFile := range g.DataFiles {
 		var deleted int64
-		for _, d := range dataFile.DeleteFiles {
+		for _, d := range runs.Pick(m.everDeletes, dataFile.Deletes) {
 			deleted += d.Rows / int64(d.DataFiles)
 			d.DataFiles--
 		}
-		dataFile.DeleteFiles = nil
+		dataFile.Deletes = nil
+		dataFile.PositionDeletes = nil
 		switch g.Action {
 		case MergeDeletes:
 			m.delete(newDeleteMerge(Files{FormatVersion: m.version}).output, p, deleted, dataFile)
@@ -164,7 +168,7 @@ func TestDeleteFilesStayBounded(t *testing.T) {
 			}
 			m.settle()
 			for _, dataFile := range m.dataFiles {
-				require.LessOrEqual(t, len(dataFile.DeleteFiles), DefaultCount)
+				require.LessOrEqual(t, runs.Set(dataFile.Deletes).Len(), DefaultCount)
 			}
 			dangling, _ := split(m.deleteFiles, func(d *storage.File) bool { return d.DataFiles == 0 })
 			require.LessOrEqual(t, len(dangling), DefaultCount*(len(partitions)+1))

@@ -31,14 +31,14 @@ func Percent(ratio float64) string { return humanize.Ftoa(100*ratio) + "%" }
 func Name(p storage.Partition) string { return cmp.Or(p.Name, "(unpartitioned)") }
 
 // Why returns the group's reason in full.
-func (g Group) Why() string { return Summarize([]Group{g}) }
+func (g Outline) Why() string { return Summarize([]Outline{g}) }
 
 // Summarize joins the few most frequent reasons of some groups. Where a reason
 // counts files, it adds up those of all the groups that have it.
-func Summarize(groups []Group) string {
+func Summarize(groups []Outline) string {
 	const most = 3
 	type reason struct{ counts, text string }
-	byReason := map[reason][]Group{}
+	byReason := map[reason][]Outline{}
 	for _, g := range groups {
 		r := reason{g.Counts, g.Reason}
 		byReason[r] = append(byReason[r], g)
@@ -59,14 +59,14 @@ func Summarize(groups []Group) string {
 }
 
 // countFiles returns words such as "30 small files in 2 partitions", or none without a noun.
-func countFiles(groups []Group, noun string) string {
+func countFiles(groups []Outline, noun string) string {
 	if noun == "" {
 		return ""
 	}
 	files := 0
 	partitions := map[string]bool{}
 	for _, g := range groups {
-		files += cmp.Or(len(g.DataFiles), len(g.DeleteFiles))
+		files += cmp.Or(g.DataFiles, g.DeleteFiles)
 		partitions[g.Partition] = true
 	}
 	if len(partitions) == 1 {

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -67,88 +66,84 @@ type marker struct {
 	until  int64            // the last millisecond for which the path is held
 }
 
-// A writerLog lists the commits of one writer as indexes into a lineage, which is a branch's
-// head and then its ancestors. A lower index is therefore a newer commit.
-type writerLog struct {
-	writer  writer
-	commits []int // newest first
+// A writerCommit is a snapshot of a lineage, which is a branch's head and then
+// its ancestors. A lower index in the lineage is therefore a newer commit.
+type writerCommit struct {
+	writer writer
+	index  int
+	// previous is the index of the writer's commit before this one, or 0 if this is its first.
+	previous int
+	isLast   bool
 }
 
-func (l *writerLog) newest() int { return l.commits[0] }
-
-func (l *writerLog) oldest() int { return l.commits[len(l.commits)-1] }
-
-// markers returns the commits in a lineage that a writer may still look for.
-// A Flink job that another has taken over from will not.
-func markers(lineage []table.Snapshot) []marker {
-	var found []marker
-	logs := writerLogs(lineage)
-	for _, log := range logs {
-		last := log.newest()
-		end := last
-		replaced := false
-		for _, other := range logs {
-			if !sameSink(log.writer, other.writer) {
-				continue
-			}
-			// A job that ran beside this one is no successor. The proof of that is
-			// its commit just before the marker, so that has to stay too.
-			before, _ := slices.BinarySearch(other.commits, last)
-			if before > 0 && before < len(other.commits) {
-				end = max(end, other.commits[before])
-			}
-			startedLater := other.oldest() < last
-			if startedLater && continues(lineage[other.oldest()], lineage[last]) {
-				replaced = true
-			}
-		}
-		if !replaced {
-			found = append(found, marker{writer: log.writer, commit: lineage[last], path: lineage[:end+1]})
-		}
-	}
-	return found
-}
-
-// writerLogs returns a log for each streaming writer that has committed to a lineage.
-func writerLogs(lineage []table.Snapshot) []*writerLog {
-	var logs []*writerLog
-	byWriter := map[writer]*writerLog{}
+// writerCommits returns the commits of streaming writers in a lineage, newest first.
+func writerCommits(lineage []table.Snapshot) []writerCommit {
+	var commits []writerCommit
+	oldestSoFar := map[writer]int{} // an index in commits
 	for i, s := range lineage {
 		w, ok := writerOf(s)
 		if !ok {
 			continue
 		}
-		log := byWriter[w]
-		if log == nil {
-			log = &writerLog{writer: w}
-			byWriter[w] = log
-			logs = append(logs, log)
+		next, hasNext := oldestSoFar[w]
+		if hasNext {
+			commits[next].previous = i
 		}
-		log.commits = append(log.commits, i)
+		oldestSoFar[w] = len(commits)
+		commits = append(commits, writerCommit{writer: w, index: i, isLast: !hasNext})
 	}
-	return logs
+	return commits
 }
 
-// sameSink reports whether one Flink job could have been restored from the other.
-// A restored job gets a new id, and keeps the ids of its operators.
-func sameSink(a, b writer) bool {
-	if a.kind != flink || b.kind != flink {
-		return false
-	}
-	return a.operator == b.operator && a.name != b.name
+// laterJobs sum up the commits that Flink jobs have made through one operator after some
+// point. A restored job gets a new id, and keeps the ids of its operators.
+type laterJobs struct {
+	// reachBack is the index of the oldest commit that comes just before one of them in its job.
+	reachBack int
+	// firstCheckpoint is the highest checkpoint with which a job has started.
+	firstCheckpoint int64
 }
 
-// continues reports whether a job's first commit goes on from another's last. A restored job
-// counts its checkpoints on from the one that it was restored from, and a new job starts at 1.
-// A batch job has no checkpoints, and commits under the highest id that there is.
-func continues(first, last table.Snapshot) bool {
-	later, err := strconv.ParseInt(history.Summary(&first, flinkCheckpoint), 10, 64)
-	if err != nil {
-		return false
+// markers returns the commits in a lineage that a writer may still look for, newest first.
+// A Flink job that another has taken over from will not.
+func markers(lineage []table.Snapshot) []marker {
+	var found []marker
+	byOperator := map[string]laterJobs{}
+	for _, c := range writerCommits(lineage) {
+		s := lineage[c.index]
+		if c.writer.kind != flink {
+			if c.isLast {
+				found = append(found, marker{writer: c.writer, commit: s, path: lineage[:c.index+1]})
+			}
+			continue
+		}
+
+		later, known := byOperator[c.writer.operator]
+		if !known {
+			later.firstCheckpoint = math.MinInt64
+		}
+		// A restored job counts its checkpoints on from the one that it was restored from, and a new job starts at 1.
+		checkpoint, numbered := checkpointOf(s)
+		replaced := numbered && later.firstCheckpoint > checkpoint
+		if c.isLast && !replaced {
+			// A job that ran beside this one is no successor. The proof of that is
+			// its commit just before the marker, so that has to stay too.
+			end := max(c.index, later.reachBack)
+			found = append(found, marker{writer: c.writer, commit: s, path: lineage[:end+1]})
+		}
+
+		later.reachBack = max(later.reachBack, c.previous)
+		if c.previous == 0 && numbered {
+			later.firstCheckpoint = max(later.firstCheckpoint, checkpoint)
+		}
+		byOperator[c.writer.operator] = later
 	}
-	earlier, err := strconv.ParseInt(history.Summary(&last, flinkCheckpoint), 10, 64)
-	if err != nil {
-		return false
-	}
-	return later > earlier && later != math.MaxInt64
+	return found
+}
+
+// checkpointOf returns the checkpoint of a Flink job's commit. A batch
+// job has no checkpoints, and commits under the highest id that there is.
+func checkpointOf(s table.Snapshot) (checkpoint int64, numbered bool) {
+	checkpoint, err := strconv.ParseInt(history.Summary(&s, flinkCheckpoint), 10, 64)
+	return checkpoint, err == nil && checkpoint != math.MaxInt64
 }

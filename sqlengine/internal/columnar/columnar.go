@@ -133,12 +133,7 @@ type message[T any] struct {
 
 // run scans the table with a worker and a stage for each thread, and yields their results in the table's order.
 func run[T any](ctx *sql.Context, s *Scan, newStage func(*worker) (stage[T], error)) iter.Seq2[T, error] {
-	ids := make([]int, len(s.Fields))
-	for i, f := range s.Fields {
-		ids[i] = f.ID
-	}
-
-	messages := storage.ScanColumns(ctx, s.Table, ids, s.Hint, func() storage.ColumnFunc[message[T]] {
+	messages := storage.ScanColumns(ctx, s.Table, s.fieldIDs(), s.Hint, func() storage.ColumnFunc[message[T]] {
 		w, err := s.newWorker(ctx)
 		var next stage[T]
 		if err == nil {
@@ -151,7 +146,19 @@ func run[T any](ctx *sql.Context, s *Scan, newStage func(*worker) (stage[T], err
 			return process(w, c, next)
 		}
 	})
+	return receive(ctx, messages)
+}
 
+func (s *Scan) fieldIDs() []int {
+	ids := make([]int, len(s.Fields))
+	for i, f := range s.Fields {
+		ids[i] = f.ID
+	}
+	return ids
+}
+
+// receive yields the results in the workers' messages, and gives their warnings to the session.
+func receive[T any](ctx *sql.Context, messages iter.Seq2[message[T], error]) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		for m, err := range messages {
 			for _, w := range m.warnings {
@@ -181,32 +188,74 @@ func (s *Scan) newWorker(ctx *sql.Context) (*worker, error) {
 	return w, nil
 }
 
+// passing returns the rows of a batch that pass the filter.
+func (w *worker) passing(c *storage.Columns) ([]int32, error) {
+	if w.filter == nil {
+		return c.Live, nil
+	}
+	return w.filter(c, c.Live, true)
+}
+
+// takeWarnings returns the warnings since it was last called.
+func (w *worker) takeWarnings() []*sql.Warning {
+	warnings := w.session.warnings
+	w.session.warnings = nil
+	return warnings
+}
+
 // process filters one batch, and gives the rows that pass to a stage.
 func process[T any](w *worker, c *storage.Columns, next stage[T]) (m message[T], size int, err error) {
-	rows := c.Live
-	if w.filter != nil {
-		rows, err = w.filter(c, rows, true)
-	}
+	rows, err := w.passing(c)
 	if err == nil && len(rows) > 0 {
 		m.result, size, err = next(c, rows)
 	}
 
 	m.hasResult = size > 0
-	m.warnings = w.session.warnings
-	w.session.warnings = nil
+	m.warnings = w.takeWarnings()
 	return m, size + len(m.warnings), err
 }
 
+// A rowsMessage is a message of Scan.Rows.
+type rowsMessage = message[[]sql.Row]
+
 // Rows yields the rows that pass the filter, as makeRow builds them on the scan's threads.
 func (s *Scan) Rows(ctx *sql.Context, makeRow func(storage.Record) sql.Row) iter.Seq2[[]sql.Row, error] {
-	var makeRows stage[[]sql.Row] = func(c *storage.Columns, rows []int32) ([]sql.Row, int, error) {
+	messages := storage.ScanRows(ctx, s.Table, s.fieldIDs(), s.Hint, func() storage.RowsFunc[rowsMessage] {
+		w, err := s.newWorker(ctx)
+		return func(c *storage.Columns, emit func(rowsMessage, []int32) error) error {
+			if err != nil {
+				return err
+			}
+			return w.emitRows(c, makeRow, emit)
+		}
+	})
+	return receive(ctx, messages)
+}
+
+// emitRows filters one batch, and sends the warnings and the rows that pass.
+func (w *worker) emitRows(
+	c *storage.Columns, makeRow func(storage.Record) sql.Row, emit func(rowsMessage, []int32) error,
+) error {
+	passing, err := w.passing(c)
+	if err != nil {
+		return err
+	}
+	if warnings := w.takeWarnings(); len(warnings) > 0 {
+		if err := emit(rowsMessage{warnings: warnings}, nil); err != nil {
+			return err
+		}
+	}
+
+	for rows := range c.Portions(passing) {
 		made := make([]sql.Row, len(rows))
 		for i, row := range rows {
 			made[i] = makeRow(c.Record(row))
 		}
-		return made, c.Size(rows), nil
+		if err := emit(rowsMessage{result: made, hasResult: true}, rows); err != nil {
+			return err
+		}
 	}
-	return run(ctx, s, func(*worker) (stage[[]sql.Row], error) { return makeRows, nil })
+	return nil
 }
 
 // resize returns a slice of length n with any content, in the memory of s if that is large enough.

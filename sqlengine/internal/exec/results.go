@@ -52,10 +52,10 @@ func ResultRow(values []any, zone *time.Location) sql.Row {
 }
 
 // SendResult sends the rows from a procedure or the service.
-func (e *Env) SendResult(columns []procedures.Column, rows [][]any) error {
-	converted := make([][]any, len(rows))
-	for i, row := range rows {
-		converted[i] = ResultRow(row, e.Zone)
+func (e *Env) SendResult(columns []procedures.Column, result procedures.Result) error {
+	schema := ResultSchema(columns)
+	if err := e.SendSchema(schema); err != nil {
+		return err
 	}
-	return e.SendRows(ResultSchema(columns), converted)
+	return result.EachRow(e.Ctx, func(row []any) error { return e.SendRow(schema, ResultRow(row, e.Zone)) })
 }

@@ -149,7 +149,7 @@ func (p *batchPlan) rows(ctx *sql.Context) (sql.RowIter, error) {
 	scope := ScopeOf(ctx)
 	if p.aggregate == nil {
 		key := replayKey{table: p.table, filter: p.Filter.String()}
-		return scope.scan(key, p.prefix, p.Rows(ctx, p.layout.row)), nil
+		return scope.scan(ctx, key, p.prefix, p.Rows(ctx, p.layout.row)), nil
 	}
 
 	row, err := p.aggregate.FromMetadata(ctx)

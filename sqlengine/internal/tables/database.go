@@ -114,15 +114,15 @@ func (d database) table(ctx *sql.Context, name string) (*table, error) {
 
 // metadataTable returns one of the tables in which Iceberg describes a table, such as its files or snapshots.
 func (d database) metadataTable(ctx *sql.Context, name string, stored *storage.Table, kind string) (*table, error) {
-	schema, rows, err := stored.Inspect(ctx, kind)
+	metadata, err := stored.Inspect(kind)
 	if err != nil {
 		return nil, err
 	}
 	if strings.HasPrefix(strings.ToLower(kind), "all_") { // These read the files of every snapshot.
 		ScopeOf(ctx).keepPin(stored.PinHistory())
 	}
-	t := newTable(d, name, schema, nil)
-	t.metadata = rows
+	t := newTable(d, name, metadata.Schema, nil)
+	t.metadata = metadata
 	return t, nil
 }
 

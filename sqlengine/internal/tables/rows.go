@@ -65,23 +65,23 @@ func (t *table) PartitionRows(ctx *sql.Context, _ sql.Partition) (sql.RowIter, e
 			}
 		}
 	}
-	return scope.scan(replayKey{table: t}, nil, rows), nil
+	return scope.scan(ctx, replayKey{table: t}, nil, rows), nil
 }
 
-// records reads the given fields of a stored table, or all the fields of a metadata table.
+// records reads the given fields of a stored table or a metadata table.
 func (t *table) records(ctx *sql.Context, fields []iceberg.NestedField) iter.Seq2[storage.Record, error] {
+	ids := make([]int, len(fields))
+	for i, f := range fields {
+		ids[i] = f.ID
+	}
 	if t.stored == nil {
 		return func(yield func(storage.Record, error) bool) {
-			for row, err := range t.metadata {
+			for row, err := range t.metadata.Scan(ctx, ids) {
 				if !yield(storage.Record{Row: row}, err) {
 					return
 				}
 			}
 		}
-	}
-	ids := make([]int, len(fields))
-	for i, f := range fields {
-		ids[i] = f.ID
 	}
 	return t.stored.Scan(ctx, ids, t.hint)
 }
@@ -101,10 +101,9 @@ const (
 
 func (t *table) rowLayout(zone *time.Location) rowLayout {
 	layout := rowLayout{zone: zone}
-	readsAll := t.stored == nil || t.wholeRecords
 	var read []int
 	for i, f := range t.fields {
-		if readsAll || t.isUsed(i) {
+		if t.wholeRecords || t.isUsed(i) {
 			layout.fields = append(layout.fields, f)
 			read = append(read, i)
 		}
@@ -208,7 +207,7 @@ type replay struct {
 
 // scan iterates over a source. The second time that it is given a key, it tries to keep the rows
 // for that and all later times.
-func (s *Scope) scan(key replayKey, prefix sql.Row, source iter.Seq2[[]sql.Row, error]) sql.RowIter {
+func (s *Scope) scan(ctx *sql.Context, key replayKey, prefix sql.Row, source iter.Seq2[[]sql.Row, error]) sql.RowIter {
 	if s.replays.byKey == nil {
 		s.replays.byKey = map[replayKey]*replay{}
 	}
@@ -220,7 +219,7 @@ func (s *Scope) scan(key replayKey, prefix sql.Row, source iter.Seq2[[]sql.Row, 
 
 	if !r.tried {
 		r.tried = true
-		r.rows, r.kept = s.replays.collect(source)
+		r.rows, r.kept = s.replays.collect(ctx, source)
 	}
 	if !r.kept {
 		return s.iterate(prefix, source)
@@ -231,18 +230,22 @@ func (s *Scope) scan(key replayKey, prefix sql.Row, source iter.Seq2[[]sql.Row, 
 
 // collect reads all the rows of a source. It reports false if they are too many to keep, or if the
 // source fails. The ordinary scan that follows will then meet the error again.
-func (r *replays) collect(source iter.Seq2[[]sql.Row, error]) ([]sql.Row, bool) {
+func (r *replays) collect(ctx *sql.Context, source iter.Seq2[[]sql.Row, error]) ([]sql.Row, bool) {
 	var all []sql.Row
-	bytes := r.bytes
+	var holding memory.Holding // If the rows are kept, it ends with the statement.
+	total := r.bytes
 	for rows, err := range source {
+		var bytes int64
 		for _, row := range rows {
 			bytes += memory.Size(row)
 		}
-		if err != nil || bytes > replayBytes {
+		total += bytes
+		if err != nil || total > replayBytes || !holding.TryAdd(ctx, bytes) {
+			holding.Free(ctx)
 			return nil, false
 		}
 		all = append(all, rows...)
 	}
-	r.bytes = bytes
+	r.bytes = total
 	return all, true
 }

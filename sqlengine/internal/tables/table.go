@@ -2,7 +2,6 @@ package tables
 
 import (
 	"fmt"
-	"iter"
 	"strings"
 
 	"github.com/apache/iceberg-go"
@@ -23,7 +22,7 @@ type table struct {
 
 	// One of these two is the source of the rows.
 	stored   *storage.Table
-	metadata iter.Seq2[storage.Row, error]
+	metadata *storage.MetadataTable
 
 	wholeRecords bool                      // the values of RecordColumn hold every field
 	projection   []string                  // the columns that the planner has asked for; nil for all

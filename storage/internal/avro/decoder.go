@@ -9,19 +9,23 @@ import (
 // A Decoder reads values from a slice of bytes. After an error it returns zero values,
 // so a caller can check Err once at the end.
 type Decoder struct {
-	rest []byte
+	data []byte
+	pos  int // where the next value starts
 	err  error
 }
 
 // NewDecoder returns a decoder of data.
-func NewDecoder(data []byte) *Decoder { return &Decoder{rest: data} }
+func NewDecoder(data []byte) *Decoder { return &Decoder{data: data} }
 
 // Err returns the first error.
 func (d *Decoder) Err() error { return d.err }
 
+// More reports whether there are bytes left to decode.
+func (d *Decoder) More() bool { return d.pos < len(d.data) }
+
 // Fail stops the decoding. It records the reason, unless there is an error already.
 func (d *Decoder) Fail(why string) {
-	d.rest = nil
+	d.pos = len(d.data)
 	if d.err == nil {
 		d.err = errors.New(why)
 	}
@@ -29,59 +33,82 @@ func (d *Decoder) Fail(why string) {
 
 // take returns the next n bytes, without copying them.
 func (d *Decoder) take(n int) []byte {
-	if n < 0 || n > len(d.rest) {
+	if n < 0 || n > len(d.data)-d.pos {
 		d.Fail("it is cut short")
 		return nil
 	}
-	b := d.rest[:n:n]
-	d.rest = d.rest[n:]
-	return b
+	d.pos += n
+	return d.data[d.pos-n : d.pos : d.pos]
 }
 
-func (d *Decoder) varint() int64 {
-	v, n := binary.Varint(d.rest)
+// Varint reads an int or a long, for a caller that knows the type without a schema.
+func (d *Decoder) Varint() int64 {
+	if d.pos < len(d.data) && d.data[d.pos] < 0x80 {
+		zigzag := int64(d.data[d.pos])
+		d.pos++
+		return zigzag>>1 ^ -(zigzag & 1)
+	}
+	v, n := binary.Varint(d.data[d.pos:])
 	if n <= 0 {
 		d.Fail("it is cut short")
 		return 0
 	}
-	d.rest = d.rest[n:]
+	d.pos += n
 	return v
 }
 
-func (d *Decoder) bytes() []byte { return d.take(int(d.varint())) }
+// Blob reads bytes or a string, for a caller that knows the type without a schema.
+func (d *Decoder) Blob() []byte { return d.take(int(d.Varint())) }
 
-// repeat calls item count times. Every item in a manifest takes at least one byte, and repeat
-// insists on that, so that a damaged count cannot keep it looping.
-func (d *Decoder) repeat(count int64, item func()) {
-	if count < 0 || count > int64(len(d.rest)) {
+// Present starts a value of the union ["null", T], and reports whether a T follows.
+func (d *Decoder) Present() bool { return d.Varint() != 0 }
+
+// checkCount returns a count of items that are to follow, or 0 if they cannot. Every item in a
+// manifest takes at least one byte, so a damaged count cannot keep us looping.
+func (d *Decoder) checkCount(count int64) int64 {
+	if count < 0 || count > int64(len(d.data)-d.pos) {
 		d.Fail("it counts more items than it has bytes")
+		return 0
 	}
-	for ; count > 0 && d.err == nil; count-- {
-		before := len(d.rest)
-		item()
-		if len(d.rest) == before {
-			d.Fail("it has an item of no bytes")
-		}
-	}
+	return count
 }
 
-// items calls item for each item of an array or a map. Avro writes them in runs, each after
-// its count, and ends with a count of 0.
-func (d *Decoder) items(item func()) {
-	for count := d.varint(); count != 0; count = d.varint() {
-		if count < 0 {
-			// A negative count is followed by the run's size in bytes, which we do not need.
-			count = -count
-			d.varint()
+// runLength reads how many items of an array or a map come next. Avro writes them in runs,
+// each after its count, and ends with a count of 0.
+func (d *Decoder) runLength() int64 {
+	count := d.Varint()
+	if count < 0 {
+		// A negative count is followed by the run's size in bytes, which we do not need.
+		count = -count
+		d.Varint()
+	}
+	return d.checkCount(count)
+}
+
+// Items calls item to consume each item of an array or a map.
+func (d *Decoder) Items(item func()) {
+	for count := d.runLength(); count > 0; count = d.runLength() {
+		for ; count > 0 && d.err == nil; count-- {
+			before := d.pos
+			item()
+			if d.pos == before {
+				d.Fail("it has an item of no bytes")
+			}
 		}
-		d.repeat(count, item)
 	}
 }
 
 // branch returns the type of the next value. If s is a union, it reads which branch that is.
 func (d *Decoder) branch(s *Schema) *Schema {
+	if s.kind != union {
+		return s // The compiler inlines this much.
+	}
+	return d.readBranch(s)
+}
+
+func (d *Decoder) readBranch(s *Schema) *Schema {
 	for s.kind == union {
-		i := d.varint()
+		i := d.Varint()
 		if d.err != nil || i < 0 || i >= int64(len(s.children)) {
 			d.Fail("a union has no such branch")
 			return &Schema{kind: null}
@@ -116,14 +143,14 @@ func (d *Decoder) Record(s *Schema, field func(id int, s *Schema)) {
 // Array reads an array, and calls item to consume each element.
 func (d *Decoder) Array(s *Schema, item func(s *Schema)) {
 	if d.expect(s, array) {
-		d.items(func() { item(d.branch(s.children[0])) })
+		d.Items(func() { item(d.branch(s.children[0])) })
 	}
 }
 
 // Long reads an int or a long.
 func (d *Decoder) Long(s *Schema) int64 {
 	d.expect(s, long)
-	return d.varint()
+	return d.Varint()
 }
 
 // Bool reads a boolean.
@@ -136,13 +163,16 @@ func (d *Decoder) Bool(s *Schema) bool {
 // Bytes reads a value of Avro's type bytes. An empty one is not nil.
 func (d *Decoder) Bytes(s *Schema) []byte {
 	d.expect(s, blob)
-	return d.bytes()
+	return d.Blob()
 }
 
 // String reads a string.
-func (d *Decoder) String(s *Schema) string {
+func (d *Decoder) String(s *Schema) string { return string(d.Text(s)) }
+
+// Text reads a string without copying it.
+func (d *Decoder) Text(s *Schema) []byte {
 	d.expect(s, text)
-	return string(d.bytes())
+	return d.Blob()
 }
 
 // Primitive reads any primitive value, as a bool, int64, float32, float64, string or []byte.
@@ -151,7 +181,7 @@ func (d *Decoder) Primitive(s *Schema) any {
 	case boolean:
 		return d.Bool(s)
 	case long:
-		return d.varint()
+		return d.Varint()
 	case float:
 		if b := d.take(4); b != nil {
 			return math.Float32frombits(binary.LittleEndian.Uint32(b))
@@ -172,27 +202,33 @@ func (d *Decoder) Primitive(s *Schema) any {
 
 // Skip passes over a value, and returns its encoding.
 func (d *Decoder) Skip(s *Schema) []byte {
-	start := d.rest
+	start := d.pos
 	s = d.branch(s)
 	switch s.kind {
 	case null:
 	case long:
-		d.varint()
+		d.Varint()
 	case text, blob:
-		d.bytes()
+		d.Blob()
 	case record:
 		for _, child := range s.children {
 			d.Skip(child)
 		}
 	case array:
-		d.items(func() { d.Skip(s.children[0]) })
+		d.skipArray(s)
 	case stringMap:
-		d.items(func() {
-			d.bytes()
+		d.Items(func() {
+			d.Blob()
 			d.Skip(s.children[0])
 		})
+	case boolean:
+		d.take(1)
+	case float:
+		d.take(4)
+	case double:
+		d.take(8)
 	default:
-		d.Primitive(s)
+		d.take(s.size)
 	}
-	return start[:len(start)-len(d.rest)]
+	return d.data[start:d.pos]
 }

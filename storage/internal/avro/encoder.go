@@ -8,6 +8,12 @@ import (
 // An Encoder appends values to a buffer. The caller must see to it that they fit the schema.
 type Encoder struct{ buf []byte }
 
+// Encoded returns what has been appended.
+func (e *Encoder) Encoded() []byte { return e.buf }
+
+// Reset empties the buffer, and keeps its memory for what is appended next.
+func (e *Encoder) Reset() { e.buf = e.buf[:0] }
+
 // Long appends an int or a long.
 func (e *Encoder) Long(n int64) { e.buf = binary.AppendVarint(e.buf, n) }
 

@@ -45,7 +45,16 @@ type Schema struct {
 	size int // the number of bytes of a fixed
 	// children are the fields of a record, the branches of a union, or the element of an array or map.
 	children []*Schema
+	// mapsTo is the kind of the values, if the type is an array of records of a number and a value.
+	mapsTo kind
 }
+
+// MapsToLongs reports whether s is an array of records of just two numbers, neither of which
+// may be null. That is how Iceberg stores a count for each field id.
+func (s *Schema) MapsToLongs() bool { return s.mapsTo == long }
+
+// MapsToBytes is like MapsToLongs for a map whose values are bytes.
+func (s *Schema) MapsToBytes() bool { return s.mapsTo == blob }
 
 // compiled caches schemas by their JSON.
 var compiled, _ = lru.New[string, *Schema](128) // New fails only for a size below 1.
@@ -96,7 +105,7 @@ func simpleName(name string) string { return name[strings.LastIndexByte(name, '.
 func (c compiler) compileObject(tree map[string]any) (*Schema, error) {
 	switch tree["type"] {
 	case "array":
-		return c.withChildren(array, tree["items"])
+		return c.compileArray(tree["items"])
 	case "map":
 		return c.withChildren(stringMap, tree["values"])
 	case "fixed":
@@ -110,6 +119,18 @@ func (c compiler) compileObject(tree map[string]any) (*Schema, error) {
 	}
 	// The object is a record's field, or a primitive type with attributes.
 	return c.compile(tree["type"])
+}
+
+func (c compiler) compileArray(items any) (*Schema, error) {
+	s, err := c.withChildren(array, items)
+	if err != nil {
+		return nil, err
+	}
+	item := s.children[0]
+	if item.kind == record && len(item.children) == 2 && item.children[0].kind == long {
+		s.mapsTo = item.children[1].kind
+	}
+	return s, nil
 }
 
 func (c compiler) compileRecord(fields []any) (*Schema, error) {

@@ -10,14 +10,28 @@ import (
 	"github.com/klauspost/compress/flate"
 )
 
-// A Writer builds a file in memory. Call Start, then encode each record and call EndRecord,
-// and then call Finish.
+// A Writer builds a file. Call Start, then encode each record and call EndRecord, and then call Finish.
 type Writer struct {
-	Encoder         // holds the records of the current block
-	file    Encoder // holds the header and the finished blocks
+	Encoder // holds the records of the current block
+	// Background is how many blocks may be compressed while the next is being filled.
+	Background int
+
+	file    Encoder // holds the header and the finished blocks, or what Take has left of them
+	taken   int64   // in bytes
 	marker  [markerSize]byte
-	records int64 // in the current block
+	records int64    // in the current block
+	pending []*block // in order; the finished blocks come before them
 }
+
+// A block is some records that are being compressed.
+type block struct {
+	records int64
+	plain   []byte
+	packed  bytes.Buffer
+	done    sync.WaitGroup
+}
+
+var spareBlocks = sync.Pool{New: func() any { return new(block) }}
 
 // Start writes the header, with a schema in JSON and further metadata.
 func (w *Writer) Start(schema string, metadata map[string]string) {
@@ -35,20 +49,50 @@ func (w *Writer) Start(schema string, metadata map[string]string) {
 // EndRecord ends the record that has been encoded.
 func (w *Writer) EndRecord() {
 	w.records++
-	if len(w.buf) >= targetBlock {
-		w.flush()
+	if len(w.buf) < targetBlock {
+		return
 	}
+	w.endBlock()
+	// Size leaves out the pending blocks, so they must be a small part of the file.
+	w.collect(min(w.Background, int(w.Size()/(8*targetBlock))))
 }
 
-// Size returns the size of the file so far, without the block that is being filled.
-func (w *Writer) Size() int64 { return int64(len(w.file.buf)) }
+// Size returns the size of the file so far, without the blocks that are being filled or compressed.
+func (w *Writer) Size() int64 { return w.taken + int64(len(w.file.buf)) }
 
-// Finish returns the file.
+// Take returns the next bytes of the file if at least so many are ready, and otherwise nil.
+// They are valid until the writer is used again.
+func (w *Writer) Take(least int) []byte {
+	ready := w.file.buf
+	if len(ready) < least {
+		return nil
+	}
+	w.taken += int64(len(ready))
+	w.file.Reset()
+	return ready
+}
+
+// Finish returns the file, or the rest of it if Take has returned a part.
 func (w *Writer) Finish() []byte {
 	if w.records > 0 {
-		w.flush()
+		w.endBlock()
 	}
+	w.collect(0)
 	return w.file.buf
+}
+
+// endBlock starts to compress the current block.
+func (w *Writer) endBlock() {
+	b := spareBlocks.Get().(*block)
+	b.records = w.records
+	b.plain, w.buf = w.buf, b.plain[:0]
+	w.records = 0
+	w.pending = append(w.pending, b)
+	if w.Background > 0 {
+		b.done.Go(b.compress)
+	} else {
+		b.compress()
+	}
 }
 
 var deflaters = sync.Pool{New: func() any {
@@ -56,19 +100,25 @@ var deflaters = sync.Pool{New: func() any {
 	return z
 }}
 
-// flush compresses the current block, and appends it to the file.
-func (w *Writer) flush() {
+func (b *block) compress() {
 	z := deflaters.Get().(*flate.Writer)
 	defer deflaters.Put(z)
-	var packed bytes.Buffer
-	z.Reset(&packed)
+	b.packed.Reset()
+	z.Reset(&b.packed)
 	// Writes to a bytes.Buffer do not fail.
-	_, _ = z.Write(w.buf)
+	_, _ = z.Write(b.plain)
 	_ = z.Close()
+}
 
-	w.file.Long(w.records)
-	w.file.Bytes(packed.Bytes())
-	w.file.Fixed(w.marker[:])
-	w.buf = w.buf[:0]
-	w.records = 0
+// collect appends pending blocks to the file, until only so many are left.
+func (w *Writer) collect(left int) {
+	for len(w.pending) > left {
+		b := w.pending[0]
+		w.pending = slices.Delete(w.pending, 0, 1)
+		b.done.Wait()
+		w.file.Long(b.records)
+		w.file.Bytes(b.packed.Bytes())
+		w.file.Fixed(w.marker[:])
+		spareBlocks.Put(b)
+	}
 }

@@ -32,8 +32,6 @@ type State struct {
 	// Stamp tells apart the metadata files that have had the same Location. It is
 	// empty unless the catalog reuses locations, as a Hadoop catalog does.
 	Stamp string
-
-	json []byte // the text of the metadata file
 }
 
 // Version returns a text that differs between any two states under one name, even

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/fileio"
+	"github.com/sinter/sinter/storage/internal/metafile"
 )
 
 // A Draft is a catalog in which one table has a definition that nobody else sees
@@ -31,7 +32,7 @@ func NewDraft(c Catalog, state State, publish func(context.Context, []table.Upda
 // DraftNew drafts a table that does not exist.
 func DraftNew(c Catalog, name Name, m table.Metadata, files fileio.FS) *Draft {
 	publish := func(ctx context.Context, updates []table.Update) error {
-		first, err := table.UpdateTableMetadata(m, updates, "")
+		first, err := metafile.Update(m, updates, "")
 		if err != nil {
 			return fmt.Errorf("update the metadata of %s: %w", name, err)
 		}
@@ -43,7 +44,7 @@ func DraftNew(c Catalog, name Name, m table.Metadata, files fileio.FS) *Draft {
 // DraftReplacement drafts an existing table as it is after the updates in redefine.
 // The draft can be published only while the table is still at base.
 func DraftReplacement(c Catalog, base State, redefine []table.Update) (*Draft, error) {
-	m, err := table.UpdateTableMetadata(base.Metadata, redefine, "")
+	m, err := metafile.Update(base.Metadata, redefine, "")
 	if err != nil {
 		return nil, err
 	}

@@ -2,20 +2,20 @@ package catalog
 
 import (
 	"bytes"
-	"compress/gzip"
 	"context"
-	"encoding/json"
+	"encoding/binary"
 	"fmt"
-	"io"
 	"path"
 	"strconv"
 	"strings"
 
 	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/fileio"
+	"github.com/sinter/sinter/storage/internal/metafile"
 )
 
 // gzipMagic begins every gzip stream.
@@ -45,11 +45,11 @@ func Read(ctx context.Context, fs fileio.FS, name Name, location string) (s Stat
 	defer fault.Recover(&err)
 	s = State{Name: name, Location: location, Files: fs}
 
-	s.json, err = ReadJSON(ctx, fs, location)
+	text, err := ReadJSON(ctx, fs, location)
 	if err != nil {
 		return s, err
 	}
-	s.Metadata, err = table.ParseMetadataBytes(s.json)
+	s.Metadata, err = metafile.Parse(text)
 	if err != nil {
 		return s, fault.Errorf(fault.ErrDamaged, "metadata file %s cannot be parsed: %w", location, err)
 	}
@@ -59,7 +59,11 @@ func Read(ctx context.Context, fs fileio.FS, name Name, location string) (s Stat
 // write writes the metadata file of a state, and fills in its location. For a
 // new table, previous has no metadata.
 func (s *State) write(ctx context.Context, fs fileio.FS, previous State) error {
-	data, extension, err := s.Encode(previous)
+	codec, err := CodecOf(s.Metadata)
+	if err != nil {
+		return err
+	}
+	data, extension, err := codec.Encode(s.Metadata)
 	if err != nil {
 		return err
 	}
@@ -68,41 +72,36 @@ func (s *State) write(ctx context.Context, fs fileio.FS, previous State) error {
 	return fileio.WriteFile(ctx, fs, s.Location, data)
 }
 
-// Encode returns the contents of a state's metadata file, and how the file's name ends.
-// The parts that have not changed since previous are copied from its text.
-func (s *State) Encode(previous State) (data []byte, extension string, err error) {
-	text, err := json.Marshal(s.Metadata)
-	if err != nil {
-		return nil, "", fmt.Errorf("encode metadata: %w", err)
-	}
-	text, err = markFloats(text)
-	if err != nil {
-		return nil, "", fmt.Errorf("encode metadata: %w", err)
-	}
-	if previous.json != nil {
-		text = preserve(previous.json, text)
-	}
+// A Codec says how a metadata file is compressed.
+type Codec struct{ gzip bool }
 
-	s.json = text
-	return s.Pack(s.Metadata)
+// CodecOf returns the codec that a table's properties ask for.
+func CodecOf(m table.Metadata) (Codec, error) {
+	name := m.Properties().Get(table.MetadataCompressionKey, "none")
+	switch strings.ToLower(name) {
+	case "none":
+		return Codec{}, nil
+	case "gzip":
+		return Codec{gzip: true}, nil
+	}
+	return Codec{}, fault.Errorf(fault.ErrInvalid,
+		"%s is %q; it must be none or gzip", table.MetadataCompressionKey, name)
 }
 
-// Pack is Encode for a state that has been encoded already. It compresses the text
-// as the properties of m ask, which need not be the state's own metadata.
-func (s *State) Pack(m table.Metadata) (data []byte, extension string, err error) {
-	codec := m.Properties().Get(table.MetadataCompressionKey, "none")
-	switch strings.ToLower(codec) {
-	case "none":
-		return s.json, ".metadata.json", nil
-	case "gzip":
-		data, err := compress(s.json)
-		if err != nil {
-			return nil, "", fmt.Errorf("compress metadata: %w", err)
-		}
-		return data, ".gz.metadata.json", nil
+// Encode returns the contents of a metadata file, and how the file's name ends.
+func (c Codec) Encode(m table.Metadata) (data []byte, extension string, err error) {
+	text, err := metafile.Encode(m)
+	if err != nil {
+		return nil, "", err
 	}
-	return nil, "", fault.Errorf(fault.ErrInvalid,
-		"%s is %q; it must be none or gzip", table.MetadataCompressionKey, codec)
+	if !c.gzip {
+		return text, ".metadata.json", nil
+	}
+	data, err = compress(text)
+	if err != nil {
+		return nil, "", fmt.Errorf("compress metadata: %w", err)
+	}
+	return data, ".gz.metadata.json", nil
 }
 
 func compress(data []byte) ([]byte, error) {
@@ -122,7 +121,14 @@ func decompress(data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return io.ReadAll(r)
+
+	// The last four bytes give the text's length. They may be damaged, so they count only as far as is likely.
+	const maxRatio = 32
+	size := int(binary.LittleEndian.Uint32(data[len(data)-4:]))
+	var text bytes.Buffer
+	text.Grow(min(size, maxRatio*len(data)) + bytes.MinRead)
+	_, err = text.ReadFrom(r)
+	return text.Bytes(), err
 }
 
 // Version returns the number in a name such as 00007-UUID.metadata.json or v7.metadata.json, or else -1.

@@ -14,6 +14,7 @@ import (
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/intercept"
 	"github.com/sinter/sinter/storage/internal/fileio"
+	"github.com/sinter/sinter/storage/internal/metafile"
 )
 
 // A Registry is a catalog that keeps only a pointer to each table's metadata file,
@@ -51,22 +52,17 @@ func (e Entry) is(name Name) bool {
 	return e.Location != "" && e.Name == name && !e.Foreign
 }
 
-// cachedTables is how many tables' parsed metadata is kept.
-const cachedTables = 64
-
 // Over returns the catalog that keeps its pointers in r and its files in fs.
 func Over(r Registry, fs fileio.FS) Catalog {
-	// These fail only for a size below 1.
-	parsed, _ := lru.New[Name, State](cachedTables)
-	sightings, _ := lru.New[Entry, Sighting](RememberedTables)
-	return &pointers{Registry: r, fs: fs, parsed: parsed, sightings: sightings}
+	sightings, _ := lru.New[Entry, Sighting](RememberedTables) // This fails only for a size below 1.
+	return &pointers{Registry: r, fs: fs, parsed: NewCache[Name, State](), sightings: sightings}
 }
 
 // pointers is the Catalog over a Registry.
 type pointers struct {
 	Registry
 	fs        fileio.FS
-	parsed    *lru.Cache[Name, State]     // the last version seen of each table
+	parsed    Cache[Name, State]
 	sightings *lru.Cache[Entry, Sighting] // by Entry.withoutLocation
 }
 
@@ -168,7 +164,7 @@ func (c *pointers) Create(ctx context.Context, name Name, metadata table.Metadat
 
 // Commit implements Catalog.
 func (c *pointers) Commit(ctx context.Context, base State, updates []table.Update) (State, error) {
-	metadata, err := table.UpdateTableMetadata(base.Metadata, updates, base.Location)
+	metadata, err := metafile.Update(base.Metadata, updates, base.Location)
 	if err != nil {
 		return State{}, fmt.Errorf("update the metadata of %s: %w", base.Name, err)
 	}

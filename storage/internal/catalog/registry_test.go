@@ -112,7 +112,7 @@ func TestOthersKeepsTheOrderAndTheCache(t *testing.T) {
 		got = append(got, other.Name)
 	}
 	require.Equal(t, want, got)
-	require.True(t, c.(*pointers).parsed.Contains(own.Name))
+	require.True(t, c.(*pointers).parsed.versions.Contains(own.Name))
 }
 
 // The guards pass over a table whose metadata file is gone, so a live one must not seem so.

@@ -8,10 +8,9 @@ package check
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
-	"sync"
+	"sync/atomic"
 
 	"github.com/apache/iceberg-go/table"
 
@@ -23,11 +22,15 @@ import (
 	"github.com/sinter/sinter/storage/internal/manifest"
 	"github.com/sinter/sinter/storage/internal/rewrite"
 	"github.com/sinter/sinter/storage/internal/snapshot"
+	"github.com/sinter/sinter/storage/internal/spill"
 )
 
 // A Report is the state of a table.
 type Report struct {
-	Findings []Finding
+	// Findings are the harmful ones and then the harmless, each in order of location.
+	Findings *spill.List[Finding]
+	// Harmless counts the latter.
+	Harmless int
 	// Whole is the newest snapshot with no harmful finding, preferring the
 	// current one and its ancestors. It is nil if there is none.
 	Whole *int64
@@ -50,8 +53,10 @@ func Run(ctx context.Context, t *loaded.Table, deep bool) (Report, error) {
 		state:     rewrite.NewLiveFiles(view, t.Budget),
 		deep:      deep,
 		manifests: map[listing]bool{},
-		files:     map[snapshot.ID]bool{},
+		files:     newFileStates(),
+		findings:  spill.NewSorter(compareFindings),
 	}
+	defer c.findings.Close()
 	if err := c.checkTable(ctx, m); err != nil {
 		return Report{}, err
 	}
@@ -62,20 +67,45 @@ func Run(ctx context.Context, t *loaded.Table, deep bool) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	expiredMeanwhile := func(id int64) bool {
-		return m.SnapshotByID(id) != nil && now.Metadata.SnapshotByID(id) == nil
+	expiredMeanwhile := map[int64]bool{}
+	for _, s := range m.Snapshots() {
+		expiredMeanwhile[s.SnapshotID] = true
 	}
-	report.Findings = slices.DeleteFunc(report.Findings, func(f Finding) bool { return expiredMeanwhile(f.Snapshot) })
+	for _, s := range now.Metadata.Snapshots() {
+		delete(expiredMeanwhile, s.SnapshotID)
+	}
 	current := m.CurrentSnapshot()
-	if current != nil && expiredMeanwhile(current.SnapshotID) {
+	if current != nil && expiredMeanwhile[current.SnapshotID] {
 		return Report{}, fault.Errorf(fault.ErrConflict,
 			"the snapshot under the check was expired meanwhile; run it again")
+	}
+	if err := report.takeFindings(ctx, c.findings, expiredMeanwhile); err != nil {
+		return Report{}, err
 	}
 
 	if report.Whole != nil {
 		report.WholeIsCurrent = current == nil || current.SnapshotID == *report.Whole
 	}
 	return report, nil
+}
+
+// takeFindings puts the findings into the report, but for those of some snapshots.
+func (r *Report) takeFindings(ctx context.Context, all *spill.Sorter[numberedFinding], except map[int64]bool) error {
+	sorted, err := all.Sorted(ctx)
+	if err != nil {
+		return err
+	}
+	defer sorted.Close()
+	r.Findings = new(spill.List[Finding])
+	return sorted.Each(ctx, func(f numberedFinding) error {
+		if except[f.Snapshot] {
+			return nil
+		}
+		if f.Harmless {
+			r.Harmless++
+		}
+		return r.Findings.Add(f.Finding)
+	})
 }
 
 // A checker's methods record damage in the report. They return only the errors that end the check.
@@ -87,9 +117,12 @@ type checker struct {
 	// manifests says of each manifest seen so far whether it and its files are whole.
 	manifests map[listing]bool
 
-	mu     sync.Mutex           // guards the next two while a manifest's files are checked in parallel
-	files  map[snapshot.ID]bool // the same for each file
-	report Report
+	// files says the same of each file.
+	files *fileStates
+
+	findings *spill.Sorter[numberedFinding]
+	found    atomic.Int64 // counts them
+	report   Report
 }
 
 // A listing is a manifest with its counts, which each manifest list states anew.
@@ -126,7 +159,7 @@ func (c *checker) checkTable(ctx context.Context, m table.Metadata) error {
 			return err
 		}
 	}
-	c.report.Files = len(c.files)
+	c.report.Files = c.files.len()
 	return nil
 }
 
@@ -187,88 +220,23 @@ func checkTotals(s *table.Snapshot, list []manifest.Manifest) error {
 	return nil
 }
 
-func (c *checker) checkManifest(ctx context.Context, m manifest.Manifest, snapshotID int64) (whole bool, err error) {
-	finding := Finding{Kind: string(cleanup.Manifest), Location: m.Path, Snapshot: snapshotID}
-	files, err := snapshot.Read(ctx, c.fs, c.state.Specs, m)
-	if err != nil {
-		return false, c.record(finding, err)
-	}
-
-	// A wrong count does harm only if it makes readers skip the manifest.
-	skipped := m.CountedEmpty() && len(files) > 0
-	finding.Harmless = !skipped
-	if err := c.record(finding, checkCounts(m, files)); err != nil {
-		return false, err
-	}
-
-	if err := c.checkNewFiles(ctx, files, snapshotID); err != nil {
-		return false, err
-	}
-	damaged := func(f *snapshot.File) bool { return !c.files[f.ID] }
-	return !skipped && !slices.ContainsFunc(files, damaged), nil
-}
-
-// checkCounts compares what the manifest list says of a manifest with its live files.
-func checkCounts(m manifest.Manifest, files []*snapshot.File) error {
-	var rows int64
-	for _, f := range files {
-		rows += f.Rows
-	}
-	saidFiles := m.Files[manifest.Added] + m.Files[manifest.Existing]
-	saidRows := m.Rows[manifest.Added] + m.Rows[manifest.Existing]
-
-	switch {
-	case m.CountedEmpty() && len(files) > 0:
-		return problemf(wrongCount,
-			"the manifest list counts no live files in it, but it has %d, which Spark and Flink therefore skip",
-			len(files))
-	case !m.Counted():
-		return nil
-	case saidFiles != int64(len(files)):
-		return problemf(wrongCount, "it has %d live files, but the manifest list counts %d", len(files), saidFiles)
-	case saidRows != rows:
-		return problemf(wrongCount, "its files have %d rows, but the manifest list counts %d", rows, saidRows)
-	}
-	return nil
-}
-
-// checkNewFiles checks, in parallel, those of a manifest's files that no earlier manifest has listed.
-func (c *checker) checkNewFiles(ctx context.Context, files []*snapshot.File, snapshotID int64) error {
-	var unseen []*snapshot.File
-	for _, f := range files {
-		if _, seen := c.files[f.ID]; !seen {
-			unseen = append(unseen, f)
-		}
-	}
-	ctx, stop := c.state.ReadAhead(ctx, c.state.Budget, unseen, 0)
-	defer stop()
-
-	return snapshot.Each(ctx, unseen, func(ctx context.Context, _ int, f *snapshot.File) error {
-		err := c.state.Budget.Compute(ctx, func() error { return c.checkFile(ctx, f) })
-
-		// A file that Sinter cannot read is not known to be damaged.
-		c.mu.Lock()
-		c.files[f.ID] = err == nil || errors.Is(err, fault.ErrUnsupported)
-		c.mu.Unlock()
-		return c.record(aboutFile(f, snapshotID), err)
-	})
-}
-
 // checkDeletes matches a snapshot's delete files to its data files, and reports those that apply to none.
 func (c *checker) checkDeletes(ctx context.Context, s *table.Snapshot) (whole bool, err error) {
-	view, err := snapshot.NewReader(c.fs).View(ctx, c.state.Metadata, s)
+	view, err := snapshot.NewReader(c.fs).View(ctx, c.state.Metadata, s, snapshot.Selection{})
 	if err != nil {
 		return false, c.record(aboutManifestList(s), err)
 	}
 	for _, d := range view.Deletes {
-		if view.Users(d) > 0 {
+		if !view.Dangling(d) {
 			continue
 		}
 		finding := aboutFile(d, s.SnapshotID)
 		finding.Harmless = true
 		finding.Problem = dangling
 		finding.Detail = "it applies to no data file; COMPACT 'full' drops it"
-		c.report.Findings = append(c.report.Findings, finding)
+		if err := c.add(finding); err != nil {
+			return false, err
+		}
 	}
 	return true, nil
 }

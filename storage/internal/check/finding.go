@@ -1,9 +1,11 @@
 package check
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 
 	"github.com/apache/iceberg-go/table"
 
@@ -31,6 +33,24 @@ type Finding struct {
 	Problem  string
 	Detail   string
 	Snapshot int64
+}
+
+// A numberedFinding has its place in the order of finding, which tells it from an equal
+// one, as for two deletion vectors in one file. The fields are exported for package spill.
+type numberedFinding struct {
+	Finding
+	Number int64
+}
+
+// compareFindings puts the harmful findings first.
+func compareFindings(a, b *numberedFinding) int {
+	switch {
+	case a.Harmless == b.Harmless:
+		return cmp.Or(strings.Compare(a.Location, b.Location), cmp.Compare(a.Number, b.Number))
+	case a.Harmless:
+		return 1
+	}
+	return -1
 }
 
 func aboutManifestList(s *table.Snapshot) Finding {
@@ -73,9 +93,10 @@ func (c *checker) record(f Finding, err error) error {
 		return err
 	}
 	f.Detail = err.Error()
+	return c.add(f)
+}
 
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.report.Findings = append(c.report.Findings, f)
-	return nil
+// add adds a finding to the report. It is safe for concurrent use.
+func (c *checker) add(f Finding) error {
+	return c.findings.Add(numberedFinding{Finding: f, Number: c.found.Add(1)})
 }

@@ -1,8 +1,11 @@
 // Package cleanup tells which files a table no longer needs, and whether they may be deleted.
 // Expiry, orphan removal and PURGE are built from its parts:
 //
-//   - A [Walker] reads manifests to find the files that snapshots reach. It stops at any
+//   - A [Reach] reads manifests to find the files that snapshots reach. It stops at any
 //     metadata that it cannot read, since that might be what needs a file.
+//   - A [Set] has the files that might go. It is sorted by path, and spills to disk, so it can
+//     be merged with any number of needed files in little memory. A [Release] does that for
+//     an expiry, and [References] for orphan removal.
 //   - A [Guard] and the Check functions refuse if another table, catalog or table format may
 //     have a claim to the files. Nothing in Iceberg's metadata records such claims, so
 //     each check looks for the traces of one kind.
@@ -43,38 +46,14 @@ var kindsByContent = [...]Kind{
 // KindOf returns the kind of a data file or delete file.
 func KindOf(e *manifest.Entry) Kind { return kindsByContent[e.Content] }
 
-// A File is a file that a table's metadata reaches.
+// inManifest reports whether manifests list the files of this kind.
+func (k Kind) inManifest() bool { return k == Data || k == PositionDelete || k == EqualityDelete }
+
+// A File is a file of a table, or in its directories.
 type File struct {
 	Kind     Kind
 	Location string
 	Size     int64
-}
-
-// A FileSet holds locations, and recognizes them in any spelling. It is not safe for concurrent use.
-type FileSet struct {
-	paths fileio.Resolver
-	has   map[fileio.URI]bool
-}
-
-// NewFileSet returns a set of the given files.
-func NewFileSet(locations []string) *FileSet {
-	s := &FileSet{has: make(map[fileio.URI]bool, len(locations))}
-	for _, location := range locations {
-		s.has[s.paths.File(location)] = true
-	}
-	return s
-}
-
-// FirstNeeded returns the first of files that could not be read if the set's files were deleted.
-func (s *FileSet) FirstNeeded(files []File) (location string, found bool) {
-	for _, f := range files {
-		for _, u := range s.paths.Needs(f.Location) {
-			if s.has[u] {
-				return f.Location, true
-			}
-		}
-	}
-	return "", false
 }
 
 // Exists reports whether there is a file at a location.

@@ -11,30 +11,28 @@ import (
 	"github.com/sinter/sinter/storage/internal/catalog"
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/snapshot"
+	"github.com/sinter/sinter/storage/internal/spill"
 )
 
 // CheckForeign refuses unreferenced files among which is the metadata of another
 // table, which some other catalog may know.
-func CheckForeign(ctx context.Context, state catalog.State, unreferenced []fileio.Info) error {
-	var candidates []fileio.Info
-	for _, f := range unreferenced {
-		if isMetadata(f.Location) {
-			candidates = append(candidates, f)
-		}
-	}
-	owners, err := identifyAll(ctx, state.Files, candidates)
-	if err != nil {
-		return err
+func CheckForeign(ctx context.Context, state catalog.State, unreferenced *Set[Listed]) error {
+	eachMetadataFile := func(ctx context.Context, visit func(fileio.Info) error) error {
+		return unreferenced.Each(ctx, func(f Listed) error {
+			if !isMetadata(f.Location) {
+				return nil
+			}
+			return visit(f.Info)
+		})
 	}
 
 	var paths fileio.Resolver
 	own := state.Metadata
 	ownMetadataDir := paths.Dir(catalog.MetadataDir(own))
-	for i, f := range candidates {
-		owner := owners[i]
+	return identifyEach(ctx, state.Files, eachMetadataFile, func(f fileio.Info, owner catalog.Identity) error {
 		// A file without an id is a torn write or litter. It cannot be a live table's.
 		if owner.UUID == "" {
-			continue
+			return nil
 		}
 
 		sameID := strings.EqualFold(owner.UUID, own.TableUUID().String())
@@ -53,23 +51,38 @@ func CheckForeign(ctx context.Context, state catalog.State, unreferenced []filei
 				"%s shows that another kind of catalog has committed to %s, so nothing was removed; "+
 					"use that catalog, or delete its metadata files if the table has left it", f.Location, state.Name)
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 // nonHadoopName matches the names that all catalogs but Hadoop's give to metadata files: a number and a UUID.
 var nonHadoopName = regexp.MustCompile(`^\d+(-[[:xdigit:]]+){5}\.`)
 
-// identifyAll reads which table each metadata file belongs to.
-func identifyAll(ctx context.Context, files fileio.FS, listed []fileio.Info) ([]catalog.Identity, error) {
-	owners := make([]catalog.Identity, len(listed))
-	identify := func(ctx context.Context, i int, f fileio.Info) (err error) {
-		snapshot.MarkIO(ctx, f.Location, 0)
-		owners[i], err = catalog.Identify(ctx, files, f.Location)
-		return err
-	}
-	if err := snapshot.Each(progress.With(ctx, nil), listed, identify); err != nil {
-		return nil, err
-	}
-	return owners, nil
+// identifiedAtOnce is how many metadata files identifyEach works on at a time.
+const identifiedAtOnce = 1024
+
+// identifyEach reads which table each metadata file belongs to, and tells visit, in order.
+func identifyEach(
+	ctx context.Context, files fileio.FS,
+	each func(context.Context, func(fileio.Info) error) error,
+	visit func(fileio.Info, catalog.Identity) error,
+) error {
+	return spill.InBatches(ctx, each, identifiedAtOnce, func(batch []fileio.Info) error {
+		owners := make([]catalog.Identity, len(batch))
+		identify := func(ctx context.Context, i int, f fileio.Info) (err error) {
+			snapshot.MarkIO(ctx, f.Location, 0)
+			owners[i], err = catalog.Identify(ctx, files, f.Location)
+			return err
+		}
+		if err := snapshot.Each(progress.With(ctx, nil), batch, identify); err != nil {
+			return err
+		}
+
+		for i, f := range batch {
+			if err := visit(f, owners[i]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }

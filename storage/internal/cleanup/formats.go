@@ -42,14 +42,11 @@ func IsFormatDir(name string) bool {
 	return slices.ContainsFunc(formats, func(f format) bool { return f.dir == name })
 }
 
-// CheckListedFormats refuses a listing that has another format's metadata in it.
-func CheckListedFormats(listed []fileio.Info) error {
+// CheckListedFormat refuses a listed file that is part of another format's metadata.
+func CheckListedFormat(location string) error {
 	for _, f := range formats {
-		marker := "/" + f.dir + "/" + f.file
-		for _, file := range listed {
-			if folder, _, found := strings.Cut(file.Location, marker); found {
-				return f.refusal(folder)
-			}
+		if folder, _, found := strings.Cut(location, "/"+f.dir+"/"+f.file); found {
+			return f.refusal(folder)
 		}
 	}
 	return nil
@@ -99,14 +96,14 @@ type probe struct {
 // run reports whether the format has a table in the folder.
 func (p probe) run(ctx context.Context, files fileio.FS) (bool, error) {
 	skip := func(name string) bool { return p.file != "" && name != p.file }
-	listed, err := files.List(ctx, fileio.Join(p.folder, p.dir), skip)
+	found, err := fileio.HoldsFiles(ctx, files, fileio.Join(p.folder, p.dir), skip)
 	if errors.Is(err, syscall.ENOTDIR) {
 		return false, nil
 	}
 	if p.optional && errors.Is(err, fs.ErrPermission) {
 		return false, nil
 	}
-	return len(listed) > 0, err
+	return found, err
 }
 
 // candidateFolders returns the folders at which another format's table might begin: the

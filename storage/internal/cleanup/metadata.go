@@ -3,32 +3,32 @@ package cleanup
 import (
 	"cmp"
 	"context"
-	"iter"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/sinter/sinter/storage/internal/catalog"
 	"github.com/sinter/sinter/storage/internal/fileio"
+	"github.com/sinter/sinter/storage/internal/spill"
 )
 
 func isMetadata(name string) bool {
 	return strings.HasSuffix(name, ".metadata.json") || strings.HasSuffix(name, ".metadata.json.gz")
 }
 
-// OldMetadata returns a table's earlier metadata files beyond the newest keep.
+// OldMetadata returns a table's earlier metadata files beyond the newest keep, oldest first.
 //
 // It looks only in the table's metadata directory, since the metadata log of a copied
 // table names the files of the original.
-func OldMetadata(ctx context.Context, state catalog.State, keep int) ([]fileio.Info, error) {
-	skip := func(name string) bool { return !isMetadata(name) }
-	listed, err := state.Files.List(ctx, catalog.MetadataDir(state.Metadata), skip)
-	if err != nil || len(listed) == 0 {
+func OldMetadata(ctx context.Context, state catalog.State, keep int) (*List, error) {
+	earlier, err := earlierMetadata(ctx, state)
+	if err != nil {
 		return nil, err
 	}
-	earlier, err := earlierMetadata(ctx, state, listed)
-	if err != nil || len(earlier) <= keep {
-		return nil, err
+	defer earlier.Close()
+	old := new(List)
+	surplus := earlier.Len() - keep
+	if surplus <= 0 {
+		return old, nil
 	}
 
 	javaNeeds, err := versionsJavaNeeds(ctx, state)
@@ -37,73 +37,86 @@ func OldMetadata(ctx context.Context, state catalog.State, keep int) ([]fileio.I
 	}
 	var paths fileio.Resolver
 	current := paths.Needs(state.Location)
-	stays := func(f fileio.Info) bool {
-		return javaNeeds(f) || slices.Contains(current, paths.File(f.Location))
-	}
-	return slices.DeleteFunc(earlier[keep:], stays), nil
+	err = earlier.Each(ctx, func(f fileio.Info) error {
+		surplus--
+		if surplus < 0 || javaNeeds(f) || slices.Contains(current, paths.File(f.Location)) {
+			return nil
+		}
+		return old.Add(File{Kind: Metadata, Location: f.Location, Size: f.Size})
+	})
+	return old, err
 }
 
-// earlierMetadata returns, newest first, the listed files that are in the table's
-// metadata log, and then those that have left it.
-func earlierMetadata(ctx context.Context, state catalog.State, listed []fileio.Info) ([]fileio.Info, error) {
-	var paths fileio.Resolver
-	unlogged := map[fileio.URI]fileio.Info{}
-	for _, f := range listed {
-		unlogged[paths.File(f.Location)] = f
-	}
-
-	var logged []fileio.Info
-	oldestLogged := catalog.Version(state.Location)
-	log := slices.Collect(state.Metadata.PreviousFiles())
-	for _, entry := range slices.Backward(log) {
-		u := paths.File(entry.MetadataFile)
-		if f, ok := unlogged[u]; ok {
-			logged = append(logged, f)
-		}
-		delete(unlogged, u)
-		oldestLogged = min(oldestLogged, catalog.Version(entry.MetadataFile))
-	}
-
-	older, err := olderThanLog(ctx, state, maps.Values(unlogged), oldestLogged)
+// earlierMetadata returns, oldest first, the files that have left the table's metadata log, and
+// then those that are in it. Of the former it takes those with the table's id and location.
+func earlierMetadata(ctx context.Context, state catalog.State) (*spill.List[fileio.Info], error) {
+	unlogged := spill.NewSorter(CompareVersions)
+	defer unlogged.Close()
+	logged, err := listMetadata(ctx, state, unlogged.Add)
 	if err != nil {
 		return nil, err
 	}
-	return append(logged, older...), nil
-}
-
-// olderThanLog returns, newest first, the metadata files that have the table's id and location,
-// and a version below any in its log. No commit that is under way can need those.
-func olderThanLog(
-	ctx context.Context, state catalog.State, unlogged iter.Seq[fileio.Info], oldestLogged int,
-) ([]fileio.Info, error) {
-	var candidates []fileio.Info
-	for f := range unlogged {
-		// The numbers of a Hadoop catalog cannot be compared with those of another kind.
-		hadoopName := catalog.FolderVersion(f.Location) >= 0
-		if hadoopName != inHadoopCatalog(state) {
-			continue
-		}
-		if version := catalog.Version(f.Location); version >= 0 && version < oldestLogged {
-			candidates = append(candidates, f)
-		}
-	}
-	owners, err := identifyAll(ctx, state.Files, candidates)
+	candidates, err := unlogged.Sorted(ctx)
 	if err != nil {
 		return nil, err
 	}
+	defer candidates.Close()
 
 	var paths fileio.Resolver
 	m := state.Metadata
-	var older []fileio.Info
-	for i, f := range candidates {
-		sameID := strings.EqualFold(owners[i].UUID, m.TableUUID().String())
-		if sameID && paths.Dir(owners[i].Location) == paths.Dir(m.Location()) {
-			older = append(older, f)
+	earlier := new(spill.List[fileio.Info])
+	err = identifyEach(ctx, state.Files, candidates.Each, func(f fileio.Info, owner catalog.Identity) error {
+		sameID := strings.EqualFold(owner.UUID, m.TableUUID().String())
+		if !sameID || paths.Dir(owner.Location) != paths.Dir(m.Location()) {
+			return nil
+		}
+		return earlier.Add(f)
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	for _, f := range logged {
+		if err := earlier.Add(f); err != nil {
+			return nil, err
 		}
 	}
-	slices.SortFunc(older, func(a, b fileio.Info) int {
-		newestFirst := cmp.Compare(catalog.Version(b.Location), catalog.Version(a.Location))
-		return cmp.Or(newestFirst, cmp.Compare(a.Location, b.Location))
+	return earlier, nil
+}
+
+// listMetadata returns the files of the table's metadata directory that its log names, oldest first. It calls
+// older for each other file with a version below any in the log. No commit that is under way can need those.
+func listMetadata(ctx context.Context, state catalog.State, older func(fileio.Info) error) ([]fileio.Info, error) {
+	var paths fileio.Resolver
+	log := slices.Collect(state.Metadata.PreviousFiles())
+	placeInLog := map[fileio.URI]int{}
+	oldestLogged := catalog.Version(state.Location)
+	for i, entry := range log {
+		placeInLog[paths.File(entry.MetadataFile)] = i
+		oldestLogged = min(oldestLogged, catalog.Version(entry.MetadataFile))
+	}
+
+	logged := make([]fileio.Info, len(log))
+	skip := func(name string) bool { return !isMetadata(name) }
+	err := state.Files.Walk(ctx, catalog.MetadataDir(state.Metadata), skip, func(f fileio.Info) error {
+		if i, inLog := placeInLog[paths.File(f.Location)]; inLog {
+			logged[i] = f
+			return nil
+		}
+		// The numbers of a Hadoop catalog cannot be compared with those of another kind.
+		hadoopName := catalog.FolderVersion(f.Location) >= 0
+		version := catalog.Version(f.Location)
+		if hadoopName != inHadoopCatalog(state) || version < 0 || version >= oldestLogged {
+			return nil
+		}
+		return older(f)
 	})
-	return older, nil
+	missing := func(f fileio.Info) bool { return f.Location == "" }
+	return slices.DeleteFunc(logged, missing), err
+}
+
+// CompareVersions orders metadata files from the oldest up, as Gapless needs them.
+func CompareVersions(a, b *fileio.Info) int {
+	oldestFirst := cmp.Compare(catalog.Version(a.Location), catalog.Version(b.Location))
+	return cmp.Or(oldestFirst, cmp.Compare(a.Location, b.Location))
 }

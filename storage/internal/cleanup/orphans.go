@@ -1,15 +1,11 @@
 package cleanup
 
 import (
-	"context"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/storage/internal/catalog"
 	"github.com/sinter/sinter/storage/internal/fileio"
 )
 
@@ -100,85 +96,4 @@ func Roots(m table.Metadata) []string {
 		roots = append(roots, dir)
 	}
 	return roots
-}
-
-// Unreferenced returns the listed files that the table does not reach. The state
-// must be newer than the listing, or a file committed in between would be lost.
-func (w *Walker) Unreferenced(
-	ctx context.Context, state catalog.State, listed []fileio.Info, match Matching,
-) ([]fileio.Info, error) {
-	needed, err := w.needed(ctx, state)
-	if err != nil {
-		return nil, err
-	}
-	javaNeeds, err := versionsJavaNeeds(ctx, state)
-	if err != nil {
-		return nil, err
-	}
-	match = match.normalized()
-
-	var paths fileio.Resolver
-	byPath := indexByPath(&paths, needed)
-	metadataDir := path.Dir(paths.File(state.Location).Path)
-
-	var orphans []fileio.Info
-	for _, f := range listed {
-		u := paths.File(f.Location)
-		known := byPath[u.Path]
-		if slices.ContainsFunc(known, func(k fileio.URI) bool { return match.sameStore(k, u) }) {
-			continue
-		}
-		if javaNeeds(f) && path.Dir(u.Path) == metadataDir {
-			continue
-		}
-
-		switch {
-		case len(known) == 0 || match.Mismatch == Delete:
-			orphans = append(orphans, f)
-		case match.Mismatch == Refuse:
-			return nil, fault.Errorf(fault.ErrRefused,
-				"cannot tell whether %s is needed: the table has the same path under scheme %q and authority %q; "+
-					"say whether they are the same with equal_schemes and equal_authorities, "+
-					"or set prefix_mismatch_mode to 'IGNORE' or 'DELETE'",
-				f.Location, known[0].Scheme, known[0].Authority)
-		}
-	}
-	return orphans, nil
-}
-
-// needed returns the location of every file that the table reaches.
-func (w *Walker) needed(ctx context.Context, state catalog.State) ([]string, error) {
-	m := state.Metadata
-	files, err := w.Reach(ctx, m, m.Snapshots())
-	if err != nil {
-		return nil, err
-	}
-
-	locations := []string{state.Location, fileio.Join(m.Location(), "metadata", catalog.HintFile)}
-	for _, f := range files {
-		locations = append(locations, f.Location)
-	}
-	for entry := range m.PreviousFiles() {
-		locations = append(locations, entry.MetadataFile)
-	}
-	for _, f := range StatisticsFiles(m) {
-		locations = append(locations, f.Location)
-	}
-	return locations, nil
-}
-
-// indexByPath groups the files that it takes to open locations by their paths, whatever their stores.
-func indexByPath(paths *fileio.Resolver, locations []string) map[string][]fileio.URI {
-	byPath := map[string][]fileio.URI{}
-	for _, location := range locations {
-		for _, u := range paths.Needs(location) {
-			byPath[u.Path] = append(byPath[u.Path], u)
-			if !u.Local() {
-				// The caller may declare this scheme to be the local disk, where links change the path.
-				local := paths.File(u.Path).Path
-				byPath[local] = append(byPath[local], u)
-			}
-		}
-	}
-	return byPath
 }

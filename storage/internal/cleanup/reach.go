@@ -1,8 +1,10 @@
 package cleanup
 
 import (
+	"cmp"
 	"context"
 	"iter"
+	"slices"
 	"sync"
 
 	"github.com/apache/iceberg-go/table"
@@ -13,70 +15,129 @@ import (
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// A Walker finds the files that snapshots reach. It remembers what it has read,
-// so a second walk after a commit costs only what is new.
-type Walker struct {
-	fs fileio.FS
-
-	mu        sync.Mutex
-	lists     map[string]manifestList   // by location
-	manifests map[string]*knownManifest // by location
+// A Reach is the manifest lists, manifests and statistics files of some snapshots. It stands for
+// the data files and delete files in those manifests too, but reads them only when it is walked.
+// A Reach never changes.
+type Reach struct {
+	fs        fileio.FS
+	manifests []manifest.Manifest
+	files     []File // the manifests, manifest lists and statistics files
 }
 
-type manifestList struct {
-	size      int64
-	manifests []*knownManifest
+// NewReach returns the reach of no snapshot.
+func NewReach(fs fileio.FS) Reach { return Reach{fs: fs} }
+
+// Plus returns what either reaches.
+func (r Reach) Plus(other Reach) Reach {
+	return Reach{
+		fs:        r.fs,
+		manifests: slices.Concat(r.manifests, other.manifests),
+		files:     slices.Concat(r.files, other.files),
+	}
 }
 
-// A knownManifest is a manifest that some list has named. The other fields are set once it is read.
-type knownManifest struct {
-	manifest.Manifest
-	read       bool
-	files      []File
-	keyColumns []int // the field ids by which its equality deletes match rows
-}
-
-// NewWalker returns a walker that has read nothing.
-func NewWalker(fs fileio.FS) *Walker {
-	return &Walker{fs: fs, lists: map[string]manifestList{}, manifests: map[string]*knownManifest{}}
-}
-
-// Reach returns the files of some of a table's snapshots, each location once. They are in
-// the order in which to delete them: a file comes before whatever points to it.
-func (w *Walker) Reach(ctx context.Context, m table.Metadata, snapshots []table.Snapshot) ([]File, error) {
-	manifests, err := w.read(ctx, snapshots)
-	if err != nil {
-		return nil, err
+// Beyond returns what some of a table's snapshots reach and r does not. It reads
+// only the manifest lists that r lacks, so after a commit it costs what is new.
+func (r Reach) Beyond(ctx context.Context, m table.Metadata, snapshots []table.Snapshot) (Reach, error) {
+	seen := make(seenFiles, len(r.files))
+	for _, f := range r.files {
+		seen.add(f.Kind, f.Location)
 	}
 
-	var files []File
-	seen := map[string]bool{}
-	add := func(more ...File) {
-		for _, f := range more {
-			if !seen[f.Location] {
-				seen[f.Location] = true
-				files = append(files, f)
+	beyond := NewReach(r.fs)
+	for _, f := range statisticsOf(m, snapshots) {
+		if seen.add(Statistics, f.Location) {
+			beyond.files = append(beyond.files, f)
+		}
+	}
+	var unread []table.Snapshot
+	for _, s := range snapshots {
+		if seen.add(ManifestList, s.ManifestList) {
+			unread = append(unread, s)
+		}
+	}
+
+	var mu sync.Mutex // guards seen and beyond
+	err := snapshot.Each(ctx, unread, func(ctx context.Context, _ int, s table.Snapshot) error {
+		list, size, err := snapshot.List(ctx, r.fs, &s)
+		if err != nil {
+			return err
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		beyond.files = append(beyond.files, File{Kind: ManifestList, Location: s.ManifestList, Size: size})
+		for _, listed := range list {
+			if seen.add(Manifest, listed.Path) {
+				beyond.addManifest(listed)
 			}
 		}
+		return nil
+	})
+	if err != nil {
+		return Reach{}, err
 	}
 
-	for _, known := range manifests {
-		add(known.files...)
+	slices.SortFunc(beyond.manifests, func(a, b manifest.Manifest) int {
+		return cmp.Or(cmp.Compare(a.Sequence, b.Sequence), cmp.Compare(a.Path, b.Path))
+	})
+	return beyond, nil
+}
+
+// seenFiles has files by their kind and their literal location.
+type seenFiles map[File]bool
+
+// add adds a file, and reports whether it is new.
+func (s seenFiles) add(kind Kind, location string) bool {
+	f := File{Kind: kind, Location: location}
+	if s[f] {
+		return false
 	}
-	for _, known := range manifests {
-		add(File{Kind: Manifest, Location: known.Path, Size: known.Length})
-	}
-	ids := map[int64]bool{}
-	for _, s := range snapshots {
-		ids[s.SnapshotID] = true
-		add(File{Kind: ManifestList, Location: s.ManifestList, Size: w.lists[s.ManifestList].size})
-	}
-	for id, f := range StatisticsFiles(m) {
-		if ids[id] {
-			add(f)
+	s[f] = true
+	return true
+}
+
+func (r *Reach) addManifest(m manifest.Manifest) {
+	r.manifests = append(r.manifests, m)
+	r.files = append(r.files, File{Kind: Manifest, Location: m.Path, Size: m.Length})
+}
+
+// Walk calls visit for every file that is reached, from several goroutines at once. A data
+// file or delete file comes once for each manifest entry that has it as live.
+func (r Reach) Walk(ctx context.Context, visit func(File) error) error {
+	for _, f := range r.files {
+		if err := visit(f); err != nil {
+			return err
 		}
 	}
-	return files, nil
+	return snapshot.Each(ctx, r.manifests, func(ctx context.Context, _ int, m manifest.Manifest) error {
+		return snapshot.ScanEntries(ctx, r.fs, m, func(e *manifest.Entry) error {
+			return visit(File{Kind: KindOf(e), Location: e.Path, Size: e.Size})
+		})
+	})
+}
+
+// WalkTable is Reach.Walk for every file of a table, its metadata files too.
+func WalkTable(ctx context.Context, state catalog.State, visit func(File) error) error {
+	for _, f := range metadataFiles(state) {
+		if err := visit(f); err != nil {
+			return err
+		}
+	}
+	m := state.Metadata
+	all, err := NewReach(state.Files).Beyond(ctx, m, m.Snapshots())
+	if err != nil {
+		return err
+	}
+	return all.Walk(ctx, visit)
+}
+
+// metadataFiles returns the files in a table's metadata log, and its current one.
+func metadataFiles(state catalog.State) []File {
+	var files []File
+	for entry := range state.Metadata.PreviousFiles() {
+		files = append(files, File{Kind: Metadata, Location: entry.MetadataFile})
+	}
+	return append(files, File{Kind: Metadata, Location: state.Location})
 }
 
 // StatisticsFiles yields a table's statistics files with their snapshots' ids.
@@ -95,114 +156,19 @@ func StatisticsFiles(m table.Metadata) iter.Seq2[int64, File] {
 	}
 }
 
-// AllFiles returns every file of a table, its metadata files too. With an error, it returns those that it has found.
-func AllFiles(ctx context.Context, state catalog.State) ([]File, error) {
-	m := state.Metadata
-	files, err := NewWalker(state.Files).Reach(ctx, m, m.Snapshots())
-	for entry := range m.PreviousFiles() {
-		files = append(files, File{Kind: Metadata, Location: entry.MetadataFile})
-	}
-	files = append(files, File{Kind: Metadata, Location: state.Location})
-	return files, err
-}
-
-// read returns the distinct manifests of snapshots, with their files.
-func (w *Walker) read(ctx context.Context, snapshots []table.Snapshot) ([]*knownManifest, error) {
-	if err := snapshot.Each(ctx, snapshots, w.readList); err != nil {
-		return nil, err
-	}
-
-	var all, unread []*knownManifest
-	seen := map[*knownManifest]bool{}
+// statisticsOf returns the statistics files of some of a table's snapshots.
+func statisticsOf(m table.Metadata, snapshots []table.Snapshot) []File {
+	ids := make(map[int64]bool, len(snapshots))
 	for _, s := range snapshots {
-		for _, m := range w.lists[s.ManifestList].manifests {
-			if seen[m] {
-				continue
-			}
-			seen[m] = true
-			all = append(all, m)
-			if !m.read {
-				unread = append(unread, m)
-			}
+		ids[s.SnapshotID] = true
+	}
+	var files []File
+	for id, f := range StatisticsFiles(m) {
+		if ids[id] {
+			files = append(files, f)
 		}
 	}
-
-	if err := snapshot.Each(ctx, unread, w.readManifest); err != nil {
-		return nil, err
-	}
-	return all, nil
-}
-
-func (w *Walker) readList(ctx context.Context, _ int, s table.Snapshot) error {
-	w.mu.Lock()
-	_, known := w.lists[s.ManifestList]
-	w.mu.Unlock()
-	if known {
-		return nil
-	}
-
-	listed, size, err := snapshot.List(ctx, w.fs, &s)
-	if err != nil {
-		return err
-	}
-
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	manifests := make([]*knownManifest, len(listed))
-	for i, m := range listed {
-		if w.manifests[m.Path] == nil {
-			w.manifests[m.Path] = &knownManifest{Manifest: m}
-		}
-		manifests[i] = w.manifests[m.Path]
-	}
-	w.lists[s.ManifestList] = manifestList{size: size, manifests: manifests}
-	return nil
-}
-
-func (w *Walker) readManifest(ctx context.Context, _ int, m *knownManifest) error {
-	entries, err := snapshot.Entries(ctx, w.fs, m.Manifest)
-	if err != nil {
-		return err
-	}
-	for _, e := range entries {
-		m.files = append(m.files, File{Kind: KindOf(e), Location: e.Path, Size: e.Size})
-	}
-	m.keyColumns = keyColumns(entries)
-	m.read = true
-	return nil
-}
-
-// Released returns the files that only the snapshots with the given ids reach.
-func (w *Walker) Released(ctx context.Context, m table.Metadata, ids []int64) ([]File, error) {
-	if len(ids) == 0 {
-		return nil, nil
-	}
-	expired, retained := splitSnapshots(m, ids)
-	needed, err := w.Reach(ctx, m, retained)
-	if err != nil {
-		return nil, err
-	}
-	candidates, err := w.Reach(ctx, m, expired)
-	if err != nil {
-		return nil, err
-	}
-
-	// skip has the needed files, and then the released ones too, so that none comes twice in two spellings.
-	var paths fileio.Resolver
-	skip := map[fileio.URI]bool{}
-	for _, f := range needed {
-		for _, u := range paths.Needs(f.Location) {
-			skip[u] = true
-		}
-	}
-	var released []File
-	for _, f := range candidates {
-		if u := paths.File(f.Location); !skip[u] {
-			skip[u] = true
-			released = append(released, f)
-		}
-	}
-	return released, nil
+	return files
 }
 
 // splitSnapshots returns a table's snapshots that have one of the ids, and the others.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"iter"
+	"strconv"
 	"testing"
 	"time"
 
@@ -26,8 +27,13 @@ func (m *movedFS) Move(_ context.Context, _, to string) error {
 	return nil
 }
 
-func (m *movedFS) List(context.Context, string, func(string) bool) ([]fileio.Info, error) {
-	return m.targets, nil
+func (m *movedFS) Walk(_ context.Context, _ string, _ func(string) bool, visit func(fileio.Info) error) error {
+	for _, f := range m.targets {
+		if err := visit(f); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func TestTrashKnowsExactOrigins(t *testing.T) {
@@ -37,9 +43,10 @@ func TestTrashKnowsExactOrigins(t *testing.T) {
 	trashed, err := trash.List(t.Context())
 	require.NoError(t, err)
 	var origins []string
-	for _, f := range trashed {
+	require.NoError(t, trashed.Each(t.Context(), func(f Trashed) error {
 		origins = append(origins, f.Origin)
-	}
+		return nil
+	}))
 	require.ElementsMatch(t, want, origins)
 }
 
@@ -75,4 +82,36 @@ func TestOverlapWithAnUnreadableTable(t *testing.T) {
 		err := CheckOverlap(t.Context(), other, catalog.Name{}, c.dir, "removed")
 		require.Equal(t, c.refused, errors.Is(err, fault.ErrRefused), "%v: %v", c, err)
 	}
+}
+
+func TestAnotherFormatClaimsAllInItsFolder(t *testing.T) {
+	ours, err := FileSet(t.Context(), func(add func(File) error) error { return add(File{Location: "s3a://b/hive/t/p=1/f"}) })
+	require.NoError(t, err)
+	for folder, refused := range map[string]bool{
+		"s3://b/hive/t/p=1": true, "s3://b/hive/t/": true, "s3://b": true,
+		"s3://b/hive/t2": false, "s3://b/hive/t/p=": false, "s3://other/hive/t": false,
+	} {
+		guard := Guard{Catalog: unreadable{location: folder, err: catalog.ErrOtherFormat}}
+		err := guard.CheckUnshared(t.Context(), ours, "so nothing was done")
+		require.Equal(t, refused, errors.Is(err, fault.ErrRefused), "%s: %v", folder, err)
+	}
+}
+
+func TestDisposalCountsEveryBatch(t *testing.T) {
+	var garbage List
+	for i := range disposalBatch + 2 {
+		require.NoError(t, garbage.Add(File{Kind: Data, Location: strconv.Itoa(i), Size: 2}))
+	}
+	last := strconv.Itoa(disposalBatch + 1)
+	remove := func(_ context.Context, locations []string, _ int, _ func()) map[string]error {
+		require.LessOrEqual(t, len(locations), disposalBatch)
+		return map[string]error{"7": fs.ErrPermission, last: fs.ErrInvalid}
+	}
+	want := Disposal{Gone: map[Kind]int{Data: disposalBatch}, Bytes: 2 * disposalBatch, Left: 2, Err: fs.ErrPermission, FirstLeft: "7"}
+	require.Equal(t, want, Dispose(t.Context(), &garbage, 0, remove))
+
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	want = Disposal{Gone: map[Kind]int{}, Left: garbage.Len(), Err: context.Canceled}
+	require.Equal(t, want, Dispose(cancelled, &garbage, 0, remove))
 }

@@ -39,6 +39,8 @@ type Trash struct {
 	fs fileio.FS
 	// root is the table's location, ending in "/". A local one is resolved, and a remote one literal.
 	root string
+	// runs are the names of the directories in which List has found files.
+	runs map[string]bool
 }
 
 // A Trashed is a file in the trash.
@@ -49,8 +51,6 @@ type Trashed struct {
 	Removed time.Time
 	// Days is how long the file was to be kept when it was removed.
 	Days int64
-
-	run string // the name of its run's directory
 }
 
 // NewTrash returns the trash of a table.
@@ -127,27 +127,38 @@ func (t *Trash) origin(pathInRun string) (string, bool) {
 	}
 }
 
-// List returns what is in the trash, newest first. It leaves out whatever Sinter did not put there.
-func (t *Trash) List(ctx context.Context) ([]Trashed, error) {
-	files, err := t.fs.List(ctx, t.dir(), fileio.IsSidecar)
+// List returns what is in the trash, as a set of the files' origins. Of several files from one
+// location, the newest comes first. It leaves out whatever Sinter did not put there.
+func (t *Trash) List(ctx context.Context) (*Set[Trashed], error) {
+	trashed := NewSetBuilder(func(a, b *Trashed) int {
+		return cmp.Or(
+			cmp.Compare(a.Origin, b.Origin),
+			b.Removed.Compare(a.Removed),
+			b.Modified.Compare(a.Modified),
+			cmp.Compare(a.Location, b.Location),
+		)
+	})
+	defer trashed.Close()
+
+	t.runs = map[string]bool{}
+	err := t.fs.Walk(ctx, t.dir(), fileio.IsSidecar, func(f fileio.Info) error {
+		run, pathInRun, _ := strings.Cut(strings.TrimPrefix(f.Location, t.dir()+"/"), "/")
+		item, ok := t.parse(run, pathInRun)
+		if !ok {
+			return nil
+		}
+		item.Info = f
+		t.runs[run] = true
+		return trashed.Add(item.Origin, item)
+	})
 	if err != nil {
 		return nil, err
 	}
-	var trashed []Trashed
-	for _, f := range files {
-		if item, ok := t.parse(f); ok {
-			trashed = append(trashed, item)
-		}
-	}
-	slices.SortFunc(trashed, func(a, b Trashed) int {
-		return cmp.Or(b.Removed.Compare(a.Removed), b.Modified.Compare(a.Modified), cmp.Compare(a.Origin, b.Origin))
-	})
-	return trashed, nil
+	return trashed.Set(ctx)
 }
 
 // parse reads what the path of a file in the trash says of it.
-func (t *Trash) parse(f fileio.Info) (Trashed, bool) {
-	run, pathInRun, _ := strings.Cut(strings.TrimPrefix(f.Location, t.dir()+"/"), "/")
+func (t *Trash) parse(run, pathInRun string) (Trashed, bool) {
 	origin, ok := t.origin(pathInRun)
 	if !ok {
 		return Trashed{}, false
@@ -165,16 +176,12 @@ func (t *Trash) parse(f fileio.Info) (Trashed, bool) {
 	if err != nil {
 		return Trashed{}, false
 	}
-	return Trashed{Info: f, Origin: origin, Removed: removed, Days: days, run: run}, true
+	return Trashed{Origin: origin, Removed: removed, Days: days}, true
 }
 
-// Tidy removes the directories that purging or restoring files has left empty.
-func (t *Trash) Tidy(files []Trashed) {
-	tidied := map[string]bool{}
-	for _, f := range files {
-		if !tidied[f.run] {
-			tidied[f.run] = true
-			t.fs.RemoveEmptyDirs(fileio.Join(t.dir(), f.run))
-		}
+// Tidy removes the directories that purging or restoring the listed files has left empty.
+func (t *Trash) Tidy() {
+	for run := range t.runs {
+		t.fs.RemoveEmptyDirs(fileio.Join(t.dir(), run))
 	}
 }

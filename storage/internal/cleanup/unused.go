@@ -8,25 +8,39 @@ import (
 
 	"github.com/sinter/sinter/storage/internal/manifest"
 	"github.com/sinter/sinter/storage/internal/partition"
+	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
-// Unused returns the ids of the schemas and partition specs that nothing needs once the
-// given snapshots have expired.
+// Usage finds the schemas and partition specs that are not used. It remembers what it
+// has read, so a second look after a commit costs only what is new. The zero value is ready.
+type Usage struct {
+	// keyColumns has, by manifest, the field ids by which its equality deletes match rows.
+	keyColumns map[string][]int
+}
+
+// Unused returns the ids of the schemas and partition specs that nothing needs once the given
+// snapshots have expired. kept is a part of what the other snapshots reach.
 //
 // Beyond the schemas that retained snapshots name, it keeps one that is the last
 // to know a dropped column which a partition spec or an equality delete uses.
-func (w *Walker) Unused(ctx context.Context, m table.Metadata, expired []int64) (schemas, specs []int, err error) {
+func (u *Usage) Unused(
+	ctx context.Context, m table.Metadata, expired []int64, kept Reach,
+) (schemas, specs []int, err error) {
 	_, retained := splitSnapshots(m, expired)
-	manifests, err := w.read(ctx, retained)
+	rest, err := kept.Beyond(ctx, m, retained)
 	if err != nil {
+		return nil, nil, err
+	}
+	kept = kept.Plus(rest)
+	if err := u.readKeyColumns(ctx, kept); err != nil {
 		return nil, nil, err
 	}
 
 	usedSpecs := map[int]bool{m.DefaultPartitionSpec(): true}
 	var usedColumns []int
-	for _, known := range manifests {
-		usedSpecs[known.Spec] = true
-		usedColumns = append(usedColumns, known.keyColumns...)
+	for _, listed := range kept.manifests {
+		usedSpecs[listed.Spec] = true
+		usedColumns = append(usedColumns, u.keyColumns[listed.Path]...)
 	}
 	for _, spec := range m.PartitionSpecs() {
 		if !usedSpecs[spec.ID()] {
@@ -63,12 +77,35 @@ func unusedSchemas(m table.Metadata, retained []table.Snapshot, usedColumns []in
 	return unused
 }
 
-// keyColumns returns the columns that the equality deletes among entries use.
-func keyColumns(entries []*manifest.Entry) []int {
-	var ids []int
-	for _, e := range entries {
-		ids = append(ids, e.EqualityIDs...)
+// readKeyColumns reads those manifests of delete files that it has not read before.
+func (u *Usage) readKeyColumns(ctx context.Context, r Reach) error {
+	var unread []manifest.Manifest
+	for _, m := range r.manifests {
+		if _, read := u.keyColumns[m.Path]; m.Deletes && !read {
+			unread = append(unread, m)
+		}
 	}
-	slices.Sort(ids)
-	return slices.Clone(slices.Compact(ids)) // The clone lets the long array go.
+
+	columns := make([][]int, len(unread))
+	err := snapshot.Each(ctx, unread, func(ctx context.Context, i int, m manifest.Manifest) error {
+		return snapshot.ScanEntries(ctx, r.fs, m, func(e *manifest.Entry) error {
+			for _, id := range e.EqualityIDs {
+				if !slices.Contains(columns[i], id) {
+					columns[i] = append(columns[i], id)
+				}
+			}
+			return nil
+		})
+	})
+	if err != nil {
+		return err
+	}
+
+	if u.keyColumns == nil {
+		u.keyColumns = map[string][]int{}
+	}
+	for i, m := range unread {
+		u.keyColumns[m.Path] = columns[i]
+	}
+	return nil
 }

@@ -58,6 +58,7 @@ func beside(file, name string) string { return strings.TrimSuffix(file, path.Bas
 
 // Gapless makes remove take the versions of a table in a Hadoop catalog one by one, from the oldest
 // up, and none while the version before it exists. For any other table it returns remove as it is.
+// Where the versions come in several calls, the older ones must come first.
 func Gapless(state catalog.State, remove Remover) Remover {
 	if !inHadoopCatalog(state) {
 		return remove
@@ -125,7 +126,7 @@ func TrimVersions(ctx context.Context, state catalog.State) error {
 		version := catalog.FolderVersion(name)
 		return version < 0 || version >= oldestLogged
 	}
-	listed, err := state.Files.List(ctx, beside(state.Location, ""), skip)
+	listed, err := fileio.List(ctx, state.Files, beside(state.Location, ""), skip)
 	if err != nil {
 		return err
 	}

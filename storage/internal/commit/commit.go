@@ -50,8 +50,8 @@ type Landing struct {
 
 // Land commits a change to the table that was loaded as from. The landing is nil if
 // there was nothing to commit.
-func (c *Committer) Land(ctx context.Context, from catalog.State, attempt Attempt) (*Landing, error) {
-	policy, err := RetryPolicy(from.Metadata.Properties())
+func (c *Committer) Land(ctx context.Context, from catalog.State, role Role, attempt Attempt) (*Landing, error) {
+	policy, err := RetryPolicy(role, from.Metadata.Properties())
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +70,7 @@ func (c *Committer) Land(ctx context.Context, from catalog.State, attempt Attemp
 			metrics.Rejections.Inc()
 			return nil, fault.Errorf(fault.ErrConflict,
 				"other writers committed to %s first, %d times in a row, and nothing was changed; "+
-					"try again or raise %s", from.Name, tries, numRetriesKey)
+					"try again or raise %s", from.Name, tries, policy.retriesKey)
 		}
 		metrics.Retries.Inc()
 		if err := retry.Sleep(ctx, policy.backoff.Delay(tries)); err != nil {
@@ -148,24 +148,35 @@ type Producer func(ctx context.Context, current table.Metadata, fs fileio.FS) (s
 // CommitSnapshot commits a new snapshot and returns its id. It then removes every
 // staged file that the table did not come to use, unless the outcome is unknown.
 func (c *Committer) CommitSnapshot(
-	ctx context.Context, from catalog.State, staged []*fileio.Staging, produce Producer,
+	ctx context.Context, from catalog.State, role Role, staged []*fileio.Staging, produce Producer,
 ) (int64, error) {
 	manifests := fileio.NewStaging(from.Files)
+	attempts := snapshot.NewAttempts(manifests)
 	var last snapshot.Pending
-	_, err := c.Land(ctx, from, func(ctx context.Context, current table.Metadata) ([]table.Update, error) {
+	attempt := func(ctx context.Context, current table.Metadata) ([]table.Update, error) {
 		// The table may have got an encryption key after the staged files were written.
 		err := catalog.CheckUnencrypted(from.Name, current)
 		if err != nil {
 			return nil, err
 		}
-		last, err = produce(ctx, current, manifests)
+		last, err = produce(ctx, current, attempts)
 		return last.Updates, err
-	})
+	}
 
+	// This comes before the first attempt, which must be short to win its race.
+	err := fileio.Sync(ctx, staged)
+	if err == nil {
+		_, err = c.Land(ctx, from, role, attempt)
+	}
+
+	used := make(map[string]bool, len(last.Files))
+	for _, location := range last.Files {
+		used[location] = true
+	}
 	for _, s := range append([]*fileio.Staging{manifests}, staged...) {
 		switch {
 		case err == nil:
-			s.Keep(last.Files...)
+			s.KeepAmong(used)
 		case errors.Is(err, fault.ErrUnknownOutcome):
 			s.KeepAll()
 		}

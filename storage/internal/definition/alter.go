@@ -11,6 +11,7 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/loaded"
+	"github.com/sinter/sinter/storage/internal/metafile"
 )
 
 // Alter commits what edit changes. If another writer commits first, edit runs again on a new Editor.
@@ -25,7 +26,7 @@ func Alter(ctx context.Context, t *loaded.Table, edit func(*Editor) error) error
 			return nil, err
 		}
 
-		next, err := table.UpdateTableMetadata(m, updates, "")
+		next, err := metafile.Update(m, updates, "")
 		if err != nil {
 			return nil, fault.Errorf(fault.ErrInvalid, "cannot alter %s: %w", t.Name(), err)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/loaded"
+	"github.com/sinter/sinter/storage/internal/metafile"
 )
 
 // SortFields returns the fields of a table's sort order.
@@ -35,7 +36,7 @@ func SetSortOrder(ctx context.Context, t *loaded.Table, fields []table.SortField
 			table.NewSetDefaultSortOrderUpdate(lastAdded),
 			table.NewSetPropertiesUpdate(set),
 		}
-		next, err := table.UpdateTableMetadata(m, updates, "")
+		next, err := metafile.Update(m, updates, "")
 		if err != nil {
 			return nil, invalid(err)
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/sinter/sinter/storage/internal/dml"
 	"github.com/sinter/sinter/storage/internal/kernel"
 	"github.com/sinter/sinter/storage/internal/loaded"
+	"github.com/sinter/sinter/storage/internal/metafile"
 	"github.com/sinter/sinter/storage/internal/naming"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
@@ -47,7 +48,7 @@ func SetProperties(ctx context.Context, t *loaded.Table, set map[string]string, 
 			table.NewRemovePropertiesUpdate(unset),
 			table.NewSetPropertiesUpdate(stored),
 		}
-		next, err := table.UpdateTableMetadata(m, updates, "")
+		next, err := metafile.Update(m, updates, "")
 		if err != nil {
 			return nil, fault.Errorf(fault.ErrInvalid, "cannot set the properties of %s: %w", t.Name(), err)
 		}
@@ -84,7 +85,7 @@ func CheckProperties(m table.Metadata) error {
 	_, manifestErr := snapshot.ManifestPolicy(properties)
 	_, deleteErr := kernel.DeleteOptions(properties)
 	_, sizeErr := dml.TargetSize(properties)
-	_, retryErr := commit.RetryPolicy(properties)
+	_, retryErr := commit.RetryPolicy(commit.Writer, properties)
 	_, gcErr := setting.Bool(properties, cleanup.GCEnabled, true)
 	return errors.Join(manifestErr, deleteErr, sizeErr, retryErr, gcErr)
 }

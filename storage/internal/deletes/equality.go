@@ -11,9 +11,11 @@ import (
 	"sync/atomic"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"github.com/apache/iceberg-go"
 
 	"github.com/sinter/sinter/internal/budget"
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/runs"
 	"github.com/sinter/sinter/storage/internal/kernel"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
@@ -22,11 +24,6 @@ import (
 type keySetID struct {
 	scope  string // see snapshot.File.Scope
 	fields string // the ids of the key columns, as text
-}
-
-// keyFields returns the ids of an equality-delete file's key columns, sorted and without repeats.
-func keyFields(d *snapshot.File) []int {
-	return slices.Compact(slices.Sorted(slices.Values(d.Entry.EqualityIDs)))
 }
 
 // A keySet is the equality-delete files that have the same scope and the same key columns.
@@ -38,7 +35,10 @@ type keySet struct {
 	id        keySetID
 	fieldIDs  []int
 	files     []*snapshot.File
+	end       int              // the position among the view's delete files that follows the last
 	dataFiles []*snapshot.File // those that any of the files applies to
+	// schema returns that of the key columns, which it works out on first use.
+	schema func() (*iceberg.Schema, error)
 
 	// triedTable is set once the keys have been loaded for the cache, whether or not they fitted.
 	// A cache that has dropped the table is likely to do so again, so it is not built twice.
@@ -51,6 +51,12 @@ type keySet struct {
 	joined map[*snapshot.File]*matches // by data file; nil until a join has run
 }
 
+// newKeySet returns a set of a view that has no files yet.
+func newKeySet(view *snapshot.View, fieldIDs []int) *keySet {
+	schema := func() (*iceberg.Schema, error) { return keySchema(view.Metadata, fieldIDs) }
+	return &keySet{fieldIDs: fieldIDs, schema: sync.OnceValues(schema)}
+}
+
 // matches is what a join found in one data file.
 type matches struct {
 	mu        sync.Mutex // guards positions while the join runs
@@ -58,55 +64,67 @@ type matches struct {
 	err       error // set if the data file cannot be read
 }
 
-// buildKeySets groups a view's equality-delete files, and returns the sets that apply to each data file.
-func buildKeySets(view *snapshot.View) map[*snapshot.File][]*keySet {
+// keySets are all equality deletes of a view, in sets.
+type keySets struct {
+	byDataFile map[*snapshot.File][]*keySet
+	// unreadable has the positions of the files that are in no set because Sinter cannot read them.
+	// Leaving them out makes them fail only the data files that they apply to.
+	unreadable runs.Set
+}
+
+// buildKeySets groups a view's equality-delete files.
+func buildKeySets(view *snapshot.View) keySets {
+	sets := keySets{byDataFile: map[*snapshot.File][]*keySet{}}
 	byID := map[keySetID]*keySet{}
-	byDeleteFile := map[*snapshot.File]*keySet{}
-	for _, d := range view.Deletes {
-		// An unreadable file is left out so that it fails only the data files that it applies to.
-		if d.Kind != snapshot.Equality || view.Users(d) == 0 || d.Unreadable() != "" {
+	byPosition := make([]*keySet, len(view.Deletes))
+	for i, d := range view.Deletes {
+		if d.Kind != snapshot.Equality {
 			continue
 		}
-		fieldIDs := keyFields(d)
+		fieldIDs := d.KeyFields()
 		id := keySetID{scope: d.Scope(), fields: fmt.Sprint(fieldIDs)}
 		set := byID[id]
 		if set == nil {
-			set = &keySet{id: id, fieldIDs: fieldIDs}
+			set = newKeySet(view, fieldIDs)
+			set.id = id
 			byID[id] = set
 		}
-		set.files = append(set.files, d)
-		byDeleteFile[d] = set
+		byPosition[i] = set
+		set.end = i + 1
+		if d.Unreadable() != "" {
+			sets.unreadable = sets.unreadable.With(runs.One(i))
+		} else if view.Users(d) > 0 {
+			set.files = append(set.files, d)
+		}
 	}
 
-	byDataFile := map[*snapshot.File][]*keySet{}
+	// The view keeps the files of a set together, so a run can be passed through a set at a time.
 	for _, dataFile := range view.DataFiles {
-		for _, d := range view.DeleteFiles(dataFile) {
-			if set := byDeleteFile[d]; set != nil && !slices.Contains(byDataFile[dataFile], set) {
-				byDataFile[dataFile] = append(byDataFile[dataFile], set)
-				set.dataFiles = append(set.dataFiles, dataFile)
+		for _, r := range view.EqualityDeletes(dataFile) {
+			for i := r.Start; i < r.End; i = byPosition[i].end {
+				if set := byPosition[i]; !slices.Contains(sets.byDataFile[dataFile], set) {
+					sets.byDataFile[dataFile] = append(sets.byDataFile[dataFile], set)
+					set.dataFiles = append(set.dataFiles, dataFile)
+				}
 			}
 		}
 	}
-	return byDataFile
+	return sets
 }
 
 // addEquality adds to deleted the positions of a data file that its equality deletes match.
 func (l *Loader) addEquality(ctx context.Context, dataFile *snapshot.File, deleted *roaring64.Bitmap) error {
-	hasEquality := false
-	for _, d := range l.view.DeleteFiles(dataFile) {
-		if d.Kind != snapshot.Equality {
-			continue
-		}
-		if why := d.Unreadable(); why != "" {
-			return fault.Errorf(fault.ErrUnsupported, "%s is %s", d.Path, why)
-		}
-		hasEquality = true
-	}
-	if !hasEquality {
+	applying := l.view.EqualityDeletes(dataFile)
+	if len(applying) == 0 {
 		return nil
 	}
+	sets := l.keySets()
+	if i, found := applying.FirstIn(sets.unreadable); found {
+		d := l.view.Deletes[i]
+		return fault.Errorf(fault.ErrUnsupported, "%s is %s", d.Path, d.Unreadable())
+	}
 
-	for _, set := range l.keySets()[dataFile] {
+	for _, set := range sets.byDataFile[dataFile] {
 		if err := l.addMatches(ctx, set, dataFile, deleted); err != nil {
 			return err
 		}
@@ -156,6 +174,8 @@ func (l *Loader) cachedTable(ctx context.Context, set *keySet) (*keyTable, error
 
 		// Every thread may be at work on a table of its own, so each gets a share of the cache.
 		limit := l.budget.Spare() / int64(max(l.budget.Threads(), 2))
+		ctx, stop := l.readAhead(ctx, set)
+		defer stop()
 		table, err := loadTable(ctx, l.deletedKeys(set), limit)
 		if errors.Is(err, errFull) {
 			set.triedTable.Store(true)
@@ -167,6 +187,15 @@ func (l *Loader) cachedTable(ctx context.Context, set *keySet) (*keyTable, error
 		set.triedTable.Store(true)
 		return table, table.size, nil
 	})
+}
+
+// readAhead fetches ahead the files of a set, and then some data files, unless the set is
+// so small that the caller's own reading ahead has it.
+func (l *Loader) readAhead(ctx context.Context, set *keySet, dataFiles ...*snapshot.File) (context.Context, func()) {
+	if len(set.files) <= snapshot.LongRun {
+		return ctx, func() {}
+	}
+	return l.view.ReadAhead(ctx, l.budget, slices.Concat(set.files, dataFiles), kernel.ReadWholeBytes)
 }
 
 // deletedKeys returns a source for each file of a set, which yields its keys with its sequence number.
@@ -225,6 +254,8 @@ func (l *Loader) join(ctx context.Context, set *keySet) error {
 	}
 	j := newJoin(l.budget.Spare(), l.budget.Threads(), found)
 	defer j.spill.Close()
+	ctx, stop := l.readAhead(ctx, set, set.dataFiles...)
+	defer stop()
 	if err := j.run(ctx, l.deletedKeys(set), rows); err != nil {
 		return err
 	}
@@ -241,7 +272,7 @@ func isPermanent(err error) bool {
 func (l *Loader) readKeys(
 	ctx context.Context, set *keySet, f *snapshot.File, yield func(pos int64, key []byte) error,
 ) error {
-	schema, err := l.keySchema(set.fieldIDs)
+	schema, err := set.schema()
 	if err != nil {
 		return fault.Errorf(fault.ErrUnsupported, "equality deletes in %s: %w", set.files[0].Path, err)
 	}

@@ -21,8 +21,8 @@ type Loader struct {
 	id     uint64
 	view   *snapshot.View
 	budget *budget.Budget
-	// keySets returns the sets of equality deletes by data file. It builds them on first use.
-	keySets func() map[*snapshot.File][]*keySet
+	// keySets builds the sets of equality deletes on first use.
+	keySets func() keySets
 }
 
 // A cacheKey identifies an entry of a loader's in the budget's cache. It holds the loader's id
@@ -40,7 +40,7 @@ func NewLoader(view *snapshot.View, b *budget.Budget) *Loader {
 		id:      lastLoaderID.Add(1),
 		view:    view,
 		budget:  b,
-		keySets: sync.OnceValue(func() map[*snapshot.File][]*keySet { return buildKeySets(view) }),
+		keySets: sync.OnceValue(func() keySets { return buildKeySets(view) }),
 	}
 }
 
@@ -58,7 +58,7 @@ func (l *Loader) Deleted(ctx context.Context, dataFile *snapshot.File) (*roaring
 		}
 	}
 
-	deleted, err := l.Positions(ctx, dataFile, l.view.DeleteFiles(dataFile))
+	deleted, err := l.Positions(ctx, dataFile, l.view.PositionDeletes(dataFile))
 	if err != nil {
 		return nil, err
 	}
@@ -68,18 +68,16 @@ func (l *Loader) Deleted(ctx context.Context, dataFile *snapshot.File) (*roaring
 	return deleted, nil
 }
 
-// Positions returns the positions of a data file that the deletion vectors and position-delete
-// files among deleteFiles delete. It ignores equality-delete files.
+// Positions returns the positions of a data file that some deletion vectors and position-delete files delete.
 func (l *Loader) Positions(
 	ctx context.Context, dataFile *snapshot.File, deleteFiles []*snapshot.File,
 ) (*roaring64.Bitmap, error) {
 	deleted := roaring64.New()
 	for _, d := range deleteFiles {
 		var err error
-		switch d.Kind {
-		case snapshot.Vector:
+		if d.Kind == snapshot.Vector {
 			err = addVector(ctx, l.view, d, deleted)
-		case snapshot.Position:
+		} else {
 			err = l.addPositions(ctx, d, dataFile, deleted)
 		}
 		if err != nil {
@@ -108,7 +106,8 @@ func (l *Loader) Check(ctx context.Context, d *snapshot.File) error {
 		_, _, err := l.readPositions(ctx, d)
 		return err
 	default:
-		set := &keySet{fieldIDs: keyFields(d), files: []*snapshot.File{d}}
+		set := newKeySet(l.view, d.KeyFields())
+		set.files = []*snapshot.File{d}
 		return l.readKeys(ctx, set, d, func(int64, []byte) error { return nil })
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
 
 	"github.com/sinter/sinter/internal/nested"
 	"github.com/sinter/sinter/storage/internal/partition"
@@ -13,7 +14,7 @@ import (
 
 // keySchema returns a schema of just the given key columns. It takes each from the newest
 // schema that has it, because a delete by a column that has since been dropped still applies.
-func (l *Loader) keySchema(ids []int) (*iceberg.Schema, error) {
+func keySchema(m table.Metadata, ids []int) (*iceberg.Schema, error) {
 	if len(ids) == 0 {
 		return nil, errors.New("they name no key columns")
 	}
@@ -21,7 +22,7 @@ func (l *Loader) keySchema(ids []int) (*iceberg.Schema, error) {
 	var fields []iceberg.NestedField
 	for _, id := range ids {
 		var path []iceberg.NestedField
-		if schema := partition.SchemaWith(l.view.Metadata, id); schema != nil {
+		if schema := partition.SchemaWith(m, id); schema != nil {
 			path, _ = nested.Path(schema.Fields(), id)
 		}
 		if path == nil || !isPrimitive(path[len(path)-1]) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/iceberg-go"
@@ -29,6 +30,9 @@ type Writer struct {
 	metadata table.Metadata
 	namer    *naming.Namer
 	written  map[string]written // by the path of the data file
+
+	// encoding is set by the first call of options. Most writers never write, and there is one for each group.
+	encoding atomic.Pointer[kernel.Options]
 
 	// sharedWants is what WriteShared was last asked for, and sharedFiles is what it wrote.
 	sharedWants []Want
@@ -129,10 +133,23 @@ func sameWant(a, b Want) bool {
 	return a.DataFile.Path == b.DataFile.Path && a.Positions.Equals(b.Positions)
 }
 
+// options returns how position-delete files are encoded.
+func (w *Writer) options() (kernel.Options, error) {
+	if known := w.encoding.Load(); known != nil {
+		return *known, nil
+	}
+	opts, err := kernel.DeleteOptions(w.metadata.Properties())
+	if err != nil {
+		return kernel.Options{}, err
+	}
+	w.encoding.Store(&opts)
+	return opts, nil
+}
+
 // writePositionFile writes one position-delete file, and returns how many of the wants it took.
 // It takes the first, and then more until the file has the given size or the partition changes.
 func (w *Writer) writePositionFile(ctx context.Context, wants []Want, size int64) (*snapshot.File, int, error) {
-	opts, err := kernel.DeleteOptions(w.metadata.Properties())
+	opts, err := w.options()
 	if err != nil {
 		return nil, 0, err
 	}

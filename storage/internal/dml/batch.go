@@ -20,10 +20,11 @@ import (
 
 var errBatchEnded = errors.New("the batch has ended")
 
-// A RowID names a row by the index of its data file in a loaded table, and its position in that file.
+// A RowID names a row by the table that was scanned, the data file that the scan found, and a position in that.
 type RowID struct {
-	File int
-	Pos  int64
+	Table *loaded.Table
+	File  *snapshot.File
+	Pos   int64
 }
 
 // A Batch collects row changes for one atomic commit. It must end with Commit
@@ -99,8 +100,8 @@ func (b *Batch) Update(ctx context.Context, id RowID, row []any) error {
 }
 
 func (b *Batch) update(ctx context.Context, id RowID, row []any) error {
-	dataFile, err := b.delete(id, b.updateMethod)
-	if err != nil || dataFile == nil {
+	isNew, err := b.delete(id, b.updateMethod)
+	if err != nil || !isNew {
 		return err
 	}
 	if b.table.Metadata().Version() < 3 {
@@ -108,7 +109,7 @@ func (b *Batch) update(ctx context.Context, id RowID, row []any) error {
 	}
 
 	// From format version 3 on, a row has an id that its new version must keep.
-	rowID, err := b.deleter.rowID(ctx, dataFile, id.Pos)
+	rowID, err := b.deleter.rowID(ctx, id.File, id.Pos)
 	if err != nil {
 		return err
 	}
@@ -130,43 +131,25 @@ func (b *Batch) Delete(id RowID) error {
 	return b.err
 }
 
-// delete marks a row and returns its data file, or nil if the batch has marked the row before.
-func (b *Batch) delete(id RowID, chooseMethod func() (method, error)) (*snapshot.File, error) {
-	scanned := b.scanned.FilesIfRead()
-	if !id.within(scanned) {
-		return nil, fault.Errorf(fault.ErrInvalid, "row %v does not come from a scan of %s", id, b.table.Name())
+// delete marks a row, and reports whether the batch had not marked it before.
+func (b *Batch) delete(id RowID, chooseMethod func() (method, error)) (bool, error) {
+	if id.Table != b.scanned || id.Pos < 0 || id.Pos >= id.File.Rows {
+		return false, fault.Errorf(fault.ErrInvalid, "the row does not come from a scan of %s", b.table.Name())
 	}
-	if err := b.startDeleting(scanned, chooseMethod); err != nil {
-		return nil, err
+	if err := b.startDeleting(chooseMethod); err != nil {
+		return false, err
 	}
-
-	dataFile := scanned.DataFiles[id.File]
-	marked, err := b.deleter.marksOf(dataFile)
-	if err != nil {
-		return nil, err
-	}
-	if added := marked.CheckedAdd(uint64(id.Pos)); !added {
-		return nil, nil
-	}
-	return dataFile, nil
-}
-
-// within reports whether a snapshot, which may be nil, has a row at id.
-func (id RowID) within(s *rewrite.LiveFiles) bool {
-	if s == nil || id.File < 0 || id.File >= len(s.DataFiles) {
-		return false
-	}
-	return id.Pos >= 0 && id.Pos < s.DataFiles[id.File].Rows
+	return b.deleter.marksOf(id.File).CheckedAdd(uint64(id.Pos)), nil
 }
 
 // startDeleting makes sure that the batch has a deleter, which uses at least the chosen method.
-func (b *Batch) startDeleting(scanned *rewrite.LiveFiles, chooseMethod func() (method, error)) error {
+func (b *Batch) startDeleting(chooseMethod func() (method, error)) error {
 	required, err := chooseMethod()
 	if err != nil {
 		return err
 	}
 	if b.deleter == nil {
-		b.deleter = newDeleter(scanned, b.staging, b.namer)
+		b.deleter = newDeleter(b.table, b.staging, b.namer)
 	}
 	b.deleter.require(required)
 	return nil
@@ -192,30 +175,45 @@ func (b *Batch) deleteFiles(ctx context.Context, filter iceberg.BooleanExpressio
 	if err != nil {
 		return 0, err
 	}
-	state, err := b.table.Files(ctx)
-	if err != nil {
-		return 0, err
-	}
 
-	var matching, others []*snapshot.File
-	for _, dataFile := range state.DataFiles {
-		if allMatch(dataFile) {
-			matching = append(matching, dataFile)
-		} else {
-			others = append(others, dataFile)
+	var rows int64
+	for piece, err := range b.table.Pieces(ctx, filter) {
+		if err != nil {
+			return 0, err
 		}
-	}
-	if len(matching) == 0 {
-		return 0, nil
+		matching := slices.DeleteFunc(slices.Clone(piece.DataFiles), func(f *snapshot.File) bool {
+			return !allMatch(f)
+		})
+		if len(matching) == 0 {
+			continue
+		}
+		if err := b.startDeleting(b.deleteMethod); err != nil {
+			return 0, err
+		}
+		marked, err := b.deleter.markAll(ctx, piece, matching)
+		if err != nil {
+			return 0, err
+		}
+		rows += marked
 	}
 
-	if err := b.startDeleting(state, b.deleteMethod); err != nil {
-		return 0, err
+	if b.deleter != nil {
+		b.scanned = b.table.WithOverlay(without(snapshot.Paths(b.deleter.dataFiles())))
 	}
-	rest := *state.View
-	rest.DataFiles = others
-	b.scanned = b.table.WithFiles(&rewrite.LiveFiles{View: &rest, Loader: state.Loader, Budget: state.Budget})
-	return b.deleter.markAll(ctx, matching)
+	return rows, nil
+}
+
+// without returns the overlay that hides the data files at some paths.
+func without(paths map[string]bool) loaded.Overlay {
+	return func(piece *rewrite.LiveFiles, _ bool) *rewrite.LiveFiles {
+		rest := *piece.View
+		rest.DataFiles = slices.DeleteFunc(slices.Clone(piece.DataFiles), func(f *snapshot.File) bool {
+			return paths[f.Path]
+		})
+		files := rewrite.NewLiveFiles(&rest, piece.Budget)
+		files.Loader = piece.Loader
+		return files
+	}
 }
 
 // Commit makes the changes visible, or adds them to the batch's transaction. It fails with
@@ -234,13 +232,18 @@ func (b *Batch) Commit(ctx context.Context) error {
 	}
 
 	if b.tx != nil {
-		return b.tx.add(b, added)
+		return b.tx.add(ctx, b, added)
 	}
 	if b.table.HasOverlay() {
 		return errors.New("a transaction's table takes only the transaction's batches")
 	}
 
 	if b.deleter != nil {
+		scanned, err := hold(ctx, b.table, b.deleter.dataFiles())
+		if err != nil {
+			return err
+		}
+		b.deleter.locate(scanned, b.deleter.marks)
 		if err := b.deleter.prepare(ctx); err != nil {
 			return err
 		}
@@ -281,7 +284,7 @@ func (b *Batch) produce(
 		return snapshot.Append(ctx, fs, m, b.table.Branch, added)
 	}
 
-	current, err := b.table.FilesAt(ctx, m)
+	current, err := b.table.Advance(ctx, b.deleter.scanned, m)
 	if err != nil {
 		return snapshot.Pending{}, err
 	}

@@ -2,6 +2,8 @@ package dml
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"maps"
 	"slices"
 	"sort"
@@ -12,6 +14,7 @@ import (
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/deletes"
 	"github.com/sinter/sinter/storage/internal/fileio"
+	"github.com/sinter/sinter/storage/internal/loaded"
 	"github.com/sinter/sinter/storage/internal/naming"
 	"github.com/sinter/sinter/storage/internal/rewrite"
 	"github.com/sinter/sinter/storage/internal/snapshot"
@@ -19,13 +22,17 @@ import (
 
 // A deleter collects the rows to delete from the snapshot that was scanned.
 type deleter struct {
-	scanned *rewrite.LiveFiles
-	method  method
+	table  *loaded.Table
+	method method
 
-	// wants has the marked rows of each data file in order, and byDataFile finds the same bitmaps.
-	wants      []deletes.Want
-	byDataFile map[*snapshot.File]*roaring64.Bitmap
-	rowIDs     map[*snapshot.File][]idRun
+	// marks are the rows, and files their data files as the scans found them, both by path.
+	marks  marks
+	files  map[string]*snapshot.File
+	rowIDs map[string][]idRun
+
+	// locate sets these for the commit. wants are the marks, with the data files of scanned.
+	scanned *rewrite.LiveFiles
+	wants   []deletes.Want
 
 	// These three spare each attempt to commit from repeating earlier work.
 	earlier earlierDeletes
@@ -33,15 +40,16 @@ type deleter struct {
 	copier  *rewrite.Copier
 }
 
-// newDeleter returns a deleter with no rows. It writes delete files through namer,
-// and copies of data files to fs.
-func newDeleter(scanned *rewrite.LiveFiles, fs fileio.FS, namer *naming.Namer) *deleter {
+// newDeleter returns a deleter of no rows of t. It writes delete files through namer,
+// and copies of data files to staging.
+func newDeleter(t *loaded.Table, staging fileio.FS, namer *naming.Namer) *deleter {
 	return &deleter{
-		scanned:    scanned,
-		byDataFile: map[*snapshot.File]*roaring64.Bitmap{},
-		rowIDs:     map[*snapshot.File][]idRun{},
-		writer:     deletes.NewWriter(scanned.Metadata, namer),
-		copier:     rewrite.NewCopier(fs),
+		table:  t,
+		marks:  marks{},
+		files:  map[string]*snapshot.File{},
+		rowIDs: map[string][]idRun{},
+		writer: deletes.NewWriter(t.Metadata(), namer),
+		copier: rewrite.NewCopier(staging),
 	}
 }
 
@@ -49,27 +57,52 @@ func newDeleter(scanned *rewrite.LiveFiles, fs fileio.FS, namer *naming.Namer) *
 func (d *deleter) require(m method) { d.method = max(d.method, m) }
 
 // marksOf returns the marked rows of a data file, for the caller to add to.
-func (d *deleter) marksOf(dataFile *snapshot.File) (*roaring64.Bitmap, error) {
-	if marked := d.byDataFile[dataFile]; marked != nil {
-		return marked, nil
+func (d *deleter) marksOf(dataFile *snapshot.File) *roaring64.Bitmap {
+	marked := d.marks[dataFile.Path]
+	if marked == nil {
+		marked = roaring64.New()
+		d.marks[dataFile.Path] = marked
+		d.files[dataFile.Path] = dataFile
 	}
-	if d.scanned.DataFile(dataFile.Path) != dataFile {
-		return nil, fault.Errorf(fault.ErrDamaged,
-			"the snapshot lists %s more than once, so a delete from it would take more than one row", dataFile.Path)
+	return marked
+}
+
+// dataFiles returns the data files that have marks.
+func (d *deleter) dataFiles() []*snapshot.File { return slices.Collect(maps.Values(d.files)) }
+
+// hold returns a view, for a change, with data files that a scan of t has found.
+// It refuses a file that is listed twice, which no single piece of a scan need show.
+func hold(ctx context.Context, t *loaded.Table, dataFiles []*snapshot.File) (*rewrite.LiveFiles, error) {
+	held, err := t.Holding(ctx, dataFiles)
+	if errors.Is(err, fs.ErrNotExist) && hasExpired(ctx, t) {
+		return nil, errMoved
 	}
-	marked := roaring64.New()
-	d.byDataFile[dataFile] = marked
-	d.wants = append(d.wants, deletes.Want{DataFile: dataFile, Positions: marked})
-	return marked, nil
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range dataFiles {
+		if held.DataFile(f.Path) == nil {
+			return nil, fault.Errorf(fault.ErrDamaged,
+				"the snapshot lists %s more than once, so a delete from it would take more than one row", f.Path)
+		}
+	}
+	return held, nil
+}
+
+// hasExpired reports whether the snapshot that t stands for is known to be gone from the table.
+func hasExpired(ctx context.Context, t *loaded.Table) bool {
+	scanned := t.Metadata().SnapshotByName(t.Branch)
+	newest, err := t.Newest(ctx)
+	return err == nil && scanned != nil && newest.Metadata.SnapshotByID(scanned.SnapshotID) == nil
 }
 
 // markAll marks the live rows of data files that have no marks yet, and returns
 // their number. It reads the rows of a data file only if equality deletes apply to it,
 // since nothing else tells how many rows those have left.
-func (d *deleter) markAll(ctx context.Context, dataFiles []*snapshot.File) (int64, error) {
+func (d *deleter) markAll(ctx context.Context, piece *rewrite.LiveFiles, dataFiles []*snapshot.File) (int64, error) {
 	deleted := make([]*roaring64.Bitmap, len(dataFiles))
 	err := snapshot.Each(ctx, dataFiles, func(ctx context.Context, i int, dataFile *snapshot.File) (err error) {
-		deleted[i], err = d.earlier.of(ctx, d.scanned, dataFile)
+		deleted[i], err = d.earlier.of(ctx, piece, dataFile)
 		return err
 	})
 	if err != nil {
@@ -78,10 +111,7 @@ func (d *deleter) markAll(ctx context.Context, dataFiles []*snapshot.File) (int6
 
 	var rows int64
 	for i, dataFile := range dataFiles {
-		marked, err := d.marksOf(dataFile)
-		if err != nil {
-			return 0, err
-		}
+		marked := d.marksOf(dataFile)
 		live := roaring64.AndNot(deletes.All(dataFile), deleted[i])
 		marked.Or(live)
 		rows += int64(marked.GetCardinality())
@@ -89,9 +119,9 @@ func (d *deleter) markAll(ctx context.Context, dataFiles []*snapshot.File) (int6
 	return rows, nil
 }
 
-// replaceMarks makes rows of another snapshot the marked ones, in a deleter that is given
-// no rows otherwise. A transaction calls it for each version that it tries to commit onto.
-func (d *deleter) replaceMarks(scanned *rewrite.LiveFiles, m marks) {
+// locate gives the deleter the rows to commit, and a view with their data files.
+// A transaction calls it for each version that it tries to commit onto.
+func (d *deleter) locate(scanned *rewrite.LiveFiles, m marks) {
 	d.scanned = scanned
 	d.wants = nil
 	for _, path := range slices.Sorted(maps.Keys(m)) {
@@ -110,14 +140,14 @@ func (r idRun) idAt(pos int64) int64 { return r.id + pos - r.pos }
 
 // rowID returns a row's _row_id, which its updated version keeps, or nil if it has none.
 func (d *deleter) rowID(ctx context.Context, dataFile *snapshot.File, pos int64) (any, error) {
-	runs, ok := d.rowIDs[dataFile]
+	runs, ok := d.rowIDs[dataFile.Path]
 	if !ok {
 		var err error
-		runs, err = readIDRuns(ctx, d.scanned, dataFile)
+		runs, err = readIDRuns(ctx, d.table, dataFile)
 		if err != nil {
 			return nil, err
 		}
-		d.rowIDs[dataFile] = runs
+		d.rowIDs[dataFile.Path] = runs
 	}
 
 	next := sort.Search(len(runs), func(i int) bool { return runs[i].pos > pos })
@@ -128,10 +158,14 @@ func (d *deleter) rowID(ctx context.Context, dataFile *snapshot.File, pos int64)
 	return id, nil
 }
 
-func readIDRuns(ctx context.Context, s *rewrite.LiveFiles, dataFile *snapshot.File) ([]idRun, error) {
+func readIDRuns(ctx context.Context, t *loaded.Table, dataFile *snapshot.File) ([]idRun, error) {
+	view, err := snapshot.NewView(t.State.Files, t.Metadata())
+	if err != nil {
+		return nil, err
+	}
 	var runs []idRun
 	schema := iceberg.NewSchema(0, iceberg.RowID())
-	err := s.Rows(ctx, dataFile, schema, nil, func(pos int64, row []any) error {
+	err = view.Rows(ctx, dataFile, schema, nil, func(pos int64, row []any) error {
 		id, ok := row[0].(int64)
 		if !ok {
 			id = pos - dataFile.Rows // This is negative, and makes consecutive NULLs one run.

@@ -8,6 +8,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/iceberg-go"
 
+	"github.com/sinter/sinter/storage/internal/loaded"
 	"github.com/sinter/sinter/storage/internal/naming"
 	"github.com/sinter/sinter/storage/internal/rewrite"
 	"github.com/sinter/sinter/storage/internal/snapshot"
@@ -23,6 +24,17 @@ func union(all ...marks) marks {
 		maps.Copy(joined, m)
 	}
 	return joined
+}
+
+// filesIn returns those data files of a view that have marks.
+func (m marks) filesIn(s *rewrite.LiveFiles) []*snapshot.File {
+	var files []*snapshot.File
+	for path := range m {
+		if f := s.DataFile(path); f != nil {
+			files = append(files, f)
+		}
+	}
+	return files
 }
 
 // add marks more rows of a data file. It changes no bitmap, since earlier drafts share them.
@@ -43,39 +55,50 @@ type draft struct {
 	// deleted are the rows of committed data files that are to go, and method serves for all of them.
 	deleted marks
 	method  method
+	// held has those data files, as they are in the version that the draft lies on.
+	held *rewrite.LiveFiles
 }
 
 func (d draft) empty() bool { return len(d.added) == 0 && len(d.deleted) == 0 }
 
-// with returns the draft after one more statement, whose deleter may be nil.
-func (d draft) with(added []*snapshot.File, del *deleter) draft {
+// with returns the draft on a version of a table after one more statement, whose deleter may be nil.
+func (d draft) with(ctx context.Context, committed *loaded.Table, added []*snapshot.File, del *deleter) (draft, error) {
 	next := d
 	next.added = slices.Concat(d.added, added)
 	if del == nil {
-		return next
+		return next, nil
 	}
 
-	uncommitted := map[string]bool{}
-	for _, f := range d.added {
-		uncommitted[f.Path] = true
-	}
+	uncommitted := snapshot.Paths(d.added)
 	next.deleted = union(d.deleted)
 	next.withdrawn = union(d.withdrawn)
-	for dataFile, positions := range del.byDataFile {
-		if uncommitted[dataFile.Path] {
-			next.withdrawn.add(dataFile.Path, positions)
-		} else {
-			next.deleted.add(dataFile.Path, positions)
-			next.method = max(next.method, del.method)
+	var firstMarked []*snapshot.File
+	for path, positions := range del.marks {
+		if uncommitted[path] {
+			next.withdrawn.add(path, positions)
+			continue
 		}
+		if d.deleted[path] == nil {
+			firstMarked = append(firstMarked, del.files[path])
+		}
+		next.deleted.add(path, positions)
+		next.method = max(next.method, del.method)
 	}
-	return next
+	if len(firstMarked) == 0 {
+		return next, nil
+	}
+
+	var err error
+	next.held, err = hold(ctx, committed, append(d.deleted.filesIn(d.held), firstMarked...))
+	return next, err
 }
 
-// over returns a snapshot as the transaction reads it.
-func (d draft) over(s *rewrite.LiveFiles) *rewrite.LiveFiles {
-	view := s.Overlay(d.added, union(d.deleted, d.withdrawn))
-	return rewrite.NewLiveFiles(view, s.Budget)
+// over returns a piece of the table as the transaction reads it.
+func (d draft) over(piece *rewrite.LiveFiles, last bool) *rewrite.LiveFiles {
+	if !last {
+		return rewrite.NewLiveFiles(piece.Overlay(nil, d.deleted), piece.Budget)
+	}
+	return rewrite.NewLiveFiles(piece.Overlay(d.added, union(d.deleted, d.withdrawn)), piece.Budget)
 }
 
 // smallFile is the size below which a transaction's files are worth merging.

@@ -2,7 +2,6 @@ package dml
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
@@ -18,20 +17,20 @@ type earlierDeletes struct {
 	byPath sync.Map // maps the path of a data file to an earlierEntry
 }
 
-// An earlierEntry holds for as long as its data file has the same delete files.
+// An earlierEntry holds for as long as its data file has the same delete files as in that view.
 type earlierEntry struct {
-	deleteFiles []*snapshot.File
-	positions   *roaring64.Bitmap
+	view      *snapshot.View
+	dataFile  *snapshot.File
+	positions *roaring64.Bitmap
 }
 
 // of returns the deleted rows of a data file, which the caller must not change.
 func (e *earlierDeletes) of(
 	ctx context.Context, s *rewrite.LiveFiles, dataFile *snapshot.File,
 ) (*roaring64.Bitmap, error) {
-	deleteFiles := s.DeleteFiles(dataFile)
 	if stored, ok := e.byPath.Load(dataFile.Path); ok {
 		entry := stored.(earlierEntry)
-		if sameDeleteFiles(entry.deleteFiles, deleteFiles) {
+		if s.Since(entry.view).SameDeletes(entry.dataFile, dataFile) {
 			return entry.positions, nil
 		}
 	}
@@ -40,10 +39,6 @@ func (e *earlierDeletes) of(
 	if err != nil {
 		return nil, err
 	}
-	e.byPath.Store(dataFile.Path, earlierEntry{deleteFiles: deleteFiles, positions: positions})
+	e.byPath.Store(dataFile.Path, earlierEntry{view: s.View, dataFile: dataFile, positions: positions})
 	return positions, nil
-}
-
-func sameDeleteFiles(a, b []*snapshot.File) bool {
-	return slices.EqualFunc(a, b, func(a, b *snapshot.File) bool { return a.ID == b.ID })
 }

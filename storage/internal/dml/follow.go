@@ -12,6 +12,8 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/history"
+	"github.com/sinter/sinter/storage/internal/loaded"
+	"github.com/sinter/sinter/storage/internal/manifest"
 	"github.com/sinter/sinter/storage/internal/rewrite"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
@@ -55,12 +57,14 @@ func keepsRows(s *table.Snapshot) bool {
 // sameFile reports whether two snapshots have a data file with the same rows and row ids.
 func sameFile(a, b *snapshot.File) bool { return snapshot.Same(a, b) && snapshot.SameRowIDs(a, b) }
 
-// follow returns where the marked rows of one snapshot are in a later one. It
-// follows them through compactions, and fails with fault.ErrConflict if any was
-// changed or cannot be traced.
-func (m marks) follow(ctx context.Context, reader *snapshot.Reader, from, to *rewrite.LiveFiles) (marks, error) {
+// follow returns where the marked rows are in a later version of the table, and a view with their
+// data files. from has the marked files, and to those of them that the later version has. It follows
+// the rows through compactions, and fails with fault.ErrConflict if any was changed or cannot be traced.
+func (m marks) follow(
+	ctx context.Context, later *loaded.Table, from, to *rewrite.LiveFiles,
+) (marks, *rewrite.LiveFiles, error) {
 	if from.Metadata.Version() != to.Metadata.Version() {
-		return nil, errFormatChanged
+		return nil, nil, errFormatChanged
 	}
 
 	// A data file that had no rows left to mark has none to follow either.
@@ -70,13 +74,18 @@ func (m marks) follow(ctx context.Context, reader *snapshot.Reader, from, to *re
 	})
 
 	if len(followed.missingFrom(to)) > 0 {
-		var err error
-		followed, err = followed.trace(ctx, reader, from, to)
+		t := &trail{later: later, marks: followed, files: followed.filesIn(from), lackedRowIDs: from.LacksRowIDs()}
+		err := t.trace(ctx, from.Snapshot, to.Snapshot)
 		if errors.Is(err, fs.ErrNotExist) {
-			return nil, errMoved // An expiry has removed the snapshots in between.
+			return nil, nil, errMoved // An expiry has removed the snapshots in between.
 		}
 		if err != nil {
-			return nil, err
+			return nil, nil, err
+		}
+		followed = t.marks
+		to, err = later.Holding(ctx, t.files)
+		if err != nil {
+			return nil, nil, err
 		}
 	}
 
@@ -84,16 +93,16 @@ func (m marks) follow(ctx context.Context, reader *snapshot.Reader, from, to *re
 		before := from.DataFile(path)
 		after := to.DataFile(path)
 		if after == nil {
-			return nil, errMoved
+			return nil, nil, errMoved
 		}
 		if before != nil && !sameFile(before, after) {
-			return nil, errMoved
+			return nil, nil, errMoved
 		}
 	}
 	if err := followed.checkLive(ctx, to); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return followed, nil
+	return followed, to, nil
 }
 
 // missingFrom returns the marks of the data files that a snapshot does not have.
@@ -125,74 +134,101 @@ func (m marks) checkLive(ctx context.Context, s *rewrite.LiveFiles) error {
 	return nil
 }
 
-// trace carries the marks over each compaction between two snapshots.
-func (m marks) trace(ctx context.Context, reader *snapshot.Reader, from, to *rewrite.LiveFiles) (marks, error) {
-	line, unbroken := snapshotsSince(to.Metadata, from.Snapshot, to.Snapshot)
-	if !unbroken {
-		return nil, errMoved
-	}
-	read := func(s *table.Snapshot) (*rewrite.LiveFiles, error) {
-		view, err := reader.View(ctx, to.Metadata, s)
-		if err != nil {
-			return nil, err
-		}
-		return rewrite.NewLiveFiles(view, to.Budget), nil
-	}
-
-	line = slices.Insert(line, 0, from.Snapshot)
-	for i := 1; i < len(line); i++ {
-		if !keepsRows(line[i]) {
-			continue
-		}
-		before, err := read(line[i-1])
-		if err != nil {
-			return nil, err
-		}
-		after, err := read(line[i])
-		if err != nil {
-			return nil, err
-		}
-		m, err = m.carry(ctx, before, after, from.LacksRowIDs())
-		if err != nil {
-			return nil, err
-		}
-	}
-	return m, nil
+// A trail is where marked rows are after the compactions that it has come past.
+type trail struct {
+	later *loaded.Table // a version that has all these snapshots
+	marks marks
+	files []*snapshot.File // the data files that have marks
+	// lackedRowIDs says that some rows had no ids yet when they were marked.
+	lackedRowIDs bool
 }
 
-// carry returns the marks after one compaction. It searches the compaction's outputs for the rows that have moved.
-func (m marks) carry(ctx context.Context, before, after *rewrite.LiveFiles, lackedRowIDs bool) (marks, error) {
-	moved := m.missingFrom(after)
+// trace carries the marks over each compaction between two snapshots.
+func (t *trail) trace(ctx context.Context, from, to *table.Snapshot) error {
+	line, unbroken := snapshotsSince(t.later.Metadata(), from, to)
+	if !unbroken {
+		return errMoved
+	}
+	parent := from
+	for _, s := range line {
+		if keepsRows(s) {
+			if err := t.carry(ctx, parent, s); err != nil {
+				return err
+			}
+		}
+		parent = s
+	}
+	return nil
+}
+
+// carry moves the marks over one compaction. It searches the compaction's outputs for the rows that have moved.
+func (t *trail) carry(ctx context.Context, parent, compaction *table.Snapshot) error {
+	withOutputs := snapshot.Around(t.files)
+	withOutputs.Files = func(f *snapshot.File) bool {
+		isOutput := f.Entry.Status == manifest.Added && f.Entry.SnapshotID == compaction.SnapshotID
+		return f.Kind == snapshot.Data && (isOutput || t.marks[f.Path] != nil)
+	}
+	after, err := t.read(ctx, compaction, withOutputs)
+	if err != nil {
+		return err
+	}
+	moved := t.marks.missingFrom(after)
 	if len(moved) == 0 {
-		return m, nil
+		return nil
 	}
-	if lackedRowIDs {
-		return nil, errMoved // The rows' updated versions would lose the ids that have been given out since.
-	}
-	if err := moved.checkLive(ctx, before); err != nil {
-		return nil, err
+	if t.lackedRowIDs {
+		return errMoved // The rows' updated versions would lose the ids that have been given out since.
 	}
 
+	before, err := t.read(ctx, parent, snapshot.Holding(t.files))
+	if err != nil {
+		return err
+	}
+	if err := moved.checkLive(ctx, before); err != nil {
+		return err
+	}
+	outputs := slices.DeleteFunc(slices.Clone(after.DataFiles), func(f *snapshot.File) bool {
+		return t.marks[f.Path] != nil
+	})
+	found, err := moved.findIn(ctx, before, after, outputs)
+	if err != nil {
+		return err
+	}
+
+	t.marks = union(t.marks, found)
+	maps.DeleteFunc(t.marks, func(path string, _ *roaring64.Bitmap) bool { return moved[path] != nil })
+	t.files = t.marks.filesIn(after)
+	return nil
+}
+
+// read loads some files of a snapshot, to read their rows.
+func (t *trail) read(ctx context.Context, s *table.Snapshot, sel snapshot.Selection) (*rewrite.LiveFiles, error) {
+	sel.Purpose = snapshot.Reading
+	view, err := t.later.Reader.View(ctx, t.later.Metadata(), s, sel)
+	if err != nil {
+		return nil, err
+	}
+	return rewrite.NewLiveFiles(view, t.later.Budget), nil
+}
+
+// findIn returns where the marked rows of a compaction's inputs are among its outputs.
+func (m marks) findIn(ctx context.Context, before, after *rewrite.LiveFiles, outputs []*snapshot.File) (marks, error) {
 	s := newSearch(after)
-	carried := union(m)
-	var inputs []*snapshot.File
-	for path, positions := range moved {
-		delete(carried, path)
-		input := before.DataFile(path)
-		inputs = append(inputs, input)
-		if err := s.addWanted(ctx, before, input, positions); err != nil {
+	inputs := m.filesIn(before)
+	for _, input := range inputs {
+		if err := s.addWanted(ctx, before, input, m[input.Path]); err != nil {
 			return nil, err
 		}
 	}
 
-	for _, output := range after.DataFiles {
-		isNew := before.DataFile(output.Path) == nil
-		if !isNew || !mayHoldRowsOf(output, inputs) {
+	found := marks{}
+	for _, output := range outputs {
+		if !mayHoldRowsOf(output, inputs) {
 			continue
 		}
-		err := s.searchFile(ctx, after, output, carried)
+		err := s.searchFile(ctx, after, output, found)
 		if errors.Is(err, errAllFound) {
-			return carried, nil
+			return found, nil
 		}
 		if err != nil {
 			return nil, err

@@ -9,6 +9,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/runs"
 	"github.com/sinter/sinter/storage/internal/deletes"
 	"github.com/sinter/sinter/storage/internal/rewrite"
 	"github.com/sinter/sinter/storage/internal/snapshot"
@@ -107,9 +108,8 @@ func (d *deleter) check(ctx context.Context, current *rewrite.LiveFiles, want de
 		return nil, fault.Errorf(fault.ErrConflict, "another writer moved the rows of %s meanwhile", want.DataFile.Path)
 	}
 
-	deleteFiles := current.DeleteFiles(dataFile)
-	mayRemove := d.method == copyOnWrite || (d.method == dropEmptied && mayEmpty(want, deleteFiles))
-	if !mayRemove && sameDeleteFiles(deleteFiles, d.scanned.DeleteFiles(want.DataFile)) {
+	mayRemove := d.method == copyOnWrite || (d.method == dropEmptied && mayEmpty(current, dataFile, want.Positions))
+	if !mayRemove && current.Since(d.scanned.View).SameDeletes(want.DataFile, dataFile) {
 		return nil, nil
 	}
 
@@ -126,15 +126,15 @@ func (d *deleter) check(ctx context.Context, current *rewrite.LiveFiles, want de
 
 // mayEmpty reports whether the marked rows may be the last that a data file's
 // delete files leave in it.
-func mayEmpty(want deletes.Want, deleteFiles []*snapshot.File) bool {
-	mostDeleted := int64(want.Positions.GetCardinality())
-	for _, f := range deleteFiles {
-		if f.Kind == snapshot.Equality {
-			return true // One key can delete any number of rows.
-		}
+func mayEmpty(s *rewrite.LiveFiles, dataFile *snapshot.File, marked *roaring64.Bitmap) bool {
+	if len(s.EqualityDeletes(dataFile)) > 0 {
+		return true // One key can delete any number of rows.
+	}
+	mostDeleted := int64(marked.GetCardinality())
+	for _, f := range s.PositionDeletes(dataFile) {
 		mostDeleted += f.Rows
 	}
-	return mostDeleted >= want.DataFile.Rows
+	return mostDeleted >= dataFile.Rows
 }
 
 // writeDeleteFiles returns the new delete files, and the old ones that they supersede.
@@ -145,7 +145,7 @@ func (d *deleter) writeDeleteFiles(
 	// other position deletes. So the new vector must take them all in.
 	if current.Metadata.Version() >= 3 {
 		for i, want := range wants {
-			deleteFiles := current.DeleteFiles(want.DataFile)
+			deleteFiles := current.PositionDeletes(want.DataFile)
 			earlier, err := current.Loader.Positions(ctx, want.DataFile, deleteFiles)
 			if err != nil {
 				return nil, nil, err
@@ -166,15 +166,9 @@ func (d *deleter) writeDeleteFiles(
 
 // neededOnlyBy returns the delete files that apply to the given data files and to no others.
 func neededOnlyBy(s *rewrite.LiveFiles, dataFiles []*snapshot.File) []*snapshot.File {
-	var exclusive []*snapshot.File
-	uses := map[*snapshot.File]int{}
-	for _, dataFile := range dataFiles {
-		for _, f := range s.DeleteFiles(dataFile) {
-			uses[f]++
-			if uses[f] == s.Users(f) {
-				exclusive = append(exclusive, f)
-			}
-		}
+	released := make([]runs.Set, len(dataFiles))
+	for i, dataFile := range dataFiles {
+		released[i] = s.DeleteSet(dataFile)
 	}
-	return exclusive
+	return s.NeededOnlyBy(released)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/sinter/sinter/storage/internal/commit"
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/loaded"
+	"github.com/sinter/sinter/storage/internal/rewrite"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
@@ -61,11 +62,15 @@ func (tx *Transaction) set(committed *loaded.Table, d draft) {
 }
 
 // add takes over the changes and the files of a batch.
-func (tx *Transaction) add(b *Batch, added []*snapshot.File) error {
+func (tx *Transaction) add(ctx context.Context, b *Batch, added []*snapshot.File) error {
 	if b.table != tx.view {
 		return errors.New("the transaction has changed since the batch began")
 	}
-	tx.set(tx.committed, tx.draft.with(added, b.deleter))
+	next, err := tx.draft.with(ctx, tx.committed, added, b.deleter)
+	if err != nil {
+		return err
+	}
+	tx.set(tx.committed, next)
 	tx.staged = append(tx.staged, b.staging)
 	// The batch's end sweeps its staging area, which must no longer have the files.
 	b.staging = fileio.NewStaging(b.table.State.Files)
@@ -113,8 +118,10 @@ func (tx *Transaction) Refresh(ctx context.Context) error {
 	}
 
 	next := tx.committed.WithState(state)
-	d := tx.draft
-	d.deleted, err = tx.follow(ctx, next)
+	// Advancing the held files would keep a view alive for each refresh of a long transaction.
+	d, err := tx.follow(ctx, next, func() (*rewrite.LiveFiles, error) {
+		return next.Holding(ctx, tx.draft.deleted.filesIn(tx.draft.held))
+	})
 	if err != nil {
 		return err
 	}
@@ -122,34 +129,40 @@ func (tx *Transaction) Refresh(ctx context.Context) error {
 	return nil
 }
 
-// follow checks the transaction against a later version, and finds there the rows that it deletes.
-func (tx *Transaction) follow(ctx context.Context, next *loaded.Table) (marks, error) {
+// follow checks the transaction against a later version, and returns its draft on top of that.
+// read returns what that version has of the data files that the draft holds.
+func (tx *Transaction) follow(
+	ctx context.Context, next *loaded.Table, read func() (*rewrite.LiveFiles, error),
+) (draft, error) {
+	if err := tx.check(next); err != nil {
+		return draft{}, err
+	}
+	d := tx.draft
+	if len(d.deleted) == 0 {
+		return d, nil
+	}
+	to, err := read()
+	if err != nil {
+		return draft{}, err
+	}
+	d.deleted, d.held, err = d.deleted.follow(ctx, next, d.held, to)
+	return d, err
+}
+
+// check fails if the transaction does not fit a later version, whatever has become of the rows that it deletes.
+func (tx *Transaction) check(next *loaded.Table) error {
 	if err := commit.CheckSameTable(tx.committed.State, next.Metadata()); err != nil {
-		return nil, err
+		return err
 	}
 	if len(tx.draft.added) > 0 {
 		if err := checkRowsFit(tx.committed, next.Schema); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if tx.guarded {
-		if err := tx.checkRowsUnchanged(next.Metadata()); err != nil {
-			return nil, err
-		}
+		return tx.checkRowsUnchanged(next.Metadata())
 	}
-	if len(tx.draft.deleted) == 0 {
-		return nil, nil
-	}
-
-	from, err := tx.committed.Files(ctx)
-	if err != nil {
-		return nil, err
-	}
-	to, err := next.Files(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return tx.draft.deleted.follow(ctx, next.Reader, from, to)
+	return nil
 }
 
 // checkRowsUnchanged fails unless the branch has had nothing but compactions up to a later version.
@@ -225,9 +238,8 @@ func (tx *Transaction) prepare(ctx context.Context, b *Batch) error {
 	if err := tx.Refresh(ctx); err != nil {
 		return err
 	}
-	if err := tx.setMarks(ctx, b, tx.committed, tx.draft.deleted); err != nil {
-		return err
-	}
+	b.table = tx.committed
+	b.setMarks(tx.draft)
 	if b.deleter == nil {
 		return nil
 	}
@@ -256,27 +268,25 @@ func (tx *Transaction) rebase(ctx context.Context, b *Batch, m table.Metadata) e
 	state.Metadata = m
 	b.table = tx.committed.WithState(state)
 
-	deleted, err := tx.follow(ctx, b.table)
+	d, err := tx.follow(ctx, b.table, func() (*rewrite.LiveFiles, error) {
+		return b.table.Advance(ctx, tx.draft.held, m)
+	})
 	if err != nil {
 		return err
 	}
-	return tx.setMarks(ctx, b, b.table, deleted)
+	b.setMarks(d)
+	return nil
 }
 
-// setMarks makes the marked rows of a version of the table those that b deletes.
-func (tx *Transaction) setMarks(ctx context.Context, b *Batch, version *loaded.Table, deleted marks) error {
-	if len(deleted) == 0 {
+// setMarks makes the committed rows that a draft deletes those that b does.
+func (b *Batch) setMarks(d draft) {
+	if len(d.deleted) == 0 {
 		b.deleter = nil
-		return nil
-	}
-	state, err := version.Files(ctx)
-	if err != nil {
-		return err
+		return
 	}
 	if b.deleter == nil {
-		b.deleter = newDeleter(state, b.staging, b.namer)
-		b.deleter.require(tx.draft.method)
+		b.deleter = newDeleter(b.table, b.staging, b.namer)
+		b.deleter.require(d.method)
 	}
-	b.deleter.replaceMarks(state, deleted)
-	return nil
+	b.deleter.locate(d.held, d.deleted)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/loaded"
+	"github.com/sinter/sinter/storage/internal/manifest"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
@@ -15,15 +16,15 @@ import (
 // the files that others have committed since t was loaded.
 func Truncate(ctx context.Context, t *loaded.Table) error {
 	produce := func(ctx context.Context, m table.Metadata, fs fileio.FS) (snapshot.Pending, error) {
-		view, err := t.Reader.Branch(ctx, m, t.Branch)
+		noFiles := snapshot.Selection{Window: func(manifest.Manifest) bool { return false }}
+		view, err := t.Reader.Branch(ctx, m, t.Branch, noFiles)
 		if err != nil {
 			return snapshot.Pending{}, err
 		}
-		all := slices.Concat(view.DataFiles, view.Deletes)
-		if len(all) == 0 {
-			return snapshot.Pending{}, nil
+		if !slices.ContainsFunc(view.Manifests, func(m snapshot.Manifest) bool { return !m.CountedEmpty() }) {
+			return snapshot.Pending{}, view.CheckCounts()
 		}
-		return view.Write(ctx, fs, snapshot.Edit{Operation: table.OpDelete, Remove: all})
+		return view.Write(ctx, fs, snapshot.Edit{Operation: table.OpDelete, RemoveAll: true})
 	}
 	_, err := t.CommitSnapshot(ctx, produce)
 	return err

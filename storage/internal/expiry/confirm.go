@@ -24,10 +24,7 @@ func (e *Expiry) confirm(ctx context.Context, base, next catalog.State) error {
 		return fmt.Errorf(
 			"the metadata that it replaced cannot be read, so it may have dropped a new tag or branch: %w", err)
 	}
-	expired := make(map[int64]bool, len(e.Snapshots))
-	for _, id := range e.Snapshots {
-		expired[id] = true
-	}
+	expired := setOf(e.Snapshots)
 
 	if err := e.checkNoRefLost(between, expired); err != nil {
 		return err
@@ -37,9 +34,11 @@ func (e *Expiry) confirm(ctx context.Context, base, next catalog.State) error {
 	}
 
 	// After a lost answer, next may be another writer's commit that expired the same snapshots and did more.
-	unexpected := func(s table.Snapshot) bool {
-		return expired[s.SnapshotID] || base.Metadata.SnapshotByID(s.SnapshotID) == nil
+	retained := map[int64]bool{}
+	for _, s := range base.Metadata.Snapshots() {
+		retained[s.SnapshotID] = !expired[s.SnapshotID]
 	}
+	unexpected := func(s table.Snapshot) bool { return !retained[s.SnapshotID] }
 	asPlanned := len(between) == 0 && !slices.ContainsFunc(next.Metadata.Snapshots(), unexpected)
 	if asPlanned {
 		return nil
@@ -53,9 +52,10 @@ func (e *Expiry) confirm(ctx context.Context, base, next catalog.State) error {
 
 // checkNoRefLost fails if another writer had put a ref on a snapshot that has now expired.
 func (e *Expiry) checkNoRefLost(between []catalog.State, expired map[int64]bool) error {
+	removed := setOf(e.Refs)
 	for _, version := range between {
 		for name, ref := range version.Metadata.Refs() {
-			if expired[ref.SnapshotID] && !slices.Contains(e.Refs, name) {
+			if expired[ref.SnapshotID] && !removed[name] {
 				return fmt.Errorf("it dropped the %s %q, which another writer had just put on snapshot %d; "+
 					"%s still has both, so copy what you need from it before orphans are removed",
 					ref.SnapshotRefType, name, ref.SnapshotID, version.Location)
@@ -72,7 +72,7 @@ func (e *Expiry) checkStillUnused(ctx context.Context, between []catalog.State) 
 	}
 	for _, version := range between {
 		m := version.Metadata
-		unusedSchemas, unusedSpecs, err := e.planner.walker.Unused(ctx, m, e.Snapshots)
+		unusedSchemas, unusedSpecs, err := e.planner.usage.Unused(ctx, m, e.Snapshots, e.kept)
 		if err != nil {
 			return fmt.Errorf("what others committed meanwhile cannot be read: %w", err)
 		}
@@ -95,12 +95,29 @@ func (e *Expiry) checkStillUnused(ctx context.Context, between []catalog.State) 
 
 // checkStillUnneeded fails if a version of the table reaches some of the garbage after all.
 func (e *Expiry) checkStillUnneeded(ctx context.Context, m table.Metadata) error {
-	needed, err := e.planner.walker.Reach(ctx, m, m.Snapshots())
+	if e.Garbage.Len() == 0 {
+		return nil
+	}
+	location, found, err := e.firstNeeded(ctx, m)
 	if err != nil {
 		return fmt.Errorf("what others committed meanwhile cannot be read: %w", err)
 	}
-	if location, found := cleanup.NewFileSet(cleanup.Locations(e.Garbage)).FirstNeeded(needed); found {
+	if found {
 		return fmt.Errorf("a snapshot that it did not expect to remain needs %s", location)
 	}
 	return nil
+}
+
+// firstNeeded looks for garbage in the snapshots of a version that the plan did not retain.
+func (e *Expiry) firstNeeded(ctx context.Context, m table.Metadata) (location string, found bool, err error) {
+	unexpected, err := e.kept.Beyond(ctx, m, m.Snapshots())
+	if err != nil {
+		return "", false, err
+	}
+	garbage, err := cleanup.FileSet(ctx, func(add func(cleanup.File) error) error { return e.Garbage.Each(ctx, add) })
+	if err != nil {
+		return "", false, err
+	}
+	defer garbage.Close()
+	return cleanup.FirstNeeded(ctx, garbage, unexpected)
 }

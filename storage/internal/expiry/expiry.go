@@ -16,6 +16,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/sinter/sinter/storage/internal/cleanup"
+	"github.com/sinter/sinter/storage/internal/commit"
 	"github.com/sinter/sinter/storage/internal/loaded"
 )
 
@@ -32,7 +33,7 @@ type Expiry struct {
 
 // New plans an expiry of the table as it was loaded.
 func New(ctx context.Context, t *loaded.Table, decide Decider, opts Options) (*Expiry, error) {
-	p := &planner{table: t, decide: decide, opts: opts, walker: cleanup.NewWalker(t.State.Files)}
+	p := &planner{table: t, decide: decide, opts: opts}
 	plan, err := p.plan(ctx, t.Metadata())
 	if err != nil {
 		return nil, err
@@ -53,7 +54,7 @@ func (e *Expiry) Commit(ctx context.Context) error {
 		}
 		return latest.updates(), nil
 	}
-	landing, err := e.table.Committer.Land(ctx, e.table.State, attempt)
+	landing, err := e.table.Committer.Land(ctx, e.table.State, commit.Maintenance, attempt)
 	if err != nil {
 		return err
 	}
@@ -62,7 +63,7 @@ func (e *Expiry) Commit(ctx context.Context) error {
 	if landing != nil && e.table.Served() {
 		e.Withheld = e.confirm(ctx, landing.Base, landing.Next)
 		if e.Withheld != nil {
-			e.Garbage = nil
+			e.Garbage = new(cleanup.List)
 		}
 	}
 	return nil
@@ -70,6 +71,6 @@ func (e *Expiry) Commit(ctx context.Context) error {
 
 // DeleteFiles deletes the garbage, parallel files at a time (0 for the default).
 // It may be called only after Commit has succeeded.
-func (e *Expiry) DeleteFiles(ctx context.Context, parallel int) {
-	cleanup.Dispose(ctx, e.Garbage, parallel, e.table.State.Files.RemoveMany)
+func (e *Expiry) DeleteFiles(ctx context.Context, parallel int) cleanup.Disposal {
+	return cleanup.Dispose(ctx, e.Garbage, parallel, e.table.State.Files.RemoveMany)
 }

@@ -2,16 +2,14 @@ package expiry
 
 import (
 	"context"
-	"path"
+	"maps"
 	"slices"
-	"strings"
 
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/cleanup"
 	"github.com/sinter/sinter/storage/internal/loaded"
-	"github.com/sinter/sinter/storage/internal/naming"
 )
 
 // A Decider says which snapshots and refs of a version of a table expire.
@@ -21,7 +19,7 @@ type Decider func(table.Metadata) (snapshots []int64, refs []string, err error)
 type Options struct {
 	CleanUnused    bool
 	DeleteImported bool
-	MayDelete      func(cleanup.Garbage) bool
+	MayDelete      func(cleanup.File) bool
 }
 
 // A Plan is what an expiry removes from one version of a table.
@@ -31,11 +29,12 @@ type Plan struct {
 	// Schemas and Specs are the ids of those that no retained snapshot uses.
 	Schemas, Specs []int
 	// Garbage are the files to delete.
-	Garbage []cleanup.Garbage
+	Garbage *cleanup.List
 	// Imported are released too, but stay, since they lie outside the table's own directories.
-	Imported []cleanup.Garbage
+	Imported *cleanup.List
 
 	version table.Metadata // that the plan is for
+	kept    cleanup.Reach  // what the retained snapshots reach, unless the plan had no need to know
 }
 
 // updates returns the changes of metadata that carry the plan out.
@@ -63,7 +62,10 @@ type planner struct {
 	decide Decider
 	opts   Options
 
-	walker *cleanup.Walker
+	// release and files are those of the last plan, or nil.
+	release *cleanup.Release
+	files   *releasedFiles
+	usage   cleanup.Usage
 	// guarded says that the guard's full check has passed, so that a later plan need not repeat it.
 	guarded bool
 }
@@ -79,21 +81,30 @@ func (p *planner) plan(ctx context.Context, m table.Metadata) (Plan, error) {
 	if err := checkNoRefRemains(m, snapshots, refs); err != nil {
 		return Plan{}, err
 	}
-	plan := Plan{Snapshots: snapshots, Refs: refs, version: m}
+	plan := Plan{
+		Snapshots: snapshots,
+		Refs:      refs,
+		Garbage:   new(cleanup.List),
+		Imported:  new(cleanup.List),
+		version:   m,
+		kept:      cleanup.NewReach(p.table.State.Files),
+	}
+	if len(snapshots) == 0 && !p.opts.CleanUnused {
+		return plan, nil
+	}
 
-	released, err := p.walker.Released(ctx, m, snapshots)
-	if err != nil {
+	if err := p.findFiles(ctx, m, snapshots); err != nil {
 		return Plan{}, err
 	}
-	files := p.classify(m, released)
-	if err := p.checkDeletable(ctx, m, files); err != nil {
+	if err := p.checkDeletable(ctx, m); err != nil {
 		return Plan{}, err
 	}
-	plan.Garbage = files.garbage
-	plan.Imported = files.keptImports
+	plan.Garbage = &p.files.garbage
+	plan.Imported = &p.files.keptImports
+	plan.kept = p.release.Kept
 
 	if p.opts.CleanUnused {
-		plan.Schemas, plan.Specs, err = p.walker.Unused(ctx, m, snapshots)
+		plan.Schemas, plan.Specs, err = p.usage.Unused(ctx, m, snapshots, plan.kept)
 		if err != nil {
 			return Plan{}, err
 		}
@@ -104,8 +115,10 @@ func (p *planner) plan(ctx context.Context, m table.Metadata) (Plan, error) {
 // checkNoRefRemains refuses to expire a snapshot whose tag or branch does not expire with
 // it. iceberg-go would drop such a ref without a word.
 func checkNoRefRemains(m table.Metadata, snapshots []int64, refs []string) error {
+	expires := setOf(snapshots)
+	goes := setOf(refs)
 	for name, ref := range m.Refs() {
-		if slices.Contains(snapshots, ref.SnapshotID) && !slices.Contains(refs, name) {
+		if expires[ref.SnapshotID] && !goes[name] {
 			return fault.Errorf(fault.ErrRefused,
 				"snapshot %d cannot expire: the %s %q points to it", ref.SnapshotID, ref.SnapshotRefType, name)
 		}
@@ -113,62 +126,43 @@ func checkNoRefRemains(m table.Metadata, snapshots []int64, refs []string) error
 	return nil
 }
 
-// releasedFiles says what becomes of the files that only expiring snapshots need.
-type releasedFiles struct {
-	garbage        []cleanup.Garbage
-	deletedImports []string // the locations of the imported files among garbage
-	keptImports    []cleanup.Garbage
+func setOf[T comparable](items []T) map[T]bool {
+	set := make(map[T]bool, len(items))
+	for _, item := range items {
+		set[item] = true
+	}
+	return set
 }
 
-// classify takes a file for imported if it lies outside the table's own directories.
-func (p *planner) classify(m table.Metadata, released []cleanup.File) releasedFiles {
-	owned := cleanup.Owned(m)
-	foreign := naming.Foreign(m)
-	var files releasedFiles
-	for _, g := range cleanup.AsGarbage(released) {
-		imported := !owned(g.Location) || foreign(g.Location)
-		if imported && !p.opts.DeleteImported {
-			files.keptImports = append(files.keptImports, g)
-			continue
-		}
-		if p.opts.MayDelete != nil && !p.opts.MayDelete(g) {
-			continue
-		}
-		files.garbage = append(files.garbage, g)
-		if imported {
-			files.deletedImports = append(files.deletedImports, g.Location)
+// findFiles brings release and files up to date.
+func (p *planner) findFiles(ctx context.Context, m table.Metadata, snapshots []int64) error {
+	release, err := cleanup.NewRelease(ctx, p.table.State.Files, m, snapshots, p.release)
+	if err != nil {
+		return err
+	}
+	files := p.files
+	if files == nil || !files.holdFor(m, release.Files) {
+		files, err = classify(ctx, m, release.Files, p.opts)
+		if err != nil {
+			return err
 		}
 	}
-	return files
+	p.release = release
+	p.files = files
+	return nil
 }
 
 // checkDeletable refuses garbage that another table, catalog or table format may need.
-func (p *planner) checkDeletable(ctx context.Context, m table.Metadata, files releasedFiles) error {
-	if len(files.garbage) == 0 {
+func (p *planner) checkDeletable(ctx context.Context, m table.Metadata) error {
+	if p.files.garbage.Len() == 0 {
 		return nil
 	}
 	guard := p.table.Guard().At(m)
-	if !p.guarded || len(files.deletedImports) > 0 {
-		if err := guard.Check(ctx, directoriesOf(files.deletedImports)...); err != nil {
+	if !p.guarded || len(p.files.importDirs) > 0 {
+		if err := guard.Check(ctx, slices.Sorted(maps.Keys(p.files.importDirs))...); err != nil {
 			return err
 		}
 		p.guarded = true
 	}
-
-	doubtful := files.deletedImports
-	// A table that has imported files may have taken them from a write path that it shares.
-	if cleanup.MayHaveImported(m) {
-		notData := func(g cleanup.Garbage) bool { return g.Kind != cleanup.Data }
-		dataFiles := slices.DeleteFunc(slices.Clone(files.garbage), notData)
-		doubtful = slices.Concat(doubtful, cleanup.OutsideLocation(m, dataFiles))
-	}
-	return guard.CheckUnshared(ctx, doubtful, "so nothing was expired")
-}
-
-func directoriesOf(files []string) []string {
-	dirs := make([]string, len(files))
-	for i, file := range files {
-		dirs[i] = strings.TrimSuffix(file, path.Base(file))
-	}
-	return slices.Compact(dirs)
+	return guard.CheckUnshared(ctx, p.files.doubtful, "so nothing was expired")
 }

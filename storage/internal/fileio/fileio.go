@@ -2,8 +2,8 @@
 //
 // [FS] is the interface that the rest of Sinter uses. [Local] implements it for this
 // machine's disk, and the package stores adds the object stores. [Staging] wraps an FS
-// to remove the files of a commit that did not happen. [Parse] and [Resolver] tell
-// when two locations name the same file.
+// to remove the files of a commit that did not happen, and a [Syncer] makes many small
+// files durable together. [Parse] and [Resolver] tell when two locations name the same file.
 //
 // A location is a path or a URL, as a table's metadata records it. Locations are
 // literal, as they are for Java and PyIceberg: "%3A" in a location is three
@@ -43,9 +43,10 @@ type FS interface {
 	// RemoveEmptyDirs removes dir and the directories below it that hold no
 	// file, as far as it can.
 	RemoveEmptyDirs(dir string)
-	// List returns the files below dir, leaving out each file or directory
-	// whose name skip accepts. A missing dir is empty.
-	List(ctx context.Context, dir string, skip func(name string) bool) ([]Info, error)
+	// Walk calls visit for the files below dir, leaving out each file or directory whose
+	// name skip accepts. A missing dir is empty. The files come one at a time, in any
+	// order, and some may come twice. An error from visit ends the walk, which returns it.
+	Walk(ctx context.Context, dir string, skip func(name string) bool, visit func(Info) error) error
 }
 
 // A File is open for reading.
@@ -56,7 +57,7 @@ type File interface {
 }
 
 // A Writer is a file being written. Once Close returns nil, the file and its
-// name survive a loss of power.
+// name survive a loss of power. Only the staging areas of a [Syncer] leave that for later.
 type Writer interface {
 	io.WriteCloser
 	// Abort releases a writer without finishing the file, which the caller

@@ -84,13 +84,27 @@ func (l Local) Read(ctx context.Context, location string) ([]byte, error) {
 // open opens a file through call, which may report a failure even though the file was opened.
 func open(ctx context.Context, op intercept.Op, name string, flags int) (f *os.File, err error) {
 	err = call(ctx, op, name, func() (err error) {
-		f, err = os.OpenFile(name, flags, 0o666)
+		f, err = openUnpolled(name, flags)
 		return err
 	})
 	if err != nil && f != nil {
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, err
+}
+
+// openUnpolled is os.OpenFile without its offer of the file to the network poller. That takes
+// five system calls on Linux, and always fails for a file on a disk.
+func openUnpolled(name string, flags int) (*os.File, error) {
+	for {
+		fd, err := syscall.Open(name, flags|syscall.O_CLOEXEC, 0o666)
+		if err == nil {
+			return os.NewFile(uintptr(fd), name), nil
+		}
+		if !errors.Is(err, syscall.EINTR) {
+			return nil, &fs.PathError{Op: "open", Path: name, Err: err}
+		}
+	}
 }
 
 // A localFile is a file on the disk that is open for reading.
@@ -153,12 +167,17 @@ func (w *localWriter) Write(p []byte) (n int, err error) {
 }
 
 func (w *localWriter) Close() error {
-	syncErr := call(w.ctx, intercept.Sync, w.f.Name(), w.f.Sync)
-	closeErr := w.f.Close()
-	if err := errors.Join(syncErr, closeErr); err != nil {
+	if err := w.syncAndClose(w.ctx); err != nil {
 		return err
 	}
 	return SyncDir(w.ctx, filepath.Dir(w.f.Name()))
+}
+
+// syncAndClose closes the file once its contents are durable. Its name may not be yet.
+func (w *localWriter) syncAndClose(ctx context.Context) error {
+	syncErr := call(ctx, intercept.Sync, w.f.Name(), w.f.Sync)
+	closeErr := w.f.Close()
+	return errors.Join(syncErr, closeErr)
 }
 
 func (w *localWriter) Abort() { _ = w.f.Close() }
@@ -166,7 +185,7 @@ func (w *localWriter) Abort() { _ = w.f.Close() }
 // SyncDir makes the names in a local directory survive a loss of power.
 func SyncDir(ctx context.Context, dir string) error {
 	return call(ctx, intercept.SyncDir, dir, func() error {
-		d, err := os.Open(dir)
+		d, err := openUnpolled(dir, os.O_RDONLY)
 		if err != nil {
 			return err
 		}
@@ -232,49 +251,4 @@ func (l Local) RemoveEmptyDirs(dir string) {
 		}
 	}
 	_ = syscall.Rmdir(name)
-}
-
-// List implements FS. It spells locations as Hadoop does, and neither follows
-// nor returns the symbolic links below dir.
-func (l Local) List(ctx context.Context, dir string, skip func(string) bool) ([]Info, error) {
-	name, err := localPath(dir)
-	if err != nil {
-		return nil, err
-	}
-	if name, err = filepath.Abs(name); err != nil {
-		return nil, err
-	}
-	return l.list(ctx, nil, name, skip)
-}
-
-func (l Local) list(ctx context.Context, files []Info, dir string, skip func(string) bool) ([]Info, error) {
-	var entries []fs.DirEntry
-	err := call(ctx, intercept.List, dir, func() (err error) {
-		entries, err = os.ReadDir(dir)
-		return err
-	})
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	for _, e := range entries {
-		name := filepath.Join(dir, e.Name())
-		switch {
-		case skip(e.Name()):
-			// Left out, with everything below it.
-		case e.IsDir():
-			if files, err = l.list(ctx, files, name, skip); err != nil {
-				return nil, err
-			}
-		case e.Type().IsRegular():
-			info, err := e.Info()
-			if errors.Is(err, fs.ErrNotExist) {
-				continue
-			}
-			if err != nil {
-				return nil, err
-			}
-			files = append(files, Info{Location: URI{Path: name}.String(), Size: info.Size(), Modified: info.ModTime()})
-		}
-	}
-	return files, nil
 }

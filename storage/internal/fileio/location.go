@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"sync"
 )
 
 // A URI is a location in parts. Nothing in it is percent-decoded.
@@ -113,9 +114,15 @@ func MakePortable(location string) string {
 }
 
 // A Resolver gives all spellings of one file the same URI, by following symbolic
-// links on the local disk. It caches directories, so use one for a single operation
-// and on one goroutine. The zero value is ready to use.
-type Resolver struct{ dirs map[string]string }
+// links on the local disk. It caches directories, so use one for a single operation.
+// The zero value is ready to use, and safe for concurrent use.
+type Resolver struct {
+	mu   sync.RWMutex
+	dirs map[string]string
+}
+
+// cachedDirs bounds a Resolver's cache. Where paths are hashed, nearly every file has a directory of its own.
+const cachedDirs = 1 << 13
 
 // File resolves the directory of a file. If the file is itself a symbolic
 // link, the result is the link, which is what removing it would remove.
@@ -125,7 +132,12 @@ func (r *Resolver) File(location string) URI {
 		return u
 	}
 	dir, name := path.Split(u.Path)
-	return URI{Scheme: "file", Path: path.Join(r.dir(dir), name)}
+	resolved := r.dir(dir)
+	// Most directories are no links, and a cleanup resolves millions of files.
+	if resolved != "" && resolved == strings.TrimSuffix(dir, "/") {
+		return URI{Scheme: "file", Path: u.Path}
+	}
+	return URI{Scheme: "file", Path: path.Join(resolved, name)}
 }
 
 // Exact is like File, but keeps an object's literal key, so that a//b and a/b differ.
@@ -166,18 +178,25 @@ func (r *Resolver) Needs(location string) []URI {
 
 // dir returns the absolute path of a directory, without symbolic links as far as it exists.
 func (r *Resolver) dir(dir string) string {
-	if resolved, ok := r.dirs[dir]; ok {
+	r.mu.RLock()
+	resolved, ok := r.dirs[dir]
+	r.mu.RUnlock()
+	if ok {
 		return resolved
 	}
+
 	abs, err := filepath.Abs(dir)
 	if err != nil {
 		return dir
 	}
-	resolved, err := filepath.EvalSymlinks(abs)
+	resolved, err = filepath.EvalSymlinks(abs)
 	if err != nil {
 		resolved = filepath.Join(r.dir(filepath.Dir(abs)), filepath.Base(abs))
 	}
-	if r.dirs == nil {
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.dirs == nil || len(r.dirs) >= cachedDirs {
 		r.dirs = map[string]string{}
 	}
 	r.dirs[dir] = resolved

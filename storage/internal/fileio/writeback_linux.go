@@ -17,3 +17,11 @@ func startWriteback(f *os.File, offset, n int64) {
 		_ = unix.SyncFileRange(int(fd), offset, n, unix.SYNC_FILE_RANGE_WRITE)
 	})
 }
+
+// readableWhileOpen reports whether a file that is being written can be read through another
+// descriptor. A FUSE mount of an object store may show its contents only once it is closed.
+func readableWhileOpen(f *os.File) bool {
+	var info unix.Statfs_t
+	err := unix.Fstatfs(int(f.Fd()), &info)
+	return err == nil && info.Type != unix.FUSE_SUPER_MAGIC
+}

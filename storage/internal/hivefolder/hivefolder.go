@@ -39,7 +39,7 @@ type File struct {
 
 // Read lists a folder, or takes a single file as one.
 func Read(ctx context.Context, files fileio.FS, location string) (Folder, error) {
-	listed, err := files.List(ctx, location, hidden)
+	listed, err := fileio.List(ctx, files, location, hidden)
 	if errors.Is(err, syscall.ENOTDIR) {
 		return readSingle(ctx, files, location, true)
 	}

@@ -48,10 +48,10 @@ type Import struct {
 	// Unused are the files' columns that the table lacks.
 	Unused []string
 
-	table  *loaded.Table
-	opts   Options
-	walker *cleanup.Walker
-	view   *snapshot.View // has no files, and has the name mapping that the commit leaves
+	table   *loaded.Table
+	opts    Options
+	checked cleanup.Reach  // what is known to have none of the files
+	view    *snapshot.View // has no files, and has the name mapping that the commit leaves
 }
 
 // A File is one file of an Import.
@@ -74,7 +74,7 @@ func Plan(ctx context.Context, t *loaded.Table, opts Options) (*Import, error) {
 	if !hasNameMapping(m) {
 		view.Mapping = t.Schema.NameMapping()
 	}
-	im := &Import{table: t, opts: opts, walker: cleanup.NewWalker(t.State.Files), view: view}
+	im := &Import{table: t, opts: opts, checked: cleanup.NewReach(t.State.Files), view: view}
 
 	if err := cleanup.CheckNotTrash(opts.Location); err != nil {
 		return nil, err
@@ -114,33 +114,48 @@ func hasNameMapping(m table.Metadata) bool {
 // retained snapshots: a compaction takes a file out of the current one but keeps its rows,
 // and an expiry then deletes it.
 func (im *Import) checkDuplicates(ctx context.Context, m table.Metadata) error {
-	state, err := im.table.FilesAt(ctx, m)
+	added := map[string]bool{}
+	for _, f := range im.Files {
+		added[f.Location] = true
+	}
+	vectors, err := im.table.SelectAt(ctx, m, snapshot.VectorsOf(m, added))
 	if err != nil {
 		return err
 	}
 
-	var paths fileio.Resolver
-	known := map[fileio.URI]bool{}
 	if !im.opts.AllowDuplicates {
-		files, err := im.walker.Reach(ctx, m, m.Snapshots())
-		if err != nil {
+		if err := im.checkUnknown(ctx, m); err != nil {
 			return err
 		}
-		for _, f := range files {
-			known[paths.File(f.Location)] = true
-		}
+	}
+	return vectors.CheckAddable(added)
+}
+
+// checkUnknown looks for the files in the snapshots that it has not checked before.
+func (im *Import) checkUnknown(ctx context.Context, m table.Metadata) error {
+	var paths fileio.Resolver
+	adding := map[fileio.URI]string{}
+	for _, f := range im.Files {
+		adding[paths.File(f.Location)] = f.Location
 	}
 
-	for _, f := range im.Files {
-		if known[paths.File(f.Location)] {
-			return fault.Errorf(fault.ErrRefused,
-				"%s already has %s, now or in a retained snapshot, so nothing was added; "+
-					"set check_duplicate_files to false to add it all the same", im.table.Name(), f.Location)
-		}
-		if err := state.CheckAddable(f.Location); err != nil {
-			return err
-		}
+	unchecked, err := im.checked.Beyond(ctx, m, m.Snapshots())
+	if err != nil {
+		return err
 	}
+	err = unchecked.Walk(ctx, func(known cleanup.File) error {
+		location, found := adding[paths.File(known.Location)]
+		if !found {
+			return nil
+		}
+		return fault.Errorf(fault.ErrRefused,
+			"%s already has %s, now or in a retained snapshot, so nothing was added; "+
+				"set check_duplicate_files to false to add it all the same", im.table.Name(), location)
+	})
+	if err != nil {
+		return err
+	}
+	im.checked = im.checked.Plus(unchecked)
 	return nil
 }
 

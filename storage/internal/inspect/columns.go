@@ -9,19 +9,24 @@ import (
 // A metadataTable is a schema and the rows that have it.
 type metadataTable struct {
 	schema *iceberg.Schema
-	rows   walk[[]any]
+	// rows returns a walk of rows that have only the columns at some positions of the schema.
+	rows func(positions []int) walk[[]any]
 }
 
 // newTable returns the table that has a row for each item.
 func newTable[T any](columns []column[T], items walk[T]) metadataTable {
 	var ids fieldIDs
 	fields := ids.numberFields(fieldsOf(columns))
-	return metadataTable{
-		schema: iceberg.NewSchema(0, fields...),
-		rows: func(ctx context.Context, yield func([]any) error) error {
-			return items(ctx, func(item T) error { return yield(rowOf(columns, item)) })
-		},
+	rows := func(positions []int) walk[[]any] {
+		picked := make([]column[T], len(positions))
+		for i, position := range positions {
+			picked[i] = columns[position]
+		}
+		return func(ctx context.Context, yield func([]any) error) error {
+			return items(ctx, func(item T) error { return yield(rowOf(picked, item)) })
+		}
 	}
+	return metadataTable{schema: iceberg.NewSchema(0, fields...), rows: rows}
 }
 
 // A column gives its value for each item of a table.

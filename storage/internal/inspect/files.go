@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -20,7 +21,7 @@ type file = *snapshot.File
 func files(wanted func(manifest.Manifest) bool) func(source, scope) metadataTable {
 	return func(src source, sc scope) metadataTable {
 		columns := append(src.fileColumns(), readableMetrics(src.metadata.CurrentSchema()))
-		return newTable(columns, src.walkFiles(sc, wanted, snapshot.Read))
+		return newTable(columns, cloned(src.walkFiles(sc, wanted, snapshot.Scan)))
 	}
 }
 
@@ -34,7 +35,14 @@ func entries(src source, sc scope) metadataTable {
 		structOf("data_file", src.fileColumns()),
 		readableMetrics(src.metadata.CurrentSchema()),
 	}
-	return newTable(columns, src.walkFiles(sc, anyManifest, snapshot.ReadAll))
+	return newTable(columns, cloned(src.walkFiles(sc, anyManifest, snapshot.ScanAll)))
+}
+
+// cloned makes a walk's files outlast it. The bounds in a row point into its file.
+func cloned(files walk[file]) walk[file] {
+	return func(ctx context.Context, yield func(file) error) error {
+		return files(ctx, func(f file) error { return yield(f.Clone()) })
+	}
 }
 
 func nullIfUnset(n int64) any {
@@ -118,18 +126,18 @@ func readableMetrics(schema *iceberg.Schema) column[file] {
 
 // columnMetrics returns a file's metrics of one column, with the bounds decoded as values of its type.
 func columnMetrics(id int, typ iceberg.Type) []column[file] {
-	count := func(m map[int]int64) any {
-		if n, ok := m[id]; ok {
-			return n
+	count := func(c manifest.Count) any {
+		if c.Known {
+			return c.N
 		}
 		return nil
 	}
 	return []column[file]{
-		{"column_size", longType, func(f file) any { return count(f.Metrics().ColumnSizes) }},
-		{"value_count", longType, func(f file) any { return count(f.Metrics().ValueCounts) }},
-		{"null_value_count", longType, func(f file) any { return count(f.Metrics().NullCounts) }},
-		{"nan_value_count", longType, func(f file) any { return count(f.Metrics().NaNCounts) }},
-		{"lower_bound", typ, func(f file) any { return primitive.Decode(typ, f.Metrics().Lower[id]) }},
-		{"upper_bound", typ, func(f file) any { return primitive.Decode(typ, f.Metrics().Upper[id]) }},
+		{"column_size", longType, func(f file) any { return count(f.Column(id).Size) }},
+		{"value_count", longType, func(f file) any { return count(f.Column(id).Values) }},
+		{"null_value_count", longType, func(f file) any { return count(f.Column(id).Nulls) }},
+		{"nan_value_count", longType, func(f file) any { return count(f.Column(id).NaNs) }},
+		{"lower_bound", typ, func(f file) any { return primitive.Decode(typ, f.Column(id).Lower) }},
+		{"upper_bound", typ, func(f file) any { return primitive.Decode(typ, f.Column(id).Upper) }},
 	}
 }

@@ -2,8 +2,8 @@
 // "snapshots" and "files", with the columns that Spark gives them.
 //
 // Each metadata table is a list of columns and a walk. The walk yields items, such as the
-// files of a snapshot, and each column computes its value from an item. Walks read one
-// manifest at a time, so a large table takes little memory.
+// files of a snapshot, and each column computes its value from an item. Walks hold one
+// entry of a manifest at a time, so a large table takes little memory.
 package inspect
 
 import (
@@ -66,14 +66,31 @@ var tables = map[string]struct {
 // errStopped ends a walk whose rows are no longer wanted.
 var errStopped = errors.New("the caller stopped reading")
 
-// Read returns the schema and the rows of a metadata table. The rows are read as they are iterated.
-func Read(ctx context.Context, t *loaded.Table, name string) (*iceberg.Schema, iter.Seq2[[]any, error], error) {
+// Rows reads the rows of a metadata table as they are iterated. They have the top-level fields with the given ids.
+type Rows = func(ctx context.Context, fieldIDs []int) iter.Seq2[[]any, error]
+
+// Open returns the schema and the rows of a metadata table.
+func Open(t *loaded.Table, name string) (*iceberg.Schema, Rows, error) {
 	meta, err := open(t, name)
 	if err != nil {
 		return nil, nil, err
 	}
-	rows := func(yield func([]any, error) bool) {
-		err := meta.rows(ctx, func(row []any) error {
+	return meta.schema, meta.scan, nil
+}
+
+func (t metadataTable) scan(ctx context.Context, fieldIDs []int) iter.Seq2[[]any, error] {
+	return func(yield func([]any, error) bool) {
+		fields := t.schema.Fields()
+		positions := make([]int, len(fieldIDs))
+		for i, id := range fieldIDs {
+			positions[i] = slices.IndexFunc(fields, func(f iceberg.NestedField) bool { return f.ID == id })
+			if positions[i] < 0 {
+				yield(nil, fault.Errorf(fault.ErrInvalid, "the metadata table has no column with the field id %d", id))
+				return
+			}
+		}
+
+		err := t.rows(positions)(ctx, func(row []any) error {
 			if !yield(row, nil) {
 				return errStopped
 			}
@@ -83,7 +100,6 @@ func Read(ctx context.Context, t *loaded.Table, name string) (*iceberg.Schema, i
 			yield(nil, err)
 		}
 	}
-	return meta.schema, rows, nil
 }
 
 func open(t *loaded.Table, name string) (metadataTable, error) {

@@ -99,7 +99,7 @@ func (src source) groups(ctx context.Context, sc scope) ([]*group, error) {
 
 	var groups []*group
 	byKey := map[string]*group{}
-	eachFile := src.walkFiles(sc, anyManifest, snapshot.Read)
+	eachFile := src.walkFiles(sc, anyManifest, snapshot.Scan)
 	err := eachFile(ctx, func(f file) error {
 		g := byKey[f.Partition.Key]
 		if g == nil {

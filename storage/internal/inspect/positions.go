@@ -25,7 +25,7 @@ type position struct {
 func positionDeletes(src source, sc scope) metadataTable {
 	row := iceberg.NestedField{ID: deletedRowID, Name: "row", Type: new(src.metadata.CurrentSchema().AsStruct())}
 	schema := iceberg.NewSchema(0, append(iceberg.PositionalDeleteSchema.Fields(), row)...)
-	eachDeleteFile := src.walkFiles(sc, deleteManifest, snapshot.Read)
+	eachDeleteFile := cloned(src.walkFiles(sc, deleteManifest, snapshot.Scan))
 
 	return newTable(src.positionColumns(row.Type), func(ctx context.Context, yield func(position) error) error {
 		view, err := snapshot.NewView(src.fs, src.metadata)

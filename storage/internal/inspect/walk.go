@@ -65,11 +65,11 @@ func anyManifest(manifest.Manifest) bool      { return true }
 func dataManifest(m manifest.Manifest) bool   { return !m.Deletes }
 func deleteManifest(m manifest.Manifest) bool { return m.Deletes }
 
-// A manifestReader is snapshot.Read, which returns live files, or snapshot.ReadAll, which returns removed ones too.
-type manifestReader func(context.Context, fileio.FS, partition.Specs, manifest.Manifest) ([]file, error)
+// A manifestScanner is snapshot.Scan, which visits live files, or snapshot.ScanAll, which visits removed ones too.
+type manifestScanner func(context.Context, fileio.FS, partition.Specs, manifest.Manifest, func(file) error) error
 
-// walkFiles holds one manifest in memory at a time, and reads each once however many snapshots share it.
-func (src source) walkFiles(sc scope, wanted func(manifest.Manifest) bool, read manifestReader) walk[file] {
+// walkFiles reads each manifest once, however many snapshots share it. A file is valid only until yield returns.
+func (src source) walkFiles(sc scope, wanted func(manifest.Manifest) bool, scan manifestScanner) walk[file] {
 	eachManifest := src.walkManifests(sc)
 	return func(ctx context.Context, yield func(file) error) error {
 		seen := map[string]bool{}
@@ -78,12 +78,7 @@ func (src source) walkFiles(sc scope, wanted func(manifest.Manifest) bool, read 
 				return nil
 			}
 			seen[m.Path] = true
-
-			files, err := read(ctx, src.fs, src.specs, m.Manifest)
-			if err != nil {
-				return err
-			}
-			return yieldAll(files, yield)
+			return scan(ctx, src.fs, src.specs, m.Manifest, yield)
 		})
 	}
 }

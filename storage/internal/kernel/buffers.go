@@ -11,7 +11,7 @@ var buffers [4 * 64]sync.Pool
 
 // sizeClass returns the pool for n bytes, and the capacity of its buffers.
 func sizeClass(n int) (class, capacity int) {
-	const minCapacity = 4 << 10
+	const minCapacity = 256
 	// The class depends on the top three bits of the last index, and on their place.
 	last := max(n, minCapacity) - 1
 	shift := bits.Len(uint(last)) - 3

@@ -3,6 +3,7 @@ package kernel
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -13,7 +14,7 @@ import (
 	"github.com/sinter/sinter/storage/internal/kernel/layout"
 )
 
-// build loads a unit's pieces, and starts the tasks that build its chunks.
+// build loads a unit's pieces, and builds its chunks, with further tasks if the job has several threads.
 func (r *rewriter) build(ctx context.Context, u *unit) error {
 	if len(u.pieces) == 0 {
 		close(u.built)
@@ -48,10 +49,10 @@ func (r *rewriter) build(ctx context.Context, u *unit) error {
 		}
 		return nil
 	}
-	for range r.sizes.threads {
+	for range r.sizes.threads - 1 {
 		r.start(buildChunks)
 	}
-	return nil
+	return buildChunks()
 }
 
 // largestFirst orders the leaves so that no long task starts last.
@@ -86,15 +87,33 @@ type builder struct {
 
 var builders = sync.Pool{New: func() any { return new(builder) }}
 
-// buildChunk builds the unit's chunk of one leaf.
-func (r *rewriter) buildChunk(ctx context.Context, u *unit, leaf int) error {
+// newBuilder returns a builder for a leaf, which must be released.
+func (r *rewriter) newBuilder(leaf int) *builder {
 	b := builders.Get().(*builder)
-	defer builders.Put(b)
 	b.opts = &r.Options
 	b.leaf = &r.layout.Leaves[leaf]
 	b.paths = Paths{}
 	b.settings = r.Options.settings(b.leaf)
+	return b
+}
 
+// release keeps the builder for another chunk, unless a huge page has made its buffers too large for that.
+func (b *builder) release() {
+	const mostKept = 4 * scratchBytes
+	if b.scanner.decoder.Memory() <= mostKept {
+		builders.Put(b)
+		return
+	}
+
+	// The next page may be as large, and the collector would start only once that has its memory too.
+	*b = builder{}
+	runtime.GC()
+}
+
+// buildChunk builds the unit's chunk of one leaf.
+func (r *rewriter) buildChunk(ctx context.Context, u *unit, leaf int) error {
+	b := r.newBuilder(leaf)
+	defer b.release()
 	chunk, err := b.build(ctx, u, leaf, windowFor(len(r.layout.Leaves)))
 	if err != nil {
 		return err

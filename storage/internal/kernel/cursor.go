@@ -40,6 +40,8 @@ type rowCursor struct {
 	pos    int64      // the position in the file of the current row
 	end    int64      // the position at which its row group ends
 	err    error
+
+	loadedBytes int64 // what prefetch has read of that row group
 }
 
 // withRows opens src as schema, passes it to f, and closes it.
@@ -132,6 +134,10 @@ func (r *rowCursor) nextGroup() bool {
 	for i := range r.leaves {
 		r.leaves[i].scanner.reset(g, i, loaded, windowFor(len(r.leaves)))
 		r.leaves[i].ended = false
+	}
+	r.loadedBytes = 0
+	for _, e := range loaded {
+		r.loadedBytes += int64(len(e.data))
 	}
 	r.end += g.Rows
 	r.groups = r.groups[1:]
@@ -243,6 +249,21 @@ func (c *leafCursor) take() []byte {
 	}
 	c.value++
 	return c.batch.Value(c.value - 1)
+}
+
+// skipTo moves a cursor that is at the start of its row group to one of its rows.
+func (c *leafCursor) skipTo(row int64) {
+	at := int64(0)
+	if s := &c.scanner; s.chunk != nil && s.binding.From.MaxRep == 0 {
+		// Each entry is a row, so whole pages can be passed over without decoding them.
+		s.firstNeeded = row
+		if c.more() {
+			at = s.row - int64(c.batch.Len)
+		}
+	}
+	for ; at < row && c.rows.err == nil; at++ {
+		c.skipRow()
+	}
 }
 
 // skipRow moves past the entries of the current row.

@@ -23,6 +23,8 @@
 //   - Copied: a large page without deletes moves into a larger chunk, still compressed.
 //   - Re-encoded: a page is decoded, filtered, and encoded again.
 //
+// The row groups of a table with very many columns are built in parts, which are spilled and joined (parts.go).
+//
 // [Sort] is a rewrite that also orders the rows, and so re-encodes everything. It decodes the inputs into blocks
 // (blockreader.go), has package sorting order them, and encodes the result (sortwriter.go).
 package kernel

@@ -242,6 +242,12 @@ func (in *input) loadDeleted(ctx context.Context) error {
 	return nil
 }
 
+// memory returns about the bytes that a bound input holds.
+func (in *input) memory() int64 {
+	chunks := len(in.footer.Groups) * len(in.footer.Schema)
+	return int64(len(in.tail.data) + chunks*chunkBytes)
+}
+
 // wrap names the file in an error.
 func (in *input) wrap(err error) error {
 	if err == nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/apache/iceberg-go"
 	"github.com/parquet-go/parquet-go/format"
@@ -43,6 +44,9 @@ type Options struct {
 	noDictionary map[string]bool
 
 	metrics metricsModes
+
+	// lastLayout is that of the last schema that these options, or a copy of them, have written.
+	lastLayout *atomic.Pointer[layout.Layout]
 }
 
 // A limit is the value of a size property. Pages that are copied from inputs must keep to it only if the table sets
@@ -80,11 +84,12 @@ func DeleteOptions(props iceberg.Properties) (Options, error) {
 // settings returns how a column is encoded.
 func (o *Options) settings(leaf *layout.Leaf) column.Settings {
 	s := column.Settings{
-		Compressor: o.compressor,
-		PageBytes:  o.pageBytes.n,
-		PageRows:   o.pageRows.n,
-		V2:         o.pageVersion == "v2",
-		Statistics: !o.noStatistics[leaf.Name] && hasOneOrder(leaf),
+		Compressor:  o.compressor,
+		PageBytes:   o.pageBytes.n,
+		PageRows:    o.pageRows.n,
+		V2:          o.pageVersion == "v2",
+		Statistics:  !o.noStatistics[leaf.Name] && hasOneOrder(leaf),
+		BoundLength: int(o.metrics.of(leaf.Field.ID)),
 	}
 	if !o.noDictionary[leaf.Name] {
 		s.DictionaryBytes = o.dictionaryBytes.n
@@ -198,6 +203,7 @@ func (p *properties) encoding() Options {
 		pageRows:        p.size("page-row-limit", 20_000),
 		dictionaryBytes: p.size("dict-size-bytes", 2<<20),
 		pageVersion:     p.choice(p.key("page-version"), "v1", "v2"),
+		lastLayout:      new(atomic.Pointer[layout.Layout]),
 	}
 
 	name := p.choice(p.key("compression-codec"), slices.Sorted(maps.Keys(codecs))...)

@@ -31,6 +31,9 @@ func outputLayout(schema *iceberg.Schema, opts *Options) (*layout.Layout, error)
 	if opts.compressor == nil {
 		return nil, fault.Errorf(fault.ErrInvalid, "options must come from DataOptions or DeleteOptions")
 	}
+	if l := opts.lastLayout.Load(); l != nil && l.Schema() == schema {
+		return l, nil
+	}
 	l, err := layout.New(schema)
 	if err != nil {
 		return nil, err
@@ -38,6 +41,7 @@ func outputLayout(schema *iceberg.Schema, opts *Options) (*layout.Layout, error)
 	if len(l.Leaves) == 0 {
 		return nil, fault.Errorf(fault.ErrUnsupported, "Parquet cannot store a schema without a column of known type")
 	}
+	opts.lastLayout.Store(l)
 	return l, nil
 }
 
@@ -89,34 +93,62 @@ func (o *output) write(f func(put func([]byte)) error) error {
 
 // addGroup writes a row group of one chunk for each leaf.
 func (o *output) addGroup(chunks []*column.Chunk, rows int64) error {
-	for i, c := range chunks {
-		if c.Rows != rows {
-			return fmt.Errorf("internal error: column %s has %d rows in a row group of %d",
-				o.layout.Leaves[i].Name, c.Rows, rows)
-		}
+	g := o.beginGroup(rows)
+	if err := g.add(chunks); err != nil {
+		return err
 	}
+	return g.end()
+}
 
-	return o.write(func(put func([]byte)) error {
-		g := meta.RowGroup{Rows: rows, Offset: o.offset}
-		for i, c := range chunks {
-			if err := o.recordChunk(&g, i, c); err != nil {
+// An openGroup is a row group that is being written.
+type openGroup struct {
+	meta.RowGroup
+	out    *output
+	blooms [][]byte // by leaf, and nil for a chunk without a bloom filter
+}
+
+func (o *output) beginGroup(rows int64) *openGroup {
+	g := &openGroup{out: o}
+	g.Rows = rows
+	g.Offset = max(o.offset, magicBytes)
+	g.Chunks = make([]meta.Chunk, 0, len(o.totals))
+	return g
+}
+
+// add writes the chunks of the next leaves.
+func (g *openGroup) add(chunks []*column.Chunk) error {
+	return g.out.write(func(put func([]byte)) error {
+		for _, c := range chunks {
+			leaf := len(g.Chunks)
+			if c.Rows != g.Rows {
+				return fmt.Errorf("internal error: column %s has %d rows in a row group of %d",
+					g.out.layout.Leaves[leaf].Name, c.Rows, g.Rows)
+			}
+			if err := g.out.recordChunk(&g.RowGroup, leaf, c); err != nil {
 				return err
 			}
 			for _, part := range c.Parts {
 				put(part)
 			}
+			g.blooms = append(g.blooms, c.Bloom)
 		}
+		return nil
+	})
+}
 
-		// The bloom filters follow the chunks, which must lie end to end.
-		for i, c := range chunks {
-			if c.Bloom != nil {
+// end writes the bloom filters. They follow the chunks, which must lie end to end.
+func (g *openGroup) end() error {
+	o := g.out
+	return o.write(func(put func([]byte)) error {
+		for i, bloom := range g.blooms {
+			if bloom != nil {
 				m := &g.Chunks[i].Column
 				m.BloomOffset = o.offset
-				m.BloomLength = int32(len(c.Bloom))
-				put(c.Bloom)
+				m.BloomLength = int32(len(bloom))
+				put(bloom)
 			}
 		}
-		o.groups = append(o.groups, g)
+		o.groups = append(o.groups, g.RowGroup)
 		return nil
 	})
 }

@@ -7,16 +7,18 @@ import (
 	"github.com/sinter/sinter/storage/internal/kernel/column"
 )
 
-// A unit is the work that makes one row group of the output. A unit without pieces makes none, and only accounts for
-// inputs in which no row survives.
+// A unit is the work that makes one row group of the output, or a part of one. A unit without pieces makes none, and
+// only accounts for inputs in which no row survives.
 type unit struct {
 	pieces []*piece
 	// splice says that the only piece is a whole row group without deletes, whose chunks are to be copied.
 	splice bool
+	role   role
 
 	rows     int64 // the rows that survive
 	bytes    int64 // their share of the input's chunks
 	cost     int64 // about the memory that building the unit takes
+	rowSize  int64 // about the size of its largest row, decoded
 	consumed int64 // the unit's share of the job's input bytes, deleted rows included
 
 	// lastUse has the inputs that no later unit needs, and openFiles counts those whose file is still open.
@@ -33,18 +35,34 @@ type unit struct {
 	built  chan struct{}
 }
 
+// A role says how much of its row group a unit is. See parts.go.
+type role int
+
+const (
+	wholeGroup role = iota
+	firstPart
+	laterPart
+)
+
 // A planner cuts the rows of the inputs into units, in order.
 type planner struct {
 	*rewriter
-	units chan<- *unit
-	unit  *unit // the open unit, which takes the next piece
+	// emit has a unit built and written.
+	emit func(*unit) error
+	unit *unit // the open unit, which takes the next piece
+	// These count what earlier units have given to the open unit's row group.
+	earlierRows, earlierBytes int64
 	// recentPlain has the plain of the last units that were dispatched.
 	recentPlain [][]bool
 }
 
 // plan turns the inputs into units, starts to build each, and sends them in order.
 func (r *rewriter) plan(ctx context.Context, inputs <-chan *pendingInput, units chan<- *unit) error {
-	p := planner{rewriter: r, units: units, unit: new(unit)}
+	p := planner{rewriter: r, unit: new(unit)}
+	p.emit = func(u *unit) error {
+		r.start(func() error { return r.build(ctx, u) })
+		return send(ctx, units, u)
+	}
 	for {
 		pending, err := receive(ctx, inputs)
 		if err != nil {
@@ -61,7 +79,7 @@ func (r *rewriter) plan(ctx context.Context, inputs <-chan *pendingInput, units 
 		}
 	}
 
-	if err := p.dispatch(ctx); err != nil {
+	if err := p.endGroup(ctx); err != nil {
 		return err
 	}
 	close(units)
@@ -80,13 +98,16 @@ func (p *planner) addInput(ctx context.Context, in *input) error {
 		u.consumed += in.src.Size // It has no piece that could account for it.
 	}
 	u.lastUse = append(u.lastUse, in)
-	u.cost += int64(len(in.tail.data))
+	u.cost += int64(cap(in.tail.data)) + openInputBytes
 	if in.file != nil {
 		u.openFiles++
 	}
 
-	if u.splice || u.cost >= p.sizes.unitMemory || u.openFiles >= maxOpenPerUnit {
-		return p.dispatch(ctx)
+	if u.splice || u.openFiles >= maxOpenPerUnit {
+		return p.endGroup(ctx)
+	}
+	if u.cost >= p.sizes.unitMemory {
+		return p.endUnit(ctx)
 	}
 	return nil
 }
@@ -94,7 +115,7 @@ func (p *planner) addInput(ctx context.Context, in *input) error {
 func (p *planner) addGroup(ctx context.Context, g rowGroup) error {
 	size := p.measure(g)
 	if p.shouldSplice(g, size) {
-		if err := p.dispatch(ctx); err != nil {
+		if err := p.endGroup(ctx); err != nil {
 			return err
 		}
 		p.unit.splice = true
@@ -111,10 +132,8 @@ func (p *planner) addGroup(ctx context.Context, g rowGroup) error {
 	step := ceilDiv(g.Rows, count)
 	for from := int64(0); from < g.Rows; from += step {
 		next := newPiece(g, from, from+min(step, g.Rows-from))
-		if !p.fits(next, size) {
-			if err := p.dispatch(ctx); err != nil {
-				return err
-			}
+		if err := p.makeRoom(ctx, next, size); err != nil {
+			return err
 		}
 		p.add(next, size)
 	}
@@ -127,6 +146,7 @@ func ceilDiv(a, b int64) int64 { return (a-1)/b + 1 }
 type groupSize struct {
 	bytes    int64 // their size in the file
 	cost     int64 // about the memory that rewriting them takes
+	rowSize  int64 // about the size of a row, decoded
 	copyable bool  // whether the pages of any could be copied
 }
 
@@ -142,6 +162,7 @@ func (p *planner) measure(g rowGroup) groupSize {
 		}
 		m := &g.Chunks[b.Column].Column
 		size.bytes += m.Size
+		size.rowSize += min(max(m.UncompressedSize/m.Entries, 0), math.MaxInt32)
 		size.copyable = size.copyable || p.Options.canCopy(b, m)
 
 		// The output stays in memory until it is written.
@@ -167,19 +188,52 @@ func (p *planner) shouldSplice(g rowGroup, size groupSize) bool {
 	return size.copyable && largeEnough && smallEnough && g.deleted(0, g.Rows) == 0
 }
 
-// fits reports whether the open unit should take a piece of a row group of the given size.
-func (p *planner) fits(next *piece, size groupSize) bool {
+// makeRoom sees to it that the open unit can take a piece of a row group of the given size.
+func (p *planner) makeRoom(ctx context.Context, next *piece, size groupSize) error {
 	u := p.unit
-	if next.rows == 0 || u.rows == 0 {
-		return true
+	rows := p.earlierRows + u.rows
+	bytes := p.earlierBytes + u.bytes
+	if next.rows == 0 || rows == 0 {
+		return nil
 	}
-	largeEnough := u.rows >= enoughGroupRows && u.bytes >= enoughGroupBytes && !p.Options.groupBytes.set
-	if u.splice || largeEnough {
-		return false
+
+	largeEnough := rows >= enoughGroupRows && bytes >= enoughGroupBytes && !p.Options.groupBytes.set
+	tooLarge := bytes+next.survivingPart(size.bytes) > p.sizes.unitBytes || rows+next.rows > maxGroupRows
+	if u.splice || largeEnough || tooLarge {
+		return p.endGroup(ctx)
 	}
-	return u.bytes+next.survivingPart(size.bytes) <= p.sizes.unitBytes &&
-		u.cost+next.part(size.cost) <= p.sizes.unitMemory &&
-		u.rows+next.rows <= maxGroupRows
+	if u.rows > 0 && u.cost+next.part(size.cost) > p.sizes.unitMemory {
+		return p.endUnit(ctx)
+	}
+	return nil
+}
+
+// endGroup dispatches the open unit as the last of its row group.
+func (p *planner) endGroup(ctx context.Context) error {
+	p.unit.role = wholeGroup
+	if p.earlierRows > 0 {
+		p.unit.role = laterPart
+	}
+	p.earlierRows = 0
+	p.earlierBytes = 0
+	return p.dispatch(ctx)
+}
+
+// endUnit dispatches a unit that has all the memory that it may. If its chunks are too small to
+// stand alone, its row group stays open.
+func (p *planner) endUnit(ctx context.Context) error {
+	u := p.unit
+	switch {
+	case p.earlierRows > 0:
+		u.role = laterPart
+	case u.bytes < int64(len(p.layout.Leaves))*minChunkBytes:
+		u.role = firstPart
+	default:
+		return p.endGroup(ctx)
+	}
+	p.earlierRows += u.rows
+	p.earlierBytes += u.bytes
+	return p.dispatch(ctx)
 }
 
 // add gives the open unit a piece of a row group of the given size.
@@ -193,6 +247,7 @@ func (p *planner) add(next *piece, size groupSize) {
 
 	u.pieces = append(u.pieces, next)
 	u.rows += next.rows
+	u.rowSize = max(u.rowSize, size.rowSize)
 	u.bytes += next.survivingPart(size.bytes)
 	u.cost += next.part(size.cost) + int64(len(next.keep))*spanBytes
 }
@@ -206,7 +261,7 @@ func (p *planner) dispatch(ctx context.Context) error {
 	p.unit = new(unit)
 
 	u.built = make(chan struct{})
-	u.cost = min(u.cost, p.sizes.inFlight)
+	u.cost = min(u.cost+u.rowSize, p.sizes.inFlight)
 	if err := p.memory.Acquire(ctx, u.cost); err != nil {
 		return err
 	}
@@ -215,12 +270,10 @@ func (p *planner) dispatch(ctx context.Context) error {
 	// finished, because it is older than those in the queue and the one being written. Learning from whichever had
 	// happened to finish would make the output depend on timing.
 	u.plain = make([]bool, len(p.layout.Leaves))
-	if len(p.recentPlain) > cap(p.units)+1 {
+	if len(p.recentPlain) > p.sizes.queue+1 {
 		u.wasPlain = p.recentPlain[0]
 		p.recentPlain = p.recentPlain[1:]
 	}
 	p.recentPlain = append(p.recentPlain, u.plain)
-
-	p.start(func() error { return p.build(ctx, u) })
-	return send(ctx, p.units, u)
+	return p.emit(u)
 }

@@ -102,19 +102,52 @@ func Rewrite(ctx context.Context, job Job) (_ []Output, _ Paths, err error) {
 	defer r.abandonInputs()
 
 	r.memory = semaphore.NewWeighted(r.sizes.inFlight)
-	tasks, taskCtx := errgroup.WithContext(ctx)
-	r.tasks = tasks
-	inputs := make(chan *pendingInput, r.sizes.lookahead)
-	units := make(chan *unit, r.sizes.queue)
-	files := &sink{rewriter: r, remaining: r.sizes.total, closing: make(chan struct{}, maxClosing)}
-
-	r.start(func() error { return r.openInputs(taskCtx, inputs) })
-	r.start(func() error { return r.plan(taskCtx, inputs, units) })
-	r.start(func() error { return files.drain(taskCtx, units) })
-	if err := tasks.Wait(); err != nil {
+	files := &sink{rewriter: r, remaining: r.sizes.total}
+	defer files.dropParts()
+	if r.sizes.tiny {
+		err = r.runInTurn(ctx, files)
+	} else {
+		err = r.runPipeline(ctx, files)
+	}
+	if err != nil {
 		return nil, Paths{}, err
 	}
 	return files.outputs, files.paths, nil
+}
+
+// runPipeline runs the stages of the job side by side.
+func (r *rewriter) runPipeline(ctx context.Context, files *sink) error {
+	r.tasks, ctx = errgroup.WithContext(ctx)
+	inputs := make(chan *pendingInput, r.sizes.lookahead)
+	units := make(chan *unit, r.sizes.queue)
+	files.closing = make(chan struct{}, maxClosing)
+
+	r.start(func() error { return r.openInputs(ctx, inputs) })
+	r.start(func() error { return r.plan(ctx, inputs, units) })
+	r.start(func() error { return files.drain(ctx, units) })
+	return r.tasks.Wait()
+}
+
+// runInTurn runs the stages of a tiny job one after another, and starts no task. It writes the same bytes.
+func (r *rewriter) runInTurn(ctx context.Context, files *sink) error {
+	in, err := r.openInput(ctx, &r.Inputs[0])
+	if err != nil {
+		return err
+	}
+	p := planner{rewriter: r, unit: new(unit)}
+	p.emit = func(u *unit) error {
+		if err := r.build(ctx, u); err != nil {
+			return err
+		}
+		return files.take(ctx, u)
+	}
+	if err := p.addInput(ctx, in); err != nil {
+		return err
+	}
+	if err := p.endGroup(ctx); err != nil {
+		return err
+	}
+	return files.finish(ctx)
 }
 
 // start runs a task whose failure, or panic, ends the job. A task closes its channel only when it succeeds, so that
@@ -160,32 +193,37 @@ func (r *rewriter) openInputs(ctx context.Context, inputs chan<- *pendingInput) 
 		if err := send(ctx, inputs, pending); err != nil {
 			return err
 		}
-		r.start(func() error { return r.openInput(ctx, &r.Inputs[i], pending) })
+		r.start(func() error {
+			in, err := r.openInput(ctx, &r.Inputs[i])
+			if err != nil {
+				return err
+			}
+			pending.in = in
+			close(pending.ready)
+			return nil
+		})
 	}
 	close(inputs)
 	return nil
 }
 
-func (r *rewriter) openInput(ctx context.Context, src *Source, pending *pendingInput) error {
+// openInput returns an input that is bound to the layout, and has its deletes.
+func (r *rewriter) openInput(ctx context.Context, src *Source) (*input, error) {
 	in, err := openInput(ctx, src, r.sizes.wholeBytes)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	r.mu.Lock()
 	r.open[in] = true
 	r.mu.Unlock()
 
-	return r.Budget.Compute(ctx, func() error {
+	err = r.Budget.Compute(ctx, func() error {
 		if err := in.bind(r.layout); err != nil {
 			return err
 		}
-		if err := in.loadDeleted(ctx); err != nil {
-			return err
-		}
-		pending.in = in
-		close(pending.ready)
-		return nil
+		return in.loadDeleted(ctx)
 	})
+	return in, err
 }
 
 func (r *rewriter) closeInput(in *input) error {

@@ -15,6 +15,8 @@ const (
 	batchRows = 4096
 	// nestedBatchRows is fewer, because a nested value can have any size.
 	nestedBatchRows = 256
+	// batchValues limits the rows of a batch that has very many columns.
+	batchValues = 64 * batchRows
 )
 
 // A Batch is consecutive rows of a file, by column.
@@ -22,6 +24,7 @@ type Batch struct {
 	First   int64     // the position in the file of row 0
 	Live    []int32   // the rows that are not deleted, in order
 	Vectors []*Vector // one for each top-level field
+	Memory  int64     // about the bytes that the reader of the row group holds
 }
 
 // A Scan is an open file, whose row groups may be read concurrently.
@@ -68,10 +71,15 @@ func (s *Scan) Groups() int { return len(s.groups) }
 // Close releases the file. No Read may be running.
 func (s *Scan) Close() error { return s.in.close() }
 
-// Read passes the batches of a row group to yield, which must not change or keep them.
-func (s *Scan) Read(ctx context.Context, group int, yield func(*Batch) error) (err error) {
+// Read passes the batches of a row group to yield, which must not change or keep them. It leaves out the rows before
+// the position from in the file.
+func (s *Scan) Read(ctx context.Context, group int, from int64, yield func(*Batch) error) (err error) {
 	defer fault.Recover(&err)
-	r := s.newGroupReader(s.groups[group])
+	g := s.groups[group]
+	if from >= g.first+g.Rows {
+		return nil
+	}
+	r := s.newGroupReader(g, max(from, g.first))
 	if r.rows.err != nil {
 		return r.rows.err
 	}
@@ -87,6 +95,7 @@ func (s *Scan) Read(ctx context.Context, group int, yield func(*Batch) error) (e
 		if len(r.batch.Live) == 0 {
 			continue
 		}
+		r.batch.Memory = r.memory()
 		if err := yield(&r.batch); err != nil {
 			return err
 		}
@@ -106,11 +115,17 @@ type groupReader struct {
 	live    []int32
 }
 
-func (s *Scan) newGroupReader(g rowGroup) *groupReader {
+// newGroupReader starts at the position from, which must lie in g.
+func (s *Scan) newGroupReader(g rowGroup, from int64) *groupReader {
 	rows := newRowCursor(s.in, s.layout, []rowGroup{g})
 	rows.nextGroup()
-	rows.pos = g.first
+	rows.pos = from
 	rows.end = g.first + g.Rows
+	if from > g.first {
+		for i := range rows.leaves {
+			rows.leaves[i].skipTo(from - g.first)
+		}
+	}
 
 	r := &groupReader{Reader: Reader{rows: rows}, flat: make([]vectorReader, len(s.layout.Fields))}
 	for i, n := range s.layout.Fields {
@@ -123,7 +138,7 @@ func (s *Scan) newGroupReader(g rowGroup) *groupReader {
 
 	if s.in.deleted != nil {
 		r.deleted = s.in.deleted.Iterator()
-		r.deleted.AdvanceIfNeeded(uint64(g.first))
+		r.deleted.AdvanceIfNeeded(uint64(from))
 	}
 	return r
 }
@@ -131,6 +146,7 @@ func (s *Scan) newGroupReader(g rowGroup) *groupReader {
 // read sets r.batch to the next rows. It leaves an error in r.rows.err.
 func (r *groupReader) read() {
 	n := int(min(r.rows.end-r.rows.pos, batchRows))
+	n = min(n, batchValues/(len(r.flat)+1)+1)
 	for i := range r.flat {
 		c := r.flat[i].cursor
 		switch {
@@ -154,6 +170,19 @@ func (r *groupReader) read() {
 	r.batch.First = r.rows.pos
 	r.batch.Live = r.liveRows(n)
 	r.rows.pos += int64(n)
+}
+
+// memory returns about the bytes that r holds, with those of its file.
+func (r *groupReader) memory() int64 {
+	bytes := r.rows.in.memory() + r.rows.loadedBytes
+	for i := range r.rows.leaves {
+		s := &r.rows.leaves[i].scanner
+		bytes += int64(s.pages.Allocated() + s.decoder.Memory())
+	}
+	for i := range r.flat {
+		bytes += int64(r.flat[i].plain.memory() + r.flat[i].coded.memory())
+	}
+	return bytes
 }
 
 // readNested sets v to the next n values of a field that is not flat.

@@ -24,6 +24,8 @@ type scanner struct {
 	chunk   *meta.Chunk // nil if the binding has no column
 	// row counts the rows that have begun in the pages passed so far.
 	row int64
+	// firstNeeded makes nextBatch leave out the pages before this row. It is only for a column that does not repeat.
+	firstNeeded int64
 
 	pages      column.Pages
 	decoder    column.Decoder
@@ -37,6 +39,7 @@ func (s *scanner) reset(g rowGroup, leaf int, loaded []extent, window int) {
 	s.binding = &g.in.bindings[leaf]
 	s.chunk = nil
 	s.row = 0
+	s.firstNeeded = 0
 	s.translator.Reset(s.binding)
 	if s.binding.Column == layout.NoColumn {
 		return
@@ -177,6 +180,10 @@ func (s *scanner) nextBatch(b *column.Batch) (bool, error) {
 			return false, err
 		}
 		if p.Type == format.DictionaryPage {
+			continue
+		}
+		if s.row+int64(p.Entries()) <= s.firstNeeded {
+			s.row += int64(p.Entries())
 			continue
 		}
 		if err := s.decode(p, b); err != nil {

@@ -18,6 +18,7 @@ type sink struct {
 	out  *output // nil between files
 	// closing limits how many files are being closed in the background. If it is nil, the sink waits for each.
 	closing chan struct{}
+	parts   *parts // nil unless a row group is being put together from parts
 
 	// These predict how much output is still to come.
 	consumed  int64 // the input bytes of the units so far
@@ -33,25 +34,53 @@ func (s *sink) drain(ctx context.Context, units <-chan *unit) error {
 			return err
 		}
 		if u == nil {
-			return s.endFile()
+			return s.finish(ctx)
 		}
 		if _, err := receive(ctx, u.built); err != nil {
 			return err
 		}
-
-		s.consume(u.consumed)
-		if len(u.pieces) > 0 {
-			for _, paths := range u.paths {
-				s.paths.Add(paths)
-			}
-			if err := s.write(ctx, u.chunks, u.rows); err != nil {
-				return err
-			}
-		}
-		if err := s.release(u); err != nil {
+		if err := s.take(ctx, u); err != nil {
 			return err
 		}
 	}
+}
+
+// take writes a unit that is built, and frees it.
+func (s *sink) take(ctx context.Context, u *unit) error {
+	if err := s.writeUnit(ctx, u); err != nil {
+		return err
+	}
+	return s.release(u)
+}
+
+// finish ends the last row group and the last file.
+func (s *sink) finish(ctx context.Context) error {
+	if err := s.writeParts(ctx); err != nil {
+		return err
+	}
+	return s.endFile()
+}
+
+// writeUnit writes a unit as a row group, or keeps it as a part of one.
+func (s *sink) writeUnit(ctx context.Context, u *unit) error {
+	if len(u.pieces) == 0 {
+		s.consume(u.consumed)
+		return nil
+	}
+	if u.role != laterPart {
+		if err := s.writeParts(ctx); err != nil {
+			return err
+		}
+	}
+
+	s.consume(u.consumed)
+	for _, paths := range u.paths {
+		s.paths.Add(paths)
+	}
+	if u.role == wholeGroup {
+		return s.write(ctx, u.chunks, u.rows)
+	}
+	return s.addPart(ctx, u.chunks, u.rows)
 }
 
 // consume counts the input bytes of the next row group.
@@ -66,8 +95,15 @@ func (s *sink) write(ctx context.Context, chunks []*column.Chunk, rows int64) er
 	for _, c := range chunks {
 		size += c.Size + int64(len(c.Bloom))
 	}
-	s.produced += size
+	if err := s.makeRoom(ctx, size); err != nil {
+		return err
+	}
+	return s.out.addGroup(chunks, rows)
+}
 
+// makeRoom counts a row group of the given size, and sees to it that s.out is the file to take it.
+func (s *sink) makeRoom(ctx context.Context, size int64) error {
+	s.produced += size
 	if s.out != nil && s.full(size) {
 		if err := s.endFile(); err != nil {
 			return err
@@ -81,7 +117,7 @@ func (s *sink) write(ctx context.Context, chunks []*column.Chunk, rows int64) er
 		s.file = file
 		s.out = newOutput(file, s.layout, &s.Options)
 	}
-	return s.out.addGroup(chunks, rows)
+	return nil
 }
 
 // full reports whether the open file should end before a row group of the given size.

@@ -14,6 +14,8 @@ const (
 	// Unless the table sets their size, row groups end once they have both enoughGroupRows and enoughGroupBytes.
 	enoughGroupRows  = 250_000
 	enoughGroupBytes = 8 << 20
+	// A unit that fills its memory with less than minChunkBytes of input for each column is only a part of a row group.
+	minChunkBytes = 32 << 10
 	// maxGroupRows limits a row group whose rows take next to no space.
 	maxGroupRows = 8 << 20
 	// minGroupsPerFile applies to a job that makes several files. A file can end only with a row group, so it needs
@@ -22,6 +24,9 @@ const (
 
 	// WholeBytes is the size up to which a rewrite reads an input at once.
 	WholeBytes = 4 << 20
+	// A job of one input with at most tinyBytes takes less time than starting a pipeline would save.
+	tinyBytes = 16 << 10
+
 	// maxOpenPerUnit limits the files that a unit keeps open.
 	maxOpenPerUnit = 64
 )
@@ -30,6 +35,8 @@ const (
 const (
 	// scratchBytes is what a thread holds to work on a column.
 	scratchBytes = 8 << 20
+	// openInputBytes is what an open input takes beyond its bytes and its chunks.
+	openInputBytes = 1536
 	// chunkBytes is what a chunk's metadata takes.
 	chunkBytes = 640
 	// rowBytes is what a row costs beyond its input: its lineage, and its hash if there is a bloom filter.
@@ -53,6 +60,8 @@ type sizes struct {
 	lookahead int // how many inputs are opened ahead of the planner
 	queue     int // how many units may wait for the sink
 	threads   int // how many threads build one unit
+
+	tiny bool // whether the job does without a pipeline
 }
 
 func newSizes(job *Job, columns int) sizes {
@@ -74,11 +83,16 @@ func newSizes(job *Job, columns int) sizes {
 
 	// An eighth of the share is for the inputs that are opened ahead.
 	threads := job.Budget.Threads()
-	affordable := max(share/8/max(s.wholeBytes, TailBytes), 1)
+	inputBytes := max(s.wholeBytes, TailBytes) + int64(columns)*chunkBytes
+	affordable := max(share/8/inputBytes, 1)
 	s.lookahead = int(min(affordable, int64(lookaheadPerThread*threads), maxLookahead))
 	// With fewer columns than threads, it takes several units at once to keep them all busy.
 	s.threads = min(threads, columns)
 	s.queue = 1 + threads/columns
+	s.tiny = len(job.Inputs) == 1 && s.total <= tinyBytes
+	if s.tiny {
+		s.threads = 1
+	}
 
 	group := int64(job.Options.groupBytes.n)
 	s.unitBytes = group
@@ -104,7 +118,7 @@ func neededMemory(job *Job, inputBytes int64, columns int) float64 {
 		growth = 8
 	}
 	need := (1 + growth) * float64(inputBytes)
-	need += float64(len(job.Inputs) * columns * chunkBytes)
+	need += float64(len(job.Inputs) * (openInputBytes + columns*chunkBytes))
 	need += rowBytes * float64(rows)
 
 	// A tiny job cannot fill the threads' scratch space.

@@ -112,6 +112,8 @@ func (j *sortJob) reserve(ctx context.Context) (release func(), err error) {
 		// A reader holds a decoded page and a dictionary of every column, and a few of those are large.
 		perColumnBytes    = 256 << 10
 		largeColumnsBytes = 4 << 20
+		// However small its pages are, a column also needs its buffers, and its place in the open inputs' footers.
+		leastColumnBytes = 8 << 10
 	)
 	// A sort that has to spill anyway gains nothing from more memory than this.
 	const spillingBytes = 512 << 20
@@ -124,7 +126,7 @@ func (j *sortJob) reserve(ctx context.Context) (release func(), err error) {
 
 	columns := int64(len(j.layout.Leaves))
 	decoded := expansion*j.keptBytes + float64(j.keptRows)*float64(columns*perValueBytes+perKeyBytes)
-	perReader := max(min(largeColumnsBytes+columns*perColumnBytes, expansion*largest), 1)
+	perReader := min(largeColumnsBytes+columns*perColumnBytes, expansion*largest+columns*leastColumnBytes)
 	useful := float64(scratchBytes+2*perReader) + 2*decoded
 	wanted := int64(min(useful, float64(j.Budget.Reservable())))
 

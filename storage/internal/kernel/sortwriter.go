@@ -82,9 +82,10 @@ func newSortWriter(j *sortJob, sorter *sorting.Sorter) *sortWriter {
 	}
 
 	columns := len(j.layout.Leaves)
+	joining := sizes{unitMemory: j.memory / 10, threads: j.Budget.Threads()}
 	w := &sortWriter{
 		job:     j,
-		files:   &sink{rewriter: &rewriter{Job: j.Job, layout: j.layout}, remaining: total},
+		files:   &sink{rewriter: &rewriter{Job: j.Job, layout: j.layout, sizes: joining}, remaining: total},
 		total:   total,
 		spilled: spilled,
 		room:    room,
@@ -115,6 +116,7 @@ func (w *sortWriter) drain(ctx context.Context, merge *sorting.Merge) error {
 	var queue []*sortedGroup // the groups that are being encoded
 	var held float64         // the sum of their costs
 	spare := new(sorting.Batch)
+	defer w.files.dropParts()
 
 	// The first group goes alone, to show how well the rows compress.
 	maxQueue := 1
@@ -139,6 +141,9 @@ func (w *sortWriter) drain(ctx context.Context, merge *sorting.Merge) error {
 		spare = g.batch
 		spare.Reset()
 		maxQueue = 1 + w.job.Budget.Threads()
+	}
+	if err := w.files.writeParts(ctx); err != nil {
+		return err
 	}
 	return w.files.endFile()
 }
@@ -268,10 +273,30 @@ func (w *sortWriter) finish(ctx context.Context, g *sortedGroup) error {
 	}
 
 	w.files.consume(g.size)
-	if err := w.files.write(ctx, g.chunks, int64(rows)); err != nil {
+	if err := w.write(ctx, g, encoded); err != nil {
 		return err
 	}
 	w.job.progress(scale(w.job.inputBytes/2, g.size, w.total))
+	return nil
+}
+
+// write writes g, which is encoded to so many bytes. If memory has made it too small to stand alone, it becomes a
+// part of a row group.
+func (w *sortWriter) write(ctx context.Context, g *sortedGroup, encoded float64) error {
+	const fewRows = 20_000
+	rows := int64(g.to - g.from)
+	tooSmall := g.cost >= w.room/2 && rows < fewRows && encoded < float64(len(g.chunks)*minChunkBytes)
+	if !tooSmall && w.files.parts == nil {
+		return w.files.write(ctx, g.chunks, rows)
+	}
+
+	if err := w.files.addPart(ctx, g.chunks, rows); err != nil {
+		return err
+	}
+	p := w.files.parts
+	if p != nil && (float64(p.size)+encoded > w.limit || p.rows >= enoughGroupRows) {
+		return w.files.writeParts(ctx)
+	}
 	return nil
 }
 

@@ -76,6 +76,12 @@ func (v *Vector) Size(rows []int32) int {
 	return size
 }
 
+// memory returns about the bytes that the entries of a flat field take, without those that they point to.
+func (v *Vector) memory() int {
+	const sliceBytes = 24
+	return 8*(cap(v.Ints)+cap(v.Floats)) + sliceBytes*cap(v.Bytes)
+}
+
 // valueBytes is about the memory of an interface and of what it points to.
 const valueBytes = 32
 

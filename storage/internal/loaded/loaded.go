@@ -1,7 +1,7 @@
 // Package loaded holds a table as it was when it was loaded from its catalog.
 //
 // Every operation of storage starts from a [Table]. It has the table's metadata, reads
-// the list of live files on first use, and commits changes. Methods such as
+// as many of the live files as are asked for, and commits changes. Methods such as
 // [Table.OnBranch] and [Table.At] derive a Table that stands for another snapshot.
 package loaded
 
@@ -42,14 +42,18 @@ type Table struct {
 	check   func(table.Metadata) error // see WithCommitCheck
 	overlay *overlay                   // see WithOverlay
 
+	pieces keptPieces
+
 	mu    sync.Mutex
-	files *rewrite.LiveFiles // nil until first used
+	whole *rewrite.LiveFiles // nil until readWhole has succeeded
 }
 
-// An overlay lays uncommitted writes over the files of a table.
+// An Overlay lays uncommitted writes over a piece of a table. It must add new files only to the last.
+type Overlay func(committed *rewrite.LiveFiles, last bool) *rewrite.LiveFiles
+
 type overlay struct {
 	under *Table
-	apply func(committed *rewrite.LiveFiles) *rewrite.LiveFiles
+	apply Overlay
 }
 
 // New returns a version of a table, on its main branch.
@@ -95,64 +99,64 @@ func (t *Table) Newest(ctx context.Context) (catalog.State, error) {
 
 // Commit commits the updates that attempt works out on the newest version of the table.
 func (t *Table) Commit(ctx context.Context, attempt commit.Attempt) error {
-	_, err := t.Committer.Land(ctx, t.State, attempt)
+	_, err := t.Committer.Land(ctx, t.State, commit.Writer, attempt)
 	return err
 }
 
 // CommitSnapshot commits the snapshot that produce makes on the newest version of the
 // table, and returns its id. It removes the staged files that the table does not come to use.
 func (t *Table) CommitSnapshot(ctx context.Context, produce commit.Producer, staged ...*fileio.Staging) (int64, error) {
-	return t.Committer.CommitSnapshot(ctx, t.State, staged, produce)
+	return t.Committer.CommitSnapshot(ctx, t.State, commit.Writer, staged, produce)
 }
 
-// Files returns the live files of the snapshot that t stands for. The first call reads its manifests.
-func (t *Table) Files(ctx context.Context) (*rewrite.LiveFiles, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.files != nil {
-		return t.files, nil
-	}
-
-	if t.overlay != nil {
-		committed, err := t.overlay.under.Files(ctx)
-		if err != nil {
-			return nil, err
-		}
-		t.files = t.overlay.apply(committed)
-		return t.files, nil
-	}
-
-	var err error
-	t.files, err = t.read(ctx, t.Metadata())
-	return t.files, err
+// CommitRewrite is CommitSnapshot for maintenance, which does not give up as soon as a writer may.
+func (t *Table) CommitRewrite(ctx context.Context, produce commit.Producer, staged ...*fileio.Staging) (int64, error) {
+	return t.Committer.CommitSnapshot(ctx, t.State, commit.Maintenance, staged, produce)
 }
 
-// FilesIfRead returns what Files has returned, or nil if it has not yet succeeded.
-func (t *Table) FilesIfRead() *rewrite.LiveFiles {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.files
-}
-
-// FilesAt returns the live files of t's branch in the version that a change is
+// SelectAt reads some of the live files of t's branch in the version that a change is
 // being committed onto, which is t's own or a later one.
-func (t *Table) FilesAt(ctx context.Context, m table.Metadata) (*rewrite.LiveFiles, error) {
-	if t.Past != nil {
-		return nil, t.errPast()
+func (t *Table) SelectAt(ctx context.Context, m table.Metadata, sel snapshot.Selection) (*rewrite.LiveFiles, error) {
+	if err := t.checkCommit(m); err != nil {
+		return nil, err
 	}
-	if m == t.Metadata() {
-		return t.Files(ctx)
-	}
-	if t.check != nil {
-		if err := t.check(m); err != nil {
-			return nil, err
-		}
-	}
-	return t.read(ctx, m)
+	return t.read(ctx, m, sel)
 }
 
-func (t *Table) read(ctx context.Context, m table.Metadata) (*rewrite.LiveFiles, error) {
-	view, err := t.view(ctx, m)
+// Select reads some of the live files of the snapshot that t stands for.
+func (t *Table) Select(ctx context.Context, sel snapshot.Selection) (*rewrite.LiveFiles, error) {
+	return t.read(ctx, t.Metadata(), sel)
+}
+
+// Advance returns files of t's branch as they are in the version that a change is being
+// committed onto. See snapshot.View.Advance.
+func (t *Table) Advance(ctx context.Context, files *rewrite.LiveFiles, m table.Metadata) (*rewrite.LiveFiles, error) {
+	if err := t.checkCommit(m); err != nil {
+		return nil, err
+	}
+	if m == files.Metadata {
+		return files, nil
+	}
+	view, err := files.Advance(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	return rewrite.NewLiveFiles(view, t.Budget), nil
+}
+
+// checkCommit fails if a change of t's files must not be committed onto a version.
+func (t *Table) checkCommit(m table.Metadata) error {
+	if t.Past != nil {
+		return t.errPast()
+	}
+	if m == t.Metadata() || t.check == nil {
+		return nil
+	}
+	return t.check(m)
+}
+
+func (t *Table) read(ctx context.Context, m table.Metadata, sel snapshot.Selection) (*rewrite.LiveFiles, error) {
+	view, err := t.view(ctx, m, sel)
 	if err != nil {
 		return nil, err
 	}
@@ -166,7 +170,7 @@ func (t *Table) WithSummary(entries map[string]string) *Table {
 	return with
 }
 
-// WithCommitCheck returns the table with a check that FilesAt applies to every later version.
+// WithCommitCheck returns the table with a check that SelectAt and Advance apply to every later version.
 func (t *Table) WithCommitCheck(check func(table.Metadata) error) *Table {
 	with := t.clone()
 	with.check = check
@@ -184,8 +188,8 @@ func (t *Table) clone() *Table {
 	return c
 }
 
-// WithState returns another version of the table, on the same branch. The two share
-// a Reader, so a manifest that both have is read only once.
+// WithState returns another version of the table, on the same branch. The two share a Reader,
+// so if both are read whole, a manifest that they have in common is read only once.
 func (t *Table) WithState(state catalog.State) *Table {
 	with := New(t.Committer, t.Budget, state)
 	with.Reader = t.Reader
@@ -193,16 +197,9 @@ func (t *Table) WithState(state catalog.State) *Table {
 	return with
 }
 
-// WithFiles returns the table as if it had only the given files.
-func (t *Table) WithFiles(files *rewrite.LiveFiles) *Table {
-	with := t.WithState(t.State)
-	with.files = files
-	return with
-}
-
-// WithOverlay returns the table as a transaction reads it. On first use, apply adds
-// the transaction's writes to the committed files.
-func (t *Table) WithOverlay(apply func(committed *rewrite.LiveFiles) *rewrite.LiveFiles) *Table {
+// WithOverlay returns the table as a statement or transaction reads it, with its own writes.
+// Only Pieces shows those.
+func (t *Table) WithOverlay(apply Overlay) *Table {
 	with := t.WithState(t.State)
 	with.overlay = &overlay{under: t, apply: apply}
 	return with

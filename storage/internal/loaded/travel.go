@@ -7,6 +7,8 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/storage/internal/manifest"
+	"github.com/sinter/sinter/storage/internal/partition"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
@@ -65,12 +67,32 @@ func (t *Table) errPast() error {
 		"%s as of snapshot %d is read-only; create a branch there and write to that", t.Name(), t.Past.SnapshotID)
 }
 
-// view reads the snapshot that t stands for in a version of the table.
-func (t *Table) view(ctx context.Context, m table.Metadata) (*snapshot.View, error) {
+// Manifests returns the manifest list of the snapshot that t stands for. The caller must not change it.
+func (t *Table) Manifests(ctx context.Context) ([]manifest.Manifest, error) {
 	if t.Past != nil {
-		return t.Reader.View(ctx, underSchema{Metadata: m, schema: t.Schema}, t.Past)
+		return t.Reader.List(ctx, t.Past)
 	}
-	return t.Reader.Branch(ctx, m, t.Branch)
+	head, err := snapshot.Head(t.Metadata(), t.Branch)
+	if err != nil {
+		return nil, err
+	}
+	return t.Reader.List(ctx, head)
+}
+
+// Specs returns the partition specs, with the types that their fields have under t's schema.
+func (t *Table) Specs() (partition.Specs, error) {
+	if t.Past != nil {
+		return partition.Resolve(underSchema{Metadata: t.Metadata(), schema: t.Schema})
+	}
+	return partition.Resolve(t.Metadata())
+}
+
+// view reads some files of the snapshot that t stands for in a version of the table.
+func (t *Table) view(ctx context.Context, m table.Metadata, sel snapshot.Selection) (*snapshot.View, error) {
+	if t.Past != nil {
+		return t.Reader.View(ctx, underSchema{Metadata: m, schema: t.Schema}, t.Past, sel)
+	}
+	return t.Reader.Branch(ctx, m, t.Branch, sel)
 }
 
 // underSchema is metadata with an earlier schema as the current one. Partition

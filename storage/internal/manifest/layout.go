@@ -1,9 +1,6 @@
 package manifest
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/sinter/sinter/storage/internal/avro"
 )
 
@@ -29,8 +26,8 @@ func (l *layout[T]) encode(v T) {
 }
 
 // entryLayout returns the record of a manifest in a format version.
-func (w *Writer) entryLayout(version int) *layout[*Entry] {
-	out := &w.out.Encoder
+func (c *Encoder) entryLayout(version int) *layout[*Entry] {
+	out := &c.out
 	l := new(layout[*Entry])
 	l.add(required("status", statusID, intType), func(e *Entry) { out.Long(int64(e.Status)) })
 	if version == 1 {
@@ -42,28 +39,28 @@ func (w *Writer) entryLayout(version int) *layout[*Entry] {
 			encodeOrUnset(out, e.FileSequence)
 		})
 	}
-	file := w.fileLayout(version)
+	file := c.fileLayout(version)
 	l.add(required("data_file", dataFileID, file.schema("r2")), file.encode)
 	return l
 }
 
 // fileLayout returns the part of an entry that describes its file. The spec calls it data_file,
 // even for a delete file.
-func (w *Writer) fileLayout(version int) *layout[*Entry] {
+func (c *Encoder) fileLayout(version int) *layout[*Entry] {
 	var partitionFields []string
-	for _, f := range w.fields {
+	for _, f := range c.fields {
 		partitionFields = append(partitionFields, optional(avroName(f.Name), f.FieldID, f.avroType))
 	}
 	partitionType := record("r102", partitionFields...)
 
-	out := &w.out.Encoder
+	out := &c.out
 	l := new(layout[*Entry])
 	if version >= 2 {
 		l.add(required("content", contentID, intType), func(e *Entry) { out.Long(int64(e.Content)) })
 	}
 	l.add(required("file_path", pathID, stringType), func(e *Entry) { out.String(e.Path) })
 	l.add(required("file_format", formatID, stringType), func(e *Entry) { out.String(e.Format) })
-	l.add(required("partition", partitionID, partitionType), func(*Entry) { w.encodePartition() })
+	l.add(required("partition", partitionID, partitionType), func(*Entry) { out.Fixed(c.encodedPartition.Encoded()) })
 	l.add(required("record_count", rowsID, longType), func(e *Entry) { out.Long(e.Rows) })
 	l.add(required("file_size_in_bytes", sizeID, longType), func(e *Entry) { out.Long(e.Size) })
 	if version == 1 {
@@ -71,7 +68,7 @@ func (w *Writer) fileLayout(version int) *layout[*Entry] {
 		const blockSize = 64 << 20
 		l.add(required("block_size_in_bytes", blockSizeID, longType), func(*Entry) { out.Long(blockSize) })
 	}
-	addMetrics(l, out)
+	addStats(l, out)
 	l.add(optional("key_metadata", keyMetadataID, bytesType), func(e *Entry) { encodeOrNil(out, e.KeyMetadata) })
 	l.add(optional("split_offsets", splitOffsetsID, listOf(133, longType)), func(e *Entry) {
 		encodeList(out, e.SplitOffsets)
@@ -105,24 +102,12 @@ func (w *Writer) fileLayout(version int) *layout[*Entry] {
 	return l
 }
 
-// addMetrics adds the six fields of column statistics.
-func addMetrics(l *layout[*Entry], out *avro.Encoder) {
-	var m Metrics // The first field decodes these for the other five.
-	l.add(optional("column_sizes", columnSizesID, mapOf(117, longType)), func(e *Entry) {
-		m = e.Metrics()
-		encodeMap(out, m.ColumnSizes, out.Long)
-	})
-	l.add(optional("value_counts", valueCountsID, mapOf(119, longType)), func(*Entry) {
-		encodeMap(out, m.ValueCounts, out.Long)
-	})
-	l.add(optional("null_value_counts", nullCountsID, mapOf(121, longType)), func(*Entry) {
-		encodeMap(out, m.NullCounts, out.Long)
-	})
-	l.add(optional("nan_value_counts", nanCountsID, mapOf(138, longType)), func(*Entry) {
-		encodeMap(out, m.NaNCounts, out.Long)
-	})
-	l.add(optional("lower_bounds", lowerID, mapOf(126, bytesType)), func(*Entry) { encodeMap(out, m.Lower, out.Bytes) })
-	l.add(optional("upper_bounds", upperID, mapOf(129, bytesType)), func(*Entry) { encodeMap(out, m.Upper, out.Bytes) })
+// addStats adds the six fields of column statistics, which an entry holds already encoded.
+func addStats(l *layout[*Entry], out *avro.Encoder) {
+	for _, f := range statsFields {
+		l.fields = append(l.fields, optional(f.name, f.id, mapOf(f.keyID, f.valueType)))
+	}
+	l.encoders = append(l.encoders, func(e *Entry) { out.Fixed(e.Stats.orNulls()) })
 }
 
 // encodeOrUnset encodes an optional long, which is null if n is Unset.
@@ -142,15 +127,6 @@ func encodeOrNil(out *avro.Encoder, b []byte) {
 func encodeList[N int | int64](out *avro.Encoder, numbers []N) {
 	if out.Present(numbers != nil) {
 		avro.Array(out, numbers, func(n N) { out.Long(int64(n)) })
-	}
-}
-
-func encodeMap[V any](out *avro.Encoder, m map[int]V, value func(V)) {
-	if out.Present(m != nil) {
-		avro.Array(out, slices.Sorted(maps.Keys(m)), func(id int) {
-			out.Long(int64(id))
-			value(m[id])
-		})
 	}
 }
 

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"fmt"
 	"strconv"
 
@@ -64,20 +65,22 @@ func listMetadata(version int, s *table.Snapshot) map[string]string {
 // snapshot, which is the only way to notice a list that has lost its last blocks.
 func ReadList(data []byte, totals iceberg.Properties) ([]Manifest, error) {
 	var list []Manifest
-	mayBeCut, err := avro.Read(data, func(d *avro.Decoder, s *avro.Schema) {
+	r := avro.NewReader(bytes.NewReader(data), int64(len(data)))
+	defer r.Close()
+	for r.Next() {
 		m := Manifest{Spec: Unset, Files: [3]int64{Unset, Unset, Unset}, Rows: [3]int64{Unset, Unset, Unset}}
-		d.Record(s, func(id int, s *avro.Schema) { m.decodeField(d, id, s) })
+		r.Record(r.Schema, func(id int, s *avro.Schema) { m.decodeField(&r.Decoder, id, s) })
 		if m.Path == "" || m.Spec == Unset {
-			d.Fail("a manifest lacks its path or its partition spec")
+			r.Fail("a manifest lacks its path or its partition spec")
 		}
 		list = append(list, m)
-	})
-	if err != nil {
+	}
+	if err := r.Err(); err != nil {
 		return nil, err
 	}
 
 	// Writers do get totals wrong, so too few files count as damage only if the list also looks cut.
-	if mayBeCut {
+	if r.MayBeCut() {
 		counted := Totals(list)
 		for _, key := range []string{totalDataFiles, totalDeleteFiles} {
 			if n, known := counted[key]; known && n < totals.GetInt64(key, 0) {
@@ -147,7 +150,7 @@ func (m *Manifest) decodeField(d *avro.Decoder, id int, s *avro.Schema) {
 		m.Partitions = []Summary{}
 		d.Array(s, func(s *avro.Schema) { m.Partitions = append(m.Partitions, decodeSummary(d, s)) })
 	case manifestKeyID:
-		m.KeyMetadata = d.Bytes(s)
+		m.KeyMetadata = bytes.Clone(d.Bytes(s))
 	case manifestFirstRowID:
 		m.FirstRowID = new(d.Long(s))
 	default:
@@ -156,7 +159,7 @@ func (m *Manifest) decodeField(d *avro.Decoder, id int, s *avro.Schema) {
 }
 
 func decodeSummary(d *avro.Decoder, s *avro.Schema) Summary {
-	var summary Summary
+	summary := Summary{HasNull: true} // The field is required, but its absence proves nothing.
 	d.Record(s, func(id int, s *avro.Schema) {
 		switch id {
 		case hasNullID:
@@ -164,9 +167,9 @@ func decodeSummary(d *avro.Decoder, s *avro.Schema) Summary {
 		case hasNaNID:
 			summary.HasNaN = new(d.Bool(s))
 		case summaryLowerID:
-			summary.Lower = d.Bytes(s)
+			summary.Lower = bytes.Clone(d.Bytes(s))
 		case summaryUpperID:
-			summary.Upper = d.Bytes(s)
+			summary.Upper = bytes.Clone(d.Bytes(s))
 		default:
 			d.Skip(s)
 		}

@@ -10,7 +10,11 @@
 // partition values of dropped columns into NULL, and loses referenced_data_file on version 2.
 package manifest
 
-import "slices"
+import (
+	"bytes"
+	"reflect"
+	"slices"
+)
 
 // Unset stands for a number that is null in the file: one that is to be inherited, or an unknown count.
 const Unset = -1
@@ -42,6 +46,15 @@ func (m Manifest) Counted() bool {
 func (m Manifest) CountedEmpty() bool {
 	none := func(count int64) bool { return count <= 0 && count != Unset }
 	return none(m.Files[Added]) && none(m.Files[Existing])
+}
+
+// LiveFiles returns how many live files the manifest has by its counts, or a guess if it has none.
+func (m Manifest) LiveFiles() int64 {
+	if m.Files[Added] == Unset || m.Files[Existing] == Unset {
+		const typicalEntryBytes = 100
+		return max(m.Length, 0)/typicalEntryBytes + 1
+	}
+	return max(m.Files[Added], 0) + max(m.Files[Existing], 0)
 }
 
 // A Summary is the range of one partition field in a manifest.
@@ -77,7 +90,7 @@ const (
 	Puffin  = "PUFFIN"
 )
 
-// An Entry is what a manifest records about one file.
+// An Entry is what a manifest records about one file, apart from its partition.
 type Entry struct {
 	Status Status
 	// SnapshotID is the snapshot that added the file, or that deleted it if Status is Deleted.
@@ -87,14 +100,12 @@ type Entry struct {
 	// FileSequence is the sequence number of the commit that added the file.
 	FileSequence int64
 
-	Content   Content
-	Path      string
-	Format    string
-	Partition map[int]any // by partition field id
-	Rows      int64
-	Size      int64 // in bytes
-	// Metrics decodes the column statistics, which most operations never need.
-	Metrics      func() Metrics
+	Content      Content
+	Path         string
+	Format       string
+	Rows         int64
+	Size         int64 // in bytes
+	Stats        Stats
 	KeyMetadata  []byte  // set if the file is encrypted
 	SplitOffsets []int64 // where its row groups start
 	EqualityIDs  []int   // the key columns of an equality-delete file
@@ -107,11 +118,33 @@ type Entry struct {
 	ContentOffset, ContentSize *int64
 }
 
-// Metrics are a file's column statistics, by field id. Any of them may be missing.
-type Metrics struct {
-	ColumnSizes  map[int]int64
-	ValueCounts  map[int]int64 // including NULLs and NaNs
-	NullCounts   map[int]int64
-	NaNCounts    map[int]int64
-	Lower, Upper map[int][]byte // see primitive.Decode
+// Clone returns a copy of e that shares no memory with it, other than strings.
+func (e *Entry) Clone() *Entry {
+	c := *e
+	c.Stats = bytes.Clone(e.Stats)
+	c.KeyMetadata = bytes.Clone(e.KeyMetadata)
+	c.SplitOffsets = slices.Clone(e.SplitOffsets)
+	c.EqualityIDs = slices.Clone(e.EqualityIDs)
+	c.SortOrderID = clonePointer(e.SortOrderID)
+	c.FirstRowID = clonePointer(e.FirstRowID)
+	c.ReferencedDataFile = clonePointer(e.ReferencedDataFile)
+	c.ContentOffset = clonePointer(e.ContentOffset)
+	c.ContentSize = clonePointer(e.ContentSize)
+	return &c
+}
+
+func clonePointer[T any](p *T) *T {
+	if p == nil {
+		return nil
+	}
+	return new(*p)
+}
+
+var entryBytes = int(reflect.TypeFor[Entry]().Size())
+
+// Bytes estimates the memory that a clone of e takes.
+func (e *Entry) Bytes() int64 {
+	const numberBytes = 8
+	numbers := len(e.SplitOffsets) + len(e.EqualityIDs)
+	return int64(entryBytes + len(e.Path) + len(e.Stats) + len(e.KeyMetadata) + numbers*numberBytes)
 }

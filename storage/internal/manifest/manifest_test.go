@@ -47,25 +47,54 @@ var columns = []struct {
 
 var metrics = Metrics{ValueCounts: map[int]int64{1: 5, 2: 5}, Lower: map[int][]byte{1: {}}, Upper: map[int][]byte{1: []byte("z")}}
 
-// sample writes a manifest list of one manifest, whose three files have each
-// column's high value, its low value and NULL as their partition.
-func sample(t testing.TB, version int) (list, file []byte) {
+func add(w *Writer, e *Entry, part partition.Tuple) error {
+	encoded, err := w.encoder.Encode(e, part)
+	if err != nil {
+		return err
+	}
+	return w.Add(encoded, part)
+}
+
+// readAll returns the entries of a manifest.
+func readAll(file []byte, m Manifest) ([]*Entry, error) {
+	r := NewReader(bytes.NewReader(file), int64(len(file)), m)
+	defer r.Close()
+	var entries []*Entry
+	for r.Next() {
+		entries = append(entries, r.Entry.Clone())
+	}
+	return entries, r.Err()
+}
+
+// sampleSpec returns a schema of the columns, and a spec with an identity field for each.
+func sampleSpec() (*iceberg.Schema, *partition.Spec) {
 	spec := &partition.Spec{ID: 4}
 	var fields []iceberg.NestedField
-	partitions := []map[int]any{{}, {}, {}}
 	for i, c := range columns {
 		fields = append(fields, iceberg.NestedField{ID: i + 1, Name: fmt.Sprint(i, " c.é"), Type: c.typ})
 		spec.Fields = append(spec.Fields, partition.Field{Type: c.typ, PartitionField: iceberg.PartitionField{
 			SourceIDs: []int{i + 1}, FieldID: 1000 + i, Name: fields[i].Name, Transform: iceberg.IdentityTransform{},
 		}})
-		partitions[0][1000+i], partitions[1][1000+i] = c.high, c.low
 	}
-	w, err := NewWriter(version, iceberg.NewSchema(0, fields...), spec, false, 42)
+	return iceberg.NewSchema(0, fields...), spec
+}
+
+// sample writes a manifest list of one manifest, whose three files have each
+// column's high value, its low value and NULL as their partition.
+func sample(t testing.TB, version int) (list, file []byte) {
+	schema, spec := sampleSpec()
+	partitions := []map[int]any{{}, {}, {}}
+	for i, c := range columns {
+		partitions[0][1000+i] = c.high
+		partitions[1][1000+i] = c.low
+		partitions[2][1000+i] = nil
+	}
+	w, err := NewWriter(version, schema, spec, false, 42)
 	require.NoError(t, err)
 	for i, values := range partitions {
 		e := &Entry{
 			Status: Added, SnapshotID: 42, Sequence: Unset, FileSequence: Unset, Path: fmt.Sprint("f", i), Format: Parquet,
-			Partition: values, Rows: 5, Size: 9, SplitOffsets: []int64{4}, Metrics: func() Metrics { return metrics },
+			Rows: 5, Size: 9, SplitOffsets: []int64{4}, Stats: metrics.Encode(),
 		}
 		if i == 1 {
 			e.Status = Existing
@@ -74,7 +103,9 @@ func sample(t testing.TB, version int) (list, file []byte) {
 			e.FileSequence = 4
 			e.FirstRowID = new(int64(20))
 		}
-		require.NoError(t, w.Add(e))
+		part, err := spec.Tuple(values)
+		require.NoError(t, err)
+		require.NoError(t, add(w, e, part))
 	}
 	file, m, err := w.Finish("m.avro")
 	require.NoError(t, err)
@@ -88,8 +119,16 @@ func TestBothReadersAgreeWithTheWriter(t *testing.T) {
 		list, file := sample(t, version)
 		manifests, err := ReadList(list, nil)
 		require.NoError(t, err)
-		ours, err := Read(file, manifests[0])
+		ours, err := readAll(file, manifests[0])
 		require.NoError(t, err)
+		require.Len(t, ours, 3)
+		_, spec := sampleSpec()
+		var partitions []partition.Tuple
+		for r := NewReader(bytes.NewReader(file), int64(len(file)), manifests[0]); r.Next(); {
+			part, err := r.Partition(spec)
+			require.NoError(t, err)
+			partitions = append(partitions, part)
+		}
 		theirManifests, err := iceberg.ReadManifestList(bytes.NewReader(list))
 		require.NoError(t, err)
 		theirs, err := iceberg.ReadManifest(theirManifests[0], bytes.NewReader(file), true)
@@ -105,7 +144,7 @@ func TestBothReadersAgreeWithTheWriter(t *testing.T) {
 		}
 		require.Equal(t, sequences[1], theirManifests[0].MinSequenceNum())
 		for i, e := range ours {
-			require.Equal(t, []any{sequences[i], rowIDs[i], metrics}, []any{e.Sequence, e.FirstRowID, e.Metrics()})
+			require.Equal(t, []any{sequences[i], rowIDs[i], metrics}, []any{e.Sequence, e.FirstRowID, e.Stats.Metrics()})
 			f := theirs[i].DataFile()
 			require.Equal(t, []any{sequences[i], rowIDs[i], metrics.Upper}, []any{theirs[i].SequenceNum(), f.FirstRowID(), f.UpperBoundValues()})
 		}
@@ -115,7 +154,7 @@ func TestBothReadersAgreeWithTheWriter(t *testing.T) {
 				if lit, ok := their.(iceberg.Literal); ok {
 					their = lit.Any()
 				}
-				for _, raw := range []any{ours[row].Partition[1000+i], their} {
+				for _, raw := range []any{partitions[row].Values[i], their} {
 					got, err := primitive.As(c.typ, raw)
 					require.NoError(t, err)
 					require.Equal(t, want, got, c.typ)
@@ -134,7 +173,7 @@ func TestEveryTruncationIsNoticed(t *testing.T) {
 	manifests, err := ReadList(list, nil)
 	require.NoError(t, err)
 	for size := range file {
-		_, err := Read(file[:size], manifests[0])
+		_, err := readAll(file[:size], manifests[0])
 		require.Error(t, err, "cut to %d bytes", size)
 	}
 }
@@ -172,10 +211,10 @@ func FuzzRead(f *testing.F) {
 				require.NotEmpty(t, m.Path)
 			}
 		}
-		entries, _ := Read(data, Manifest{})
+		entries, _ := readAll(data, Manifest{})
 		for _, e := range entries {
 			require.GreaterOrEqual(t, e.Rows, int64(0))
-			e.Metrics()
+			require.Equal(t, e.Stats.Metrics().Lower[1], e.Stats.Column(1).Lower)
 		}
 	})
 }

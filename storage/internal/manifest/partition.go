@@ -8,28 +8,23 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/google/uuid"
 
+	"github.com/sinter/sinter/storage/internal/avro"
+	"github.com/sinter/sinter/storage/internal/partition"
 	"github.com/sinter/sinter/storage/internal/primitive"
 )
 
-// setPartition converts an entry's partition values for encodePartition, and widens the
-// manifest's ranges to include them.
-func (w *Writer) setPartition(byID map[int]any) error {
-	w.values = w.values[:0]
-	for i, f := range w.fields {
+// valuesOf returns a partition's values with the types of the encoder's fields, which may be wider.
+func (c *Encoder) valuesOf(part partition.Tuple) ([]any, error) {
+	byID := part.ByID()
+	values := make([]any, len(c.fields))
+	for i, f := range c.fields {
 		v, err := primitive.As(f.Type, byID[f.FieldID])
 		if err != nil {
-			return err
+			return nil, err
 		}
-		w.ranges[i].add(v)
-		if f.fixedSize > 0 && v != nil {
-			v, err = toFixed(v, f.fixedSize)
-			if err != nil {
-				return err
-			}
-		}
-		w.values = append(w.values, v)
+		values[i] = v
 	}
-	return nil
+	return values, nil
 }
 
 // toFixed encodes a UUID, a decimal or a fixed in exactly size bytes.
@@ -52,32 +47,33 @@ func toFixed(v any, size int) ([]byte, error) {
 	return b, nil
 }
 
-// encodePartition encodes the values that setPartition prepared.
-func (w *Writer) encodePartition() {
-	for i, v := range w.values {
-		if !w.out.Present(v != nil) {
-			continue
-		}
-		switch v := v.(type) {
-		case bool:
-			w.out.Bool(v)
-		case float32:
-			w.out.Float(v)
-		case float64:
-			w.out.Double(v)
-		case string:
-			w.out.String(v)
-		case []byte:
-			if w.fields[i].fixedSize > 0 {
-				w.out.Fixed(v)
-			} else {
-				w.out.Bytes(v)
-			}
-		default:
-			n, _ := primitive.Int(v)
-			w.out.Long(n)
-		}
+// encode appends a value of the field.
+func (f partitionField) encode(out *avro.Encoder, v any) error {
+	if !out.Present(v != nil) {
+		return nil
 	}
+	if f.fixedSize > 0 {
+		b, err := toFixed(v, f.fixedSize)
+		out.Fixed(b)
+		return err
+	}
+
+	switch v := v.(type) {
+	case bool:
+		out.Bool(v)
+	case float32:
+		out.Float(v)
+	case float64:
+		out.Double(v)
+	case string:
+		out.String(v)
+	case []byte:
+		out.Bytes(v)
+	default:
+		n, _ := primitive.Int(v)
+		out.Long(n)
+	}
+	return nil
 }
 
 // A valueRange collects the Summary of one partition field.

@@ -3,64 +3,142 @@ package manifest
 import (
 	"errors"
 	"fmt"
+	"io"
 
+	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/avro"
+	"github.com/sinter/sinter/storage/internal/partition"
 )
 
-// Read decodes the live entries of a manifest, and fills in what they inherit from m.
-// Partition values are as Avro holds them: see avro.Decoder.Primitive.
-func Read(data []byte, m Manifest) ([]*Entry, error) { return read(data, m, false) }
+// maxTuples is how many partitions a Reader remembers.
+const maxTuples = 4096
 
-// ReadAll is like Read, but includes the deleted entries, whose sequence numbers may be Unset.
-func ReadAll(data []byte, m Manifest) ([]*Entry, error) { return read(data, m, true) }
+// A Reader decodes the entries of a manifest one at a time, into the same memory.
+type Reader struct {
+	// Entry is the current entry, with what it inherits filled in. The next call of Next
+	// overwrites it and all that it points to, other than strings. See Entry.Clone.
+	Entry Entry
+	// Ordinal is the entry's position in the manifest, from 0. Deleted entries count too.
+	Ordinal int
 
-func read(data []byte, m Manifest, withDeleted bool) ([]*Entry, error) {
-	if len(m.KeyMetadata) > 0 {
-		return nil, errors.New("it is encrypted")
+	in        *avro.Reader
+	manifest  Manifest
+	size      int64 // of the file
+	live      int   // how many live entries there were so far
+	nextRowID int64
+
+	// These are the current entry's partition, as the file has it.
+	partitionSchema  *avro.Schema
+	encodedPartition []byte
+	tuples           map[string]partition.Tuple // by their encoding
+
+	// The entry points into these.
+	format        string
+	stats         statsBuilder
+	splitOffsets  []int64
+	equalityIDs   []int
+	sortOrderID   int64
+	firstRowID    int64
+	referenced    string
+	contentOffset int64
+	contentSize   int64
+}
+
+// NewReader starts to read the manifest m from a file of the given size.
+func NewReader(in io.Reader, size int64, m Manifest) *Reader {
+	r := &Reader{Ordinal: -1, in: avro.NewReader(in, size), manifest: m, size: size}
+	if m.FirstRowID != nil {
+		r.nextRowID = *m.FirstRowID
 	}
+	return r
+}
 
-	var live, all []*Entry
-	_, err := avro.Read(data, func(d *avro.Decoder, s *avro.Schema) {
-		e := decodeEntry(d, s)
-		if e.Status != Deleted {
-			live = append(live, e)
-		} else {
-			_ = e.inherit(m) // Nothing relies on a deleted entry, so it may be incomplete.
-		}
-		if withDeleted {
-			all = append(all, e)
-		}
-	})
+// Close gives up the reader's memory, after which its entry is not valid. It does not close the file.
+func (r *Reader) Close() { r.in.Close() }
+
+// Next moves to the next entry, and returns false if there is none or the manifest is damaged.
+// It includes deleted entries, whose sequence numbers may be Unset.
+func (r *Reader) Next() bool {
+	if len(r.manifest.KeyMetadata) > 0 || !r.in.Next() {
+		return false
+	}
+	r.Ordinal++
+	r.decodeEntry(&r.in.Decoder, r.in.Schema)
+
+	e := &r.Entry
+	err := e.inherit(&r.manifest)
+	if e.Status == Deleted {
+		return r.in.Err() == nil // Nothing relies on a deleted entry, so it may be incomplete.
+	}
 	if err != nil {
-		return nil, err
+		r.in.Fail(err.Error())
 	}
-	if err := m.checkComplete(len(data), len(live)); err != nil {
-		return nil, err
-	}
+	r.live++
 
 	// Files without a first row id of their own take consecutive ranges from the manifest's.
-	nextRowID := m.FirstRowID
-	for _, e := range live {
-		if err := e.inherit(m); err != nil {
-			return nil, err
-		}
-		if nextRowID != nil && e.Content == Data && e.FirstRowID == nil {
-			e.FirstRowID = nextRowID
-			nextRowID = new(*nextRowID + e.Rows)
-		}
+	if r.manifest.FirstRowID != nil && e.Content == Data && e.FirstRowID == nil {
+		e.FirstRowID = store(&r.firstRowID, r.nextRowID)
+		r.nextRowID += e.Rows
+	}
+	return r.in.Err() == nil
+}
+
+// Err says, once Next has returned false, whether the manifest is damaged or has lost entries.
+func (r *Reader) Err() error {
+	if len(r.manifest.KeyMetadata) > 0 {
+		return r.damaged(errors.New("it is encrypted"))
+	}
+	if err := r.in.Err(); err != nil {
+		return r.damaged(err)
+	}
+	if err := r.manifest.checkComplete(r.size, r.live); err != nil {
+		return r.damaged(err)
+	}
+	return nil
+}
+
+func (r *Reader) damaged(err error) error {
+	return fault.Errorf(fault.ErrDamaged, "manifest %s is damaged: %w", r.manifest.Path, err)
+}
+
+// Partition returns the current entry's partition, which stays valid. The spec is the manifest's.
+// Entries of one partition share its memory.
+func (r *Reader) Partition(spec *partition.Spec) (partition.Tuple, error) {
+	if part, ok := r.tuples[string(r.encodedPartition)]; ok {
+		return part, nil
 	}
 
-	if withDeleted {
-		return all, nil
+	byID := map[int]any{}
+	if r.partitionSchema != nil {
+		// Record skips null fields, and a NULL value must be told from a missing one.
+		for _, id := range r.partitionSchema.FieldIDs() {
+			byID[id] = nil
+		}
+		d := avro.NewDecoder(r.encodedPartition)
+		d.Record(r.partitionSchema, func(id int, s *avro.Schema) { byID[id] = d.Primitive(s) })
+		if err := d.Err(); err != nil {
+			return partition.Tuple{}, r.damaged(err)
+		}
 	}
-	return live, nil
+	part, err := spec.Tuple(byID)
+	if err != nil {
+		// Replacing a table can give an old partition field a new type.
+		return partition.Tuple{}, fault.Errorf(fault.ErrUnsupported,
+			"manifest %s does not fit the table's schema: %w", r.manifest.Path, err)
+	}
+
+	if r.tuples == nil || len(r.tuples) == maxTuples {
+		r.tuples = map[string]partition.Tuple{}
+	}
+	r.tuples[string(r.encodedPartition)] = part
+	return part, nil
 }
 
 // checkComplete fails if a manifest has lost its last blocks, which Avro itself does not show.
-func (m Manifest) checkComplete(size, liveFiles int) error {
+func (m Manifest) checkComplete(size int64, liveFiles int) error {
 	// Without a count of live files, only the length can show it.
 	hasCount := m.Counted() && !m.CountedEmpty()
-	if !hasCount && int64(size) < m.Length {
+	if !hasCount && size < m.Length {
 		return fmt.Errorf("it has %d bytes where the manifest list records %d", size, m.Length)
 	}
 	want := max(m.Files[Added], 0) + max(m.Files[Existing], 0)
@@ -71,7 +149,7 @@ func (m Manifest) checkComplete(size, liveFiles int) error {
 }
 
 // inherit fills in the numbers that e takes from its manifest, and checks that the two fit.
-func (e *Entry) inherit(m Manifest) error {
+func (e *Entry) inherit(m *Manifest) error {
 	if e.SnapshotID == Unset {
 		e.SnapshotID = m.SnapshotID
 	}
@@ -95,15 +173,9 @@ func (e *Entry) inherit(m Manifest) error {
 	return nil
 }
 
-// An encodedField is a field whose decoding is put off until someone asks for it.
-type encodedField struct {
-	id     int
-	schema *avro.Schema
-	data   []byte
-}
-
-func decodeEntry(d *avro.Decoder, s *avro.Schema) *Entry {
-	e := &Entry{Status: Unset, SnapshotID: Unset, Sequence: Unset, FileSequence: Unset, Rows: Unset, Size: Unset}
+func (r *Reader) decodeEntry(d *avro.Decoder, s *avro.Schema) {
+	e := &r.Entry
+	*e = Entry{Status: Unset, SnapshotID: Unset, Sequence: Unset, FileSequence: Unset, Rows: Unset, Size: Unset}
 	d.Record(s, func(id int, s *avro.Schema) {
 		switch id {
 		case statusID:
@@ -115,7 +187,7 @@ func decodeEntry(d *avro.Decoder, s *avro.Schema) *Entry {
 		case fileSequenceID:
 			e.FileSequence = d.Long(s)
 		case dataFileID:
-			e.decodeFile(d, s)
+			r.decodeFile(d, s)
 		default:
 			d.Skip(s)
 		}
@@ -126,11 +198,12 @@ func decodeEntry(d *avro.Decoder, s *avro.Schema) *Entry {
 	if !validStatus || !validContent || e.Path == "" || e.Rows < 0 || e.Size < 0 {
 		d.Fail("an entry lacks a valid status, content, path, record count or size")
 	}
-	return e
 }
 
-func (e *Entry) decodeFile(d *avro.Decoder, s *avro.Schema) {
-	metrics := make([]encodedField, 0, 6)
+func (r *Reader) decodeFile(d *avro.Decoder, s *avro.Schema) {
+	e := &r.Entry
+	r.partitionSchema = nil
+	r.encodedPartition = nil
 	d.Record(s, func(id int, s *avro.Schema) {
 		switch id {
 		case contentID:
@@ -138,81 +211,54 @@ func (e *Entry) decodeFile(d *avro.Decoder, s *avro.Schema) {
 		case pathID:
 			e.Path = d.String(s)
 		case formatID:
-			e.Format = d.String(s)
-		case partitionID:
-			// Record skips null fields, and a NULL value must be told from a missing one.
-			e.Partition = map[int]any{}
-			for _, id := range s.FieldIDs() {
-				e.Partition[id] = nil
+			if format := d.Text(s); string(format) != r.format {
+				r.format = string(format)
 			}
-			d.Record(s, func(id int, s *avro.Schema) { e.Partition[id] = d.Primitive(s) })
+			e.Format = r.format
+		case partitionID:
+			r.partitionSchema = s
+			r.encodedPartition = d.Skip(s)
 		case rowsID:
 			e.Rows = d.Long(s)
 		case sizeID:
 			e.Size = d.Long(s)
 		case columnSizesID, valueCountsID, nullCountsID, nanCountsID, lowerID, upperID:
-			metrics = append(metrics, encodedField{id: id, schema: s, data: d.Skip(s)})
+			r.stats.set(id, s, d.Skip(s))
 		case keyMetadataID:
 			e.KeyMetadata = d.Bytes(s)
 		case splitOffsetsID:
-			d.Array(s, func(s *avro.Schema) { e.SplitOffsets = append(e.SplitOffsets, d.Long(s)) })
+			e.SplitOffsets = decodeList(d, s, &r.splitOffsets)
 		case equalityIDsID:
-			d.Array(s, func(s *avro.Schema) { e.EqualityIDs = append(e.EqualityIDs, int(d.Long(s))) })
+			e.EqualityIDs = decodeList(d, s, &r.equalityIDs)
 		case sortOrderID:
-			e.SortOrderID = new(d.Long(s))
+			e.SortOrderID = store(&r.sortOrderID, d.Long(s))
 		case firstRowID:
-			e.FirstRowID = new(d.Long(s))
+			e.FirstRowID = store(&r.firstRowID, d.Long(s))
 		case referencedID:
-			e.ReferencedDataFile = new(d.String(s))
+			e.ReferencedDataFile = store(&r.referenced, d.String(s))
 		case contentOffsetID:
-			e.ContentOffset = new(d.Long(s))
+			e.ContentOffset = store(&r.contentOffset, d.Long(s))
 		case contentSizeID:
-			e.ContentSize = new(d.Long(s))
+			e.ContentSize = store(&r.contentSize, d.Long(s))
 		default:
 			d.Skip(s)
 		}
 	})
-	e.Metrics = func() Metrics { return decodeMetrics(metrics) }
+	e.Stats = r.stats.finish()
 }
 
-func decodeMetrics(fields []encodedField) Metrics {
-	var m Metrics
-	for _, f := range fields {
-		switch f.id {
-		case columnSizesID:
-			m.ColumnSizes = decodeMap(f, (*avro.Decoder).Long)
-		case valueCountsID:
-			m.ValueCounts = decodeMap(f, (*avro.Decoder).Long)
-		case nullCountsID:
-			m.NullCounts = decodeMap(f, (*avro.Decoder).Long)
-		case nanCountsID:
-			m.NaNCounts = decodeMap(f, (*avro.Decoder).Long)
-		case lowerID:
-			m.Lower = decodeMap(f, (*avro.Decoder).Bytes)
-		case upperID:
-			m.Upper = decodeMap(f, (*avro.Decoder).Bytes)
-		}
-	}
-	return m
+// store puts v at p, and returns p.
+func store[T any](p *T, v T) *T {
+	*p = v
+	return p
 }
 
-// decodeMap decodes a map by field id, which is stored as an array of records with a key and
-// a value. Statistics are optional, so a map of the wrong shape gives nil and not an error.
-func decodeMap[V any](f encodedField, value func(*avro.Decoder, *avro.Schema) V) map[int]V {
-	d := avro.NewDecoder(f.data)
-	m := map[int]V{}
-	d.Array(f.schema, func(s *avro.Schema) {
-		key := Unset
-		d.Record(s, func(_ int, s *avro.Schema) {
-			if key == Unset {
-				key = int(d.Long(s))
-			} else {
-				m[key] = value(d, s)
-			}
-		})
-	})
-	if d.Err() != nil {
+// decodeList decodes an array of numbers into the memory of buf. It returns nil for an empty one.
+func decodeList[N int | int64](d *avro.Decoder, s *avro.Schema, buf *[]N) []N {
+	*buf = (*buf)[:0]
+	d.Array(s, func(s *avro.Schema) { *buf = append(*buf, N(d.Long(s))) })
+	if len(*buf) == 0 {
 		return nil
 	}
-	return m
+	return *buf
 }

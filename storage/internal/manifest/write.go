@@ -12,40 +12,40 @@ import (
 	"github.com/sinter/sinter/storage/internal/partition"
 )
 
-// A Writer builds one manifest in memory.
+// A Writer builds one manifest.
 type Writer struct {
 	out      avro.Writer
-	layout   *layout[*Entry]
-	fields   []partitionField
-	ranges   []valueRange // of each of the fields, over the entries so far
-	values   []any        // the partition of the entry being encoded
+	encoder  *Encoder
 	manifest Manifest
+
+	ranges       []valueRange // of each partition field, over the entries so far
+	partitionKey string       // of the last entry
 }
 
 // NewWriter starts a manifest of data files, or of delete files, for the snapshot with the given id.
 func NewWriter(
 	version int, schema *iceberg.Schema, spec *partition.Spec, deletes bool, snapshot int64,
 ) (*Writer, error) {
-	w := &Writer{
-		ranges:   make([]valueRange, len(spec.Fields)),
-		manifest: Manifest{Spec: spec.ID, Deletes: deletes, SnapshotID: snapshot, Sequence: Unset, MinSequence: Unset},
+	encoder, err := NewEncoder(version, spec)
+	if err != nil {
+		return nil, err
 	}
-	for _, f := range spec.Fields {
-		field, err := newPartitionField(f)
-		if err != nil {
-			return nil, err
-		}
-		w.fields = append(w.fields, field)
-	}
-
 	metadata, err := manifestMetadata(version, schema, spec, deletes)
 	if err != nil {
 		return nil, err
 	}
-	w.layout = w.entryLayout(version)
-	w.out.Start(w.layout.schema("manifest_entry"), metadata)
+
+	w := &Writer{
+		encoder:  encoder,
+		ranges:   make([]valueRange, len(spec.Fields)),
+		manifest: Manifest{Spec: spec.ID, Deletes: deletes, SnapshotID: snapshot, Sequence: Unset, MinSequence: Unset},
+	}
+	w.out.Start(encoder.layout.schema("manifest_entry"), metadata)
 	return w, nil
 }
+
+// CompressInBackground lets up to so many goroutines compress entries while the caller adds more.
+func (w *Writer) CompressInBackground(goroutines int) { w.out.Background = goroutines }
 
 // manifestMetadata returns the entries for the header of a manifest.
 func manifestMetadata(
@@ -105,12 +105,19 @@ func withoutDefaults(fields []iceberg.NestedField) []iceberg.NestedField {
 	return fields
 }
 
-// Add appends an entry. It fills nothing in: a number that is Unset is written as null, to be inherited.
-func (w *Writer) Add(e *Entry) error {
-	if err := w.setPartition(e.Partition); err != nil {
-		return fmt.Errorf("the partition of %s: %w", e.Path, err)
+// Add appends an entry of a partition, from an Encoder of the writer's format version and spec.
+func (w *Writer) Add(e Encoded, part partition.Tuple) error {
+	if part.Key != w.partitionKey {
+		values, err := w.encoder.valuesOf(part)
+		if err != nil {
+			return err
+		}
+		for i, v := range values {
+			w.ranges[i].add(v)
+		}
+		w.partitionKey = part.Key
 	}
-	w.layout.encode(e)
+	w.out.Fixed(e.Data)
 	w.out.EndRecord()
 
 	m := &w.manifest
@@ -128,13 +135,17 @@ func (w *Writer) Add(e *Entry) error {
 // Size estimates the size of the manifest so far.
 func (w *Writer) Size() int64 { return w.out.Size() }
 
-// Finish returns the bytes of the manifest, and its record for the manifest list.
-// The caller is to store the bytes at location.
+// Take returns the next bytes of the manifest if at least so many are ready, and otherwise nil.
+// They are valid until the writer is used again.
+func (w *Writer) Take(least int) []byte { return w.out.Take(least) }
+
+// Finish returns the bytes that Take has not, and the manifest's record for the manifest list.
+// The caller is to store the manifest at location.
 func (w *Writer) Finish(location string) ([]byte, Manifest, error) {
 	data := w.out.Finish()
 	m := w.manifest
 	m.Path = location
-	m.Length = int64(len(data))
+	m.Length = w.out.Size()
 	m.Partitions = []Summary{}
 	for _, r := range w.ranges {
 		summary, err := r.summary()

@@ -1,8 +1,10 @@
 package prune
 
 import (
+	"hash/maphash"
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"github.com/apache/iceberg-go"
 
@@ -10,19 +12,47 @@ import (
 	"github.com/sinter/sinter/storage/internal/primitive"
 )
 
-// mayMatchPartition reports whether a row of the partition may pass the test.
-// It asks each of the partition's fields that has the column as its source.
-func (p predicate) mayMatchPartition(t partition.Tuple, columnID int) bool {
+// A verdict is what a partition says about a predicate.
+type verdict struct {
+	partition partition.Tuple
+	mayMatch  bool
+	identity  bool // whether the partition gives the column's value
+}
+
+// verdicts remember what recent partitions say about one predicate, since many files share a partition.
+type verdicts struct {
+	predicate predicate
+	byHash    [64]atomic.Pointer[verdict]
+}
+
+var keySeed = maphash.MakeSeed()
+
+func (vs *verdicts) of(t partition.Tuple) *verdict {
+	slot := &vs.byHash[maphash.String(keySeed, t.Key)%uint64(len(vs.byHash))]
+	v := slot.Load()
+	if v == nil || v.partition.Key != t.Key || v.partition.Spec != t.Spec {
+		v = vs.predicate.judge(t)
+		slot.Store(v)
+	}
+	return v
+}
+
+// judge asks each of a partition's fields that has the predicate's column as its source.
+func (p predicate) judge(t partition.Tuple) *verdict {
+	v := &verdict{partition: t, mayMatch: true}
 	for i, f := range t.Spec.Fields {
-		_, unknown := f.Transform.(iceberg.UnknownTransform)
-		if unknown || f.Void() || f.Source.ID != columnID {
-			continue
-		}
-		if !p.mayMatchField(f, t.Values[i]) {
-			return false
+		if p.isJudgedBy(f) {
+			v.mayMatch = v.mayMatch && p.mayMatchField(f, t.Values[i])
+			v.identity = v.identity || f.Identity()
 		}
 	}
-	return true
+	return v
+}
+
+// isJudgedBy reports whether the values of a partition field say something about the predicate's column.
+func (p predicate) isJudgedBy(f partition.Field) bool {
+	_, unknown := f.Transform.(iceberg.UnknownTransform)
+	return f.Source.ID == p.column.ID && !unknown && !f.Void()
 }
 
 // mayMatchField reports whether a row may pass the test if the partition field f has the value v.
@@ -32,30 +62,52 @@ func (p predicate) mayMatchField(f partition.Field, v any) bool {
 		return p.mayMatch(column{null: true})
 	case primitive.IsNaN(v):
 		return p.mayMatch(column{nan: true})
-	case f.Identity():
-		return p.mayMatch(column{lower: v, upper: v, other: true})
+	}
+	return p.mayMatchBetween(f, v, v)
+}
+
+// mayMatchBetween reports whether a row may pass the test if the partition field f has a value
+// from lower to upper. Neither is NULL or NaN.
+func (p predicate) mayMatchBetween(f partition.Field, lower, upper any) bool {
+	values := column{lower: lower, upper: upper, other: true}
+	if f.Identity() {
+		return p.mayMatch(values)
 	}
 
-	// v is a transformed value, so we transform the predicate's values too, and compare those.
+	// The values are transformed, so we transform the predicate's values too, and compare those.
 	// Only equality can be judged under a transform that does not keep the order, such as bucket.
 	ordered := f.Transform.PreservesOrder()
+	wraps := mayWrap(f, lower) || mayWrap(f, upper)
 	switch p.op {
 	case iceberg.OpIsNull:
 		return false
 	case iceberg.OpEQ, iceberg.OpIn:
-		return slices.ContainsFunc(p.values, func(x any) bool { return mayBeAtMost(f, v, x) && mayBeAtLeast(f, v, x) })
+		return slices.ContainsFunc(p.values, func(x any) bool {
+			return mayBeAtMost(f, lower, x) && mayBeAtLeast(f, upper, x)
+		})
 	case iceberg.OpLT:
-		return !ordered || mayWrap(f, v) || mayBeAtMost(f, v, adjacent(f, p.values[0], -1))
+		return !ordered || wraps || mayBeAtMost(f, lower, adjacent(f, p.values[0], -1))
 	case iceberg.OpLTEQ:
-		return !ordered || mayWrap(f, v) || mayBeAtMost(f, v, p.values[0])
+		return !ordered || wraps || mayBeAtMost(f, lower, p.values[0])
 	case iceberg.OpGT:
-		return !ordered || mayWrap(f, p.values[0]) || mayBeAtLeast(f, v, adjacent(f, p.values[0], 1))
+		return !ordered || mayWrap(f, p.values[0]) || mayBeAtLeast(f, upper, adjacent(f, p.values[0], 1))
 	case iceberg.OpGTEQ:
-		return !ordered || mayWrap(f, p.values[0]) || mayBeAtLeast(f, v, p.values[0])
+		return !ordered || mayWrap(f, p.values[0]) || mayBeAtLeast(f, upper, p.values[0])
 	case iceberg.OpStartsWith:
-		return !ordered || hasPrefix(v, p.values[0]) || hasPrefix(p.values[0], v)
+		prefix, isText := p.values[0].(string)
+		return !ordered || !isText || p.mayMatch(values) || values.mayHavePrefixOf(prefix)
 	}
 	return true
+}
+
+// mayHavePrefixOf reports whether the bounds leave room for a string that s starts with.
+func (c column) mayHavePrefixOf(s string) bool {
+	for n := range len(s) {
+		if c.inBounds(s[:n]) {
+			return true
+		}
+	}
+	return false
 }
 
 // mayBeAtMost reports whether the partition value v may be at most the partition value

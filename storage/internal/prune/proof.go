@@ -31,10 +31,10 @@ type prover struct {
 	err    error // kept here because a visitor's methods cannot return one
 }
 
-func (*prover) VisitTrue() Proof                        { return always }
-func (*prover) VisitFalse() Proof                       { return never }
-func (*prover) VisitNot(Proof) Proof                    { return never }
-func (*prover) VisitBound(iceberg.BoundPredicate) Proof { return never }
+func (*prover) VisitTrue() Proof                        { return always[*snapshot.File] }
+func (*prover) VisitFalse() Proof                       { return never[*snapshot.File] }
+func (*prover) VisitNot(Proof) Proof                    { return never[*snapshot.File] }
+func (*prover) VisitBound(iceberg.BoundPredicate) Proof { return never[*snapshot.File] }
 
 func (*prover) VisitAnd(left, right Proof) Proof {
 	return func(f *snapshot.File) bool { return left(f) && right(f) }
@@ -61,7 +61,7 @@ func (p *prover) filter(expr iceberg.BooleanExpression) Filter {
 	filter, err := New(p.schema, expr)
 	if err != nil {
 		p.err = err
-		return always
+		return always[*snapshot.File]
 	}
 	return filter
 }

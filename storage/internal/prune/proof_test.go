@@ -7,7 +7,6 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sinter/sinter/storage/internal/manifest"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
@@ -44,37 +43,42 @@ func TestProofNeedsCountsOfNullsAndNaNs(t *testing.T) {
 
 	metrics := f.Metrics()
 	metrics.NaNCounts = map[int]int64{1: 0}
-	f.Metrics = func() manifest.Metrics { return metrics }
-	require.True(t, proves(t, schema, f, below))
-	require.False(t, proves(t, schema, f, iceberg.NotEqualTo(columnC, math.NaN())))
+	require.True(t, proves(t, schema, f.WithMetrics(metrics), below))
+	require.False(t, proves(t, schema, f.WithMetrics(metrics), iceberg.NotEqualTo(columnC, math.NaN())))
 
 	metrics.NaNCounts[1] = 1
-	require.False(t, proves(t, schema, f, below))
+	require.False(t, proves(t, schema, f.WithMetrics(metrics), below))
 	metrics.NaNCounts[1] = 0
 	metrics.NullCounts[1] = 1
-	require.False(t, proves(t, schema, f, below))
+	require.False(t, proves(t, schema, f.WithMetrics(metrics), below))
 	delete(metrics.NullCounts, 1)
-	require.False(t, proves(t, schema, f, below))
+	require.False(t, proves(t, schema, f.WithMetrics(metrics), below))
 }
 
 func TestContradictoryMetadataProvesNothing(t *testing.T) {
 	schema, f := fileOf(t, iceberg.PrimitiveTypes.Int64, iceberg.VoidTransform{}, true, int64(9))
-	f.Metrics().ValueCounts[1] = 0
+	metrics := f.Metrics()
+	metrics.ValueCounts[1] = 0
+	f = f.WithMetrics(metrics)
 	require.False(t, proves(t, schema, f, iceberg.LessThan(columnC, int64(5))))
 	require.False(t, proves(t, schema, f, iceberg.IsNull(columnC)))
 
 	// Readers take the column from the partition, which says 9.
 	schema, f = fileOf(t, iceberg.PrimitiveTypes.Int64, iceberg.IdentityTransform{}, true, int64(9))
-	f.Metrics().Lower[1] = bound(t, int64(1))[1]
-	f.Metrics().Upper[1] = bound(t, int64(1))[1]
+	metrics = f.Metrics()
+	metrics.Lower = bound(t, int64(1))
+	metrics.Upper = bound(t, int64(1))
+	f = f.WithMetrics(metrics)
 	require.False(t, proves(t, schema, f, iceberg.LessThan(columnC, int64(5))))
 }
 
 func TestCountsThatDoNotAddUpProveNothing(t *testing.T) {
 	for _, counts := range []struct{ values, nulls int64 }{{4, -1}, {2, 2}, {2, 3}, {4, 5}} {
 		schema, f := fileOf(t, iceberg.PrimitiveTypes.Int64, iceberg.VoidTransform{}, true, int64(1), int64(2), nil, nil)
-		f.Metrics().ValueCounts[1] = counts.values
-		f.Metrics().NullCounts[1] = counts.nulls
+		metrics := f.Metrics()
+		metrics.ValueCounts[1] = counts.values
+		metrics.NullCounts[1] = counts.nulls
+		f = f.WithMetrics(metrics)
 		require.False(t, proves(t, schema, f, iceberg.GreaterThan(columnC, int64(0))), counts)
 		require.False(t, proves(t, schema, f, iceberg.IsNull(columnC)), counts)
 		require.True(t, mayMatch(t, schema, f, iceberg.OpEQ, int64(1)), counts)

@@ -3,7 +3,8 @@
 // A manifest records the partition of each file and, for each column, bounds and counts of
 // NULLs and NaNs. From these a [Filter] tells whether some row may match, so that a query can
 // skip the file if none does. A [Proof] tells whether every row must match, so that a DELETE
-// can drop the file without reading it. In doubt, each gives the answer that has the file read.
+// can drop the file without reading it. A [ManifestFilter] skips whole manifests, by the ranges of
+// their partitions. In doubt, each gives the answer that has the file read.
 package prune
 
 import (
@@ -12,98 +13,32 @@ import (
 
 	"github.com/apache/iceberg-go"
 
-	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/storage/internal/partition"
 	"github.com/sinter/sinter/storage/internal/primitive"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
 // A Filter reports whether a file may hold a row that matches. A delete file is judged by its
-// partition alone.
+// partition alone. It is safe for concurrent use.
 type Filter func(*snapshot.File) bool
-
-func always(*snapshot.File) bool { return true }
-
-func never(*snapshot.File) bool { return false }
 
 // New compiles an expression that names columns of schema. A nil one matches everything.
 func New(schema *iceberg.Schema, expr iceberg.BooleanExpression) (Filter, error) {
-	if expr == nil {
-		return always, nil
-	}
-	// The opposite of "may match" is not "may not match", so NOT is pushed down into the predicates.
-	expr, err := iceberg.RewriteNotExpr(expr)
-	if err != nil {
-		return nil, invalidFilter(err)
-	}
-	const caseSensitive = true
-	bound, err := iceberg.BindExpr(schema, expr, caseSensitive)
-	if err != nil {
-		return nil, invalidFilter(err)
-	}
-	return iceberg.VisitExpr[Filter](bound, compiler{})
-}
-
-func invalidFilter(err error) error {
-	return fault.Errorf(fault.ErrInvalid, "the filter does not fit the table: %w", err)
-}
-
-// A compiler is the visitor that turns a bound expression into a Filter.
-type compiler struct{}
-
-func (compiler) VisitTrue() Filter                            { return always }
-func (compiler) VisitFalse() Filter                           { return never }
-func (compiler) VisitNot(Filter) Filter                       { return always }
-func (compiler) VisitUnbound(iceberg.UnboundPredicate) Filter { return always }
-
-func (compiler) VisitAnd(left, right Filter) Filter {
-	return func(f *snapshot.File) bool { return left(f) && right(f) }
-}
-
-func (compiler) VisitOr(left, right Filter) Filter {
-	return func(f *snapshot.File) bool { return left(f) || right(f) }
-}
-
-func (compiler) VisitBound(bound iceberg.BoundPredicate) Filter {
-	ref, ok := bound.Term().(iceberg.BoundReference)
-	if !ok {
-		return always
-	}
-	p := predicate{op: bound.Op()}
-	switch bound := bound.(type) {
-	case iceberg.BoundLiteralPredicate:
-		p.values = []any{bound.Literal().Any()}
-	case iceberg.BoundSetPredicate:
-		for _, lit := range bound.Literals().Members() {
-			p.values = append(p.values, lit.Any())
+	return compile(schema, expr, func(p predicate) test[*snapshot.File] {
+		partitions := &verdicts{predicate: p}
+		return func(f *snapshot.File) bool {
+			v := partitions.of(f.Partition)
+			// Statistics describe the stored column. Readers ignore that if an identity partition gives its value.
+			if !v.mayMatch || v.identity || f.Kind != snapshot.Data {
+				return v.mayMatch
+			}
+			return p.mayMatch(columnOf(f, p.column))
 		}
-	}
-
-	field := ref.Field()
-	_, nested := field.Type.(iceberg.NestedType)
-	if nested || slices.ContainsFunc(p.values, primitive.IsNaN) {
-		return always
-	}
-	return func(f *snapshot.File) bool {
-		if !p.mayMatchPartition(f.Partition, field.ID) {
-			return false
-		}
-		// Statistics describe the stored column. Readers ignore that if an identity partition gives its value.
-		if f.Kind != snapshot.Data || hasIdentity(f.Partition, field.ID) {
-			return true
-		}
-		return p.mayMatch(columnOf(f, field))
-	}
-}
-
-func hasIdentity(t partition.Tuple, columnID int) bool {
-	return slices.ContainsFunc(t.Spec.Fields, func(f partition.Field) bool {
-		return f.Identity() && f.Source.ID == columnID
 	})
 }
 
 // A predicate is a test of one column.
 type predicate struct {
+	column iceberg.NestedField
 	op     iceberg.Operation
 	values []any // none for a test such as IS NULL, one for a comparison, and any number for IN
 }
@@ -120,26 +55,26 @@ type column struct {
 }
 
 func columnOf(f *snapshot.File, field iceberg.NestedField) column {
-	m := f.Metrics()
+	stats := f.Column(field.ID)
 	c := column{
-		lower: primitive.FromBound(field.Type, m.Lower[field.ID]),
-		upper: primitive.FromBound(field.Type, m.Upper[field.ID]),
+		lower: primitive.FromBound(field.Type, stats.Lower),
+		upper: primitive.FromBound(field.Type, stats.Upper),
 	}
-	nulls, nullsKnown := m.NullCounts[field.ID]
-	nans, nansKnown := m.NaNCounts[field.ID]
-	values, valuesKnown := m.ValueCounts[field.ID]
+	nulls := stats.Nulls.N
+	nans := stats.NaNs.N
+	values := stats.Values.N
 
 	// A DELETE drops whole files because of these counts, so we use them only if they add up. Some
 	// writers record -1 for a count that they lack, and some leave the NULLs out of the values.
 	if nulls < 0 || nans < 0 || nulls > f.Rows || nans > f.Rows-nulls {
 		return column{lower: c.lower, upper: c.upper, null: true, nan: isFloat(field), other: true}
 	}
-	valuesKnown = valuesKnown && values == f.Rows
+	valuesKnown := stats.Values.Known && values == f.Rows
 
-	c.null = !nullsKnown || nulls > 0
+	c.null = !stats.Nulls.Known || nulls > 0
 	c.other = !valuesKnown || values > nulls+nans
 	if isFloat(field) {
-		c.nan = nans > 0 || (!nansKnown && c.other)
+		c.nan = nans > 0 || (!stats.NaNs.Known && c.other)
 	}
 	return c
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sinter/sinter/internal/test/seeded"
 	"github.com/sinter/sinter/storage/internal/kernel"
+	"github.com/sinter/sinter/storage/internal/manifest"
 	"github.com/sinter/sinter/storage/internal/partition"
 	"github.com/sinter/sinter/storage/internal/primitive"
 	"github.com/sinter/sinter/storage/internal/snapshot"
@@ -123,7 +124,7 @@ func TestPrunes(t *testing.T) {
 func TestBoundsOfAWidenedColumn(t *testing.T) {
 	schema, f := fileOf(t, iceberg.PrimitiveTypes.Int64, iceberg.VoidTransform{}, true, int64(-7))
 	narrow := binary.LittleEndian.AppendUint32(nil, math.MaxUint32-6)
-	f.Metrics().Lower[1], f.Metrics().Upper[1] = narrow, narrow
+	f = f.WithMetrics(manifest.Metrics{Lower: map[int][]byte{1: narrow}, Upper: map[int][]byte{1: narrow}})
 	require.True(t, mayMatch(t, schema, f, iceberg.OpEQ, int64(-7)))
 	require.False(t, mayMatch(t, schema, f, iceberg.OpGT, int64(-7)))
 }

@@ -3,11 +3,13 @@ package rewrite
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/sinter/sinter/internal/budget"
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/runs"
 	"github.com/sinter/sinter/storage/internal/deletes"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
@@ -17,11 +19,29 @@ type LiveFiles struct {
 	*snapshot.View
 	Loader *deletes.Loader
 	Budget *budget.Budget
+
+	// positionUsers returns the data files of each vector and position-delete file. It finds them on first use.
+	positionUsers func() map[*snapshot.File][]*snapshot.File
+	// outputFormat returns the format that all rewrites of these files share. It finds it on first use.
+	outputFormat func() (dataFormat, error)
 }
 
 // NewLiveFiles returns the files of a view, whose work counts against the budget b.
 func NewLiveFiles(view *snapshot.View, b *budget.Budget) *LiveFiles {
-	return &LiveFiles{View: view, Loader: deletes.NewLoader(view, b), Budget: b}
+	s := &LiveFiles{View: view, Loader: deletes.NewLoader(view, b), Budget: b}
+	s.positionUsers = sync.OnceValue(s.findPositionUsers)
+	s.outputFormat = sync.OnceValues(s.findOutputFormat)
+	return s
+}
+
+func (s *LiveFiles) findPositionUsers() map[*snapshot.File][]*snapshot.File {
+	users := map[*snapshot.File][]*snapshot.File{}
+	for _, dataFile := range s.DataFiles {
+		for _, d := range s.PositionDeletes(dataFile) {
+			users[d] = append(users[d], dataFile)
+		}
+	}
+	return users
 }
 
 // A Change is finished work that is not yet committed.
@@ -36,12 +56,12 @@ type effect struct {
 	add []*snapshot.File
 	// replaced are the data files to remove.
 	replaced []*snapshot.File
-	// released lists a delete file once for each data file that no longer needs it.
-	released []*snapshot.File
+	// released has, for each of some data files, the delete files that it no longer needs.
+	released []runs.Set
 	// removed are delete files to remove outright, without counting who needs them.
 	removed []*snapshot.File
 	// converted are the equality-delete files that have become position deletes.
-	converted []*snapshot.File
+	converted []runs.Set
 	// carried counts the late deletes that were carried over to new data files.
 	carried int64
 }
@@ -69,9 +89,8 @@ func Reconcile(ctx context.Context, planned, current *LiveFiles, changes []Chang
 		Edit:    snapshot.Edit{Operation: table.OpReplace},
 		Dropped: make([]error, len(changes)),
 	}
-	released := map[*snapshot.File]int{}
 	replacesData := false
-	var converted []*snapshot.File
+	var released, converted []runs.Set
 	for i, change := range changes {
 		e, err := change.reconcile(ctx, current)
 		if dropsChange(err) {
@@ -86,18 +105,15 @@ func Reconcile(ctx context.Context, planned, current *LiveFiles, changes []Chang
 		r.Remove = append(r.Remove, e.replaced...)
 		r.Remove = append(r.Remove, e.removed...)
 		r.Carried += e.carried
-		for _, d := range e.released {
-			// Data files share delete files, so one is removed only with the last data file that needs it.
-			released[d]++
-			if released[d] == current.Users(d) {
-				r.Remove = append(r.Remove, d)
-			}
-		}
+		released = append(released, e.released...)
 		converted = append(converted, e.converted...)
 		if len(e.replaced) > 0 {
 			replacesData = true
 		}
 	}
+
+	// Data files share delete files, so one is removed only with the last data file that needs it.
+	r.Remove = append(r.Remove, current.NeededOnlyBy(released)...)
 
 	if len(converted) == 0 {
 		return r, nil
@@ -108,8 +124,9 @@ func Reconcile(ctx context.Context, planned, current *LiveFiles, changes []Chang
 		return Result{}, fault.Errorf(fault.ErrInvalid,
 			"a merge of equality deletes and a rewrite of data files cannot share a commit")
 	}
-	r.Operation = conversionOperation(current.View, converted)
-	return r, nil
+	var err error
+	r.Operation, err = conversionOperation(ctx, current.View, runs.Pick(current.Deletes, runs.Union(converted)))
+	return r, err
 }
 
 // dropsChange reports whether an error of reconcile rules out just that change. A delete file
@@ -120,17 +137,38 @@ func dropsChange(err error) bool {
 
 // DropDangling returns the change that removes delete files which apply to no data file.
 // A file that applies to one by the time of the commit stays.
-func DropDangling(files []*snapshot.File) Change {
-	return dangling(idsOf(files))
+func DropDangling(ctx context.Context, s *LiveFiles, files []*snapshot.File) (Change, error) {
+	ids, err := removableIDs(ctx, s, files)
+	return dangling(ids), err
 }
 
-type dangling map[snapshot.ID]bool
+// removableIDs returns the ids of some delete files in order, without repeats. It leaves out
+// any that names a data file of another partition, which a change of s would not see.
+func removableIDs(ctx context.Context, s *LiveFiles, files []*snapshot.File) ([]snapshot.ID, error) {
+	var ids []snapshot.ID
+	seen := map[snapshot.ID]bool{}
+	for _, f := range files {
+		misplaced, err := s.Misplaced(ctx, f)
+		if err != nil {
+			return nil, err
+		}
+		if !misplaced && !seen[f.ID] {
+			seen[f.ID] = true
+			ids = append(ids, f.ID)
+		}
+	}
+	return ids, nil
+}
+
+type dangling []snapshot.ID
 
 func (ids dangling) reconcile(_ context.Context, current *LiveFiles) (effect, error) {
 	var e effect
-	for _, d := range current.Deletes {
-		if ids[d.ID] && current.Users(d) == 0 {
-			e.removed = append(e.removed, d)
+	for _, id := range ids {
+		for _, d := range current.DeleteFiles(id) {
+			if current.Dangling(d) {
+				e.removed = append(e.removed, d)
+			}
 		}
 	}
 	return e, nil

@@ -36,7 +36,7 @@ func Data(
 	ctx context.Context, s *LiveFiles, fs fileio.FS, dataFiles []*snapshot.File, opts Options,
 ) (Change, kernel.Paths, error) {
 	// Taking the oldest file first keeps whatever order the rows have from their arrival.
-	dataFiles = slices.SortedStableFunc(slices.Values(dataFiles), bySequence)
+	dataFiles = slices.SortedStableFunc(slices.Values(dataFiles), snapshot.BySequence)
 	inputs, err := readInputs(ctx, s, dataFiles)
 	if err != nil {
 		return nil, kernel.Paths{}, err

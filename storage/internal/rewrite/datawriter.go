@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/storage/internal/deletes"
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/kernel"
 	"github.com/sinter/sinter/storage/internal/naming"
@@ -32,7 +31,13 @@ type dataWriter struct {
 	orderID *int64
 }
 
-func newDataWriter(s *LiveFiles, fs fileio.FS, opts Options) (*dataWriter, error) {
+// A dataFormat is the columns and the encoding of new data files.
+type dataFormat struct {
+	schema   *iceberg.Schema
+	encoding kernel.Options
+}
+
+func (s *LiveFiles) findOutputFormat() (dataFormat, error) {
 	schema := s.Schema
 	if s.Metadata.Version() >= 3 {
 		// A row keeps its id and the sequence number of its last change for life. A new file
@@ -40,6 +45,11 @@ func newDataWriter(s *LiveFiles, fs fileio.FS, opts Options) (*dataWriter, error
 		schema = iceberg.SchemaWithRowLineage(schema)
 	}
 	encoding, err := naming.DataOptions(s.Metadata, schema)
+	return dataFormat{schema: schema, encoding: encoding}, err
+}
+
+func newDataWriter(s *LiveFiles, fs fileio.FS, opts Options) (*dataWriter, error) {
+	format, err := s.outputFormat()
 	if err != nil {
 		return nil, err
 	}
@@ -48,8 +58,8 @@ func newDataWriter(s *LiveFiles, fs fileio.FS, opts Options) (*dataWriter, error
 		state: s,
 		namer: naming.NewNamer(fs, s.Metadata, labelledPrefix(opts.Label)),
 		job: kernel.Job{
-			Schema:     schema,
-			Options:    encoding,
+			Schema:     format.schema,
+			Options:    format.encoding,
 			TargetSize: opts.TargetSize,
 			MaxSize:    opts.MaxSize,
 			Budget:     s.Budget,
@@ -100,6 +110,24 @@ func (w *dataWriter) writeAll(ctx context.Context, inputs []*input, streams []*s
 		defer release()
 	}
 
+	if err := w.writeStreams(ctx, streams); err != nil {
+		return err
+	}
+	for _, st := range streams {
+		// Paths count the bytes of the inputs, which presort has already done for its streams.
+		if st.presorted == nil {
+			w.paths.Add(st.paths)
+		}
+	}
+	return nil
+}
+
+// writeStreams writes several streams at a time.
+func (w *dataWriter) writeStreams(ctx context.Context, streams []*stream) error {
+	if len(streams) == 1 {
+		return w.write(ctx, streams[0])
+	}
+
 	// A stream spends part of its time waiting for the disk, so we run more than there are threads.
 	atOnce := 2 * w.state.Budget.Threads()
 	if w.orderID != nil {
@@ -113,17 +141,7 @@ func (w *dataWriter) writeAll(ctx context.Context, inputs []*input, streams []*s
 			return w.write(ctx, st)
 		})
 	}
-	if err := g.Wait(); err != nil {
-		return err
-	}
-
-	for _, st := range streams {
-		// Paths count the bytes of the inputs, which presort has already done for its streams.
-		if st.presorted == nil {
-			w.paths.Add(st.paths)
-		}
-	}
-	return nil
+	return g.Wait()
 }
 
 // sources describes pieces to the kernel, to which every row outside a piece is a deleted one.
@@ -134,10 +152,8 @@ func (w *dataWriter) sources(pieces []*piece) ([]kernel.Source, error) {
 		if err != nil {
 			return nil, err
 		}
-		src.Deleted = func(context.Context) (*roaring64.Bitmap, error) {
-			return roaring64.AndNot(deletes.All(p.in.dataFile), p.kept), nil
-		}
-		src.DeletedRows = src.Rows - int64(p.kept.GetCardinality())
+		src.Deleted = func(context.Context) (*roaring64.Bitmap, error) { return p.omitted(), nil }
+		src.DeletedRows = src.Rows - p.rows()
 		sources = append(sources, src)
 	}
 	return sources, nil

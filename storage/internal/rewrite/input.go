@@ -20,38 +20,46 @@ import (
 type input struct {
 	dataFile *snapshot.File
 
-	// planned are the file's delete files in the planned snapshot, and deleted are the
-	// positions that they delete. The change was written without those rows.
-	planned map[snapshot.ID]bool
+	// deleted are the positions that the file's delete files in the planned snapshot delete.
+	// The change was written without those rows.
 	deleted *roaring64.Bitmap
 
-	// seen are the file's delete files as of the last catchUp, and late are the further positions
-	// that the position deletes among them delete. The change was written with those rows.
+	// seen are the file's vector and position-delete files as of the last catchUp, and late
+	// are the further positions that those delete. The change was written with those rows.
 	seen map[snapshot.ID]bool
 	late *roaring64.Bitmap
+	// fragile is set once a catchUp has had to look for some of deleted in equality deletes,
+	// which may be new ones. Nothing tells when those go, so every later catchUp starts afresh.
+	fragile bool
 }
+
+// noPositions is the empty bitmap of all inputs, of which a job may have very many. It must not be changed.
+var noPositions = roaring64.New()
 
 // readInputs reads the delete files of each data file.
 func readInputs(ctx context.Context, s *LiveFiles, dataFiles []*snapshot.File) ([]*input, error) {
 	// A data file itself is read here only to compare its keys with equality deletes.
 	toRead := slices.DeleteFunc(s.WithDeleteFiles(dataFiles), func(f *snapshot.File) bool {
-		return f.Kind == snapshot.Data && !slices.ContainsFunc(s.DeleteFiles(f), isEquality)
+		return f.Kind == snapshot.Data && len(s.EqualityDeletes(f)) == 0
 	})
 	ctx, stop := s.ReadAhead(ctx, s.Budget, toRead, kernel.ReadWholeBytes)
 	defer stop()
 
 	inputs := make([]*input, len(dataFiles))
 	err := snapshot.Each(ctx, dataFiles, func(ctx context.Context, i int, dataFile *snapshot.File) error {
-		if s.DataFile(dataFile.Path) != dataFile {
-			return listedTwice(dataFile)
+		if err := checkListedOnce(ctx, s, dataFile); err != nil {
+			return err
 		}
 		return s.Budget.Compute(ctx, func() error {
 			deleted, err := s.Loader.Deleted(ctx, dataFile)
 			if err != nil {
 				return err
 			}
-			ids := idsOf(s.DeleteFiles(dataFile))
-			inputs[i] = &input{dataFile: dataFile, planned: ids, deleted: deleted, seen: ids, late: roaring64.New()}
+			if deleted.IsEmpty() {
+				deleted = noPositions
+			}
+			seen := idsOf(s.PositionDeletes(dataFile))
+			inputs[i] = &input{dataFile: dataFile, deleted: deleted, seen: seen, late: noPositions}
 			return nil
 		})
 	})
@@ -61,8 +69,6 @@ func readInputs(ctx context.Context, s *LiveFiles, dataFiles []*snapshot.File) (
 	return inputs, nil
 }
 
-func isEquality(f *snapshot.File) bool { return f.Kind == snapshot.Equality }
-
 func dataFilesOf(inputs []*input) []*snapshot.File {
 	dataFiles := make([]*snapshot.File, len(inputs))
 	for i, in := range inputs {
@@ -71,11 +77,18 @@ func dataFilesOf(inputs []*input) []*snapshot.File {
 	return dataFiles
 }
 
-func listedTwice(dataFile *snapshot.File) error {
+func checkListedOnce(ctx context.Context, s *LiveFiles, dataFile *snapshot.File) error {
+	once, err := s.ListedOnce(ctx, dataFile)
+	if err != nil || once {
+		return err
+	}
 	return fault.Errorf(fault.ErrDamaged, "the snapshot lists %s more than once", dataFile.Path)
 }
 
 func idsOf(files []*snapshot.File) map[snapshot.ID]bool {
+	if len(files) == 0 {
+		return nil // Most inputs have no delete files.
+	}
 	ids := make(map[snapshot.ID]bool, len(files))
 	for _, f := range files {
 		ids[f.ID] = true
@@ -90,7 +103,7 @@ func (in *input) survivors() *roaring64.Bitmap {
 
 // catchUp returns the input's data file as the current snapshot lists it, and brings in.late
 // up to date. It fails with fault.ErrConflict if the file is gone, or a deleted row has come back.
-func (in *input) catchUp(ctx context.Context, current *LiveFiles) (*snapshot.File, error) {
+func (in *input) catchUp(ctx context.Context, planned, current *LiveFiles) (*snapshot.File, error) {
 	dataFile := current.DataFile(in.dataFile.Path)
 	if dataFile == nil || !snapshot.Same(dataFile, in.dataFile) {
 		return nil, fault.Errorf(fault.ErrConflict, "another writer removed or replaced %s meanwhile", in.dataFile.Path)
@@ -100,8 +113,9 @@ func (in *input) catchUp(ctx context.Context, current *LiveFiles) (*snapshot.Fil
 		late *roaring64.Bitmap
 		err  error
 	)
-	ids := idsOf(current.DeleteFiles(dataFile))
-	if containsAll(ids, in.seen) {
+	ids := idsOf(current.PositionDeletes(dataFile))
+	lostEquality := current.Since(planned.View).Lost(in.dataFile)
+	if containsAll(ids, in.seen) && !lostEquality && !in.fragile {
 		late, err = in.extendLate(ctx, current, dataFile)
 	} else {
 		late, err = in.rebuildLate(ctx, current, dataFile)
@@ -120,7 +134,7 @@ func (in *input) extendLate(
 	ctx context.Context, current *LiveFiles, dataFile *snapshot.File,
 ) (*roaring64.Bitmap, error) {
 	var unseen []*snapshot.File
-	for _, d := range current.DeleteFiles(dataFile) {
+	for _, d := range current.PositionDeletes(dataFile) {
 		if !in.seen[d.ID] {
 			unseen = append(unseen, d)
 		}
@@ -144,13 +158,14 @@ func (in *input) extendLate(
 func (in *input) rebuildLate(
 	ctx context.Context, current *LiveFiles, dataFile *snapshot.File,
 ) (*roaring64.Bitmap, error) {
-	positions, err := current.Loader.Positions(ctx, dataFile, current.DeleteFiles(dataFile))
+	positions, err := current.Loader.Positions(ctx, dataFile, current.PositionDeletes(dataFile))
 	if err != nil {
 		return nil, err
 	}
 
 	// Equality deletes cost more to apply, so we turn to them only if the positions fall short.
 	if !in.stillDeletedBy(positions) {
+		in.fragile = true
 		deleted, err := current.Loader.Deleted(ctx, dataFile)
 		if err != nil {
 			return nil, err
@@ -174,9 +189,4 @@ func containsAll(set, subset map[snapshot.ID]bool) bool {
 		}
 	}
 	return true
-}
-
-// isNewEquality reports whether d is an equality-delete file that the change has not applied.
-func (in *input) isNewEquality(d *snapshot.File) bool {
-	return d.Kind == snapshot.Equality && !in.planned[d.ID]
 }

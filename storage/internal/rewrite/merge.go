@@ -2,10 +2,10 @@ package rewrite
 
 import (
 	"context"
-	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
+	"github.com/sinter/sinter/internal/runs"
 	"github.com/sinter/sinter/storage/internal/deletes"
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/naming"
@@ -14,8 +14,9 @@ import (
 
 // A merge is the change that replaces the delete files of each of its data files with a single one.
 type merge struct {
-	inputs []*input
-	writer *deletes.Writer
+	planned *LiveFiles
+	inputs  []*input
+	writer  *deletes.Writer
 }
 
 // MergeDeletes writes one delete file for each data file, to replace all that apply to it now.
@@ -28,7 +29,7 @@ func MergeDeletes(
 	if err != nil {
 		return nil, err
 	}
-	m := &merge{inputs: inputs, writer: newDeleteWriter(s, fs)}
+	m := &merge{planned: s, inputs: inputs, writer: newDeleteWriter(s, fs)}
 
 	// Reconciling with the planned snapshot writes the files now. That keeps the commit short,
 	// because it has to write again only for data files whose deletes have changed.
@@ -51,34 +52,36 @@ func (m *merge) reconcile(ctx context.Context, current *LiveFiles) (effect, erro
 		e     effect
 		wants []deletes.Want
 	)
+	difference := current.Since(m.planned.View)
 	newest := map[string]int64{} // by data file, the highest sequence number of it and what is merged
 	for _, in := range m.inputs {
-		dataFile, err := in.catchUp(ctx, current)
+		dataFile, err := in.catchUp(ctx, m.planned, current)
 		if err != nil {
 			return effect{}, err
 		}
 		// Late position deletes join the merge. New equality deletes stay as they are.
 		positions := roaring64.Or(in.deleted, in.late)
-		merged := slices.DeleteFunc(slices.Clone(current.DeleteFiles(dataFile)), in.isNewEquality)
+		converted := current.EqualityDeletes(dataFile).Without(difference.Arrived(dataFile))
+		merged := current.DeleteSet(dataFile).Without(current.EqualityDeletes(dataFile))
 
 		keep, err := alreadyMerged(ctx, current, dataFile, merged, positions)
 		if err != nil {
 			return effect{}, err
 		}
 		if keep >= 0 {
-			merged = slices.Delete(merged, keep, keep+1)
+			merged = merged.Without(runs.Of(runs.One(keep)))
 		} else {
 			wants = append(wants, deletes.Want{DataFile: dataFile, Positions: positions})
 		}
 
 		newest[dataFile.Path] = dataFile.Sequence
-		for _, d := range merged {
-			newest[dataFile.Path] = max(newest[dataFile.Path], d.Sequence)
-			if d.Kind == snapshot.Equality {
-				e.converted = append(e.converted, d)
-			}
+		for i := range merged.All() {
+			newest[dataFile.Path] = max(newest[dataFile.Path], current.Deletes[i].Sequence)
 		}
-		e.released = append(e.released, merged...)
+		if len(converted) > 0 {
+			e.converted = append(e.converted, converted)
+		}
+		e.released = append(e.released, runs.Union([]runs.Set{merged, converted}))
 	}
 
 	added, err := m.writer.Write(ctx, wants)
@@ -96,31 +99,28 @@ func (m *merge) reconcile(ctx context.Context, current *LiveFiles) (effect, erro
 	return e, nil
 }
 
-// alreadyMerged returns the index of a delete file that is just what the merge would write,
-// or -1 if there is none. There often is one, after equality deletes that match no row.
+// alreadyMerged returns the position of one of some delete files that is just what the merge would
+// write, or -1 if there is none. There often is one, after equality deletes that match no row.
 func alreadyMerged(
-	ctx context.Context, s *LiveFiles,
-	dataFile *snapshot.File, deleteFiles []*snapshot.File, positions *roaring64.Bitmap,
+	ctx context.Context, s *LiveFiles, dataFile *snapshot.File, deleteFiles runs.Set, positions *roaring64.Bitmap,
 ) (int, error) {
 	kind := snapshot.Position
 	if s.Metadata.Version() >= 3 {
 		kind = snapshot.Vector
 	}
-	i := slices.IndexFunc(deleteFiles, func(d *snapshot.File) bool {
+	for i := range deleteFiles.All() {
+		d := s.Deletes[i]
 		servesOneFile := d.Target != "" && !d.Packed()
-		return d.Kind == kind && servesOneFile && uint64(d.Rows) == positions.GetCardinality()
-	})
-	if i < 0 {
-		return -1, nil
-	}
+		if d.Kind != kind || !servesOneFile || uint64(d.Rows) != positions.GetCardinality() {
+			continue
+		}
 
-	// The count alone proves nothing, because a file may repeat a position.
-	held, err := s.Loader.Positions(ctx, dataFile, deleteFiles[i:i+1])
-	if err != nil {
-		return -1, err
+		// The count alone proves nothing, because a file may repeat a position.
+		held, err := s.Loader.Positions(ctx, dataFile, []*snapshot.File{d})
+		if err != nil || !held.Equals(positions) {
+			return -1, err
+		}
+		return i, nil
 	}
-	if !held.Equals(positions) {
-		return -1, nil
-	}
-	return i, nil
+	return -1, nil
 }

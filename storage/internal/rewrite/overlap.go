@@ -77,7 +77,7 @@ func spansOf(schema *iceberg.Schema, dataFiles []*snapshot.File, f table.SortFie
 
 	var spans []span
 	for i, dataFile := range dataFiles {
-		m := dataFile.Entry.Metrics()
+		m := dataFile.Metrics()
 		s := span{index: i, lower: bound(m.Lower), upper: bound(m.Upper)}
 		hasValues := m.NullCounts[source.ID]+m.NaNCounts[source.ID] < dataFile.Rows
 		if hasValues && (s.lower == nil || s.upper == nil) {

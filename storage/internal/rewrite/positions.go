@@ -13,9 +13,10 @@ import (
 // new ones, which hold only the positions of data files that are still live.
 //
 // It takes nothing from the planned snapshot but the ids of the files, so no other writer
-// can conflict with it. It replaces whichever of the files are still live at the commit.
+// can conflict with it. It replaces whichever of the files are still live at the commit,
+// except those that a data file outside the view needs.
 type positionRewrite struct {
-	files map[snapshot.ID]bool
+	files []snapshot.ID
 	// If sharedSize is above 0, an output serves several data files, and has about that size.
 	sharedSize int64
 	writer     *deletes.Writer
@@ -34,8 +35,12 @@ type loadedPositions struct {
 func Positions(
 	ctx context.Context, s *LiveFiles, fs fileio.FS, files []*snapshot.File, sharedSize int64,
 ) (Change, error) {
+	ids, err := removableIDs(ctx, s, files)
+	if err != nil {
+		return nil, err
+	}
 	r := &positionRewrite{
-		files:  idsOf(files),
+		files:  ids,
 		writer: newDeleteWriter(s, fs),
 		loaded: map[string]loadedPositions{},
 	}
@@ -80,14 +85,16 @@ func (r *positionRewrite) reconcile(ctx context.Context, current *LiveFiles) (ef
 		e      effect
 		newest int64
 	)
-	for _, d := range current.Deletes {
-		if r.files[d.ID] {
-			e.removed = append(e.removed, d)
-			newest = max(newest, d.Sequence)
+	for _, id := range r.files {
+		for _, d := range current.DeleteFiles(id) {
+			if !current.UsedElsewhere(d) {
+				e.removed = append(e.removed, d)
+				newest = max(newest, d.Sequence)
+			}
 		}
 	}
 
-	wants, err := r.wants(ctx, current)
+	wants, err := r.wants(ctx, current, e.removed)
 	if err != nil {
 		return effect{}, err
 	}
@@ -108,24 +115,29 @@ func (r *positionRewrite) reconcile(ctx context.Context, current *LiveFiles) (ef
 }
 
 // wants returns the positions to write for each live data file that the replaced files apply to.
-func (r *positionRewrite) wants(ctx context.Context, current *LiveFiles) ([]deletes.Want, error) {
-	var wants []deletes.Want
-	for _, dataFile := range current.DataFiles {
-		var deleteFiles []*snapshot.File
-		for _, d := range current.DeleteFiles(dataFile) {
-			if r.files[d.ID] {
-				deleteFiles = append(deleteFiles, d)
+func (r *positionRewrite) wants(
+	ctx context.Context, current *LiveFiles, replaced []*snapshot.File,
+) ([]deletes.Want, error) {
+	var dataFiles []*snapshot.File
+	byDataFile := map[*snapshot.File][]*snapshot.File{}
+	for _, d := range replaced {
+		for _, dataFile := range current.positionUsers()[d] {
+			if byDataFile[dataFile] == nil {
+				dataFiles = append(dataFiles, dataFile)
 			}
+			byDataFile[dataFile] = append(byDataFile[dataFile], d)
 		}
-		if len(deleteFiles) == 0 {
-			continue
-		}
-		if current.DataFile(dataFile.Path) == nil {
-			return nil, listedTwice(dataFile)
+	}
+
+	var wants []deletes.Want
+	for _, dataFile := range dataFiles {
+		deleteFiles := byDataFile[dataFile]
+		if err := checkListedOnce(ctx, current, dataFile); err != nil {
+			return nil, err
 		}
 		if current.Metadata.Version() >= 3 {
 			// A vector supersedes all position deletes of its data file, so it must hold them all.
-			deleteFiles = current.DeleteFiles(dataFile)
+			deleteFiles = current.PositionDeletes(dataFile)
 		}
 
 		want, err := r.load(ctx, current, dataFile, deleteFiles)

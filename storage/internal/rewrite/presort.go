@@ -20,14 +20,17 @@ const maxPasses = 8
 // by one would decode the inputs too often. For each piece, the kernel decodes everything from its
 // first row to its last, and skips only the pages before and after.
 func scattered(inputs []*input, streams []*stream) bool {
+	if len(streams) <= maxPasses {
+		return false // A stream takes one pass at most.
+	}
 	var rows, decoded uint64
 	for _, in := range inputs {
 		rows += uint64(in.dataFile.Rows)
 	}
 	for _, st := range streams {
 		for _, p := range st.pieces {
-			if !p.kept.IsEmpty() {
-				decoded += p.kept.Maximum() - p.kept.Minimum() + 1
+			if kept := p.kept(); !kept.IsEmpty() {
+				decoded += kept.Maximum() - kept.Minimum() + 1
 			}
 		}
 	}
@@ -149,7 +152,7 @@ func (t *rowTracker) advance(c *cursor) bool {
 		if len(c.pieces) == 0 {
 			return false
 		}
-		c.kept = c.pieces[0].kept.Iterator()
+		c.kept = c.pieces[0].kept().Iterator()
 		c.first = t.firstOrigin[c.pieces[0].in]
 		c.pieces = c.pieces[1:]
 	}

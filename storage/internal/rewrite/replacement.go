@@ -3,11 +3,13 @@ package rewrite
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/runs"
 	"github.com/sinter/sinter/storage/internal/deletes"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
@@ -33,8 +35,10 @@ type replacement struct {
 
 func (r *replacement) reconcile(ctx context.Context, current *LiveFiles) (effect, error) {
 	var e effect
+	var arrived []runs.Set
+	difference := current.Since(r.planned.View)
 	for _, in := range r.inputs {
-		dataFile, err := in.catchUp(ctx, current)
+		dataFile, err := in.catchUp(ctx, r.planned, current)
 		if err != nil {
 			return effect{}, err
 		}
@@ -44,20 +48,19 @@ func (r *replacement) reconcile(ctx context.Context, current *LiveFiles) (effect
 		e.replaced = append(e.replaced, dataFile)
 		e.carried += int64(in.late.GetCardinality())
 
-		for _, d := range current.DeleteFiles(dataFile) {
-			if !in.isNewEquality(d) {
-				e.released = append(e.released, d)
-				continue
-			}
-			// The outputs still hold the rows that d deletes, so d stays and must apply to them.
-			// They have the planned sequence number, and d applies only if its own is higher.
-			if r.moved || d.Sequence <= r.planned.Sequence() {
-				return effect{}, fault.Errorf(fault.ErrConflict,
-					"the equality deletes in %s arrived meanwhile, and would not apply to the new files", d.Path)
-			}
+		// The outputs still hold the rows that new equality deletes delete, so those stay.
+		mine := difference.Arrived(dataFile)
+		arrived = append(arrived, mine)
+		e.released = append(e.released, current.DeleteSet(dataFile).Without(mine))
+	}
+	for i := range runs.Union(arrived).All() {
+		// The outputs have the planned sequence number, and d applies only if its own is higher.
+		if d := current.Deletes[i]; r.moved || d.Sequence <= r.planned.Sequence() {
+			return effect{}, fault.Errorf(fault.ErrConflict,
+				"the equality deletes in %s arrived meanwhile, and would not apply to the new files", d.Path)
 		}
 	}
-	if err := r.checkOutputs(current); err != nil {
+	if err := r.checkOutputs(difference); err != nil {
 		return effect{}, err
 	}
 
@@ -71,7 +74,7 @@ func (r *replacement) reconcile(ctx context.Context, current *LiveFiles) (effect
 
 // checkOutputs fails if a new equality delete would take rows from the outputs that it does
 // not take from the inputs.
-func (r *replacement) checkOutputs(current *LiveFiles) error {
+func (r *replacement) checkOutputs(difference *snapshot.Difference) error {
 	// No existing delete applies to an output that takes the sequence number of the commit.
 	scopes := map[string]bool{}
 	for _, out := range r.outputs {
@@ -81,17 +84,15 @@ func (r *replacement) checkOutputs(current *LiveFiles) error {
 		}
 	}
 
-	for _, d := range current.Deletes {
-		isNewEquality := d.Kind == snapshot.Equality && d.Sequence > r.planned.Sequence()
-		if !isNewEquality || !scopes[d.Scope()] {
-			continue
-		}
+	for _, scope := range slices.Sorted(maps.Keys(scopes)) {
 		// Either rows have come into the delete's partition from another, or its key has a
 		// column that the outputs do not store.
-		rowsMovedIn := r.moved && d.Scope() != snapshot.Global
-		if rowsMovedIn || slices.ContainsFunc(d.Entry.EqualityIDs, r.omitsColumn) {
-			return fault.Errorf(fault.ErrConflict,
-				"the equality deletes in %s arrived meanwhile, and would match the new files differently", d.Path)
+		rowsMovedIn := r.moved && scope != snapshot.Global
+		for _, d := range difference.Newer(scope) {
+			if rowsMovedIn || slices.ContainsFunc(d.Entry.EqualityIDs, r.omitsColumn) {
+				return fault.Errorf(fault.ErrConflict,
+					"the equality deletes in %s arrived meanwhile, and would match the new files differently", d.Path)
+			}
 		}
 	}
 	return nil

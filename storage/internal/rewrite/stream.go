@@ -8,6 +8,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
+	"github.com/sinter/sinter/storage/internal/deletes"
 	"github.com/sinter/sinter/storage/internal/kernel"
 	"github.com/sinter/sinter/storage/internal/partition"
 	"github.com/sinter/sinter/storage/internal/snapshot"
@@ -32,7 +33,7 @@ type stream struct {
 func (s *stream) add(p *piece) {
 	if n := len(s.pieces); n > 0 {
 		last := s.pieces[n-1]
-		p.start = last.start + int64(last.kept.GetCardinality())
+		p.start = last.start + last.rows()
 	}
 	s.pieces = append(s.pieces, p)
 }
@@ -45,22 +46,55 @@ func (s *stream) changesPartition() bool {
 // A piece is the rows that one input gives to a stream.
 type piece struct {
 	in    *input
-	part  partition.Tuple   // where the rows go
-	kept  *roaring64.Bitmap // their positions in the input
-	start int64             // how many rows of the stream come before them
+	part  partition.Tuple // where the rows go
+	start int64           // how many rows of the stream come before them
+	// subset has their positions in the input. It is nil if they are all of its surviving rows.
+	subset *roaring64.Bitmap
+}
+
+// kept returns the positions of the piece's rows in the input.
+func (p *piece) kept() *roaring64.Bitmap {
+	if p.subset == nil {
+		return p.in.survivors()
+	}
+	return p.subset
+}
+
+// omitted returns the positions of the input's other rows. The bitmap must not be changed.
+func (p *piece) omitted() *roaring64.Bitmap {
+	if p.subset == nil {
+		return p.in.deleted
+	}
+	return roaring64.AndNot(deletes.All(p.in.dataFile), p.subset)
+}
+
+// rows counts the piece's rows.
+func (p *piece) rows() int64 {
+	if p.subset == nil {
+		return p.in.dataFile.Rows - int64(p.in.deleted.GetCardinality())
+	}
+	return int64(p.subset.GetCardinality())
 }
 
 // wholePiece returns all surviving rows of an input, to stay in its partition.
 func wholePiece(in *input) *piece {
-	return &piece{in: in, part: in.dataFile.Partition, kept: in.survivors()}
+	return &piece{in: in, part: in.dataFile.Partition}
 }
 
 // late returns the positions of the piece's rows that have late deletes.
-func (p *piece) late() *roaring64.Bitmap { return roaring64.And(p.in.late, p.kept) }
+func (p *piece) late() *roaring64.Bitmap {
+	if p.subset == nil {
+		return p.in.late // No late position is among the deleted ones.
+	}
+	return roaring64.And(p.in.late, p.subset)
+}
 
 // rowInStream returns the index in the stream of the piece's row at a position of the input.
 func (p *piece) rowInStream(pos uint64) uint64 {
-	return uint64(p.start) + p.kept.Rank(pos) - 1 // Rank counts pos itself.
+	if p.subset == nil {
+		return uint64(p.start) + pos - p.in.deleted.Rank(pos)
+	}
+	return uint64(p.start) + p.subset.Rank(pos) - 1 // Rank counts pos itself.
 }
 
 // split assigns the surviving rows of inputs to the partitions of spec, and returns a stream
@@ -70,14 +104,18 @@ func split(ctx context.Context, s *LiveFiles, inputs []*input, spec *partition.S
 	defer stop()
 
 	pieces := make([][]*piece, len(inputs))
-	err := snapshot.Each(ctx, inputs, func(ctx context.Context, i int, in *input) error {
+	var moving []int // the inputs that have another spec
+	for i, in := range inputs {
 		if spec == nil || spec.ID == in.dataFile.Partition.Spec.ID {
 			pieces[i] = []*piece{wholePiece(in)}
-			return nil
+		} else {
+			moving = append(moving, i)
 		}
+	}
+	err := snapshot.Each(ctx, moving, func(ctx context.Context, _, i int) error {
 		return s.Budget.Compute(ctx, func() error {
 			var err error
-			pieces[i], err = repartition(ctx, s, in, spec)
+			pieces[i], err = repartition(ctx, s, inputs[i], spec)
 			return err
 		})
 	})
@@ -121,10 +159,10 @@ func repartition(ctx context.Context, s *LiveFiles, in *input, spec *partition.S
 		}
 		p := pieces[part.Key]
 		if p == nil {
-			p = &piece{in: in, part: part, kept: roaring64.New()}
+			p = &piece{in: in, part: part, subset: roaring64.New()}
 			pieces[part.Key] = p
 		}
-		p.kept.Add(uint64(pos))
+		p.subset.Add(uint64(pos))
 		return nil
 	})
 	if err != nil {

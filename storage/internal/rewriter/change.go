@@ -58,13 +58,16 @@ func (r *Rewriter) RewritePositionDeletes(
 }
 
 // DropDangling removes delete files that, at the commit, still apply to no data file.
-func (r *Rewriter) DropDangling(files []*snapshot.File) *Change {
-	return &Change{change: rewrite.DropDangling(files), staging: fileio.NewStaging(r.table.State.Files)}
+func (r *Rewriter) DropDangling(ctx context.Context, files []*snapshot.File) (*Change, error) {
+	return r.newChange(ctx, func(c *Change) (err error) {
+		c.change, err = rewrite.DropDangling(ctx, r.Planned, files)
+		return err
+	})
 }
 
 // newChange has write fill in a change. If write fails or panics, its files are removed.
 func (r *Rewriter) newChange(ctx context.Context, write func(*Change) error) (*Change, error) {
-	c := &Change{staging: fileio.NewStaging(r.table.State.Files)}
+	c := &Change{staging: r.syncer.NewStaging(r.table.State.Files)}
 	writeOrRecover := func() (err error) {
 		defer fault.Recover(&err)
 		return write(c)
@@ -113,20 +116,20 @@ func (r *Rewriter) withRowIDs(ctx context.Context) (*rewrite.LiveFiles, error) {
 		return r.Planned, nil
 	}
 
-	if _, err := r.table.CommitSnapshot(ctx, r.assignRowIDs); err != nil {
+	if _, err := r.table.CommitRewrite(ctx, r.assignRowIDs); err != nil {
 		return nil, err
 	}
 	now, err := r.table.Newest(ctx)
 	if err != nil {
 		return nil, err
 	}
-	r.numbered, err = r.table.FilesAt(ctx, now.Metadata)
+	r.numbered, err = r.table.Advance(ctx, r.Planned, now.Metadata)
 	return r.numbered, err
 }
 
 // assignRowIDs produces a snapshot that changes no file, unless another commit has given the rows their ids.
 func (r *Rewriter) assignRowIDs(ctx context.Context, m table.Metadata, fs fileio.FS) (snapshot.Pending, error) {
-	current, err := r.table.FilesAt(ctx, m)
+	current, err := r.table.Advance(ctx, r.Planned, m)
 	if err != nil || !current.LacksRowIDs() {
 		return snapshot.Pending{}, err
 	}

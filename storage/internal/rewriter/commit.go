@@ -32,7 +32,7 @@ func (r *Rewriter) Commit(ctx context.Context, changes []*Change) (Result, error
 
 	var last Result // of the latest attempt
 	produce := func(ctx context.Context, m table.Metadata, fs fileio.FS) (snapshot.Pending, error) {
-		current, err := r.table.FilesAt(ctx, m)
+		current, err := r.table.Advance(ctx, r.Planned, m)
 		if err != nil {
 			return snapshot.Pending{}, err
 		}
@@ -51,7 +51,7 @@ func (r *Rewriter) Commit(ctx context.Context, changes []*Change) (Result, error
 		return pending, err
 	}
 
-	id, err := r.table.CommitSnapshot(ctx, produce, staged...)
+	id, err := r.table.CommitRewrite(ctx, produce, staged...)
 	if err != nil {
 		return Result{}, err
 	}

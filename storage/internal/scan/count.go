@@ -12,15 +12,16 @@ const mostPlausibleRows = 1 << 36
 // RowCount adds up the rows of a table's data files, as the manifests record them.
 // The sum is exact unless some file has deletes, or a count that is not plausible.
 func RowCount(ctx context.Context, t *loaded.Table) (rows int64, exact bool, err error) {
-	state, err := t.Files(ctx)
-	if err != nil {
-		return 0, false, err
-	}
 	exact = true
-	for _, dataFile := range state.DataFiles {
-		rows += dataFile.Rows
-		plausible := dataFile.Rows > 0 && dataFile.Rows <= mostPlausibleRows
-		exact = exact && plausible && len(state.DeleteFiles(dataFile)) == 0
+	for piece, err := range t.Pieces(ctx, nil) {
+		if err != nil {
+			return 0, false, err
+		}
+		for _, dataFile := range piece.DataFiles {
+			rows += dataFile.Rows
+			plausible := dataFile.Rows > 0 && dataFile.Rows <= mostPlausibleRows
+			exact = exact && plausible && len(piece.DeleteSet(dataFile)) == 0
+		}
 	}
 	return rows, exact, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/kernel"
+	"github.com/sinter/sinter/storage/internal/manifest"
 )
 
 // CheckCounts refuses a snapshot in which a manifest has live files although the manifest
@@ -14,20 +15,21 @@ import (
 // whether it keeps or drops those files, could change the rows that one of them sees.
 func (v *View) CheckCounts() error {
 	for _, m := range v.Manifests {
-		if err := m.checkCounts(); err != nil {
+		if err := CheckCount(m.Manifest, len(m.Live)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (m Manifest) checkCounts() error {
-	if len(m.Live) == 0 || !m.CountedEmpty() {
+// CheckCount is CheckCounts for one manifest, which has so many live files.
+func CheckCount(m manifest.Manifest, liveFiles int) error {
+	if liveFiles == 0 || !m.CountedEmpty() {
 		return nil
 	}
 	return fault.Errorf(fault.ErrDamaged,
 		"the manifest list counts no live files in %s, which has %d, so engines disagree on the table's rows; "+
-			"roll back to the snapshot that check_table names, or copy the rows into a new table", m.Path, len(m.Live))
+			"roll back to the snapshot that check_table names, or copy the rows into a new table", m.Path, liveFiles)
 }
 
 // CheckRows reads the footer of a data file, and fails unless it has as many rows

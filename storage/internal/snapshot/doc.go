@@ -20,8 +20,11 @@
 // can also keep an earlier number. This package calls that one Sequence (Iceberg's
 // "data sequence number"), and the number of the adding commit FileSequence.
 //
-// A [Reader] loads a snapshot as a [View], which has every live [File] and knows which
-// delete files apply to which data file. To change the table, a caller describes the
+// A large table has too many files to hold or to read for each operation. So a [Reader]
+// loads only a [Selection] of a snapshot, as a [View]. That has each selected [File] and
+// every delete file that applies to one, and knows which of these the data files that it
+// leaves out need too. [View.Advance] follows the same files into a later version of the
+// table, by reading the manifests that differ. To change the table, a caller describes the
 // difference as an [Edit], and [View.Write] writes the new manifests. The result is a
 // [Pending] snapshot, which becomes part of the table only when it is committed.
 package snapshot

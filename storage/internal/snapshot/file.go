@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
-	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
@@ -39,7 +38,7 @@ type ID struct {
 	Sequence int64 // the data sequence number
 }
 
-// A File is a data file, a delete file or a deletion vector. It never changes.
+// A File is a data file, a delete file or a deletion vector. It never changes, except for the one that Scan reuses.
 type File struct {
 	ID
 	Kind      Kind
@@ -52,20 +51,28 @@ type File struct {
 	Target string
 	// Entry is all that the manifest records about the file.
 	Entry *manifest.Entry
-	// Metrics returns the column statistics, which it decodes on first use.
-	Metrics func() manifest.Metrics
+	// Manifest is the path of the manifest that the file was read from, and Ordinal the position of
+	// its entry there, from 0 and counting deleted entries. Manifest is empty for a new file.
+	Manifest string
+	Ordinal  int
 	// Uncommitted holds the positions of a delete file that exists only in memory. See View.Overlay.
 	Uncommitted *roaring64.Bitmap
 }
 
 func newFile(e *manifest.Entry, part partition.Tuple) *File {
-	f := &File{
+	f := new(File)
+	f.describe(e, part)
+	return f
+}
+
+// describe makes f the file of an entry.
+func (f *File) describe(e *manifest.Entry, part partition.Tuple) {
+	*f = File{
 		ID:        ID{Path: e.Path, Sequence: e.Sequence},
 		Partition: part,
 		Rows:      e.Rows,
 		Size:      e.Size,
 		Entry:     e,
-		Metrics:   sync.OnceValue(e.Metrics),
 	}
 	switch e.Content {
 	case manifest.EqualityDeletes:
@@ -79,7 +86,35 @@ func newFile(e *manifest.Entry, part partition.Tuple) *File {
 			f.Size = orZero(e.ContentSize)
 		}
 	}
-	return f
+}
+
+// Clone returns a copy of f that may be kept after a visit by Scan.
+func (f *File) Clone() *File {
+	c := *f
+	c.Entry = f.Entry.Clone()
+	return &c
+}
+
+var fileBytes = int64(reflect.TypeFor[File]().Size())
+
+// Bytes estimates the memory that a clone of f takes. It leaves out the partition, which files share.
+func (f *File) Bytes() int64 {
+	size := fileBytes + f.Entry.Bytes() + int64(len(f.Target))
+	return size + size/8 // The allocator rounds sizes up.
+}
+
+// Column returns the statistics of one column, without allocating. The bounds point into f.
+func (f *File) Column(id int) manifest.Column { return f.Entry.Stats.Column(id) }
+
+// Metrics decodes the statistics of all columns, anew at each call. The bounds point into f.
+func (f *File) Metrics() manifest.Metrics { return f.Entry.Stats.Metrics() }
+
+// WithMetrics returns a copy of f with other statistics.
+func (f *File) WithMetrics(m manifest.Metrics) *File {
+	c := *f
+	c.Entry = new(*f.Entry)
+	c.Entry.Stats = m.Encode()
+	return &c
 }
 
 // target returns the only data file that a position-delete entry names, or "" if there may be
@@ -88,9 +123,9 @@ func target(e *manifest.Entry) string {
 	if e.ReferencedDataFile != nil {
 		return *e.ReferencedDataFile
 	}
-	metrics := e.Metrics()
-	if bytes.Equal(metrics.Lower[pathFieldID], metrics.Upper[pathFieldID]) {
-		return string(metrics.Lower[pathFieldID])
+	paths := e.Stats.Column(pathFieldID)
+	if bytes.Equal(paths.Lower, paths.Upper) {
+		return string(paths.Lower)
 	}
 	return ""
 }
@@ -104,24 +139,23 @@ func orZero[T any](p *T) T {
 }
 
 // newEntry returns the manifest entry of a Parquet file that was just written.
-func newEntry(path string, out kernel.Output, part partition.Tuple) *manifest.Entry {
+func newEntry(path string, out kernel.Output) *manifest.Entry {
 	return &manifest.Entry{
 		Sequence:     Inherit,
 		FileSequence: Inherit,
 		Path:         path,
 		Format:       manifest.Parquet,
-		Partition:    part.ByID(),
 		Rows:         out.Rows,
 		Size:         out.Size,
 		SplitOffsets: out.SplitOffsets,
-		Metrics:      func() manifest.Metrics { return manifest.Metrics(out.Metrics) },
+		Stats:        manifest.Metrics(out.Metrics).Encode(),
 	}
 }
 
 // NewDataFile describes a new data file.
 func NewDataFile(path string, out kernel.Output, part partition.Tuple) *File {
 	const unsorted = 0
-	e := newEntry(path, out, part)
+	e := newEntry(path, out)
 	e.SortOrderID = new(int64(unsorted))
 	return newFile(e, part)
 }
@@ -129,7 +163,7 @@ func NewDataFile(path string, out kernel.Output, part partition.Tuple) *File {
 // NewPositions describes a new position-delete file in the partition of dataFile.
 // The caller sets only if the file names no other data file.
 func NewPositions(path string, out kernel.Output, dataFile *File, only bool) *File {
-	e := newEntry(path, out, dataFile.Partition)
+	e := newEntry(path, out)
 	e.Content = manifest.PositionDeletes
 	if only {
 		e.ReferencedDataFile = &dataFile.Path

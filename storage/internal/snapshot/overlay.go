@@ -3,22 +3,26 @@ package snapshot
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
+	"github.com/sinter/sinter/internal/runs"
 	"github.com/sinter/sinter/storage/internal/manifest"
 )
 
 // Overlay returns a copy of the view with changes that are not committed: new data files, and
-// deleted positions by the path of their data file. A transaction reads its own changes through
-// it. The result is for reading only.
+// deleted positions by the path of their data file, which the view need not have. A transaction reads
+// its own changes through it. The result is for reading only.
 func (v *View) Overlay(added []*File, deleted map[string]*roaring64.Bitmap) *View {
 	o := *v
 	o.DataFiles = slices.Clone(v.DataFiles)
 	o.Deletes = slices.Clone(v.Deletes)
 	o.byPath = cloned(v.byPath)
-	o.deleteFiles = cloned(v.deleteFiles)
-	o.users = cloned(v.users)
+	o.byID = cloned(v.byID)
+	o.deleteSets = cloned(v.deleteSets)
+	o.users = slices.Clone(v.users)
+	o.differences = &sync.Map{}
 
 	next := v.Metadata.LastSequenceNumber() + 1
 	for _, f := range added {
@@ -28,12 +32,15 @@ func (v *View) Overlay(added []*File, deleted map[string]*roaring64.Bitmap) *Vie
 	}
 
 	for path, positions := range deleted {
-		dataFile := o.DataFile(path)
-		d := uncommittedDeletes(dataFile, positions, next)
-		o.Deletes = append(o.Deletes, d)
-		// Clip makes append copy the slice, which v still uses.
-		o.deleteFiles[dataFile] = append(slices.Clip(o.deleteFiles[dataFile]), d)
-		o.users[d] = 1
+		for _, dataFile := range o.byPath[path] {
+			d := uncommittedDeletes(dataFile, positions, next)
+			at := len(o.Deletes)
+			o.Deletes = append(o.Deletes, d)
+			o.byID[d.ID] = []int{at}
+			o.users = append(o.users, 1)
+			// The set is cloned because v still uses it.
+			o.deleteSets[dataFile] = slices.Clone(o.deleteSets[dataFile]).With(runs.One(at))
+		}
 	}
 	return &o
 }
@@ -47,7 +54,6 @@ func uncommittedDeletes(dataFile *File, positions *roaring64.Bitmap, sequence in
 		Sequence:           sequence,
 		ReferencedDataFile: &dataFile.Path,
 		Rows:               int64(positions.GetCardinality()),
-		Metrics:            func() manifest.Metrics { return manifest.Metrics{} },
 	}
 	d := newFile(entry, dataFile.Partition)
 	d.Uncommitted = positions

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"context"
 	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/apache/iceberg-go/table"
@@ -35,11 +36,11 @@ func (r *Reader) Pick(ctx context.Context, m table.Metadata, id int64) (*View, E
 			"and its parent is not the current snapshot, so it cannot be cherry-picked", id)
 	}
 
-	picked, err := r.View(ctx, m, source)
+	changes, err := r.changesOf(ctx, m, source)
 	if err != nil {
 		return nil, Edit{}, err
 	}
-	current, err := r.Branch(ctx, m, table.MainBranch)
+	current, err := r.Branch(ctx, m, table.MainBranch, changes.selection())
 	if err != nil {
 		return nil, Edit{}, err
 	}
@@ -51,12 +52,12 @@ func (r *Reader) Pick(ctx context.Context, m table.Metadata, id int64) (*View, E
 	if wap := history.Summary(source, history.WAPKey); wap != "" {
 		edit.Summary[history.PublishedWAPKey] = wap
 	}
-	edit.Add, err = addedBy(picked, current)
+	edit.Add, err = asNewFiles(changes.added, current)
 	if err != nil {
 		return nil, Edit{}, err
 	}
 	if isDynamicOverwrite(source) {
-		edit.Remove, err = r.overwritten(ctx, picked, current, edit.Add)
+		edit.Remove, err = r.overwritten(ctx, changes, current)
 		if err != nil {
 			return nil, Edit{}, err
 		}
@@ -104,20 +105,100 @@ func hasWAPID(s *table.Snapshot, id string) bool {
 	return history.Summary(s, history.WAPKey) == id || history.Summary(s, history.PublishedWAPKey) == id
 }
 
-// addedBy returns the data files that the picked snapshot added, as new files to add to current.
-func addedBy(picked, current *View) ([]*File, error) {
-	var added []*File
-	for _, f := range picked.DataFiles {
-		if f.Entry.Status != manifest.Added || f.Entry.SnapshotID != picked.Snapshot.SnapshotID {
-			continue
+// changes are what a snapshot did to the data files of its parent.
+type changes struct {
+	snapshot *table.Snapshot
+	added    []*File
+
+	// The rest is set only for a dynamic overwrite.
+	parent  *table.Snapshot
+	removed []*File
+	// replaced has the keys of the partitions of the added files.
+	replaced map[string]bool
+}
+
+// changesOf reads the manifests in which an append or a dynamic overwrite differs from its parent.
+func (r *Reader) changesOf(ctx context.Context, m table.Metadata, s *table.Snapshot) (changes, error) {
+	c := changes{snapshot: s, replaced: map[string]bool{}}
+	written, err := r.dataFilesIn(ctx, m, s, func(listed manifest.Manifest) bool {
+		// A manifest list of version 1 need not say which snapshot added a manifest.
+		return listed.SnapshotID == s.SnapshotID || listed.SnapshotID <= 0
+	})
+	if err != nil {
+		return changes{}, err
+	}
+	c.added = filter(written, func(f *File) bool {
+		return f.Entry.Status == manifest.Added && f.Entry.SnapshotID == s.SnapshotID
+	})
+	if !isDynamicOverwrite(s) {
+		return c, nil
+	}
+
+	for _, f := range c.added {
+		c.replaced[f.Partition.Key] = true
+	}
+	if s.ParentSnapshotID != nil {
+		if !history.IsAncestor(m, *s.ParentSnapshotID, m.CurrentSnapshot()) {
+			return changes{}, fault.Errorf(fault.ErrRefused,
+				"the overwrite %d is not based on an ancestor of the current snapshot", s.SnapshotID)
 		}
+		c.parent = m.SnapshotByID(*s.ParentSnapshotID)
+	}
+
+	list, err := r.List(ctx, s)
+	if err != nil {
+		return changes{}, err
+	}
+	kept := map[string]bool{}
+	for _, listed := range list {
+		kept[listed.Path] = true
+	}
+	before, err := r.dataFilesIn(ctx, m, c.parent, func(listed manifest.Manifest) bool { return !kept[listed.Path] })
+	if err != nil {
+		return changes{}, err
+	}
+	listedAgain := Paths(written)
+	c.removed = filter(before, func(f *File) bool { return !listedAgain[f.Path] })
+	return c, nil
+}
+
+// dataFilesIn returns the data files in some manifests of a snapshot.
+func (r *Reader) dataFilesIn(
+	ctx context.Context, m table.Metadata, s *table.Snapshot, window func(manifest.Manifest) bool,
+) ([]*File, error) {
+	v, err := r.View(ctx, m, s, Selection{
+		Window:  func(listed manifest.Manifest) bool { return !listed.Deletes && window(listed) },
+		Files:   func(f *File) bool { return f.Kind == Data },
+		Purpose: Reading,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return v.DataFiles, nil
+}
+
+// selection picks the data files that the changes concern, and the deletion vectors that name those.
+func (c changes) selection() Selection {
+	files := slices.Concat(c.added, c.removed)
+	paths := Paths(files)
+	sel := Around(files)
+	sel.Files = func(f *File) bool {
+		if f.Kind == Data {
+			return paths[f.Path] || c.replaced[f.Partition.Key]
+		}
+		return f.Kind == Vector && paths[f.Target]
+	}
+	return sel
+}
+
+// asNewFiles returns the data files that a picked snapshot added, as new files to add to current.
+func asNewFiles(picked []*File, current *View) ([]*File, error) {
+	var added []*File
+	for _, f := range picked {
 		// The history in which checkNotPicked would have found an earlier pick may have expired.
 		if len(current.byPath[f.Path]) > 0 {
 			return nil, fault.Errorf(fault.ErrRefused,
 				"the table already has %s, so picking its snapshot would repeat its rows", f.Path)
-		}
-		if err := current.CheckAddable(f.Path); err != nil {
-			return nil, err
 		}
 
 		e := *f.Entry
@@ -126,38 +207,31 @@ func addedBy(picked, current *View) ([]*File, error) {
 		e.FirstRowID = nil
 		added = append(added, newFile(&e, f.Partition))
 	}
-	return added, nil
+	return added, current.CheckAddable(Paths(picked))
 }
 
 // overwritten returns the files of current that a picked dynamic overwrite replaces. It fails
 // unless the partitions concerned still have the data files that the overwrite saw.
-func (r *Reader) overwritten(ctx context.Context, picked, current *View, added []*File) ([]*File, error) {
-	m := current.Metadata
-	id := picked.Snapshot.SnapshotID
-	var parent *table.Snapshot
-	if parentID := picked.Snapshot.ParentSnapshotID; parentID != nil {
-		if !history.IsAncestor(m, *parentID, current.Snapshot) {
-			return nil, fault.Errorf(fault.ErrRefused,
-				"the overwrite %d is not based on an ancestor of the current snapshot", id)
-		}
-		parent = m.SnapshotByID(*parentID)
+func (r *Reader) overwritten(ctx context.Context, c changes, current *View) ([]*File, error) {
+	id := c.snapshot.SnapshotID
+	sel := c.selection()
+	sel.Purpose = Reading
+	before, err := r.View(ctx, current.Metadata, c.parent, sel)
+	if err != nil {
+		return nil, err
 	}
-	before, err := r.View(ctx, m, parent)
+	picked, err := r.View(ctx, current.Metadata, c.snapshot, sel)
 	if err != nil {
 		return nil, err
 	}
 
-	replacedPartitions := map[string]bool{}
-	for _, f := range added {
-		replacedPartitions[f.Partition.Key] = true
-	}
 	// touched returns, by path, the data files of v that are in a replaced partition
 	// or that the overwrite removed.
 	touched := func(v *View) map[string]*File {
 		files := map[string]*File{}
 		for _, f := range v.DataFiles {
 			wasRemoved := before.DataFile(f.Path) != nil && picked.DataFile(f.Path) == nil
-			if wasRemoved || replacedPartitions[f.Partition.Key] {
+			if wasRemoved || c.replaced[f.Partition.Key] {
 				files[f.Path] = f
 			}
 		}
@@ -180,7 +254,7 @@ func (r *Reader) overwritten(ctx context.Context, picked, current *View, added [
 		}
 		removed = append(removed, f)
 		// A deletion vector must be removed with its data file.
-		for _, d := range current.DeleteFiles(f) {
+		for _, d := range current.PositionDeletes(f) {
 			if d.Kind == Vector {
 				removed = append(removed, d)
 			}

@@ -1,11 +1,14 @@
 package snapshot
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/sinter/sinter/internal/setting"
+	"github.com/sinter/sinter/storage/internal/manifest"
 )
 
 // A Policy says how large manifests get, and when a commit merges small ones.
@@ -24,29 +27,67 @@ func ManifestPolicy(props map[string]string) (Policy, error) {
 	return Policy{targetSize: size, minCount: count, merge: merge}, errors.Join(sizeErr, countErr, mergeErr)
 }
 
+// These bound what merging adds to the cost of a commit. Larger merges are left to rewrite_manifests.
+const (
+	maxMergedFiles = 5000
+	maxMergedBytes = 16 << 20
+	// leastMerged is how many manifests must fit into these bounds, unless the table asks for fewer.
+	leastMerged = 20
+)
+
 // toMerge returns the paths of the manifests that a commit merges. Manifests under half the
 // target size are merged once there are enough with the same spec and the same kind of files.
 // Larger ones are left alone, so that no entry is rewritten over and over.
-func (p Policy) toMerge(manifests []Manifest) map[string]bool {
+func (p Policy) toMerge(sources []source) map[string]bool {
 	if !p.merge {
 		return nil
 	}
-	small := map[bucketKey][]string{}
-	for _, m := range manifests {
-		if m.Length < p.targetSize/2 {
-			key := bucketKey{spec: m.Spec, deletes: m.Deletes}
-			small[key] = append(small[key], m.Path)
+	small := map[manifestKind][]manifest.Manifest{}
+	var kinds []manifestKind
+	for _, s := range sources {
+		if s.Length >= p.targetSize/2 {
+			continue
 		}
+		kind := kindOf(s.Manifest.Manifest)
+		if small[kind] == nil {
+			kinds = append(kinds, kind)
+		}
+		small[kind] = append(small[kind], s.Manifest.Manifest)
 	}
 
 	merge := map[string]bool{}
-	for _, paths := range small {
+	left := allowance{files: maxMergedFiles, bytes: maxMergedBytes}
+	for _, kind := range kinds {
 		// As in Java, the manifest that the commit adds counts too.
-		if int64(len(paths))+1 >= p.minCount {
-			for _, path := range paths {
-				merge[path] = true
-			}
+		if int64(len(small[kind]))+1 < p.minCount {
+			continue
+		}
+		smallest, rest := left.spendOn(small[kind])
+		if int64(len(smallest))+1 < min(p.minCount, leastMerged) {
+			continue
+		}
+		left = rest
+		for _, m := range smallest {
+			merge[m.Path] = true
 		}
 	}
 	return merge
+}
+
+// An allowance is how much a commit may still merge.
+type allowance struct{ files, bytes int64 }
+
+// spendOn sorts manifests by size, and returns as many as the allowance covers and what is left of it.
+func (a allowance) spendOn(manifests []manifest.Manifest) ([]manifest.Manifest, allowance) {
+	slices.SortStableFunc(manifests, func(x, y manifest.Manifest) int {
+		return cmp.Compare(x.LiveFiles(), y.LiveFiles())
+	})
+	for i, m := range manifests {
+		if m.LiveFiles() > a.files || m.Length > a.bytes {
+			return manifests[:i], a
+		}
+		a.files -= m.LiveFiles()
+		a.bytes -= max(m.Length, 0)
+	}
+	return manifests, a
 }

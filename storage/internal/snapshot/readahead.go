@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/sinter/sinter/internal/budget"
+	"github.com/sinter/sinter/internal/runs"
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/kernel"
 )
@@ -91,18 +92,23 @@ func (v *View) ReadAhead(
 	return context.WithValue(ctx, aheadKey{}, a), stop
 }
 
+// LongRun is the most equality deletes of one data file that WithDeleteFiles lists.
+const LongRun = maxWindow
+
 // WithDeleteFiles returns each data file followed by those of its delete files that have not
-// come up before. That is the order in which a scan opens them.
+// come up before. That is the order in which a scan opens them. It leaves out a long run of
+// equality deletes, because those are read only once, and would be listed for each of many callers.
 func (v *View) WithDeleteFiles(dataFiles []*File) []*File {
 	var files []*File
-	seen := map[*File]bool{}
+	var unseen runs.Pool
 	for _, dataFile := range dataFiles {
 		files = append(files, dataFile)
-		for _, d := range v.DeleteFiles(dataFile) {
-			if !seen[d] {
-				seen[d] = true
-				files = append(files, d)
-			}
+		set := v.DeleteSet(dataFile)
+		if v.EqualityDeletes(dataFile).Len() > LongRun {
+			set = set.Without(v.equality)
+		}
+		for i := range unseen.Take(set) {
+			files = append(files, v.Deletes[i])
 		}
 	}
 	return files

@@ -3,70 +3,58 @@ package snapshot
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/manifest"
-	"github.com/sinter/sinter/storage/internal/partition"
 )
 
-// A Reader loads successive snapshots of one table for one operation. Manifests never
-// change, so it keeps those it has read, and the retry of a commit reads only the new ones.
+// A Reader loads snapshots of one table for one operation.
 type Reader struct {
 	fs fileio.FS
 	// movedVectors maps a movedVectorKey to the *File that a deletion vector was copied to.
 	movedVectors sync.Map
-
-	mu         sync.Mutex
-	manifests  map[manifestKey][]*File
-	namedPaths map[ID]map[string]bool // the results of pathsNamedBy
+	names        nameCache
+	// whole has the manifests of the last view that had all files.
+	whole latestListings
+	// lastList is the manifest list that List read last.
+	lastList atomic.Pointer[manifestList]
 }
 
-// A manifestKey identifies what a manifest's entries decode to. It includes the first row id,
-// which the entries inherit, because an upgrade to version 3 gives one to a manifest that had none.
-type manifestKey struct {
-	path       string
-	hasRowIDs  bool
-	firstRowID int64
+type manifestList struct {
+	path      string
+	manifests []manifest.Manifest
 }
 
-func keyOf(m manifest.Manifest) manifestKey {
-	return manifestKey{path: m.Path, hasRowIDs: m.FirstRowID != nil, firstRowID: orZero(m.FirstRowID)}
-}
+// NewReader returns a reader of the tables in fs.
+func NewReader(fs fileio.FS) *Reader { return &Reader{fs: fs} }
 
-// NewReader returns a reader with nothing cached.
-func NewReader(fs fileio.FS) *Reader {
-	return &Reader{fs: fs, manifests: map[manifestKey][]*File{}, namedPaths: map[ID]map[string]bool{}}
-}
-
-// read is Read with the reader's cache.
-func (r *Reader) read(ctx context.Context, specs partition.Specs, m manifest.Manifest) ([]*File, error) {
-	key := keyOf(m)
-	r.mu.Lock()
-	files, ok := r.manifests[key]
-	r.mu.Unlock()
-	if ok {
-		return files, nil
+// List returns the manifests of a snapshot, which may be nil. The caller must not change them.
+// Choosing a Selection and loading it both need the list, so the last one is kept.
+func (r *Reader) List(ctx context.Context, s *table.Snapshot) ([]manifest.Manifest, error) {
+	if s == nil {
+		return nil, nil
 	}
-
-	files, err := Read(ctx, r.fs, specs, m)
+	if last := r.lastList.Load(); last != nil && last.path == s.ManifestList {
+		return last.manifests, nil
+	}
+	manifests, _, err := List(ctx, r.fs, s)
 	if err != nil {
 		return nil, err
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.manifests[key] = files
-	return files, nil
+	r.lastList.Store(&manifestList{path: s.ManifestList, manifests: manifests})
+	return manifests, nil
 }
 
-// Branch loads the head of a branch.
-func (r *Reader) Branch(ctx context.Context, m table.Metadata, branch string) (*View, error) {
+// Branch loads the selected files at the head of a branch.
+func (r *Reader) Branch(ctx context.Context, m table.Metadata, branch string, sel Selection) (*View, error) {
 	head, err := Head(m, branch)
 	if err != nil {
 		return nil, err
 	}
-	v, err := r.View(ctx, m, head)
+	v, err := r.View(ctx, m, head, sel)
 	if err != nil {
 		return nil, err
 	}
@@ -74,34 +62,53 @@ func (r *Reader) Branch(ctx context.Context, m table.Metadata, branch string) (*
 	return v, nil
 }
 
-// View loads a snapshot of a table, under the table's current schema. A nil snapshot gives an empty view.
-func (r *Reader) View(ctx context.Context, m table.Metadata, s *table.Snapshot) (*View, error) {
+// View loads the selected files of a snapshot, under the table's current schema.
+// A nil snapshot gives an empty view.
+func (r *Reader) View(ctx context.Context, m table.Metadata, s *table.Snapshot, sel Selection) (*View, error) {
 	v, err := NewView(r.fs, m)
 	if err != nil {
 		return nil, err
 	}
 	v.Snapshot = s
+	v.selection = sel
 	v.movedVectors = &r.movedVectors
+	v.names = &r.names
 
-	list, _, err := List(ctx, r.fs, v.Snapshot)
+	list, err := r.List(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	v.Manifests = make([]Manifest, len(list))
-	err = Each(ctx, list, func(ctx context.Context, i int, m manifest.Manifest) error {
-		live, err := r.read(ctx, v.Specs, m)
-		v.Manifests[i] = Manifest{Manifest: m, Live: live}
-		return err
-	})
+	l := &loader{view: v, list: list}
+	if sel.isWhole() {
+		l.known = []listings{r.whole.get()}
+	}
+	if err := l.load(ctx); err != nil {
+		return nil, err
+	}
+	if sel.isWhole() {
+		r.whole.set(v.listings)
+	}
+	return v, nil
+}
+
+// Unread returns a view of the head of a branch that has its manifests, but none of their files.
+func (r *Reader) Unread(ctx context.Context, m table.Metadata, branch string) (*View, error) {
+	v, err := NewView(r.fs, m)
+	if err != nil {
+		return nil, err
+	}
+	v.Branch = branch
+	v.Snapshot, err = Head(m, branch)
 	if err != nil {
 		return nil, err
 	}
 
-	if err := v.index(); err != nil {
+	list, err := r.List(ctx, v.Snapshot)
+	if err != nil {
 		return nil, err
 	}
-	if err := r.dropFalseMatches(ctx, v); err != nil {
-		return nil, err
+	for _, m := range list {
+		v.Manifests = append(v.Manifests, Manifest{Manifest: m})
 	}
 	return v, nil
 }

@@ -9,11 +9,12 @@ import (
 
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/sinter/sinter/internal/budget"
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/progress"
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/manifest"
 	"github.com/sinter/sinter/storage/internal/partition"
-	"github.com/sinter/sinter/storage/internal/primitive"
 )
 
 // A Regroup is a plan to rewrite manifests so that each covers a narrow range of partitions,
@@ -27,12 +28,13 @@ type Regroup struct {
 type Group struct {
 	Deletes    bool
 	Manifests  []Manifest
+	spec       int
 	targetSize int64
 
 	// written are the manifests that the last attempt to commit wrote. The next attempt can use
 	// them if it replaces the same manifests and the table has the same format version.
 	written        []manifest.Manifest
-	writtenFrom    []manifestKey
+	writtenFrom    []listedKey
 	writtenVersion int
 }
 
@@ -50,7 +52,7 @@ func (g *Group) Bytes() int64 {
 func (g *Group) Outputs() int {
 	var files int64
 	for _, m := range g.Manifests {
-		files += int64(len(m.Live))
+		files += m.LiveFiles()
 	}
 	filled := (g.Bytes()-1)/g.targetSize + 1
 	return int(max(min(filled, files), 1))
@@ -62,7 +64,7 @@ func (g *Group) Rewrites() bool {
 }
 
 // NewRegroup plans to rewrite a view's manifests of one partition spec. The files are sorted by
-// the partition fields that sortBy names, or by all of them if it is empty.
+// the partition fields that sortBy names, or by all of them if it is empty. The view needs no files.
 func NewRegroup(v *View, specID int, sortBy []string) (*Regroup, error) {
 	spec := v.Specs[specID]
 	if spec == nil {
@@ -80,7 +82,7 @@ func NewRegroup(v *View, specID int, sortBy []string) (*Regroup, error) {
 
 	r := &Regroup{sortBy: indexes}
 	for _, deletes := range []bool{false, true} {
-		g := &Group{Deletes: deletes, targetSize: policy.targetSize}
+		g := &Group{Deletes: deletes, spec: specID, targetSize: policy.targetSize}
 		for _, m := range v.Manifests {
 			if m.Spec == specID && m.Deletes == deletes {
 				g.Manifests = append(g.Manifests, m)
@@ -115,46 +117,33 @@ func sortFieldIndexes(spec *partition.Spec, sortBy []string) ([]int, error) {
 	return indexes, nil
 }
 
-// Without takes out of the plan every manifest that lists one of the given files.
-func (r *Regroup) Without(files []*File) {
-	ids := map[ID]bool{}
-	for _, f := range files {
-		ids[f.ID] = true
-	}
+// Without takes the manifests at some paths out of the plan.
+func (r *Regroup) Without(paths map[string]bool) {
 	for _, g := range r.Groups {
-		g.Manifests = slices.DeleteFunc(g.Manifests, func(m Manifest) bool {
-			return slices.ContainsFunc(m.Live, func(f *File) bool { return ids[f.ID] })
-		})
+		g.Manifests = slices.DeleteFunc(g.Manifests, func(m Manifest) bool { return paths[m.Path] })
 	}
 }
 
 // Edit returns the edit that replaces those planned manifests which current still has. It is
 // called for each attempt to commit, and writes a group's new manifests again only if it must.
-func (r *Regroup) Edit(ctx context.Context, fs fileio.FS, current *View) (Edit, error) {
-	live := map[string]Manifest{}
-	for _, m := range current.Manifests {
-		live[m.Path] = m
-	}
-
+// The view needs no files.
+func (r *Regroup) Edit(ctx context.Context, b *budget.Budget, fs fileio.FS, current *View) (Edit, error) {
 	edit := Edit{Operation: table.OpReplace}
 	for _, g := range r.Groups {
 		if !g.Rewrites() {
 			continue
 		}
-		var (
-			from  []manifestKey
-			files []*File
-		)
-		for _, planned := range g.Manifests {
-			if m, ok := live[planned.Path]; ok {
-				from = append(from, keyOf(m.Manifest))
-				files = append(files, m.Live...)
-				edit.RemoveManifests = append(edit.RemoveManifests, m.Path)
-			}
+		manifests := g.stillIn(current)
+		var from []listedKey
+		for _, m := range manifests {
+			from = append(from, listedKeyOf(m.Manifest))
+			edit.RemoveManifests = append(edit.RemoveManifests, m.Path)
 		}
 
+		// Another writer may list the same manifests in another order.
+		slices.SortStableFunc(from, func(a, b listedKey) int { return strings.Compare(a.path, b.path) })
 		if !slices.Equal(from, g.writtenFrom) || g.writtenVersion != current.Metadata.Version() {
-			written, err := r.write(ctx, fs, current, files, g.Outputs())
+			written, err := r.write(ctx, b, fs, current, g, manifests)
 			if err != nil {
 				return Edit{}, fmt.Errorf("rewrite manifests: %w", err)
 			}
@@ -165,6 +154,15 @@ func (r *Regroup) Edit(ctx context.Context, fs fileio.FS, current *View) (Edit, 
 		edit.AddManifests = append(edit.AddManifests, g.written...)
 	}
 	return edit, nil
+}
+
+// stillIn returns those of the group's manifests that a view has, as the view has them.
+func (g *Group) stillIn(v *View) []Manifest {
+	planned := map[string]bool{}
+	for _, m := range g.Manifests {
+		planned[m.Path] = true
+	}
+	return filter(v.Manifests, func(m Manifest) bool { return planned[m.Path] })
 }
 
 // Bytes returns the total sizes of the manifests that a result of r.Edit removes and adds.
@@ -184,44 +182,78 @@ func (r *Regroup) Bytes(edit Edit) (removed, added int64) {
 	return removed, added
 }
 
-// write sorts files, and lists them in about the given number of new manifests.
+const (
+	// maxRunBytes is how much each worker sorts at a time, if the memory limit allows.
+	maxRunBytes = 8 << 20
+	// expansion is about how many times larger entries are in memory than in a manifest.
+	expansion = 8
+)
+
+// write sorts the files of some of a group's manifests, and lists them in new ones.
 func (r *Regroup) write(
-	ctx context.Context, fs fileio.FS, v *View, files []*File, outputs int,
+	ctx context.Context, b *budget.Budget, fs fileio.FS, v *View, g *Group, manifests []Manifest,
 ) ([]manifest.Manifest, error) {
+	if len(manifests) == 0 {
+		return nil, nil
+	}
 	w, err := newWriter(v, fs)
 	if err != nil {
 		return nil, err
 	}
-	slices.SortStableFunc(files, r.compare)
-
-	var written []manifest.Manifest
-	perManifest := (len(files)-1)/outputs + 1
-	for len(files) > 0 {
-		n := min(perManifest, len(files))
-		// Readers skip whole manifests, so files that sort alike stay together.
-		for len(r.sortBy) > 0 && n < len(files) && r.compare(files[n-1], files[n]) == 0 {
-			n++
-		}
-		for _, f := range files[:n] {
-			w.queue(f, manifest.Existing)
-		}
-		files = files[n:]
-
-		manifests, err := w.flush(ctx)
-		if err != nil {
-			return nil, err
-		}
-		written = append(written, manifests...)
+	out, err := w.newOutput(manifestKind{spec: g.spec, deletes: g.Deletes})
+	if err != nil {
+		return nil, err
 	}
-	return written, nil
+	defer out.abort()
+
+	// Half of the memory is for the runs, and half for garbage and the buffers of files.
+	const shares = 2 * maxWorkers
+	runBytes := min(maxRunBytes, b.Reservable()/shares)
+	release, err := b.Reserve(ctx, min(shares*runBytes, expansion*max(g.Bytes(), 0)))
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+
+	sorter := &entrySorter{spec: out.spec, sortBy: r.sortBy, runBytes: int(runBytes)}
+	defer sorter.spill.Close()
+	runs, files, err := sorter.read(ctx, w, manifests)
+	if err != nil {
+		return nil, err
+	}
+
+	// The number of outputs is an estimate. As in Java, one may be a fifth larger than the target.
+	out.maxBytes = max(out.maxBytes, out.maxBytes+out.maxBytes/5)
+	out.background = workers(ctx) - 1
+	err = writeSorted(ctx, sorter, runs, out, files, g.Outputs())
+	return out.written, err
 }
 
-// compare orders files by their partition values.
-func (r *Regroup) compare(a, b *File) int {
-	for _, i := range r.sortBy {
-		if c := primitive.CompareNullsFirst(a.Partition.Values[i], b.Partition.Values[i]); c != 0 {
-			return c
-		}
+// writeSorted merges runs that have so many files in all into about so many manifests.
+func writeSorted(ctx context.Context, sorter *entrySorter, runs []*run, out *output, total, manifests int) error {
+	advance := progress.Start(ctx, progress.Write, total)
+	perManifest := (total-1)/manifests + 1
+	var (
+		files    int // in the current manifest
+		previous partition.Tuple
+	)
+	err := sorter.merge(ctx, runs, func(g segment) error {
+		return g.each(func(e manifest.Encoded) error {
+			// Readers skip whole manifests, so files that sort alike stay together.
+			if files >= perManifest && (len(sorter.sortBy) == 0 || sorter.compare(previous, g.partition) != 0) {
+				if err := out.flush(ctx); err != nil {
+					return err
+				}
+				files = 0
+			}
+			files++
+			advance()
+			previous = g.partition
+			return out.add(ctx, e, g.partition)
+		})
+	})
+	if err != nil {
+		return err
 	}
-	return 0
+	return out.flush(ctx)
 }

@@ -17,7 +17,7 @@ type counter struct {
 	count func(*File) int64
 }
 
-var counters = []counter{
+var counters = [...]counter{
 	{"added-data-files", "deleted-data-files", "total-data-files", countFiles(Data)},
 	{"added-records", "deleted-records", "total-records", countRows(Data)},
 	{"added-files-size", "removed-files-size", "total-files-size", countBytes},
@@ -49,29 +49,53 @@ func countRows(kinds ...Kind) func(*File) int64 {
 
 func countBytes(f *File) int64 { return f.Size }
 
-func (c counter) sum(files []*File) int64 {
-	var sum int64
-	for _, f := range files {
-		sum += c.count(f)
+// A tally adds up files for a summary. The zero value has none.
+type tally struct {
+	sums       [len(counters)]int64
+	partitions map[string]bool // by key
+}
+
+func (t *tally) add(f *File) {
+	for i, c := range counters {
+		t.sums[i] += c.count(f)
 	}
-	return sum
+	t.addPartition(f.Partition.Key)
+}
+
+func (t *tally) merge(other tally) {
+	for i, sum := range other.sums {
+		t.sums[i] += sum
+	}
+	for key := range other.partitions {
+		t.addPartition(key)
+	}
+}
+
+func (t *tally) addPartition(key string) {
+	if t.partitions == nil {
+		t.partitions = map[string]bool{}
+	}
+	t.partitions[key] = true
 }
 
 // summarize returns the summary of the snapshot that an edit makes of parent.
-// The three numbers count manifests.
-func summarize(parent *table.Snapshot, edit Edit, created, kept, replaced int) *table.Summary {
+func summarize(parent *table.Snapshot, edit Edit, manifests manifestChange) *table.Summary {
 	props := iceberg.Properties{
 		"engine-name":        "sinter",
-		"manifests-created":  strconv.Itoa(created),
-		"manifests-kept":     strconv.Itoa(kept),
-		"manifests-replaced": strconv.Itoa(replaced),
+		"manifests-created":  strconv.Itoa(len(manifests.created)),
+		"manifests-kept":     strconv.Itoa(len(manifests.kept)),
+		"manifests-replaced": strconv.Itoa(manifests.replaced),
 	}
-	for _, c := range counters {
-		added := c.sum(edit.Add)
+	var additions tally
+	for _, f := range edit.Add {
+		additions.add(f)
+	}
+	for i, c := range counters {
+		added := additions.sums[i]
 		if added > 0 {
 			props[c.added] = strconv.FormatInt(added, 10)
 		}
-		removed := c.sum(edit.Remove)
+		removed := manifests.removed.sums[i]
 		if removed > 0 {
 			props[c.removed] = strconv.FormatInt(removed, 10)
 		}
@@ -87,11 +111,10 @@ func summarize(parent *table.Snapshot, edit Edit, created, kept, replaced int) *
 	}
 	maps.Copy(props, edit.Summary)
 
-	partitions := map[string]bool{}
-	for _, f := range slices.Concat(edit.Add, edit.Remove) {
-		partitions[f.Partition.Key] = true
-	}
-	props["changed-partition-count"] = strconv.Itoa(len(partitions))
+	var changes tally
+	changes.merge(additions)
+	changes.merge(manifests.removed)
+	props["changed-partition-count"] = strconv.Itoa(len(changes.partitions))
 	return &table.Summary{Operation: edit.Operation, Properties: props}
 }
 

@@ -26,6 +26,9 @@ import (
 // rowPositionID is the field id of the _pos column, which a deletion vector describes.
 const rowPositionID = 2147483645
 
+// vectorSuffix ends the name of each Puffin file that WriteVector writes.
+const vectorSuffix = "-vector.puffin"
+
 // WriteVector writes the serialized deletion vector of a data file as a new Puffin file.
 // The vector deletes the given number of rows.
 func WriteVector(ctx context.Context, namer *naming.Namer, dataFile *File, vector []byte, rows int64) (*File, error) {
@@ -34,7 +37,7 @@ func WriteVector(ctx context.Context, namer *naming.Namer, dataFile *File, vecto
 		return nil, err
 	}
 
-	location, out, err := namer.Create(ctx, dataFile.Partition, "-vector.puffin")
+	location, out, err := namer.Create(ctx, dataFile.Partition, vectorSuffix)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +49,7 @@ func WriteVector(ctx context.Context, namer *naming.Namer, dataFile *File, vecto
 		return nil, err
 	}
 
-	e := newEntry(location, kernel.Output{Rows: rows, Size: int64(len(data))}, dataFile.Partition)
+	e := newEntry(location, kernel.Output{Rows: rows, Size: int64(len(data))})
 	e.Content = manifest.PositionDeletes
 	e.Format = manifest.Puffin
 	e.ReferencedDataFile = &dataFile.Path
@@ -116,6 +119,9 @@ func (f *File) liesWithin(fileSize int64) bool {
 	return f.Offset >= 0 && f.Size >= 0 && f.Size <= fileSize-f.Offset
 }
 
+// aloneInFile reports whether the name of a deletion vector's file shows that it holds no other.
+func (f *File) aloneInFile() bool { return strings.HasSuffix(f.Path, vectorSuffix) }
+
 // Packed reports whether f is a deletion vector from a release of Sinter that put many into one
 // file. Only the file's name shows that, because the other vectors may no longer be live.
 func (f *File) Packed() bool {
@@ -132,7 +138,11 @@ func (v *View) vacatePuffinFiles(ctx context.Context, fs fileio.FS, edit Edit) (
 		return edit, nil
 	}
 
-	needed := slices.DeleteFunc(slices.Clone(others), func(d *File) bool { return v.Users(d) == 0 })
+	// A copy of a dangling vector costs less than making sure of it, unless every manifest has been read.
+	needed := slices.Clone(others)
+	if v.fromWhole {
+		needed = slices.DeleteFunc(needed, v.Dangling)
+	}
 	namer := naming.NewNamer(fs, v.Metadata, "moved")
 	copies := make([]*File, len(needed))
 	err := Each(ctx, needed, func(ctx context.Context, i int, d *File) error {
@@ -188,7 +198,10 @@ func (v *View) copyVector(ctx context.Context, fs fileio.FS, namer *naming.Namer
 	if err != nil {
 		return nil, err
 	}
-	dataFile := v.byPath[d.Target][0]
+	dataFile := &File{ID: ID{Path: d.Target}, Partition: d.Partition}
+	if inView := v.byPath[d.Target]; len(inView) > 0 {
+		dataFile = inView[0]
+	}
 	written, err := WriteVector(ctx, namer, dataFile, vector, d.Rows)
 	if err != nil {
 		return nil, err

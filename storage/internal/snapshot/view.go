@@ -9,12 +9,14 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/runs"
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/kernel"
 	"github.com/sinter/sinter/storage/internal/partition"
 )
 
-// A View is the live files of one snapshot. It knows which delete files apply to which data file.
+// A View is the live files of one snapshot that a Selection has picked. It knows which delete
+// files apply to which data file. It is safe for concurrent use.
 type View struct {
 	Metadata table.Metadata
 	Snapshot *table.Snapshot // nil if the table has none
@@ -25,17 +27,33 @@ type View struct {
 	// Mapping gives field ids to the columns of files that were written without them.
 	Mapping   iceberg.NameMapping
 	Specs     partition.Specs
-	Manifests []Manifest
+	Manifests []Manifest // all of the snapshot's
 	DataFiles []*File
-	// Deletes are the delete files of all three kinds.
+	// Deletes are the delete files of all three kinds. Equality deletes with the same scope
+	// and key columns lie together, oldest first.
 	Deletes []*File
 
-	fs           fileio.FS
-	hasVector    map[string]bool    // by data file path, whether or not that file is live
-	byPath       map[string][]*File // the data files
-	deleteFiles  map[*File][]*File  // by the data file that they apply to
-	users        map[*File]int      // by delete file; see Users
-	movedVectors *sync.Map          // shared with the Reader that loaded the view
+	fs        fileio.FS
+	selection Selection
+	listings  listings
+	// fromWhole says that the view, or the one that it advances, has all data files.
+	fromWhole bool
+
+	byPath     map[string][]*File // the data files
+	byID       map[ID][]int       // positions in Deletes
+	equality   runs.Set           // the positions of the equality deletes
+	deleteSets map[*File]runs.Set // by data file
+	users      []int              // by position in Deletes; see Users
+	// usedIn has, for a delete file that a data file outside the view needs, the manifest of that data file.
+	usedIn map[ID]string
+	// strays and twins serve Misplaced and ListedOnce.
+	strays, twins *lookup
+
+	// These spare work for the views that follow this one.
+	movedVectors *sync.Map // shared with the Reader that loaded the view
+	names        *nameCache
+	advanced     *latestListings
+	differences  *sync.Map // maps an earlier *View to a *Difference
 }
 
 // NewView returns a view of a table that has no snapshot and no files yet.
@@ -44,16 +62,24 @@ func NewView(fs fileio.FS, m table.Metadata) (*View, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &View{Metadata: m, Schema: m.CurrentSchema(), Mapping: m.NameMapping(), Specs: specs, fs: fs}, nil
+	return &View{
+		Metadata:    m,
+		Schema:      m.CurrentSchema(),
+		Mapping:     m.NameMapping(),
+		Specs:       specs,
+		fs:          fs,
+		names:       &nameCache{},
+		strays:      &lookup{},
+		twins:       &lookup{},
+		advanced:    &latestListings{},
+		differences: &sync.Map{},
+	}, nil
 }
 
-// DeleteFiles returns the delete files that apply to a data file.
-func (v *View) DeleteFiles(dataFile *File) []*File { return v.deleteFiles[dataFile] }
+// Selection returns what the view was loaded with.
+func (v *View) Selection() Selection { return v.selection }
 
-// Users counts the data files that a delete file applies to. A delete file with none is called dangling.
-func (v *View) Users(deleteFile *File) int { return v.users[deleteFile] }
-
-// DataFile returns the live data file at a path. It returns nil if there is none. It also
+// DataFile returns the view's data file at a path. It returns nil if there is none. It also
 // does if the snapshot lists the path twice, because a position delete could then mean either.
 func (v *View) DataFile(path string) *File {
 	if files := v.byPath[path]; len(files) == 1 {
@@ -70,12 +96,15 @@ func (v *View) Sequence() int64 {
 	return v.Snapshot.SequenceNumber
 }
 
-// CheckAddable refuses to add a data file at a path that a live deletion vector names.
+// CheckAddable refuses to add data files at paths that one of the view's deletion vectors names.
 // The vector would be older than its data file, which makes a table unreadable.
-func (v *View) CheckAddable(path string) error {
-	if v.hasVector[path] {
-		return fault.Errorf(fault.ErrRefused,
-			"a deletion vector still names %s, so it cannot be added again; COMPACT 'full' drops the vector", path)
+func (v *View) CheckAddable(paths map[string]bool) error {
+	for _, d := range v.Deletes {
+		if d.Kind == Vector && paths[d.Target] {
+			return fault.Errorf(fault.ErrRefused,
+				"a deletion vector still names %s, so it cannot be added again; COMPACT 'full' drops the vector",
+				d.Target)
+		}
 	}
 	return nil
 }
@@ -87,7 +116,8 @@ func (v *View) LacksRowIDs() bool {
 		return false
 	}
 	return slices.ContainsFunc(v.Manifests, func(m Manifest) bool {
-		return !m.Deletes && m.FirstRowID == nil && len(m.Live) > 0
+		mayHaveFiles := len(m.Live) > 0 || !m.Whole
+		return !m.Deletes && m.FirstRowID == nil && mayHaveFiles
 	})
 }
 
@@ -102,7 +132,7 @@ func (v *View) Source(f *File) (kernel.Source, error) {
 		Rows:    f.Rows,
 		Remote:  fileio.Remote(f.Path),
 		Mapping: v.Mapping,
-		Metrics: func() kernel.Metrics { return kernel.Metrics(f.Entry.Metrics()) },
+		Metrics: func() kernel.Metrics { return kernel.Metrics(f.Metrics()) },
 		Open:    func(ctx context.Context) (kernel.File, error) { return v.Open(ctx, f) },
 	}
 	if f.Kind == Data {

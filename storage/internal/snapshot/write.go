@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -15,8 +16,10 @@ import (
 type Edit struct {
 	Operation table.Operation
 	Add       []*File
-	// Remove must hold the very *File values of the view that the edit is written to.
+	// Remove has files of the view that the edit is written to, which know their places in its manifests.
 	Remove []*File
+	// RemoveAll removes every file of the snapshot instead, whether or not the view has it.
+	RemoveAll bool
 	// AddManifests take the place of the manifests at the paths in RemoveManifests.
 	// They list the same files.
 	AddManifests    []manifest.Manifest
@@ -37,31 +40,22 @@ type Pending struct {
 	Moved int
 }
 
-// Append writes the snapshot that adds files to a branch. It needs no loaded view, and so
-// reads few manifests: those that it merges or drops, and those that have no row ids yet.
+// Append writes the snapshot that adds files to a branch. It needs no loaded view.
 func Append(ctx context.Context, fs fileio.FS, m table.Metadata, branch string, add []*File) (Pending, error) {
-	v, err := NewView(fs, m)
+	v, err := NewReader(fs).Unread(ctx, m, branch)
 	if err != nil {
 		return Pending{}, err
-	}
-	v.Branch = branch
-	v.Snapshot, err = Head(m, branch)
-	if err != nil {
-		return Pending{}, err
-	}
-
-	list, _, err := List(ctx, fs, v.Snapshot)
-	if err != nil {
-		return Pending{}, err
-	}
-	for _, m := range list {
-		v.Manifests = append(v.Manifests, Manifest{Manifest: m})
 	}
 	return v.Write(ctx, fs, Edit{Operation: table.OpAppend, Add: add})
 }
 
-// Write writes the manifests and manifest list of the snapshot that follows v.
+// Write writes the manifests and manifest list of the snapshot that follows v, which need not have
+// all files. It reads only the manifests that lose a file, those that it merges or drops as empty,
+// and those that have no row ids yet. See also [Attempts].
 func (v *View) Write(ctx context.Context, fs fileio.FS, edit Edit) (Pending, error) {
+	if v.selection.Purpose != Writing && len(edit.Remove) > 0 {
+		return Pending{}, errors.New("the view was not loaded for writing, so it cannot tell which files may go")
+	}
 	if err := v.checkVectors(edit); err != nil {
 		return Pending{}, err
 	}
@@ -75,37 +69,30 @@ func (v *View) Write(ctx context.Context, fs fileio.FS, edit Edit) (Pending, err
 	if err != nil {
 		return Pending{}, err
 	}
-	kept, replaced, err := w.queueEdit(ctx, edit)
+	manifests, err := w.writeManifests(ctx, edit)
 	if err != nil {
 		return Pending{}, err
 	}
-	created, err := w.flush(ctx)
+	s := w.newSnapshot(summarize(v.Snapshot, edit, manifests))
+	list, err := manifest.WriteList(v.Metadata.Version(), s, slices.Concat(manifests.created, manifests.kept))
 	if err != nil {
 		return Pending{}, err
 	}
-	for _, m := range edit.AddManifests {
-		m.SnapshotID = w.snapshotID
-		created = append(created, m)
-		w.files = append(w.files, m.Path)
-	}
-
-	summary := summarize(v.Snapshot, edit, len(created), len(kept), replaced)
-	s := w.newSnapshot(summary)
-	list, err := manifest.WriteList(v.Metadata.Version(), s, append(created, kept...))
-	if err != nil {
-		return Pending{}, err
-	}
-	if err := w.writeFile(ctx, s.ManifestList, list); err != nil {
+	if err := fileio.WriteFile(ctx, fs, s.ManifestList, list); err != nil {
 		return Pending{}, err
 	}
 
+	files := []string{s.ManifestList}
+	for _, m := range manifests.created {
+		files = append(files, m.Path)
+	}
 	for _, f := range edit.Add {
-		w.files = append(w.files, f.Path)
+		files = append(files, f.Path)
 	}
 	return Pending{
 		ID:      w.snapshotID,
 		Updates: []table.Update{table.NewAddSnapshotUpdate(s), MoveBranch(v.Metadata, v.Branch, w.snapshotID)},
-		Files:   w.files,
+		Files:   files,
 		Moved:   len(edit.Remove) - requestedRemovals,
 	}, nil
 }

@@ -3,29 +3,31 @@ package snapshot
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
 
+	"github.com/sinter/sinter/internal/budget"
+	"github.com/sinter/sinter/internal/progress"
 	"github.com/sinter/sinter/storage/internal/catalog"
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/manifest"
+	"github.com/sinter/sinter/storage/internal/partition"
 )
 
 // A writer writes the metadata files of the snapshot that follows a view.
-// Entries are queued first, and flush then writes them as manifests.
 type writer struct {
 	view       *View
 	fs         fileio.FS
+	attempts   *Attempts
 	policy     Policy
 	snapshotID int64
 	dir        string
-	name       string    // a UUID that is part of every file name
-	buckets    []*bucket // the queued entries
-	files      []string  // the locations of the snapshot's new files
+	name       string       // a UUID that is part of every file name
+	started    atomic.Int64 // counts manifests, to name them
 }
 
 func newWriter(v *View, fs fileio.FS) (*writer, error) {
@@ -33,160 +35,106 @@ func newWriter(v *View, fs fileio.FS) (*writer, error) {
 	if err != nil {
 		return nil, err
 	}
+	attempts := attemptOn(v, fs)
 	return &writer{
 		view:       v,
 		fs:         fs,
+		attempts:   attempts,
 		policy:     policy,
-		snapshotID: rand.Int64(),
+		snapshotID: attempts.snapshotID,
 		dir:        catalog.MetadataDir(v.Metadata),
 		name:       uuid.NewString(),
 	}, nil
 }
 
-// A bucket holds entries that can share a manifest.
-type bucket struct {
-	bucketKey
-	entries []*manifest.Entry
+// maxWorkers bounds the goroutines that work on one commit's manifests, and so their memory.
+const maxWorkers = 4
+
+func workers(ctx context.Context) int { return min(budget.Workers(ctx), maxWorkers) }
+
+func (w *writer) spec(id int) (*partition.Spec, error) {
+	spec := w.view.Specs[id]
+	if spec == nil {
+		return nil, fmt.Errorf("partition spec %d was removed from the table", id)
+	}
+	return spec, nil
 }
 
-// A bucketKey is what the entries of one manifest must have in common.
-type bucketKey struct {
-	spec       int
-	deletes    bool
-	orderClass string // see manifest.OrderClass
+// A manifestChange is what a commit does to the manifests of its parent.
+type manifestChange struct {
+	created, kept []manifest.Manifest
+	replaced      int
+	removed       tally // of the files
 }
 
-// queueEdit queues the files that an edit adds, and all files of each manifest that must be
-// written again because it loses a file or is merged. It returns the manifests that stay as
-// they are, and the number that do not.
-func (w *writer) queueEdit(ctx context.Context, edit Edit) (kept []manifest.Manifest, replaced int, err error) {
-	for _, f := range edit.Add {
-		w.queue(f, manifest.Added)
-	}
-	remove := map[*File]bool{}
-	for _, f := range edit.Remove {
-		remove[f] = true
-	}
+// writeManifests writes the files that an edit adds, and all files of each manifest that must be
+// written again because it loses a file or is merged.
+func (w *writer) writeManifests(ctx context.Context, edit Edit) (manifestChange, error) {
 	swapped := map[string]bool{}
 	for _, path := range edit.RemoveManifests {
 		swapped[path] = true
 	}
-
-	manifests, err := w.liveManifests(ctx)
+	manifests, err := w.liveManifests(ctx, swapped)
 	if err != nil {
-		return nil, 0, err
+		return manifestChange{}, err
 	}
-	manifests = slices.DeleteFunc(manifests, func(m Manifest) bool { return swapped[m.Path] })
-	merge := w.policy.toMerge(manifests)
+	sources, err := assignRemovals(manifests, edit)
+	if err != nil {
+		return manifestChange{}, err
+	}
 
-	removed := 0
-	for _, m := range manifests {
-		losesFile := slices.ContainsFunc(m.Live, func(f *File) bool { return remove[f] })
-		if !losesFile && !merge[m.Path] {
-			kept = append(kept, m.Manifest)
-			continue
-		}
-		if err := w.load(ctx, &m); err != nil {
-			return nil, 0, err
-		}
-		for _, f := range m.Live {
-			if remove[f] {
-				// Leaving the file out is not enough: Java's writers find conflicts by these entries.
-				w.queue(f, manifest.Deleted)
-				removed++
-			} else {
-				w.queue(f, manifest.Existing)
-			}
-		}
+	plan := commitPlan{added: slices.Clone(edit.Add), sources: sources}
+	plan.reuse(filter(w.attempts.batches, func(b *batch) bool { return w.view.Specs[b.kind.spec] != nil }))
+	kept := plan.divide(w.policy)
+	unwritten := filter(plan.batches, func(b *batch) bool { return b.written == nil })
+	err = inParallel(ctx, len(unwritten), workers(ctx), func(ctx context.Context, i int) error {
+		return w.writeBatch(ctx, unwritten[i], (workers(ctx)-1)/len(unwritten))
+	})
+	if err != nil {
+		return manifestChange{}, err
 	}
-	if removed != len(edit.Remove) {
-		return nil, 0, fmt.Errorf("the snapshot has %d entries for the %d files to remove", removed, len(edit.Remove))
+	w.attempts.batches = plan.batches
+
+	change := manifestChange{kept: kept, replaced: len(manifests) - len(kept) + len(swapped)}
+	for _, b := range plan.batches {
+		change.created = append(change.created, b.written...)
+		change.removed.merge(b.removed)
 	}
-	return kept, len(manifests) - len(kept) + len(swapped), nil
+	for _, m := range edit.AddManifests {
+		m.SnapshotID = w.snapshotID
+		change.created = append(change.created, m)
+	}
+	return change, nil
 }
 
-// load reads the live files of m, unless it has them already.
-func (w *writer) load(ctx context.Context, m *Manifest) error {
-	if m.Live != nil {
-		return nil
-	}
-	live, err := Read(ctx, w.fs, w.view.Specs, m.Manifest)
-	m.Live = live
-	return err
+// An entryEncoder encodes files of one kind as entries of the writer's snapshot.
+type entryEncoder struct {
+	encoder    *manifest.Encoder
+	snapshotID int64
+	entry      manifest.Entry // reused, so that encoding allocates nothing
 }
 
-// queue adds an entry for f to its bucket.
-func (w *writer) queue(f *File, status manifest.Status) {
-	e := *f.Entry
-	e.Status = status
-	e.Sequence = f.Sequence
+func (w *writer) newEncoder(kind manifestKind) (*entryEncoder, error) {
+	spec, err := w.spec(kind.spec)
+	if err != nil {
+		return nil, err
+	}
+	encoder, err := manifest.NewEncoder(w.view.Metadata.Version(), spec)
+	if err != nil {
+		return nil, err
+	}
+	return &entryEncoder{encoder: encoder, snapshotID: w.snapshotID}, nil
+}
+
+// encode returns the entry of a file, which is valid until the next call.
+func (c *entryEncoder) encode(f *File, status manifest.Status) (manifest.Encoded, error) {
+	c.entry = *f.Entry
+	c.entry.Status = status
+	c.entry.Sequence = f.Sequence
 	if status != manifest.Existing {
-		e.SnapshotID = w.snapshotID
+		c.entry.SnapshotID = c.snapshotID
 	}
-
-	key := bucketKey{
-		spec:       f.Partition.Spec.ID,
-		deletes:    f.Kind != Data,
-		orderClass: manifest.OrderClass(f.Partition.Values),
-	}
-	i := slices.IndexFunc(w.buckets, func(b *bucket) bool { return b.bucketKey == key })
-	if i < 0 {
-		i = len(w.buckets)
-		w.buckets = append(w.buckets, &bucket{bucketKey: key})
-	}
-	w.buckets[i].entries = append(w.buckets[i].entries, &e)
-}
-
-// flush writes the queued entries, and returns the new manifests.
-func (w *writer) flush(ctx context.Context) ([]manifest.Manifest, error) {
-	var manifests []manifest.Manifest
-	for _, b := range w.buckets {
-		for len(b.entries) > 0 {
-			m, err := w.writeManifest(ctx, b)
-			if err != nil {
-				return nil, err
-			}
-			manifests = append(manifests, m)
-		}
-	}
-	return manifests, nil
-}
-
-// writeManifest writes one manifest. It takes entries from b until the manifest has its target size.
-func (w *writer) writeManifest(ctx context.Context, b *bucket) (manifest.Manifest, error) {
-	spec := w.view.Specs[b.spec]
-	if spec == nil {
-		return manifest.Manifest{}, fmt.Errorf("partition spec %d was removed from the table", b.spec)
-	}
-	out, err := manifest.NewWriter(w.view.Metadata.Version(), w.view.Schema, spec, b.deletes, w.snapshotID)
-	if err != nil {
-		return manifest.Manifest{}, err
-	}
-
-	for len(b.entries) > 0 {
-		if err := out.Add(b.entries[0]); err != nil {
-			return manifest.Manifest{}, err
-		}
-		b.entries = b.entries[1:]
-		if out.Size() >= w.policy.targetSize {
-			break
-		}
-	}
-
-	name := fmt.Sprintf("%s-m%d.avro", w.name, len(w.files))
-	data, m, err := out.Finish(fileio.Join(w.dir, name))
-	if err != nil {
-		return manifest.Manifest{}, err
-	}
-	if err := w.writeFile(ctx, m.Path, data); err != nil {
-		return manifest.Manifest{}, err
-	}
-	return m, nil
-}
-
-func (w *writer) writeFile(ctx context.Context, location string, data []byte) error {
-	w.files = append(w.files, location)
-	return fileio.WriteFile(ctx, w.fs, location, data)
+	return c.encoder.Encode(&c.entry, f.Partition)
 }
 
 func (w *writer) newSnapshot(summary *table.Summary) *table.Snapshot {
@@ -211,36 +159,60 @@ func (w *writer) newSnapshot(summary *table.Summary) *table.Snapshot {
 	return s
 }
 
-// liveManifests returns the view's manifests that have live files. The counts in a manifest
-// list may be wrong, so it reads a manifest wherever they would decide something: that the
-// manifest is dropped as empty, or how many row ids it gets.
-func (w *writer) liveManifests(ctx context.Context) ([]Manifest, error) {
-	var live []Manifest
+// A recount is what a manifest really lists as live.
+type recount struct {
+	files int
+	rows  [manifest.Added + 1]int64 // by status
+}
+
+// liveManifests returns the view's manifests that have live files, other than the swapped ones. The
+// counts in a manifest list may be wrong, so it reads a manifest wherever they would decide something:
+// that the manifest is dropped as empty, or how many row ids it gets.
+func (w *writer) liveManifests(ctx context.Context, swapped map[string]bool) ([]Manifest, error) {
+	getsRowIDs := func(m Manifest) bool {
+		return w.view.Metadata.Version() >= 3 && !m.Deletes && m.FirstRowID == nil && !swapped[m.Path]
+	}
+	doubtful := filter(w.view.Manifests, func(m Manifest) bool { return m.CountedEmpty() || getsRowIDs(m) })
+	if err := w.recount(ctx, doubtful); err != nil {
+		return nil, err
+	}
+
+	live := make([]Manifest, 0, len(w.view.Manifests))
 	for _, m := range w.view.Manifests {
-		getsRowIDs := w.view.Metadata.Version() >= 3 && !m.Deletes && m.FirstRowID == nil
-		if m.CountedEmpty() || getsRowIDs {
-			if err := w.load(ctx, &m); err != nil {
-				return nil, err
-			}
-		}
-		if err := m.checkCounts(); err != nil {
+		counted := w.attempts.recounted[m.Path]
+		if err := CheckCount(m.Manifest, counted.files); err != nil {
 			return nil, err
 		}
-		if getsRowIDs {
-			m.recountRows()
+		if getsRowIDs(m) {
+			m.Rows[manifest.Added] = counted.rows[manifest.Added]
+			m.Rows[manifest.Existing] = counted.rows[manifest.Existing]
 		}
-		if !m.CountedEmpty() {
+		if !m.CountedEmpty() && !swapped[m.Path] {
 			live = append(live, m)
 		}
 	}
 	return live, nil
 }
 
-// recountRows replaces the manifest list's counts of live rows by the sums over the files.
-func (m *Manifest) recountRows() {
-	m.Rows[manifest.Added] = 0
-	m.Rows[manifest.Existing] = 0
-	for _, f := range m.Live {
-		m.Rows[f.Entry.Status] += f.Rows
+// recount counts the files of those manifests that no earlier attempt has counted.
+func (w *writer) recount(ctx context.Context, manifests []Manifest) error {
+	manifests = filter(manifests, func(m Manifest) bool {
+		_, known := w.attempts.recounted[m.Path]
+		return !known
+	})
+	counts := make([]recount, len(manifests))
+	err := Each(progress.With(ctx, nil), manifests, func(ctx context.Context, i int, m Manifest) error {
+		return w.scan(ctx, w.fs, m, func(f *File) error {
+			counts[i].files++
+			counts[i].rows[f.Entry.Status] += f.Rows
+			return nil
+		})
+	})
+	if err != nil {
+		return err
 	}
+	for i, m := range manifests {
+		w.attempts.recounted[m.Path] = counts[i]
+	}
+	return nil
 }

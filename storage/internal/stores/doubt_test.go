@@ -59,9 +59,10 @@ func TestDeleteNeedsTheStoresWord(t *testing.T) {
 }
 
 func TestListingOfOtherNames(t *testing.T) {
-	_, err := fake(t, nil, func(w http.ResponseWriter, _ *http.Request) {
+	s := fake(t, nil, func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, "<R><Contents><Key>d%2Ff</Key></Contents><IsTruncated>false</IsTruncated></R>")
-	}).List(t.Context(), "s3://b/d", none)
+	})
+	_, err := fileio.List(t.Context(), s, "s3://b/d", none)
 	require.ErrorContains(t, err, `"d%2Ff", which is not below it`)
 }
 
@@ -90,7 +91,7 @@ func TestOtherServers(t *testing.T) {
 		{"cannot be reached; check s3.endpoint", raw("-ERR unknown command\r\n")}, {"has never answered; check s3.endpoint", raw("")},
 	} {
 		s := fake(t, nil, c.handle)
-		_, errList := s.List(t.Context(), "s3://b/d", none)
+		_, errList := fileio.List(t.Context(), s, "s3://b/d", none)
 		for _, err := range []error{errList, fileio.WriteFile(t.Context(), s, "s3://b/f", []byte("x"))} {
 			require.ErrorContains(t, err, c.want, i)
 			require.NotErrorIs(t, err, fs.ErrNotExist, i)
@@ -104,7 +105,7 @@ func TestEndpointThatNamesTheBucket(t *testing.T) {
 		endpoint = "http://" + r.Host + "/b"
 		refuse(w, http.StatusNotFound, "NoSuchKey", "")
 	})
-	_, err := s.List(t.Context(), "s3://b/d", none)
+	_, err := fileio.List(t.Context(), s, "s3://b/d", none)
 	require.ErrorContains(t, err, "s3.endpoint does not name the bucket")
 	require.NotErrorIs(t, err, fs.ErrNotExist)
 	_, err = s.Read(t.Context(), "s3://b/f")

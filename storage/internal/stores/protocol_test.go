@@ -266,13 +266,14 @@ func TestListingShapes(t *testing.T) {
 		slices.Sort(want)
 		requests := 0
 		spans := 0
-		files, err := fake(t, nil, func(w http.ResponseWriter, r *http.Request) {
+		s := fake(t, nil, func(w http.ResponseWriter, r *http.Request) {
 			requests++
 			if r.URL.Query().Has("start-after") {
 				spans++
 			}
 			listKeys(w, keys, r.URL.Query())
-		}).List(t.Context(), "s3a://b/t", none)
+		})
+		files, err := fileio.List(t.Context(), s, "s3a://b/t", none)
 		require.NoError(t, err)
 		require.True(t, slices.EqualFunc(want, files, func(location string, f fileio.Info) bool { return f.Location == location }), shape)
 		require.Less(t, requests, 300, shape)

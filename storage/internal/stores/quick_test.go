@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/props"
 )
 
@@ -30,7 +31,7 @@ func TestQuickBuildRefusesCloudLocations(t *testing.T) {
 		requireNotBuiltIn(t, err, location)
 		_, err = s.Create(t.Context(), location)
 		requireNotBuiltIn(t, err, location)
-		_, err = s.List(t.Context(), location, none)
+		_, err = fileio.List(t.Context(), s, location, none)
 		requireNotBuiltIn(t, err, location)
 
 		failed := s.RemoveMany(t.Context(), []string{location}, 0, func() {})

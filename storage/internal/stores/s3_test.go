@@ -199,7 +199,7 @@ func TestErrorsSayWhich(t *testing.T) {
 	_, err = s.Open(t.Context(), s.dir+"f")
 	require.ErrorIs(t, err, fs.ErrNotExist)
 	_, errOpen := s.Open(t.Context(), "s3a://other/f")
-	_, errList := s.List(t.Context(), "s3://other/d", none)
+	_, errList := fileio.List(t.Context(), s, "s3://other/d", none)
 	for _, err := range []error{errOpen, errList} {
 		require.ErrorContains(t, err, `has no bucket "other"`)
 		require.NotErrorIs(t, err, fs.ErrNotExist)

@@ -78,7 +78,7 @@ func (s *scene) has(name string, want []byte) {
 
 func (s *scene) names(skip func(string) bool) (names []string) {
 	s.t.Helper()
-	files, err := s.List(s.t.Context(), s.dir, skip)
+	files, err := fileio.List(s.t.Context(), s, s.dir, skip)
 	require.NoError(s.t, err)
 	for _, f := range files {
 		names = append(names, strings.TrimPrefix(f.Location, s.dir))

@@ -11,7 +11,6 @@
 package stores
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -162,16 +161,16 @@ func (s *Stores) Create(ctx context.Context, location string) (fileio.Writer, er
 // RemoveEmptyDirs implements fileio.FS. A bucket has no directories.
 func (s *Stores) RemoveEmptyDirs(dir string) { s.local.RemoveEmptyDirs(dir) }
 
-// List implements fileio.FS. It spells an object's location as dir is spelled, and
+// Walk implements fileio.FS. It spells an object's location as dir is spelled, and
 // leaves out the empty objects that stand for directories.
-func (s *Stores) List(ctx context.Context, dir string, skip func(name string) bool) ([]fileio.Info, error) {
+func (s *Stores) Walk(ctx context.Context, dir string, skip func(string) bool, visit func(fileio.Info) error) error {
 	if !fileio.Remote(dir) {
-		return s.local.List(ctx, dir, skip)
+		return s.local.Walk(ctx, dir, skip, visit)
 	}
 	dir = strings.TrimRight(dir, "/") + "/"
 	b, err := s.bucket(ctx, dir)
 	if err != nil {
-		return nil, err
+		return err
 	}
 
 	_, prefix := fileio.Split(dir)
@@ -183,28 +182,21 @@ func (s *Stores) List(ctx context.Context, dir string, skip func(name string) bo
 		names := strings.Split(strings.TrimSuffix(below, "/"), "/")
 		return slices.ContainsFunc(names, skip)
 	}
-	objects, err := b.List(ctx, prefix, skipped)
-	if err != nil {
-		return nil, err
-	}
-
-	files := objects[:0]
-	for _, f := range objects {
+	return b.Walk(ctx, prefix, skipped, func(f fileio.Info) error {
 		key := f.Location
 		if isDirMarker(f) {
-			continue
+			return nil
 		}
 		if !strings.HasPrefix(key, prefix) {
-			return nil, fmt.Errorf("cannot list %s: the store answers with %q, which is not below it; "+
+			return fmt.Errorf("cannot list %s: the store answers with %q, which is not below it; "+
 				"it may escape keys, or fold doubled slashes", dir, key)
 		}
-		if !skipped(key) {
-			f.Location = dir + key[len(prefix):]
-			files = append(files, f)
+		if skipped(key) {
+			return nil
 		}
-	}
-	slices.SortFunc(files, func(a, b fileio.Info) int { return cmp.Compare(a.Location, b.Location) })
-	return files, nil
+		f.Location = dir + key[len(prefix):]
+		return visit(f)
+	})
 }
 
 // isDirMarker reports whether an object only stands for a directory. Web consoles and

@@ -2,10 +2,12 @@ package warehouse
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/catalog"
 	"github.com/sinter/sinter/storage/internal/cleanup"
 	"github.com/sinter/sinter/storage/internal/fileio"
@@ -51,13 +53,16 @@ func (w *Warehouse) checkMovable(ctx context.Context, folders catalog.Folders, n
 		if err != nil || !mayUse(other.Metadata, folder, &paths) {
 			continue
 		}
-		files, _ := cleanup.AllFiles(ctx, other)
-		for _, f := range files {
-			if folder.Contains(paths.File(f.Location)) {
-				return cleanup.RefusalAbout(other,
-					"%s uses %s, and in a Hadoop catalog dropping %s moves that folder away, so nothing was dropped",
-					other.Name, f.Location, name)
+		err := cleanup.WalkTable(ctx, other, func(f cleanup.File) error {
+			if !folder.Contains(paths.File(f.Location)) {
+				return nil
 			}
+			return cleanup.RefusalAbout(other,
+				"%s uses %s, and in a Hadoop catalog dropping %s moves that folder away, so nothing was dropped",
+				other.Name, f.Location, name)
+		})
+		if errors.Is(err, fault.ErrRefused) {
+			return err
 		}
 	}
 	return ctx.Err()

@@ -120,8 +120,7 @@ func unusedLocation(ctx context.Context, files fileio.FS, location string) (stri
 
 func holdsFiles(ctx context.Context, files fileio.FS, dir string) (bool, error) {
 	skipNone := func(string) bool { return false }
-	listed, err := files.List(ctx, dir, skipNone)
-	return len(listed) > 0, err
+	return fileio.HoldsFiles(ctx, files, dir, skipNone)
 }
 
 // checkLocation refuses a directory for a new table in which orphan removal would meet the files of others.

@@ -10,51 +10,58 @@ import (
 	"github.com/sinter/sinter/storage/internal/cleanup"
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/loaded"
+	"github.com/sinter/sinter/storage/internal/spill"
 )
 
 // withoutPurge ends the message of a purge that is refused.
 const withoutPurge = "so nothing was dropped; DROP TABLE without PURGE leaves all files"
 
-// Purge drops a table, and then deletes and returns the files that its metadata reaches.
-// It does neither if anyone else may need one of them, or if the table has changed
-// since t was loaded. It returns no files if the catalog's server deletes them.
-func (w *Warehouse) Purge(ctx context.Context, t *loaded.Table) ([]cleanup.Garbage, error) {
+// Purge drops a table, and then deletes the files that its metadata reaches. It does
+// neither if anyone else may need one of them, or if the table has changed since t
+// was loaded. The disposal is empty if the catalog's server deletes the files.
+func (w *Warehouse) Purge(ctx context.Context, t *loaded.Table) (cleanup.Disposal, error) {
 	files, err := w.planPurge(ctx, t)
 	if err != nil {
-		return nil, err
+		return cleanup.Disposal{}, err
 	}
 	if folders, ok := w.Catalog.(catalog.Folders); ok {
 		return w.purgeFolder(ctx, t, folders, files)
 	}
 
 	if err := w.Catalog.DropAt(ctx, t.State); err != nil {
-		return nil, notDropped(t, err)
+		return cleanup.Disposal{}, notDropped(t, err)
 	}
 	if t.Served() && !t.KeepsDeleted() {
-		return nil, nil
+		return cleanup.Disposal{}, nil
 	}
 	// Nothing would ever find the files again, so a cancellation must not stop this half way.
-	cleanup.Dispose(context.WithoutCancel(ctx), files, 0, t.State.Files.RemoveMany)
+	disposal := cleanup.Dispose(context.WithoutCancel(ctx), files, 0, t.State.Files.RemoveMany)
 	t.State.Files.RemoveEmptyDirs(t.Metadata().Location())
-	return files, nil
+	return disposal, nil
 }
 
 // planPurge returns all files of a table, if every guard agrees that they are its alone.
-func (w *Warehouse) planPurge(ctx context.Context, t *loaded.Table) ([]cleanup.Garbage, error) {
+func (w *Warehouse) planPurge(ctx context.Context, t *loaded.Table) (*cleanup.List, error) {
 	guard := t.Guard()
 	if err := guard.CheckSettings(); err != nil {
 		return nil, err
 	}
-	all, err := cleanup.AllFiles(ctx, t.State)
+	all, err := cleanup.FileSet(ctx, func(add func(cleanup.File) error) error {
+		return cleanup.WalkTable(ctx, t.State, add)
+	})
 	if err != nil {
 		return nil, err
 	}
-	files := cleanup.AsGarbage(all)
+	defer all.Close()
+	files := new(cleanup.List)
+	if err := cleanup.EachToDelete(ctx, all, files.Add); err != nil {
+		return nil, err
+	}
 
 	if err := w.checkManaged(ctx, t, files); err != nil {
 		return nil, err
 	}
-	if err := guard.CheckUnshared(ctx, cleanup.Locations(files), withoutPurge); err != nil {
+	if err := guard.CheckUnshared(ctx, all, withoutPurge); err != nil {
 		return nil, err
 	}
 	if err := guard.Check(ctx); err != nil {
@@ -65,7 +72,7 @@ func (w *Warehouse) planPurge(ctx context.Context, t *loaded.Table) ([]cleanup.G
 
 // checkManaged refuses a table, or a file of it, that register_table or add_files may have
 // brought in from elsewhere. This catalog cannot tell whether their first owner needs them.
-func (w *Warehouse) checkManaged(ctx context.Context, t *loaded.Table, files []cleanup.Garbage) error {
+func (w *Warehouse) checkManaged(ctx context.Context, t *loaded.Table, files *cleanup.List) error {
 	m := t.Metadata()
 	namespaceDir, err := w.namespaceDir(ctx, t.Name().Namespace)
 	if err != nil {
@@ -84,59 +91,85 @@ func (w *Warehouse) checkManaged(ctx context.Context, t *loaded.Table, files []c
 	}
 
 	owned := cleanup.Owned(m)
-	for _, f := range files {
-		if !owned(f.Location) {
-			return fault.Errorf(fault.ErrRefused,
-				"%s has %s, which is outside its directories and may be another table's, %s",
-				t.Name(), f.Location, withoutPurge)
+	return files.Each(ctx, func(f cleanup.File) error {
+		if owned(f.Location) {
+			return nil
 		}
-	}
-	return nil
+		return fault.Errorf(fault.ErrRefused,
+			"%s has %s, which is outside its directories and may be another table's, %s",
+			t.Name(), f.Location, withoutPurge)
+	})
 }
 
 // purgeFolder purges a table of a Hadoop catalog. It moves the folder away and deletes the
 // files in their new place. In the old place, the same names may at once be a new table's.
 func (w *Warehouse) purgeFolder(
-	ctx context.Context, t *loaded.Table, folders catalog.Folders, files []cleanup.Garbage,
-) ([]cleanup.Garbage, error) {
+	ctx context.Context, t *loaded.Table, folders catalog.Folders, files *cleanup.List,
+) (cleanup.Disposal, error) {
 	if err := w.checkMovable(ctx, folders, t.Name()); err != nil {
-		return nil, err
+		return cleanup.Disposal{}, err
 	}
 
 	// Links can be resolved only while the folder is still in its place.
 	var paths fileio.Resolver
 	oldFolder := paths.Dir(t.Metadata().Location())
-	resolved := make([]fileio.URI, len(files))
-	for i, f := range files {
-		resolved[i] = paths.File(f.Location)
+	moved := new(movedFiles)
+	defer moved.files.Close()
+	err := files.Each(ctx, func(f cleanup.File) error {
+		placed := placedFile{File: f}
+		if u := paths.File(f.Location); oldFolder.Contains(u) {
+			placed.InFolder = strings.TrimPrefix(u.Path, oldFolder.Path)
+		}
+		return moved.files.Add(placed)
+	})
+	if err != nil {
+		return cleanup.Disposal{}, err
 	}
 
-	newFolder, err := folders.MoveAway(ctx, t.State)
+	moved.folder, err = folders.MoveAway(ctx, t.State)
 	if err != nil {
-		return nil, notDropped(t, err)
-	}
-	for i, u := range resolved {
-		if oldFolder.Contains(u) {
-			files[i].Location = fileio.Join(newFolder, strings.TrimPrefix(u.Path, oldFolder.Path))
-		}
+		return cleanup.Disposal{}, notDropped(t, err)
 	}
 
 	ctx = context.WithoutCancel(ctx)
 	store := t.State.Files
-	cleanup.Dispose(ctx, files, 0, store.RemoveMany)
-	removeVersionFiles(ctx, store, fileio.Join(newFolder, "metadata"))
-	store.RemoveEmptyDirs(newFolder)
-	return files, nil
+	disposal := cleanup.Dispose(ctx, moved, 0, store.RemoveMany)
+	removeVersionFiles(ctx, store, fileio.Join(moved.folder, "metadata"))
+	store.RemoveEmptyDirs(moved.folder)
+	return disposal, nil
+}
+
+// movedFiles are the files of a table whose folder has moved. They implement cleanup.Garbage.
+type movedFiles struct {
+	files  spill.List[placedFile]
+	folder string // where it is now
+}
+
+// A placedFile is a file with its path in the table's folder, which is empty if it lies elsewhere.
+type placedFile struct {
+	File     cleanup.File
+	InFolder string
+}
+
+func (m *movedFiles) Len() int { return m.files.Len() }
+
+func (m *movedFiles) Each(ctx context.Context, visit func(cleanup.File) error) error {
+	return m.files.Each(ctx, func(placed placedFile) error {
+		if placed.InFolder != "" {
+			placed.File.Location = fileio.Join(m.folder, placed.InFolder)
+		}
+		return visit(placed.File)
+	})
 }
 
 // removeVersionFiles removes the version hint, and the numbered metadata files that had left the
 // table's log. What cannot be listed or removed stays in the moved folder, with the table's orphans.
 func removeVersionFiles(ctx context.Context, store fileio.FS, metadataDir string) {
 	skip := func(name string) bool { return name != catalog.HintFile && catalog.FolderVersion(name) < 0 }
-	listed, _ := store.List(ctx, metadataDir, skip)
-	for _, f := range listed {
+	_ = store.Walk(ctx, metadataDir, skip, func(f fileio.Info) error {
 		_ = store.Remove(ctx, f.Location)
-	}
+		return nil
+	})
 }
 
 // notDropped explains the error of a drop that was to happen only if the table had not changed.

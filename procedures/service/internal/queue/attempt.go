@@ -16,7 +16,8 @@ import (
 
 // A Runner does a job's work. It may call report from several goroutines. Its
 // result is recorded even if it returns an error. If the job is aborted, the
-// cause of ctx's end is fault.ErrAborted.
+// cause of ctx's end is fault.ErrAborted. If this process or that of the job's
+// statement is shut down, the cause is fault.ErrShutdown.
 type Runner func(ctx context.Context, j Job, report func(procedures.Event)) (procedures.Result, error)
 
 var errTakenOver = errors.New("another process has taken the job over, since this one was silent for too long")
@@ -87,15 +88,15 @@ func (a *attempt) finish(ctx context.Context, run Runner, mode runMode) error {
 	j := a.job
 	result, stopped, failure := a.supervise(ctx, run)
 
+	ctx, cancel := cleanupContext(ctx)
+	defer cancel()
 	var reply string
 	if mode == asWorker && !j.Automatic {
-		reply = encodeReply(result, failure)
+		reply = encodeReply(q.sendRows(ctx, j, result), failure)
 	}
 	// Unlike the reply, the history is open to every reader of the table.
 	failure = fault.ForAnyReader(failure)
 
-	ctx, cancel := cleanupContext(ctx)
-	defer cancel()
 	var (
 		final      string
 		abandonErr error
@@ -111,7 +112,11 @@ func (a *attempt) finish(ctx context.Context, run Runner, mode runMode) error {
 		result.Message = WithCause(failure, stopped).Error()
 		abandonErr = q.notifyAbandoned(ctx, j, result.Message)
 	case stopped != nil:
-		return q.requeue(ctx, j, 0, j.Result.Executor+" was shut down")
+		result.Message = j.Result.Executor + " was shut down"
+		if hasFiles(result) {
+			result.Message += " after the job had " + Replacement(result)
+		}
+		return q.requeue(ctx, j, 0, result)
 	default:
 		final = Failed
 		result.Message = failure.Error()
@@ -158,7 +163,11 @@ func (a *attempt) supervise(ctx context.Context, run Runner) (result procedures.
 	return result, context.Cause(ctx), failure
 }
 
+// abortError returns the cause with which a job is stopped once its row has a reason for that.
 func (j Job) abortError() error {
+	if j.abortReason == waiterShutDown {
+		return fault.Errorf(fault.ErrAborted, "%w", fault.Errorf(fault.ErrShutdown, waiterShutDown))
+	}
 	return fault.Errorf(fault.ErrAborted, "%s", cmp.Or(j.abortReason, j.Result.Message))
 }
 

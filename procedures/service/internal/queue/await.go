@@ -2,11 +2,13 @@ package queue
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/google/uuid"
 
+	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/retry"
 	"github.com/sinter/sinter/procedures"
 )
@@ -23,6 +25,7 @@ func (q *Queue) Await(ctx context.Context, j Job, run Runner, report func(proced
 	j.Token = uuid.NewString()
 	j.waiter = q.self.Load()
 	defer q.hold(j.Token)()
+	defer q.expectRows(j.Token)()
 
 	live, err := q.liveWorkers(ctx)
 	if err != nil {
@@ -41,6 +44,7 @@ func (q *Queue) Await(ctx context.Context, j Job, run Runner, report func(proced
 	} else if err != nil && j.Lane != "" {
 		err = fmt.Errorf("%w; job %d may go on without this statement, so see SHOW COMPACTIONS", err, j.ID)
 	}
+	ended.Result.More = q.handedRows(ended)
 	if ended.reply != "" {
 		// A reply that stayed would only take up room until the history is pruned.
 		_, _ = q.db.Change(ctx, `UPDATE sinter_jobs SET reply = '' WHERE id = $1`, j.ID)
@@ -48,11 +52,18 @@ func (q *Queue) Await(ctx context.Context, j Job, run Runner, report func(proced
 	return ended, err
 }
 
+// waiterShutDown is the reason for an abort at which the job keeps the work that it has finished.
+const waiterShutDown = "the process of its statement was shut down"
+
 // abortCancelled aborts the job of a statement whose context has ended.
 func (q *Queue) abortCancelled(ctx context.Context, id int64) (Job, error) {
 	cleanup, cancel := cleanupContext(ctx)
 	defer cancel()
-	j, err := q.Abort(cleanup, id, "its statement was cancelled")
+	reason := "its statement was cancelled"
+	if errors.Is(context.Cause(ctx), fault.ErrShutdown) {
+		reason = waiterShutDown
+	}
+	j, err := q.Abort(cleanup, id, reason)
 	if err == nil && j.Ended.IsZero() {
 		return j, ctx.Err()
 	}

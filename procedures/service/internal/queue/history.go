@@ -109,7 +109,7 @@ func (q *Queue) LastCompacted(ctx context.Context) (map[storage.Name]time.Time, 
 	fields := func(j *Job) []any { return []any{&j.Table.Namespace, &j.Table.Table, &j.Kind, &j.Ended} }
 	jobs, err := state.Select(ctx, q.db, fields, `
 		SELECT namespace, table_name, kind, MAX(ended_at) FROM sinter_jobs
-		WHERE state = 'succeeded' AND files_before > 0
+		WHERE ended_at <> 0 AND files_before > 0
 		GROUP BY namespace, table_name, kind`)
 	if err != nil {
 		return nil, fmt.Errorf("read the jobs: %w", err)

@@ -13,6 +13,7 @@ import (
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/state"
 	"github.com/sinter/sinter/procedures"
+	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/storage"
 )
 
@@ -149,6 +150,7 @@ func (q *Queue) add(ctx context.Context, j Job) (int64, error) {
 
 // end finishes a job, unless it has moved on since it was read.
 func (q *Queue) end(ctx context.Context, j Job, final string, r procedures.Result, reply string) error {
+	r = j.orEarlierFiles(r)
 	_, err := q.db.Change(ctx, `
 		UPDATE sinter_jobs SET
 			state = $1, ended_at = $2, message = $3, request = '',
@@ -160,6 +162,25 @@ func (q *Queue) end(ctx context.Context, j Job, final string, r procedures.Resul
 		storable(r.Executor), reply,
 		j.ID, j.State, j.Attempts)
 	return err
+}
+
+// orEarlierFiles returns a result that counts files as it is. To any other it adds what the job's row
+// has of earlier attempts, whose commits stay even if the job is given up or fails before it sees its table.
+func (j Job) orEarlierFiles(r procedures.Result) procedures.Result {
+	if hasFiles(r) || !hasFiles(j.Result) {
+		return r
+	}
+	r.Before = j.Result.Before
+	r.After = j.Result.After
+	r.Message += ". An earlier attempt had " + Replacement(r)
+	return r
+}
+
+func hasFiles(r procedures.Result) bool { return r.Before.Files > 0 || r.After.Files > 0 }
+
+// Replacement describes the files of a result, in words such as "replaced 12 files with 2".
+func Replacement(r procedures.Result) string {
+	return fmt.Sprintf("replaced %s with %d", plan.Count(r.Before.Files, "file"), r.After.Files)
 }
 
 // historyMessage returns the one line that the history keeps of a job that has succeeded.

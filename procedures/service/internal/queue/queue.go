@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/sinter/sinter/internal/state"
+	"github.com/sinter/sinter/procedures"
 )
 
 // A Role is the part that a process plays.
@@ -63,6 +64,9 @@ type Queue struct {
 
 	mu   sync.Mutex
 	held map[string]int // the tokens of the jobs that this process runs or waits for
+	// handed has the tokens of the jobs that this process waits for, and for each
+	// the rows of the attempts that have run here, by their numbers. See handOver.
+	handed map[string]map[int]procedures.RowStream
 }
 
 // New returns a queue, which must be closed before the database is.
@@ -75,6 +79,7 @@ func New(db *state.DB, cfg Config) *Queue {
 		process: thisProcess(),
 		changed: make(chan struct{}, 1),
 		held:    map[string]int{},
+		handed:  map[string]map[int]procedures.RowStream{},
 	}
 }
 

@@ -72,7 +72,7 @@ func (q *Queue) takeOver(ctx context.Context, j Job) error {
 			maxTakeovers, j.Result.Executor)
 		return q.abandon(ctx, j, Failed, why)
 	default:
-		return q.requeue(ctx, j, 1, lost)
+		return q.requeue(ctx, j, 1, procedures.Result{Message: lost})
 	}
 }
 
@@ -86,12 +86,17 @@ func (q *Queue) dropWaiter(ctx context.Context, j Job) error {
 }
 
 // requeue gives a running job back, unless it has moved on since it was read.
-func (q *Queue) requeue(ctx context.Context, j Job, takeovers int, why string) error {
+func (q *Queue) requeue(ctx context.Context, j Job, takeovers int, r procedures.Result) error {
+	r.Message += "; waiting for another worker"
+	r = j.orEarlierFiles(r)
 	_, err := q.db.Change(ctx, `
-		UPDATE sinter_jobs
-		SET state = 'queued', worker = 0, takeovers = takeovers + $1, message = $2, phase = '', done = 0, total = 0
-		WHERE id = $3 AND state = 'running' AND attempts = $4`,
-		takeovers, why+"; waiting for another worker", j.ID, j.Attempts)
+		UPDATE sinter_jobs SET
+			state = 'queued', worker = 0, takeovers = takeovers + $1, message = $2, phase = '', done = 0, total = 0,
+			files_before = $3, files_after = $4, bytes_before = $5, bytes_after = $6
+		WHERE id = $7 AND state = 'running' AND attempts = $8`,
+		takeovers, storable(r.Message),
+		r.Before.Files, r.After.Files, r.Before.Bytes, r.After.Bytes,
+		j.ID, j.Attempts)
 	return err
 }
 

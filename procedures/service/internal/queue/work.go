@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/state"
 )
 
@@ -17,8 +18,12 @@ func (q *Queue) Work(ctx context.Context, slots func() int, run Runner) error {
 	if err := q.Join(ctx); err != nil {
 		return err
 	}
-	w := &workLoop{queue: q, run: run}
+
+	// Whatever ends ctx, its jobs see a shutdown, at which they keep the work that they have finished.
+	jobCtx, shutDown := context.WithCancelCause(context.WithoutCancel(ctx))
+	w := &workLoop{queue: q, finish: func(a *attempt) error { return a.finish(jobCtx, run, asWorker) }}
 	defer w.jobs.Wait()
+	defer shutDown(fault.ErrShutdown)
 
 	resize := time.NewTicker(q.cfg.Pulse)
 	defer resize.Stop()
@@ -54,7 +59,7 @@ func (q *Queue) wake() {
 // A workLoop is one call of Work.
 type workLoop struct {
 	queue   *Queue
-	run     Runner
+	finish  func(*attempt) error
 	jobs    sync.WaitGroup
 	running atomic.Int64
 }
@@ -93,7 +98,7 @@ func (w *workLoop) start(ctx context.Context, j Job) error {
 		// Both a slot and the job's table become free.
 		defer q.wake()
 		defer w.running.Add(-1)
-		if err := a.finish(ctx, w.run, asWorker); err != nil {
+		if err := w.finish(a); err != nil {
 			q.cfg.Log.Warn("cannot record how a job ended", "job", j.ID, "error", err)
 		}
 	})

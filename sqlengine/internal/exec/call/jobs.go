@@ -86,7 +86,7 @@ func ShowJobs(env *exec.Env, n *grammar.ShowCompactions) error {
 			return err
 		}
 	}
-	return env.SendResult(service.JobColumns(), rows)
+	return env.SendResult(service.JobColumns(), procedures.Result{Rows: rows})
 }
 
 // AbortJobs carries out ABORT COMPACTIONS. It tries every job, whatever becomes of the others.

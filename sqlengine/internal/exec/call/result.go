@@ -47,7 +47,7 @@ func sendResult(env *exec.Env, columns []procedures.Column, result procedures.Re
 	if len(columns) == 0 {
 		return nil
 	}
-	return env.SendResult(columns, result.Rows)
+	return env.SendResult(columns, result)
 }
 
 // okPacket answers with the number of files that were replaced, and with a result's message.

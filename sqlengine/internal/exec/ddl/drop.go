@@ -3,7 +3,6 @@ package ddl
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/sqlengine/internal/exec"
@@ -81,10 +80,12 @@ func purgeTable(env *exec.Env, name storage.Name) error {
 		return err
 	}
 	files, err := table.Purge(env.Ctx)
-	left := slices.DeleteFunc(files, func(f storage.Garbage) bool { return f.Err == nil })
-	if len(left) > 0 {
+	switch {
+	case files.FirstLeft != "":
 		env.Warn("%s was dropped, but %d of its files could not be deleted, such as %s: %v",
-			name, len(left), left[0].Location, left[0].Err)
+			name, files.Left, files.FirstLeft, files.Err)
+	case files.Left > 0:
+		env.Warn("%s was dropped, but %d of its files could not be deleted: %v", name, files.Left, files.Err)
 	}
 	return err
 }

@@ -125,17 +125,17 @@ func (c *change) eachRecord(exprs []ast.Expr, revise query.ReviseFunc, visit rec
 	stmt.SelectExprs = query.SelectList(append(slices.Clip(exprs), ast.NewColName(tables.RecordColumn)))
 	last := len(exprs)
 
-	seen := map[storage.RowID]bool{}
+	seen := map[storage.RowPlace]bool{}
 	visitRow := func(row sql.Row) error {
 		if row[last] == nil { // An outer join found no row of the target.
 			return nil
 		}
 		record := row[last].(*storage.Record)
-		if seen[record.ID] {
+		if seen[record.ID.Place()] {
 			return nil
 		}
 		if c.joined {
-			seen[record.ID] = true
+			seen[record.ID.Place()] = true
 		}
 		return visit(record, row[:last])
 	}

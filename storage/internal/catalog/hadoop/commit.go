@@ -15,10 +15,12 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/history"
 	"github.com/sinter/sinter/internal/intercept"
 	"github.com/sinter/sinter/internal/retry"
 	"github.com/sinter/sinter/storage/internal/catalog"
 	"github.com/sinter/sinter/storage/internal/fileio"
+	"github.com/sinter/sinter/storage/internal/metafile"
 )
 
 // javaCommitTime is how long a commit of Java's may take from its last write to its
@@ -36,7 +38,7 @@ func (c *folders) Create(ctx context.Context, name catalog.Name, metadata table.
 
 // Commit implements catalog.Catalog.
 func (c *folders) Commit(ctx context.Context, base catalog.State, updates []table.Update) (catalog.State, error) {
-	metadata, err := table.UpdateTableMetadata(base.Metadata, updates, base.Location)
+	metadata, err := metafile.Update(base.Metadata, updates, base.Location)
 	if err != nil {
 		return catalog.State{}, fmt.Errorf("update the metadata of %s: %w", base.Name, err)
 	}
@@ -120,17 +122,13 @@ func (c *folders) newAttempt(ctx context.Context, base catalog.State, metadata t
 
 // write writes the new metadata file under its temporary name.
 func (a *attempt) write(ctx context.Context, files fileio.FS) error {
-	data, extension, err := a.next.Encode(a.base)
+	codec, err := a.codec()
 	if err != nil {
 		return err
 	}
-	if a.changesCodec() {
-		// The codec is part of the name, and another writer notices only a file under
-		// the name that it wants itself. So this version still uses the old codec.
-		data, extension, err = a.next.Pack(a.base.Metadata)
-		if err != nil {
-			return err
-		}
+	data, extension, err := codec.Encode(a.next.Metadata)
+	if err != nil {
+		return err
 	}
 
 	if err := fileio.WriteFile(ctx, files, a.temp, data); err != nil {
@@ -141,10 +139,15 @@ func (a *attempt) write(ctx context.Context, files fileio.FS) error {
 	return nil
 }
 
-// changesCodec reports whether the attempt changes how metadata files are compressed.
-func (a *attempt) changesCodec() bool {
-	const key = table.MetadataCompressionKey
-	return a.base.Metadata != nil && a.base.Metadata.Properties()[key] != a.next.Metadata.Properties()[key]
+// codec returns the codec of the new file. That is part of the file's name, and another writer
+// notices only a file under the name that it wants itself. So a version that changes the codec
+// still uses the old one.
+func (a *attempt) codec() (catalog.Codec, error) {
+	next, err := catalog.CodecOf(a.next.Metadata)
+	if err != nil || a.base.Metadata == nil {
+		return next, err
+	}
+	return catalog.CodecOf(a.base.Metadata)
 }
 
 // checkCurrent returns catalog.ErrStale unless the table is still at a.base. That the next
@@ -289,9 +292,9 @@ func (a *attempt) findInLog(later table.Metadata) (table.MetadataLogEntry, bool)
 	return table.MetadataLogEntry{}, false
 }
 
-// addedSnapshot returns a snapshot that the attempt adds, or nil if it adds none.
+// addedSnapshot returns the stub of a snapshot that the attempt adds, or nil if it adds none.
 func (a *attempt) addedSnapshot() *table.Snapshot {
-	all := a.next.Metadata.Snapshots()
+	all := history.Stubs(a.next.Metadata)
 	if len(all) == 0 {
 		return nil
 	}

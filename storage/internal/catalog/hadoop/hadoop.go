@@ -18,23 +18,18 @@ import (
 	"path/filepath"
 	"syscall"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/intercept"
 	"github.com/sinter/sinter/storage/internal/catalog"
 	"github.com/sinter/sinter/storage/internal/fileio"
 )
 
-// cachedTables is how many tables' parsed metadata is kept.
-const cachedTables = 64
-
 // folders is a Hadoop catalog. It implements catalog.Catalog and catalog.Folders.
 type folders struct {
 	root   string // the warehouse
 	name   string
 	fs     fileio.FS
-	parsed *lru.Cache[catalog.Name, catalog.State] // the last version seen of each table
+	parsed catalog.Cache[catalog.Name, catalog.State]
 }
 
 var _ catalog.Folders = (*folders)(nil)
@@ -61,7 +56,7 @@ func Open(_ context.Context, dir, name string, files fileio.FS) (catalog.Catalog
 			"open the Hadoop catalog: %w; give the folder that Spark has as its warehouse, or create one", err)
 	}
 
-	parsed, _ := lru.New[catalog.Name, catalog.State](cachedTables) // This fails only for a size below 1.
+	parsed := catalog.NewCache[catalog.Name, catalog.State]()
 	return &folders{root: root, name: cmp.Or(name, catalog.DefaultName), fs: files, parsed: parsed}, nil
 }
 

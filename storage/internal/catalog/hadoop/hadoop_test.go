@@ -297,21 +297,21 @@ func TestCleanupLeavesJavaAPath(t *testing.T) {
 	s.Insert("a", 5) // That is version 7, whose log has 5 and 6.
 	old, err := s.Load().OldMetadata(t.Context(), 1)
 	require.NoError(t, err)
-	require.Empty(t, old, "a commit of Java's may have begun at any of them")
+	require.Zero(t, old.Files, "a commit of Java's may have begun at any of them")
 	require.Empty(t, s.Strays())
 
 	s.write(s.file("version-hint.text"), "3")
 	s.Age()
 	require.Equal(t, []string{s.version(1), s.version(2)}, s.Strays())
-	old, err = s.Load().RemoveOldMetadata(t.Context(), 1)
+	removed, err := s.Load().RemoveOldMetadata(t.Context(), 1)
 	require.NoError(t, err)
-	require.Len(t, old, 2)
+	require.Equal(t, 2, removed.Gone.Files)
 	require.FileExists(t, s.version(3))
 
 	s.write(s.file("version-hint.text"), "7")
-	old, err = s.Load().RemoveOldMetadata(t.Context(), 1)
+	removed, err = s.Load().RemoveOldMetadata(t.Context(), 1)
 	require.NoError(t, err)
-	require.Len(t, old, 3)
+	require.Equal(t, 3, removed.Gone.Files)
 	require.Empty(t, s.Strays())
 	s.requireIDs(1, 2, 3, 4, 5)
 }
@@ -333,9 +333,20 @@ func TestCleanupOpensNoGap(t *testing.T) {
 
 	orphans, err := s.Load().PlanOrphans(t.Context(), storage.OrphanOptions{OlderThan: time.Now()})
 	require.NoError(t, err)
-	require.NoError(t, orphans.Run(stuck, 0))
-	require.ErrorContains(t, orphans.Garbage[1].Err, "gap")
+	removed, _, err := orphans.Run(stuck, 0)
+	require.NoError(t, err)
+	unexpected := func(location string) error { return errors.New(location + " was removed") }
+	require.NoError(t, orphans.EachRemoved(t.Context(), unexpected))
+	require.Equal(t, 2, removed.Left)
 	require.Equal(t, []string{s.version(2), s.version(3)}, s.Strays())
+
+	butSecond := func(g storage.Garbage) bool { return g.Location != "file:"+s.version(2) }
+	orphans, err = s.Load().PlanOrphans(t.Context(), storage.OrphanOptions{OlderThan: time.Now(), MayDelete: butSecond})
+	require.NoError(t, err)
+	removed, _, err = orphans.Run(t.Context(), 0)
+	require.NoError(t, err)
+	require.NoError(t, orphans.EachRemoved(t.Context(), unexpected))
+	require.ErrorContains(t, removed.Err, "gap")
 }
 
 func TestDeleteAfterCommitWaitsForJava(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 	hms "github.com/beltran/gohive/hive_metastore"
 
+	"github.com/sinter/sinter/internal/history"
 	"github.com/sinter/sinter/storage/internal/catalog"
 	"github.com/sinter/sinter/storage/internal/catalog/hivetable"
 )
@@ -109,7 +110,7 @@ var totalKeys = map[string]string{
 func (r *registry) summarize(parameters map[string]string, m table.Metadata) {
 	parameters[uuidKey] = m.TableUUID().String()
 	parameters[noStatsKey] = "true"
-	parameters["snapshot-count"] = strconv.Itoa(len(m.Snapshots()))
+	parameters["snapshot-count"] = strconv.Itoa(len(history.Stubs(m)))
 	delete(parameters, "COLUMN_STATS_ACCURATE")
 
 	// setJSON sets a parameter to a value's JSON. It removes the parameter if the value is absent or too long.

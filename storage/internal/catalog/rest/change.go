@@ -8,7 +8,7 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/sinter/sinter/storage/internal/catalog"
+	"github.com/sinter/sinter/storage/internal/metafile"
 )
 
 // A change is a commit as the protocol sends it: requirements that the server checks,
@@ -64,7 +64,7 @@ func newCreation(staged table.Metadata, updates []table.Update) (*change, error)
 
 // emptyChange returns a change that knows what updates lead to, but has nothing to send yet.
 func emptyChange(base table.Metadata, updates []table.Update) (*change, error) {
-	next, err := table.UpdateTableMetadata(base, updates, "")
+	next, err := metafile.Update(base, updates, "")
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +128,7 @@ func (ch *change) addSchema(old table.Metadata) error {
 	sameID := func(s *iceberg.Schema) bool { return s.ID == schema.ID }
 	switch {
 	case old == nil || !slices.ContainsFunc(old.Schemas(), sameID):
-		text, err := catalog.SchemaJSON(schema)
+		text, err := metafile.SchemaJSON(schema)
 		if err != nil {
 			return err
 		}

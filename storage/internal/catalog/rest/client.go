@@ -215,11 +215,19 @@ func (c *client) send(ctx context.Context, method, path string, body []byte, r *
 	if r.reply == nil {
 		return nil
 	}
-	if err := json.Unmarshal(data, r.reply); err != nil {
+	if err := decodeReply(data, r.reply); err != nil {
 		// The decoder's error is left out. It may quote the answer, which may hold credentials.
 		return fault.Errorf(errInDoubt, "%w", errGarbled)
 	}
 	return nil
+}
+
+// decodeReply decodes the body of an answer.
+func decodeReply(data []byte, reply any) error {
+	if t, ok := reply.(*tableReply); ok {
+		return t.decode(data)
+	}
+	return json.Unmarshal(data, reply)
 }
 
 // headerFor returns the headers of a request, other than its credentials.

@@ -19,16 +19,16 @@ import (
 	"github.com/sinter/sinter/storage/internal/catalog"
 )
 
-// A history is the versions of a table, each in its metadata file.
-type history struct {
+// A timeline is the versions of a table, each in its metadata file.
+type timeline struct {
 	t        *testing.T
 	dir      string
 	versions []object
 	now      table.Metadata
 }
 
-func newHistory(t *testing.T, format int) *history {
-	h := &history{t: t, dir: t.TempDir()}
+func newTimeline(t *testing.T, format int) *timeline {
+	h := &timeline{t: t, dir: t.TempDir()}
 	schema := iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "id", Type: iceberg.PrimitiveTypes.Int32})
 	m, err := table.NewMetadata(schema, iceberg.UnpartitionedSpec, table.UnsortedSortOrder, h.dir, strs{table.PropertyFormatVersion: fmt.Sprint(format)})
 	require.NoError(t, err)
@@ -36,11 +36,11 @@ func newHistory(t *testing.T, format int) *history {
 	return h
 }
 
-func (h *history) file(version int) string {
+func (h *timeline) file(version int) string {
 	return filepath.Join(h.dir, fmt.Sprintf("%05d-a.metadata.json", version))
 }
 
-func (h *history) keep(m table.Metadata) {
+func (h *timeline) keep(m table.Metadata) {
 	text, err := json.Marshal(m)
 	require.NoError(h.t, err)
 	file := h.file(len(h.versions))
@@ -49,14 +49,14 @@ func (h *history) keep(m table.Metadata) {
 	h.versions = append(h.versions, object{"metadata-location": file, "metadata": json.RawMessage(text)})
 }
 
-func (h *history) commit(updates ...table.Update) {
+func (h *timeline) commit(updates ...table.Update) {
 	m, err := table.UpdateTableMetadata(h.now, updates, h.file(len(h.versions)-1))
 	require.NoError(h.t, err)
 	h.keep(m)
 }
 
 // appending returns the updates that put a new snapshot on main.
-func (h *history) appending(id int64) []table.Update {
+func (h *timeline) appending(id int64) []table.Update {
 	s := &table.Snapshot{SnapshotID: id, TimestampMs: h.now.LastUpdatedMillis(), ManifestList: "/list"}
 	if h.now.Version() > 1 {
 		s.SequenceNumber = h.now.LastSequenceNumber() + 1
@@ -68,7 +68,7 @@ func (h *history) appending(id int64) []table.Update {
 }
 
 // send commits updates to a version. The server answers with each status in turn, and from then on has the newest.
-func (h *history) send(base int, updates []table.Update, statuses ...int) error {
+func (h *timeline) send(base int, updates []table.Update, statuses ...int) error {
 	f := newFake(h.t)
 	var sent atomic.Int64
 	f.on("/v1/namespaces/db/tables/t", func(r *http.Request) (int, any) {
@@ -90,7 +90,7 @@ func (h *history) send(base int, updates []table.Update, statuses ...int) error 
 // Any refusal may be of a proxy's second try, or of what the server did after committing.
 func TestNoRefusalIsBelievedWithoutALook(t *testing.T) {
 	for _, statuses := range [][]int{{303}, {400}, {401}, {403}, {404}, {409}, {429, 403}} {
-		h := newHistory(t, 2)
+		h := newTimeline(t, 2)
 		ours := h.appending(1)
 		err := h.send(0, ours, statuses...)
 		require.Error(t, err, statuses)
@@ -118,7 +118,7 @@ func TestSnapshotExpiresBeforeTheLook(t *testing.T) {
 		{theirs, false, true, catalog.ErrStale},
 	} {
 		for format := 1; format <= 2; format++ {
-			h := newHistory(t, format)
+			h := newTimeline(t, format)
 			h.commit(h.appending(1)...)
 			updates := h.appending(ours)
 			for _, id := range []int64{test.first, 3, 4} {
@@ -137,7 +137,7 @@ func TestSnapshotExpiresBeforeTheLook(t *testing.T) {
 
 // A gateway that follows a redirect turns the commit into a load.
 func TestSuccessMustShowTheChange(t *testing.T) {
-	h := newHistory(t, 2)
+	h := newTimeline(t, 2)
 	f := newFake(t)
 	f.on("/v1/namespaces/db/tables/t", func(*http.Request) (int, any) { return 200, h.versions[0] })
 	c := f.open(nil)
@@ -160,7 +160,7 @@ func TestRefusedCreationIsLookedFor(t *testing.T) {
 			}
 			return refusal(404, "NoSuchTableException", "no table")
 		})
-		draft, err := f.open(nil).(catalog.Server).Stage(t.Context(), dbT, newHistory(t, 2).now)
+		draft, err := f.open(nil).(catalog.Server).Stage(t.Context(), dbT, newTimeline(t, 2).now)
 		require.NoError(t, err)
 		err = draft.Publish(t.Context())
 		require.Equal(t, landed, err == nil, err)
@@ -170,7 +170,7 @@ func TestRefusedCreationIsLookedFor(t *testing.T) {
 
 // Older releases of Java cannot parse an update that names several.
 func TestSnapshotsAreRemovedOneByOne(t *testing.T) {
-	h := newHistory(t, 2)
+	h := newTimeline(t, 2)
 	for id := range int64(3) {
 		h.commit(h.appending(id + 1)...)
 	}
@@ -197,7 +197,7 @@ func TestTableIsCreatedAgainAtTheSameVersion(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, want, state.Metadata.Location())
 	}
-	earlier := catalog.State{Name: dbT, Location: "/lake/t/metadata/v1.metadata.json", Metadata: newHistory(t, 2).now}
+	earlier := catalog.State{Name: dbT, Location: "/lake/t/metadata/v1.metadata.json", Metadata: newTimeline(t, 2).now}
 	require.ErrorIs(t, c.DropAt(t.Context(), earlier), catalog.ErrStale)
 }
 

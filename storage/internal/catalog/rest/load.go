@@ -9,10 +9,12 @@ import (
 	"slices"
 
 	"github.com/apache/iceberg-go/table"
+	"github.com/tidwall/gjson"
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/intercept"
 	"github.com/sinter/sinter/storage/internal/catalog"
+	"github.com/sinter/sinter/storage/internal/metafile"
 )
 
 // A tableReply is the answer to loading, creating or updating a table.
@@ -20,6 +22,22 @@ type tableReply struct {
 	Location string `json:"metadata-location"`
 	Metadata json.RawMessage
 	access
+}
+
+// decode is json.Unmarshal, but leaves the metadata for parseMetadata to check. That is
+// nearly all of the answer, and encoding/json would go through it twice, and slowly.
+func (r *tableReply) decode(data []byte) error {
+	metadata := gjson.GetBytes(data, "metadata")
+	if !metadata.IsObject() {
+		return json.Unmarshal(data, r)
+	}
+	start := metadata.Index
+	end := start + len(metadata.Raw)
+	if err := json.Unmarshal(slices.Concat(data[:start], []byte("null"), data[end:]), r); err != nil {
+		return err
+	}
+	r.Metadata = data[start:end]
+	return nil
 }
 
 // A loaded is a table as the server last sent it.
@@ -128,7 +146,7 @@ func trustedETag(etag, location string) string {
 
 func parseMetadata(text json.RawMessage) (m table.Metadata, err error) {
 	defer fault.Recover(&err)
-	m, err = table.ParseMetadataBytes(text)
+	m, err = metafile.Parse(text)
 	if err != nil {
 		return nil, fault.Errorf(fault.ErrDamaged, "the metadata that the server sent cannot be parsed: %w", err)
 	}

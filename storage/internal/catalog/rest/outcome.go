@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/sinter/sinter/internal/history"
 	"github.com/sinter/sinter/storage/internal/catalog"
 )
 
@@ -39,21 +40,20 @@ func (ch *change) mayHaveExpired(m table.Metadata) bool {
 	// Each snapshot takes the next sequence number. Ours may be the one that is used up and gone.
 	if n := ch.snapshot.SequenceNumber; n > 0 {
 		hasNumber := func(s table.Snapshot) bool { return s.SequenceNumber == n }
-		return m.LastSequenceNumber() >= n && !slices.ContainsFunc(m.Snapshots(), hasNumber)
+		return m.LastSequenceNumber() >= n && !slices.ContainsFunc(history.Stubs(m), hasNumber)
 	}
 
 	// Format version 1 has no sequence numbers. There the sign is a new snapshot whose parent is unknown.
+	before := history.Stubs(ch.base)
+	now := history.Stubs(m)
 	known := map[int64]bool{}
-	for _, s := range slices.Concat(ch.base.Snapshots(), m.Snapshots()) {
+	for _, s := range slices.Concat(before, now) {
 		known[s.SnapshotID] = true
 	}
-	for _, s := range m.Snapshots() {
+	return slices.ContainsFunc(now, func(s table.Snapshot) bool {
 		hasUnknownParent := s.ParentSnapshotID != nil && !known[*s.ParentSnapshotID]
-		if hasUnknownParent && ch.base.SnapshotByID(s.SnapshotID) == nil {
-			return true
-		}
-	}
-	return false
+		return hasUnknownParent && ch.base.SnapshotByID(s.SnapshotID) == nil
+	})
 }
 
 // isIn reports whether a version of the table has the change. A change with a snapshot
@@ -65,7 +65,7 @@ func (ch *change) isIn(m table.Metadata) bool {
 	}
 	if ch.snapshot != nil {
 		id := ch.snapshot.SnapshotID
-		return slices.ContainsFunc(m.Snapshots(), func(s table.Snapshot) bool {
+		return slices.ContainsFunc(history.Stubs(m), func(s table.Snapshot) bool {
 			isChild := s.ParentSnapshotID != nil && *s.ParentSnapshotID == id
 			return s.SnapshotID == id || isChild
 		})
@@ -112,7 +112,7 @@ func facts(m table.Metadata) map[fact]string {
 	for _, spec := range m.PartitionSpecs() {
 		set("spec", spec.ID(), true)
 	}
-	for _, s := range m.Snapshots() {
+	for _, s := range history.Stubs(m) {
 		set("snapshot", s.SnapshotID, true)
 	}
 	for name, ref := range m.Refs() {

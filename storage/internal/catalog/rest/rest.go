@@ -37,8 +37,6 @@ const (
 	pageSizeKey      = "rest-page-size"
 	remoteSigningKey = "s3.remote-signing-enabled"
 	skipForbiddenKey = "rest.skip-forbidden"
-
-	cachedTables = 64
 )
 
 // A server is a REST catalog. It implements catalog.Server.
@@ -53,8 +51,8 @@ type server struct {
 	ownKeys       bool  // the user has turned remote signing off
 	skipForbidden bool  // the user has said that tables which we may not read share no files
 
-	tables   *lru.Cache[string, loaded]  // by ident.key
-	pointers *lru.Cache[string, pointer] // by ident.key
+	tables   catalog.Cache[string, loaded] // by ident.key
+	pointers *lru.Cache[string, pointer]   // by ident.key
 
 	mu     sync.Mutex
 	dotted map[string]namespace // the namespaces with a dot inside a level; nil until they have been listed
@@ -74,9 +72,8 @@ func Open(ctx context.Context, uri, name, warehouse string, p *props.Set, s *sto
 		return nil, err
 	}
 
-	// These fail only for a size below 1.
-	tables, _ := lru.New[string, loaded](cachedTables)
-	pointers, _ := lru.New[string, pointer](catalog.RememberedTables)
+	tables := catalog.NewCache[string, loaded]()
+	pointers, _ := lru.New[string, pointer](catalog.RememberedTables) // This fails only for a size below 1.
 	c := &server{
 		client:        client,
 		name:          cmp.Or(name, catalog.DefaultName),

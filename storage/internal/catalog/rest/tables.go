@@ -13,12 +13,13 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/catalog"
+	"github.com/sinter/sinter/storage/internal/metafile"
 )
 
 // createRequest returns the request for a table that is defined as m. With stage, the
 // server only says what the table would be, and a later commit creates it.
 func createRequest(id ident, m table.Metadata, stage bool) (*request, error) {
-	schema, err := catalog.SchemaJSON(m.CurrentSchema())
+	schema, err := metafile.SchemaJSON(m.CurrentSchema())
 	if err != nil {
 		return nil, err
 	}

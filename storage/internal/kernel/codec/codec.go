@@ -18,6 +18,7 @@ package codec
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -93,23 +94,59 @@ func (c *zstdCompressor) Encode(dst, src []byte) ([]byte, error) {
 		return appendMatched(dst[:0], src), nil
 	}
 
-	enc, ok := c.encoders.Get().(*zstd.Encoder)
-	if !ok {
-		var err error
-		enc, err = zstd.NewWriter(nil,
-			zstd.WithEncoderLevel(c.level),
-			zstd.WithEncoderConcurrency(1),
-			zstd.WithWindowSize(1<<20),
-			zstd.WithEncoderCRC(false), // The page has its own checksum.
-			zstd.WithZeroFrames(true),
-			// Packed numbers often have no matches, but some bytes are far commoner than others.
-			zstd.WithAllLitEntropyCompression(true))
-		if err != nil {
-			return nil, err
-		}
+	enc, err := c.encoder()
+	if err != nil {
+		return nil, err
 	}
 	defer c.encoders.Put(enc)
 	return enc.EncodeAll(src, dst[:0]), nil
+}
+
+// encoder returns one of the library's encoders, which the caller may put into c.encoders afterwards.
+func (c *zstdCompressor) encoder() (*zstd.Encoder, error) {
+	if enc, ok := c.encoders.Get().(*zstd.Encoder); ok {
+		return enc, nil
+	}
+	return zstd.NewWriter(nil,
+		zstd.WithEncoderLevel(c.level),
+		zstd.WithEncoderConcurrency(1),
+		zstd.WithWindowSize(1<<20),
+		zstd.WithEncoderCRC(false), // The page has its own checksum.
+		zstd.WithZeroFrames(true),
+		// Packed numbers often have no matches, but some bytes are far commoner than others.
+		zstd.WithAllLitEntropyCompression(true))
+}
+
+// EncodeHuge compresses head and tail as one page, which it returns in pieces. With zstd, it needs
+// no memory but theirs.
+func EncodeHuge(c Compressor, head, tail []byte) ([][]byte, error) {
+	z, isZstd := c.(*zstdCompressor)
+	if !isZstd {
+		page, err := c.Encode(nil, slices.Concat(head, tail))
+		return [][]byte{page}, err
+	}
+
+	enc, err := z.encoder()
+	if err != nil {
+		return nil, err
+	}
+	var page pieces
+	enc.ResetContentSize(&page, int64(len(head)+len(tail)))
+	for _, src := range [][]byte{head, tail} {
+		if _, err := enc.Write(src); err != nil {
+			return nil, err
+		}
+	}
+	err = enc.Close()
+	return page, err
+}
+
+// pieces is a writer that keeps each write apart, so that it never moves what it has.
+type pieces [][]byte
+
+func (p *pieces) Write(b []byte) (int, error) {
+	*p = append(*p, slices.Clone(b))
+	return len(b), nil
 }
 
 const (
@@ -217,7 +254,23 @@ func gunzip(dst, src []byte, size int) ([]byte, error) {
 // readLimited appends to dst what r yields. It stops one byte after size, so that the caller can tell if there is
 // too much.
 func readLimited(dst []byte, r io.Reader, size int) ([]byte, error) {
-	buf := bytes.NewBuffer(slices.Grow(dst, min(size, trustedSize)+bytes.MinRead))
-	_, err := buf.ReadFrom(io.LimitReader(r, int64(size)+1))
-	return buf.Bytes(), err
+	// The buffer grows in few steps, since each leaves a copy behind. But it grows only as it fills.
+	const growth = 16
+	for want := min(size+1, trustedSize); ; want = min(size+1, growth*want) {
+		dst = slices.Grow(dst, want-len(dst))
+		// Unlike io.ReadFull, this tells the end of the stream from a stream that is cut short.
+		for len(dst) < want {
+			n, err := r.Read(dst[len(dst):want])
+			dst = dst[:len(dst)+n]
+			if errors.Is(err, io.EOF) {
+				return dst, nil
+			}
+			if err != nil {
+				return dst, err
+			}
+		}
+		if want > size {
+			return dst, nil
+		}
+	}
 }

@@ -44,14 +44,17 @@ type pageSummary struct {
 }
 
 // seal returns the encoded header of a page, with the CRC of its body, and that body.
-func seal(h meta.PageHeader, body []byte) ([][]byte, error) {
-	h.Size = int32(len(body))
-	h.CRC = thrift.New(int32(crc32.ChecksumIEEE(body)))
+func seal(h meta.PageHeader, body ...[]byte) ([][]byte, error) {
+	var crc uint32
+	for _, part := range body {
+		crc = crc32.Update(crc, crc32.IEEETable, part)
+	}
+	h.CRC = thrift.New(int32(crc))
 	// The page index holds the statistics.
 	h.V1.V.Statistics.Reset()
 	h.V2.V.Statistics.Reset()
 	header, err := meta.Encode(&h)
-	return [][]byte{header, body}, err
+	return slices.Concat([][]byte{header}, body), err
 }
 
 // sealed returns the bytes of a loaded page, with a CRC. It also corrects the

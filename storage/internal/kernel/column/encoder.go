@@ -22,6 +22,8 @@ type Settings struct {
 	V2 bool
 	// Statistics puts bounds and null counts in the footer and the page index.
 	Statistics bool
+	// BoundLength is how many characters or bytes of a chunk's bounds the caller needs.
+	BoundLength int
 	// Bloom is nil for a column without bloom filters.
 	Bloom *Bloom
 }
@@ -132,6 +134,15 @@ func (e *Encoder) room() int {
 func (e *Encoder) Write(b *Batch) error {
 	size := b.valueSize()
 	for entry, value := 0, 0; entry < b.Len; {
+		if size >= hugeBytes && e.typ.Width == 0 && b.isHuge(entry, value) {
+			if err := e.writeHuge(b, entry, value); err != nil {
+				return err
+			}
+			entry++
+			value++
+			continue
+		}
+
 		room := e.room()
 		rows := e.settings.PageRows - e.rows
 		if room == 0 {
@@ -207,7 +218,7 @@ func (e *Encoder) flush() error {
 	} else if e.settings.Bloom != nil {
 		e.hashes = appendHashes(e.hashes, values)
 	}
-	stats := measure(e.typ, values)
+	stats := e.limitBounds(measure(e.typ, values))
 	stats.Nulls = int64(e.entries - defined)
 
 	if err := e.writePage(stats); err != nil {
@@ -261,6 +272,10 @@ func (e *Encoder) distinct(dict *Values, indexes []int32) *Values {
 		used[i] = true
 	}
 
+	if !slices.Contains(used, false) {
+		return dict
+	}
+
 	// Copy each run of used values at once.
 	for from := 0; from < len(used); from++ {
 		to := from
@@ -286,7 +301,7 @@ func (e *Encoder) Observe(b *Batch) Stats {
 		e.hashes = appendHashes(e.hashes, values)
 	}
 
-	stats := measure(e.typ, values)
+	stats := e.limitBounds(measure(e.typ, values))
 	stats.Nulls = int64(b.Len - b.Defined(0, b.Len))
 	stats.Min = slices.Clone(stats.Min)
 	stats.Max = slices.Clone(stats.Max)

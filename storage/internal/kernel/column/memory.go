@@ -5,6 +5,9 @@ package column
 // Memory returns about the bytes that have been read for the pages.
 func (ps *Pages) Memory() int { return len(ps.buf) }
 
+// Allocated returns the bytes that ps holds beyond those that Reset gave it.
+func (ps *Pages) Allocated() int { return ps.allocated }
+
 // Memory returns about the bytes that d holds.
 func (d *Decoder) Memory() int {
 	dictionary := len(d.dictPage.raw) + 4*cap(d.dict.remap) + d.dictBuf.memory()

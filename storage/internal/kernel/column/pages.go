@@ -38,6 +38,8 @@ type Pages struct {
 	end     int64  // where the chunk ends
 	entries int64  // how many the footer promises beyond the pages seen so far
 	page    Page
+	// allocated is the size of the last read, all of which buf keeps in memory.
+	allocated int
 }
 
 // Reset starts on a chunk. loaded holds any number of its first bytes; the
@@ -161,6 +163,7 @@ func (ps *Pages) fill(n int) error {
 		return err
 	}
 	ps.buf = buf
+	ps.allocated = len(buf)
 	return nil
 }
 

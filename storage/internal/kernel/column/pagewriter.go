@@ -41,7 +41,11 @@ func (e *Encoder) writePage(stats Stats) error {
 	if err != nil {
 		return fmt.Errorf("encode page: %w", err)
 	}
-	encoding, err := e.encodeValues(s)
+	huge := e.typ.Width == 0 && e.values.Size() >= hugeBytes
+	encoding := format.Plain
+	if !huge {
+		encoding, err = e.encodeValues(s)
+	}
 	if err != nil {
 		return fmt.Errorf("encode page: %w", err)
 	}
@@ -69,7 +73,12 @@ func (e *Encoder) writePage(stats Stats) error {
 		})
 	}
 
-	parts, err := e.compress(s, &h, s.page, verbatim, e.values.Len())
+	var parts [][]byte
+	if huge {
+		parts, err = e.compressHuge(&h, s.page, verbatim, e.values.data)
+	} else {
+		parts, err = e.compress(s, &h, s.page, verbatim, e.values.Len())
+	}
 	if err != nil {
 		return err
 	}
@@ -153,13 +162,22 @@ func (e *Encoder) compress(s *pageScratch, h *meta.PageHeader, page []byte, verb
 	if err != nil {
 		return nil, fmt.Errorf("compress page: %w", err)
 	}
-	if max(len(page), verbatim+len(s.compressed)) > math.MaxInt32 {
-		return nil, fault.Errorf(fault.ErrUnsupported, "a row of %d bytes does not fit in a Parquet page", len(page))
-	}
 
 	// Unlike make, Join does not clear the memory before it copies.
 	body := bytes.Join([][]byte{page[:verbatim], s.compressed}, nil)
-	h.UncompressedSize = int32(len(page))
-	h.Size = int32(len(body))
-	return seal(*h, body)
+	return sealBody(h, len(page), [][]byte{body})
+}
+
+// sealBody is seal for a new page. It sets the sizes in h, of which the one before compression is given.
+func sealBody(h *meta.PageHeader, uncompressed int, body [][]byte) ([][]byte, error) {
+	size := 0
+	for _, part := range body {
+		size += len(part)
+	}
+	if max(uncompressed, size) > math.MaxInt32 {
+		return nil, fault.Errorf(fault.ErrUnsupported, "a row of %d bytes does not fit in a Parquet page", uncompressed)
+	}
+	h.UncompressedSize = int32(uncompressed)
+	h.Size = int32(size)
+	return seal(*h, body...)
 }

@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf16"
 
@@ -74,11 +75,14 @@ type Layout struct {
 	Elements []meta.Element // the schema as a footer stores it
 
 	schema *iceberg.Schema
+	// schemaJSON encodes the schema on first use. A layout may serve many files, or only be read.
+	schemaJSON func() ([]byte, error)
 }
 
 // New returns the layout of a schema.
 func New(schema *iceberg.Schema) (*Layout, error) {
 	l := &Layout{schema: schema, Elements: []meta.Element{{Name: "table"}}}
+	l.schemaJSON = sync.OnceValues(func() ([]byte, error) { return json.Marshal(schema) })
 	root := &Node{Kind: Struct}
 	stored, err := l.addChildren(root, schema.Fields(), ancestry{})
 	if err != nil {
@@ -89,9 +93,12 @@ func New(schema *iceberg.Schema) (*Layout, error) {
 	return l, nil
 }
 
+// Schema returns the schema that l is the layout of.
+func (l *Layout) Schema() *iceberg.Schema { return l.schema }
+
 // KeyValues returns the footer's key-value metadata.
 func (l *Layout) KeyValues() ([]format.KeyValue, error) {
-	b, err := json.Marshal(l.schema)
+	b, err := l.schemaJSON()
 	if err != nil {
 		return nil, fmt.Errorf("encode schema: %w", err)
 	}

@@ -96,17 +96,16 @@ func (a azure) delete(ctx context.Context, key string) error {
 	return err
 }
 
-func (a azure) list(ctx context.Context, prefix string) ([]fileio.Info, error) {
+func (a azure) list(ctx context.Context, prefix string, yield func(fileio.Info) bool) error {
 	pages := a.container.NewListBlobsFlatPager(&container.ListBlobsFlatOptions{
 		Prefix:  &prefix,
 		Include: container.ListBlobsInclude{Metadata: true},
 	})
 
-	var files []fileio.Info
 	for pages.More() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if page.Segment == nil {
 			continue
@@ -115,15 +114,18 @@ func (a azure) list(ctx context.Context, prefix string) ([]fileio.Info, error) {
 			if b.Name == nil || b.Properties == nil || isFolder(b) {
 				continue
 			}
-			files = append(files, fileio.Info{
+			f := fileio.Info{
 				Location: *b.Name,
 				Size:     valueOr(b.Properties.ContentLength, 0),
 				// A blob of unknown age counts as new, so that orphan removal spares it.
 				Modified: valueOr(b.Properties.LastModified, time.Now()),
-			})
+			}
+			if !yield(f) {
+				return nil
+			}
 		}
 	}
-	return files, nil
+	return nil
 }
 
 // isFolder reports whether a blob is a directory, in an account with a hierarchical namespace.

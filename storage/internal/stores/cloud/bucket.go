@@ -92,14 +92,18 @@ func (b *bucket) Delete(ctx context.Context, keys []string) map[string]error {
 	return failures
 }
 
-// List implements object.Bucket.
-func (b *bucket) List(ctx context.Context, prefix string, _ func(string) bool) ([]fileio.Info, error) {
-	var files []fileio.Info
-	err := b.call(ctx, "list", prefix, func(d driver) (err error) {
-		files, err = d.list(ctx, prefix)
+// Walk implements object.Bucket.
+func (b *bucket) Walk(ctx context.Context, prefix string, _ func(string) bool, visit func(fileio.Info) error) error {
+	// The error of visit is kept apart, or call would take it for a failure of the store.
+	var visitErr error
+	yield := func(f fileio.Info) bool {
+		visitErr = visit(f)
+		return visitErr == nil
+	}
+	if err := b.call(ctx, "list", prefix, func(d driver) error { return d.list(ctx, prefix, yield) }); err != nil {
 		return err
-	})
-	return files, err
+	}
+	return visitErr
 }
 
 // Create implements object.Bucket.

@@ -74,18 +74,19 @@ func (g gcs) delete(ctx context.Context, key string) error {
 	return g.bucket.Object(key).Delete(ctx)
 }
 
-func (g gcs) list(ctx context.Context, prefix string) ([]fileio.Info, error) {
-	var files []fileio.Info
+func (g gcs) list(ctx context.Context, prefix string, yield func(fileio.Info) bool) error {
 	objects := g.bucket.Objects(ctx, &storage.Query{Prefix: prefix, Projection: storage.ProjectionNoACL})
 	for {
 		o, err := objects.Next()
 		if errors.Is(err, iterator.Done) {
-			return files, nil
+			return nil
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
-		files = append(files, fileio.Info{Location: o.Name, Size: o.Size, Modified: o.Updated})
+		if !yield(fileio.Info{Location: o.Name, Size: o.Size, Modified: o.Updated}) {
+			return nil
+		}
 	}
 }
 

@@ -26,7 +26,8 @@ type driver interface {
 	// put writes an object. With ifAbsent, it fails with status 412 or 409 if the key is taken.
 	put(ctx context.Context, key string, body io.Reader, size int64, ifAbsent bool) error
 	delete(ctx context.Context, key string) error
-	list(ctx context.Context, prefix string) ([]fileio.Info, error)
+	// list yields the objects below a prefix, until yield returns false.
+	list(ctx context.Context, prefix string, yield func(fileio.Info) bool) error
 	// status returns the HTTP status of a failed request, or 0 if there was no reply.
 	// noKey is true if the bucket exists and lacks the key.
 	status(ctx context.Context, err error) (status int, noKey bool)

@@ -28,9 +28,9 @@ type Bucket interface {
 	Delete(ctx context.Context, keys []string) map[string]error
 	// BatchSize returns how many keys one call of Delete may take.
 	BatchSize() int
-	// List returns, in any order, the objects below a prefix. The Location of each
-	// is its key. List may leave out the objects below a prefix that prune accepts.
-	List(ctx context.Context, prefix string, prune func(prefix string) bool) ([]fileio.Info, error)
+	// Walk visits the objects below a prefix, as fileio.FS.Walk does. The Location of each
+	// is its key. Walk may leave out the objects below a prefix that prune accepts.
+	Walk(ctx context.Context, prefix string, prune func(prefix string) bool, visit func(fileio.Info) error) error
 }
 
 // A Grant is the properties, such as credentials, that a catalog has sent for some

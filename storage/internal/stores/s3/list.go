@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -29,7 +28,7 @@ const (
 	maxSpans = 16
 )
 
-// A listing is one call of List.
+// A listing is one call of Walk.
 //
 // S3 lists keys in pages, and each page needs a token from the one before, so a
 // plain listing is serial. Where one page is not enough, a listing works in parallel:
@@ -42,8 +41,8 @@ type listing struct {
 	tasks  *errgroup.Group
 
 	mu      sync.Mutex
-	found   map[string]fileio.Info // by key
-	entered map[string]bool        // the directories that have been met
+	visit   func(fileio.Info) error
+	entered map[string]bool // the directories that have been met
 }
 
 // A query selects a series of pages.
@@ -62,8 +61,10 @@ type page struct {
 	next *string // the token of the next page; nil on the last
 }
 
-// List implements object.Bucket.
-func (b *bucket) List(ctx context.Context, prefix string, prune func(string) bool) ([]fileio.Info, error) {
+// Walk implements object.Bucket.
+func (b *bucket) Walk(
+	ctx context.Context, prefix string, prune func(string) bool, visit func(fileio.Info) error,
+) error {
 	tasks, ctx := errgroup.WithContext(ctx)
 	tasks.SetLimit(listers)
 	l := &listing{
@@ -71,15 +72,12 @@ func (b *bucket) List(ctx context.Context, prefix string, prune func(string) boo
 		bucket:  b,
 		prune:   prune,
 		tasks:   tasks,
-		found:   map[string]fileio.Info{},
+		visit:   visit,
 		entered: map[string]bool{prefix: true},
 	}
 
 	tasks.Go(func() error { return l.listTree(prefix) })
-	if err := tasks.Wait(); err != nil {
-		return nil, err
-	}
-	return slices.Collect(maps.Values(l.found)), nil
+	return tasks.Wait()
 }
 
 // start runs a task on another goroutine, or on this one if all are busy.
@@ -207,7 +205,7 @@ func splitPoints(q query, keys []string) []string {
 	return points[:min(len(points), maxSpans)]
 }
 
-// fetch gets a page, and adds its objects to those found.
+// fetch gets a page, and visits its objects.
 func (l *listing) fetch(q query) (page, error) {
 	in := &s3.ListObjectsV2Input{
 		Bucket:            l.bucket.name,
@@ -245,7 +243,9 @@ func (l *listing) fetch(q query) (page, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, f := range files {
-		l.found[f.Location] = f
+		if err := l.visit(f); err != nil {
+			return page{}, err
+		}
 	}
 	return p, nil
 }
