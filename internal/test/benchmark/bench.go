@@ -18,18 +18,20 @@ import (
 	"github.com/sinter/sinter/internal/test/peers"
 )
 
-// A bench is a warehouse of input tables, and the Spark that writes them.
+// A bench is a warehouse of input tables, and the Spark and the Java library that write them.
 type bench struct {
 	options
 	warehouse   peers.Warehouse
-	scratch     string       // a folder that lasts for this run only
-	spark       *peers.Spark // nil until something needs it
-	hasLineitem bool         // whether Spark has the view lineitem
-	warm        map[job]bool // the kinds of statement that Spark has run before
+	scratch     string          // a folder that lasts for this run only
+	spark       *peers.Spark    // nil until something needs it
+	library     *library        // nil until something needs it
+	hasLineitem bool            // whether Spark has the view lineitem
+	warm        map[job]bool    // the kinds of statement that Spark has run before
+	warmTasks   map[string]bool // the same, for the tasks of the cost cases
 }
 
 func openBench(opts options) (*bench, error) {
-	b := &bench{options: opts, warm: map[job]bool{}}
+	b := &bench{options: opts, warm: map[job]bool{}, warmTasks: map[string]bool{}}
 	if b.dir != "" {
 		dir, err := filepath.Abs(b.dir)
 		if err != nil {
@@ -79,6 +81,9 @@ func (b *bench) close() error {
 	if b.spark != nil {
 		err = b.spark.Close()
 	}
+	if b.library != nil {
+		err = errors.Join(err, b.library.close())
+	}
 	return errors.Join(err, os.RemoveAll(b.scratch))
 }
 
@@ -100,15 +105,24 @@ func (b *bench) startSpark(ctx context.Context) error {
 	return err
 }
 
-// waitUntilQuiet flushes pending writes, and gives the JVM up to three seconds to finish
+// waitUntilQuiet flushes pending writes, and gives each JVM up to three seconds to finish
 // compiling and collecting. That way no engine pays for the one before it.
 func (b *bench) waitUntilQuiet() error {
 	syscall.Sync()
+	if b.library != nil {
+		if err := waitForJVM(b.library.pid()); err != nil {
+			return err
+		}
+	}
 	if b.spark == nil {
 		return nil
 	}
+	return waitForJVM(b.spark.PID())
+}
+
+func waitForJVM(pid int) error {
 	for range 30 {
-		used, err := cpuDuring(b.spark.PID(), 100*time.Millisecond)
+		used, err := cpuDuring(pid, 100*time.Millisecond)
 		if err != nil {
 			return err
 		}
@@ -126,30 +140,49 @@ func (b *bench) exec(ctx context.Context, sql string) error {
 
 // serve starts a Sinter with a state database of its own, so that several can share the warehouse.
 func (b *bench) serve(ctx context.Context, name string) (*peers.Sinter, error) {
-	flags := []string{"--state", filepath.Join(b.scratch, "state-"+name)}
-	if b.profiles != "" {
-		if err := os.MkdirAll(b.profiles, 0o755); err != nil {
-			return nil, err
-		}
-		flags = append(flags, "--cpu-profile", filepath.Join(b.profiles, name+".pprof"))
+	flags, err := b.profileFlags(name)
+	if err != nil {
+		return nil, err
 	}
+	flags = append(flags, "--state", filepath.Join(b.scratch, "state-"+name))
 	return peers.StartSinter(ctx, b.binary, b.warehouse, flags...)
 }
 
-// lockInput returns the checkpoint of an input, which Spark writes first unless the warehouse
-// has it. Other runs of the benchmark cannot use the input until release is called.
+// profileFlags returns the flags that make a Sinter write a profile of this name, if -profile asks for them.
+func (o options) profileFlags(name string) ([]string, error) {
+	if o.profiles == "" {
+		return nil, nil
+	}
+	if err := os.MkdirAll(o.profiles, 0o755); err != nil {
+		return nil, err
+	}
+	return []string{"--cpu-profile", filepath.Join(o.profiles, name+".pprof")}, nil
+}
+
+// lockInput is lockTable for an input that Spark writes.
 func (b *bench) lockInput(ctx context.Context, in *input) (start *peers.Checkpoint, release func() error, err error) {
-	lock, err := os.Create(filepath.Join(b.dir, ".lock-"+in.table))
+	return b.lockTable(ctx, in.table, func() error { return b.writeInput(ctx, in) })
+}
+
+// lockTable returns the checkpoint of a table, and calls write first unless the warehouse
+// has one. Other runs of the benchmark cannot use the table until release is called.
+func (b *bench) lockTable(
+	ctx context.Context, table string, write func() error,
+) (start *peers.Checkpoint, release func() error, err error) {
+	lock, err := os.Create(filepath.Join(b.dir, ".lock-"+table))
 	if err != nil {
 		return nil, nil, err
 	}
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		return nil, nil, errors.Join(fmt.Errorf("another run is using %s: %w", in.table, err), lock.Close())
+		return nil, nil, errors.Join(fmt.Errorf("another run is using %s: %w", table, err), lock.Close())
 	}
 
-	start, err = b.warehouse.Kept(in.table)
+	start, err = b.warehouse.Kept(table)
 	if errors.Is(err, fs.ErrNotExist) {
-		start, err = b.writeInput(ctx, in)
+		if err := write(); err != nil {
+			return nil, nil, errors.Join(err, lock.Close())
+		}
+		start, err = b.warehouse.Keep(ctx, table)
 	}
 	if err != nil {
 		return nil, nil, errors.Join(err, lock.Close())
@@ -157,31 +190,29 @@ func (b *bench) lockInput(ctx context.Context, in *input) (start *peers.Checkpoi
 	return start, lock.Close, nil
 }
 
-func (b *bench) writeInput(ctx context.Context, in *input) (*peers.Checkpoint, error) {
+func (b *bench) writeInput(ctx context.Context, in *input) error {
 	log.Printf("Spark writes %s", in.table)
 	if err := b.generateLineitem(ctx); err != nil {
-		return nil, err
+		return err
 	}
 
 	// An interrupted run may have left a part of the table.
 	if err := b.exec(ctx, "DROP TABLE IF EXISTS "+in.table); err != nil {
-		return nil, err
+		return err
 	}
 	if err := os.RemoveAll(b.warehouse.Dir(in.table)); err != nil {
-		return nil, err
+		return err
 	}
 
 	for _, sql := range in.sql {
 		if err := b.exec(ctx, strings.ReplaceAll(sql, "$t", in.table)); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	if in.then != nil {
-		if err := in.then(ctx, b, in.table); err != nil {
-			return nil, err
-		}
+	if in.then == nil {
+		return nil
 	}
-	return b.warehouse.Keep(ctx, in.table)
+	return in.then(ctx, b, in.table)
 }
 
 // generateLineitem generates TPC-H's table lineitem, and makes it a view in Spark.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -20,7 +21,7 @@ func startDuck(ctx context.Context) (*worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	return startWorker(ctx, python, "-c", duckScript)
+	return startWorker(exec.CommandContext(ctx, python, "-c", duckScript))
 }
 
 func quote(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -30,7 +31,7 @@ func startIcebergGo(ctx context.Context, b *bench, r *result) (*runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	w, err := startWorker(ctx, self, icebergGoCommand, b.dir)
+	w, err := startWorker(exec.CommandContext(ctx, self, icebergGoCommand, b.dir))
 	if err != nil {
 		return nil, err
 	}

@@ -3,10 +3,14 @@
 //
 // A workload is one maintenance statement on a table that Spark wrote. A running Sinter, a warm
 // Spark, iceberg-go and DuckDB take turns at it, each from the same checkpoint of the table, and
-// their output is checked. By default the command runs every workload.
+// their output is checked.
 //
-// The flag -run can also select a comparison of queries with DuckDB, and the trials. A trial
-// measures Sinter alone: what its service costs, how much memory it takes, and so on.
+// A cost case is a task on a table of very many files, partitions, upserts or snapshots, which
+// Iceberg's Java library wrote. The cases show how Sinter's time and memory grow with the table.
+//
+// By default the command runs every workload and most cost cases. The flag -run can also select
+// the other cases, a comparison of queries with DuckDB, and the trials. A trial measures Sinter
+// alone: what its service costs, how much memory it takes, and so on.
 package main
 
 import (
@@ -25,7 +29,8 @@ import (
 // options are the command's flags.
 type options struct {
 	binary   string
-	only     *regexp.Regexp // nil for the default, which is every workload and nothing else
+	only     *regexp.Regexp // nil for the default
+	skip     *regexp.Regexp // nil to skip nothing
 	engines  []engine
 	runs     int
 	scale    float64
@@ -53,9 +58,11 @@ func main() {
 
 func parseFlags() options {
 	opts := options{engines: engines}
-	setPattern := func(s string) (err error) {
-		opts.only, err = regexp.Compile(s)
-		return err
+	setPattern := func(pattern **regexp.Regexp) func(string) error {
+		return func(s string) (err error) {
+			*pattern, err = regexp.Compile(s)
+			return err
+		}
 	}
 	setEngines := func(s string) (err error) {
 		opts.engines, err = parseEngines(s)
@@ -63,14 +70,15 @@ func parseFlags() options {
 	}
 
 	flag.StringVar(&opts.binary, "sinter", "bin/sinter", "the binary to time")
-	flag.Func("run", "run what matches this `pattern` "+
-		"(default: the workloads, but not queries, idle-tables, console, appends, memory or s3-latency)", setPattern)
+	flag.Func("run", "run what matches this `pattern` (default: the workloads and cost/, but not cost/files/10m, "+
+		"cost/requests, queries, idle-tables, console, appends, memory or s3-latency)", setPattern(&opts.only))
+	flag.Func("skip", "leave out what matches this `pattern`", setPattern(&opts.skip))
 	flag.Func("engines", "the engines, as a `list` such as spark,sinter,iceberg-go,duckdb (default: all)", setEngines)
 	flag.IntVar(&opts.runs, "runs", 3, "timed runs")
 	flag.Float64Var(&opts.scale, "scale", 1, "1 is 6 million rows of TPC-H, 500 snapshots, or 1,000 tables or appends")
 	flag.StringVar(&opts.dir, "dir", "", "keep the inputs in this `folder`, and reuse those that it has")
 	flag.StringVar(&opts.profiles, "profile", "", "write Sinter's CPU profiles into this `folder`, as WORKLOAD.pprof")
-	flag.StringVar(&opts.out, "out", "bin", "write benchmark.md and benchmark.svg into this `folder`")
+	flag.StringVar(&opts.out, "out", "bin", "write benchmark.md, benchmark.svg and cost.md into this `folder`")
 	flag.Parse()
 	return opts
 }
@@ -98,25 +106,34 @@ func (o options) has(name string) bool {
 	return slices.ContainsFunc(o.engines, func(e engine) bool { return e.name == name })
 }
 
-// asksFor reports whether -run is given, and matches a name.
-func (o options) asksFor(name string) bool { return o.only != nil && o.only.MatchString(name) }
+// selects reports whether -run and -skip select a name. Without -run, byDefault decides.
+func (o options) selects(name string, byDefault bool) bool {
+	if o.skip != nil && o.skip.MatchString(name) {
+		return false
+	}
+	if o.only == nil {
+		return byDefault
+	}
+	return o.only.MatchString(name)
+}
 
 func run(ctx context.Context, opts options) error {
 	var chosenWorkloads []workload
 	for _, w := range workloads {
-		if opts.only == nil || opts.asksFor(w.name) {
+		if opts.selects(w.name, true) {
 			chosenWorkloads = append(chosenWorkloads, w)
 		}
 	}
 	var chosenTrials []trial
 	for _, t := range trials {
-		if opts.asksFor(t.name) {
+		if opts.selects(t.name, false) {
 			chosenTrials = append(chosenTrials, t)
 		}
 	}
-	needInputs := len(chosenWorkloads) > 0 || opts.asksFor(queriesName)
+	chosenCases := chooseCostCases(opts)
+	needInputs := len(chosenWorkloads) > 0 || len(chosenCases) > 0 || opts.selects(queriesName, false)
 	if !needInputs && len(chosenTrials) == 0 {
-		return fmt.Errorf("no workload matches %q", opts.only)
+		return errors.New("the flags select nothing to run")
 	}
 	if opts.runs < 1 || opts.scale <= 0 {
 		return errors.New("-runs and -scale must be positive")
@@ -132,11 +149,11 @@ func run(ctx context.Context, opts options) error {
 	if !needInputs {
 		return nil
 	}
-	return compare(ctx, chosenWorkloads, opts)
+	return compare(ctx, chosenWorkloads, chosenCases, opts)
 }
 
-// compare runs the chosen workloads in each engine, and then the queries if they are asked for.
-func compare(ctx context.Context, chosen []workload, opts options) (err error) {
+// compare runs the chosen workloads and cost cases in each engine, and then the queries if they are asked for.
+func compare(ctx context.Context, chosen []workload, cases []costCase, opts options) (err error) {
 	b, err := openBench(opts)
 	if err != nil {
 		return err
@@ -148,7 +165,12 @@ func compare(ctx context.Context, chosen []workload, opts options) (err error) {
 			return err
 		}
 	}
-	if !opts.asksFor(queriesName) {
+	if len(cases) > 0 {
+		if err := b.measureCosts(ctx, cases); err != nil {
+			return err
+		}
+	}
+	if !opts.selects(queriesName, false) {
 		return nil
 	}
 	table, err := b.compareQueries(ctx)

@@ -7,6 +7,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/sinter/sinter/internal/test/peers"
@@ -30,12 +31,31 @@ type entry struct {
 }
 
 func (e *entry) wall() float64 { return median(e.samples, sample.wallSeconds) }
+func (e *entry) cpu() float64  { return median(e.samples, sample.cpuSeconds) }
 func (e *entry) peak() float64 { return median(e.samples, sample.peakMiB) }
+
+// done reports whether the engine took part, and did the job correctly.
+func (e *entry) done() bool { return e.problem == nil && len(e.samples) > 0 }
+
+// highest returns a measure of the engine's worst run.
+func (e *entry) highest(of func(sample) float64) float64 {
+	var most float64
+	for _, s := range e.samples {
+		most = max(most, of(s))
+	}
+	return most
+}
+
+// describeProblem returns the engine's problem in a workload or case, as one line.
+func (e *entry) describeProblem(in string) string {
+	oneLine := strings.Join(strings.Fields(e.problem.Error()), " ")
+	return fmt.Sprintf("`%s`, %s: %.300s", in, e.name, oneLine)
+}
 
 // valid returns an engine's entry, or nil unless it did the job correctly.
 func (r *result) valid(name string) *entry {
 	for _, e := range r.entries {
-		if e.name == name && e.problem == nil && len(e.samples) > 0 {
+		if e.name == name && e.done() {
 			return e
 		}
 	}

@@ -135,7 +135,7 @@ func sameValue(duck, sinter string) bool {
 	return isNumber && decimals != "" && n.FloatString(len(decimals)) == sinter
 }
 
-// fetch returns all rows of a query as text.
+// fetch returns all rows of a query as text, in which NULL is empty.
 func fetch(ctx context.Context, db *sql.DB, query string) (_ [][]string, err error) {
 	rows, err := db.QueryContext(ctx, query)
 	if err != nil {
@@ -149,13 +149,17 @@ func fetch(ctx context.Context, db *sql.DB, query string) (_ [][]string, err err
 
 	var all [][]string
 	for rows.Next() {
-		row := make([]string, len(columns))
+		values := make([]sql.NullString, len(columns))
 		into := make([]any, len(columns))
-		for i := range row {
-			into[i] = &row[i]
+		for i := range values {
+			into[i] = &values[i]
 		}
 		if err := rows.Scan(into...); err != nil {
 			return nil, err
+		}
+		row := make([]string, len(columns))
+		for i, value := range values {
+			row[i] = value.String
 		}
 		all = append(all, row)
 	}

@@ -142,11 +142,7 @@ func (r *result) misses() []string {
 			add("%.2f s, where %s takes %.2f s", sinter.wall(), name, rival.wall())
 		}
 	}
-	var peak float64
-	for _, s := range sinter.samples {
-		peak = max(peak, s.peakMiB())
-	}
-	if peak >= maxPeakMiB {
+	if peak := sinter.highest(sample.peakMiB); peak >= maxPeakMiB {
 		add("a run took %.0f MiB of memory, where the limit is %d", peak, maxPeakMiB)
 	}
 	if size := sizeRatio(sinter, spark); r.job.rewrites() && size > maxSizeRatio {
@@ -176,7 +172,7 @@ func (rep report) details() string {
 				continue
 			}
 			fmt.Fprintf(&out, "| %s | %s | %s | %d | %.2f | %.2f | %.0f | %s |\n",
-				name, input, e.name, len(e.samples), e.wall(), median(e.samples, sample.cpuSeconds), e.peak(), e.output)
+				name, input, e.name, len(e.samples), e.wall(), e.cpu(), e.peak(), e.output)
 			// Only the first row of a workload names it.
 			name = ""
 			input = ""
@@ -190,8 +186,7 @@ func (rep report) problems() []string {
 	for _, r := range rep.results {
 		for _, e := range r.entries {
 			if e.problem != nil {
-				oneLine := strings.Join(strings.Fields(e.problem.Error()), " ")
-				lines = append(lines, fmt.Sprintf("`%s`, %s: %.300s", r.name, e.name, oneLine))
+				lines = append(lines, e.describeProblem(r.name))
 			}
 		}
 	}

@@ -87,9 +87,8 @@ func (l *lake) append(ctx context.Context, name storage.Name, first, rows int) e
 // serve switches on the default policies for compaction and expiry, and then runs f beside a server.
 func (l *lake) serve(ctx context.Context, interval time.Duration, f func(*sql.DB) error) (err error) {
 	const policies = "CALL enable_compaction('*'); CALL enable_snapshot_expiration('*')"
-	enable := exec.CommandContext(ctx, l.opts.binary, "sql", "--warehouse", l.warehouse, "-e", policies)
-	if out, err := enable.CombinedOutput(); err != nil {
-		return fmt.Errorf("sinter sql: %w\n%s", err, out)
+	if err := l.opts.runSQL(ctx, policies, "--warehouse", l.warehouse); err != nil {
+		return err
 	}
 
 	server, err := peers.StartSinter(ctx, l.opts.binary, peers.Warehouse(l.warehouse),
@@ -98,10 +97,24 @@ func (l *lake) serve(ctx context.Context, interval time.Duration, f func(*sql.DB
 		return err
 	}
 	defer func() { err = errors.Join(err, server.Close()) }()
-	db, err := sql.Open("mysql", "root@tcp("+server.Addr()+")/?parseTime=true&time_zone=%27UTC%27")
+	db, err := connect(server)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
 	return f(db)
+}
+
+// runSQL runs statements through `sinter sql`, with flags that name the catalog.
+func (o options) runSQL(ctx context.Context, statements string, flags ...string) error {
+	cmd := exec.CommandContext(ctx, o.binary, append([]string{"sql", "-e", statements}, flags...)...)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("sinter sql: %w\n%s", err, out)
+	}
+	return nil
+}
+
+// connect returns a client of a server, whose sessions use the database db.
+func connect(server *peers.Sinter) (*sql.DB, error) {
+	return sql.Open("mysql", "root@tcp("+server.Addr()+")/db?parseTime=true&time_zone=%27UTC%27")
 }

@@ -1,12 +1,13 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // A sample is what one statement cost a process.
@@ -57,19 +58,26 @@ func cpuDuring(pid int, d time.Duration) (time.Duration, error) {
 	return s.cpu, err
 }
 
-// cpuTime returns the user and system time of a process so far.
-func cpuTime(pid int) (time.Duration, error) {
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+// sinceStart returns all that a process has used, given when it was started.
+func sinceStart(pid int, began time.Time) (sample, error) {
+	wall := time.Since(began)
+	cpu, err := cpuTime(pid)
 	if err != nil {
-		return 0, err
+		return sample{}, err
 	}
-	// By proc(5), the name ends at the last parenthesis. The times are 11 fields on, in ticks of 10 ms.
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	var user, system int64
-	if _, err := fmt.Sscan(fields[11]+" "+fields[12], &user, &system); err != nil {
+	peak, err := peakMemory(pid)
+	return sample{wall: wall, cpu: cpu, peak: peak}, err
+}
+
+// cpuTime returns the user and system time of a process so far. It reads the process's clock,
+// because /proc counts in ticks of 10 ms, and some statements take only a few.
+func cpuTime(pid int) (time.Duration, error) {
+	clock := int32(^pid<<3 | 2) // This is what clock_getcpuclockid(3) returns on Linux.
+	var t unix.Timespec
+	if err := unix.ClockGettime(clock, &t); err != nil {
 		return 0, fmt.Errorf("CPU time of process %d: %w", pid, err)
 	}
-	return time.Duration(user+system) * 10 * time.Millisecond, nil
+	return time.Duration(t.Nano()), nil
 }
 
 func peakMemory(pid int) (int64, error) {

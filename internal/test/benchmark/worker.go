@@ -25,8 +25,7 @@ type answer struct {
 	Error string
 }
 
-func startWorker(ctx context.Context, program string, args ...string) (*worker, error) {
-	cmd := exec.CommandContext(ctx, program, args...)
+func startWorker(cmd *exec.Cmd) (*worker, error) {
 	cmd.Stderr = os.Stderr
 	in, err := cmd.StdinPipe()
 	if err != nil {
@@ -42,7 +41,7 @@ func startWorker(ctx context.Context, program string, args ...string) (*worker, 
 		return nil, err
 	}
 	if err := w.answers.Decode(new(answer)); err != nil {
-		return nil, errors.Join(fmt.Errorf("%s did not start: %w", program, err), w.close())
+		return nil, errors.Join(fmt.Errorf("%s did not start: %w", cmd.Path, err), w.close())
 	}
 	return w, nil
 }

@@ -58,6 +58,9 @@ const (
 	zstdLevel      = 3
 )
 
+const expireSQL = "CALL system.expire_snapshots(table => '$t', " +
+	"older_than => TIMESTAMP '2100-01-01 00:00:00', retain_last => 1)"
+
 // rewrites reports whether the job writes data files. The others only delete files.
 func (j job) rewrites() bool { return j != expire && j != removeOrphans }
 
@@ -74,8 +77,7 @@ func (w workload) statement() string {
 	case zOrder:
 		sql = rewrite + ", strategy => 'sort', sort_order => 'zorder(" + sortKey + ")')"
 	case expire:
-		sql = "CALL system.expire_snapshots(table => '$t', " +
-			"older_than => TIMESTAMP '2100-01-01 00:00:00', retain_last => 1)"
+		sql = expireSQL
 	case removeOrphans:
 		sql = "CALL system.remove_orphan_files(table => '$t')"
 	}

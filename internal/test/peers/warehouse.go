@@ -88,8 +88,13 @@ func (c *Checkpoint) Restore(ctx context.Context) error {
 	if err := linkTree(c.backup, dir); err != nil {
 		return err
 	}
-	return c.warehouse.withCatalog(func(db *sql.DB) error {
-		_, err := db.ExecContext(ctx, "UPDATE iceberg_tables SET metadata_location = ?"+whereTable, c.metadata, c.table)
+	return c.warehouse.SetMetadataLocation(ctx, c.table, c.metadata)
+}
+
+// SetMetadataLocation points the catalog at another metadata file of the table.
+func (w Warehouse) SetMetadataLocation(ctx context.Context, table, location string) error {
+	return w.withCatalog(func(db *sql.DB) error {
+		_, err := db.ExecContext(ctx, "UPDATE iceberg_tables SET metadata_location = ?"+whereTable, location, table)
 		return err
 	})
 }
