@@ -176,15 +176,14 @@ func (l *Loader) cachedTable(ctx context.Context, set *keySet) (*keyTable, error
 		limit := l.budget.Spare() / int64(max(l.budget.Threads(), 2))
 		ctx, stop := l.readAhead(ctx, set)
 		defer stop()
-		table, err := loadTable(ctx, l.deletedKeys(set), limit)
-		if errors.Is(err, errFull) {
-			set.triedTable.Store(true)
-			return nil, 0, nil
-		}
+		table, finished, err := loadTable(ctx, l.deletedKeys(set), limit)
 		if err != nil {
 			return nil, 0, err
 		}
 		set.triedTable.Store(true)
+		if finished < len(set.files) {
+			return nil, 0, nil
+		}
 		return table, table.size, nil
 	})
 }

@@ -48,25 +48,34 @@ func newJoin(memory int64, threads int, found func(row, sequence int64)) join {
 	return join{memory: memory, threads: int(max(readers, 1)), spill: new(sorting.Spill), found: found}
 }
 
-// loadTable reads deleted keys into a table. It fails with errFull if they take more than limit bytes.
-func loadTable(ctx context.Context, deletes []source, limit int64) (*keyTable, error) {
-	t := newKeyTable(limit)
-	for _, read := range deletes {
-		if err := read(ctx, t.add); err != nil {
-			return nil, err
+// loadTable reads deleted keys into a table of at most limit bytes, and returns how many of the sources
+// it has read to their end. If those are not all, the table is full, and must not be searched.
+func loadTable(ctx context.Context, deletes []source, limit int64) (t *keyTable, finished int, err error) {
+	t = newKeyTable(limit)
+	for i, read := range deletes {
+		err := read(ctx, t.add)
+		if errors.Is(err, errFull) {
+			return t, i, nil
+		}
+		if err != nil {
+			return nil, 0, err
 		}
 	}
-	return t, nil
+	return t, len(deletes), nil
 }
 
 // run calls j.found for each of the rows whose key is among the deletes.
 func (j join) run(ctx context.Context, deletes, rows []source) error {
-	t, err := loadTable(ctx, deletes, j.memory)
-	if errors.Is(err, errFull) {
-		return j.runInBuckets(ctx, deletes, rows)
-	}
+	t, finished, err := loadTable(ctx, deletes, j.memory)
 	if err != nil {
 		return err
+	}
+	if finished < len(deletes) {
+		deletes, err = j.spillFinished(t, deletes, finished)
+		if err != nil {
+			return err
+		}
+		return j.runInBuckets(ctx, deletes, rows)
 	}
 
 	return j.parallel(ctx, len(rows), func(ctx context.Context, _, i int) error {
@@ -77,6 +86,22 @@ func (j join) run(ctx context.Context, deletes, rows []source) error {
 			return nil
 		})
 	})
+}
+
+// spillFinished writes a full table to disk, and returns the deletes with that in the place of
+// the sources which the table has finished. It is far cheaper to read than many small files.
+// The table also has some keys of the next source, but a key that comes twice does no harm.
+func (j join) spillFinished(t *keyTable, deletes []source, finished int) ([]source, error) {
+	if finished == 0 {
+		return deletes, nil
+	}
+	var b bucket
+	for _, chunk := range t.chunks {
+		if err := b.add(j.spill, chunk); err != nil {
+			return nil, err
+		}
+	}
+	return append([]source{b.source(j.spill)}, deletes[finished:]...), nil
 }
 
 // runInBuckets is run for deletes that do not fit in memory.

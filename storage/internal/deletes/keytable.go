@@ -105,7 +105,7 @@ func (t *keyTable) find(key []byte, hash uint64) *uint64 {
 	}
 }
 
-// add records that a key is deleted at a sequence number. After errFull, the table must not be used.
+// add records that a key is deleted at a sequence number. After errFull, only the chunks may be used.
 func (t *keyTable) add(key []byte, sequence int64) error {
 	hash := maphash.Bytes(t.seed, key)
 	slot := t.find(key, hash)
