@@ -116,12 +116,18 @@ func MakePortable(location string) string {
 // A Resolver gives all spellings of one file the same URI, by following symbolic
 // links on the local disk. It caches directories, so use one for a single operation.
 // The zero value is ready to use, and safe for concurrent use.
+//
+// Compare only the URIs of one resolver. A folder may move behind a link, or a link may be
+// unreadable for a moment, and then two resolvers take one location for two files.
 type Resolver struct {
-	mu   sync.RWMutex
-	dirs map[string]string
+	mu sync.RWMutex
+	// lasting has the links and the first directories, among which are a table's own and those above
+	// them. It forgets none, so that the answers for the files below them do not change.
+	lasting map[string]string
+	recent  map[string]string // the other directories
 }
 
-// cachedDirs bounds a Resolver's cache. Where paths are hashed, nearly every file has a directory of its own.
+// cachedDirs bounds a Resolver's caches. Where paths are hashed, nearly every file has a directory of its own.
 const cachedDirs = 1 << 13
 
 // File resolves the directory of a file. If the file is itself a symbolic
@@ -169,8 +175,8 @@ func (r *Resolver) Needs(location string) []URI {
 	}
 	// A reader of a symbolic link needs its target too.
 	if u.Local() {
-		if info, err := os.Lstat(u.Path); err == nil && info.Mode()&os.ModeSymlink != 0 {
-			needs = append(needs, r.Dir(u.Path))
+		if target, isLink := followLink(u.Path); isLink {
+			needs = append(needs, URI{Scheme: "file", Path: target})
 		}
 	}
 	return needs
@@ -179,28 +185,70 @@ func (r *Resolver) Needs(location string) []URI {
 // dir returns the absolute path of a directory, without symbolic links as far as it exists.
 func (r *Resolver) dir(dir string) string {
 	r.mu.RLock()
-	resolved, ok := r.dirs[dir]
+	resolved, ok := r.cached(dir)
 	r.mu.RUnlock()
 	if ok {
 		return resolved
 	}
 
 	abs, err := filepath.Abs(dir)
-	if err != nil {
+	parent := filepath.Dir(abs)
+	switch {
+	case err != nil:
 		return dir
+	case abs != dir:
+		return r.remember(dir, r.dir(abs), false)
+	case abs == parent:
+		return abs
 	}
-	resolved, err = filepath.EvalSymlinks(abs)
-	if err != nil {
-		resolved = filepath.Join(r.dir(filepath.Dir(abs)), filepath.Base(abs))
-	}
+	// Going by way of the parent keeps to what was said of the directories above.
+	resolved, isLink := followLink(filepath.Join(r.dir(parent), filepath.Base(abs)))
+	return r.remember(dir, resolved, isLink)
+}
 
+// cached looks a directory up. The caller holds the mutex.
+func (r *Resolver) cached(dir string) (resolved string, ok bool) {
+	resolved, ok = r.lasting[dir]
+	if !ok {
+		resolved, ok = r.recent[dir]
+	}
+	return resolved, ok
+}
+
+// remember caches a directory, and returns its path. If another goroutine was quicker, that one's path counts.
+func (r *Resolver) remember(dir, resolved string, isLink bool) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.dirs == nil || len(r.dirs) >= cachedDirs {
-		r.dirs = map[string]string{}
+	if earlier, ok := r.cached(dir); ok {
+		return earlier
 	}
-	r.dirs[dir] = resolved
+	if r.lasting == nil {
+		r.lasting = map[string]string{}
+		r.recent = map[string]string{}
+	}
+	if isLink || len(r.lasting) < cachedDirs {
+		r.lasting[dir] = resolved
+		return resolved
+	}
+	if len(r.recent) >= cachedDirs {
+		clear(r.recent)
+	}
+	r.recent[dir] = resolved
 	return resolved
+}
+
+// followLink returns where a symbolic link leads. For any other name, or a link
+// that leads nowhere, it returns the name itself.
+func followLink(name string) (target string, isLink bool) {
+	info, err := os.Lstat(name)
+	if err != nil || info.Mode()&os.ModeSymlink == 0 {
+		return name, false
+	}
+	target, err = filepath.EvalSymlinks(name)
+	if err != nil {
+		return name, true
+	}
+	return target, true
 }
 
 // Scheme returns the usual name of a scheme, of which Hadoop has several: s3 for s3a, for example.
