@@ -27,18 +27,18 @@ func needOf(file fileio.URI, needs []need) (need, bool) {
 
 // needs collects needed files, to be matched with a Set. None may be added after the first match.
 type needs struct {
-	resolver fileio.Resolver
+	resolver *fileio.Resolver // that of the set
 	// among, if not nil, drops at once most of the needs that the set does not have.
 	among  *pathFilter
 	sorter *spill.Sorter[need]
 	sorted *spill.List[need] // nil until the first match
 }
 
-func newNeeds(among *pathFilter) *needs {
+func newNeeds(resolver *fileio.Resolver, among *pathFilter) *needs {
 	sorter := spill.NewSorter(func(a, b *need) int {
 		return cmp.Or(compareURIs(&a.URI, &b.URI), cmp.Compare(a.By, b.By))
 	})
-	return &needs{among: among, sorter: sorter}
+	return &needs{resolver: resolver, among: among, sorter: sorter}
 }
 
 // add adds every file that it takes to open a location. It is safe for concurrent use.
@@ -77,7 +77,7 @@ func (n *needs) close() {
 
 // FirstNeeded returns the first file of a set that a reach needs.
 func FirstNeeded(ctx context.Context, files *Set[File], r Reach) (location string, found bool, err error) {
-	needed := newNeeds(files.paths)
+	needed := newNeeds(files.resolver, files.paths)
 	defer needed.close()
 	if err := needed.addReach(ctx, r); err != nil {
 		return "", false, err

@@ -24,10 +24,10 @@ type References struct {
 	needed *needs
 }
 
-// NewReferences returns the references of no version. They will leave
-// out the files of known, which the caller has dealt with before.
-func NewReferences(known Reach) *References {
-	return &References{reach: known, needed: newNeeds(nil)}
+// NewReferences returns the references of no version. They will leave out the files of known, which
+// the caller has dealt with before. The resolver must be that of the sets which are to be searched.
+func NewReferences(resolver *fileio.Resolver, known Reach) *References {
+	return &References{reach: known, needed: newNeeds(resolver, nil)}
 }
 
 // Reach returns what was known at the start, and what has been added since.
@@ -55,7 +55,7 @@ func (r *References) Add(ctx context.Context, state catalog.State) error {
 }
 
 func (r *References) addFile(f File) error {
-	paths := &r.needed.resolver
+	paths := r.needed.resolver
 	for _, u := range paths.Needs(f.Location) {
 		if err := r.needed.sorter.Add(need{URI: u}); err != nil {
 			return err
@@ -82,7 +82,7 @@ func (r *References) addFile(f File) error {
 func (r *References) Unreferenced(
 	ctx context.Context, state catalog.State, listed *Set[Listed], match Matching,
 ) (*Set[Listed], error) {
-	javaNeeds, err := neededVersions(ctx, state)
+	javaNeeds, err := r.neededVersions(ctx, state)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +115,7 @@ func (r *References) Unwanted(
 	if trashed.Len() == 0 {
 		return trashed, nil
 	}
-	javaNeeds, err := neededVersions(ctx, state)
+	javaNeeds, err := r.neededVersions(ctx, state)
 	if err != nil {
 		return nil, err
 	}
@@ -130,12 +130,13 @@ func (r *References) Unwanted(
 }
 
 // neededVersions is versionsJavaNeeds for files in any directory.
-func neededVersions(ctx context.Context, state catalog.State) (func(fileio.URI, fileio.Info) bool, error) {
+func (r *References) neededVersions(
+	ctx context.Context, state catalog.State,
+) (func(fileio.URI, fileio.Info) bool, error) {
 	javaNeeds, err := versionsJavaNeeds(ctx, state)
 	if err != nil {
 		return nil, err
 	}
-	var paths fileio.Resolver
-	metadataDir := path.Dir(paths.File(state.Location).Path)
+	metadataDir := path.Dir(r.needed.resolver.File(state.Location).Path)
 	return func(u fileio.URI, f fileio.Info) bool { return javaNeeds(f) && path.Dir(u.Path) == metadataDir }, nil
 }

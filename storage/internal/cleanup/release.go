@@ -132,7 +132,7 @@ func (r *Release) follows(earlier *Release) bool {
 // collect makes candidates of the files that a reach has.
 func (r *Release) collect(ctx context.Context, going Reach) (err error) {
 	oneSpelling := func(_, _ *File) int { return 0 }
-	candidates := NewSetBuilder(oneSpelling)
+	candidates := NewSetBuilder(new(fileio.Resolver), oneSpelling)
 	defer candidates.Close()
 
 	var mu sync.Mutex
@@ -202,7 +202,7 @@ func takeEntries(manifests []manifest.Manifest, entries int64) (first, rest []ma
 }
 
 func (r *Release) spareRound(ctx context.Context, kept Reach) error {
-	needed := newNeeds(r.Files.paths)
+	needed := newNeeds(r.Files.resolver, r.Files.paths)
 	defer needed.close()
 	if err := needed.addReach(ctx, kept); err != nil {
 		return err

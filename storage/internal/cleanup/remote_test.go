@@ -40,7 +40,7 @@ func TestTrashKnowsExactOrigins(t *testing.T) {
 	trash := &Trash{fs: &movedFS{}, root: "s3a://b/w//t/"}
 	want := []string{"s3a://b/w//t/a/b", "s3a://b/w//t/a//b", "s3a://b/w//t/c/../a/b", "s3://other/w//t/a/b", "gs://b/a/b", "file:/nowhere/a"}
 	require.Empty(t, trash.Mover(time.Now(), 1)(t.Context(), want, 1, func() {}))
-	trashed, err := trash.List(t.Context())
+	trashed, err := trash.List(t.Context(), new(fileio.Resolver))
 	require.NoError(t, err)
 	var origins []string
 	require.NoError(t, trashed.Each(t.Context(), func(f Trashed) error {

@@ -16,6 +16,8 @@ import (
 type Set[T any] struct {
 	members *spill.List[member[T]]
 	paths   *pathFilter
+	// resolver has resolved the members, and so must resolve whatever is matched with them.
+	resolver *fileio.Resolver
 }
 
 // A member is an item of a set, and the file that it is about. The fields are exported for package spill.
@@ -37,7 +39,7 @@ func compareURIs(a, b *fileio.URI) int {
 
 // A SetBuilder makes a Set.
 type SetBuilder[T any] struct {
-	resolver fileio.Resolver
+	resolver *fileio.Resolver
 	members  *spill.Sorter[member[T]]
 
 	mu    sync.Mutex
@@ -46,14 +48,14 @@ type SetBuilder[T any] struct {
 
 // NewSetBuilder returns a builder without items. compare orders the items whose locations
 // resolve to the same file. Of those that it finds equal, the set keeps one.
-func NewSetBuilder[T any](compare func(a, b *T) int) *SetBuilder[T] {
+func NewSetBuilder[T any](resolver *fileio.Resolver, compare func(a, b *T) int) *SetBuilder[T] {
 	members := spill.NewSorter(func(a, b *member[T]) int {
 		if order := compareURIs(&a.URI, &b.URI); order != 0 {
 			return order
 		}
 		return compare(&a.Item, &b.Item)
 	})
-	return &SetBuilder[T]{members: members, paths: newPathFilter()}
+	return &SetBuilder[T]{resolver: resolver, members: members, paths: newPathFilter()}
 }
 
 // Add adds an item about the file at a location. It is safe for concurrent use.
@@ -71,7 +73,7 @@ func (b *SetBuilder[T]) Set(ctx context.Context) (*Set[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Set[T]{members: members, paths: b.paths}, nil
+	return &Set[T]{members: members, paths: b.paths, resolver: b.resolver}, nil
 }
 
 // Close frees the builder's disk space at once. It may be called again.
@@ -79,7 +81,7 @@ func (b *SetBuilder[T]) Close() { b.members.Close() }
 
 // FileSet returns the set of the files that walk visits. It keeps every spelling of a location.
 func FileSet(ctx context.Context, walk func(visit func(File) error) error) (*Set[File], error) {
-	b := NewSetBuilder(func(a, b *File) int { return strings.Compare(a.Location, b.Location) })
+	b := NewSetBuilder(new(fileio.Resolver), func(a, b *File) int { return strings.Compare(a.Location, b.Location) })
 	defer b.Close()
 	if err := walk(func(f File) error { return b.Add(f.Location, f) }); err != nil {
 		return nil, err
@@ -153,7 +155,7 @@ func (s *Set[T]) match(ctx context.Context, n *needs, visit func(m member[T], sa
 func (s *Set[T]) subset(
 	ctx context.Context, n *needs, keep func(m member[T], samePath []need) (bool, error),
 ) (*Set[T], error) {
-	kept := &Set[T]{members: new(spill.List[member[T]]), paths: newPathFilter()}
+	kept := &Set[T]{members: new(spill.List[member[T]]), paths: newPathFilter(), resolver: s.resolver}
 	err := s.match(ctx, n, func(m member[T], samePath []need) error {
 		ok, err := keep(m, samePath)
 		if err != nil || !ok {

@@ -129,8 +129,8 @@ func (t *Trash) origin(pathInRun string) (string, bool) {
 
 // List returns what is in the trash, as a set of the files' origins. Of several files from one
 // location, the newest comes first. It leaves out whatever Sinter did not put there.
-func (t *Trash) List(ctx context.Context) (*Set[Trashed], error) {
-	trashed := NewSetBuilder(func(a, b *Trashed) int {
+func (t *Trash) List(ctx context.Context, resolver *fileio.Resolver) (*Set[Trashed], error) {
+	trashed := NewSetBuilder(resolver, func(a, b *Trashed) int {
 		return cmp.Or(
 			cmp.Compare(a.Origin, b.Origin),
 			b.Removed.Compare(a.Removed),

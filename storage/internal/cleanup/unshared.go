@@ -16,7 +16,7 @@ func (g Guard) CheckUnshared(ctx context.Context, ours *Set[File], outcome strin
 	if ours.Len() == 0 {
 		return nil
 	}
-	theirs := &claims{files: newNeeds(ours.paths), folders: map[fileio.URI]int{}}
+	theirs := &claims{files: newNeeds(ours.resolver, ours.paths), folders: map[fileio.URI]int{}}
 	defer theirs.files.close()
 
 	for other, loadErr := range g.Catalog.Others(ctx, g.Table.Name) {

@@ -28,14 +28,16 @@ type listing struct {
 // list lists the roots, even if only names the files to consider. A named file that the listing
 // lacks may lie outside the roots or behind a link, and a listed file that is not named may be
 // another table's metadata. Neither could be seen without the listing.
-func list(ctx context.Context, t *loaded.Table, roots []string, only FileList) (listing, error) {
+func list(
+	ctx context.Context, t *loaded.Table, paths *fileio.Resolver, roots []string, only FileList,
+) (listing, error) {
 	if only != nil {
-		return listOnly(ctx, t, roots, only)
+		return listOnly(ctx, t, paths, roots, only)
 	}
 
 	hidden := cleanup.Hidden(t.Metadata())
 	skip := func(name string) bool { return hidden(name) && !cleanup.IsFormatDir(name) }
-	listed := cleanup.NewSetBuilder(compareListed)
+	listed := cleanup.NewSetBuilder(paths, compareListed)
 	defer listed.Close()
 	add := func(f fileio.Info) error { return listed.Add(f.Location, cleanup.Listed{Info: f}) }
 	if err := walkRoots(ctx, t, roots, skip, add); err != nil {
@@ -88,8 +90,10 @@ func compareMentions(a, b *mention) int {
 }
 
 // listOnly gives the named files the given times of modification, and spares all others.
-func listOnly(ctx context.Context, t *loaded.Table, roots []string, only FileList) (listing, error) {
-	mentions := cleanup.NewSetBuilder(compareMentions)
+func listOnly(
+	ctx context.Context, t *loaded.Table, paths *fileio.Resolver, roots []string, only FileList,
+) (listing, error) {
+	mentions := cleanup.NewSetBuilder(paths, compareMentions)
 	defer mentions.Close()
 	err := only(func(location string, modified time.Time) error {
 		return mentions.Add(location, mention{Info: fileio.Info{Location: location, Modified: modified}, Named: true})
@@ -108,11 +112,10 @@ func listOnly(ctx context.Context, t *loaded.Table, roots []string, only FileLis
 	defer byFile.Close()
 
 	var l listing
-	var paths fileio.Resolver
-	listed := cleanup.NewSetBuilder(compareListed)
+	listed := cleanup.NewSetBuilder(paths, compareListed)
 	defer listed.Close()
 	err = byFile.EachFile(ctx, func(mentions []mention) error {
-		for _, f := range l.restrict(&paths, mentions) {
+		for _, f := range l.restrict(paths, mentions) {
 			if err := listed.Add(f.Location, f); err != nil {
 				return err
 			}

@@ -63,6 +63,8 @@ type Removal struct {
 	table *loaded.Table
 	opts  Options
 	trash *cleanup.Trash
+	// paths resolves both the files that might go and those that are needed.
+	paths fileio.Resolver
 	// removed has the places in Garbage of the files that Run has removed.
 	removed roaring64.Bitmap
 }
@@ -87,7 +89,7 @@ func Find(ctx context.Context, w *warehouse.Warehouse, t *loaded.Table, opts Opt
 	r.Ignored = listed.ignored
 	r.Listed = listed.considered
 
-	trashed, err := r.trash.List(ctx)
+	trashed, err := r.trash.List(ctx, &r.paths)
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +148,7 @@ func checkRoots(ctx context.Context, w *warehouse.Warehouse, t *loaded.Table, ro
 // listAndRead lists the roots, and meanwhile reads the references of the table as it was loaded.
 func (r *Removal) listAndRead(ctx context.Context, roots []string) (listing, *cleanup.References, error) {
 	nothing := cleanup.NewReach(r.table.State.Files)
-	references := cleanup.NewReferences(nothing)
+	references := cleanup.NewReferences(&r.paths, nothing)
 	readCtx, stopReading := context.WithCancel(ctx)
 	defer stopReading()
 	var reading errgroup.Group
@@ -155,7 +157,7 @@ func (r *Removal) listAndRead(ctx context.Context, roots []string) (listing, *cl
 		return references.Add(readCtx, r.table.State)
 	})
 
-	listed, err := list(ctx, r.table, roots, r.opts.Only)
+	listed, err := list(ctx, r.table, &r.paths, roots, r.opts.Only)
 	if err != nil {
 		stopReading()
 	}
@@ -163,7 +165,7 @@ func (r *Removal) listAndRead(ctx context.Context, roots []string) (listing, *cl
 	// what could not be read, replan fails to read it too, and reports the error.
 	if readErr := reading.Wait(); readErr != nil || err != nil {
 		references.Close()
-		references = cleanup.NewReferences(nothing)
+		references = cleanup.NewReferences(&r.paths, nothing)
 	}
 	return listed, references, err
 }
@@ -176,7 +178,7 @@ type Outcome struct {
 // Run purges the trash and removes the garbage, parallel files at a time (0 for the default).
 // It first spares any file that the table has come to need.
 func (r *Removal) Run(ctx context.Context, parallel int) (Outcome, error) {
-	references := cleanup.NewReferences(r.seen)
+	references := cleanup.NewReferences(&r.paths, r.seen)
 	defer references.Close()
 	plan, err := r.replan(ctx, r.Plan, references)
 	if err != nil {

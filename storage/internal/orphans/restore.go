@@ -46,7 +46,7 @@ func (m move) describe() TrashedFile {
 // from one location, the newest comes back.
 func PlanRestore(ctx context.Context, t *loaded.Table, since time.Time) (*Restore, error) {
 	r := &Restore{store: t.State.Files, trash: cleanup.NewTrash(t.State.Files, t.Metadata())}
-	trashed, err := r.trash.List(ctx)
+	trashed, err := r.trash.List(ctx, new(fileio.Resolver))
 	if err != nil {
 		return nil, err
 	}
