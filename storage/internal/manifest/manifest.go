@@ -26,7 +26,7 @@ type Manifest struct {
 	Spec        int   // the id of the partition spec of all its files
 	Deletes     bool  // whether it lists delete files instead of data files
 	Sequence    int64 // of the snapshot that added the manifest
-	MinSequence int64 // the lowest data sequence number of its live files
+	MinSequence int64 // the lowest data sequence number of its live files; see OldestPossible
 	SnapshotID  int64 // of the snapshot that added the manifest
 	// Files and Rows count the manifest's entries and their rows. A Status is the index.
 	Files, Rows [3]int64
@@ -55,6 +55,17 @@ func (m Manifest) LiveFiles() int64 {
 		return max(m.Length, 0)/typicalEntryBytes + 1
 	}
 	return max(m.Files[Added], 0) + max(m.Files[Existing], 0)
+}
+
+// OldestPossible returns a data sequence number that none of the manifest's live files is below.
+//
+// MinSequence does not always serve. Earlier releases of PyIceberg and iceberg-go overlook the
+// number 0, which files from version 1 have, when they list such files in a manifest again.
+func (m Manifest) OldestPossible() int64 {
+	if m.Files[Existing] != 0 {
+		return 0
+	}
+	return m.MinSequence
 }
 
 // A Summary is the range of one partition field in a manifest.

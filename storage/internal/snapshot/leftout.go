@@ -35,7 +35,7 @@ func (v *View) scanLeftOut(ctx context.Context, r reach, visit func(*File) error
 		}
 		if leftOut := v.listings[key].leftOut; leftOut.any && leftOut.oldest <= r.near {
 			near = append(near, m.Manifest)
-		} else if r.far >= 0 && m.MinSequence <= r.far {
+		} else if r.far >= 0 && m.OldestPossible() <= r.far {
 			far = append(far, m.Manifest)
 		}
 	}

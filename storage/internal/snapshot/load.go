@@ -94,7 +94,7 @@ func (l *loader) takeDataFiles(ctx context.Context, manifests []int) error {
 		if sel.takesFrom(m) || l.mustCheckCounts(m) {
 			toRead = append(toRead, i)
 		} else if sel.mayBeIn(m) {
-			l.taken[i].leftOut = ages{any: true, oldest: m.MinSequence, lastAdded: m.Sequence}
+			l.taken[i].leftOut = ages{any: true, oldest: m.OldestPossible(), lastAdded: m.Sequence}
 		}
 	}
 	return l.read(ctx, toRead, sel.Picks)
