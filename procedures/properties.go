@@ -48,6 +48,7 @@ func Inherited() []Setting {
 		{Name: plan.Window},
 		{Name: plan.SparkAbove, Default: strconv.FormatInt(plan.DefaultSparkAbove, 10)},
 		{Name: plan.MaxRate, Default: "0"},
+		{Name: plan.ConvertToParquet, Default: "false"},
 	}
 }
 
@@ -119,6 +120,10 @@ var checks = map[string]func(props map[string]string, key string) error{
 	storage.CommitRetries: checkAtLeast(0),
 	plan.DeleteFileRatio: func(props map[string]string, key string) error {
 		_, err := plan.ParseRatio(props, key)
+		return err
+	},
+	plan.ConvertToParquet: func(props map[string]string, key string) error {
+		_, err := setting.Bool(props, key, false)
 		return err
 	},
 	plan.Verify: func(props map[string]string, key string) error {

@@ -75,6 +75,7 @@ func (s *selection) scope(idle sizeRange) storage.Scope {
 		Selection: s.files,
 		MinSize:   idle.least,
 		MaxSize:   idle.most,
+		KeepAvro:  s.conversion.Obstacle != "",
 		// What Spark would pick depends on all files of a partition.
 		WholePartitions: s.env.Spark != nil,
 		Summaries:       s.env.Summaries,
@@ -103,10 +104,14 @@ func (s *selection) filesOf(snapshot *storage.Snapshot) (*partFiles, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.conversion.Obstacle != "" {
+		snapshot.KeepAvro(s.conversion.Obstacle)
+	}
 	if s.table.Encrypted() {
 		// Spark gets none of them either: through most catalogs it would write plaintext too.
 		for _, f := range slices.Concat(dataFiles, deleteFiles) {
 			f.Obstacle = "in an encrypted table"
+			f.ForeignFormat = false
 		}
 	}
 	files := plan.Files{
@@ -116,6 +121,7 @@ func (s *selection) filesOf(snapshot *storage.Snapshot) (*partFiles, error) {
 		AllDeletes:    snapshot.DeleteFiles(),
 		FormatVersion: s.table.Metadata().Version(),
 		Divided:       snapshot.Coverage != storage.AllFiles,
+		Convert:       s.conversion.Wanted,
 	}
 	return &partFiles{Files: files, snapshot: snapshot}, nil
 }
@@ -145,6 +151,8 @@ type rewriteSettings struct {
 	props    map[string]string // the table's, over the policy's defaults
 	checksum bool              // whether outputs are verified by checksum
 	rate     int64             // input bytes per second, or 0 for no limit
+
+	conversion plan.Conversion
 }
 
 func readRewriteSettings(ctx context.Context, env Env, t *storage.Table) (rewriteSettings, error) {
@@ -164,7 +172,11 @@ func readRewriteSettings(ctx context.Context, env Env, t *storage.Table) (rewrit
 	if err != nil {
 		return rewriteSettings{}, err
 	}
-	return rewriteSettings{policy: policy, props: props, checksum: checksum, rate: rate}, nil
+	conversion, err := plan.ParseConversion(props)
+	if err != nil {
+		return rewriteSettings{}, err
+	}
+	return rewriteSettings{policy: policy, props: props, checksum: checksum, rate: rate, conversion: conversion}, nil
 }
 
 // sizes says which data files are small, and what a full compaction merges them into.

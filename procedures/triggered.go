@@ -36,7 +36,8 @@ func findTriggered(ctx context.Context, env Env, t *storage.Table) (*triggered, 
 	d := &triggered{files: files, limits: limits, survey: survey}
 	settled := survey.Settled(ctx, d.planner())
 	for _, p := range survey.Partitions {
-		if !p.HasDeletes && int64(p.OtherSizes) <= limits.FileCount {
+		toConvert := files.conversion.Wanted && p.WellSizedAvro > 0
+		if !p.HasDeletes && !toConvert && int64(p.OtherSizes) <= limits.FileCount {
 			continue
 		}
 		d.candidates = append(d.candidates, p)
@@ -50,7 +51,7 @@ func findTriggered(ctx context.Context, env Env, t *storage.Table) (*triggered, 
 // planner says all that the tiers' plans depend on, beside the files.
 func (d *triggered) planner() string {
 	t := d.files.table
-	return fmt.Sprint("tiers ", d.limits, t.Metadata().Version(), t.Encrypted())
+	return fmt.Sprint("tiers ", d.limits, t.Metadata().Version(), t.Encrypted(), d.files.conversion)
 }
 
 // An assessment is what the tiers would do.

@@ -2,6 +2,7 @@ package storage
 
 import (
 	"github.com/sinter/sinter/internal/runs"
+	"github.com/sinter/sinter/storage/internal/manifest"
 	"github.com/sinter/sinter/storage/internal/rewrite"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
@@ -21,6 +22,9 @@ const (
 	EqualityDeletes = FileKind(snapshot.Equality)
 )
 
+// Avro is the Format of the files that Sinter reads but does not write.
+const Avro = manifest.Avro
+
 // A File is a live file of a Snapshot, with what a planner needs to know of it.
 type File struct {
 	Path      string
@@ -28,8 +32,13 @@ type File struct {
 	Size      int64
 	Rows      int64
 	Partition Partition
+	// Format is PARQUET, AVRO, ORC or PUFFIN.
+	Format string
 	// Obstacle completes "the file is …" with why it cannot be rewritten. It is empty if it can.
 	Obstacle string
+	// ForeignFormat says that the only obstacle is the format of the file, or of its
+	// delete files. An engine that reads and writes that format can rewrite it.
+	ForeignFormat bool
 
 	// Deletes, of a data file, are the delete files that apply to it, as positions in
 	// [Snapshot.DeleteFiles]. They are in order, and no run touches the next.
@@ -102,7 +111,7 @@ func wrapFiles(state *rewrite.LiveFiles) (dataFiles, deleteFiles []*File) {
 			Size:           f.Size,
 			Rows:           f.Rows,
 			Partition:      partitions[key],
-			Obstacle:       f.Unreadable(),
+			Format:         f.Format(),
 			DataFiles:      state.Users(f),
 			OtherDataFiles: otherUsers(f),
 			FileScoped:     f.Target != "",
@@ -111,14 +120,11 @@ func wrapFiles(state *rewrite.LiveFiles) (dataFiles, deleteFiles []*File) {
 		}
 	}
 
-	var equality, unreadable runs.Set
+	var equality runs.Set
 	for i, d := range state.Deletes {
 		deleteFiles = append(deleteFiles, wrap(d))
 		if d.Kind == snapshot.Equality {
 			equality = equality.With(runs.One(i))
-		}
-		if d.Unreadable() != "" {
-			unreadable = unreadable.With(runs.One(i))
 		}
 	}
 
@@ -128,14 +134,9 @@ func wrapFiles(state *rewrite.LiveFiles) (dataFiles, deleteFiles []*File) {
 		deletes := state.DeleteSet(f)
 		dataFile.Deletes = deletes
 		dataFile.PositionDeletes = runs.Pick(deleteFiles, deletes.Without(equality))
-		if i, found := deletes.FirstIn(unreadable); found && dataFile.Obstacle == "" {
-			dataFile.Obstacle = "subject to deletes that are " + deleteFiles[i].Obstacle
-		}
-		if state.DataFile(f.Path) == nil {
-			dataFile.Obstacle = "listed more than once in the snapshot"
-		}
 		dataFiles = append(dataFiles, dataFile)
 	}
+	markObstacles(state, dataFiles, deleteFiles, "")
 	return dataFiles, deleteFiles
 }
 

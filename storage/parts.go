@@ -11,9 +11,11 @@ import (
 // A Scope says which of a table's files maintenance is about.
 type Scope struct {
 	Selection Selection
-	// A readable data file from MinSize to MaxSize is idle if its partition has no delete
+	// A readable Parquet data file from MinSize to MaxSize is idle if its partition has no delete
 	// files: the caller has no work for it, and needs only to count it.
 	MinSize, MaxSize int64
+	// KeepAvro says that the caller leaves Avro files alone. See [Snapshot.KeepAvro].
+	KeepAvro bool
 	// WholePartitions asks for the idle files of a partition too, if it has others.
 	WholePartitions bool
 	// Summaries, if not nil, spares reading the manifests that an earlier call has counted.
@@ -26,6 +28,7 @@ func (t *Table) surveyOptions(scope Scope) (survey.Options, error) {
 		Filter:          filter,
 		MinSize:         scope.MinSize,
 		MaxSize:         scope.MaxSize,
+		KeepAvro:        scope.KeepAvro,
 		WholePartitions: scope.WholePartitions,
 		Store:           scope.Summaries,
 	}, err

@@ -27,8 +27,12 @@ type PartitionCounts struct {
 	Partition   Partition
 	DataFiles   Tally
 	DeleteFiles Tally
-	// OtherSizes counts the readable data files whose size is outside that of the Scope.
+	// LeftAlone counts the data files that Sinter cannot read, and the Avro files that the Scope keeps.
+	LeftAlone int
+	// OtherSizes counts those of the rest whose size is outside that of the Scope.
 	OtherSizes int
+	// WellSizedAvro counts those of the rest whose size is within it, and that are in Avro.
+	WellSizedAvro int
 	// HasDeletes says that it has delete files, or that one of all partitions may apply to its data files.
 	HasDeletes bool
 
@@ -49,12 +53,14 @@ func (t *Table) Survey(ctx context.Context, scope Scope) (*Survey, error) {
 	s := &Survey{Manifests: inner.Manifests(), Sizes: inner.Sizes, table: t, survey: inner}
 	for _, p := range inner.Partitions {
 		s.Partitions = append(s.Partitions, &PartitionCounts{
-			Partition:   partitionOf(p),
-			DataFiles:   tallyOf(p.Regular).Plus(tallyOf(p.Irregular)),
-			DeleteFiles: tallyOf(p.Deletes),
-			OtherSizes:  int(p.Irregular.Files - p.Unreadable),
-			HasDeletes:  inner.HasDeletes(p),
-			partition:   p,
+			Partition:     partitionOf(p),
+			DataFiles:     tallyOf(p.Regular).Plus(tallyOf(p.Irregular)),
+			DeleteFiles:   tallyOf(p.Deletes),
+			LeftAlone:     int(p.LeftAlone),
+			OtherSizes:    int(p.Irregular.Files - p.LeftAlone - p.WellSizedAvro),
+			WellSizedAvro: int(p.WellSizedAvro),
+			HasDeletes:    inner.HasDeletes(p),
+			partition:     p,
 		})
 	}
 	return s, nil

@@ -21,6 +21,7 @@ func DataFiles(files Files, currentSpec int, o Options) []Group {
 	for round := 1; ; round++ {
 		p := packer{
 			Options:      o,
+			converts:     files.converts,
 			filesLeft:    o.MaxFiles - o.FilesTaken,
 			equalityRows: files.shares(released, equalityRows),
 		}
@@ -62,6 +63,7 @@ func (o Options) WhyIdle() string {
 type packer struct {
 	builder
 	Options
+	converts func(*storage.File) bool
 	// filesLeft is what remains of max-files-to-rewrite.
 	filesLeft int64
 	// equalityRows adds up a data file's shares of the rows of its equality deletes.
@@ -117,7 +119,7 @@ func (p *packer) planPartition(name string, dataFiles []*storage.File) {
 
 // isDue reports whether a data file is picked whatever its order.
 func (p *packer) isDue(f *storage.File) bool {
-	return p.RewriteAll || p.wrongSize(f) || p.tooManyDeletes(f)
+	return p.RewriteAll || p.wrongSize(f) || p.tooManyDeletes(f) || p.converts(f)
 }
 
 // tooManyDeletes reports whether a data file passes either threshold for deletes. As Spark does,
@@ -145,6 +147,9 @@ func (p *packer) whyRewrite(files []*storage.File) string {
 	}
 	if slices.ContainsFunc(files, p.tooManyDeletes) {
 		return "deletes reach delete-file-threshold or delete-ratio-threshold"
+	}
+	if slices.ContainsFunc(files, p.converts) {
+		return whyConvert
 	}
 	return ""
 }

@@ -20,6 +20,13 @@ type Files struct {
 	FormatVersion int
 	// Divided says that the table is too large to plan at once, and these are one part of it.
 	Divided bool
+	// Convert is Conversion.Wanted.
+	Convert bool
+}
+
+// converts reports whether a data file is to be rewritten for its format alone.
+func (f Files) converts(dataFile *storage.File) bool {
+	return f.Convert && dataFile.Format == storage.Avro
 }
 
 // ByPartition returns the files of each partition, in order of spec and name.

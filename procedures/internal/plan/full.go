@@ -9,18 +9,23 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// full merges the small data files of each partition, and drops the delete files
-// that apply to no data file.
+// full merges the small data files of each partition, converts those in Avro if that is
+// wanted, and drops the delete files that apply to no data file.
 func (p tierPlanner) full(dataFiles []*storage.File) []Group {
 	if !p.alone {
-		dataFiles, _ = split(dataFiles, func(f *storage.File) bool { return f.Size <= p.Small })
+		dataFiles, _ = split(dataFiles, func(f *storage.File) bool { return f.Size <= p.Small || p.files.converts(f) })
 	}
 	var b builder
 	for _, files := range ByPartition(dataFiles) {
 		small, large := split(b.start(Name(files[0].Partition), files), p.IsSmall)
-		if p.FileCount > 0 {
+		largeAvro, large := split(large, p.files.converts)
+		switch {
+		case p.FileCount > 0:
 			p.mergeBySizeClass(&b, small)
-		} else {
+			p.convert(&b, largeAvro)
+		case len(largeAvro) > 0 || slices.ContainsFunc(small, p.files.converts):
+			p.convert(&b, slices.Concat(small, largeAvro))
+		default:
 			p.mergeAll(&b, small)
 		}
 		p.skipLarge(&b, large)
@@ -33,6 +38,14 @@ func (p tierPlanner) full(dataFiles []*storage.File) []Group {
 func (s Sizes) merge(dataFiles []*storage.File) Group {
 	outputs := int(max(1, (size(dataFiles)-1)/s.Target+1))
 	return Group{Action: Rewrite, DataFiles: dataFiles, Outputs: outputs, TargetSize: s.Target, MaxSize: s.Target}
+}
+
+// convert makes one group of data files, some or all of which are in Avro.
+func (p tierPlanner) convert(b *builder, dataFiles []*storage.File) {
+	g := p.merge(dataFiles)
+	g.Counts = "data file"
+	g.Reason = "; " + whyConvert
+	b.add(g)
 }
 
 // mergeAll makes one group of a partition's small files, whose outputs end at the target

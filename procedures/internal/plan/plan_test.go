@@ -108,7 +108,7 @@ func rewrite(t *testing.T, command string, args map[string]string, input []line,
 		f := &storage.File{
 			Path: l.name, Kind: kinds[l.kind], Size: or(number(t, l.values, "size"), 10), Rows: or(number(t, l.values, "rows"), 100),
 			Partition: storage.Partition{Name: l.values["in"], Spec: int(or(number(t, l.values, "spec"), 0))}, Obstacle: l.values["obstacle"],
-			Job: l.values["job"],
+			Job: l.values["job"], Format: l.values["format"],
 		}
 		if i := number(t, l.values, "cluster"); i != nil {
 			if int(*i) == len(clusters) {
@@ -136,6 +136,11 @@ func rewrite(t *testing.T, command string, args map[string]string, input []line,
 		}
 	}
 	files := Files{Data: selected, Deletes: dangling, AllData: all, AllDeletes: *deleteFiles, FormatVersion: int(or(number(t, args, "version"), 2))}
+	conversion, err := ParseConversion(args)
+	if err != nil {
+		return nil, err
+	}
+	files.Convert = conversion.Wanted
 	switch command {
 	case "minor", "major":
 		return Tiers(files, Thresholds{}, Tier(command))[Tier(command)], nil

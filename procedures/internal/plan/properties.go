@@ -8,6 +8,8 @@ const (
 	FileCount       = "sinter.compaction.full.file-count"
 	// SmallFileBytes says which data files a full compaction merges.
 	SmallFileBytes = "sinter.compaction.full.small-file-bytes"
+	// ConvertToParquet says what becomes of Avro files. See Conversion.
+	ConvertToParquet = "sinter.compaction.convert-to-parquet"
 
 	Verify     = "sinter.compaction.verify"
 	SparkAbove = "sinter.compaction.spark-above-bytes"

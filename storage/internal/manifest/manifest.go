@@ -95,9 +95,10 @@ const (
 	EqualityDeletes
 )
 
-// The file formats that Sinter writes.
+// The file formats that Sinter reads. It writes no data or delete file in Avro.
 const (
 	Parquet = "PARQUET"
+	Avro    = "AVRO"
 	Puffin  = "PUFFIN"
 )
 

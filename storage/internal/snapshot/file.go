@@ -190,15 +190,20 @@ func SameRowIDs(a, b *File) bool {
 	return reflect.DeepEqual(a.Entry.FirstRowID, b.Entry.FirstRowID)
 }
 
+// Format returns the file's format in capitals, which not every writer uses.
+func (f *File) Format() string { return strings.ToUpper(f.Entry.Format) }
+
+// Encrypted reports whether the file's contents are encrypted.
+func (f *File) Encrypted() bool { return len(f.Entry.KeyMetadata) > 0 }
+
 // Unreadable says why Sinter cannot read the file, in words that follow "the file is".
 // It returns "" if Sinter can.
 func (f *File) Unreadable() string {
-	format := strings.ToUpper(f.Entry.Format)
-	if format != manifest.Parquet && f.Kind != Vector {
-		return fmt.Sprintf("in %s format; Sinter reads only Parquet", format)
-	}
-	if len(f.Entry.KeyMetadata) > 0 {
+	if f.Encrypted() {
 		return "encrypted"
+	}
+	if format := f.Format(); format != manifest.Parquet && f.Kind != Vector {
+		return fmt.Sprintf("in %s format; Sinter reads only Parquet", format)
 	}
 	return ""
 }

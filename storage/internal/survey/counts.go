@@ -32,11 +32,13 @@ func (t *Tally) add(other Tally) {
 // Counts describe some files of one partition.
 type Counts struct {
 	// Regular and Irregular are the data files that the filter picks, and Others the rest.
-	// A file is regular if Sinter can read it, and its size is in the range of the Options.
+	// A file is regular if it is Parquet that Sinter can read, and its size is in the range of the Options.
 	Regular, Irregular, Others Tally
-	// Unreadable counts those of the irregular files that Sinter cannot read.
-	Unreadable int64
-	Deletes    Tally
+	// LeftAlone counts those of the irregular files that Sinter cannot read, or keeps in Avro.
+	LeftAlone int64
+	// WellSizedAvro counts the others that are irregular only for their format.
+	WellSizedAvro int64
+	Deletes       Tally
 
 	// oldest is the least sequence number of the data files.
 	oldest int64
@@ -63,8 +65,10 @@ func (c *Counts) count(f *snapshot.File, picked bool, o Options) {
 		c.Regular.add(tallyOf(f))
 	default:
 		c.Irregular.add(tallyOf(f))
-		if f.Unreadable() != "" {
-			c.Unreadable++
+		if o.leavesAlone(f) {
+			c.LeftAlone++
+		} else if o.isWellSized(f) {
+			c.WellSizedAvro++
 		}
 	}
 }
@@ -73,7 +77,8 @@ func (c *Counts) add(other Counts) {
 	c.Regular.add(other.Regular)
 	c.Irregular.add(other.Irregular)
 	c.Others.add(other.Others)
-	c.Unreadable += other.Unreadable
+	c.LeftAlone += other.LeftAlone
+	c.WellSizedAvro += other.WellSizedAvro
 	c.Deletes.add(other.Deletes)
 	c.oldest = min(c.oldest, other.oldest)
 	c.hash += other.hash

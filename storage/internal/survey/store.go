@@ -55,7 +55,8 @@ func (s *Survey) summaries(ctx context.Context, manifests []manifest.Manifest) (
 // the names and types of its fields, and the sequence numbers of entries on the manifest's.
 func (s *Survey) keyOf(m manifest.Manifest) string {
 	h := xxhash.New()
-	_, _ = fmt.Fprintln(h, s.options.MinSize, s.options.MaxSize, m.Length, m.Sequence, m.Spec) // A hash cannot fail.
+	o := s.options
+	_, _ = fmt.Fprintln(h, o.MinSize, o.MaxSize, o.KeepAvro, m.Length, m.Sequence, m.Spec) // A hash cannot fail.
 	if spec := s.specs[m.Spec]; spec != nil {
 		for _, f := range spec.Fields {
 			_, _ = fmt.Fprintln(h, f.Name, f.Transform, f.Type)

@@ -60,12 +60,12 @@ func (s *Survey) summarize(ctx context.Context, m manifest.Manifest) (*summary, 
 }
 
 // summaryFormat is part of the key of each stored summary. It must change with anything that encode writes.
-const summaryFormat = 1
+const summaryFormat = 2
 
 func (s *summary) numbers() []*int64 { return []*int64{&s.entries, &s.live, &s.newestGlobal} }
 
 func (c *Counts) numbers() []*int64 {
-	numbers := []*int64{&c.Unreadable, &c.oldest}
+	numbers := []*int64{&c.LeftAlone, &c.WellSizedAvro, &c.oldest}
 	for _, t := range [...]*Tally{&c.Regular, &c.Irregular, &c.Others, &c.Deletes} {
 		numbers = append(numbers, &t.Files, &t.Bytes, &t.Memory)
 	}

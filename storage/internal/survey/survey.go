@@ -16,6 +16,8 @@ type Options struct {
 	Filter Filter
 	// MinSize and MaxSize are the least and the greatest size of a regular data file.
 	MinSize, MaxSize int64
+	// KeepAvro has Avro files counted with those that Sinter cannot read.
+	KeepAvro bool
 	// WholePartitions has a part take all files of a partition of which it takes any, as far as they fit.
 	// If there is room, the part also gets the partitions that only the filter's conditions rule out.
 	WholePartitions bool
@@ -24,7 +26,15 @@ type Options struct {
 }
 
 func (o Options) isRegular(f *snapshot.File) bool {
-	return o.MinSize <= f.Size && f.Size <= o.MaxSize && f.Unreadable() == ""
+	return o.isWellSized(f) && f.Format() == manifest.Parquet && !o.leavesAlone(f)
+}
+
+func (o Options) isWellSized(f *snapshot.File) bool {
+	return o.MinSize <= f.Size && f.Size <= o.MaxSize
+}
+
+func (o Options) leavesAlone(f *snapshot.File) bool {
+	return f.Unreadable() != "" || o.KeepAvro && f.Format() == manifest.Avro
 }
 
 // A Survey has the counts of each selected partition of a snapshot.
