@@ -72,8 +72,8 @@ const (
 // separatorLine matches the first line, such as "sep=;", by which a file tells Excel its separator.
 var separatorLine = regexp.MustCompile(`(?i)^"?sep=([^\r\n])"?[,;\t]*(\r\n|\n|\r)`)
 
-// open returns a scanner for a file whose records should have width fields.
-func (f Format) open(file io.Reader, width int) (*scanner, error) {
+// open returns a scanner for a file that has a field for each column.
+func (f Format) open(file io.Reader, columns []string) (*scanner, error) {
 	e, err := f.encoding()
 	if err != nil {
 		return nil, err
@@ -82,7 +82,7 @@ func (f Format) open(file io.Reader, width int) (*scanner, error) {
 	s := &scanner{in: bufio.NewReaderSize(decoded, sampleSize), line: 1}
 
 	if m := separatorLine.FindSubmatch(s.peek(sampleSize)); m != nil {
-		f.Separator = string(m[1])
+		f.Separator = cmp.Or(f.Separator, string(m[1]))
 		s.accept(string(m[0]))
 		s.line++
 	}
@@ -96,13 +96,16 @@ func (f Format) open(file io.Reader, width int) (*scanner, error) {
 			"save it as CSV or, if it is UTF-16, add CHARACTER SET utf16le")
 	}
 
-	if f.Separator == "" {
-		f.Separator, err = f.findSeparator(sample, width)
-		if err != nil {
-			return nil, err
-		}
+	if f.Separator != "" {
+		s.dialect = f.dialect(sample)
+		return s, nil
+	}
+	f.Separator, err = f.findSeparator(sample, columns)
+	if err != nil {
+		return nil, err
 	}
 	s.dialect = f.dialect(sample)
+	s.padding = f.findPadding(sample, columns)
 	return s, nil
 }
 
@@ -152,15 +155,15 @@ func firstLineEndsInCR(sample []byte) bool {
 	return !bytes.HasPrefix(after, []byte("\n"))
 }
 
-// findSeparator returns the separator that splits most of the first records into
-// width fields. A tab, which is MySQL's default, wins a tie.
-func (f Format) findSeparator(sample []byte, width int) (string, error) {
+// findSeparator returns the separator that reveals a header, or else splits most of the first
+// records into a field for each column. A tab, which is MySQL's default, wins a tie.
+func (f Format) findSeparator(sample []byte, columns []string) (string, error) {
 	const tab = "\t"
 	best := tab
 	rival := ""
 	bestScore := 0
 	for _, separator := range []string{tab, ",", ";", "|"} {
-		score := f.score(separator, sample, width)
+		score := f.score(separator, sample, columns)
 		switch {
 		case score > bestScore:
 			best = separator
@@ -173,29 +176,48 @@ func (f Format) findSeparator(sample []byte, width int) (string, error) {
 	if rival != "" {
 		return "", fmt.Errorf("both %q and %q could be the separator; say which with FIELDS TERMINATED BY", best, rival)
 	}
-
-	// People who type a file by hand put a space after each separator.
-	if best != tab && f.score(best+" ", sample, width) >= bestScore {
-		return best + " ", nil
-	}
 	return best, nil
 }
 
-// score rates how well a separator splits the first records into width fields.
-func (f Format) score(separator string, sample []byte, width int) int {
-	const records = 20
+// findPadding returns a space if one follows each separator of the header, or else of all the first
+// records. People who type a file by hand write it so.
+func (f Format) findPadding(sample []byte, columns []string) string {
+	if f.Separator == "\t" {
+		return ""
+	}
+	enough := min(f.score(f.Separator, sample, columns), headerScore)
+	if f.score(f.Separator+" ", sample, columns) >= enough {
+		return " "
+	}
+	return ""
+}
+
+// A header outweighs all records that fit, and one of those outweighs all that do not.
+const (
+	rowScore    = aheadRecords + 1
+	headerScore = rowScore * rowScore
+)
+
+// score rates how well a separator splits the first records.
+func (f Format) score(separator string, sample []byte, columns []string) int {
 	f.Separator = separator
 	s := &scanner{in: bufio.NewReader(bytes.NewReader(sample)), dialect: f.dialect(sample)}
+	records := readAhead(s)
 
 	score := 0
-	for range min(f.Ignore, sampleSize) + records {
-		fields, _, err := s.record()
+	width := len(columns)
+	h, err := f.findHeader(records, columns)
+	if h != nil || err != nil {
+		score = headerScore
+	}
+	if h != nil {
+		width = len(h.names)
+	}
+	for _, r := range records {
 		switch {
-		case errors.Is(err, io.EOF):
-			return score
-		case len(trim(fields, width)) == width && !allBlank(fields):
-			score += sampleSize // One record that fits outweighs all that do not.
-		case len(fields) > 1 && width > 1:
+		case len(trim(r.fields, width)) == width && !r.empty():
+			score += rowScore
+		case len(r.fields) > 1 && width > 1:
 			score++ // If no separator fits, one that splits the records at all gives the clearest error.
 		}
 	}

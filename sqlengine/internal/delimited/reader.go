@@ -2,9 +2,9 @@
 // Where a file could mean two things, it fails and names the clause that decides.
 //
 // A [Format] holds what the statement says, and the rest is found out from the start of the file.
-// A scanner then splits the text into records, and a [Reader] skips the header and checks each
-// record. encoding/csv cannot serve: it has no escapes, no other line ends or quotes, and does
-// not tell a quoted field from a bare one.
+// A scanner then splits the text into records, and a [Reader] puts their fields in the columns'
+// order. [Numbers] and [Dates] read the values. encoding/csv cannot serve: it has no escapes, no
+// other line ends or quotes, and does not tell a quoted field from a bare one.
 package delimited
 
 import (
@@ -16,68 +16,130 @@ import (
 	"strings"
 )
 
-// A Reader returns a file's records, without its header and its empty rows.
+// A LineError is a fault of a file at a line.
+type LineError struct {
+	Line int
+	Err  error
+}
+
+func (e *LineError) Error() string { return e.Err.Error() }
+
+func (e *LineError) Unwrap() error { return e.Err }
+
+func errorAt(line int, format string, args ...any) error {
+	return &LineError{Line: line, Err: fmt.Errorf(format, args...)}
+}
+
+// A Reader returns a file's rows of data: no title, header or empty row.
 type Reader struct {
 	// Line is where the last record starts, also if it could not be read.
 	Line int
+	// Titles counts the rows above the header that were skipped without being asked to.
+	Titles int
 	// Header says that a row of column names was skipped without being asked to.
 	Header bool
+	// Skipped has the names of the header that are no column's.
+	Skipped []string
 	// Empty counts the rows without a value, which were skipped.
 	Empty int
 	// Padded says that a space follows each separator of the first row.
 	Padded bool
 
 	format  Format
-	names   []string
 	scanner *scanner
-	records int // the number read so far
-	width   int // the number of fields in the first row of data, with any empty ones at its end
+	ahead   []record // those that have been scanned, but not yet returned
+	names   []string // of the file's fields
+	places  []int    // the field of each column
+	ignore  int      // the number of records before the data
+	records int      // the number read so far
+	width   int      // the number of fields in the first row of data, with any empty ones at its end
 }
 
-// NewReader starts on a file that has a field for each name.
-func NewReader(file io.Reader, format Format, names []string) (*Reader, error) {
-	s, err := format.open(file, len(names))
-	return &Reader{format: format, names: names, scanner: s, Line: 1}, err
+// NewReader starts on a file that has a field for each column: under its name if there is a header,
+// and else in its place.
+func NewReader(file io.Reader, format Format, columns []string) (*Reader, error) {
+	s, err := format.open(file, columns)
+	if err != nil {
+		return nil, err
+	}
+	r := &Reader{format: format, scanner: s, ahead: readAhead(s), ignore: format.Ignore}
+
+	h, err := format.findHeader(r.ahead, columns)
+	if err != nil {
+		return nil, err
+	}
+	if h == nil {
+		r.names = columns
+		for i := range columns {
+			r.places = append(r.places, i)
+		}
+		return r, nil
+	}
+
+	r.names = h.names
+	r.places = h.places
+	r.Skipped = h.skipped()
+	r.Header = h.index >= format.Ignore
+	for _, title := range r.ahead[min(format.Ignore, h.index):h.index] {
+		if !title.empty() {
+			r.Titles++
+		}
+	}
+	// A title is any text, so its quotes need not be in order.
+	r.ahead = r.ahead[h.index+1:]
+	r.ignore -= h.index + 1
+	return r, nil
 }
 
 // Separator returns what the file has between its fields.
 func (r *Reader) Separator() string { return r.scanner.separator }
 
-// Read returns a field for each name, or io.EOF.
+// Reordered reports whether a header has just the columns, but in another order.
+func (r *Reader) Reordered() bool { return len(r.Skipped) == 0 && !slices.IsSorted(r.places) }
+
+// Preview returns the texts of a column in the first rows. It must precede Read.
+func (r *Reader) Preview(column int) []string {
+	var texts []string
+	for i, row := range r.ahead {
+		if i >= r.ignore && len(row.fields) >= len(r.names) {
+			texts = append(texts, strings.TrimSpace(row.fields[r.places[column]].Text))
+		}
+	}
+	return texts
+}
+
+// Read returns a field for each column, or io.EOF.
 func (r *Reader) Read() ([]Field, error) {
 	for {
-		fields, line, err := r.scanner.record()
-		r.Line = line
-		if err != nil {
-			return nil, err
+		row := r.next()
+		r.Line = row.line
+		if row.err != nil {
+			return nil, row.err
 		}
 
 		r.records++
-		ignored := r.records <= r.format.Ignore
-		if allBlank(fields) {
-			if !ignored {
-				r.Empty++
-			}
+		if r.records <= r.ignore {
 			continue
 		}
-
-		if r.width == 0 {
-			header, err := r.isHeader(fields, ignored)
-			if err != nil {
-				return nil, err
-			}
-			if ignored {
-				continue
-			}
-			if header {
-				r.Header = true
-				continue
-			}
-			r.width = len(fields)
-			r.Padded = isPadded(fields)
+		if row.empty() {
+			r.Empty++
+			continue
 		}
-		return r.check(fields)
+		if r.width == 0 {
+			r.width = len(row.fields)
+			r.Padded = isPadded(row.fields)
+		}
+		return r.pick(row.fields)
 	}
+}
+
+func (r *Reader) next() record {
+	if len(r.ahead) == 0 {
+		return r.scanner.record()
+	}
+	row := r.ahead[0]
+	r.ahead = r.ahead[1:]
+	return row
 }
 
 // isPadded reports whether a record has several fields, and a space after each separator.
@@ -90,43 +152,8 @@ func isPadded(fields []Field) bool {
 	return len(fields) > 1
 }
 
-// nameNoise removes what may differ between a column's name and its heading in a file.
-var nameNoise = strings.NewReplacer(" ", "", "_", "", "-", "", `"`, "", "@", "", "\u00a0", "")
-
-func sameName(a, b string) bool {
-	return strings.EqualFold(nameNoise.Replace(a), nameNoise.Replace(b))
-}
-
-// isHeader reports whether a row before the data lists the columns' names in their order.
-// It fails for a row that nearly does, since the values could then go to the wrong columns.
-func (r *Reader) isHeader(fields []Field, ignored bool) (bool, error) {
-	var inPlace, elsewhere []string
-	for i, f := range fields {
-		matches := func(name string) bool { return sameName(name, f.Text) }
-		if i < len(r.names) && matches(r.names[i]) {
-			inPlace = append(inPlace, f.Text)
-		} else if slices.ContainsFunc(r.names, matches) {
-			elsewhere = append(elsewhere, f.Text)
-		}
-	}
-
-	mostlyNames := 2*(len(inPlace)+len(elsewhere)) >= len(r.names)
-	switch {
-	case mostlyNames && len(elsewhere) > 0:
-		return false, fmt.Errorf("the header has %q in another place than the columns (%s); "+
-			"list the columns in the file's order, with a @variable for each field to leave out",
-			elsewhere[0], strings.Join(r.names, ", "))
-	case len(inPlace) == len(r.names):
-		return true, nil
-	case mostlyNames && !ignored && len(inPlace) > 1:
-		return false, fmt.Errorf("this looks like a header, but not all of its names are the columns (%s); "+
-			"to skip it, add IGNORE %d LINES", strings.Join(r.names, ", "), r.records)
-	}
-	return false, nil
-}
-
-// check returns a record's field for each name, and fails if the record has too few or too many.
-func (r *Reader) check(all []Field) ([]Field, error) {
+// pick returns a record's field for each column, and fails if the record has too few or too many.
+func (r *Reader) pick(all []Field) ([]Field, error) {
 	fields := trim(all, len(r.names))
 	if len(fields) != len(r.names) {
 		return nil, fmt.Errorf("the row has %d fields, separated by %q, for the %d columns (%s); "+
@@ -139,12 +166,14 @@ func (r *Reader) check(all []Field) ([]Field, error) {
 			len(all), r.width, r.Separator())
 	}
 
-	for i := range fields {
-		if err := r.interpret(&fields[i]); err != nil {
-			return nil, fmt.Errorf("field %d: %w", i+1, err)
+	picked := make([]Field, len(r.places))
+	for i, place := range r.places {
+		picked[i] = fields[place]
+		if err := r.interpret(&picked[i]); err != nil {
+			return nil, fmt.Errorf("field %d: %w", place+1, err)
 		}
 	}
-	return fields, nil
+	return picked, nil
 }
 
 // These match a field whose every backslash could be an escape that MySQL's tools wrote.

@@ -22,6 +22,15 @@ func (f Field) blank() bool {
 	return !f.Null && !f.Quoted && strings.TrimSpace(f.Text) == ""
 }
 
+// A record is a row of the file, or the error that kept it from being read.
+type record struct {
+	fields []Field
+	line   int // where it starts
+	err    error
+}
+
+func (r record) empty() bool { return r.err == nil && allBlank(r.fields) }
+
 // A scanner splits text into records.
 type scanner struct {
 	dialect
@@ -36,6 +45,7 @@ type scanner struct {
 // A dialect is a Format with nothing left to find out.
 type dialect struct {
 	separator string
+	padding   string // what is dropped after a separator
 	prefix    string
 	quote     string   // one byte, or empty
 	escape    string   // one byte, or empty
@@ -85,8 +95,8 @@ func (s *scanner) take() byte {
 	return c
 }
 
-// record returns the next record and its first line, or io.EOF.
-func (s *scanner) record() (fields []Field, line int, err error) {
+// record returns the next record. After the last one, its error is io.EOF.
+func (s *scanner) record() record {
 	s.size = 0
 	// As in MySQL, everything before the prefix is skipped, and so are lines without it.
 	for s.prefix != "" && !s.ended() && !s.accept(s.prefix) {
@@ -94,28 +104,47 @@ func (s *scanner) record() (fields []Field, line int, err error) {
 			s.take()
 		}
 	}
-	line = s.line
+	line := s.line
 	if s.ended() && s.err == nil {
-		return nil, line, io.EOF
+		return record{line: line, err: io.EOF}
 	}
 
-	for more := true; more; {
-		var f Field
-		f, more, err = s.field()
+	var fields []Field
+	for {
+		f, more, err := s.field()
 		if s.err != nil {
 			err = s.err
 		}
 		if err != nil {
-			return nil, line, err
+			return record{line: line, err: err}
 		}
 		const fieldCost = 32 // about what a Field takes beside its text
 		fields = append(fields, f)
 		s.size += fieldCost
 		if s.size > maxRecord {
-			return nil, line, errors.New("the row has too many fields")
+			return record{line: line, err: errors.New("the row has too many fields")}
+		}
+		if !more {
+			return record{fields: fields, line: line}
 		}
 	}
-	return fields, line, nil
+}
+
+// The first records show where the header is, and how the file writes numbers and dates.
+const (
+	aheadRecords = 1000
+	aheadBytes   = 4 << 20
+)
+
+// readAhead returns the first records. It goes on after one that is malformed, which may be a title.
+func readAhead(s *scanner) []record {
+	var records []record
+	size := 0
+	for len(records) < aheadRecords && size < aheadBytes && !s.ended() {
+		records = append(records, s.record())
+		size += s.size
+	}
+	return records
 }
 
 var errTextAfterQuote = errors.New(`text follows a closing quote; ` +
@@ -134,6 +163,7 @@ func (s *scanner) field() (f Field, more bool, err error) {
 	for !more && !s.acceptLineEnd() {
 		switch {
 		case s.accept(s.separator):
+			s.accept(s.padding)
 			more = true
 		case f.Quoted:
 			return f, false, errTextAfterQuote

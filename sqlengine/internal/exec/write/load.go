@@ -61,7 +61,8 @@ type loader struct {
 
 	reader  *delimited.Reader
 	numbers delimited.Numbers
-	rounded bool // the warning about rounding has been given
+	dates   []delimited.Dates // one for each of targets
+	rounded bool              // the warning about rounding has been given
 }
 
 func newLoader(env *exec.Env, n *grammar.Load, table *storage.Table) (*loader, error) {
@@ -120,15 +121,9 @@ func (l *loader) fill(batch *storage.Batch, open OpenFunc) (err error) {
 		err = cmp.Or(err, closeErr)
 	}()
 
-	var names []string
-	for _, t := range l.targets {
-		names = append(names, t.Name)
-	}
-	l.reader, err = delimited.NewReader(file, l.stmt.Format, names)
-	if err != nil {
+	if err := l.start(file); err != nil {
 		return l.errorAt(1, badFile(err))
 	}
-	l.numbers.Separator = l.reader.Separator()
 	l.inserter.Batch = batch
 
 	for l.env.Ctx.Err() == nil {
@@ -143,10 +138,38 @@ func (l *loader) fill(batch *storage.Batch, open OpenFunc) (err error) {
 			return l.errorAt(l.reader.Line, l.withAdvice(err))
 		}
 	}
-	if line, err := l.numbers.Check(); err != nil {
-		return l.errorAt(line, badFile(err))
+	if err := l.numbers.Check(); err != nil {
+		return l.errorAt(l.reader.Line, badFile(err))
 	}
 	return l.env.Ctx.Err()
+}
+
+// start finds out the file's layout, and how it writes its values.
+func (l *loader) start(file io.Reader) (err error) {
+	var names []string
+	for _, t := range l.targets {
+		names = append(names, t.Name)
+	}
+	l.reader, err = delimited.NewReader(file, l.stmt.Format, names)
+	if err != nil {
+		return err
+	}
+	// In MySQL such a statement loads by position, so its writer may know that the header is wrong.
+	if l.stmt.Fields != nil && !l.reader.Header && l.reader.Reordered() {
+		return errors.New("the ignored header has the columns in another order than the statement lists them; " +
+			"list them in the file's order, or leave out IGNORE to load them by name")
+	}
+
+	l.numbers.Separator = l.reader.Separator()
+	l.dates = make([]delimited.Dates, len(l.targets))
+	columns := l.inserter.Columns
+	for i, t := range l.targets {
+		if !t.Variable {
+			l.observe(i, l.inserter.Fields[columns[0]].Type)
+			columns = columns[1:]
+		}
+	}
+	return nil
 }
 
 func (l *loader) addRecord(record []delimited.Field) error {
@@ -164,7 +187,7 @@ func (l *loader) addRecord(record []delimited.Field) error {
 			continue
 		}
 		column := in.Fields[in.Columns[len(values)]]
-		v, err := l.fieldValue(record[i], column)
+		v, err := l.fieldValue(record[i], column, &l.dates[i])
 		if err != nil {
 			return fmt.Errorf("column %s: %w", column.Name, err)
 		}
@@ -201,8 +224,14 @@ func (l *loader) evaluateSet() ([]any, error) {
 
 // warnOfSurprises tells of anything about the finished load that the user may not expect.
 func (l *loader) warnOfSurprises() {
+	if l.reader.Titles > 0 {
+		l.env.Note("title rows above the header were skipped: %d", l.reader.Titles)
+	}
 	if l.reader.Header {
 		l.env.Note("the row of column names was skipped")
+	}
+	if len(l.reader.Skipped) > 0 {
+		l.env.Note("fields of the header that go to no column were skipped: %q", l.reader.Skipped)
 	}
 	if l.reader.Empty > 0 {
 		l.env.Note("rows without any value were skipped: %d", l.reader.Empty)
@@ -230,7 +259,11 @@ func (l *loader) withAdvice(err error) error {
 	}
 }
 
+// errorAt says that the load failed at a line, unless err knows its line better.
 func (l *loader) errorAt(line int, err error) error {
+	if located, ok := errors.AsType[*delimited.LineError](err); ok {
+		line = located.Line
+	}
 	return fmt.Errorf("nothing was loaded: line %d of %s: %w", line, l.stmt.File, err)
 }
 
