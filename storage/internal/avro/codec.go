@@ -2,9 +2,9 @@ package avro
 
 import (
 	"bytes"
+	"compress/bzip2"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"hash/crc32"
 	"io"
 	"sync"
@@ -12,6 +12,9 @@ import (
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
+
+	"github.com/sinter/sinter/internal/fault"
 )
 
 var errTooBig = errors.New("a block is too large")
@@ -38,8 +41,13 @@ func (z *decompressor) decompress(codec string, packed []byte) (block []byte, er
 		z.block, err = decodeSnappy(z.block, packed)
 	case "zstandard":
 		z.block, err = decodeZstd(z.block, packed)
+	case "bzip2":
+		z.block, err = z.readAll(bzip2.NewReader(bytes.NewReader(packed)))
+	case "xz":
+		z.block, err = z.decodeXZ(packed)
 	default:
-		err = fmt.Errorf("its codec, %q, is not one of null, deflate, snappy and zstandard", codec)
+		err = fault.Errorf(fault.ErrUnsupported,
+			"its codec, %q, is not one of null, deflate, snappy, zstandard, bzip2 and xz", codec)
 	}
 	return z.block, err
 }
@@ -51,9 +59,20 @@ func (z *decompressor) inflate(packed []byte) ([]byte, error) {
 	} else if err := z.inflater.(flate.Resetter).Reset(&z.packed, nil); err != nil {
 		return nil, err
 	}
+	return z.readAll(z.inflater)
+}
 
+func (z *decompressor) decodeXZ(packed []byte) ([]byte, error) {
+	in, err := xz.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, err
+	}
+	return z.readAll(in)
+}
+
+func (z *decompressor) readAll(in io.Reader) ([]byte, error) {
 	block := bytes.NewBuffer(z.block[:0])
-	size, err := block.ReadFrom(io.LimitReader(z.inflater, maxBlock))
+	size, err := block.ReadFrom(io.LimitReader(in, maxBlock))
 	if size == maxBlock {
 		return nil, errTooBig
 	}

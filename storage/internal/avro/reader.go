@@ -1,9 +1,10 @@
-// Package avro reads and writes the Avro container files in which Iceberg keeps manifests.
+// Package avro reads and writes the Avro container files in which Iceberg keeps manifests, and reads those in which
+// some tables keep their rows.
 //
 // Such a file has a header with its schema, and then compressed blocks of records. A record has no
 // tags or lengths, so it can be read only by following the schema. A [Reader] holds one block at a
 // time, and offers each record as a [Decoder] and a [Schema]. Fields are known by the ids that Iceberg
-// adds to the schema, and never by name. A [Writer] builds a file from values that an [Encoder] appends.
+// adds to the schema. A [Writer] builds a file from values that an [Encoder] appends.
 //
 // A streaming table has thousands of tiny manifests with the same schema. General Avro libraries
 // spend most of their time compiling that schema for every file. This package compiles it once.
@@ -56,8 +57,18 @@ type buffers struct {
 
 var spareBuffers = sync.Pool{New: func() any { return &buffers{in: bufio.NewReaderSize(nil, targetBlock)} }}
 
-// NewReader reads the header of a file of the given size. A failure is reported by Err.
+// NewReader reads the header of a file of the given size, all of whose fields must have ids.
+// A failure is reported by Err.
 func NewReader(in io.Reader, size int64) *Reader {
+	r := NewRowReader(in, size)
+	if r.err == nil {
+		r.err = r.Schema.checkIDs()
+	}
+	return r
+}
+
+// NewRowReader is NewReader for a file whose fields may have only names.
+func NewRowReader(in io.Reader, size int64) *Reader {
 	r := &Reader{buffers: spareBuffers.Get().(*buffers), size: size, start: -1, mayBeCut: true}
 	r.in.Reset(in)
 	r.err = r.readHeader()
@@ -152,6 +163,9 @@ func (r *Reader) Next() bool {
 	return r.err == nil
 }
 
+// RecordBytes returns how many bytes of the current record have been consumed.
+func (r *Reader) RecordBytes() int { return r.pos - r.start }
+
 func (r *Reader) readBlock() error {
 	count, err := r.readVarint()
 	if err != nil {
@@ -163,7 +177,7 @@ func (r *Reader) readBlock() error {
 	}
 	end := len(packed) - markerSize
 	if string(packed[end:]) != r.marker {
-		return errors.New("a block is cut short")
+		return errors.New("a block is cut short, or does not end with the file's sync marker")
 	}
 	block, err := r.decompress(r.codec, packed[:end])
 	if err != nil {
