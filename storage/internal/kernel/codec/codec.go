@@ -34,7 +34,6 @@ import (
 	pqsnappy "github.com/parquet-go/parquet-go/compress/snappy"
 	"github.com/parquet-go/parquet-go/compress/uncompressed"
 	"github.com/parquet-go/parquet-go/format"
-	"github.com/pierrec/lz4/v4"
 
 	"github.com/sinter/sinter/internal/fault"
 )
@@ -161,7 +160,7 @@ const (
 // Readable reports whether Decompress knows the codec.
 func Readable(codec format.CompressionCodec) bool {
 	switch codec {
-	case format.Uncompressed, format.Snappy, format.Gzip, format.Brotli, format.Lz4Raw, format.Zstd:
+	case format.Uncompressed, format.Snappy, format.Gzip, format.Brotli, format.Lz4, format.Lz4Raw, format.Zstd:
 		return true
 	default:
 		return false
@@ -201,9 +200,11 @@ func decompress(codec format.CompressionCodec, dst, src []byte, size int) ([]byt
 		return nil, fmt.Errorf("%d bytes cannot hold %d", len(src), size)
 	}
 	dst = slices.Grow(dst, size+slack)[:size]
-	if codec == format.Lz4Raw {
-		n, err := lz4.UncompressBlock(src, dst)
-		return dst[:max(n, 0)], err
+	switch codec {
+	case format.Lz4:
+		return unlz4(dst, src)
+	case format.Lz4Raw:
+		return unlz4Block(dst, src)
 	}
 	if n, err := snappy.DecodedLen(src); err != nil || n != size {
 		return nil, fmt.Errorf("its length is not %d", size)
