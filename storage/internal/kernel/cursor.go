@@ -258,7 +258,7 @@ func (c *leafCursor) skipTo(row int64) {
 		// Each entry is a row, so whole pages can be passed over without decoding them.
 		s.firstNeeded = row
 		if c.more() {
-			at = s.row - int64(c.batch.Len)
+			at = s.row - int64(c.batch.Rows())
 		}
 	}
 	for ; at < row && c.rows.err == nil; at++ {

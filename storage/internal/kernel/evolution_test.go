@@ -99,7 +99,12 @@ func TestInitialDefaultsFromMetadata(t *testing.T) {
 		{"boolean", `true`, true},
 		{"int", `-34`, int32(-34)},
 		{"long", `34000000000`, int64(34e9)},
-		{"long", `9007199254740993`, fault.ErrUnsupported},
+		{"long", `9007199254740993`, fault.ErrInvalid},
+		{"long", `"9007199254740993"`, int64(9007199254740993)},
+		{"int", `3000000000`, fault.ErrInvalid},
+		{"date", `"+10000-01-01"`, iceberg.Date(2932897)},
+		{"date", `"-0001-12-31"`, iceberg.Date(-719529)},
+		{"timestamp_ns", `"2300-01-01T00:00"`, fault.ErrInvalid},
 		{"float", `0.1`, float32(0.1)},
 		{"double", `1e300`, 1e300},
 		{"decimal(30,2)", `"-14.20"`, iceberg.Decimal{Val: decimal128.FromI64(-1420), Scale: 2}},
@@ -126,6 +131,24 @@ func TestInitialDefaultsFromMetadata(t *testing.T) {
 			requireReads(t, &d, d.source(file, 1), []iceberg.NestedField{f}, []any{c.want})
 		})
 	}
+}
+
+func TestNestedInitialDefaults(t *testing.T) {
+	const added = `{"id":20,"name":"m","required":false,
+		"initial-default":{"keys":["a","b","c"],"values":[[{"24":1},{}],[],null]},
+		"type":{"type":"map","key-id":21,"key":"string","value-id":22,"value-required":false,
+			"value":{"type":"list","element-id":23,"element-required":true,
+				"element":{"type":"struct","fields":[{"id":24,"name":"x","type":"int","required":true,"initial-default":7}]}}}}`
+	var m iceberg.NestedField
+	require.NoError(t, json.Unmarshal([]byte(added), &m))
+	want := [][2]any{{"a", []any{[]any{int32(1)}, []any{int32(7)}}}, {"b", []any{}}, {"c", nil}}
+
+	x := field(2, "x", types.Int32)
+	file, _ := write(t, []iceberg.NestedField{field(1, "s", structOf(x))}, nil, [][]any{{[]any{int32(1)}}, {nil}, {[]any{nil}}})
+	var d disk
+	requireReads(t, &d, d.source(file, 3), []iceberg.NestedField{m}, []any{want}, []any{want}, []any{want})
+	requireReads(t, &d, d.source(file, 3), []iceberg.NestedField{field(1, "s", structOf(x, m))},
+		[]any{[]any{int32(1), want}}, []any{nil}, []any{[]any{nil, want}})
 }
 
 func TestColumnsThatCannotBeRead(t *testing.T) {

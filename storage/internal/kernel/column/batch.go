@@ -26,11 +26,8 @@ type Dictionary struct {
 	unmapped int // the number of zeros in remap
 }
 
-// NewDictionary returns a dictionary of one value.
-func NewDictionary(width int, value []byte) *Dictionary {
-	var v Values
-	v.Reset(width)
-	v.Append(value)
+// NewDictionary returns a dictionary that shares the memory of v.
+func NewDictionary(v Values) *Dictionary {
 	d := new(Dictionary)
 	d.reset(v)
 	return d

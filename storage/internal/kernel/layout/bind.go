@@ -2,13 +2,13 @@ package layout
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/apache/iceberg-go"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/kernel/column"
+	"github.com/sinter/sinter/storage/internal/primitive"
 )
 
 // NoColumn is the Column of a Binding that needs nothing from the file.
@@ -40,11 +40,9 @@ type Binding struct {
 	// defs translates definition levels. It is nil if they keep their meaning.
 	defs []byte
 
-	// An absent leaf has the definition level fillDef and the value fill. It has one entry for each of the
-	// neighbour's whose repetition level is at most fillRep.
-	fillDef byte
+	// An absent leaf has its fill once for each of the neighbour's entries whose repetition level is at most fillRep.
+	fill    *fill
 	fillRep byte
-	fill    []byte
 }
 
 // A binder holds the arguments and the result of Bind.
@@ -165,9 +163,14 @@ func (b *binder) bindLeaf(i int, path []*fileNode) error {
 
 // bindAbsent binds the leaves of n, which the struct at the end of path lacks.
 func (b *binder) bindAbsent(n *Node, path []*fileNode) error {
+	value, err := primitive.Absent(n.Field, b.constants)
+	if err != nil {
+		return fmt.Errorf("column %s: %w", n.Name, err)
+	}
 	for i := n.First; i < n.End; i++ {
 		bd := Binding{Leaf: &b.layout.Leaves[i], Column: NoColumn, Absent: true}
-		if err := b.chooseFill(&bd, bd.Leaf.nodes[len(path):]); err != nil {
+		bd.fill, err = newFill(bd.Leaf, bd.Leaf.nodes[len(path):], value)
+		if err != nil {
 			return fmt.Errorf("column %s: %w", bd.Leaf.Name, err)
 		}
 
@@ -178,61 +181,11 @@ func (b *binder) bindAbsent(n *Node, path []*fileNode) error {
 			bd.Column = from.column
 			bd.From = columnType(from.element, from.rep, from.def)
 			bd.fillRep = parent.rep
-			bd.defs = translateDefs(bd.Leaf, path, from.def, bd.fillDef)
+			bd.defs = translateDefs(bd.Leaf, path, from.def, bd.fill.def[0])
 		}
 		b.bindings[i] = bd
 	}
 	return nil
-}
-
-// chooseFill sets the level and value that stand in for a leaf. absent leads from the outermost field that the file
-// lacks down to the leaf.
-func (b *binder) chooseFill(bd *Binding, absent []*Node) error {
-	for _, n := range absent {
-		value, constant := b.constants[n.Field.ID]
-		if !constant {
-			value = n.Field.InitialDefault
-		}
-
-		var err error
-		switch {
-		case n.Kind == Struct && (value != nil || b.holdsConstant(n)):
-			continue // The struct is not NULL, so look at the field in it.
-		case value == nil:
-			bd.fillDef = nullLevel(n)
-			return nil
-		case n.Kind != Primitive:
-			return fault.Errorf(fault.ErrUnsupported, "a list or map with an initial default is not supported")
-		case constant:
-			bd.fill, err = bd.Leaf.AppendValue(nil, narrowed(value, n.Field.Type))
-		default:
-			bd.fill, err = bd.Leaf.encodeDefault(value)
-		}
-		bd.fillDef = n.Def
-		return err
-	}
-	return nil
-}
-
-// narrowed converts a constant back to its column's type before that was widened. A constant always has the newest
-// type, even when an old snapshot is read under its own schema.
-func narrowed(value any, typ iceberg.Type) any {
-	switch v := value.(type) {
-	case int64:
-		if isType[iceberg.Int32Type](typ) && int64(int32(v)) == v {
-			return int32(v)
-		}
-	case float64:
-		if isType[iceberg.Float32Type](typ) {
-			return float32(v)
-		}
-	}
-	return value
-}
-
-// holdsConstant reports whether n, or a field under it, has a constant that is not NULL.
-func (b *binder) holdsConstant(n *Node) bool {
-	return b.constants[n.Field.ID] != nil || slices.ContainsFunc(n.Children, b.holdsConstant)
 }
 
 // nullLevel returns the definition level at which n is NULL.

@@ -12,17 +12,18 @@ import (
 // can be reused.
 type Translator struct {
 	binding  *Binding
-	fill     *column.Dictionary // the one value of an absent leaf, unless that is NULL
+	fill     *column.Dictionary // the values of an absent leaf's fill, if it has any
 	rep, def []byte
-	zeros    []int32 // indexes into fill
+	indexes  []int32 // into fill
 }
 
 // Reset starts on a chunk.
 func (t *Translator) Reset(b *Binding) {
 	t.binding = b
 	t.fill = nil
-	if b.Absent && b.fillDef == b.Leaf.Def {
-		t.fill = column.NewDictionary(b.Leaf.Type.Width, b.fill)
+	t.indexes = t.indexes[:0]
+	if b.Absent && b.fill.values.Len() > 0 {
+		t.fill = column.NewDictionary(b.fill.values)
 	}
 }
 
@@ -38,6 +39,7 @@ func (t *Translator) Translate(b *column.Batch) error {
 	t.translateDefs(b)
 	if bd.Absent {
 		t.dropDeeperEntries(b)
+		t.completeFills(b)
 	}
 	if bytes.IndexByte(t.def, forbidden) >= 0 {
 		return fault.Errorf(fault.ErrDamaged, "a required field has no value")
@@ -47,10 +49,12 @@ func (t *Translator) Translate(b *column.Batch) error {
 	b.MaxDef = bd.Leaf.Def
 	if bd.Absent {
 		n := b.Defined(0, b.Len)
-		t.zeros = slices.Grow(t.zeros, n)
+		for i := len(t.indexes); i < n; i++ {
+			t.indexes = append(t.indexes, int32(i%bd.fill.values.Len()))
+		}
 		b.Values = column.Values{}
 		b.Dictionary = t.fill
-		b.Indexes = t.zeros[:n]
+		b.Indexes = t.indexes[:n]
 	}
 	if b.MaxDef == 0 {
 		b.Def = nil
@@ -70,9 +74,11 @@ func (t *Translator) translateDefs(b *column.Batch) {
 	}
 
 	// All entries are at the highest level.
-	level := t.binding.fillDef
+	var level byte
 	if defs != nil {
 		level = defs[b.MaxDef]
+	} else {
+		level = t.binding.fill.def[0]
 	}
 	for i := range t.def {
 		t.def[i] = level
@@ -103,4 +109,26 @@ func (t *Translator) dropDeeperEntries(b *column.Batch) {
 	if bd.Leaf.Rep > 0 {
 		b.Rep = t.rep
 	}
+}
+
+// completeFills adds the further entries of an absent leaf's fill after each first one.
+func (t *Translator) completeFills(b *column.Batch) {
+	f := t.binding.fill
+	if len(f.def) == 1 {
+		return
+	}
+
+	var rep, def []byte
+	for i, d := range t.def {
+		rep = append(rep, t.rep[i])
+		def = append(def, d)
+		if d == f.def[0] {
+			rep = append(rep, f.rep[1:]...)
+			def = append(def, f.def[1:]...)
+		}
+	}
+	t.rep = rep
+	t.def = def
+	b.Rep = rep
+	b.Len = len(def)
 }
