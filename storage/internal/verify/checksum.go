@@ -37,13 +37,14 @@ func Checksum(
 		row []byte
 		pos int64
 	)
-	err := eachBatch(ctx, v, f, schema, func(batch arrow.RecordBatch) error {
-		c := compiler{file: f, constants: constants, start: pos}
-		encode := c.fields(schema.Fields(), batch.Column)
+	finder := newFinder(v.Mapping)
+	err := eachBatch(ctx, v, f, schema, func(b batch) error {
+		c := compiler{finder: finder, file: f, constants: constants, start: pos}
+		encode := c.fields(schema.Fields(), func(i int) arrow.Array { return b.columns[i] })
 		if c.err != nil {
 			return c.err
 		}
-		for i := range int(batch.NumRows()) {
+		for i := range b.rows {
 			if !deleted.Contains(uint64(pos)) {
 				row = encode(row[:0], i)
 				hash := xxh3.Hash128(row)
@@ -68,6 +69,7 @@ const (
 
 // A compiler builds the encoders for one batch.
 type compiler struct {
+	finder    finder
 	file      *snapshot.File
 	constants map[int]any
 	start     int64 // the position in the file of the batch's first row
@@ -88,19 +90,32 @@ func (c *compiler) fields(fields []iceberg.NestedField, column func(int) arrow.A
 	}
 }
 
-// field returns the encoder of a column that may hold NULL.
+// field returns the encoder of a column that may hold NULL. It is nil if the file lacks it.
 func (c *compiler) field(f iceberg.NestedField, a arrow.Array) encoder {
-	if v, constant := c.constants[f.ID]; constant {
-		return c.constant(v)
+	_, constant := c.constants[f.ID]
+	if constant || a == nil || a.DataType().ID() == arrow.NULL {
+		return c.absent(f)
 	}
 	encode := c.value(f.Type, a)
 	encodeNull := c.whenNull(f)
 	return func(b []byte, i int) []byte {
-		if a.IsNull(i) || a.DataType().ID() == arrow.NULL {
+		if a.IsNull(i) {
 			return encodeNull(b, i)
 		}
 		return encode(append(b, present), i)
 	}
+}
+
+// absent returns the encoder of a field whose value does not come from the file.
+func (c *compiler) absent(f iceberg.NestedField) encoder {
+	v, err := primitive.Absent(f, c.constants)
+	if err != nil {
+		c.err = err
+	}
+	if v == nil {
+		return c.whenNull(f)
+	}
+	return c.constant(f.Type, v)
 }
 
 // whenNull returns the encoder for the rows in which the file stores NULL. In the two columns
@@ -108,7 +123,7 @@ func (c *compiler) field(f iceberg.NestedField, a arrow.Array) encoder {
 func (c *compiler) whenNull(f iceberg.NestedField) encoder {
 	firstRowID := c.file.Entry.FirstRowID
 	if firstRowID == nil {
-		return c.constant(nil)
+		return c.constant(f.Type, nil)
 	}
 	switch f.ID {
 	case iceberg.RowIDFieldID:
@@ -116,26 +131,56 @@ func (c *compiler) whenNull(f iceberg.NestedField) encoder {
 			return appendInt(append(b, present), *firstRowID+c.start+int64(i))
 		}
 	case iceberg.LastUpdatedSequenceNumberFieldID:
-		return c.constant(c.file.Sequence)
+		return c.constant(f.Type, c.file.Sequence)
 	}
-	return c.constant(nil)
+	return c.constant(f.Type, nil)
 }
 
 // constant returns an encoder that gives v for every row.
-func (c *compiler) constant(v any) encoder {
-	encoded, err := encodeConstant(v)
+func (c *compiler) constant(typ iceberg.Type, v any) encoder {
+	encoded, err := appendValue(nil, typ, v)
 	if err != nil {
 		c.err = err
 	}
 	return func(b []byte, _ int) []byte { return append(b, encoded...) }
 }
 
-// encodeConstant must encode v just as the encoder of a column that stores it does.
-func encodeConstant(v any) ([]byte, error) {
+// appendValue must encode v just as the encoder of a column that stores it does.
+func appendValue(b []byte, typ iceberg.Type, v any) ([]byte, error) {
 	if v == nil {
-		return []byte{null}, nil
+		return append(b, null), nil
 	}
-	b := []byte{present}
+	b = append(b, present)
+
+	switch typ := typ.(type) {
+	case *iceberg.StructType:
+		return appendValues(b, typ.FieldList, v.([]any))
+	case *iceberg.ListType:
+		elements := v.([]any)
+		return appendValues(appendInt(b, int64(len(elements))), typ.Fields(), elements)
+	case *iceberg.MapType:
+		pairs := v.([][2]any)
+		var items []any
+		for _, pair := range pairs {
+			items = append(items, pair[:]...)
+		}
+		return appendValues(appendInt(b, int64(len(pairs))), typ.Fields(), items)
+	}
+	return appendPrimitive(b, v)
+}
+
+// appendValues encodes values that belong to each of the fields in turn.
+func appendValues(b []byte, fields []iceberg.NestedField, values []any) (_ []byte, err error) {
+	for i, v := range values {
+		b, err = appendValue(b, fields[i%len(fields)].Type, v)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return b, nil
+}
+
+func appendPrimitive(b []byte, v any) ([]byte, error) {
 	if n, ok := primitive.Int(v); ok {
 		return appendInt(b, n), nil
 	}
@@ -157,15 +202,39 @@ func encodeConstant(v any) ([]byte, error) {
 func (c *compiler) value(typ iceberg.Type, a arrow.Array) encoder {
 	switch typ := typ.(type) {
 	case *iceberg.StructType:
-		return c.fields(typ.FieldList, a.(*array.Struct).Field)
+		return c.structure(typ, a.(*array.Struct))
 	case *iceberg.ListType:
+		if wrapper, ok := a.(*array.Struct); ok {
+			a = wrapper.Field(0) // Arrow takes the inner one of two old two-level lists for a struct around a list.
+		}
 		list := a.(array.ListLike)
 		return repeated(list, c.field(typ.ElementField(), list.ListValues()))
 	case *iceberg.MapType:
-		m := a.(*array.Map)
-		return repeated(m, c.fields(typ.Fields(), m.ListValues().(*array.Struct).Field))
+		pairs := a.(array.ListLike)
+		return repeated(pairs, c.fields(typ.Fields(), pairs.ListValues().(*array.Struct).Field))
+	case iceberg.DecimalType:
+		if stored, ok := a.DataType().(arrow.DecimalType); !ok || int(stored.GetScale()) != typ.Scale() {
+			c.err = fault.Errorf(fault.ErrDamaged, "a column of type %s is stored as %s", typ, a.DataType())
+		}
+	}
+
+	if unit := unitOf(typ); unit != 0 {
+		if encode := times(a, unit); encode != nil {
+			return encode
+		}
 	}
 	return c.primitive(a)
+}
+
+// structure returns the encoder of a struct, of which the file may have more or fewer fields, in any order.
+func (c *compiler) structure(typ *iceberg.StructType, a *array.Struct) encoder {
+	stored := a.DataType().(*arrow.StructType).Fields()
+	return c.fields(typ.FieldList, func(i int) arrow.Array {
+		if at := c.finder.find(stored, typ.FieldList[i].ID); at >= 0 {
+			return a.Field(at)
+		}
+		return nil
+	})
 }
 
 // repeated returns the encoder of a list or a map: its length, and then each element.
@@ -184,8 +253,6 @@ func (c *compiler) primitive(a arrow.Array) encoder {
 	switch a := a.(type) {
 	case array.ExtensionArray:
 		return c.primitive(a.Storage())
-	case *array.Null:
-		return nil // Every value is NULL, so the encoder is never called.
 	case *array.Boolean:
 		return func(b []byte, i int) []byte {
 			if a.Value(i) {
@@ -193,6 +260,20 @@ func (c *compiler) primitive(a arrow.Array) encoder {
 			}
 			return appendBytes(b, []byte{0})
 		}
+	case *array.Int8:
+		return ints(a.Value)
+	case *array.Int16:
+		return ints(a.Value)
+	case *array.Uint8:
+		return ints(a.Value)
+	case *array.Uint16:
+		return ints(a.Value)
+	case *array.Uint32:
+		return ints(a.Value)
+	case *array.Uint64:
+		return ints(a.Value)
+	case *array.Time32:
+		return ints(a.Value)
 	case *array.Int32:
 		return ints(a.Value)
 	case *array.Int64:
@@ -222,7 +303,7 @@ func (c *compiler) primitive(a arrow.Array) encoder {
 	return nil
 }
 
-func ints[N ~int32 | ~int64](at func(int) N) encoder {
+func ints[N arrow.IntType | arrow.UintType](at func(int) N) encoder {
 	return func(b []byte, i int) []byte { return appendInt(b, int64(at(i))) }
 }
 

@@ -19,7 +19,6 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/apache/iceberg-go"
-	"github.com/apache/iceberg-go/table"
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/fileio"
@@ -53,7 +52,12 @@ func withReader(ctx context.Context, v *snapshot.View, f *snapshot.File, use fun
 	if fileio.Remote(f.Path) {
 		props.BufferSize = min(max(f.Entry.Size/8, props.BufferSize), remoteBufferBytes)
 	}
-	r, err := file.NewParquetReader(io.NewSectionReader(in, 0, in.Size()), file.WithReadProps(props))
+	whole := io.NewSectionReader(in, 0, in.Size())
+	footer, err := readFooter(ctx, whole)
+	if err != nil {
+		return err
+	}
+	r, err := file.NewParquetReader(whole, file.WithReadProps(props), file.WithMetadata(footer))
 	if err != nil {
 		return err
 	}
@@ -64,18 +68,22 @@ func withReader(ctx context.Context, v *snapshot.View, f *snapshot.File, use fun
 func Rows(ctx context.Context, v *snapshot.View, f *snapshot.File) (int64, error) {
 	var rows int64
 	err := withReader(ctx, v, f, func(r *file.Reader) error {
-		for _, group := range r.MetaData().RowGroups {
-			rows += group.NumRows
-		}
+		rows = countRows(r)
 		return nil
 	})
 	return rows, err
 }
 
-// eachBatch calls yield with the rows of a file, in batches that are converted to schema.
+func countRows(r *file.Reader) (rows int64) {
+	for _, group := range r.MetaData().RowGroups {
+		rows += group.NumRows
+	}
+	return rows
+}
+
+// eachBatch calls yield with the rows of a file. It reads only the top-level fields that schema has.
 func eachBatch(
-	ctx context.Context, v *snapshot.View, f *snapshot.File, schema *iceberg.Schema,
-	yield func(arrow.RecordBatch) error,
+	ctx context.Context, v *snapshot.View, f *snapshot.File, schema *iceberg.Schema, yield func(batch) error,
 ) error {
 	return withReader(ctx, v, f, func(r *file.Reader) error {
 		props := pqarrow.ArrowReadProperties{BatchSize: batchRows}
@@ -83,34 +91,18 @@ func eachBatch(
 		if err != nil {
 			return err
 		}
-		records, err := reader.GetRecordReader(ctx, nil, nil)
+		p := project(schema, reader.Manifest.Fields, v.Mapping)
+		if len(p.leaves) == 0 {
+			return yield(batch{rows: int(countRows(r)), columns: make([]arrow.Array, len(p.places))})
+		}
+		records, err := reader.GetRecordReader(ctx, p.leaves, nil)
 		if err != nil {
 			return err
 		}
 		defer records.Release()
 
-		stored, err := table.ArrowSchemaToIcebergWithOptions(records.Schema(), table.ArrowToIcebergOptions{
-			NameMapping:         v.Mapping,
-			DowncastNsTimestamp: v.Metadata.Version() < 3,
-			TableSchema:         schema,
-		})
-		if err != nil {
-			return err
-		}
-		opts := table.SchemaOptions{
-			DowncastTimestamp:    true,
-			FormatVersion:        v.Metadata.Version(),
-			AllowMissingRequired: true,
-		}
-
 		for records.Next() && ctx.Err() == nil {
-			batch, err := table.ToRequestedSchema(ctx, schema, stored, records.RecordBatch(), opts)
-			if err != nil {
-				return err
-			}
-			err = yield(batch)
-			batch.Release()
-			if err != nil {
+			if err := yield(p.arrange(records.RecordBatch())); err != nil {
 				return err
 			}
 		}
@@ -124,9 +116,9 @@ func eachBatch(
 // Positions returns the positions that a position-delete file deletes from its Target.
 func Positions(ctx context.Context, v *snapshot.View, f *snapshot.File) (*roaring64.Bitmap, error) {
 	positions := roaring64.New()
-	err := eachBatch(ctx, v, f, iceberg.PositionalDeleteSchema, func(batch arrow.RecordBatch) error {
-		paths := batch.Column(0).(*array.String)
-		for i, pos := range batch.Column(1).(*array.Int64).Int64Values() {
+	err := eachBatch(ctx, v, f, iceberg.PositionalDeleteSchema, func(b batch) error {
+		paths := b.columns[0].(*array.String)
+		for i, pos := range b.columns[1].(*array.Int64).Int64Values() {
 			if paths.Value(i) == f.Target {
 				positions.Add(uint64(pos))
 			}
