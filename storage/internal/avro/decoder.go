@@ -169,10 +169,22 @@ func (d *Decoder) Bytes(s *Schema) []byte {
 // String reads a string.
 func (d *Decoder) String(s *Schema) string { return string(d.Text(s)) }
 
-// Text reads a string without copying it.
+// Text reads a string without copying it, or the symbol of an enum.
 func (d *Decoder) Text(s *Schema) []byte {
+	if s.Symbols != nil {
+		return d.symbol(s)
+	}
 	d.expect(s, text)
 	return d.Blob()
+}
+
+func (d *Decoder) symbol(enum *Schema) []byte {
+	i := d.Varint()
+	if i < 0 || i >= int64(len(enum.Symbols)) {
+		d.Fail("an enum has no such symbol")
+		return nil
+	}
+	return []byte(enum.Symbols[i])
 }
 
 // Primitive reads any primitive value, as a bool, int64, float32, float64, string or []byte.

@@ -38,6 +38,7 @@ var errCutShort = errors.New("it is cut short")
 type Reader struct {
 	Decoder         // of the current block
 	Schema  *Schema // of the records
+	SpecID  string  // the header's partition-spec-id, if it has one
 
 	*buffers
 	size     int64 // of the file
@@ -57,18 +58,11 @@ type buffers struct {
 
 var spareBuffers = sync.Pool{New: func() any { return &buffers{in: bufio.NewReaderSize(nil, targetBlock)} }}
 
-// NewReader reads the header of a file of the given size, all of whose fields must have ids.
-// A failure is reported by Err.
-func NewReader(in io.Reader, size int64) *Reader {
-	r := NewRowReader(in, size)
-	if r.err == nil {
-		r.err = r.Schema.checkIDs()
-	}
-	return r
-}
+// NewRowReader is NewReader.
+func NewRowReader(in io.Reader, size int64) *Reader { return NewReader(in, size) }
 
-// NewRowReader is NewReader for a file whose fields may have only names.
-func NewRowReader(in io.Reader, size int64) *Reader {
+// NewReader reads the header of a file of the given size. A failure is reported by Err.
+func NewReader(in io.Reader, size int64) *Reader {
 	r := &Reader{buffers: spareBuffers.Get().(*buffers), size: size, start: -1, mayBeCut: true}
 	r.in.Reset(in)
 	r.err = r.readHeader()
@@ -139,6 +133,8 @@ func (r *Reader) readHeaderEntry() error {
 		r.Schema, err = Parse(value)
 	case "avro.codec":
 		r.codec = string(value)
+	case "partition-spec-id":
+		r.SpecID = string(value)
 	}
 	return err
 }

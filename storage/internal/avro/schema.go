@@ -266,19 +266,6 @@ func (s *Schema) add(child *Schema) error {
 	return nil
 }
 
-// checkIDs fails unless every field at and below s has an id.
-func (s *Schema) checkIDs() error {
-	for _, child := range s.children {
-		if s.kind == record && child.id == NoID {
-			return fmt.Errorf("its field %v has no field id", child.Name)
-		}
-		if err := child.checkIDs(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // ID returns the Iceberg field id of the record field that has this type, or NoID.
 func (s *Schema) ID() int { return s.id }
 

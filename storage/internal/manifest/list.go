@@ -67,6 +67,7 @@ func ReadList(data []byte, totals iceberg.Properties) ([]Manifest, error) {
 	var list []Manifest
 	r := avro.NewReader(bytes.NewReader(data), int64(len(data)))
 	defer r.Close()
+	identify(r, listIDs)
 	for r.Next() {
 		m := Manifest{Spec: Unset, Files: [3]int64{Unset, Unset, Unset}, Rows: [3]int64{Unset, Unset, Unset}}
 		r.Record(r.Schema, func(id int, s *avro.Schema) { m.decodeField(&r.Decoder, id, s) })

@@ -16,9 +16,6 @@ import (
 	"github.com/sinter/sinter/storage/internal/primitive"
 )
 
-// newestVersion is the highest format version that this package knows.
-const newestVersion = 3
-
 func decimal(n int64, scale int) any {
 	return iceberg.Decimal{Val: decimal128.FromI64(n), Scale: scale}
 }

@@ -1,9 +1,11 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/avro"
@@ -22,6 +24,7 @@ type Reader struct {
 	Ordinal int
 
 	in        *avro.Reader
+	byName    bool // whether the file's fields have no ids
 	manifest  Manifest
 	size      int64 // of the file
 	live      int   // how many live entries there were so far
@@ -47,10 +50,20 @@ type Reader struct {
 // NewReader starts to read the manifest m from a file of the given size.
 func NewReader(in io.Reader, size int64, m Manifest) *Reader {
 	r := &Reader{Ordinal: -1, in: avro.NewReader(in, size), manifest: m, size: size}
+	r.byName = identify(r.in, entryIDs)
 	if m.FirstRowID != nil {
 		r.nextRowID = *m.FirstRowID
 	}
 	return r
+}
+
+// SpecID returns the id of the partition spec that the manifest's header names. The earliest name none, and mean 0.
+func (r *Reader) SpecID() (int, error) {
+	id, err := strconv.Atoi(cmp.Or(r.in.SpecID, "0"))
+	if err != nil {
+		return 0, r.damaged(fmt.Errorf("its partition-spec-id is %.20q", r.in.SpecID))
+	}
+	return id, nil
 }
 
 // Close gives up the reader's memory, after which its entry is not valid. It does not close the file.
@@ -108,17 +121,9 @@ func (r *Reader) Partition(spec *partition.Spec) (partition.Tuple, error) {
 		return part, nil
 	}
 
-	byID := map[int]any{}
-	if r.partitionSchema != nil {
-		// Record skips null fields, and a NULL value must be told from a missing one.
-		for _, id := range r.partitionSchema.FieldIDs() {
-			byID[id] = nil
-		}
-		d := avro.NewDecoder(r.encodedPartition)
-		d.Record(r.partitionSchema, func(id int, s *avro.Schema) { byID[id] = d.Primitive(s) })
-		if err := d.Err(); err != nil {
-			return partition.Tuple{}, r.damaged(err)
-		}
+	byID, err := r.partitionValues(spec)
+	if err != nil {
+		return partition.Tuple{}, r.damaged(err)
 	}
 	part, err := spec.Tuple(byID)
 	if err != nil {
@@ -132,6 +137,33 @@ func (r *Reader) Partition(spec *partition.Spec) (partition.Tuple, error) {
 	}
 	r.tuples[string(r.encodedPartition)] = part
 	return part, nil
+}
+
+// partitionValues decodes the current entry's partition into its values by field id.
+func (r *Reader) partitionValues(spec *partition.Spec) (map[int]any, error) {
+	byID := map[int]any{}
+	schema := r.partitionSchema
+	if schema == nil {
+		return byID, nil
+	}
+	if r.byName {
+		schema = schema.WithIDs(partitionIDs(spec))
+	}
+
+	// Record skips null fields, and a NULL value must be told from a missing one.
+	for _, id := range schema.FieldIDs() {
+		byID[id] = nil
+	}
+	d := avro.NewDecoder(r.encodedPartition)
+	d.Record(schema, func(id int, s *avro.Schema) {
+		if s.Logical == "timestamp-millis" {
+			const microsPerMilli = 1000
+			byID[id] = d.Long(s) * microsPerMilli
+		} else {
+			byID[id] = d.Primitive(s)
+		}
+	})
+	return byID, d.Err()
 }
 
 // checkComplete fails if a manifest has lost its last blocks, which Avro itself does not show.
