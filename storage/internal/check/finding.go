@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strconv"
 	"strings"
 
 	"github.com/apache/iceberg-go/table"
@@ -53,7 +54,11 @@ func compareFindings(a, b *numberedFinding) int {
 	return -1
 }
 
+// aboutManifestList is about the snapshot itself if that names its manifests without a list.
 func aboutManifestList(s *table.Snapshot) Finding {
+	if s.ManifestList == "" {
+		return Finding{Kind: "snapshot", Location: strconv.FormatInt(s.SnapshotID, 10), Snapshot: s.SnapshotID}
+	}
 	return Finding{Kind: string(cleanup.ManifestList), Location: s.ManifestList, Snapshot: s.SnapshotID}
 }
 

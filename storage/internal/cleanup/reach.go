@@ -50,12 +50,7 @@ func (r Reach) Beyond(ctx context.Context, m table.Metadata, snapshots []table.S
 			beyond.files = append(beyond.files, f)
 		}
 	}
-	var unread []table.Snapshot
-	for _, s := range snapshots {
-		if seen.add(ManifestList, s.ManifestList) {
-			unread = append(unread, s)
-		}
-	}
+	unread := unreadLists(snapshots, seen)
 
 	var mu sync.Mutex // guards seen and beyond
 	err := snapshot.Each(ctx, unread, func(ctx context.Context, _ int, s table.Snapshot) error {
@@ -65,7 +60,9 @@ func (r Reach) Beyond(ctx context.Context, m table.Metadata, snapshots []table.S
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		beyond.files = append(beyond.files, File{Kind: ManifestList, Location: s.ManifestList, Size: size})
+		if s.ManifestList != "" {
+			beyond.files = append(beyond.files, File{Kind: ManifestList, Location: s.ManifestList, Size: size})
+		}
 		for _, listed := range list {
 			if seen.add(Manifest, listed.Path) {
 				beyond.addManifest(listed)
@@ -81,6 +78,35 @@ func (r Reach) Beyond(ctx context.Context, m table.Metadata, snapshots []table.S
 		return cmp.Or(cmp.Compare(a.Sequence, b.Sequence), cmp.Compare(a.Path, b.Path))
 	})
 	return beyond, nil
+}
+
+// unreadLists returns the snapshots whose manifest lists are not among the seen files, to which it adds those.
+// A snapshot that names its manifests itself is cut down to the new ones, since listing it means reading them.
+func unreadLists(snapshots []table.Snapshot, seen seenFiles) []table.Snapshot {
+	var unread []table.Snapshot
+	taken := seenFiles{}
+	isOld := func(path string) bool {
+		return seen[File{Kind: Manifest, Location: path}] || !taken.add(Manifest, path)
+	}
+	for _, s := range snapshots {
+		s.ManifestLocations = slices.DeleteFunc(slices.Clone(s.ManifestLocations), isOld)
+		if s.ManifestList == "" || seen.add(ManifestList, s.ManifestList) {
+			unread = append(unread, s)
+		}
+	}
+	return unread
+}
+
+// namedBy returns the files that a snapshot itself names: its manifest list, or else its manifests.
+func namedBy(s table.Snapshot) []File {
+	if s.ManifestList != "" {
+		return []File{{Kind: ManifestList, Location: s.ManifestList}}
+	}
+	var files []File
+	for _, path := range s.ManifestLocations {
+		files = append(files, File{Kind: Manifest, Location: path})
+	}
+	return files
 }
 
 // seenFiles has files by their kind and their literal location.

@@ -114,7 +114,7 @@ func (r *Release) find(ctx context.Context, m table.Metadata, expired []table.Sn
 func roots(m table.Metadata, snapshots []table.Snapshot) []File {
 	files := statisticsOf(m, snapshots)
 	for _, s := range snapshots {
-		files = append(files, File{Kind: ManifestList, Location: s.ManifestList})
+		files = append(files, namedBy(s)...)
 	}
 	return files
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 
 	"github.com/apache/iceberg-go/table"
 
@@ -61,22 +62,20 @@ func sharesFiles(a, b table.Metadata) bool {
 	}
 
 	ofA := map[fileio.URI]bool{}
-	for _, s := range a.Snapshots() {
-		ofA[paths.File(s.ManifestList)] = true
+	for _, f := range historyFiles(a) {
+		ofA[paths.File(f.Location)] = true
 	}
-	for entry := range a.PreviousFiles() {
-		ofA[paths.File(entry.MetadataFile)] = true
-	}
+	return slices.ContainsFunc(historyFiles(b), func(f File) bool { return ofA[paths.File(f.Location)] })
+}
 
-	for entry := range b.PreviousFiles() {
-		if ofA[paths.File(entry.MetadataFile)] {
-			return true
-		}
+// historyFiles returns a table's earlier metadata files, and the files that its snapshots name.
+func historyFiles(m table.Metadata) []File {
+	var files []File
+	for entry := range m.PreviousFiles() {
+		files = append(files, File{Kind: Metadata, Location: entry.MetadataFile})
 	}
-	for _, s := range b.Snapshots() {
-		if ofA[paths.File(s.ManifestList)] {
-			return true
-		}
+	for _, s := range m.Snapshots() {
+		files = append(files, namedBy(s)...)
 	}
-	return false
+	return files
 }

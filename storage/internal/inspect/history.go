@@ -58,10 +58,17 @@ func snapshots(src source, _ scope) metadataTable {
 		{"snapshot_id", longType, func(s table.Snapshot) any { return s.SnapshotID }},
 		{"parent_id", longType, func(s table.Snapshot) any { return orNull(s.ParentSnapshotID) }},
 		{"operation", stringType, operationOf},
-		{"manifest_list", stringType, func(s table.Snapshot) any { return s.ManifestList }},
+		{"manifest_list", stringType, manifestListOf},
 		{"summary", mapOf(stringType, stringType), summaryOf},
 	}
 	return newTable(columns, walkSlice(src.metadata.Snapshots()))
+}
+
+func manifestListOf(s table.Snapshot) any {
+	if s.ManifestList == "" {
+		return nil // The snapshot names its manifests itself.
+	}
+	return s.ManifestList
 }
 
 func operationOf(s table.Snapshot) any {

@@ -42,6 +42,12 @@ func (m Manifest) Counted() bool {
 	return !slices.Contains(m.Files[:], Unset) && !slices.Contains(m.Rows[:], Unset)
 }
 
+// Count adds an entry with so many rows to the counts.
+func (m *Manifest) Count(status Status, rows int64) {
+	m.Files[status]++
+	m.Rows[status] += rows
+}
+
 // CountedEmpty reports whether the counts say that the manifest has no live files. They may be wrong.
 func (m Manifest) CountedEmpty() bool {
 	none := func(count int64) bool { return count <= 0 && count != Unset }

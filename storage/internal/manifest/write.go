@@ -121,8 +121,7 @@ func (w *Writer) Add(e Encoded, part partition.Tuple) error {
 	w.out.EndRecord()
 
 	m := &w.manifest
-	m.Files[e.Status]++
-	m.Rows[e.Status] += e.Rows
+	m.Count(e.Status, e.Rows)
 	if e.Status == Deleted || e.Sequence == Unset {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/sinter/sinter/storage/internal/fileio"
+	"github.com/sinter/sinter/storage/internal/manifest"
 )
 
 // Attempts is the FS through which all attempts at one commit write their manifests, one attempt
@@ -18,13 +19,13 @@ type Attempts struct {
 	// batches are those that the last attempt wrote or reused, under this format version and schema.
 	batches           []*batch
 	version, schemaID int
-	// recounted has the manifests that were read to check the list's counts, by path.
-	recounted map[string]recount
+	// recounted has, by path, the true counts of the manifests that were read to check the list's.
+	recounted map[string]manifest.Manifest
 }
 
 // NewAttempts starts a commit that writes to fs.
 func NewAttempts(fs fileio.FS) *Attempts {
-	return &Attempts{FS: fs, recounted: map[string]recount{}}
+	return &Attempts{FS: fs, recounted: map[string]manifest.Manifest{}}
 }
 
 // attemptOn returns the state of the commit that writes to fs, ready for an attempt on a view.

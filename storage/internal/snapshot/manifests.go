@@ -20,13 +20,14 @@ type Manifest struct {
 }
 
 // List reads a snapshot's manifest list, and also returns its size in bytes. A nil snapshot has no manifests.
+// For a snapshot that names its manifests itself, as version 1 allows, it reads those instead, and the size is 0.
 func List(ctx context.Context, fs fileio.FS, s *table.Snapshot) ([]manifest.Manifest, int64, error) {
 	if s == nil {
 		return nil, 0, nil
 	}
 	if s.ManifestList == "" {
-		return nil, 0, fault.Errorf(fault.ErrUnsupported,
-			"snapshot %d has no manifest list; that early form of version 1 is not supported", s.SnapshotID)
+		list, err := listEmbedded(ctx, fs, s)
+		return list, 0, err
 	}
 
 	MarkIO(ctx, s.ManifestList, 0)

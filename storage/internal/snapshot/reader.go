@@ -24,7 +24,8 @@ type Reader struct {
 }
 
 type manifestList struct {
-	path      string
+	snapshot  int64
+	path      string // empty if the snapshot names its manifests itself
 	manifests []manifest.Manifest
 }
 
@@ -37,14 +38,14 @@ func (r *Reader) List(ctx context.Context, s *table.Snapshot) ([]manifest.Manife
 	if s == nil {
 		return nil, nil
 	}
-	if last := r.lastList.Load(); last != nil && last.path == s.ManifestList {
+	if last := r.lastList.Load(); last != nil && last.snapshot == s.SnapshotID && last.path == s.ManifestList {
 		return last.manifests, nil
 	}
 	manifests, _, err := List(ctx, r.fs, s)
 	if err != nil {
 		return nil, err
 	}
-	r.lastList.Store(&manifestList{path: s.ManifestList, manifests: manifests})
+	r.lastList.Store(&manifestList{snapshot: s.SnapshotID, path: s.ManifestList, manifests: manifests})
 	return manifests, nil
 }
 

@@ -83,7 +83,13 @@ func scan(
 	defer in.close()
 	r := manifest.NewReader(in, in.size, m)
 	defer r.Close()
+	return in.scan(ctx, r, which, visit)
+}
 
+// scan visits the entries that r decodes from the file.
+func (f *manifestFile) scan(
+	ctx context.Context, r *manifest.Reader, which selection, visit func(*manifest.Reader) error,
+) error {
 	const entriesPerCheck = 1024
 	for r.Next() {
 		if r.Ordinal%entriesPerCheck == 0 && ctx.Err() != nil {
@@ -97,8 +103,8 @@ func scan(
 		}
 	}
 	// To the decoder, a read that fails looks like a file that is cut short.
-	if in.err != nil {
-		return fmt.Errorf("read manifest %s: %w", m.Path, in.err)
+	if f.err != nil {
+		return fmt.Errorf("read manifest %s: %w", f.path, f.err)
 	}
 	return r.Err()
 }
@@ -114,6 +120,7 @@ var wholeManifests = semaphore.NewWeighted(wholeBytes)
 
 // A manifestFile is a manifest that is open for reading.
 type manifestFile struct {
+	path  string
 	in    io.Reader
 	size  int64
 	done  int64 // how many bytes have been read
@@ -142,7 +149,7 @@ func openManifest(ctx context.Context, fs fileio.FS, m manifest.Manifest) (*mani
 		in = bufio.NewReaderSize(in, windowBytes)
 	}
 	closeFile := func() { _ = file.Close() } // The file was only read.
-	return &manifestFile{in: in, size: file.Size(), close: closeFile}, nil
+	return &manifestFile{path: m.Path, in: in, size: file.Size(), close: closeFile}, nil
 }
 
 // fetchManifest reads a whole manifest, and has release called when its memory is no longer needed.
@@ -152,7 +159,7 @@ func fetchManifest(ctx context.Context, fs fileio.FS, path string, release func(
 		release()
 		return nil, err
 	}
-	return &manifestFile{in: bytes.NewReader(data), size: int64(len(data)), close: release}, nil
+	return &manifestFile{path: path, in: bytes.NewReader(data), size: int64(len(data)), close: release}, nil
 }
 
 func (f *manifestFile) Read(p []byte) (int, error) {

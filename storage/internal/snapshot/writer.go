@@ -159,20 +159,17 @@ func (w *writer) newSnapshot(summary *table.Summary) *table.Snapshot {
 	return s
 }
 
-// A recount is what a manifest really lists as live.
-type recount struct {
-	files int
-	rows  [manifest.Added + 1]int64 // by status
-}
-
 // liveManifests returns the view's manifests that have live files, other than the swapped ones. The
 // counts in a manifest list may be wrong, so it reads a manifest wherever they would decide something:
-// that the manifest is dropped as empty, or how many row ids it gets.
+// that the manifest is dropped as empty, or how many row ids it gets. It also reads one that has
+// come from version 1 without counts, which later versions require.
 func (w *writer) liveManifests(ctx context.Context, swapped map[string]bool) ([]Manifest, error) {
-	getsRowIDs := func(m Manifest) bool {
-		return w.view.Metadata.Version() >= 3 && !m.Deletes && m.FirstRowID == nil && !swapped[m.Path]
+	version := w.view.Metadata.Version()
+	needsCounts := func(m Manifest) bool {
+		getsRowIDs := version >= 3 && !m.Deletes && m.FirstRowID == nil
+		return !swapped[m.Path] && (getsRowIDs || version >= 2 && !m.Counted())
 	}
-	doubtful := filter(w.view.Manifests, func(m Manifest) bool { return m.CountedEmpty() || getsRowIDs(m) })
+	doubtful := filter(w.view.Manifests, func(m Manifest) bool { return m.CountedEmpty() || needsCounts(m) })
 	if err := w.recount(ctx, doubtful); err != nil {
 		return nil, err
 	}
@@ -180,12 +177,12 @@ func (w *writer) liveManifests(ctx context.Context, swapped map[string]bool) ([]
 	live := make([]Manifest, 0, len(w.view.Manifests))
 	for _, m := range w.view.Manifests {
 		counted := w.attempts.recounted[m.Path]
-		if err := CheckCount(m.Manifest, counted.files); err != nil {
+		if err := CheckCount(m.Manifest, int(counted.LiveFiles())); err != nil {
 			return nil, err
 		}
-		if getsRowIDs(m) {
-			m.Rows[manifest.Added] = counted.rows[manifest.Added]
-			m.Rows[manifest.Existing] = counted.rows[manifest.Existing]
+		if needsCounts(m) {
+			m.Files = counted.Files
+			m.Rows = counted.Rows
 		}
 		if !m.CountedEmpty() && !swapped[m.Path] {
 			live = append(live, m)
@@ -200,11 +197,10 @@ func (w *writer) recount(ctx context.Context, manifests []Manifest) error {
 		_, known := w.attempts.recounted[m.Path]
 		return !known
 	})
-	counts := make([]recount, len(manifests))
+	counts := make([]manifest.Manifest, len(manifests))
 	err := Each(progress.With(ctx, nil), manifests, func(ctx context.Context, i int, m Manifest) error {
-		return w.scan(ctx, w.fs, m, func(f *File) error {
-			counts[i].files++
-			counts[i].rows[f.Entry.Status] += f.Rows
+		return scan(ctx, w.fs, m.Manifest, withDeleted, func(r *manifest.Reader) error {
+			counts[i].Count(r.Entry.Status, r.Entry.Rows)
 			return nil
 		})
 	})
