@@ -51,12 +51,10 @@ func FindJob(name string, command bool) (*Procedure, error) {
 
 // unsupported says what to use in place of Spark's other procedures.
 var unsupported = map[string]string{
-	"snapshot":                "create an Iceberg table, and import the Parquet files with add_files",
-	"migrate":                 "create an Iceberg table, and import the Parquet files with add_files",
-	"compute_table_stats":     "run it in Spark; Sinter keeps the statistics files that it writes",
-	"compute_partition_stats": "run it in Spark, or query the table's partitions metadata table",
-	"create_changelog_view":   "run it in Spark; the table's snapshots metadata table has each commit's counts",
-	"rewrite_table_path":      "run it in Spark, and then use register_table on the copy",
+	"snapshot":              "create an Iceberg table, and import the Parquet files with add_files",
+	"migrate":               "create an Iceberg table, and import the Parquet files with add_files",
+	"create_changelog_view": "run it in Spark; the table's snapshots metadata table has each commit's counts",
+	"rewrite_table_path":    "run it in Spark, and then use register_table on the copy",
 }
 
 // Lookup finds a procedure in any letter case. Its error lists the valid names.

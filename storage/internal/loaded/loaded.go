@@ -41,6 +41,7 @@ type Table struct {
 
 	check   func(table.Metadata) error // see WithCommitCheck
 	overlay *overlay                   // see WithOverlay
+	addedBy map[int64]bool             // see AddedBy
 
 	pieces keptPieces
 

@@ -154,7 +154,9 @@ func (q *query) prepare(ctx context.Context, t *Table) error {
 	if err != nil {
 		return err
 	}
-	q.route = new(newRoute(list, q.manifests.MayMatch, t.Schema, t.Budget.Spare()))
+	mayMatch := func(m manifest.Manifest) bool { return q.manifests.MayMatch(m) && t.HasManifest(m) }
+	q.route = new(newRoute(list, mayMatch, t.Schema, t.Budget.Spare()))
+	q.route.complete = q.route.complete && t.addedBy == nil
 	return nil
 }
 
@@ -174,7 +176,7 @@ func (q *query) read(ctx context.Context, t *Table, at place) (piece, error) {
 		Manifests: q.manifests.MayMatch,
 		Window:    func(m manifest.Manifest) bool { return window[m.Path] },
 		Files: func(f *snapshot.File) bool {
-			return f.Kind == snapshot.Data && q.mayMatch(f) && (cut == nil || cut.takes(f))
+			return f.Kind == snapshot.Data && t.HasFile(f) && q.mayMatch(f) && (cut == nil || cut.takes(f))
 		},
 		Purpose: snapshot.Reading,
 	})

@@ -10,6 +10,7 @@ import (
 	"github.com/sinter/sinter/storage/internal/kernel"
 	"github.com/sinter/sinter/storage/internal/rewrite"
 	"github.com/sinter/sinter/storage/internal/snapshot"
+	"github.com/sinter/sinter/storage/internal/statistics"
 )
 
 // A Change is written work, and the files that it has written. It must end with Rewriter.Commit or Discard.
@@ -116,7 +117,7 @@ func (r *Rewriter) withRowIDs(ctx context.Context) (*rewrite.LiveFiles, error) {
 		return r.Planned, nil
 	}
 
-	if _, err := r.table.CommitRewrite(ctx, r.assignRowIDs); err != nil {
+	if _, err := r.table.CommitRewrite(ctx, statistics.Keep(r.assignRowIDs)); err != nil {
 		return nil, err
 	}
 	now, err := r.table.Newest(ctx)

@@ -8,6 +8,7 @@ import (
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/rewrite"
 	"github.com/sinter/sinter/storage/internal/snapshot"
+	"github.com/sinter/sinter/storage/internal/statistics"
 )
 
 // A Result is what a commit did.
@@ -51,7 +52,7 @@ func (r *Rewriter) Commit(ctx context.Context, changes []*Change) (Result, error
 		return pending, err
 	}
 
-	id, err := r.table.CommitRewrite(ctx, produce, staged...)
+	id, err := r.table.CommitRewrite(ctx, statistics.Keep(produce), staged...)
 	if err != nil {
 		return Result{}, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/loaded"
 	"github.com/sinter/sinter/storage/internal/snapshot"
+	"github.com/sinter/sinter/storage/internal/statistics"
 )
 
 // Manifests is a plan to regroup a snapshot's manifests by partition, so that a query
@@ -57,7 +58,7 @@ func (p *Manifests) Run(ctx context.Context) (snapshot.Edit, error) {
 		edit.Summary = p.table.Summary
 		return current.Write(ctx, files, edit)
 	}
-	_, err := p.table.CommitRewrite(ctx, produce, staging)
+	_, err := p.table.CommitRewrite(ctx, statistics.Keep(produce), staging)
 	return edit, err
 }
 

@@ -6,6 +6,7 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"runtime"
@@ -42,6 +43,8 @@ type Request struct {
 	// Repeatable says that the functions may be given rows again whose results were not read. The
 	// scan can then give up its memory while its reader is away.
 	Repeatable bool
+	// Threads limits how many read at once. With 0, there is one for each core.
+	Threads int
 }
 
 // Run calls newFunc for each thread, and yields what those functions compute.
@@ -73,6 +76,7 @@ func run[T any](
 			return err
 		}
 		s := &scan{state: piece, schema: schema, mayMatch: mayMatch, parts: partsOf(piece.DataFiles, mayMatch)}
+		s.threads = cmp.Or(r.Threads, runtime.GOMAXPROCS(0))
 		var results iter.Seq2[T, error]
 		if r.Repeatable {
 			results = prefetch.Pausable(t.Budget.Buffers(), unread(ctx, s, newFunc))
@@ -133,7 +137,7 @@ func unread[T any](ctx context.Context, s *scan, newFunc func() Func[T]) iter.Se
 
 		tasks := prefetch.Tasks[placed[T]]{
 			Count:     len(parts),
-			Threads:   runtime.GOMAXPROCS(0),
+			Threads:   s.threads,
 			NewWorker: func() prefetch.Worker[placed[T]] { return worker(s, from, newFunc()) },
 			Memory:    s.state.Budget.Buffers(),
 			Need: func(task int) prefetch.Need {
@@ -174,6 +178,7 @@ type scan struct {
 	schema   *iceberg.Schema // of the fields to read
 	mayMatch prune.Filter
 	parts    []part
+	threads  int
 }
 
 // A part is one thread's share of a data file's row groups.

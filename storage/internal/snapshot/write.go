@@ -30,7 +30,10 @@ type Edit struct {
 
 // A Pending is a snapshot that is written but not committed.
 type Pending struct {
-	ID int64
+	ID       int64
+	Snapshot *table.Snapshot
+	// SameFiles says that the snapshot has exactly the data files and delete files of its parent.
+	SameFiles bool
 	// Updates add the snapshot to the table's metadata, and move its branch to it.
 	Updates []table.Update
 	// Files are the locations of the new files that the snapshot needs.
@@ -90,10 +93,12 @@ func (v *View) Write(ctx context.Context, fs fileio.FS, edit Edit) (Pending, err
 		files = append(files, f.Path)
 	}
 	return Pending{
-		ID:      w.snapshotID,
-		Updates: []table.Update{table.NewAddSnapshotUpdate(s), MoveBranch(v.Metadata, v.Branch, w.snapshotID)},
-		Files:   files,
-		Moved:   len(edit.Remove) - requestedRemovals,
+		ID:        w.snapshotID,
+		Snapshot:  s,
+		SameFiles: len(edit.Add) == 0 && len(edit.Remove) == 0 && !edit.RemoveAll,
+		Updates:   []table.Update{table.NewAddSnapshotUpdate(s), MoveBranch(v.Metadata, v.Branch, w.snapshotID)},
+		Files:     files,
+		Moved:     len(edit.Remove) - requestedRemovals,
 	}, nil
 }
 

@@ -105,6 +105,21 @@ func TestNoRefusalIsBelievedWithoutALook(t *testing.T) {
 	}
 }
 
+func TestStatisticsAreSettledByALook(t *testing.T) {
+	for _, ours := range []table.Update{
+		table.NewSetStatisticsUpdate(table.StatisticsFile{SnapshotID: 1, StatisticsPath: "/s", BlobMetadata: []table.BlobMetadata{}}),
+		table.NewSetPartitionStatisticsUpdate(table.PartitionStatisticsFile{SnapshotID: 1, StatisticsPath: "/p"}),
+	} {
+		h := newTimeline(t, 2)
+		h.commit(h.appending(1)...)
+		h.commit(h.appending(2)...)
+		require.ErrorIs(t, h.send(1, []table.Update{ours}, 409), catalog.ErrStale)
+
+		h.commit(ours)
+		require.NoError(t, h.send(1, []table.Update{ours}, 502))
+	}
+}
+
 func TestSnapshotExpiresBeforeTheLook(t *testing.T) {
 	const ours, theirs = 2, 20
 	for _, test := range []struct {

@@ -121,5 +121,11 @@ func facts(m table.Metadata) map[fact]string {
 	for key, value := range m.Properties() {
 		set("property", key, value)
 	}
+	for f := range m.Statistics() {
+		set("statistics", f.SnapshotID, f.StatisticsPath)
+	}
+	for f := range m.PartitionStatistics() {
+		set("partition statistics", f.SnapshotID, f.StatisticsPath)
+	}
 	return all
 }
