@@ -23,8 +23,7 @@ var automatic = &Procedure{
 }
 
 // Automatic returns the request for work that is Due, or for a policy's KindOrphans.
-// Unlike a statement, it fails with storage.ErrDamaged on any damaged or missing file,
-// because work that skipped the file would be due for ever.
+// A missing file makes it fail with storage.ErrDamaged, unless an expiry may have deleted the file meanwhile.
 func Automatic(table storage.Name, kind Kind) Request {
 	return automatic.On(table, Args{"kind": string(kind)})
 }

@@ -198,10 +198,10 @@ func TestAutomaticWorkFailsOnDamage(t *testing.T) {
 			m.Insert([]string{"a", "b"}[id%2], id)
 		}
 		require.NoError(t, damage(strings.TrimPrefix(m.DataFileOf(0).Path, "file:")))
-		disk := m.OnDisk()
-		_, err := m.try("full")
+		r, err := m.try("full")
 		require.ErrorIs(t, err, storage.ErrDamaged)
-		require.Equal(t, disk, m.OnDisk())
+		require.ErrorIs(t, err, procedures.ErrIncomplete)
+		require.EqualValues(t, 4, r.Replaced)
 
 		require.NoError(t, damage(strings.TrimPrefix(m.Metadata().CurrentSnapshot().ManifestList, "file:")))
 		_, err = procedures.Assess(t.Context(), m.env, m.Load())

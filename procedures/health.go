@@ -60,52 +60,49 @@ type Due struct {
 }
 
 // Assess works out a table's health from its current snapshot, and changes nothing.
+// It looks at the files and at the history apart. If one of them fails, as from a bad
+// setting, the Health that comes with the error has the work that the other needs.
 func Assess(ctx context.Context, env Env, t *storage.Table) (*Health, error) {
-	h, err := assess(ctx, env, t)
-	if err != nil {
-		return nil, asDamage(ctx, env, t, err)
-	}
-	return h, nil
+	h := &Health{Snapshots: len(history.Stubs(t.Metadata()))}
+	filesErr := h.assessFiles(ctx, env, t)
+	historyErr := h.assessHistory(ctx, env, t)
+	h.recommend(env, t)
+	return h, asDamage(ctx, env, t, cmp.Or(filesErr, historyErr))
 }
 
-func assess(ctx context.Context, env Env, t *storage.Table) (*Health, error) {
+// assessFiles counts the live files, and finds the work of the tiers and on the manifests.
+func (h *Health) assessFiles(ctx context.Context, env Env, t *storage.Table) error {
 	due, err := findTriggered(ctx, env, t)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	work, err := due.assess(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	h := &Health{
-		Snapshots:  len(history.Stubs(t.Metadata())),
-		Manifests:  due.survey.Manifests,
-		SizeCounts: due.survey.Sizes,
-		TargetSize: due.limits.Target,
-		SmallSize:  due.limits.Small,
-	}
+	h.Manifests = due.survey.Manifests
+	h.SizeCounts = due.survey.Sizes
+	h.TargetSize = due.limits.Target
+	h.SmallSize = due.limits.Small
 	h.assessPartitions(due, work)
 
 	// The tiers come first in Due, since they change what the others find.
 	h.assessTiers(work)
-	if err := h.assessManifests(ctx, due, work); err != nil {
-		return nil, err
-	}
-	if err := h.assessHistory(ctx, env, t, due.files.policy); err != nil {
-		return nil, err
-	}
-	if len(h.Due) == 0 {
-		return h, nil
-	}
+	return h.assessManifests(ctx, due, work)
+}
 
+// recommend names the statement for the first work that is due, unless all must wait for an audit.
+func (h *Health) recommend(env Env, t *storage.Table) {
+	if len(h.Due) == 0 {
+		return
+	}
 	if waiting, until := waitingAudit(t.Metadata(), env.now()); waiting != "" {
 		h.Due = nil
 		h.Waiting = waiting
 		h.NextExpiry = until
-		return h, nil
+		return
 	}
 	h.Recommendation = statementFor(t.Name(), h.Due[0].Kind, "")
-	return h, nil
 }
 
 // assessPartitions counts the files of each partition, and of the whole table.
@@ -162,11 +159,12 @@ func (h *Health) assessManifests(ctx context.Context, due *triggered, work *asse
 }
 
 // assessHistory finds what the policy would expire. Unlike the plan of an expiry, it reads no manifest.
-func (h *Health) assessHistory(ctx context.Context, env Env, t *storage.Table, policy Policy) error {
-	if policy.Retention == nil {
-		return nil
+func (h *Health) assessHistory(ctx context.Context, env Env, t *storage.Table) error {
+	policy, err := env.policy(ctx, t.Name())
+	if err != nil || policy.Retention == nil {
+		return err
 	}
-	err := t.CheckDeletable()
+	err = t.CheckDeletable()
 	if errors.Is(err, storage.ErrRefused) {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"github.com/sinter/sinter/internal/accounts"
@@ -43,13 +44,18 @@ type step struct {
 	name   string
 	inputs storage.Tally
 	reason string
-	// run is nil if the step is skipped.
+	// run is nil if the step is skipped, or could not be planned.
 	run func(context.Context) (Result, error)
+	// failure is why it could not be planned.
+	failure error
 }
 
 func (s step) row() []any {
 	action := "run"
-	if s.run == nil {
+	switch {
+	case s.failure != nil:
+		action = "fail"
+	case s.run == nil:
 		action = string(plan.Skip)
 	}
 	return []any{s.name, action, int32(s.inputs.Files), s.inputs.Bytes, s.reason}
@@ -63,37 +69,65 @@ type maintenancePlan struct {
 	changed manifestSet
 }
 
+// planMaintenance plans each step by itself, so that one which cannot be planned does not stop the others.
 func planMaintenance(ctx context.Context, env Env, args Args) (Plan, error) {
 	t, err := env.table(ctx, args)
 	if err != nil {
 		return nil, err
 	}
 	t = yieldingToAudits(t, env.now())
-	files, err := selectFiles(ctx, env, t, "", nil)
+	policy, err := env.policy(ctx, t.Name())
 	if err != nil {
 		return nil, err
 	}
 
 	p := &maintenancePlan{changed: manifestSet{}}
-	if err := p.planTiers(ctx, files); err != nil {
-		return nil, err
+	if err := p.planTiers(ctx, env, t); err != nil {
+		for _, kind := range tiers {
+			p.addFailed(ctx, string(kind), err)
+		}
 	}
-	manifests, err := manifestsStep(ctx, env, t, p.changed)
-	if err != nil {
-		return nil, err
-	}
-	p.steps = append(p.steps, manifests)
+	p.add(ctx, "manifests", func() (step, error) { return manifestsStep(ctx, env, t, p.changed) })
 
 	// The steps so far would move main, and so must wait for an audit. An expiry does not.
 	if waiting, _ := waitingAudit(t.Metadata(), env.now()); waiting != "" {
 		p.postpone(waiting)
 	}
-	expiry, err := expiryStep(ctx, env, t, files.policy)
-	if err != nil {
+	p.add(ctx, "expire", func() (step, error) {
+		if p.metDamage() {
+			return step{reason: "the current snapshot's manifests are damaged, and an earlier snapshot " +
+				"may be needed to repair the table (see check_table)"}, nil
+		}
+		return expiryStep(ctx, env, t, policy)
+	})
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	p.steps = append(p.steps, expiry)
 	return p, nil
+}
+
+// add plans the next step.
+func (p *maintenancePlan) add(ctx context.Context, name string, planStep func() (step, error)) {
+	s, err := planStep()
+	if err != nil {
+		p.addFailed(ctx, name, err)
+		return
+	}
+	s.name = name
+	p.steps = append(p.steps, s)
+}
+
+// addFailed adds a step that could not be planned.
+func (p *maintenancePlan) addFailed(ctx context.Context, name string, err error) {
+	err = accounts.From(ctx).Conceal(err)
+	p.steps = append(p.steps, step{name: name, reason: err.Error(), failure: err})
+}
+
+// metDamage reports whether the planning so far has found the list of the table's files damaged.
+func (p *maintenancePlan) metDamage() bool {
+	return slices.ContainsFunc(p.steps, func(s step) bool {
+		return errors.Is(s.failure, storage.ErrDamaged) || errors.Is(s.failure, fs.ErrNotExist)
+	})
 }
 
 // postpone skips the steps that have been planned so far.
@@ -107,7 +141,11 @@ func (p *maintenancePlan) postpone(reason string) {
 
 // planTiers plans all three tiers on one snapshot. They share no data file, so each
 // can commit on top of the one before, as it would on top of another writer's commit.
-func (p *maintenancePlan) planTiers(ctx context.Context, files *selection) error {
+func (p *maintenancePlan) planTiers(ctx context.Context, env Env, t *storage.Table) error {
+	files, err := selectFiles(ctx, env, t, "", nil)
+	if err != nil {
+		return err
+	}
 	sizes, err := files.sizes()
 	if err != nil {
 		return err
@@ -175,40 +213,37 @@ func (p *maintenancePlan) addTier(kind Kind, tier *rewritePlan) {
 
 // manifestsStep plans to rewrite the manifests that the tiers leave, if that saves enough of them.
 func manifestsStep(ctx context.Context, env Env, t *storage.Table, changed manifestSet) (step, error) {
-	const name = "manifests"
 	p, err := planManifestsWithout(ctx, env, t, changed)
 	if err != nil {
 		return step{}, err
 	}
 	if p.saved() < manifestsWorthSaving {
 		reason := fmt.Sprintf("a rewrite would save fewer than %d manifests", manifestsWorthSaving)
-		return step{name: name, reason: reason}, nil
+		return step{reason: reason}, nil
 	}
 	inputs, _ := p.planned()
-	return step{name: name, inputs: inputs, reason: p.whyRewrite(), run: p.Run}, nil
+	return step{inputs: inputs, reason: p.whyRewrite(), run: p.Run}, nil
 }
 
 // expiryStep plans the expiry. On a table that refuses one, the step is skipped and the others still run.
 func expiryStep(ctx context.Context, env Env, t *storage.Table, policy Policy) (step, error) {
-	const name = "expire"
 	if policy.KeepsHistory {
 		reason := expiryIsOff(t.Name()) + "; expire_snapshots with older_than expires all the same"
-		return step{name: name, reason: reason}, nil
+		return step{reason: reason}, nil
 	}
 	p, err := planRetention(ctx, env, t, policy)
 	if errors.Is(err, storage.ErrRefused) {
-		return step{name: name, reason: accounts.From(ctx).Conceal(err).Error()}, nil
+		return step{reason: accounts.From(ctx).Conceal(err).Error()}, nil
 	}
 	if err != nil {
 		return step{}, err
 	}
 	if p.idle() {
-		return step{name: name, reason: p.whyNothing() + p.notes()}, nil
+		return step{reason: p.whyNothing() + p.notes()}, nil
 	}
 
 	reason := beyondRetention(policy.Retention, len(p.expiry.Snapshots), len(p.expiry.Refs), p.oldMetadata.Files)
 	return step{
-		name:   name,
 		inputs: p.expiry.Garbage.Plus(p.oldMetadata.Tally),
 		reason: reason + p.notes(),
 		run:    p.Run,
@@ -221,40 +256,4 @@ func (p *maintenancePlan) Explain() Result {
 		r.Rows = append(r.Rows, s.row())
 	}
 	return r
-}
-
-func (p *maintenancePlan) Run(ctx context.Context) (Result, error) {
-	total := Result{Warnings: p.warnings}
-	finished := 0
-	for _, s := range p.steps {
-		if s.run == nil {
-			total.Rows = append(total.Rows, append(s.row(), nil))
-			continue
-		}
-		result, err := s.run(ctx)
-		if result.Executor != "" {
-			total.Executor = result.Executor
-		}
-		total.Replaced += result.Replaced
-		total.Before = total.Before.Plus(result.Before)
-		total.After = total.After.Plus(result.After)
-		if err != nil {
-			return total, fmt.Errorf("step %s, after %s: %w", s.name, plan.Count(finished, "finished step"), err)
-		}
-
-		finished++
-		total.Rows = append(total.Rows, append(s.row(), result.Message))
-		for _, warning := range result.Warnings {
-			// A tier repeats the warnings that its plan has given.
-			if !slices.Contains(p.warnings, warning) {
-				total.Warnings = append(total.Warnings, warning)
-			}
-		}
-	}
-
-	total.Message = fmt.Sprintf("Ran %d of %d steps", finished, len(p.steps))
-	if total.Executor != "" {
-		total.Message += "; what Spark rewrote had no carry-over or checksum"
-	}
-	return total, nil
 }

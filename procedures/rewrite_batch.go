@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"sync/atomic"
 	"time"
 
@@ -110,7 +109,7 @@ func (b *batch) writeAll(ctx context.Context) error {
 // writeTask gives a task its change or its own error. It returns any other error.
 func (b *batch) writeTask(ctx context.Context, t *task) error {
 	t.change, t.err = b.write(ctx, t.Group)
-	if t.err != nil && !b.canGoOnAfter(t.err) {
+	if t.err != nil && !isGroupsOwn(t.err) {
 		return t.err
 	}
 	// A group that is cancelled while it waits for the rate limit returns no error of its own.
@@ -119,20 +118,6 @@ func (b *batch) writeTask(ctx context.Context, t *task) error {
 	}
 	t.ready.Store(true)
 	return nil
-}
-
-// canGoOnAfter reports whether the other groups may commit without one that has this error.
-func (b *batch) canGoOnAfter(err error) bool {
-	if errors.Is(err, fault.ErrConflict) {
-		return true
-	}
-	return b.run.skipDamaged && isBadInput(err)
-}
-
-// isBadInput tells trouble with one group's files from trouble that the next
-// group would meet too, such as a full disk.
-func isBadInput(err error) bool {
-	return errors.Is(err, fault.ErrDamaged) || errors.Is(err, fault.ErrUnsupported) || errors.Is(err, fs.ErrNotExist)
 }
 
 // write has storage write the new files of one group. The table does not change until they are committed.
@@ -209,7 +194,6 @@ func (b *batch) commitLast(ctx context.Context) error {
 
 // takeWritten returns the tasks that have got a change since the last call, and reports those that got an error.
 func (b *batch) takeWritten() []*task {
-	r := b.run
 	var written []*task
 	for i := range b.tasks {
 		t := &b.tasks[i]
@@ -218,12 +202,8 @@ func (b *batch) takeWritten() []*task {
 		}
 		if t.err == nil {
 			written = append(written, t)
-			continue
-		}
-		// Losing a group to another writer is an outcome, not a failure.
-		r.leaveOut(t.Group, t.err)
-		if isBadInput(t.err) && r.firstBadInput == nil {
-			r.firstBadInput = t.err
+		} else {
+			b.run.leaveOut(t.Group, t.err)
 		}
 	}
 	return written

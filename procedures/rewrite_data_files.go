@@ -134,6 +134,8 @@ func planRewriteDataFiles(ctx context.Context, env Env, args Args) (Plan, error)
 		runOptions: runOptionsForCall(env, options.Packing),
 		resultRow:  dataFilesRow,
 	}
+	// A script that asks for partial progress reads failed_data_files_count, as it must with Spark.
+	p.countsFailures = options.PartialProgress
 	if err := p.planDataFiles(ctx, options); err != nil {
 		return nil, err
 	}

@@ -31,7 +31,6 @@ func runOptionsForCall(env Env, o plan.Packing) runOptions {
 	}
 	return runOptions{
 		concurrency:      concurrency,
-		skipDamaged:      true,
 		maxCommits:       o.MaxCommits,
 		partialProgress:  true,
 		maxFailedCommits: o.MaxFailedCommits,

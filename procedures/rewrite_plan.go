@@ -44,8 +44,6 @@ type rewritePlan struct {
 type runOptions struct {
 	// concurrency is how many groups are written at once.
 	concurrency int
-	// skipDamaged lets the other groups commit when the inputs of one cannot be read.
-	skipDamaged bool
 	// keepsWork commits finished groups as the others are written, and at a shutdown.
 	keepsWork bool
 	// maxCommits is how many batches the groups are spread over, each of which ends in a commit. It is at least 1.
@@ -54,6 +52,8 @@ type runOptions struct {
 	partialProgress bool
 	// maxFailedCommits is how many may do so before the run ends in an error.
 	maxFailedCommits int64
+	// countsFailures says that the caller looks for failed groups in the result, and so needs no error.
+	countsFailures bool
 }
 
 // defaultConcurrency is above the number of threads, since a group spends part of its time waiting for the disk.

@@ -1,10 +1,8 @@
 package procedures
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/sinter/sinter/internal/fault"
@@ -25,8 +23,10 @@ type report struct {
 	movedVectors int
 	paths        storage.KernelPaths
 
+	// failedGroups and failedDataFiles count the failures, and also what was lost to other writers.
 	failedGroups    int
 	failedDataFiles int
+	failures        groupFailures
 	warnings        []string
 
 	// executor is set once Spark is called.
@@ -57,7 +57,10 @@ func (r *report) addPaths(p storage.KernelPaths) {
 // leaveOut records a group that was planned, but is not in any commit.
 func (r *report) leaveOut(g plan.Group, why error) {
 	if errors.Is(why, fault.ErrConflict) {
+		// Losing a group to another writer is an outcome, not a failure.
 		metrics.DroppedGroups.Inc()
+	} else {
+		r.failures.add(g, why)
 	}
 	r.failedGroups++
 	r.failedDataFiles += len(g.DataFiles)
@@ -132,8 +135,9 @@ func (r *run) finish() (Result, error) {
 	if int64(r.failedCommits.count) > r.maxFailedCommits {
 		return r.committed(), r.tooManyFailedCommits()
 	}
-	if r.snapshots == 0 && r.firstBadInput != nil {
-		return Result{}, r.firstBadInput
+	tolerated := r.countsFailures && r.snapshots > 0 && !r.failures.unverified
+	if r.failures.count > 0 && !tolerated {
+		return r.committed(), r.incomplete()
 	}
 	message := r.summary()
 	if r.output.Checksum && r.snapshots > 0 {
@@ -150,7 +154,7 @@ func (r *run) fail(err error) (Result, error) {
 	return r.committed(), err
 }
 
-// committed returns a result that only counts what the commits so far did.
+// committed returns a result that only counts what the commits so far did, and has the warnings.
 func (r *run) committed() Result {
 	before := r.removedDataFiles.Plus(r.removedDeleteFiles)
 	return Result{
@@ -158,52 +162,15 @@ func (r *run) committed() Result {
 		Before:   before,
 		After:    r.addedDataFiles.Plus(r.addedDeleteFiles),
 		Executor: r.executor,
+		Warnings: r.warnings,
 	}
 }
 
 func (r *run) result(message string) Result {
 	result := r.committed()
 	result.Message = message
-	result.Warnings = r.warnings
 	if r.resultRow != nil {
 		result.Rows = [][]any{r.resultRow(&r.report)}
 	}
 	return result
-}
-
-// failedCommits adds up the batches that were written, but could not commit.
-type failedCommits struct {
-	count      int
-	files      int
-	partitions []string
-	firstCause error
-}
-
-func (f *failedCommits) add(tasks []*task, cause error) {
-	f.count++
-	f.firstCause = cmp.Or(f.firstCause, cause)
-	for _, t := range tasks {
-		f.partitions = append(f.partitions, t.Partition)
-		f.files += len(t.DataFiles) + len(t.DeleteFiles)
-	}
-}
-
-// tooManyFailedCommits returns the error of a run that committed only some of its batches.
-func (r *run) tooManyFailedCommits() error {
-	const mostNamed = 10
-	failed := r.failedCommits
-	slices.Sort(failed.partitions)
-	partitions := slices.Compact(failed.partitions)
-	if len(partitions) > mostNamed {
-		partitions = append(partitions[:mostNamed], "others")
-	}
-
-	return fmt.Errorf("%s failed, and partial-progress.max-failed-commits is %d. "+
-		"Committed: %s in place of %s. "+
-		"Not committed: %s of %s; run the call again. "+
-		"The first cause: %w",
-		plan.Count(failed.count, "commit"), r.maxFailedCommits,
-		r.describeAdded(), r.describeRemoved(),
-		plan.Count(failed.files, "file"), strings.Join(partitions, ", "),
-		failed.firstCause)
 }

@@ -92,8 +92,6 @@ type run struct {
 	meter *meter
 	// failedCommits are the batches of partial progress that conflicted with another writer.
 	failedCommits failedCommits
-	// firstBadInput is the error of the first group whose files could not be read.
-	firstBadInput error
 }
 
 func (p *rewritePlan) newRun() *run {

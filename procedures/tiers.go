@@ -80,7 +80,6 @@ func (s *selection) newTierPlan(tier Kind, limits plan.Thresholds, among ...Kind
 		},
 		runOptions: runOptions{
 			concurrency: defaultConcurrency(s.env),
-			skipDamaged: true,
 			keepsWork:   true,
 			maxCommits:  1,
 		},

@@ -103,7 +103,6 @@ func (d *triggered) assess(ctx context.Context) (*assessment, error) {
 // planTier returns the plan of one tier's job.
 func (d *triggered) planTier(ctx context.Context, tier Kind) (Plan, error) {
 	p := d.files.newTierPlan(tier, d.limits, tiers...)
-	p.skipDamaged = false // See Automatic.
 	p.whyNoGroups = d.whyNothing(tier)
 	if tier == KindFull {
 		p.output.Label = d.limits.Label()

@@ -23,6 +23,8 @@ var (
 	ErrTableExists     = errors.New("table exists")
 	ErrNotEmpty        = errors.New("database is not empty")
 	ErrDamaged         = errors.New("damaged file")
+	ErrUnverified      = errors.New("new file failed its verification")
+	ErrIncomplete      = errors.New("some of the work failed")
 	ErrConflict        = errors.New("conflict with a concurrent change")
 	ErrUnknownOutcome  = errors.New("outcome of the commit is unknown")
 	ErrAborted         = errors.New("job was aborted")
@@ -33,7 +35,7 @@ var kinds = []error{
 	ErrInvalid, ErrUnsupported, ErrRefused,
 	ErrNoNamespace, ErrNoTable, ErrNoColumn, ErrNoProcedure,
 	ErrNamespaceExists, ErrTableExists, ErrNotEmpty,
-	ErrDamaged, ErrConflict, ErrUnknownOutcome, ErrAborted, ErrShutdown,
+	ErrDamaged, ErrUnverified, ErrIncomplete, ErrConflict, ErrUnknownOutcome, ErrAborted, ErrShutdown,
 }
 
 // Kinds names the kinds of an error, for [Restore] in another process.

@@ -29,7 +29,7 @@ func (s *Service) runAutomatic(ctx context.Context, env procedures.Env, job queu
 
 	ctx = context.WithoutCancel(ctx)
 	if err != nil {
-		return result, s.recordFailure(ctx, job, err)
+		return result, s.recordFailure(ctx, job, result, err)
 	}
 	err = s.store().Amend(ctx, job.Table, func(r *policy.Record) { r.Done(job.Kind, s.now()) })
 	if err != nil {
@@ -40,9 +40,12 @@ func (s *Service) runAutomatic(ctx context.Context, env procedures.Env, job queu
 }
 
 // recordFailure backs a failed job's work off, or pauses its table, and returns the job's error.
-func (s *Service) recordFailure(ctx context.Context, job queue.Job, failure error) error {
+func (s *Service) recordFailure(ctx context.Context, job queue.Job, done procedures.Result, failure error) error {
 	paused := false
 	err := s.store().Amend(ctx, job.Table, func(r *policy.Record) {
+		if done.Replaced > 0 && errors.Is(failure, procedures.ErrIncomplete) {
+			r.Progressed(job.Kind)
+		}
 		r.Failed(job.Kind, fault.ForAnyReader(failure), s.now())
 		paused = r.Paused != ""
 	})
@@ -103,7 +106,7 @@ func (s *Service) admit(ctx context.Context, job queue.Job) (e policy.Effective,
 		return e, fmt.Sprintf("%s is no longer on for the table", a), nil
 	}
 
-	window, err := scope.Window(t.Metadata().Properties())
+	window, err := scope.Window(t.Metadata().Properties(), policy.ActivityOf(job.Kind))
 	if err != nil {
 		return e, "", err
 	}

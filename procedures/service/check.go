@@ -143,7 +143,9 @@ func (c *check) refresh(ctx context.Context, t listedTable) bool {
 	case err == nil:
 		delete(r.Troubles, procedures.KindCheck)
 	case ctx.Err() == nil && !isDropped(err) && r.Paused == "":
-		r.Window = ""
+		if r.Findings == nil {
+			r.Window = ""
+		}
 		r.Failed(procedures.KindCheck, err, c.started)
 		c.log.WarnContext(ctx, "cannot check a table", "table", t.name.String(), "error", err)
 	}
@@ -173,7 +175,7 @@ func (c *check) assess(ctx context.Context, t listedTable) (err error) {
 	effective := t.scope.For(t.name, r.UUID)
 	r.Version = table.Version()
 	r.Settings = effective.Fingerprint()
-	r.Window, err = t.scope.Window(table.Metadata().Properties())
+	r.Window, err = t.scope.Window(table.Metadata().Properties(), policy.Expiration)
 	if err != nil {
 		return err
 	}
@@ -188,8 +190,14 @@ func (c *check) assess(ctx context.Context, t listedTable) (err error) {
 
 	env := withPolicy(procedures.Env{Catalog: c.catalog, Now: c.started, Summaries: c.summaries}, effective)
 	health, err := procedures.Assess(ctx, env, table)
-	if err != nil {
+	// Work that was found in spite of an error goes ahead, unless the table may have to be rolled back.
+	if errors.Is(err, storage.ErrDamaged) {
 		return err
+	}
+	if _, badSetting := t.scope.Window(table.Metadata().Properties(), policy.Compaction); badSetting != nil {
+		compacts := func(w procedures.Due) bool { return policy.ActivityOf(w.Kind) == policy.Compaction }
+		health.Due = slices.DeleteFunc(health.Due, compacts)
+		err = badSetting
 	}
 	r.Found(policy.Findings{
 		Due:        health.Due,
@@ -198,7 +206,7 @@ func (c *check) assess(ctx context.Context, t listedTable) (err error) {
 		NextExpiry: health.NextExpiry,
 		Waiting:    health.Waiting != "",
 	}, c.started)
-	return nil
+	return err
 }
 
 // enqueue adds the work of the worst table first. Jobs start in the order added,
@@ -263,7 +271,7 @@ func (c *check) readyWork(t listedTable) []procedures.Due {
 	case len(ready) > 0:
 		c.report.tables[tableDue]++
 		return ready
-	case len(due) > 0 || r.Findings == nil:
+	case len(due) > 0 || r.Findings == nil || r.BacksOff(procedures.KindCheck, c.started):
 		c.report.tables[tableBackingOff]++
 	case r.Findings.Waiting:
 		c.report.tables[tableAwaitingAudit]++

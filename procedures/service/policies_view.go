@@ -118,7 +118,7 @@ func (s *Service) policyRows(ctx context.Context, t listedTable) [][]any {
 
 // activityStatus says whether an activity runs on a table, and if not, why.
 func (s *Service) activityStatus(t listedTable, d policy.Decision, facts tableFacts, loadErr error) string {
-	window, windowErr := t.scope.Window(facts.props)
+	window, windowErr := t.scope.Window(facts.props, d.Activity)
 	hold := t.record.Hold(s.now(), d.Activity)
 	switch {
 	case d.Suspended:

@@ -116,7 +116,6 @@ func TestDamagePausesOneTable(t *testing.T) {
 	for name, file := range map[string]func(*testkit.Table) string{
 		"metadata":      func(table *testkit.Table) string { return table.Load().Version() },
 		"manifest list": func(table *testkit.Table) string { return table.Metadata().CurrentSnapshot().ManifestList },
-		"data":          func(table *testkit.Table) string { return table.DataFileOf(1).Path },
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newScene(t)
@@ -125,14 +124,8 @@ func TestDamagePausesOneTable(t *testing.T) {
 			path := file(bad)
 			repair := spoil(t, path)
 			c.call("enable_compaction", "*")
-			if name == "data" {
-				c.check("good full", "bad full")
-				_, err := c.try(testkit.Quick())
-				require.ErrorContains(t, err, "paused until CALL resume_maintenance('db.bad')")
-			} else {
-				c.check("good full")
-				c.work()
-			}
+			c.check("good full")
+			c.work()
 			good.RequireFiles(1, 0)
 			require.Regexp(t, "^ON, catalog, paused: .*"+filepath.Base(path), c.setting(bad, "compaction"))
 
@@ -154,13 +147,11 @@ func TestDamagePausesOneTable(t *testing.T) {
 func TestFileMissingTwicePauses(t *testing.T) {
 	c := newScene(t)
 	table := c.fill(c.Create("t", 2), 4)
-	require.NoError(t, os.Remove(strings.TrimPrefix(table.DataFileOf(1).Path, "file:")))
+	require.NoError(t, os.Remove(strings.TrimPrefix(table.Metadata().CurrentSnapshot().ManifestList, "file:")))
 	c.call("enable_compaction", "*")
 	for _, status := range []string{"backing off", "paused"} {
 		c.advance(time.Minute)
-		c.check("t full")
-		_, err := c.try(testkit.Quick())
-		require.ErrorIs(t, err, os.ErrNotExist)
+		c.check()
 		require.Contains(t, c.setting(table, "compaction"), status)
 	}
 
@@ -194,4 +185,53 @@ func TestAnotherEnginesBadValueStopsOnlyItsTables(t *testing.T) {
 
 	c.setDatabase(fullCount, "3")
 	c.check("bad full")
+}
+
+func TestDamagedDataFileHoldsUpOnlyItsGroup(t *testing.T) {
+	c := newScene(t)
+	table := c.Create("t", 2, testkit.ByPart)
+	table.Insert("bad", 100)
+	spoil(t, table.DataFileOf(100).Path)
+	for id := range int64(3) {
+		table.Insert("bad", 101+id)
+	}
+	c.call("enable_compaction", "*")
+	fails := func(replaced int64) {
+		t.Helper()
+		result, err := c.try(testkit.Quick())
+		require.ErrorIs(t, err, procedures.ErrIncomplete)
+		require.Equal(t, replaced, result.Replaced)
+		require.Regexp(t, "backing off until .*part=bad", c.setting(table, "compaction"))
+	}
+
+	// The wait does not grow while other groups get done.
+	for i, files := range []int{4, 3, 3} {
+		c.fill(table, files)
+		c.check("t full")
+		fails(4)
+		require.Contains(t, c.setting(table, "compaction"), "after failure 1 of full", i)
+		c.check()
+		c.advance(time.Minute)
+	}
+	c.check("t full")
+	fails(0)
+	c.advance(time.Minute)
+	c.check()
+
+	c.call("enable_snapshot_expiration", "*", "older_than_days", 1, "retain_last", 1)
+	c.check("t expire_snapshots")
+	c.work()
+	require.Len(t, table.Metadata().Snapshots(), 1)
+}
+
+func TestBadCompactionSettingDoesNotStopExpiry(t *testing.T) {
+	c := newScene(t)
+	table := c.fill(c.Create("t", 2), 4)
+	require.NoError(t, c.Rival.SetNamespaceProperties(t.Context(), "db", map[string]string{fullCount: "many"}, nil))
+	c.call("enable_compaction", "*")
+	c.call("enable_snapshot_expiration", "*", "older_than_days", 1, "retain_last", 1)
+	c.check("t expire_snapshots")
+	require.Contains(t, c.lastCheck(), fullCount+` is "many"`)
+	c.work()
+	require.Len(t, table.Metadata().Snapshots(), 1)
 }

@@ -60,18 +60,22 @@ func TestOneUnreadableGroupOfThree(t *testing.T) {
 			restore := tbl.Checkpoint()
 			before := tbl.OnDisk()
 
-			_, err := binpack.run(t.Context(), tbl)
-			require.ErrorContains(t, err, path, "a CALL aborts")
-			require.Equal(t, before, tbl.OnDisk())
-			_, err = tbl.TryCompact(t.Context(), "full", "part = 'north'")
-			require.ErrorContains(t, err, path, "so does a COMPACT that can do nothing else")
+			_, err := tbl.TryCompact(t.Context(), "full", "part = 'north'")
+			require.ErrorContains(t, err, "1 group failed. Nothing was committed")
 			require.Equal(t, before, tbl.OnDisk())
 
 			r := tbl.Call("rewrite_data_files", testkit.Options("rewrite-all", "true", "partial-progress.enabled", "true"))
 			require.Equal(t, []any{int32(4), int32(2), int32(2)}, []any{r.Rows[0][0], r.Rows[0][1], r.Rows[0][3]})
 			restore()
 
-			r = tbl.Compact("full", "")
+			_, err = binpack.run(t.Context(), tbl)
+			require.ErrorIs(t, err, procedures.ErrIncomplete)
+			tbl.RequireFiles(4, 0)
+			restore()
+
+			r, err = tbl.TryCompact(t.Context(), "full", "")
+			require.Regexp(t, "^1 group failed. Committed: 2 data files .* in place of 4 data files .*"+
+				"Did not compact 2 data files of part=north: .*"+path, err.Error())
 			require.EqualValues(t, 4, r.Replaced)
 			require.Len(t, r.Warnings, 1)
 			require.Contains(t, r.Warnings[0], path)

@@ -256,7 +256,8 @@ func (s *sweep) run(t *testing.T, mode faultMode, n int) bool {
 	unknown := errors.Is(err, storage.ErrUnknownOutcome)
 
 	if s.pointer(t) != pointer {
-		require.True(t, err == nil || unknown, "it committed, but %s", what)
+		inPart := errors.Is(err, procedures.ErrIncomplete) && strings.Contains(err.Error(), "Committed: ")
+		require.True(t, err == nil || unknown || inPart, "it committed, but %s", what)
 		require.Equal(t, s.after, s.tbl.Rows(), what)
 		s.tbl.RequireWhole(true)
 	} else {
@@ -277,7 +278,7 @@ func (s *sweep) run(t *testing.T, mode faultMode, n int) bool {
 }
 
 func (s *sweep) strays(before []string, err error) []string {
-	if err == nil {
+	if err == nil || errors.Is(err, procedures.ErrIncomplete) {
 		return s.tbl.Strays()
 	}
 	return slices.DeleteFunc(s.tbl.OnDisk(), func(f string) bool { return slices.Contains(before, f) })

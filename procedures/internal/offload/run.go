@@ -127,7 +127,7 @@ func (r *callRun) withoutGone(now *version, groups []plan.Group) []plan.Group {
 		if now.countMissing(g.DataFiles) < len(g.DataFiles) {
 			left = append(left, g)
 		} else {
-			r.host.LeaveOut(g, errors.New("another writer removed or replaced them meanwhile"))
+			r.host.LeaveOut(g, fault.Errorf(fault.ErrConflict, "another writer removed or replaced them meanwhile"))
 		}
 	}
 	return left

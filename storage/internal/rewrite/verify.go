@@ -8,17 +8,16 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/iceberg-go"
 
+	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/progress"
 	"github.com/sinter/sinter/storage/internal/kernel"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 	"github.com/sinter/sinter/storage/internal/verify"
 )
 
-// mismatch returns the error for new files that fail a check. It is not a fault.ErrDamaged, which
-// would skip just one group of files. The inputs are fine, and whatever spoiled this output may
-// spoil others, so the whole statement stops.
+// mismatch returns the error for new files that fail a check. It is not a fault.ErrDamaged, since the table is fine.
 func mismatch(format string, args ...any) error {
-	return fmt.Errorf("verification failed, so the new files were not committed: "+format, args...)
+	return fault.Errorf(fault.ErrUnverified, "verification failed, so the new files were not committed: "+format, args...)
 }
 
 // readBack calls check for each new file. Any error but a cancellation becomes a mismatch,
@@ -82,8 +81,11 @@ func verifyChecksum(
 		defer advance()
 		return read.add(ctx, in.dataFile, in.dataFile.Partition.Constants(), in.deleted)
 	})
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
 	if err != nil {
-		return err
+		return mismatch("%w", err)
 	}
 
 	written := runningSum{state: s, schema: schema}

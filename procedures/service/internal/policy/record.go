@@ -73,8 +73,8 @@ func (r *Record) Identify(uuid string) {
 func (r *Record) Found(f Findings, now time.Time) {
 	r.Findings = &f
 	for kind := range r.Troubles {
-		// Orphan removal goes by the clock, so no assessment lists it.
-		due := kind == procedures.KindOrphans || slices.ContainsFunc(f.Due, ofKind(kind))
+		// Orphan removal and checks go by the clock, so no assessment lists them.
+		due := kind == procedures.KindOrphans || kind == procedures.KindCheck || slices.ContainsFunc(f.Due, ofKind(kind))
 		if !due && !r.BacksOff(kind, now) {
 			delete(r.Troubles, kind)
 		}
@@ -87,7 +87,7 @@ func ofKind(kind procedures.Kind) func(procedures.Due) bool {
 
 // Outdated reports whether the table needs assessing although it has not changed.
 func (r *Record) Outdated(now time.Time) bool {
-	if r.Findings == nil {
+	if r.Findings == nil || r.Troubles[procedures.KindCheck].Failures > 0 {
 		return true
 	}
 	next := r.Findings.NextExpiry
@@ -147,10 +147,18 @@ func (r *Record) Done(kind procedures.Kind, now time.Time) {
 	delete(r.Troubles, kind)
 }
 
-// Failed backs a kind of work off, or pauses the table if it is damaged.
+// Progressed forgets the earlier failures of a kind of work that has got some groups done.
+// One bad file thus does not keep the rest of a busy table waiting for hours.
+func (r *Record) Progressed(kind procedures.Kind) {
+	delete(r.Troubles, kind)
+}
+
+// Failed backs a kind of work off, or pauses the table if its metadata is damaged.
 func (r *Record) Failed(kind procedures.Kind, cause error, now time.Time) {
-	missing := errors.Is(cause, fs.ErrNotExist)
-	damaged := errors.Is(cause, fault.ErrDamaged)
+	// A bad data file or delete file holds up only its own group.
+	ofTable := !errors.Is(cause, fault.ErrIncomplete)
+	missing := ofTable && errors.Is(cause, fs.ErrNotExist)
+	damaged := ofTable && errors.Is(cause, fault.ErrDamaged)
 	if missing {
 		// A file that is missing once may be back, or no longer needed, by the next attempt.
 		damaged = r.Troubles[kind].Missing

@@ -3,6 +3,7 @@ package policy
 import (
 	"crypto/sha256"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/sinter/sinter/procedures"
@@ -170,10 +171,13 @@ func (s Scope) value(setting procedures.Setting, table map[string]string) Value 
 	return Value{Name: setting.Name, Text: setting.Default, Source: "default"}
 }
 
-// Window checks a table's inherited settings, and returns its daily window.
-func (s Scope) Window(table map[string]string) (string, error) {
+// Window checks the inherited settings that an activity depends on, and returns the table's daily window.
+func (s Scope) Window(table map[string]string, a Activity) (string, error) {
 	var window string
 	for _, v := range s.Values(table) {
+		if a != Compaction && strings.HasPrefix(v.Name, "sinter.compaction.") {
+			continue
+		}
 		if err := v.Check(); err != nil {
 			return "", err
 		}

@@ -44,7 +44,8 @@ func (j Job) Answer(columns []procedures.Column) (procedures.Result, error) {
 		r.Kinds = append(r.Kinds, fault.ErrAborted.Error())
 		return procedures.Result{}, fault.Restore(r.Kinds, fmt.Errorf("job %d: %s", j.ID, j.Result.Message))
 	case Failed:
-		return procedures.Result{}, fault.Restore(r.Kinds, errors.New(cmp.Or(r.Error, j.Result.Message)))
+		failure := fault.Restore(r.Kinds, errors.New(cmp.Or(r.Error, j.Result.Message)))
+		return procedures.Result{Warnings: r.Warnings}, failure
 	}
 
 	result := j.Result
