@@ -41,6 +41,8 @@ func (b *bench) check(ctx context.Context, r *result, rows relation, output file
 		return b.checkSorted(ctx, rows)
 	case zOrder:
 		return b.checkClustered(ctx, rows)
+	case computeStats:
+		return b.checkDistinct(ctx, r.input.table)
 	}
 	return nil
 }
@@ -58,6 +60,9 @@ func (b *bench) checkDone(ctx context.Context, r *result, output fileSet) error 
 		if snapshots != 1 || lists != 1 {
 			return fmt.Errorf("it left %d snapshots and %d manifest lists", snapshots, lists)
 		}
+	case computeStats:
+		_, err := b.distinctCounts(ctx, r.input.table)
+		return err
 	case removeOrphans:
 		if n := output.countNamed(orphanPrefix); n > 0 {
 			return fmt.Errorf("it left %d orphans", n)

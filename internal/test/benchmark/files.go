@@ -79,7 +79,7 @@ func (b *bench) dataFiles(ctx context.Context, name string) (fileSet, error) {
 }
 
 // files lists what a workload works on: the table's live data files for a rewrite,
-// and everything in its folder for a cleanup.
+// and everything in its folder for any other job.
 func (b *bench) files(ctx context.Context, w workload) (fileSet, error) {
 	if w.job.rewrites() {
 		return b.dataFiles(ctx, w.input.table)

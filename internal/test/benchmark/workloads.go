@@ -26,6 +26,7 @@ var workloads = []workload{
 	{"wide", "497 columns", wide, binpack, 5},
 	{"sort", "Sort", sixtyFiles, sortRows, 6},
 	{"z-order", "Z-order", sixtyFiles, zOrder, 8},
+	{"statistics", "Column statistics", sixtyFiles, computeStats, 5},
 	{"expire", "Expire 500 snapshots", aged, expire, 10},
 	{"orphans", "Remove 10,000 orphans", aged, removeOrphans, 10},
 }
@@ -37,6 +38,7 @@ const (
 	binpack       job = "binpack"
 	sortRows      job = "sort"
 	zOrder        job = "zorder"
+	computeStats  job = "statistics"
 	expire        job = "expire"
 	removeOrphans job = "orphans"
 )
@@ -61,8 +63,8 @@ const (
 const expireSQL = "CALL system.expire_snapshots(table => '$t', " +
 	"older_than => TIMESTAMP '2100-01-01 00:00:00', retain_last => 1)"
 
-// rewrites reports whether the job writes data files. The others only delete files.
-func (j job) rewrites() bool { return j != expire && j != removeOrphans }
+// rewrites reports whether the job writes data files.
+func (j job) rewrites() bool { return j == binpack || j == sortRows || j == zOrder }
 
 func (w workload) statement() string {
 	rewrite := fmt.Sprintf("CALL system.rewrite_data_files(table => '$t', "+
@@ -76,6 +78,8 @@ func (w workload) statement() string {
 		sql = rewrite + ", strategy => 'sort', sort_order => '" + sortKey + "')"
 	case zOrder:
 		sql = rewrite + ", strategy => 'sort', sort_order => 'zorder(" + sortKey + ")')"
+	case computeStats:
+		sql = "CALL system.compute_table_stats(table => '$t')"
 	case expire:
 		sql = expireSQL
 	case removeOrphans:
