@@ -83,7 +83,6 @@ func TestCreateAsADumpWritesIt(t *testing.T) {
 	c.fails("CREATE TABLE u (a int, PRIMARY KEY (b))", 1054)
 	c.fails("CREATE TABLE u (a int DEFAULT 1) TBLPROPERTIES ('format-version' = 2)", 1210, "v3")
 	c.fails("CREATE TABLE u (a int DEFAULT 'x')", 1366, "DEFAULT")
-	c.fails("CREATE TABLE u (a long DEFAULT 9007199254740993)", 1235, "exactly")
 	c.fails("CREATE TABLE u (a timestamp DEFAULT CURRENT_TIMESTAMP)", 1235, "constant")
 	c.fails("CREATE TABLE u (a int, b int AS (a + 1))", 1235, "generated")
 	c.fails("CREATE TABLE u (a array<struct<b: int>>) PARTITIONED BY (a.element.b)", 1210, "inside an array")

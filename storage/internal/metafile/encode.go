@@ -35,7 +35,7 @@ func marshal(m table.Metadata) (parts, error) {
 	if err != nil {
 		return parts{}, fmt.Errorf("encode metadata: %w", err)
 	}
-	p.others["schemas"], err = markFloats(p.others["schemas"])
+	p.others["schemas"], err = editDefaults(p.others["schemas"], forJava)
 	if err != nil {
 		return parts{}, fmt.Errorf("encode the schemas: %w", err)
 	}

@@ -3,6 +3,7 @@ package metafile
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -17,7 +18,12 @@ func Parse(text []byte) (table.Metadata, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", table.ErrInvalidMetadata, err)
 	}
-	rest, err := table.ParseMetadataBytes(p.abridge().encode())
+	short := p.abridge()
+	short.others["schemas"], err = quoteLargeLongs(short.others["schemas"])
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", table.ErrInvalidMetadata, err)
+	}
+	rest, err := table.ParseMetadataBytes(short.encode())
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +66,7 @@ func (p parts) abridge() parts {
 		named[ref.Get("snapshot-id").Int()] = true
 	}
 
-	short := parts{others: p.others, log: p.log[lastIndex(p.log):]}
+	short := parts{others: maps.Clone(p.others), log: p.log[lastIndex(p.log):]}
 	for _, s := range p.snapshots {
 		if named[s.id] {
 			stub := fmt.Sprintf(`{"snapshot-id":%d,"timestamp-ms":%d}`, s.id, s.millis)

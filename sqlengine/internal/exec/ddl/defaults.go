@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/apache/iceberg-go"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/shape"
 	"github.com/sinter/sinter/sqlengine/internal/exec"
 	"github.com/sinter/sinter/sqlengine/internal/exec/query"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
@@ -66,6 +68,9 @@ func defaultValue(env *exec.Env, f iceberg.NestedField, constant grammar.Expr) (
 	if _, nested := f.Type.(iceberg.NestedType); nested {
 		return nil, exec.Unsupported("column %s: a struct, array or map cannot have a DEFAULT", f.Name)
 	}
+	if shape.KindOf(f.Type) != shape.None {
+		return nil, exec.Unsupported("column %s: a geometry or geography cannot have a DEFAULT", f.Name)
+	}
 
 	v, err := query.Evaluate(env, constant)
 	if err != nil {
@@ -94,6 +99,9 @@ func jsonValue(t iceberg.Type, v any) any {
 	case int32:
 		return float64(v)
 	case int64:
+		if math.Abs(float64(v)) >= 1<<53 {
+			return strconv.FormatInt(v, 10) // A float64 would round it.
+		}
 		return float64(v)
 	case float32:
 		return float64(v)
