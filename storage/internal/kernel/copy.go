@@ -16,7 +16,7 @@ import (
 // worthCopying reports whether a data page, all of whose rows survive, may be copied and is large enough for that.
 // Small pages compress much better when they are encoded together.
 func (b *builder) worthCopying(page *column.Page, rows int) bool {
-	if page.Encoding() != format.Plain {
+	if page.Encoding() != format.Plain || page.HasBitPackedLevels(b.leaf.Type) {
 		return false
 	}
 	large := page.Size >= minCopyBytes || 2*rows >= b.opts.pageRows.n
@@ -134,6 +134,9 @@ func (b *builder) splicePage(page *column.Page, hash bool) (admitted bool, err e
 		return b.settings.DictionaryBytes > 0 && b.opts.admits(&page.PageHeader, 0), nil
 	}
 
+	if page.HasBitPackedLevels(b.leaf.Type) {
+		return false, nil // Readers disagree on the order of their bits.
+	}
 	rows, err := b.index.next(page)
 	if err != nil {
 		return false, err

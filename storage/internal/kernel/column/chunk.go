@@ -7,6 +7,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/sinter/sinter/internal/shape"
 	"github.com/sinter/sinter/storage/internal/kernel/meta"
 )
 
@@ -136,6 +137,7 @@ func (c *Chunk) Metadata(path []string, offset int64) meta.Column {
 		return m
 	}
 	m.Statistics.Set(meta.Statistics{Nulls: thrift.New(c.Stats.Nulls)})
+	m.Geospatial = geospatial(c.typ.Shape, c.Stats.Shapes)
 	// Bounds leave NaN out. An engine that sorts NaN last would go by them, and skip the rows that hold it.
 	if c.Stats.Bounded && c.Stats.NaNs == 0 {
 		s := c.Stats.shorten(c.typ, chunkBoundLength).signZeros(c.typ)
@@ -162,9 +164,9 @@ func (c *Chunk) OffsetIndex(offset int64) ([]byte, error) {
 }
 
 // ColumnIndex returns the encoded list of the data pages' bounds. It returns nil if statistics are off, or if the
-// chunk holds a NaN, which the index cannot express.
+// chunk holds a NaN or shapes, which the index cannot express.
 func (c *Chunk) ColumnIndex() ([]byte, error) {
-	if !c.statistics || c.Stats.NaNs > 0 {
+	if !c.statistics || c.Stats.NaNs > 0 || c.typ.Shape != shape.None {
 		return nil, nil
 	}
 

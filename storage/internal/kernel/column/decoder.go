@@ -91,13 +91,13 @@ func (d *Decoder) split(p *Page) (rep, def, data []byte, err error) {
 		return nil, nil, nil, err
 	}
 	if d.typ.MaxRep > 0 {
-		rep, data, err = cutRuns(data, p.V1.V.RepEncoding)
+		rep, data, err = cutLevels(data, p.V1.V.RepEncoding, d.typ.MaxRep, p.Entries())
 		if err != nil {
 			return nil, nil, nil, err
 		}
 	}
 	if d.typ.MaxDef > 0 {
-		def, data, err = cutRuns(data, p.V1.V.DefEncoding)
+		def, data, err = cutLevels(data, p.V1.V.DefEncoding, d.typ.MaxDef, p.Entries())
 	}
 	return rep, def, data, err
 }
@@ -114,6 +114,19 @@ func (d *Decoder) splitV2(p *Page) (rep, def, data []byte, err error) {
 	levels := int(h.RepLength + h.DefLength)
 	data, err = codec.Decompress(compression, &d.pageBuf.raw, body[levels:], int(p.UncompressedSize)-levels)
 	return body[:h.RepLength], body[h.RepLength:levels], data, err
+}
+
+// cutLevels splits n levels from what follows them, and returns them as runs of the hybrid encoding.
+func cutLevels(data []byte, enc format.Encoding, maxLevel byte, n int) (runs, rest []byte, err error) {
+	if enc != format.BitPacked {
+		return cutRuns(data, enc)
+	}
+	width := levelWidth(maxLevel)
+	size := (n*width + 7) / 8
+	if size > len(data) {
+		return nil, nil, damaged("levels are longer than their page")
+	}
+	return bitPackedAsRun(data[:size], width, n), data[size:], nil
 }
 
 // cutRuns splits runs of the hybrid encoding, which their length precedes, from what follows them.

@@ -74,6 +74,21 @@ func decodeHybrid(dst []int32, src []byte, width, n int) ([]int32, error) {
 	return dst, nil
 }
 
+// bitPackedAsRun turns n numbers of the older encoding BIT_PACKED into one packed run. The older one fills each byte
+// from its highest bit down, and the hybrid from its lowest bit up.
+func bitPackedAsRun(src []byte, width, n int) []byte {
+	groups := (n + 7) / 8
+	run := binary.AppendUvarint(nil, uint64(groups<<1|bitPacked))
+	start := len(run)
+	run = appendRun(run, 0, groups*width)
+	for from := range n * width {
+		bit := src[from/8] >> (7 - from%8) & 1
+		to := from - from%width + (width - 1 - from%width)
+		run[start+to/8] |= bit << (to % 8)
+	}
+	return run
+}
+
 // appendShortRuns appends runs that we have encoded, and cuts the bit-packed ones into short runs. That is for
 // DuckDB: once it has stopped inside a byte, it reads the rest of that run slowly, value by value.
 func appendShortRuns(dst, runs []byte, width int) []byte {

@@ -28,6 +28,12 @@ type Page struct {
 // body returns the bytes after the header of a loaded page.
 func (p *Page) body() []byte { return p.raw[p.Length-int(p.Size):] }
 
+// HasBitPackedLevels reports whether a data page of a column has levels in the encoding that RLE replaced.
+func (p *Page) HasBitPackedLevels(t Type) bool {
+	h := &p.V1.V
+	return (t.MaxRep > 0 && h.RepEncoding == format.BitPacked) || (t.MaxDef > 0 && h.DefEncoding == format.BitPacked)
+}
+
 // Pages walks over the pages of a chunk. It never overwrites the bytes of a
 // page that it has returned.
 type Pages struct {
@@ -73,7 +79,7 @@ func (ps *Pages) Next() (*Page, error) {
 		if err := ps.readHeader(); err != nil {
 			return nil, err
 		}
-		if p.Type == format.DictionaryPage || p.Entries() > 0 {
+		if p.Type == format.DictionaryPage || (p.Type != format.IndexPage && p.Entries() > 0) {
 			return p, nil
 		}
 	}
@@ -108,6 +114,8 @@ func (ps *Pages) checkHeader() error {
 	v2 := &p.V2.V
 	valid := false
 	switch p.Type {
+	case format.IndexPage:
+		return nil // Parquet has never said what is in one, and readers pass over it.
 	case format.DictionaryPage:
 		valid = p.Dictionary.Valid
 	case format.DataPage:

@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/sinter/sinter/internal/shape"
 )
 
 // signBit is the sign in the highest byte of a number.
@@ -16,18 +18,24 @@ const signBit = 0x80
 type Stats struct {
 	Nulls int64
 	NaNs  int64
-	// Bounded says that Min and Max are set. It is false if every entry is NULL or NaN.
+	// Bounded says that Min and Max are set. It is false if every entry is NULL, NaN or a shape.
 	Bounded bool
 	// Min and Max are PLAIN values without a length prefix. Among them, -0 is less than +0.
 	Min, Max []byte
 	// Inexact bounds enclose the values, but may not be among them.
 	Inexact bool
+	// Shapes sums up the values of a geometry or geography, and is nil if there are none.
+	Shapes *shape.Extent
 }
 
 // Merge widens s to cover o too, copying what it keeps.
 func (s *Stats) Merge(t Type, o Stats) {
 	s.Nulls += o.Nulls
 	s.NaNs += o.NaNs
+	if o.Shapes != nil {
+		s.Shapes = cmp.Or(s.Shapes, new(shape.Extent))
+		s.Shapes.Merge(o.Shapes)
+	}
 	if !o.Bounded {
 		return
 	}
@@ -108,6 +116,9 @@ func (s Stats) signZeros(t Type) Stats {
 func measure(t Type, v *Values) Stats {
 	if v.Len() == 0 {
 		return Stats{}
+	}
+	if t.Shape != shape.None {
+		return measureShapes(v)
 	}
 	switch t.Physical {
 	case format.Int32:

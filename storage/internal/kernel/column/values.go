@@ -7,6 +7,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/shape"
 )
 
 var le = binary.LittleEndian
@@ -27,6 +28,8 @@ type Type struct {
 	Decimal bool
 	// Text says that the values are UTF-8, so a bound may be cut only between characters.
 	Text bool
+	// Shape says whether the values are geometries or geographies, which have no order.
+	Shape shape.Kind
 	// MaxRep and MaxDef are the highest repetition and definition levels.
 	MaxRep, MaxDef byte
 }

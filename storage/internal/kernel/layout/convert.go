@@ -9,6 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/shape"
 	"github.com/sinter/sinter/storage/internal/kernel/column"
 	"github.com/sinter/sinter/storage/internal/kernel/meta"
 )
@@ -25,7 +26,8 @@ func (b *Binding) chooseConversion(e *meta.Element) bool {
 	from := b.From
 	to := b.Leaf.Type
 	scale, isDecimal := scaleOf(e)
-	b.SameOrder = from.Decimal == to.Decimal && unsignedBits(e) == 0
+	ordered := from.Shape == shape.None && to.Shape == shape.None
+	b.SameOrder = ordered && from.Decimal == to.Decimal && unsignedBits(e) == 0
 
 	switch t := b.Leaf.Field.Type.(type) {
 	case iceberg.DecimalType:
@@ -46,6 +48,9 @@ func (b *Binding) chooseConversion(e *meta.Element) bool {
 	case from.Physical == format.FixedLenByteArray && to.Physical == format.ByteArray:
 		b.Legacy = true
 		b.convert(fixedToByteArray)
+	case from.Physical == format.ByteArray && to.Physical == format.FixedLenByteArray:
+		b.Legacy = true
+		b.convert(b.Leaf.byteArrayToFixed)
 	default:
 		return from.Physical == to.Physical && from.Width == to.Width
 	}
@@ -65,6 +70,24 @@ func fixedToByteArray(dst, v []byte) ([]byte, error) {
 	return append(dst, v...), nil
 }
 
+func (l *Leaf) byteArrayToFixed(dst, v []byte) ([]byte, error) {
+	if len(v) != l.Type.Width {
+		return nil, fault.Errorf(fault.ErrUnsupported, "a value of %d bytes does not fit in %s", len(v), l.Field.Type)
+	}
+	return append(dst, v...), nil
+}
+
+// unsignedToSigned keeps a number's bytes, unless its highest bit would then be read as a sign.
+func (l *Leaf) unsignedToSigned(dst, v []byte) ([]byte, error) {
+	if signed(v) < 0 {
+		var wide [8]byte
+		copy(wide[:], v)
+		return nil, fault.Errorf(fault.ErrUnsupported,
+			"the unsigned value %d does not fit in its type, %s", le.Uint64(wide[:]), l.Field.Type)
+	}
+	return append(dst, v...), nil
+}
+
 func int32ToInt64(dst, v []byte) ([]byte, error) {
 	return le.AppendUint64(dst, uint64(signed(v))), nil
 }
@@ -79,8 +102,11 @@ func (b *Binding) chooseInteger(unsigned int) bool {
 	from := b.From
 	to := b.Leaf.Type
 	switch {
+	case from.Physical == to.Physical && unsigned < 8*to.Width:
+	// The values keep their bytes.
 	case from.Physical == to.Physical:
-		return unsigned < 8*to.Width // The highest bit would be read as a sign.
+		b.Legacy = true
+		b.convert(b.Leaf.unsignedToSigned)
 	case from.Physical != format.Int32:
 		return false
 	case unsigned > 0:

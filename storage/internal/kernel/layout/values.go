@@ -13,6 +13,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/shape"
 	"github.com/sinter/sinter/storage/internal/kernel/column"
 )
 
@@ -115,8 +116,8 @@ func (l *Leaf) appendValue(dst []byte, value any) ([]byte, bool) {
 	case uuid.UUID:
 		return append(dst, v[:]...), isType[iceberg.UUIDType](t)
 	case []byte:
-		fits := isType[iceberg.BinaryType](t) || (isType[iceberg.FixedType](t) && len(v) == l.Type.Width)
-		return append(dst, v...), fits
+		anyLength := isType[iceberg.BinaryType](t) || l.Type.Shape != shape.None
+		return append(dst, v...), anyLength || (isType[iceberg.FixedType](t) && len(v) == l.Type.Width)
 	case iceberg.Decimal:
 		d, ok := t.(iceberg.DecimalType)
 		if !ok || v.Scale != d.Scale() || !v.Val.FitsInPrecision(int32(d.Precision())) {

@@ -97,6 +97,14 @@ type Column struct {
 	EncodingStats    []format.PageEncodingStats `thrift:"13,optional"`
 	BloomOffset      int64                      `thrift:"14,optional"`
 	BloomLength      int32                      `thrift:"15,optional"`
+	Geospatial       thrift.Null[Geospatial]    `thrift:"17,optional"`
+}
+
+// Geospatial describes a chunk of geometries or geographies.
+type Geospatial struct {
+	Box thrift.Null[format.BoundingBox] `thrift:"1,optional"`
+	// Types lists the type codes that the shapes have in WKB.
+	Types []int32 `thrift:"2,optional"`
 }
 
 // Start returns the offset of the chunk's first page.
