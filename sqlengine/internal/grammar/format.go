@@ -134,6 +134,10 @@ func (n *CreateTable) typeName(t iceberg.Type) string {
 		return "timestamp_ntz"
 	case iceberg.FixedType:
 		return fmt.Sprintf("fixed(%d)", t.Len())
+	case iceberg.GeometryType:
+		return shapeTypeName("geometry", t.CRS(), defaultEdges)
+	case iceberg.GeographyType:
+		return shapeTypeName("geography", t.CRS(), t.Algorithm())
 	}
 	return t.String()
 }

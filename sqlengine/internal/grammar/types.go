@@ -38,6 +38,7 @@ func byName(spellings map[iceberg.Type]string) map[string]iceberg.Type {
 // otherTypeWords start the types that primitives lacks.
 var otherTypeWords = []string{
 	"decimal", "dec", "numeric", "fixed", "struct", "array", "map", "enum", "set", "json", "bit",
+	"geometry", "geography",
 }
 
 func startsType(t token) bool {
@@ -104,6 +105,10 @@ func (p *parser) primitiveType(column string) iceberg.Type {
 		return iceberg.FixedTypeOf(length)
 	case p.accept("BIT"):
 		return p.bitType(column)
+	case p.accept("GEOMETRY"):
+		return p.geometryType(column)
+	case p.accept("GEOGRAPHY"):
+		return p.geographyType(column)
 	case p.accept("JSON"):
 		p.warn("column %q: Iceberg has no json, so it is a string that takes any text", column)
 		return iceberg.StringType{}
@@ -119,7 +124,7 @@ func (p *parser) primitiveType(column string) iceberg.Type {
 	if t == nil {
 		p.unsupported("the type %q of column %q is not supported; the types are boolean, int, bigint, "+
 			"float, double, decimal(p,s), date, time, timestamp, timestamp_ntz, string, uuid, binary, "+
-			"fixed(n), struct<>, array<> and map<>", name, column)
+			"fixed(n), geometry, geography, struct<>, array<> and map<>", name, column)
 	}
 	p.acceptAny("PRECISION", "VARYING")
 	if p.accept("(") {

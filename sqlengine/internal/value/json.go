@@ -147,7 +147,7 @@ func leafFromJSON(t iceberg.Type, v any, zone *time.Location) (any, error) {
 		return nil, wrongType(t, v)
 	case string:
 		switch t.(type) {
-		case iceberg.BinaryType, iceberg.FixedType:
+		case iceberg.BinaryType, iceberg.FixedType, iceberg.GeometryType, iceberg.GeographyType:
 			b, err := hex.DecodeString(Text(v))
 			if err != nil {
 				return nil, fault.Errorf(ErrWrongType, "%s is not hexadecimal, as bytes in JSON must be", Describe(v))

@@ -24,6 +24,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/shape"
 )
 
 // The kinds of error that FromSQL returns.
@@ -144,6 +145,9 @@ func FromSQL(ctx *sql.Context, t iceberg.Type, v any, zone *time.Location) (any,
 func toPrimitive(t iceberg.Type, v any, zone *time.Location) (any, error) {
 	if v == nil {
 		return nil, nil
+	}
+	if shape.KindOf(t) != shape.None {
+		return toShape(t, v)
 	}
 	out, err := convert(t, v, zone)
 	switch {

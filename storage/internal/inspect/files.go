@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/iceberg-go"
 
+	"github.com/sinter/sinter/internal/shape"
 	"github.com/sinter/sinter/storage/internal/manifest"
 	"github.com/sinter/sinter/storage/internal/partition"
 	"github.com/sinter/sinter/storage/internal/primitive"
@@ -137,7 +138,18 @@ func columnMetrics(id int, typ iceberg.Type) []column[file] {
 		{"value_count", longType, func(f file) any { return count(f.Column(id).Values) }},
 		{"null_value_count", longType, func(f file) any { return count(f.Column(id).Nulls) }},
 		{"nan_value_count", longType, func(f file) any { return count(f.Column(id).NaNs) }},
-		{"lower_bound", typ, func(f file) any { return primitive.Decode(typ, f.Column(id).Lower) }},
-		{"upper_bound", typ, func(f file) any { return primitive.Decode(typ, f.Column(id).Upper) }},
+		{"lower_bound", typ, func(f file) any { return readableBound(typ, f.Column(id).Lower) }},
+		{"upper_bound", typ, func(f file) any { return readableBound(typ, f.Column(id).Upper) }},
 	}
+}
+
+// readableBound returns a bound as a value of its column's type. That of shapes is a corner of their box.
+func readableBound(typ iceberg.Type, bound []byte) any {
+	if shape.KindOf(typ) == shape.None {
+		return primitive.Decode(typ, bound)
+	}
+	if corner := shape.Corner(bound); corner != nil {
+		return corner
+	}
+	return nil
 }

@@ -35,7 +35,7 @@ func createTable(env *exec.Env, n *grammar.CreateTable) (uint64, error) {
 	if old != nil {
 		err = replaceTable(env, n, old, def)
 	} else {
-		chooseProperties(env, n, name, def.Properties)
+		chooseProperties(env, n, name, def)
 		err = env.Catalog.CreateTable(env.Ctx, name, def)
 	}
 	if err != nil {
@@ -70,10 +70,17 @@ func replaceTable(env *exec.Env, n *grammar.CreateTable, old *storage.Table, def
 }
 
 // chooseProperties adds the properties that Sinter gives a new table unless the statement names them.
-func chooseProperties(env *exec.Env, n *grammar.CreateTable, name storage.Name, properties map[string]string) {
-	if _, given := properties[icetable.PropertyFormatVersion]; !given && n.Defaults != nil {
-		properties[icetable.PropertyFormatVersion] = "3"
-		env.Warn("%s gets format-version 3, which column defaults need and older engines cannot read", name)
+func chooseProperties(env *exec.Env, n *grammar.CreateTable, name storage.Name, def storage.Definition) {
+	properties := def.Properties
+	if _, given := properties[icetable.PropertyFormatVersion]; !given {
+		need := typeOfVersion3(def.Schema.Fields())
+		if n.Defaults != nil {
+			need = "column defaults need"
+		}
+		if need != "" {
+			properties[icetable.PropertyFormatVersion] = "3"
+			env.Warn("%s gets format-version 3, which %s and older engines cannot read", name, need)
+		}
 	}
 
 	// Under Iceberg's default, copy-on-write, a change of one row copies its whole data file. Under
@@ -86,6 +93,22 @@ func chooseProperties(env *exec.Env, n *grammar.CreateTable, name storage.Name, 
 			properties[key] = icetable.WriteModeMergeOnRead
 		}
 	}
+}
+
+// typeOfVersion3 returns "the type T needs" for a type at any depth that older format versions lack, or else "".
+func typeOfVersion3(fields []iceberg.NestedField) string {
+	for _, f := range fields {
+		switch t := f.Type.(type) {
+		case iceberg.GeometryType, iceberg.GeographyType, iceberg.VariantType,
+			iceberg.TimestampNsType, iceberg.TimestampTzNsType:
+			return "the type " + t.String() + " needs"
+		case iceberg.NestedType:
+			if need := typeOfVersion3(t.Fields()); need != "" {
+				return need
+			}
+		}
+	}
+	return ""
 }
 
 // tableDefinition works out the table that a statement asks for. If the statement has a query, it
