@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/iceberg-go"
 
+	"github.com/sinter/sinter/internal/variant"
 	"github.com/sinter/sinter/storage/internal/dml"
 	"github.com/sinter/sinter/storage/internal/kernel"
 	"github.com/sinter/sinter/storage/internal/scan"
@@ -16,8 +17,11 @@ import (
 // A Row holds one value per field: nil, bool, int32, int64, float32, float64,
 // string, []byte (binary and fixed), uuid.UUID, or iceberg's Decimal, Date,
 // Time, Timestamp or TimestampNano. A struct or list is a []any, and a map is a
-// [][2]any of keys and values.
+// [][2]any of keys and values. A variant is a [Variant].
 type Row = []any
+
+// A Variant is a value of type variant, as the Metadata and the Data of Parquet's variant encoding.
+type Variant = variant.Value
 
 // A RowID names a row within one loaded Table, so that a [Batch] can update or delete it.
 // Two scans may give one row different ids. To recognize it, compare what Place returns.

@@ -41,11 +41,19 @@ type blockReader struct {
 
 // read adds the surviving rows of a row group, whose first row has the origin firstOrigin.
 func (r *blockReader) read(ctx context.Context, g rowGroup, firstOrigin uint64) error {
-	spans := newPiece(g, 0, g.Rows).keep
+	whole := newPiece(g, 0, g.Rows)
+	spans := whole.keep
 	if len(spans) == 0 {
 		return nil
 	}
-	r.startGroup(g, spans)
+	segments := newSegmentStore(r.memory / 4)
+	defer segments.spill.Close()
+	if err := whole.reshred(ctx, r.layout, segments, r.window()); err != nil {
+		return err
+	}
+	reshredded, _ := g.reshredSize()
+	r.paths.Reencoded += reshredded
+	r.startGroup(whole.rowGroup, spans)
 	defer r.spiller.clear()
 
 	// row is the next surviving row, and lies in spans[span].
@@ -118,15 +126,19 @@ func (r *blockReader) startGroup(g rowGroup, spans []column.Span) {
 		r.startBlock()
 	}
 
-	window := int(min(max(r.readBytes/int64(len(r.leaves)), minWindow), maxWindow))
 	for i := range r.leaves {
 		l := &r.leaves[i]
 		l.spiller = r.spiller
-		l.reset(g, i, spans, window)
+		l.reset(g, i, spans, r.window())
 		if chunk := l.scanner.chunk; chunk != nil {
 			r.paths.addReencoded(l.scanner.binding, chunk.Column.Size)
 		}
 	}
+}
+
+// window returns how many bytes each leaf reads at a time.
+func (r *blockReader) window() int {
+	return int(min(max(r.readBytes/int64(len(r.layout.Leaves)), minWindow), maxWindow))
 }
 
 // take adds rows from each leaf to the block. Each must come up short by exactly wantLacking of them.

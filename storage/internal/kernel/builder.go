@@ -32,6 +32,9 @@ func (r *rewriter) build(ctx context.Context, u *unit) error {
 	n := len(r.layout.Leaves)
 	u.chunks = make([]*column.Chunk, n)
 	u.paths = make([]Paths, n)
+	if err := r.reshred(ctx, u); err != nil {
+		return err
+	}
 	order := u.largestFirst(n)
 
 	// Each task takes the next leaf until none is left. The one that finishes the last chunk closes built.
@@ -119,7 +122,7 @@ func (r *rewriter) buildChunk(ctx context.Context, u *unit, leaf int) error {
 		return err
 	}
 	u.chunks[leaf] = chunk
-	u.paths[leaf] = b.paths
+	u.paths[leaf].Add(b.paths)
 	// A chunk that was spliced, or has no values, says nothing of whether a dictionary pays.
 	u.plain[leaf] = !u.splice && chunk.Stats.Bounded && !chunk.HasDictionary()
 	return nil
@@ -202,7 +205,7 @@ func (b *builder) add(ctx context.Context, p *piece) error {
 	return nil
 }
 
-// addAbsent is add for a leaf that needs no column of the input.
+// addAbsent is add for a leaf that has no column in the input.
 func (b *builder) addAbsent(ctx context.Context, p *piece) error {
 	s := &b.scanner
 	s.row = p.from

@@ -79,6 +79,7 @@ func openRows(ctx context.Context, src *Source, schema *iceberg.Schema) (_ *rowC
 		_ = in.close() // The first error says more.
 		return nil, err
 	}
+	l = in.asStored(l)
 	return newRowCursor(in, l, in.rowGroups()), nil
 }
 

@@ -22,6 +22,8 @@ type Foreign struct {
 	Output
 	// Unused are the file's columns that the schema lacks.
 	Unused []string
+
+	shreddings layout.Shreddings
 }
 
 // Describe reads the footer of a foreign file, and checks that its columns are the schema's. It ignores src.Rows.
@@ -46,6 +48,8 @@ func Describe(ctx context.Context, src Source, schema *iceberg.Schema) (f Foreig
 	if err := in.bind(l); err != nil {
 		return Foreign{}, err
 	}
+	f.shreddings = l.StoredShreddings(in.bindings)
+	in.asStored(l)
 	if err := in.checkTimeUnits(); err != nil {
 		return Foreign{}, in.wrap(err)
 	}
@@ -80,7 +84,7 @@ func (in *input) describeGroups(groups []meta.RowGroup) Output {
 		out.SplitOffsets = append(out.SplitOffsets, g.Chunks[0].Column.Start())
 		for _, b := range in.bindings {
 			if !b.Absent {
-				out.Metrics.ColumnSizes[b.Leaf.Field.ID] += g.Chunks[b.Column].Column.Size
+				out.Metrics.ColumnSizes[b.Leaf.Owner().Field.ID] += g.Chunks[b.Column].Column.Size
 			}
 		}
 	}
@@ -103,11 +107,18 @@ func (in *input) checkNames(chunks []meta.Chunk) ([]string, error) {
 
 	unused := slices.Clone(names) // A column that is used is set to "".
 	for _, b := range in.bindings {
-		field := b.Leaf.Field
+		field := b.Leaf.Owner().Field
+		if b.Leaf.Variant != nil && b.Leaf.First > b.Leaf.Variant.First {
+			// The variant has been judged by its metadata, which is its first leaf.
+			if !b.Absent {
+				unused[b.Column] = ""
+			}
+			continue
+		}
 		// namesake is the file's column that has the leaf's name, or -1.
 		namesake := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, b.Leaf.Name) })
 		_, constant := in.src.Constants[field.ID]
-		topLevel := field.Name == b.Leaf.Name
+		topLevel := field.Name == b.Leaf.Owner().Name
 		needsColumn := field.Required && topLevel && !constant && field.InitialDefault == nil
 
 		switch {
@@ -148,7 +159,7 @@ func (f *Foreign) Measure(ctx context.Context, src Source, schema *iceberg.Schem
 		return err
 	}
 	cheap.metrics = opts.metrics
-	w, err := NewWriter(io.Discard, schema, cheap)
+	w, err := newShreddingWriter(io.Discard, schema, f.shreddings, cheap)
 	if err != nil {
 		return err
 	}

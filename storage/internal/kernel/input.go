@@ -59,6 +59,7 @@ type input struct {
 	// These are set by bind. bindings has one for each leaf.
 	footer   meta.Footer
 	bindings []layout.Binding
+	reshred  *reshredPlan // nil unless a binding is Reshredded
 
 	deleted *roaring64.Bitmap // set by loadDeleted, and nil if there are none
 	metrics func() Metrics    // src.Metrics, called at most once
@@ -177,7 +178,10 @@ func (in *input) bind(l *layout.Layout) error {
 	}
 
 	in.bindings, err = l.Bind(schema, in.src.Constants, in.src.PreferStored, in.src.Mapping)
-	return in.wrap(err)
+	if err != nil {
+		return in.wrap(err)
+	}
+	return in.wrap(in.planReshredding(l, schema))
 }
 
 // checkGroups checks the row groups against the manifest, the schema and the file's size, so that later code can
@@ -271,6 +275,7 @@ func (in *input) close() error {
 	in.tail = extent{}
 	in.footer = meta.Footer{}
 	in.bindings = nil
+	in.reshred = nil
 	in.deleted = nil
 	return in.wrap(in.closeFile())
 }

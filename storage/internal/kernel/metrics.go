@@ -126,11 +126,14 @@ func emptyMetrics() Metrics {
 func newMetrics(l *layout.Layout, modes metricsModes, totals []columnTotals) Metrics {
 	m := emptyMetrics()
 	m.ColumnSizes = map[int]int64{}
+	for _, n := range l.Variants {
+		m.addVariant(l, n, modes.of(n.Field.ID), totals)
+	}
 	for i, t := range totals {
 		leaf := &l.Leaves[i]
 		id := leaf.Field.ID
 		mode := modes.of(id)
-		if mode == noMetrics {
+		if mode == noMetrics || leaf.Variant != nil {
 			continue
 		}
 		m.ColumnSizes[id] = t.size
@@ -159,19 +162,26 @@ func hasOneOrder(leaf *layout.Leaf) bool {
 
 // setBounds records a leaf's bounds, with strings and binaries truncated to a length.
 func (m Metrics) setBounds(leaf *layout.Leaf, s column.Stats, length int) {
-	lower := s.Min
-	upper := s.Max
-	hasUpper := true
-	if leaf.Type.Physical == format.ByteArray {
-		lower = leaf.Type.LowerBound(lower, length)
-		upper, hasUpper = leaf.Type.UpperBound(upper, length)
-	}
-
-	// Java fails to plan a scan over a string bound that is not UTF-8.
-	if !leaf.Type.Text || utf8.Valid(lower) {
+	lower, upper := truncatedBounds(leaf, s, length)
+	if lower != nil {
 		m.Lower[leaf.Field.ID] = leaf.Bound(lower)
 	}
-	if hasUpper && (!leaf.Type.Text || utf8.Valid(upper)) {
+	if upper != nil {
 		m.Upper[leaf.Field.ID] = leaf.Bound(upper)
 	}
+}
+
+// truncatedBounds returns a leaf's bounds as stored values. One that does not exist is nil.
+func truncatedBounds(leaf *layout.Leaf, s column.Stats, length int) (lower, upper []byte) {
+	if leaf.Type.Physical != format.ByteArray {
+		return s.Min, s.Max
+	}
+	// Java fails to plan a scan over a string bound that is not UTF-8.
+	if b := leaf.Type.LowerBound(s.Min, length); !leaf.Type.Text || utf8.Valid(b) {
+		lower = append([]byte{}, b...)
+	}
+	if b, exists := leaf.Type.UpperBound(s.Max, length); exists && (!leaf.Type.Text || utf8.Valid(b)) {
+		upper = append([]byte{}, b...)
+	}
+	return lower, upper
 }

@@ -37,6 +37,8 @@ type Options struct {
 	dictionaryBytes limit
 	// pageVersion is empty unless the table asks for one.
 	pageVersion string
+	// shred is "true" or "false" if the table says whether variants are to be shredded.
+	shred string
 
 	// These are by column name.
 	blooms       map[string]*column.Bloom
@@ -68,6 +70,7 @@ func DataOptions(props iceberg.Properties, schema *iceberg.Schema, sorted []int)
 	o.blooms = p.blooms()
 	o.noStatistics = p.columns("stats-enabled", "false")
 	o.noDictionary = p.columns("dict-encoding-enabled", "false")
+	o.shred = strings.ToLower(props[dataPrefix+"shred-variants"])
 	o.metrics = p.metricsModes(schema, sorted)
 	return o, p.err
 }
@@ -89,7 +92,7 @@ func (o *Options) settings(leaf *layout.Leaf) column.Settings {
 		PageRows:    o.pageRows.n,
 		V2:          o.pageVersion == "v2",
 		Statistics:  !o.noStatistics[leaf.Name] && hasOneOrder(leaf),
-		BoundLength: int(o.metrics.of(leaf.Field.ID)),
+		BoundLength: int(o.metrics.of(leaf.Owner().Field.ID)),
 	}
 	if !o.noDictionary[leaf.Name] {
 		s.DictionaryBytes = o.dictionaryBytes.n

@@ -45,6 +45,15 @@ func outputLayout(schema *iceberg.Schema, opts *Options) (*layout.Layout, error)
 	return l, nil
 }
 
+// shreddedLayout is outputLayout with variants that are shredded as given.
+func shreddedLayout(schema *iceberg.Schema, shreddings layout.Shreddings, opts *Options) (*layout.Layout, error) {
+	l, err := outputLayout(schema, opts)
+	if err != nil || len(shreddings) == 0 {
+		return l, err
+	}
+	return layout.NewShredded(schema, shreddings)
+}
+
 // An output places finished chunks in a file, and ends it with a footer.
 type output struct {
 	w      io.Writer

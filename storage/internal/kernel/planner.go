@@ -25,6 +25,9 @@ type unit struct {
 	lastUse   []*input
 	openFiles int
 
+	// segments is nil unless variants of the pieces have been reshredded.
+	segments *segmentStore
+
 	// wasPlain is the plain of an earlier unit, or nil.
 	wasPlain []bool
 
@@ -172,6 +175,11 @@ func (p *planner) measure(g rowGroup) groupSize {
 			size.cost += min(max(m.UncompressedSize, m.Size), maxGrowth*m.Size)
 		}
 	}
+
+	// What is reshredded is in memory as segments, and then as output.
+	stored, segments := g.reshredSize()
+	size.bytes += stored
+	size.cost += segments + stored
 
 	if g.in.file != nil {
 		size.cost += size.bytes // The input has yet to be read.

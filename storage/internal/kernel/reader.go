@@ -12,8 +12,9 @@ import (
 
 // A Reader streams the surviving rows of one file.
 type Reader struct {
-	rows *rowCursor
-	err  error
+	rows     *rowCursor
+	variants *unshredder // nil until the first variant
+	err      error
 }
 
 // NewReader reads src as schema, which may hold any subset of a table's
@@ -86,6 +87,11 @@ func (r *Reader) assemble(n *layout.Node) any {
 		return nil
 	case n.Kind == layout.Primitive:
 		return r.rows.layout.Leaves[n.First].Value(first.take())
+	case n.Kind == layout.Variant:
+		if r.variants == nil {
+			r.variants = newUnshredder(r.rows)
+		}
+		return r.variants.whole(n)
 	case n.Kind == layout.Struct:
 		return r.assembleFields(n.Children)
 	}

@@ -21,6 +21,8 @@ type Job struct {
 	Schema  *iceberg.Schema
 	Options Options
 	Inputs  []Source
+	// Shreddings says how the outputs store variants, whatever the inputs do. ElectShreddings sets it.
+	Shreddings layout.Shreddings
 	// TargetSize is the size near which an output ends. With 0 there is one output. If no row survives, there is none.
 	TargetSize int64
 	// MaxSize is what the last output may grow to, rather than leave a small remainder. It is above TargetSize.
@@ -77,8 +79,9 @@ type rewriter struct {
 	tasks  *errgroup.Group
 	memory *semaphore.Weighted // for the units in flight
 
-	mu   sync.Mutex
-	open map[*input]bool // the inputs that are yet to be closed
+	mu     sync.Mutex
+	open   map[*input]bool        // the inputs that are yet to be closed
+	stores map[*segmentStore]bool // likewise
 }
 
 // maxClosing is how many outputs may be syncing to disk while the next is written.
@@ -87,8 +90,8 @@ const maxClosing = 4
 // Rewrite runs the job and returns its outputs in the order of creation.
 func Rewrite(ctx context.Context, job Job) (_ []Output, _ Paths, err error) {
 	defer fault.Recover(&err)
-	r := &rewriter{Job: job, open: map[*input]bool{}}
-	r.layout, err = outputLayout(job.Schema, &job.Options)
+	r := &rewriter{Job: job, open: map[*input]bool{}, stores: map[*segmentStore]bool{}}
+	r.layout, err = shreddedLayout(job.Schema, job.Shreddings, &job.Options)
 	if err != nil {
 		return nil, Paths{}, err
 	}
@@ -237,5 +240,8 @@ func (r *rewriter) closeInput(in *input) error {
 func (r *rewriter) abandonInputs() {
 	for in := range r.open {
 		_ = in.close() // The job's own error says more.
+	}
+	for store := range r.stores {
+		store.spill.Close()
 	}
 }

@@ -16,6 +16,8 @@ type rowGroup struct {
 	in *input
 	// first is the position in the file of its first row.
 	first int64
+	// reshredded has the entries of the Reshredded leaves, once a piece of the group has worked them out.
+	reshredded *reshredded
 }
 
 // rowGroups returns the input's row groups, without the empty ones.
@@ -51,12 +53,16 @@ func (g rowGroup) deleted(from, to int64) int64 {
 func (g rowGroup) byteRanges() []column.Span {
 	const maxGap = 256 << 10
 
-	var chunks []column.Span
+	columns := slices.Clone(g.in.reshredColumns())
 	for i := range g.in.bindings {
 		if c := g.in.bindings[i].Column; c != layout.NoColumn {
-			m := &g.Chunks[c].Column
-			chunks = append(chunks, column.Span{From: m.Start(), To: m.Start() + m.Size})
+			columns = append(columns, c)
 		}
+	}
+	chunks := make([]column.Span, len(columns))
+	for i, c := range columns {
+		m := &g.Chunks[c].Column
+		chunks[i] = column.Span{From: m.Start(), To: m.Start() + m.Size}
 	}
 	slices.SortFunc(chunks, func(a, b column.Span) int { return cmp.Compare(a.From, b.From) })
 

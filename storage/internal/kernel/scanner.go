@@ -40,6 +40,9 @@ func (s *scanner) reset(g rowGroup, leaf int, loaded []extent, window int) {
 	s.chunk = nil
 	s.row = 0
 	s.firstNeeded = 0
+	if s.binding.Reshredded {
+		return
+	}
 	s.translator.Reset(s.binding)
 	if s.binding.Column == layout.NoColumn {
 		return
@@ -112,6 +115,15 @@ func (s *scanner) decode(p *column.Page, b *column.Batch) error {
 
 // fill sets b to some of the next rows of a binding that has no column.
 func (s *scanner) fill(b *column.Batch, rows int64) error {
+	if s.binding.Reshredded {
+		if err := s.group.reshredded.next(s.binding.Leaf, b); err != nil {
+			return err
+		}
+		if b.Len == 0 && rows > 0 {
+			return errMisaligned
+		}
+		return s.pass(b.Rows())
+	}
 	*b = column.Batch{Len: int(min(rows, fillRows))}
 	return s.resolve(b)
 }

@@ -177,6 +177,7 @@ func (s *sink) release(u *unit) error {
 			recycle(e.data)
 		}
 	}
+	s.closeStore(u.segments)
 	for _, in := range u.lastUse {
 		if err := s.closeInput(in); err != nil {
 			return err

@@ -52,7 +52,7 @@ type sortJob struct {
 func Sort(ctx context.Context, job Job, order Order) (_ []Output, _ Paths, err error) {
 	defer fault.Recover(&err)
 	j := &sortJob{Job: job, Order: order}
-	j.layout, err = outputLayout(job.Schema, &job.Options)
+	j.layout, err = shreddedLayout(job.Schema, job.Shreddings, &job.Options)
 	if err != nil {
 		return nil, Paths{}, err
 	}

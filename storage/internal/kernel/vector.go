@@ -7,6 +7,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/sinter/sinter/internal/variant"
 	"github.com/sinter/sinter/storage/internal/kernel/column"
 	"github.com/sinter/sinter/storage/internal/kernel/layout"
 )
@@ -93,6 +94,8 @@ func nestedSize(v any) int {
 		size = len(v)
 	case []byte:
 		size = len(v)
+	case variant.Value:
+		size = len(v.Metadata) + len(v.Data)
 	case []any:
 		for _, element := range v {
 			size += nestedSize(element)

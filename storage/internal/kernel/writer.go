@@ -8,6 +8,7 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/variant"
 	"github.com/sinter/sinter/storage/internal/kernel/column"
 	"github.com/sinter/sinter/storage/internal/kernel/layout"
 )
@@ -30,6 +31,7 @@ type Writer struct {
 	rows     int64          // the rows in the open row group
 	staged   int            // the bytes in columns that are not encoded yet
 	encoding encodingSizes
+	variants shredder
 	value    []byte // scratch space
 	err      error
 }
@@ -51,9 +53,41 @@ type stagedColumn struct {
 	encoder      column.Encoder
 }
 
-// NewWriter starts a file on w, which it does not close.
+func (c *stagedColumn) addLevels(rep, def byte) {
+	c.rep = append(c.rep, rep)
+	c.def = append(c.def, def)
+}
+
+// batch returns the staged entries of a column of type t.
+func (c *stagedColumn) batch(t column.Type) column.Batch {
+	b := column.Batch{Len: len(c.def), MaxDef: t.MaxDef, Values: c.values}
+	if t.MaxRep > 0 {
+		b.Rep = c.rep
+	}
+	if t.MaxDef > 0 {
+		b.Def = c.def
+	}
+	return b
+}
+
+// clear drops the staged entries.
+func (c *stagedColumn) clear() {
+	c.rep = c.rep[:0]
+	c.def = c.def[:0]
+	c.validEntries = 0
+	c.validValues = 0
+	c.values.Truncate(0)
+}
+
+// NewWriter starts a file on w, which it does not close. Its variants are plain.
 func NewWriter(w io.Writer, schema *iceberg.Schema, opts Options) (*Writer, error) {
-	l, err := outputLayout(schema, &opts)
+	return newShreddingWriter(w, schema, nil, opts)
+}
+
+func newShreddingWriter(
+	w io.Writer, schema *iceberg.Schema, shreddings layout.Shreddings, opts Options,
+) (*Writer, error) {
+	l, err := shreddedLayout(schema, shreddings, &opts)
 	if err != nil {
 		return nil, err
 	}
@@ -63,6 +97,7 @@ func NewWriter(w io.Writer, schema *iceberg.Schema, opts Options) (*Writer, erro
 		out:     newOutput(w, l, &opts),
 		columns: make([]stagedColumn, len(l.Leaves)),
 	}
+	wr.variants = shredder{layout: l, columns: wr.columns}
 	wr.startGroup()
 	return wr, nil
 }
@@ -151,6 +186,10 @@ func (w *Writer) shred(n *layout.Node, value any, rep byte) error {
 		if n.Kind == layout.List {
 			return w.shredItems(n, len(v), rep, func(i int) []any { return v[i : i+1] })
 		}
+	case variant.Value:
+		if n.Kind == layout.Variant {
+			return w.shredVariant(n, v, rep)
+		}
 	case [][2]any:
 		if n.Kind == layout.Map {
 			return w.shredItems(n, len(v), rep, func(i int) []any { return v[i][:] })
@@ -184,12 +223,18 @@ func (w *Writer) shredLeaf(n *layout.Node, value any, rep byte) error {
 	return nil
 }
 
+func (w *Writer) shredVariant(n *layout.Node, v variant.Value, rep byte) error {
+	if err := w.variants.whole(n, v, rep); err != nil {
+		// The error is not wrapped, because it is the row that is at fault, and no file.
+		return fault.Errorf(fault.ErrInvalid, "column %s: %s", n.Name, err.Error())
+	}
+	return nil
+}
+
 // stageLevels adds one entry to every leaf under n.
 func (w *Writer) stageLevels(n *layout.Node, rep, def byte) {
 	for i := n.First; i < n.End; i++ {
-		c := &w.columns[i]
-		c.rep = append(c.rep, rep)
-		c.def = append(c.def, def)
+		w.columns[i].addLevels(rep, def)
 	}
 }
 
@@ -199,23 +244,11 @@ func (w *Writer) encode() error {
 	w.encoding = encodingSizes{}
 	for i := range w.columns {
 		c := &w.columns[i]
-		t := w.layout.Leaves[i].Type
-		b := column.Batch{Len: len(c.def), MaxDef: t.MaxDef, Values: c.values}
-		if t.MaxRep > 0 {
-			b.Rep = c.rep
-		}
-		if t.MaxDef > 0 {
-			b.Def = c.def
-		}
+		b := c.batch(w.layout.Leaves[i].Type)
 		if err := c.encoder.Write(&b); err != nil {
 			return err
 		}
-
-		c.rep = c.rep[:0]
-		c.def = c.def[:0]
-		c.validEntries = 0
-		c.validValues = 0
-		c.values.Truncate(0)
+		c.clear()
 
 		finished, open := c.encoder.Size()
 		w.encoding.finished += finished

@@ -175,6 +175,9 @@ func (w *dataWriter) write(ctx context.Context, st *stream) error {
 		}
 		job.Inputs = sources
 	}
+	if err := job.ElectShreddings(snapshot.OutOfTurn(ctx)); err != nil {
+		return err
+	}
 	var locations []string
 	job.Create = func(context.Context) (io.WriteCloser, error) {
 		location, f, err := w.namer.Create(ctx, st.part, ".parquet")

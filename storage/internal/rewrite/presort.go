@@ -11,6 +11,7 @@ import (
 
 	"github.com/sinter/sinter/storage/internal/kernel"
 	"github.com/sinter/sinter/storage/internal/partition"
+	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
 // maxPasses is how many passes over the inputs cost about as much as a sort and one more rewrite.
@@ -59,12 +60,15 @@ func (w *dataWriter) presort(
 	if err != nil {
 		return nil, err
 	}
+	job := w.job
+	job.Inputs = sources
+	if err := job.ElectShreddings(snapshot.OutOfTurn(ctx)); err != nil {
+		return nil, err
+	}
 	file, err := newScratch()
 	if err != nil {
 		return nil, err
 	}
-	job := w.job
-	job.Inputs = sources
 	job.TargetSize = 0 // All rows go into one file.
 	job.MaxSize = 0
 	job.Create = func(context.Context) (io.WriteCloser, error) { return file, nil }

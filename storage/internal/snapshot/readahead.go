@@ -92,6 +92,9 @@ func (v *View) ReadAhead(
 	return context.WithValue(ctx, aheadKey{}, a), stop
 }
 
+// OutOfTurn returns a context in which opening a file neither takes nor starts a fetch of ReadAhead's.
+func OutOfTurn(ctx context.Context) context.Context { return context.WithValue(ctx, aheadKey{}, nil) }
+
 // LongRun is the most equality deletes of one data file that WithDeleteFiles lists.
 const LongRun = maxWindow
 

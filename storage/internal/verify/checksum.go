@@ -52,7 +52,7 @@ func Checksum(
 			}
 			pos++
 		}
-		return nil
+		return c.err
 	})
 	return sum, err
 }
@@ -212,6 +212,8 @@ func (c *compiler) value(typ iceberg.Type, a arrow.Array) encoder {
 	case *iceberg.MapType:
 		pairs := a.(array.ListLike)
 		return repeated(pairs, c.fields(typ.Fields(), pairs.ListValues().(*array.Struct).Field))
+	case iceberg.VariantType:
+		return c.variant(a)
 	case iceberg.DecimalType:
 		if stored, ok := a.DataType().(arrow.DecimalType); !ok || int(stored.GetScale()) != typ.Scale() {
 			c.err = fault.Errorf(fault.ErrDamaged, "a column of type %s is stored as %s", typ, a.DataType())

@@ -93,7 +93,7 @@ func simplify(m *metadata.FileMetaData) {
 			set(&e.TypeLength, int96Bytes)
 		case logical == nil:
 		case logical.CountSetFieldsLogicalType() == 0, // It is newer than the library.
-			logical.IsSetFLOAT16(), logical.IsSetGEOMETRY(), logical.IsSetGEOGRAPHY():
+			logical.IsSetFLOAT16(), logical.IsSetVARIANT(), logical.IsSetGEOMETRY(), logical.IsSetGEOGRAPHY():
 			e.LogicalType = nil
 		}
 	}

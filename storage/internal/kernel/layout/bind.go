@@ -36,6 +36,11 @@ type Binding struct {
 	// Absent says that the file lacks the leaf, or that a constant overrides it. If the leaf lies in a field that can
 	// be NULL or repeat, Column is then a neighbour in that field, whose levels show where it does.
 	Absent bool
+	// Reshredded says that the leaf is Absent only because the file shreds its variant otherwise. A Reshredding makes
+	// its entries.
+	Reshredded bool
+	// Stored is set for the metadata of a variant that the file shreds.
+	Stored *Shredding
 
 	// defs translates definition levels. It is nil if they keep their meaning.
 	defs []byte
@@ -101,6 +106,8 @@ func (b *binder) bindChildren(fields []*Node, parent *fileNode, path []*fileNode
 		switch {
 		case found == nil:
 			err = b.bindAbsent(n, path)
+		case n.Kind == Variant:
+			err = b.bindVariant(n, append(path, found))
 		case found.kind != n.Kind:
 			err = fault.Errorf(fault.ErrUnsupported, "column %s is not stored as a %s", n.Name, n.Field.Type)
 		case n.Kind == Primitive:
@@ -148,17 +155,24 @@ func (b *binder) bindLeaf(i int, path []*fileNode) error {
 			leaf.Name, bd.From.Physical, &from.element.Logical, leaf.Field.Type)
 	}
 
-	bd.defs = translateDefs(leaf, path, from.def, leaf.Def)
+	bd.bindLevels(path)
+	b.bindings[i] = bd
+	return nil
+}
+
+// bindLevels works out how to read the levels of the column at the end of path.
+func (b *Binding) bindLevels(path []*fileNode) {
+	leaf := b.Leaf
+	from := path[len(path)-1]
+	b.defs = translateDefs(leaf, path, from.def, leaf.Def)
 	sameLevels := from.def == leaf.Def
-	for d, to := range bd.defs {
+	for d, to := range b.defs {
 		sameLevels = sameLevels && int(to) == d
 	}
 	if sameLevels {
-		bd.defs = nil
+		b.defs = nil
 	}
-	bd.Verbatim = sameLevels && bd.Convert == nil
-	b.bindings[i] = bd
-	return nil
+	b.Verbatim = sameLevels && b.Convert == nil
 }
 
 // bindAbsent binds the leaves of n, which the struct at the end of path lacks.
@@ -190,6 +204,9 @@ func (b *binder) bindAbsent(n *Node, path []*fileNode) error {
 
 // nullLevel returns the definition level at which n is NULL.
 func nullLevel(n *Node) byte {
+	if n.pairGroup {
+		return n.Def // Some writers make it optional. It then stands for a missing value, as a group of NULLs does.
+	}
 	if n.Field.Required {
 		return forbidden
 	}

@@ -7,10 +7,14 @@
 // [Binding] for each leaf: an input column, a table that translates its definition levels, and perhaps a conversion
 // of its values. A [Translator] applies the table to a batch. So no row has to be assembled to rewrite a file.
 //
+// A variant has several leaves, and files may differ in which: see [Shredding]. Those that an input shares with the
+// layout are bound like any other, and a [Reshredding] says how the rest are made.
+//
 // Package column explains entries, and their definition and repetition levels.
 package layout
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -41,6 +45,7 @@ const (
 	Struct
 	List
 	Map
+	Variant
 )
 
 // A Node is a field of the schema.
@@ -56,32 +61,47 @@ type Node struct {
 	Children []*Node
 	// The leaves at and under the node are Layout.Leaves[First:End].
 	First, End int
+	// Pair has the value of a Variant. Its metadata is the leaf First.
+	Pair *Pair
+
+	// pairGroup says that the node is the group of a shredded field or element.
+	pairGroup bool
 }
 
-// A Leaf is a primitive field, and so a Parquet column.
+// A Leaf is a primitive field or a part of a variant, and so a Parquet column.
 type Leaf struct {
 	*Node
 	Type column.Type
 	// Path is the column's path in the Parquet schema.
 	Path []string
+	// Variant is the field that the leaf is a part of, or nil. Such a leaf has no field id.
+	Variant *Node
 	// nodes leads from a top-level field down to the leaf.
 	nodes []*Node
 }
+
+// Owner returns the field of the schema that the leaf is, or is a part of.
+func (l *Leaf) Owner() *Node { return cmp.Or(l.Variant, l.Node) }
 
 // A Layout is the Parquet form of a schema.
 type Layout struct {
 	Fields   []*Node // the top-level fields
 	Leaves   []Leaf
+	Variants []*Node        // the variant fields, at any depth
 	Elements []meta.Element // the schema as a footer stores it
 
-	schema *iceberg.Schema
+	schema     *iceberg.Schema
+	shreddings Shreddings
 	// schemaJSON encodes the schema on first use. A layout may serve many files, or only be read.
 	schemaJSON func() ([]byte, error)
 }
 
-// New returns the layout of a schema.
-func New(schema *iceberg.Schema) (*Layout, error) {
-	l := &Layout{schema: schema, Elements: []meta.Element{{Name: "table"}}}
+// New returns the layout of a schema, whose variants are plain.
+func New(schema *iceberg.Schema) (*Layout, error) { return NewShredded(schema, nil) }
+
+// NewShredded returns the layout of a schema, whose variants are shredded as given.
+func NewShredded(schema *iceberg.Schema, shreddings Shreddings) (*Layout, error) {
+	l := &Layout{schema: schema, shreddings: shreddings, Elements: []meta.Element{{Name: "table"}}}
 	l.schemaJSON = sync.OnceValues(func() ([]byte, error) { return json.Marshal(schema) })
 	root := &Node{Kind: Struct}
 	stored, err := l.addChildren(root, schema.Fields(), ancestry{})
@@ -168,6 +188,8 @@ func (l *Layout) add(n *Node, a ancestry) error {
 		return nil
 	case iceberg.NestedType:
 		return l.addGroup(n, t, e, a)
+	case iceberg.VariantType:
+		return l.addVariant(n, e, a)
 	}
 
 	if !setType(&e, n.Field.Type) {
