@@ -116,7 +116,7 @@ type writer struct {
 	ctx    context.Context
 	bucket *bucket
 	key    string
-	spool  object.Spool
+	spool  fileio.Spool
 	err    error
 }
 

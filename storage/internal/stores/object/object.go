@@ -1,6 +1,5 @@
 // Package object has what the object stores share. [Bucket] is the little that
-// each store must implement, [Open] makes a file that is read by range requests,
-// and a [Spool] holds what is being written until the store has confirmed it.
+// each store must implement, and [Open] makes a file that is read by range requests.
 package object
 
 import (

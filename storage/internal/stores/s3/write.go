@@ -10,7 +10,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/sinter/sinter/storage/internal/fileio"
-	"github.com/sinter/sinter/storage/internal/stores/object"
 )
 
 // A writer sends a small file in one request, and a large one in parts as they fill.
@@ -19,7 +18,7 @@ type writer struct {
 	ctx    context.Context
 	bucket *bucket
 	key    string
-	spool  *object.Spool // the part that is being filled
+	spool  *fileio.Spool // the part that is being filled
 	upload *upload       // nil until a second part begins
 	size   int64
 	err    error // why the writer has stopped; fs.ErrClosed after a successful Close
@@ -28,7 +27,7 @@ type writer struct {
 // Create implements object.Bucket. It does not check whether the key is taken. Names
 // are unique, and a conditional write would fail a retry whose first try had landed.
 func (b *bucket) Create(ctx context.Context, key string) fileio.Writer {
-	return &writer{ctx: ctx, bucket: b, key: key, spool: &object.Spool{Dir: b.store.stagingDir}}
+	return &writer{ctx: ctx, bucket: b, key: key, spool: &fileio.Spool{Dir: b.store.stagingDir}}
 }
 
 func (w *writer) Write(p []byte) (int, error) {
@@ -65,7 +64,7 @@ func (w *writer) sendPart() error {
 	if err != nil {
 		return err
 	}
-	w.spool = &object.Spool{Dir: spool.Dir}
+	w.spool = &fileio.Spool{Dir: spool.Dir}
 
 	send := func(ctx context.Context, c *s3.Client, o option, uploadID *string, number *int32) (*string, error) {
 		out, err := c.UploadPart(ctx, &s3.UploadPartInput{

@@ -1,4 +1,4 @@
-package object
+package fileio
 
 import (
 	"bytes"
@@ -10,9 +10,9 @@ import (
 // spoolBytes is the most that a spool keeps in memory.
 const spoolBytes = 256 << 10
 
-// A Spool holds bytes until a store has confirmed them, so that they can be sent
-// again. All but the last few are in a temporary file that has no name. That keeps
-// the memory of an upload small, however many uploads are open.
+// A Spool holds bytes that are needed again soon, such as an upload until the store has
+// confirmed it. All but the last few are in a temporary file that has no name. That keeps
+// the memory of a spool small, however many are open.
 type Spool struct {
 	Dir string // for the temporary file; "" means the system's default
 
@@ -41,7 +41,7 @@ func (s *Spool) spill(p []byte) error {
 	s.buffer = s.buffer[:0]
 	if err != nil {
 		// Only the text is kept, so that a missing directory is not mistaken for a missing object.
-		return fmt.Errorf("stage an upload in a temporary file; check $TMPDIR or s3.staging-dir: %s", err.Error())
+		return fmt.Errorf("write a temporary file; check $TMPDIR, or s3.staging-dir for an upload: %s", err.Error())
 	}
 	return nil
 }
@@ -49,7 +49,7 @@ func (s *Spool) spill(p []byte) error {
 // writeFile appends the buffer and p to the file, which it creates if there is none yet.
 func (s *Spool) writeFile(p []byte) error {
 	if s.file == nil {
-		f, err := os.CreateTemp(s.Dir, "sinter-upload-")
+		f, err := os.CreateTemp(s.Dir, "sinter-spool-")
 		if err != nil {
 			return err
 		}
