@@ -176,6 +176,22 @@ class Peers:
         keys = self._equality_deletes(loaded, self._spark.sql(query), spec, partition)
         loaded.newRowDelta().addDeletes(keys).commit()
 
+    def delete_key_in_avro(self, table: str, column: str, key: str | int) -> None:
+        """Commits an equality delete in Avro, by one string or int, to an unpartitioned table."""
+        loaded = self._load(table)
+        schema = loaded.schema().select([column])
+        output = loaded.io().newOutputFile(f"{loaded.location()}/data/{uuid.uuid4()}.avro")
+        record = self._iceberg.data.GenericRecord.create(schema)
+        record.set(0, key)
+        writer = self._iceberg.InternalData.write(self._iceberg.FileFormat.AVRO, output).schema(schema).build()
+        writer.add(record)
+        writer.close()
+        ids = self._spark.sparkContext._gateway.new_array(self._spark._jvm.int, 1)
+        ids[0] = schema.findField(column).fieldId()
+        builder = self._iceberg.FileMetadata.deleteFileBuilder(loaded.spec()).ofEqualityDeletes(ids)
+        file = builder.withInputFile(output.toInputFile()).withRecordCount(1).build()
+        loaded.newRowDelta().addDeletes(file).commit()
+
     def upsert(self, table: str, query: str) -> None:
         """Commits the query's rows to an unpartitioned table, in place of those with the same id, as Flink would."""
         loaded, rows = self._load(table), self._spark.sql(query)

@@ -58,9 +58,6 @@ type buffers struct {
 
 var spareBuffers = sync.Pool{New: func() any { return &buffers{in: bufio.NewReaderSize(nil, targetBlock)} }}
 
-// NewRowReader is NewReader.
-func NewRowReader(in io.Reader, size int64) *Reader { return NewReader(in, size) }
-
 // NewReader reads the header of a file of the given size. A failure is reported by Err.
 func NewReader(in io.Reader, size int64) *Reader {
 	r := &Reader{buffers: spareBuffers.Get().(*buffers), size: size, start: -1, mayBeCut: true}

@@ -1,5 +1,10 @@
 package avro
 
+import (
+	"fmt"
+	"strings"
+)
+
 // These methods serve a caller that has checked the schema once, and then reads many rows.
 
 // IsNull starts a value of any type, and reports whether it is null. If s is a union, it reads which branch that is.
@@ -25,4 +30,35 @@ func (s *Schema) Optional() *Schema {
 		only = branch
 	}
 	return only
+}
+
+// Pair returns the types of the key and the value of a map. Avro's own maps have only strings
+// as keys, so Iceberg stores others as an array of records with two fields.
+func (s *Schema) Pair() (keyAndValue []*Schema, isMap bool) {
+	switch {
+	case s.kind == stringMap:
+		return []*Schema{{Type: "string", kind: text}, s.children[0]}, true
+	case s.kind == array && s.children[0].kind == record:
+		return s.children[0].children, len(s.children[0].children) == 2
+	}
+	return nil, false
+}
+
+// String names the type, for a message.
+func (s *Schema) String() string {
+	switch {
+	case s.kind == union:
+		var branches []string
+		for _, branch := range s.children {
+			branches = append(branches, branch.String())
+		}
+		return "a union of " + strings.Join(branches, ", ")
+	case s.Logical == "decimal":
+		return fmt.Sprintf("%s (decimal of scale %d)", s.Type, s.Scale)
+	case s.Logical != "":
+		return fmt.Sprintf("%s (%s)", s.Type, s.Logical)
+	case s.kind == fixed:
+		return fmt.Sprintf("fixed[%d]", s.size)
+	}
+	return s.Type
 }

@@ -39,9 +39,12 @@ func (f finder) find(stored []arrow.Field, id int) int {
 	})
 }
 
+// fieldIDKey is where the metadata of one of Arrow's fields has its id.
+const fieldIDKey = "PARQUET:field_id"
+
 // storedID returns the id of a file's field, which is negative if it has none.
 func storedID(f arrow.Field) int {
-	text, _ := f.Metadata.GetValue("PARQUET:field_id")
+	text, _ := f.Metadata.GetValue(fieldIDKey)
 	id, err := strconv.Atoi(text)
 	if err != nil {
 		return -1
@@ -59,6 +62,7 @@ type projection struct {
 	leaves []int
 	// places has each top-level field's index in a batch of those, or -1 if the file lacks it.
 	places []int
+	finder finder
 }
 
 // project finds the top-level fields of a schema among those of a file.
@@ -70,11 +74,10 @@ func project(schema *iceberg.Schema, file []pqarrow.SchemaField, mapping iceberg
 	// With nothing else to go by, Java numbers a file's fields from 1.
 	byPosition := mapping == nil && !slices.ContainsFunc(file, hasID)
 
-	finder := newFinder(mapping)
-	var p projection
+	p := projection{finder: newFinder(mapping)}
 	read := 0
 	for _, f := range schema.Fields() {
-		at := finder.find(stored, f.ID)
+		at := p.finder.find(stored, f.ID)
 		if byPosition && f.ID <= len(file) {
 			at = f.ID - 1
 		}
@@ -104,11 +107,13 @@ type batch struct {
 	rows int
 	// columns has one for each top-level field of the schema, as the file stores it. It is nil if the file lacks that.
 	columns []arrow.Array
+	// finder finds the fields inside those.
+	finder finder
 }
 
 // arrange puts the columns that have been read into the order of the schema.
 func (p projection) arrange(record arrow.RecordBatch) batch {
-	b := batch{rows: int(record.NumRows()), columns: make([]arrow.Array, len(p.places))}
+	b := batch{rows: int(record.NumRows()), columns: make([]arrow.Array, len(p.places)), finder: p.finder}
 	for i, place := range p.places {
 		if place >= 0 {
 			b.columns[i] = record.Column(place)

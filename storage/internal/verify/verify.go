@@ -1,7 +1,7 @@
-// Package verify reads Parquet files a second way, to check what the kernel wrote.
+// Package verify reads files a second way, to check what the kernel wrote.
 //
-// It uses Apache Arrow's reader, which shares no code with the kernel, so a bug in the kernel's
-// writer cannot be hidden by the same bug in its reader. [Rows] reads only a file's footer.
+// It uses Apache Arrow's reader for Parquet and twmb/avro for Avro. They share no code with the kernel, so a bug in
+// the kernel's writer cannot be hidden by the same bug in its reader. [Rows] decodes no row.
 // [Checksum] sums the rows of a data file, and [Positions] reads a position-delete file.
 package verify
 
@@ -22,6 +22,7 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/fileio"
+	"github.com/sinter/sinter/storage/internal/manifest"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
 
@@ -31,9 +32,9 @@ const (
 	remoteBufferBytes = 512 << 10
 )
 
-// withReader opens a file and calls use with its reader. A panic of the reader, which a
+// withFile opens a file and calls use with it. A panic of a reader, which a
 // damaged file can cause, becomes an error.
-func withReader(ctx context.Context, v *snapshot.View, f *snapshot.File, use func(*file.Reader) error) (err error) {
+func withFile(ctx context.Context, v *snapshot.View, f *snapshot.File, use func(*io.SectionReader) error) (err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("verify %s: %w", f.Path, err)
@@ -46,26 +47,35 @@ func withReader(ctx context.Context, v *snapshot.View, f *snapshot.File, use fun
 		return err
 	}
 	defer func() { _ = in.Close() }() // The file was only read.
+	return use(io.NewSectionReader(in, 0, in.Size()))
+}
 
+// withReader is withFile for a Parquet file.
+func withReader(ctx context.Context, v *snapshot.View, f *snapshot.File, use func(*file.Reader) error) error {
 	props := parquet.NewReaderProperties(memory.DefaultAllocator)
 	props.BufferedStreamEnabled = true
 	if fileio.Remote(f.Path) {
 		props.BufferSize = min(max(f.Entry.Size/8, props.BufferSize), remoteBufferBytes)
 	}
-	whole := io.NewSectionReader(in, 0, in.Size())
-	footer, err := readFooter(ctx, whole)
-	if err != nil {
-		return err
-	}
-	r, err := file.NewParquetReader(whole, file.WithReadProps(props), file.WithMetadata(footer))
-	if err != nil {
-		return err
-	}
-	return use(r)
+
+	return withFile(ctx, v, f, func(whole *io.SectionReader) error {
+		footer, err := readFooter(ctx, whole)
+		if err != nil {
+			return err
+		}
+		r, err := file.NewParquetReader(whole, file.WithReadProps(props), file.WithMetadata(footer))
+		if err != nil {
+			return err
+		}
+		return use(r)
+	})
 }
 
-// Rows returns the number of rows that a file's footer records.
+// Rows returns the number of rows that a file's footer records, or the blocks of an Avro file.
 func Rows(ctx context.Context, v *snapshot.View, f *snapshot.File) (int64, error) {
+	if f.Format() == manifest.Avro {
+		return avroRows(ctx, v, f)
+	}
 	var rows int64
 	err := withReader(ctx, v, f, func(r *file.Reader) error {
 		rows = countRows(r)
@@ -85,6 +95,9 @@ func countRows(r *file.Reader) (rows int64) {
 func eachBatch(
 	ctx context.Context, v *snapshot.View, f *snapshot.File, schema *iceberg.Schema, yield func(batch) error,
 ) error {
+	if f.Format() == manifest.Avro {
+		return eachAvroBatch(ctx, v, f, schema, yield)
+	}
 	return withReader(ctx, v, f, func(r *file.Reader) error {
 		props := pqarrow.ArrowReadProperties{BatchSize: batchRows}
 		reader, err := pqarrow.NewFileReader(r, props, memory.DefaultAllocator)
