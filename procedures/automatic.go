@@ -51,6 +51,10 @@ func planKind(ctx context.Context, env Env, t *storage.Table, kind Kind) (Plan, 
 	switch kind {
 	case KindFull, KindMajor, KindMinor, KindManifests:
 		return planByThresholds(ctx, env, t, kind)
+	case KindTableStats:
+		return sketchRefresher.plan(ctx, env, t)
+	case KindPartitionStats:
+		return countRefresher.plan(ctx, env, t)
 	case KindExpiry, KindOrphans:
 		return planByPolicy(ctx, env, t, kind)
 	}
@@ -77,7 +81,8 @@ func planByPolicy(ctx context.Context, env Env, t *storage.Table, kind Kind) (Pl
 	}
 	switch {
 	case kind == KindExpiry && policy.Retention != nil:
-		return planRetention(ctx, env, t, policy)
+		p, err := planRetention(ctx, env, t, policy)
+		return automaticExpiry{p}, err
 	case kind == KindOrphans && policy.Sweep != nil:
 		return planSweep(ctx, env, t, policy)
 	}

@@ -65,7 +65,9 @@ type Due struct {
 func Assess(ctx context.Context, env Env, t *storage.Table) (*Health, error) {
 	h := &Health{Snapshots: len(history.Stubs(t.Metadata()))}
 	filesErr := h.assessFiles(ctx, env, t)
+	nextRefresh := h.assessStatistics(env, t)
 	historyErr := h.assessHistory(ctx, env, t)
+	h.NextExpiry = earlier(h.NextExpiry, nextRefresh)
 	h.recommend(env, t)
 	return h, asDamage(ctx, env, t, cmp.Or(filesErr, historyErr))
 }

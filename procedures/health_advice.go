@@ -19,8 +19,9 @@ func statementFor(name storage.Name, kind Kind, partition string) string {
 	switch kind {
 	case KindManifests:
 		return fmt.Sprintf("CALL rewrite_manifests(%s)", sqltext.String(table))
-	case KindExpiry:
-		// Unlike expire_snapshots, it also deletes old metadata files.
+	case KindExpiry, KindTableStats, KindPartitionStats:
+		// Unlike expire_snapshots, it also deletes old metadata files. Unlike compute_table_stats,
+		// it keeps to the columns that have statistics, and reads only what it must.
 		return fmt.Sprintf("CALL maintain(%s)", sqltext.String(table))
 	}
 	return fmt.Sprintf("ALTER TABLE %s%s COMPACT '%s'", table, partition, kind)

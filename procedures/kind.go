@@ -8,12 +8,14 @@ type Kind string
 
 // The kinds of work that the service starts by itself.
 const (
-	KindFull      Kind = "full"
-	KindMajor     Kind = "major"
-	KindMinor     Kind = "minor"
-	KindManifests Kind = "rewrite_manifests"
-	KindExpiry    Kind = "expire_snapshots"
-	KindOrphans   Kind = "remove_orphan_files"
+	KindFull           Kind = "full"
+	KindMajor          Kind = "major"
+	KindMinor          Kind = "minor"
+	KindManifests      Kind = "rewrite_manifests"
+	KindTableStats     Kind = "compute_table_stats"
+	KindPartitionStats Kind = "compute_partition_stats"
+	KindExpiry         Kind = "expire_snapshots"
+	KindOrphans        Kind = "remove_orphan_files"
 	// KindCheck is the service's periodic look at all tables, which queues the others.
 	KindCheck Kind = "check"
 )

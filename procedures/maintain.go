@@ -26,7 +26,7 @@ func maintain() *Procedure {
 	return &Procedure{
 		Name: "maintain",
 		Help: "Does what the table needs: full for its small data files, major for large ones with many deletes, " +
-			"minor for the rest, then manifests if they have piled up, " +
+			"minor for the rest, then manifests if they have piled up, statistics that have gone stale, " +
 			"and expiry by the table's retention policy, or else its own properties. Each step commits by itself.",
 		Access:         Discards,
 		job:            true,
@@ -89,9 +89,15 @@ func planMaintenance(ctx context.Context, env Env, args Args) (Plan, error) {
 	}
 	p.add(ctx, "manifests", func() (step, error) { return manifestsStep(ctx, env, t, p.changed) })
 
-	// The steps so far would move main, and so must wait for an audit. An expiry does not.
+	// The steps so far would move main, and so must wait for an audit. The others do not.
 	if waiting, _ := waitingAudit(t.Metadata(), env.now()); waiting != "" {
 		p.postpone(waiting)
+	}
+	// Statistics would go with their snapshot, so they are refreshed before the expiry.
+	for _, r := range refreshers {
+		if r.lag(t.Metadata()) != nil {
+			p.add(ctx, r.name, func() (step, error) { return r.step(ctx, env, t) })
+		}
 	}
 	p.add(ctx, "expire", func() (step, error) {
 		if p.metDamage() {

@@ -115,7 +115,11 @@ func (r *run) runWithSpark(ctx context.Context, s *storage.Snapshot, call *offlo
 		return err
 	}
 	defer session.Close(context.WithoutCancel(ctx))
-	return call.Run(ctx, sparkHost{run: r, snapshot: s}, session, r.env.Spark.String(), groups)
+	if err := call.Run(ctx, sparkHost{run: r, snapshot: s}, session, r.env.Spark.String(), groups); err != nil {
+		return err
+	}
+	r.warnings = append(r.warnings, handOnStatistics(ctx, r.env, r.table)...)
+	return nil
 }
 
 // A sparkHost is a run as offload.Host, so that Spark's work ends up in the same report.

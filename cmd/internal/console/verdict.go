@@ -18,11 +18,13 @@ type verdict struct {
 
 // dueVerdicts has the verdict on a table by the first kind of work that is due.
 var dueVerdicts = map[procedures.Kind]verdict{
-	procedures.KindFull:      {Text: "Too many small files", Action: string(procedures.KindFull)},
-	procedures.KindMajor:     {Text: "Many deleted rows", Action: string(procedures.KindMajor)},
-	procedures.KindMinor:     {Text: "Delete files piling up", Action: string(procedures.KindMinor)},
-	procedures.KindManifests: {Text: "Too many manifests"},
-	procedures.KindExpiry:    {Text: "Old snapshots", Action: actionExpire},
+	procedures.KindFull:           {Text: "Too many small files", Action: string(procedures.KindFull)},
+	procedures.KindMajor:          {Text: "Many deleted rows", Action: string(procedures.KindMajor)},
+	procedures.KindMinor:          {Text: "Delete files piling up", Action: string(procedures.KindMinor)},
+	procedures.KindManifests:      {Text: "Too many manifests"},
+	procedures.KindTableStats:     {Text: "Stale statistics"},
+	procedures.KindPartitionStats: {Text: "Stale statistics"},
+	procedures.KindExpiry:         {Text: "Old snapshots", Action: actionExpire},
 }
 
 func judge(t service.TableHealth) verdict {

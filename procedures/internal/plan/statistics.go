@@ -32,6 +32,8 @@ const (
 type Lag struct {
 	// Stale says that the statistics do not describe the current snapshot, and can be refreshed.
 	Stale bool
+	// SameRows says that they are stale although no row has changed, as after a rewrite by Spark.
+	SameRows bool
 	// Reason says how they are refreshed, or else why they are not.
 	Reason string
 	// Snapshot is the id of the one that has them.
@@ -83,7 +85,9 @@ func CountsLag(m table.Metadata) *Lag {
 		lag.Stale = true
 		lag.Snapshot = owner.SnapshotID
 		lag.Reason = fmt.Sprintf("the partition statistics are %s behind", Count(len(later), "snapshot"))
-		lag.Due = changesIn(m, later).due(m, owner)
+		changed := changesIn(m, later)
+		lag.SameRows = len(changed.snapshots) == 0
+		lag.Due = changed.due(m, owner)
 	}
 	return lag
 }
@@ -131,6 +135,7 @@ func SketchesLag(m table.Metadata) (*Lag, storage.SketchRequest) {
 		return lag, request
 	}
 	lag.Stale = true
+	lag.SameRows = len(changed.snapshots) == 0
 	lag.Due = changed.due(m, owner)
 	lag.Reason = narrow(&request, m, changed)
 	return lag, request
