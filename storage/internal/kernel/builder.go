@@ -123,8 +123,9 @@ func (r *rewriter) buildChunk(ctx context.Context, u *unit, leaf int) error {
 	}
 	u.chunks[leaf] = chunk
 	u.paths[leaf].Add(b.paths)
+	hasValues := chunk.Stats.Bounded || chunk.Stats.Shapes != nil
 	// A chunk that was spliced, or has no values, says nothing of whether a dictionary pays.
-	u.plain[leaf] = !u.splice && chunk.Stats.Bounded && !chunk.HasDictionary()
+	u.plain[leaf] = !u.splice && hasValues && !chunk.HasDictionary()
 	return nil
 }
 

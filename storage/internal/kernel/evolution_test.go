@@ -161,7 +161,6 @@ func TestColumnsThatCannotBeRead(t *testing.T) {
 		"other shape":       {field(1, "a", structOf(field(3, "x", types.Int64))), fault.ErrUnsupported},
 		"date out of range": {field(2, "d", iceberg.TimestampNsType{}), fault.ErrUnsupported},
 		"not a variant":     {field(1, "a", iceberg.VariantType{}), fault.ErrUnsupported},
-		"geometry":          {field(3, "g", iceberg.GeometryType{}), fault.ErrUnsupported},
 		"NULL in required":  {required(1, "a", types.Int64), fault.ErrDamaged},
 		"absent required":   {required(3, "b", types.Int64), fault.ErrDamaged},
 	} {

@@ -188,8 +188,8 @@ func (o *output) recordChunk(g *meta.RowGroup, i int, c *column.Chunk) error {
 	return nil
 }
 
-// finish writes the page indexes and the footer.
-func (o *output) finish() (Output, error) {
+// finish writes the page indexes and the footer. inputs are the files that the rows came from, if any.
+func (o *output) finish(inputs []Source) (Output, error) {
 	keyValues, err := o.layout.KeyValues()
 	if err != nil {
 		return Output{}, err
@@ -222,12 +222,10 @@ func (o *output) finish() (Output, error) {
 	if err != nil {
 		return Output{}, err
 	}
-	return Output{
-		Size:         o.offset,
-		Rows:         footer.Rows,
-		SplitOffsets: splits,
-		Metrics:      newMetrics(o.layout, o.modes, o.totals),
-	}, nil
+
+	metrics := newMetrics(o.layout, o.modes, o.totals)
+	o.addShapeBounds(metrics, inputs)
+	return Output{Size: o.offset, Rows: footer.Rows, SplitOffsets: splits, Metrics: metrics}, nil
 }
 
 // putIndexes writes the page indexes, and records in each chunk's metadata where its own are.

@@ -143,7 +143,7 @@ func (s *sink) endFile() error {
 	if s.out == nil {
 		return nil
 	}
-	result, err := s.out.finish()
+	result, err := s.out.finish(s.Inputs)
 	if err != nil {
 		return err
 	}

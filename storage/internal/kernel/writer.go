@@ -299,5 +299,5 @@ func (w *Writer) Close() (Output, error) {
 	if err != nil {
 		return Output{}, err
 	}
-	return w.out.finish()
+	return w.out.finish(nil)
 }

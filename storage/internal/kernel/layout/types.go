@@ -46,6 +46,12 @@ func setType(e *meta.Element, t iceberg.Type) bool {
 		annotate(e, &format.StringType{}, deprecated.UTF8)
 	case iceberg.BinaryType:
 		e.Type.Set(format.ByteArray)
+	case iceberg.GeometryType:
+		e.Type.Set(format.ByteArray)
+		e.Logical.Value = &format.GeometryType{CRS: storedCRS(t.CRS())}
+	case iceberg.GeographyType:
+		e.Type.Set(format.ByteArray)
+		e.Logical.Value = &format.GeographyType{CRS: storedCRS(t.CRS()), Algorithm: edgeAlgorithms[t.Algorithm()]}
 	case iceberg.UUIDType:
 		setFixed(e, 16)
 		e.Logical.Value = &format.UUIDType{}
@@ -109,6 +115,7 @@ func columnType(e *meta.Element, rep, def byte) column.Type {
 		_, t.Decimal = scaleOf(e)
 	default:
 		t.Text = isAnnotated[*format.StringType](e, deprecated.UTF8)
+		t.Shape = shapeKind(e)
 	}
 	return t
 }

@@ -1,0 +1,48 @@
+package kernel
+
+import geo "github.com/sinter/sinter/internal/shape"
+
+// addShapeBounds adds to a finished file's metrics the boxes around its geometries and geographies. inputs are the
+// files that its rows came from, if any.
+//
+// The vertices of geographies do not bound their edges. Those lie within the bounds of the inputs, though, whose
+// writers knew how the edges run.
+func (o *output) addShapeBounds(m Metrics, inputs []Source) {
+	for i := range o.totals {
+		leaf := &o.layout.Leaves[i]
+		id := leaf.Field.ID
+		extent := o.totals[i].stats.Shapes
+		if extent == nil || leaf.Rep > 0 || o.modes.of(id) <= countMetrics {
+			continue
+		}
+
+		box, bounded := extent.Box(leaf.Type.Shape)
+		if !bounded && leaf.Type.Shape == geo.Geography {
+			box, bounded = extent.Within(joinedBounds(inputs, id))
+		}
+		if bounded {
+			m.Lower[id], m.Upper[id] = box.Bounds()
+		}
+	}
+}
+
+// joinedBounds returns a box around the geographies that files have in a column. It is the zero Box unless the
+// manifests bound them all.
+func joinedBounds(files []Source, id int) geo.Box {
+	var joined geo.Box
+	for _, f := range files {
+		if f.Metrics == nil {
+			return geo.Box{}
+		}
+		m := f.Metrics()
+		if m.NullCounts[id] == f.Rows {
+			continue
+		}
+		box, valid := geo.GeographyBox(m.Lower[id], m.Upper[id])
+		if !valid {
+			return geo.Box{}
+		}
+		joined = joined.Join(box)
+	}
+	return joined
+}
