@@ -21,5 +21,5 @@ func CountRows(ctx context.Context, src Source) (rows int64, err error) {
 	if _, err := meta.Decode(in.footerBytes(), &footer); err != nil {
 		return 0, in.wrap(damaged("its footer cannot be decoded: %v", err))
 	}
-	return footer.Rows, nil
+	return footer.CountRows(), nil
 }

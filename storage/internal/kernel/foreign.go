@@ -43,7 +43,7 @@ func Describe(ctx context.Context, src Source, schema *iceberg.Schema) (f Foreig
 	// bind checks the footer's rows against src.Rows. It also reports a footer that cannot be decoded.
 	var footer meta.Footer
 	if _, err := meta.Decode(in.footerBytes(), &footer); err == nil {
-		src.Rows = footer.Rows
+		src.Rows = footer.CountRows()
 	}
 	if err := in.bind(l); err != nil {
 		return Foreign{}, err

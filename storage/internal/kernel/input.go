@@ -10,7 +10,6 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/storage/internal/kernel/codec"
 	"github.com/sinter/sinter/storage/internal/kernel/column"
 	"github.com/sinter/sinter/storage/internal/kernel/layout"
 	"github.com/sinter/sinter/storage/internal/kernel/meta"
@@ -173,6 +172,7 @@ func (in *input) bind(l *layout.Layout) error {
 	if err != nil {
 		return in.wrap(err)
 	}
+	in.mendChunkSizes()
 	if err := in.checkGroups(schema); err != nil {
 		return in.wrap(err)
 	}
@@ -187,11 +187,12 @@ func (in *input) bind(l *layout.Layout) error {
 // checkGroups checks the row groups against the manifest, the schema and the file's size, so that later code can
 // rely on their counts and offsets.
 func (in *input) checkGroups(schema *layout.File) error {
-	if in.footer.Rows != in.src.Rows {
-		return damaged("its footer counts %d rows, and its manifest %d", in.footer.Rows, in.src.Rows)
+	// Java goes by the row groups, and some writers leave the footer's own count at 0.
+	if rows := in.footer.CountRows(); rows != in.src.Rows {
+		return damaged("its footer counts %d rows, and its manifest %d", rows, in.src.Rows)
 	}
 
-	rowsLeft := in.footer.Rows
+	rowsLeft := in.src.Rows
 	bytesLeft := in.src.Size
 	for _, g := range in.footer.Groups {
 		if g.Rows < 0 || g.Rows > rowsLeft || len(g.Chunks) != schema.Columns() {
@@ -213,9 +214,6 @@ func (in *input) checkGroups(schema *layout.File) error {
 			}
 		}
 	}
-	if rowsLeft != 0 {
-		return damaged("its row groups hold %d of its %d rows", in.footer.Rows-rowsLeft, in.footer.Rows)
-	}
 	return nil
 }
 
@@ -228,8 +226,6 @@ func (in *input) checkChunk(c *meta.Chunk, rows int64) error {
 		return damaged("a chunk lies outside the file")
 	case m.Entries < rows:
 		return damaged("a chunk has %d values for %d rows", m.Entries, rows)
-	case !codec.Readable(m.Codec):
-		return fault.Errorf(fault.ErrUnsupported, "compression %s is not supported", m.Codec)
 	}
 	return nil
 }

@@ -101,3 +101,29 @@ func TestBitPackedLevelsAndIndexPages(t *testing.T) {
 	require.Equal(t, []string{"reencoded"}, paths.taken())
 }
 
+func TestSloppyFootersThatJavaReads(t *testing.T) {
+	rows := events(3, 200)
+	file, _ := write(t, eventFields, nil, rows)
+	for name, edit := range map[string]func(*meta.Footer){
+		"no count of rows": func(f *meta.Footer) { f.Rows = 0 },
+		"chunks that are said to end early": func(f *meta.Footer) {
+			f.CreatedBy = "parquet-mr"
+			f.Groups[0].Chunks[1].Column.Size -= 15
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var d disk
+			requireReads(t, &d, d.source(editFooter(t, file, edit), len(rows)), eventFields, rows...)
+		})
+	}
+
+	t.Run("a dropped column in an unknown codec", func(t *testing.T) {
+		var d disk
+		lzo := editFooter(t, file, func(f *meta.Footer) { f.Groups[0].Chunks[1].Column.Codec = format.LZO })
+		var ids [][]any
+		for _, row := range rows {
+			ids = append(ids, row[:1])
+		}
+		requireReads(t, &d, d.source(lzo, len(rows)), eventFields[:1], ids...)
+	})
+}

@@ -9,13 +9,9 @@ import (
 	"io"
 
 	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 	"github.com/apache/thrift/lib/go/thrift"
-	"github.com/parquet-go/parquet-go/format"
-
-	"github.com/sinter/sinter/storage/internal/kernel/codec"
 )
 
 // int96Bytes is the width of Parquet's old form of timestamp.
@@ -104,18 +100,3 @@ func allocate[T any](p **T) { *p = new(T) }
 
 // set gives an optional number of the footer a value.
 func set[T ~int32 | ~int64](p **T, n int) { *p = new(T(n)) }
-
-func init() { compress.RegisterCodec(compress.Codecs.Lz4, oldLZ4{}) }
-
-// oldLZ4 lets Arrow read the codec LZ4, which it lacks. Sinter never writes that, so borrowing the kernel's code for
-// it cannot hide a fault in an output.
-type oldLZ4 struct {
-	compress.Codec // nil, because nothing is compressed with it
-}
-
-// DecodeWithError implements compress.ErrorCodec.
-func (oldLZ4) DecodeWithError(dst, src []byte) ([]byte, error) {
-	var buf []byte
-	page, err := codec.Decompress(format.Lz4, &buf, src, len(dst))
-	return dst[:copy(dst, page)], err
-}

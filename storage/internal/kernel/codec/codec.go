@@ -157,19 +157,22 @@ const (
 	slack = 64
 )
 
-// Readable reports whether Decompress knows the codec.
-func Readable(codec format.CompressionCodec) bool {
+// check fails unless Decompress knows the codec.
+func check(codec format.CompressionCodec) error {
 	switch codec {
 	case format.Uncompressed, format.Snappy, format.Gzip, format.Brotli, format.Lz4, format.Lz4Raw, format.Zstd:
-		return true
+		return nil
 	default:
-		return false
+		return fault.Errorf(fault.ErrUnsupported, "compression %s is not supported", codec)
 	}
 }
 
 // Decompress returns the size bytes that src holds. The result aliases *buf,
 // which it may grow, or src.
 func Decompress(codec format.CompressionCodec, buf *[]byte, src []byte, size int) ([]byte, error) {
+	if err := check(codec); err != nil {
+		return nil, err
+	}
 	out := src
 	if codec != format.Uncompressed && len(src) > 0 {
 		var err error

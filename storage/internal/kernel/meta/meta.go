@@ -42,6 +42,14 @@ type Footer struct {
 	Encryption   thrift.Null[struct{}] `thrift:"8,optional"`
 }
 
+// CountRows returns the sum of the row groups' rows.
+func (f *Footer) CountRows() (rows int64) {
+	for _, g := range f.Groups {
+		rows += g.Rows
+	}
+	return rows
+}
+
 // An Element is a node of the schema, which is stored depth first.
 type Element struct {
 	Type       thrift.Null[format.Type]                `thrift:"1,optional"`
