@@ -13,13 +13,22 @@ import (
 	"github.com/sinter/sinter/internal/fault"
 )
 
-// The most digits that each type of decimal holds.
-const (
-	decimal4Digits = 9
-	decimal8Digits = 18
-	// MaxDigits is the most digits that any decimal holds.
-	MaxDigits = 38
-)
+// MaxDigits is the most digits that any decimal holds.
+const MaxDigits = 38
+
+// Digits returns the most digits that a type of decimal holds, and 0 for any other type.
+func (t Type) Digits() int {
+	switch t {
+	case Decimal4:
+		return 9
+	case Decimal8:
+		return 18
+	case Decimal16:
+		return MaxDigits
+	default:
+		return 0
+	}
+}
 
 // A Primitive is an encoded value that is neither an object nor an array.
 type Primitive []byte
@@ -242,12 +251,10 @@ func smallestInt(n int64) Type {
 }
 
 func smallestDecimal(d iceberg.Decimal) Type {
-	switch {
-	case d.Scale <= decimal4Digits && d.Val.FitsInPrecision(decimal4Digits):
-		return Decimal4
-	case d.Scale <= decimal8Digits && d.Val.FitsInPrecision(decimal8Digits):
-		return Decimal8
-	default:
-		return Decimal16
+	for _, t := range []Type{Decimal4, Decimal8} {
+		if d.Scale <= t.Digits() && d.Val.FitsInPrecision(int32(t.Digits())) {
+			return t
+		}
 	}
+	return Decimal16
 }

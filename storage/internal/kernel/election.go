@@ -1,12 +1,15 @@
 package kernel
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/variant"
 	"github.com/sinter/sinter/storage/internal/kernel/layout"
 )
 
@@ -15,6 +18,11 @@ const (
 	maxVoters = 32
 	// votersAtOnce is how many of those are open at a time.
 	votersAtOnce = 8
+
+	// A shredding is inferred from the first sampledRows of sampledInputs, or from sampledBytes of variants.
+	sampledInputs = 4
+	sampledRows   = 100
+	sampledBytes  = 1 << 20
 )
 
 // ElectShreddings chooses the job's Shreddings, so that most of its bytes keep the form that they have. It reads
@@ -26,10 +34,10 @@ func (j *Job) ElectShreddings(ctx context.Context) error {
 	}
 
 	voters := chooseVoters(j.Inputs)
-	g, ctx := errgroup.WithContext(ctx)
+	g, polling := errgroup.WithContext(ctx)
 	g.SetLimit(votersAtOnce)
 	for _, v := range voters {
-		g.Go(func() error { return v.poll(ctx, plain) })
+		g.Go(func() error { return v.poll(polling, plain) })
 	}
 	if err := g.Wait(); err != nil {
 		return err
@@ -49,7 +57,78 @@ func (j *Job) ElectShreddings(ctx context.Context) error {
 			j.Shreddings[n.Field.ID] = s
 		}
 	}
+	if j.Options.shred == "true" && len(j.Shreddings) < len(plain.Variants) {
+		return j.inferShreddings(ctx, plain, voters)
+	}
 	return nil
+}
+
+// inferShreddings gives the variants that no voter shreds a shredding that suits their first rows.
+func (j *Job) inferShreddings(ctx context.Context, plain *layout.Layout, voters []*voter) error {
+	// The largest stand for most, and are the least likely to be from before a column was added.
+	slices.SortStableFunc(voters, func(a, b *voter) int { return cmp.Compare(b.bytes, a.bytes) })
+	sample := variantSample{values: map[int][]variant.Value{}}
+	for _, v := range voters[:min(len(voters), sampledInputs)] {
+		if err := sample.addFile(ctx, *v.src, plain); err != nil {
+			return err
+		}
+	}
+
+	for id, values := range sample.values {
+		if j.Shreddings[id] != nil {
+			continue
+		}
+		s, err := layout.Infer(values)
+		if err != nil {
+			return err
+		}
+		if s != nil {
+			j.Shreddings[id] = s
+		}
+	}
+	return nil
+}
+
+// A variantSample collects some values of each variant field.
+type variantSample struct {
+	values map[int][]variant.Value // by field id
+	bytes  int
+}
+
+func (s *variantSample) addFile(ctx context.Context, src Source, l *layout.Layout) (err error) {
+	src.Deleted = nil // It may be called only once, and deleted rows will do as well.
+	r, err := NewReader(ctx, src, l.Schema())
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, r.Close()) }()
+
+	for i := int64(0); i < min(src.Rows, sampledRows) && s.bytes < sampledBytes; i++ {
+		row, _, err := r.Next(ctx)
+		if err != nil {
+			return err
+		}
+		s.add(l.Fields, row)
+	}
+	return nil
+}
+
+// add takes the variants out of values that belong to each of the fields in turn.
+func (s *variantSample) add(fields []*layout.Node, values []any) {
+	for i, value := range values {
+		n := fields[i%len(fields)]
+		switch v := value.(type) {
+		case variant.Value:
+			s.values[n.Field.ID] = append(s.values[n.Field.ID], v)
+			s.bytes += len(v.Metadata) + len(v.Data)
+		case []any:
+			s.add(n.Children, v)
+		case [][2]any:
+			for _, pair := range v {
+				s.add(n.Children, pair[:])
+			}
+		}
+	}
 }
 
 // A voter is an input that stands for some bytes of a job.

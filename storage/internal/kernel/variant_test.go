@@ -245,6 +245,7 @@ func TestRandomVariantsKeepTheirValuesUnderAnyShredding(t *testing.T) {
 			require.NoError(t, err)
 			d.requireOutputs(t, job, outputs, want)
 
+			maps.Copy(props, parquetProps("shred-variants", pick(g, "", "true")))
 			job = d.job(t, fields, props, inputs...)
 			require.NoError(t, job.ElectShreddings(t.Context()))
 			order := Order{Fields: []sorting.Field{{ID: 1}}, Growth: 1, Placed: func([]uint64) error { return nil }}
@@ -328,12 +329,33 @@ func TestShreddingsAreElectedPartByPart(t *testing.T) {
 	}
 
 	common := shreddedObject("a", long, "b", text)
-	require.Equal(t, common, elect("",
-		shreddedObject("a", short, "b", text, "c", text), shreddedObject("a", long, "b", text, "d", text), common))
+	require.Equal(t, common, elect("", shreddedObject("a", short, "b", text), shreddedObject("a", long, "c", text), common))
 	require.Equal(t, common, elect("", slices.Concat([]*layout.Shredding{nil, short}, slices.Repeat([]*layout.Shredding{common}, 50))...))
 	require.Nil(t, elect("", nil, nil, common))
 	require.Equal(t, common, elect("true", nil, nil, common))
 	require.Nil(t, elect("false", common))
+}
+
+func TestAShreddingIsInferredIfTheTableAsksForOne(t *testing.T) {
+	var rows [][]any
+	for i := range 50 {
+		tree := object{"n": int64(1000 + i), "tags": []any{"a", nil}, "none": nil, "ids": object{fmt.Sprint(i): true}}
+		if i%20 == 0 {
+			tree = object{"n": "many", "rare": true}
+		}
+		rows = append(rows, []any{encodeVariant(t, tree)})
+	}
+	var d disk
+	file, _ := write(t, oneVariant, nil, rows)
+	job := d.job(t, oneVariant, parquetProps("shred-variants", "true"), d.source(file, len(rows)))
+	require.NoError(t, job.ElectShreddings(t.Context()))
+
+	tags := scalar(variant.Array)
+	tags.Element = scalar(variant.String)
+	require.Equal(t, shreddedObject("ids", scalar(variant.Null), "n", scalar(variant.Int16), "tags", tags), job.Shreddings[1])
+	outputs, _, err := Rewrite(t.Context(), job)
+	require.NoError(t, err)
+	d.requireOutputs(t, job, outputs, rows)
 }
 
 // The files of this test are written as structs, which lets them have shapes that Sinter does not give a variant.

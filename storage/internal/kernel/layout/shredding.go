@@ -147,7 +147,10 @@ func Elect(votes []Vote) *Shredding {
 	if lead < 0 || len(shredded) == 0 {
 		return nil
 	}
-	return electPart(shredded)
+	if s := electPart(shredded); s.Type != variant.Null {
+		return s
+	}
+	return nil
 }
 
 // electPart chooses the type that has most bytes, and then its parts among the votes for it.
@@ -170,19 +173,24 @@ func electPart(votes []Vote) *Shredding {
 		s.Element = electPart(votes)
 	case variant.Object:
 		s.Fields = electFields(votes)
+		if len(s.Fields) == 0 {
+			return new(Shredding)
+		}
 	default:
 		s.Scalar = s.writable()
 	}
 	return s
 }
 
-// electFields keeps the fields that have at least half the bytes of the commonest. It keeps no more of them than the
-// widest vote has, so that compactions do not make a table ever wider.
+// electFields keeps the fields that have a tenth of the bytes, which is the share of rows that Java asks of a field. It
+// keeps no more of them than the widest vote has, so that compactions do not make a table ever wider.
 func electFields(objects []Vote) []ShreddedField {
+	var total int64
 	votes := map[string][]Vote{}
 	bytes := map[string]int64{}
 	widest := 0
 	for _, object := range objects {
+		total += object.Bytes
 		widest = max(widest, len(object.Shredding.Fields))
 		for _, f := range object.Shredding.Fields {
 			votes[f.Name] = append(votes[f.Name], Vote{Shredding: f.Shredding, Bytes: object.Bytes})
@@ -192,8 +200,7 @@ func electFields(objects []Vote) []ShreddedField {
 
 	names := slices.Sorted(maps.Keys(bytes))
 	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(bytes[b], bytes[a]) })
-	commonest := bytes[names[0]]
-	names = slices.DeleteFunc(names[:widest], func(name string) bool { return 2*bytes[name] < commonest })
+	names = slices.DeleteFunc(names[:widest], func(name string) bool { return 10*bytes[name] < total })
 	slices.Sort(names)
 
 	fields := make([]ShreddedField, len(names))
