@@ -110,7 +110,7 @@ func mysqlType(t iceberg.Type) (name string, exact bool) {
 		return "char(36)", false
 	case iceberg.FixedType:
 		return fmt.Sprintf("binary(%d)", t.Len()), true
-	case iceberg.NestedType:
+	case iceberg.NestedType, iceberg.VariantType:
 		return "json", false
 	}
 	return "longblob", t.Equals(iceberg.BinaryType{})

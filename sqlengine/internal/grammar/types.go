@@ -21,6 +21,7 @@ var primitives = byName(map[iceberg.Type]string{
 	iceberg.TimestampNsType{}:   "timestamp_ns",
 	iceberg.TimestampTzNsType{}: "timestamptz_ns",
 	iceberg.StringType{}:        "string varchar char character nvarchar nchar text tinytext mediumtext longtext",
+	iceberg.VariantType{}:       "variant",
 	iceberg.UUIDType{}:          "uuid",
 	iceberg.BinaryType{}:        "binary varbinary blob tinyblob mediumblob longblob",
 })
@@ -124,7 +125,7 @@ func (p *parser) primitiveType(column string) iceberg.Type {
 	if t == nil {
 		p.unsupported("the type %q of column %q is not supported; the types are boolean, int, bigint, "+
 			"float, double, decimal(p,s), date, time, timestamp, timestamp_ntz, string, uuid, binary, "+
-			"fixed(n), geometry, geography, struct<>, array<> and map<>", name, column)
+			"fixed(n), variant, geometry, geography, struct<>, array<> and map<>", name, column)
 	}
 	p.acceptAny("PRECISION", "VARYING")
 	if p.accept("(") {

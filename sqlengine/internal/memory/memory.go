@@ -15,6 +15,9 @@ import (
 	"github.com/cockroachdb/apd/v3"
 	"github.com/dolthub/go-mysql-server/sql"
 	"github.com/dolthub/go-mysql-server/sql/types"
+
+	"github.com/sinter/sinter/internal/variant"
+	"github.com/sinter/sinter/sqlengine/internal/value"
 )
 
 // A Holding is the memory that one part of a query keeps. It is safe for
@@ -73,6 +76,16 @@ func Size(v any) int64 {
 		return box + int64(v.Size())
 	case types.JSONDocument:
 		return box + Size(v.Val)
+	case value.Stored:
+		return 3*box + Size(v.Value)
+	case variant.Value:
+		return Size(v.Metadata) + Size(v.Data)
+	case [][2]any:
+		size := int64(box + header)
+		for _, pair := range v {
+			size += Size(pair[0]) + Size(pair[1])
+		}
+		return size
 	case sql.Row:
 		return Size([]any(v))
 	case []any:

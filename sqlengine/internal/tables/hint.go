@@ -64,8 +64,11 @@ func (h hinter) field(e sql.Expression) (iceberg.NestedField, bool) {
 	// A hint names its column, and Iceberg could take the name a.b for the field b of a struct a.
 	want := h.table.fields[i]
 	found, ok := h.table.stored.Schema().FindFieldByName(want.Name)
-	_, nested := found.Type.(iceberg.NestedType)
-	return found, ok && !nested && found.ID == want.ID
+	switch found.Type.(type) {
+	case iceberg.NestedType, iceberg.VariantType:
+		return found, false
+	}
+	return found, ok && found.ID == want.ID
 }
 
 func (h hinter) nullTest(op iceberg.Operation, column sql.Expression) iceberg.BooleanExpression {

@@ -61,7 +61,7 @@ func (t *table) addColumn(c *sql.Column) {
 func extra(t iceberg.Type) string {
 	switch t.(type) {
 	case iceberg.TimestampTzType, iceberg.TimestampNsType, iceberg.TimestampTzNsType,
-		iceberg.UUIDType, iceberg.FixedType, iceberg.NestedType:
+		iceberg.UUIDType, iceberg.FixedType, iceberg.VariantType, iceberg.NestedType:
 		return typeName(t)
 	default:
 		return ""

@@ -15,6 +15,7 @@ import (
 	"github.com/cockroachdb/apd/v3"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/variant"
 )
 
 // toJSON shows a struct or map as an object and a list as an array. What JSON
@@ -42,6 +43,8 @@ func toJSON(t iceberg.Type, v any, zone *time.Location) any {
 			object[Text(toJSON(t.KeyType, entry[0], zone))] = toJSON(t.ValueType, entry[1], zone)
 		}
 		return object
+	case iceberg.VariantType:
+		return treeToJSON(tree(v.(variant.Value)), zone)
 	default:
 		return leafToJSON(t, v, zone)
 	}
@@ -95,6 +98,9 @@ func timeToJSON(t iceberg.Type, instant time.Time, zone *time.Location) string {
 // FromJSON converts a decoded JSON value to a stored value of type t. A nested
 // value may also be given as JSON text.
 func FromJSON(t iceberg.Type, v any, zone *time.Location) (any, error) {
+	if isVariant(t) && v != nil {
+		return variantFromJSON(v)
+	}
 	if _, nested := t.(iceberg.NestedType); !nested {
 		return leafFromJSON(t, v, zone)
 	}

@@ -2,7 +2,8 @@
 // SQL engine, go-mysql-server. A value that does not fit is an error, never a guess.
 //
 // [SQLType] maps the types, and [ToSQL] and [FromSQL] map the values. SQL sees a struct, list or map
-// as JSON (json.go), and an instant as the time on a clock in the session's zone (time.go).
+// as JSON (json.go), a variant too (variant.go), and an instant as the time on a clock in the session's
+// zone (time.go).
 package value
 
 import (
@@ -25,6 +26,7 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/shape"
+	"github.com/sinter/sinter/internal/variant"
 )
 
 // The kinds of error that FromSQL returns.
@@ -64,7 +66,7 @@ func SQLType(t iceberg.Type) sql.Type {
 		return types.LongText
 	case iceberg.UUIDType:
 		return uuidType
-	case iceberg.NestedType:
+	case iceberg.NestedType, iceberg.VariantType:
 		return types.JSON
 	default:
 		return types.LongBlob
@@ -98,7 +100,12 @@ func ToSQL(t iceberg.Type, v any, zone *time.Location) any {
 		return toDatetime(t, time.Unix(0, int64(v)), zone)
 	case uuid.UUID:
 		return v.String()
+	case variant.Value:
+		return Stored{typ: t, Value: v, zone: zone}
 	case []any, [][2]any:
+		if HasVariant(t) {
+			return Stored{typ: t, Value: v, zone: zone}
+		}
 		return types.JSONDocument{Val: toJSON(t, v, zone)}
 	default:
 		return v
@@ -123,8 +130,14 @@ func toDatetime(t iceberg.Type, instant time.Time, zone *time.Location) time.Tim
 // FromSQL converts any SQL value to a stored value of type t. Like MySQL it
 // rounds digits that the type has no room for.
 func FromSQL(ctx *sql.Context, t iceberg.Type, v any, zone *time.Location) (any, error) {
+	if stored, ok := v.(Stored); ok && HasVariant(t) {
+		return stored.as(t)
+	}
 	doc, isJSON := v.(sql.JSONWrapper)
 	if !isJSON {
+		if isVariant(t) {
+			return variantFromSQL(v)
+		}
 		if _, nested := t.(iceberg.NestedType); nested {
 			return FromJSON(t, v, zone)
 		}
@@ -137,6 +150,9 @@ func FromSQL(ctx *sql.Context, t iceberg.Type, v any, zone *time.Location) (any,
 	decoded, err := doc.ToInterface(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if isVariant(t) {
+		return variantFromJSON(decoded)
 	}
 	return FromJSON(t, decoded, zone)
 }

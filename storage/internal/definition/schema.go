@@ -46,10 +46,8 @@ func mayBeRounded(t iceberg.Type, value any) bool {
 
 // canIdentify reports whether Iceberg allows a field among those that identify a row.
 func canIdentify(schema *iceberg.Schema, field iceberg.NestedField) bool {
-	if _, nested := field.Type.(iceberg.NestedType); nested {
-		return false
-	}
-	if field.Type.Equals(iceberg.Float32Type{}) || field.Type.Equals(iceberg.Float64Type{}) {
+	switch field.Type.(type) {
+	case iceberg.NestedType, iceberg.VariantType, iceberg.Float32Type, iceberg.Float64Type:
 		return false
 	}
 	for _, f := range append(ancestors(schema, field.ID), field) {

@@ -200,7 +200,7 @@ func identifierFields(env *exec.Env, schema *iceberg.Schema, columns []string) (
 
 func canIdentify(f iceberg.NestedField) bool {
 	switch f.Type.(type) {
-	case iceberg.NestedType, iceberg.Float32Type, iceberg.Float64Type:
+	case iceberg.NestedType, iceberg.VariantType, iceberg.Float32Type, iceberg.Float64Type:
 		return false
 	default:
 		return f.Required

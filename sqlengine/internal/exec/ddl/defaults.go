@@ -65,8 +65,9 @@ func defaultValue(env *exec.Env, f iceberg.NestedField, constant grammar.Expr) (
 	if constant == "" {
 		return nil, nil
 	}
-	if _, nested := f.Type.(iceberg.NestedType); nested {
-		return nil, exec.Unsupported("column %s: a struct, array or map cannot have a DEFAULT", f.Name)
+	switch f.Type.(type) {
+	case iceberg.NestedType, iceberg.VariantType:
+		return nil, exec.Unsupported("column %s: a struct, array, map or variant cannot have a DEFAULT", f.Name)
 	}
 	if shape.KindOf(f.Type) != shape.None {
 		return nil, exec.Unsupported("column %s: a geometry or geography cannot have a DEFAULT", f.Name)

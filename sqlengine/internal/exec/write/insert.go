@@ -14,6 +14,7 @@ import (
 	"github.com/sinter/sinter/sqlengine/internal/exec"
 	"github.com/sinter/sinter/sqlengine/internal/exec/query"
 	"github.com/sinter/sinter/sqlengine/internal/exec/txn"
+	"github.com/sinter/sinter/sqlengine/internal/value"
 	"github.com/sinter/sinter/storage"
 )
 
@@ -57,6 +58,8 @@ type Inserter struct {
 	Columns []int                 // the index in Fields that each of a row's values goes to
 
 	count uint64
+	// mayLoseTypes says that the rows come from a query, and that warnOfJSON has not warned yet.
+	mayLoseTypes bool
 }
 
 // Count returns the number of rows that have been added.
@@ -117,7 +120,19 @@ func addWith(stmt ast.SelectStatement, with *ast.With) bool {
 }
 
 // CheckSchema refuses a query that has the wrong number of columns, even if it has no rows.
-func (in *Inserter) CheckSchema(schema sql.Schema) error { return in.checkWidth(len(schema)) }
+func (in *Inserter) CheckSchema(schema sql.Schema) error {
+	in.mayLoseTypes = true
+	return in.checkWidth(len(schema))
+}
+
+// warnOfJSON warns if a variant is about to get the result of a JSON function, which may have been given variants.
+func (in *Inserter) warnOfJSON(field iceberg.NestedField, v any) {
+	if in.mayLoseTypes && value.IsMadeJSON(v) && value.HasVariant(field.Type) {
+		in.mayLoseTypes = false
+		in.Env.Warn("column %s gets JSON that a function has made, so any dates, timestamps and binaries in that "+
+			"are stored as strings", field.Name)
+	}
+}
 
 func (in *Inserter) checkWidth(n int) error {
 	if n != len(in.Columns) {
@@ -146,6 +161,7 @@ func (in *Inserter) nextRow(values sql.Row) (storage.Row, error) {
 		row[column] = values[i]
 	}
 	for i, field := range in.Fields {
+		in.warnOfJSON(field, row[i])
 		stored, err := storedValue(in.Env, field, row[i])
 		if err != nil {
 			return nil, err

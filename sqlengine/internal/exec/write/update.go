@@ -5,12 +5,14 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/apache/iceberg-go"
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
 	"github.com/sinter/sinter/internal/accounts"
 	"github.com/sinter/sinter/sqlengine/internal/exec"
 	"github.com/sinter/sinter/sqlengine/internal/exec/txn"
 	"github.com/sinter/sinter/sqlengine/internal/tables"
+	"github.com/sinter/sinter/sqlengine/internal/value"
 	"github.com/sinter/sinter/storage"
 )
 
@@ -85,7 +87,7 @@ func (u *update) fill(table *storage.Table, batch *storage.Batch) error {
 		row := slices.Clone(old.Row)
 		same := true
 		for i, column := range columns {
-			stored, err := storedValue(u.env, fields[column], values[i])
+			stored, err := u.storedValue(fields[column], values[i], old.Row[column])
 			if err != nil {
 				return err
 			}
@@ -98,4 +100,13 @@ func (u *update) fill(table *storage.Table, batch *storage.Batch) error {
 		u.changed++
 		return batch.Update(u.env.Ctx, old.ID, row)
 	})
+}
+
+// storedValue converts the new value of a column that has held old.
+func (u *update) storedValue(field iceberg.NestedField, v, old any) (any, error) {
+	stored, err := storedValue(u.env, field, v)
+	if err != nil || !value.IsMadeJSON(v) {
+		return stored, err
+	}
+	return value.KeepVariantTypes(field.Type, stored, old, u.env.Zone)
 }

@@ -42,6 +42,7 @@ var growing = map[string]estimate{
 	"json_quote": totalSize, "json_array": totalSize, "json_object": totalSize,
 	"json_merge_preserve": totalSize, "json_array_append": totalSize, "json_array_insert": totalSize,
 	"json_set": totalSize, "json_insert": totalSize, "json_replace": totalSize,
+	"json_remove": totalSize, "json_merge_patch": totalSize, // These two are here for protectDecimals.
 }
 
 func repeatSize(ctx *sql.Context, args []any) float64 {
@@ -211,6 +212,9 @@ func (b *boundedCall) Eval(ctx *sql.Context, row sql.Row) (any, error) {
 	}
 	// The result also counts against the query's memory, since one row can have thousands of them.
 	if err := b.result.Set(ctx, int64(max(size, 0))); err != nil {
+		return nil, err
+	}
+	if err := protectDecimals(ctx, name, values); err != nil {
 		return nil, err
 	}
 	return b.onValues.Eval(ctx, values)
