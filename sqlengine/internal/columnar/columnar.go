@@ -19,9 +19,9 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/dolthub/go-mysql-server/sql"
 	"github.com/dolthub/go-mysql-server/sql/expression"
-	"github.com/dolthub/go-mysql-server/sql/expression/function"
 	"github.com/dolthub/go-mysql-server/sql/transform"
 
+	"github.com/sinter/sinter/sqlengine/internal/fixes/dates"
 	"github.com/sinter/sinter/sqlengine/internal/value"
 	"github.com/sinter/sinter/storage"
 )
@@ -62,28 +62,22 @@ func isPure(e sql.Expression) bool {
 		*expression.Equals, *expression.NullSafeEquals, *expression.LessThan, *expression.LessThanOrEqual,
 		*expression.GreaterThan, *expression.GreaterThanOrEqual, *expression.Between,
 		*expression.InTuple, *expression.HashInTuple, *expression.IsNull, *expression.IsTrue, *expression.Like,
-		*expression.Case, *expression.Convert, *expression.Interval, *function.Extract,
+		*expression.Case, *expression.Convert,
 		*expression.Arithmetic, value.Checked, *expression.UnaryMinus,
 		*expression.Div, *expression.IntDiv, *expression.Mod:
 		return true
+	case *dates.Call:
+		return e.IsPure()
 	case sql.FunctionExpression:
-		name := strings.ToLower(e.FunctionName())
-		return slices.Contains(dayFunctions, name) || slices.Contains(otherFunctions, name)
+		return slices.Contains(pureFunctions, strings.ToLower(e.FunctionName()))
 	default:
 		return false
 	}
 }
 
-var (
-	// dayFunctions are the pure functions that ignore the time of day.
-	dayFunctions = strings.Fields(`date year quarter month monthname week weekofyear yearweek
-		day dayname dayofmonth dayofweek dayofyear weekday last_day to_days`)
-	// otherFunctions are the other pure functions.
-	otherFunctions = strings.Fields(`hour minute second date_format date_add date_sub adddate subdate
-		datediff timestampdiff str_to_date makedate
-		if ifnull nullif coalesce isnull greatest least abs sign round floor ceil truncate
-		lower upper length char_length substring left right trim ltrim rtrim instr locate`)
-)
+// pureFunctions are those of the engine's functions that are known to be pure.
+var pureFunctions = strings.Fields(`if ifnull nullif coalesce isnull greatest least abs sign round floor ceil truncate
+	lower upper length char_length substring left right trim ltrim rtrim instr locate`)
 
 // A worker is the state of one thread.
 type worker struct {

@@ -1,18 +1,15 @@
 package columnar
 
 import (
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/apache/iceberg-go"
 	"github.com/dolthub/go-mysql-server/sql"
 	"github.com/dolthub/go-mysql-server/sql/expression"
-	"github.com/dolthub/go-mysql-server/sql/expression/function"
 	"github.com/dolthub/go-mysql-server/sql/transform"
-	"github.com/dolthub/go-mysql-server/sql/types"
 
+	"github.com/sinter/sinter/sqlengine/internal/fixes/dates"
 	"github.com/sinter/sinter/sqlengine/internal/value"
 	"github.com/sinter/sinter/storage"
 )
@@ -47,7 +44,7 @@ func newScalar[T any](w *worker, e sql.Expression, convert func(any) (T, error))
 		row:     make(sql.Row, len(w.Fields)),
 		byInt:   map[int64]T{},
 	}
-	if len(s.columns) == 1 && onlyDays(w.ctx, e) {
+	if len(s.columns) == 1 && onlyDays(e) {
 		switch w.Fields[s.columns[0]].Type.(type) {
 		case iceberg.TimestampType:
 			s.days = &calendar{zone: time.UTC}
@@ -154,40 +151,22 @@ func (s *scalar[T]) compute(c *storage.Columns, row int32) (T, error) {
 }
 
 // onlyDays reports whether e is sure to ignore the time of day of its columns.
-func onlyDays(ctx *sql.Context, e sql.Expression) bool {
+func onlyDays(e sql.Expression) bool {
 	children := e.Children()
 	if _, isColumn := e.(*expression.GetField); isColumn {
 		return false
 	}
-	if len(children) > 0 && takesDay(ctx, e) {
+	if call, ok := e.(*dates.Call); ok && call.TakesDay() {
 		if _, isColumn := children[0].(*expression.GetField); isColumn {
 			children = children[1:]
 		}
 	}
 	for _, child := range children {
-		if !onlyDays(ctx, child) {
+		if !onlyDays(child) {
 			return false
 		}
 	}
 	return true
-}
-
-// dayFormat matches a format of DATE_FORMAT that shows no time of day.
-var dayFormat = regexp.MustCompile(`^([^%]|%[YymcMbdeDjWawUuVvXx])*$`)
-
-// takesDay reports whether e ignores the time of day of its first argument.
-func takesDay(ctx *sql.Context, e sql.Expression) bool {
-	switch e := e.(type) {
-	case *expression.Convert:
-		return types.IsDateType(e.Type(ctx))
-	case *function.DateFormat:
-		literal, ok := e.RightChild.(*expression.Literal)
-		return ok && dayFormat.MatchString(value.Text(literal.Value()))
-	case sql.FunctionExpression:
-		return slices.Contains(dayFunctions, strings.ToLower(e.FunctionName()))
-	default:
-		return false
-	}
 }
 
 const microsPerDay = int64(24 * time.Hour / time.Microsecond)

@@ -109,7 +109,7 @@ func field(ctx *sql.Context, c *sql.Column) *querypb.Field {
 			// go-mysql-server underrates the digits of an expression, and drivers size buffers by them.
 			f.ColumnLength += types.DecimalTypeMaxPrecision - uint32(t.Precision())
 		}
-	case sql.DatetimeType:
+	case interface{ Precision() int }: // a DATETIME, or a TIME that says how many digits it has
 		f.Decimals = uint32(t.Precision())
 	case types.TimeType:
 		f.Decimals = types.MaxDatetimePrecision

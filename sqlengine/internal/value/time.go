@@ -42,10 +42,20 @@ func Wall(instant time.Time, zone *time.Location) time.Time {
 	return wall.In(time.FixedZone(offsetMark+strconv.Itoa(offset), 0))
 }
 
-// inZone returns an instant at which a clock in zone shows wall.
+// inZone returns the instant at which a clock in zone shows wall. If the clocks show
+// it twice or skip it, the offset from before their change applies, as in Spark.
 func inZone(wall time.Time, zone *time.Location) time.Time {
-	u := wall.UTC()
-	return time.Date(u.Year(), u.Month(), u.Day(), u.Hour(), u.Minute(), u.Second(), u.Nanosecond(), zone)
+	_, before := wall.Add(-secondsPerDay * time.Second).In(zone).Zone()
+	early := wall.Add(-time.Duration(before) * time.Second).In(zone)
+	_, after := early.Zone()
+	if after == before {
+		return early
+	}
+	late := wall.Add(-time.Duration(after) * time.Second).In(zone)
+	if _, offset := late.Zone(); offset == after {
+		return late
+	}
+	return early
 }
 
 // Instant reads a DATETIME or its text, in zone unless the text names another.

@@ -107,11 +107,13 @@ func scalar(env *exec.Env, e ast.Expr) (v any, ok bool) {
 	if transform.InspectExpr(env.Ctx, expr, isSubquery) || types.IsTuple(expr.Type(env.Ctx)) {
 		return nil, false
 	}
-	expr, _, err := transform.Expr(env.Ctx, expr, repair.CheckOverflow)
-	if err != nil {
-		return nil, false
+	for _, mend := range []transform.ExprFunc{repair.CoerceDates, repair.CheckOverflow} {
+		var err error
+		if expr, _, err = transform.Expr(env.Ctx, expr, mend); err != nil {
+			return nil, false
+		}
 	}
-	v, err = expr.Eval(env.Ctx, nil)
+	v, err := expr.Eval(env.Ctx, nil)
 	return v, err == nil
 }
 

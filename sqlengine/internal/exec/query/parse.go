@@ -51,7 +51,7 @@ func ParseWithoutViews(env *exec.Env, text string) (ast.Statement, error) {
 	if err != nil {
 		return nil, fault.Errorf(ErrSyntax, "%.200s", syntaxMessage(err))
 	}
-	if err := repair.Intervals(text, stmt); err != nil {
+	if err := repair.Statement(text, stmt); err != nil {
 		return nil, err
 	}
 	if strings.Contains(text, "@@") {

@@ -1,7 +1,7 @@
 // Package functions has the SQL functions that go-mysql-server, the engine, lacks or gets wrong.
 //
-// The engine asks [Provider] for a function before it looks among its own. [Provider.Function] lists
-// them all, and the comment on each says what is wrong with the engine's.
+// The engine asks [Provider] for a function before it looks among its own. Those of dates and times
+// are in package dates. The comment on each of the others says what is wrong with the engine's.
 package functions
 
 import (
@@ -12,6 +12,7 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/sqlengine/internal/fixes/aggregate"
+	"github.com/sinter/sinter/sqlengine/internal/fixes/dates"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
 	"github.com/sinter/sinter/sqlengine/internal/tables"
 )
@@ -25,18 +26,36 @@ type Provider struct{ tables.Provider }
 var _ sql.FunctionProvider = Provider{}
 
 // Function implements sql.FunctionProvider.
-func (Provider) Function(_ *sql.Context, _, name string) (sql.Function, bool) {
+func (Provider) Function(ctx *sql.Context, _, name string) (sql.Function, bool) {
 	name = strings.ToLower(name)
+	create := replacement(name)
+	switch {
+	case dates.Has(name):
+		create = dates.Function(name, tables.ScopeOf(ctx).Zone)
+	case dates.CoercesArguments(name):
+		if create == nil {
+			create = newBuiltin(name)
+		}
+		create = dates.CoerceArguments(name, create, tables.ScopeOf(ctx).Zone)
+	}
+	return sql.FunctionN{Name: name, Fn: create}, create != nil
+}
+
+// newBuiltin returns the constructor of one of the engine's own functions.
+func newBuiltin(name string) sql.CreateFuncNArgs {
+	return func(ctx *sql.Context, args ...sql.Expression) (sql.Expression, error) {
+		return builtin(name).NewInstance(ctx, args)
+	}
+}
+
+// replacement returns the constructor of one of this package's functions, or nil.
+func replacement(name string) sql.CreateFuncNArgs {
 	var create sql.CreateFuncNArgs
 	switch name {
 	case "array":
 		create = newCall(name, types.JSON, makeArray)
 	case "map", "named_struct":
 		create = newCall(name, types.JSON, makeObject)
-	case "now", "current_timestamp", "localtime", "localtimestamp":
-		create = now
-	case "curdate", "current_date":
-		create = today
 	case "sum", "avg", "min", "max":
 		create = aggregate.Kind(name).New
 	case "rand", "uuid":
@@ -47,8 +66,6 @@ func (Provider) Function(_ *sql.Context, _, name string) (sql.Function, bool) {
 		create = newCall(name, types.Int32, locate)
 	case "space":
 		create = space
-	case "utc_timestamp":
-		create = utcNow
 	case grammar.AssignFunction:
 		create = newAssigner
 	case "current_user", "user", "session_user", "system_user":
@@ -59,9 +76,9 @@ func (Provider) Function(_ *sql.Context, _, name string) (sql.Function, bool) {
 		create = func(*sql.Context, ...sql.Expression) (sql.Expression, error) { return nil, ErrServerFiles }
 	default:
 		if growing[name] == nil {
-			return nil, false
+			return nil
 		}
 		create = newBounded(name)
 	}
-	return sql.FunctionN{Name: name, Fn: create}, true
+	return create
 }

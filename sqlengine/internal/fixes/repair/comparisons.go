@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/cockroachdb/apd/v3"
 	"github.com/dolthub/go-mysql-server/sql"
@@ -14,6 +13,7 @@ import (
 	"github.com/dolthub/go-mysql-server/sql/transform"
 	"github.com/dolthub/go-mysql-server/sql/types"
 
+	"github.com/sinter/sinter/sqlengine/internal/fixes/dates"
 	"github.com/sinter/sinter/sqlengine/internal/tables"
 	"github.com/sinter/sinter/sqlengine/internal/value"
 )
@@ -21,7 +21,17 @@ import (
 // repairComparisons gives the comparisons in a node a form to which the engine gives the right answer.
 // Otherwise a DELETE could match the wrong rows.
 func repairComparisons(ctx *sql.Context, n sql.Node) (sql.Node, transform.TreeIdentity, error) {
-	return transform.OneNodeExpressions(ctx, n, repairComparison)
+	n, same, err := transform.OneNodeExpressions(ctx, n, repairComparison)
+	if err != nil {
+		return nil, same, err
+	}
+	n, coercedSame, err := transform.OneNodeExpressions(ctx, n, CoerceDates)
+	return n, same && coercedSame, err
+}
+
+// CoerceDates rewrites one node of an expression, so that it reads dates and times as MySQL does.
+func CoerceDates(ctx *sql.Context, e sql.Expression) (sql.Expression, transform.TreeIdentity, error) {
+	return dates.Coerce(ctx, e, tables.ScopeOf(ctx).Zone)
 }
 
 // repairComparison is repairComparisons for one node of an expression.
@@ -89,15 +99,7 @@ func isConstant(e sql.Expression) bool {
 }
 
 // fitTime moves '2024-01-01 00:00:00+02:00' to the session's zone. The engine would move it to UTC.
-// It also reads 20240101 and 20240101120000 as MySQL does, where the engine would match nothing.
 func fitTime(ctx *sql.Context, v any) sql.Expression {
-	if n, err := value.Integer(v); err == nil {
-		for _, layout := range []string{"20060102", "20060102150405"} {
-			if t, err := time.Parse(layout, strconv.FormatInt(n, 10)); err == nil {
-				return expression.NewLiteral(t, types.DatetimeMaxPrecision)
-			}
-		}
-	}
 	if wall, zoned, _ := value.WallOf(v, tables.ScopeOf(ctx).Zone); zoned {
 		return expression.NewLiteral(wall, types.DatetimeMaxPrecision)
 	}

@@ -1,19 +1,33 @@
 // Package repair rewrites the statements and plans to which go-mysql-server, the engine, would
 // give a wrong answer.
 //
-// [Intervals] works on a statement's syntax tree. The other repairs are rules of the engine's
+// [Statement] works on a statement's syntax tree. The other repairs are rules of the engine's
 // analyzer, which turns that tree into a plan, and [InstallRules] adds them.
 package repair
 
 import (
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/dolthub/go-mysql-server/sql/analyzer"
+	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
 	"github.com/sinter/sinter/sqlengine/internal/fixes/aggregate"
 	"github.com/sinter/sinter/sqlengine/internal/tables"
 )
+
+// Statement rewrites a statement's syntax tree. It takes the text only to skip what the statement cannot have.
+func Statement(text string, stmt ast.Statement) error {
+	text = strings.ToLower(text)
+	if strings.Contains(text, "over") {
+		if err := eachSelect(stmt, splitWindows); err != nil {
+			return err
+		}
+	}
+	callDateFunctions(text, stmt)
+	return nil
+}
 
 // These ids lie beyond those of the engine's rules, and of those that package tables adds.
 const (

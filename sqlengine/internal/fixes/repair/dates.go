@@ -1,0 +1,63 @@
+package repair
+
+import (
+	"slices"
+	"strings"
+
+	ast "github.com/dolthub/vitess/go/vt/sqlparser"
+
+	"github.com/sinter/sinter/sqlengine/internal/fixes/dates"
+)
+
+// dateWords has a word of each syntax that callDateFunctions rewrites.
+var dateWords = []string{"interval", "timestampadd", "timestampdiff", "extract", "cast", "convert"}
+
+// callDateFunctions turns the special syntax for dates into plain calls, which
+// reach package dates. The engine would bind that syntax to its own functions.
+func callDateFunctions(lowerText string, stmt ast.Statement) {
+	if !slices.ContainsFunc(dateWords, func(word string) bool { return strings.Contains(lowerText, word) }) {
+		return
+	}
+	var edit func(ast.Expr) ast.Expr
+	edit = func(e ast.Expr) ast.Expr {
+		editBelow(e, edit)
+		return dateCall(e)
+	}
+	editBelow(stmt, edit)
+}
+
+// dateCall returns the call that an expression stands for, or else the expression.
+func dateCall(e ast.Expr) ast.Expr {
+	switch e := e.(type) {
+	case *ast.BinaryExpr:
+		switch {
+		case e.Operator == ast.PlusStr && isInterval(e.Right):
+			return call("date_add", e.Left, e.Right)
+		case e.Operator == ast.PlusStr && isInterval(e.Left):
+			return call("date_add", e.Right, e.Left)
+		case e.Operator == ast.MinusStr && isInterval(e.Right):
+			return call("date_sub", e.Left, e.Right)
+		}
+	case *ast.TimestampFuncExpr:
+		if e.Name == "timestampadd" {
+			return call("date_add", e.Expr2, &ast.IntervalExpr{Expr: e.Expr1, Unit: e.Unit})
+		}
+		return call("timestampdiff", e.Expr1, e.Expr2, ast.NewStrVal([]byte(e.Unit)))
+	case *ast.ExtractFuncExpr:
+		return call("extract", e.Expr, ast.NewStrVal([]byte(e.Unit)))
+	case *ast.ConvertExpr:
+		switch name := strings.ToLower(e.Type.Type); name {
+		case "date", "datetime", "time", "year":
+			if e.Type.Length == nil {
+				return call(dates.CastPrefix+name, e.Expr)
+			}
+			return call(dates.CastPrefix+name, e.Expr, e.Type.Length)
+		}
+	}
+	return e
+}
+
+func isInterval(e ast.Expr) bool {
+	_, ok := e.(*ast.IntervalExpr)
+	return ok
+}
