@@ -30,6 +30,7 @@ import (
 	"github.com/sinter/sinter/sqlengine/internal/fixes/functions"
 	"github.com/sinter/sinter/sqlengine/internal/fixes/grouping"
 	"github.com/sinter/sinter/sqlengine/internal/fixes/repair"
+	"github.com/sinter/sinter/sqlengine/internal/fixes/windows"
 	"github.com/sinter/sinter/sqlengine/internal/infoschema"
 	"github.com/sinter/sinter/sqlengine/internal/memory"
 	"github.com/sinter/sinter/sqlengine/internal/tables"
@@ -79,6 +80,7 @@ func NewEngine(
 	planner.Catalog.InfoSchema = infoschema.New(registry, exec.SQLType)
 	tables.InstallBatches(planner.ExecBuilder)
 	grouping.Install(planner.ExecBuilder)
+	windows.Install(planner.ExecBuilder)
 	infoschema.InstallProcessList(planner.ExecBuilder)
 
 	e := &Engine{

@@ -136,6 +136,10 @@ func constant(env *exec.Env, e ast.Expr) (any, bool) {
 		return bool(e), true
 	case *ast.ParenExpr:
 		return constant(env, e.Expr)
+	case *ast.FuncExpr:
+		if text, ok := repair.TypedLiteral(e); ok { // Whatever takes the value reads the text by its own type.
+			return constant(env, text)
+		}
 	case *ast.UnaryExpr:
 		if v, ok := e.Expr.(*ast.SQLVal); ok && e.Operator == ast.UMinusStr && v.Type == ast.FloatVal {
 			return parseNumber("-" + string(v.Val))

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/cockroachdb/apd/v3"
-	"github.com/dolthub/go-mysql-server/sql"
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 	"github.com/dolthub/vitess/go/vt/vterrors"
 
@@ -47,12 +46,12 @@ func ParseAndRewrite(env *exec.Env, text string, rewrite Rewrite) (ast.Statement
 
 // ParseWithoutViews is like Parse, but leaves the names of views as they are.
 func ParseWithoutViews(env *exec.Env, text string) (ast.Statement, error) {
-	stmt, err := ast.ParseWithOptions(env.Ctx, text, sql.LoadSqlMode(env.Ctx).ParserOptions())
+	stmt, err := repair.Parse(env.Ctx, text)
+	if errors.Is(err, fault.ErrInvalid) || errors.Is(err, fault.ErrUnsupported) {
+		return nil, err
+	}
 	if err != nil {
 		return nil, fault.Errorf(ErrSyntax, "%.200s", syntaxMessage(err))
-	}
-	if err := repair.Statement(text, stmt); err != nil {
-		return nil, err
 	}
 	if strings.Contains(text, "@@") {
 		if err := bindVariables(env, stmt); err != nil {

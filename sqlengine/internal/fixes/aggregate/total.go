@@ -7,7 +7,6 @@ import (
 	"github.com/cockroachdb/apd/v3"
 	"github.com/dolthub/go-mysql-server/sql"
 	"github.com/dolthub/go-mysql-server/sql/expression"
-	"github.com/dolthub/go-mysql-server/sql/transform"
 	"github.com/dolthub/go-mysql-server/sql/types"
 )
 
@@ -143,48 +142,32 @@ func (b *totalBuffer) Eval(ctx *sql.Context) (any, error) {
 
 func (b *totalBuffer) Dispose(ctx *sql.Context) { expression.Dispose(ctx, b.arg) }
 
-// NewWindowFunction implements sql.WindowAdaptableExpression.
-func (f *Func) NewWindowFunction(ctx *sql.Context) (sql.WindowFunction, error) {
-	frames, err := f.Aggregation.NewWindowFunction(ctx)
-	if err != nil || !f.Exact(ctx) {
-		return frames, err
-	}
-	arg, err := transform.Clone(ctx, f.Arg())
-	return &totalWindow{WindowFunction: frames, buffer: totalBuffer{f: f, arg: arg}}, err
+// RunningTotals finds the exact SUM or AVG of any run of some rows, as the difference of two totals.
+type RunningTotals struct {
+	f      *Func
+	before []Total // the total before each row, and then that of all
 }
 
-// A totalWindow finds a frame's total as the difference of two running totals.
-type totalWindow struct {
-	sql.WindowFunction
-	buffer totalBuffer
-	start  int     // the partition's first row
-	before []Total // the total before each row of the partition, and then that of all its rows
-}
-
-func (w *totalWindow) StartPartition(ctx *sql.Context, partition sql.WindowInterval, rows sql.WindowBuffer) error {
-	w.start = partition.Start
-	w.before = append(w.before[:0], Total{})
-	w.buffer.total = Total{}
-	for _, row := range rows[partition.Start:partition.End] {
-		if err := w.buffer.Update(ctx, row); err != nil {
-			return err
+// RunningTotals totals rows for a function that is Exact.
+func (f *Func) RunningTotals(ctx *sql.Context, rows []sql.Row) (RunningTotals, error) {
+	r := RunningTotals{f: f, before: make([]Total, 1, len(rows)+1)}
+	buffer := totalBuffer{f: f, arg: f.Arg()}
+	for _, row := range rows {
+		if err := buffer.Update(ctx, row); err != nil {
+			return r, err
 		}
-		w.before = append(w.before, w.buffer.total)
+		r.before = append(r.before, buffer.total)
 	}
-	return nil
+	return r, nil
 }
 
-func (w *totalWindow) Compute(ctx *sql.Context, frame sql.WindowInterval, _ sql.WindowBuffer) (any, error) {
-	from := max(frame.Start-w.start, 0)
-	to := min(frame.End-w.start, len(w.before)-1)
-	if from >= to {
-		return nil, nil
-	}
-	total := w.before[from].negated()
-	if err := total.Merge(w.before[to]); err != nil {
+// Between returns the function's value for the rows from one index up to, but not including, another.
+func (r RunningTotals) Between(ctx *sql.Context, from, to int) (any, error) {
+	total := r.before[from].negated()
+	if err := total.Merge(r.before[to]); err != nil {
 		return nil, err
 	}
-	return total.Result(w.buffer.f.Kind, w.buffer.arg.Type(ctx), 0)
+	return total.Result(r.f.Kind, r.f.Arg().Type(ctx), 0)
 }
 
 // negated returns the total that cancels t, in its sum and in its count.
@@ -196,5 +179,3 @@ func (t *Total) negated() Total {
 	}
 	return n
 }
-
-func (w *totalWindow) Dispose(ctx *sql.Context) { w.buffer.Dispose(ctx) }

@@ -125,6 +125,9 @@ func makeTimeDiff(ctx *sql.Context, c *Call) (sql.Expression, error) {
 	digits := max(c.digits(ctx, 0, civil.ReadTime), c.digits(ctx, 1, civil.ReadTime))
 	return c.returns(typeOf(civil.Time, digits), func(in *input) any {
 		a := in.dateOrTime(0)
+		if a.Kind == civil.Time {
+			return civil.TimeOf(a.Clock - in.time(1).Clock)
+		}
 		b := in.dateOrTime(1)
 		if a.Kind != b.Kind {
 			return in.null()

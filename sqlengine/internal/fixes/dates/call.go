@@ -6,6 +6,7 @@ import (
 
 	"github.com/dolthub/go-mysql-server/sql"
 	"github.com/dolthub/go-mysql-server/sql/expression"
+	engine "github.com/dolthub/go-mysql-server/sql/expression/function"
 	"github.com/dolthub/go-mysql-server/sql/transform"
 	"github.com/dolthub/go-mysql-server/sql/types"
 
@@ -118,7 +119,7 @@ func (c *Call) Eval(ctx *sql.Context, row sql.Row) (any, error) {
 func constant(ctx *sql.Context, e sql.Expression) any {
 	varies := func(_ *sql.Context, e sql.Expression) bool {
 		switch e := e.(type) {
-		case *expression.Literal, *expression.UnaryMinus, *expression.Arithmetic:
+		case *expression.Literal, *expression.UnaryMinus, *expression.Arithmetic, *engine.Coalesce:
 			return false
 		case *Call:
 			return e.volatile

@@ -26,18 +26,30 @@ func implicitCall(name string, arg sql.Expression, zone *time.Location) *Call {
 
 // asText spells a date or time as a client sees it. The engine would give a DATE a time of day, and drop zeros.
 func asText(ctx *sql.Context, e sql.Expression) sql.Expression {
-	if !isTemporal(e.Type(ctx)) {
+	if !IsTemporal(e.Type(ctx)) {
 		return nil
 	}
+	return toText(e, digitsOf(e.Type(ctx)))
+}
+
+// asJSONText is like asText, but a time in JSON always has six digits of a second.
+func asJSONText(ctx *sql.Context, e sql.Expression) sql.Expression {
+	if !IsTemporal(e.Type(ctx)) {
+		return nil
+	}
+	return toText(e, civil.MaxDigits)
+}
+
+func toText(e sql.Expression, digits int) *Call {
 	c := implicitCall("as_text", e, time.UTC)
 	c.typ = shortText
-	c.apply = func(in *input) any { return in.text(0) }
+	c.apply = func(in *input) any { return in.dateOrTime(0).Text(digits) }
 	return c
 }
 
 // asNumber makes 20240131 of a DATE, and so on.
 func asNumber(ctx *sql.Context, e sql.Expression) sql.Expression {
-	if !isTemporal(e.Type(ctx)) {
+	if !IsTemporal(e.Type(ctx)) {
 		return nil
 	}
 	return toNumber(e, digitsOf(e.Type(ctx)))
@@ -45,7 +57,7 @@ func asNumber(ctx *sql.Context, e sql.Expression) sql.Expression {
 
 // asInteger is like asNumber, but first rounds to a second, so that 23:59:59.7 carries over into the day.
 func asInteger(ctx *sql.Context, e sql.Expression) sql.Expression {
-	if !isTemporal(e.Type(ctx)) {
+	if !IsTemporal(e.Type(ctx)) {
 		return nil
 	}
 	return toNumber(e, 0)
@@ -63,7 +75,7 @@ func toNumber(e sql.Expression, digits int) *Call {
 // asType converts dates and times to one of their types.
 func asType(t sql.Type, zone *time.Location) coercion {
 	return func(ctx *sql.Context, e sql.Expression) sql.Expression {
-		if !isTemporal(e.Type(ctx)) || t.Equals(e.Type(ctx)) {
+		if !IsTemporal(e.Type(ctx)) || t.Equals(e.Type(ctx)) {
 			return nil
 		}
 		return implicitCall("as_"+t.String(), e, zone).converts(t)
@@ -120,13 +132,15 @@ func commonType(ctx *sql.Context, list []sql.Expression) (common sql.Type, mixed
 	return common, mixed
 }
 
-// These are the engine's functions that take text, and those that take numbers.
+// These are the engine's functions that take text, numbers, or values for JSON.
 var (
 	textFunctions = strings.Fields(`ascii bit_length char_length character_length concat concat_ws crc32 elt field
 		find_in_set hex insert instr lcase left length locate lower lpad ltrim md5 mid octet_length quote
 		regexp_instr regexp_like regexp_replace regexp_substr repeat replace reverse right rpad rtrim sha sha1 sha2
 		strcmp substr substring substring_index to_base64 ucase upper`)
 	numberFunctions = strings.Fields(`abs avg ceil ceiling floor format mod pow power round sign sqrt sum truncate`)
+	jsonFunctions   = strings.Fields(`json_array json_array_append json_array_insert json_arrayagg json_insert
+		json_object json_objectagg json_replace json_set`)
 )
 
 // CoercesArguments reports whether CoerceArguments has anything to do for a function.
@@ -135,7 +149,8 @@ func CoercesArguments(name string) bool {
 	case "coalesce", "ifnull", "if", "nullif", "greatest", "least":
 		return true
 	default:
-		return slices.Contains(textFunctions, name) || slices.Contains(numberFunctions, name)
+		return slices.Contains(textFunctions, name) || slices.Contains(numberFunctions, name) ||
+			slices.Contains(jsonFunctions, name)
 	}
 }
 
@@ -161,6 +176,8 @@ func CoerceArguments(name string, create sql.CreateFuncNArgs, zone *time.Locatio
 			args = append(args[:1:1], other...)
 		case slices.Contains(numberFunctions, name):
 			args, _ = coercion(asNumber).apply(ctx, args)
+		case slices.Contains(jsonFunctions, name):
+			args, _ = coercion(asJSONText).apply(ctx, args)
 		default:
 			args, _ = coercion(asText).apply(ctx, args)
 		}
@@ -202,6 +219,8 @@ func Coerce(ctx *sql.Context, e sql.Expression, zone *time.Location) (sql.Expres
 	switch e := e.(type) {
 	case *expression.Arithmetic, *expression.Div, *expression.IntDiv, *expression.Mod, *expression.UnaryMinus:
 		coerce = asNumber
+	case *expression.BitOp:
+		coerce = asInteger
 	case *expression.Like, *engine.Substring, *engine.Trim, *expression.ConvertUsing:
 		coerce = asText
 	case *aggregation.GroupConcat:
@@ -246,7 +265,7 @@ func coerceCase(
 	ctx *sql.Context, e *expression.Case, zone *time.Location,
 ) (sql.Expression, transform.TreeIdentity, error) {
 	coerce := coercion(asText)
-	if t := e.Type(ctx); isTemporal(t) {
+	if t := e.Type(ctx); IsTemporal(t) {
 		coerce = asType(t, zone)
 	}
 	results := []sql.Expression{e.Else}

@@ -1,7 +1,10 @@
 package dates
 
 import (
+	"strings"
+
 	"github.com/dolthub/go-mysql-server/sql"
+	"github.com/dolthub/go-mysql-server/sql/expression"
 	"github.com/dolthub/go-mysql-server/sql/types"
 
 	"github.com/sinter/sinter/internal/fault"
@@ -13,6 +16,10 @@ import (
 // CAST(x AS TIME(3)) arrives as cast_as_time(x, 3).
 const CastPrefix = "cast_as_"
 
+// LiteralPrefix does the same for a literal that names its type:
+// DATE '2024-01-31' arrives as literal_date('2024-01-31').
+const LiteralPrefix = "literal_"
+
 // conversionFunctions make a date or a time of something else.
 var conversionFunctions = map[string]function{
 	CastPrefix + "date":     {1, 1, castTo(civil.Date)},
@@ -20,13 +27,17 @@ var conversionFunctions = map[string]function{
 	CastPrefix + "time":     {1, 2, castTo(civil.Time)},
 	CastPrefix + "year":     {1, 1, ofDay(types.Year, toYear)},
 
+	LiteralPrefix + "date":      {1, 1, literal(civil.Date, civil.ReadDate)},
+	LiteralPrefix + "timestamp": {1, 1, literal(civil.Datetime, civil.ReadDate)},
+	LiteralPrefix + "time":      {1, 1, literal(civil.Time, civil.ReadTime)},
+
 	"date":        {1, 1, castTo(civil.Date)},
 	"time":        {1, 1, makeTime},
 	"timestamp":   {1, 2, makeTimestamp},
 	"makedate":    {2, 2, returning(types.Date, dateFromParts)},
 	"maketime":    {3, 3, timeWithDigitsOf(2, timeFromParts)},
 	"sec_to_time": {1, 1, timeWithDigitsOf(0, func(in *input) any { return civil.TimeOf(in.number(0).Seconds()) })},
-	"from_days":   {1, 1, returning(types.Date, func(in *input) any { return in.inRange(civil.FromDays(in.integer(0))) })},
+	"from_days":   {1, 1, returning(types.Date, fromDays)},
 }
 
 func castTo(kind civil.Kind) maker {
@@ -36,6 +47,26 @@ func castTo(kind civil.Kind) maker {
 			return nil, err
 		}
 		return c.converts(typeOf(kind, digits)), nil
+	}
+}
+
+// literal makes a constant of a type. Text with a zone or with nanoseconds stays as it is,
+// since the type would lose what Sinter reads of those where it compares or stores the value.
+func literal(kind civil.Kind, read func(string) (civil.Reading, bool)) maker {
+	return func(ctx *sql.Context, c *Call) (sql.Expression, error) {
+		text, _ := constant(ctx, c.args[0]).(string)
+		if exact, zoned, _ := value.WallOf(text, c.zone); zoned || exact.Nanosecond()%1000 != 0 {
+			return c.args[0], nil
+		}
+		r, ok := read(text)
+		t := typeOf(kind, r.Digits)
+		if ok && !r.Truncated {
+			if v := constant(ctx, c.converts(t)); v != nil {
+				return expression.NewLiteral(v, t), nil
+			}
+		}
+		name := strings.ToUpper(strings.TrimPrefix(c.name, LiteralPrefix))
+		return nil, fault.Errorf(value.ErrWrongType, "%s is not a valid %s", value.Describe(text), name)
 	}
 }
 
@@ -87,7 +118,7 @@ func toYear(in *input) any {
 	case civil.Value:
 		year = int64(in.toDate(v).Year)
 	case string:
-		if _, ok := civil.ReadTime(v); !ok {
+		if v = strings.TrimSpace(v); v == "" || v[0] < '0' || v[0] > '9' {
 			return in.invalid("YEAR", v)
 		}
 		year = in.toInteger(v)
@@ -108,6 +139,8 @@ func toYear(in *input) any {
 	}
 	return int16(year)
 }
+
+func fromDays(in *input) any { return in.inRange(civil.FromDays(in.integer(0))) }
 
 func dateFromParts(in *input) any {
 	year := in.integer(0)

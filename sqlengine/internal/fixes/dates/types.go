@@ -63,7 +63,8 @@ func kindOf(t sql.Type) (civil.Kind, bool) {
 	}
 }
 
-func isTemporal(t sql.Type) bool {
+// IsTemporal reports whether a type is that of a date, a time or both.
+func IsTemporal(t sql.Type) bool {
 	_, ok := kindOf(t)
 	return ok
 }

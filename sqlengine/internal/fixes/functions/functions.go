@@ -1,7 +1,8 @@
 // Package functions has the SQL functions that go-mysql-server, the engine, lacks or gets wrong.
 //
 // The engine asks [Provider] for a function before it looks among its own. Those of dates and times
-// are in package dates. The comment on each of the others says what is wrong with the engine's.
+// are in package dates, and those over windows in package windows. The comment on each of the others
+// says what is wrong with the engine's.
 package functions
 
 import (
@@ -13,6 +14,7 @@ import (
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/sqlengine/internal/fixes/aggregate"
 	"github.com/sinter/sinter/sqlengine/internal/fixes/dates"
+	"github.com/sinter/sinter/sqlengine/internal/fixes/windows"
 	"github.com/sinter/sinter/sqlengine/internal/grammar"
 	"github.com/sinter/sinter/sqlengine/internal/tables"
 )
@@ -32,6 +34,8 @@ func (Provider) Function(ctx *sql.Context, _, name string) (sql.Function, bool) 
 	switch {
 	case dates.Has(name):
 		create = dates.Function(name, tables.ScopeOf(ctx).Zone)
+	case windows.Has(name):
+		create = windows.Function(name, dates.CoerceArguments("coalesce", coalesce, tables.ScopeOf(ctx).Zone))
 	case dates.CoercesArguments(name):
 		if create == nil {
 			create = newBuiltin(name)

@@ -57,6 +57,18 @@ func dateCall(e ast.Expr) ast.Expr {
 	return e
 }
 
+// TypedLiteral returns the string of a literal such as DATE '2024-01-31', which Parse has made a call.
+func TypedLiteral(f *ast.FuncExpr) (ast.Expr, bool) {
+	if !strings.HasPrefix(f.Name.Lowered(), dates.LiteralPrefix) || !dates.Has(f.Name.Lowered()) || len(f.Exprs) != 1 {
+		return nil, false
+	}
+	arg, ok := f.Exprs[0].(*ast.AliasedExpr)
+	if !ok {
+		return nil, false
+	}
+	return arg.Expr, true
+}
+
 func isInterval(e ast.Expr) bool {
 	_, ok := e.(*ast.IntervalExpr)
 	return ok

@@ -1,7 +1,7 @@
 // Package repair rewrites the statements and plans to which go-mysql-server, the engine, would
 // give a wrong answer.
 //
-// [Statement] works on a statement's syntax tree. The other repairs are rules of the engine's
+// [Parse] works on a statement's syntax tree. The other repairs are rules of the engine's
 // analyzer, which turns that tree into a plan, and [InstallRules] adds them.
 package repair
 
@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/dolthub/go-mysql-server/sql"
 	"github.com/dolthub/go-mysql-server/sql/analyzer"
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
@@ -17,16 +18,34 @@ import (
 	"github.com/sinter/sinter/sqlengine/internal/tables"
 )
 
-// Statement rewrites a statement's syntax tree. It takes the text only to skip what the statement cannot have.
-func Statement(text string, stmt ast.Statement) error {
+// Parse reads a statement with Vitess, the engine's parser, and rewrites its syntax tree.
+func Parse(ctx *sql.Context, text string) (ast.Statement, error) {
+	options := sql.LoadSqlMode(ctx).ParserOptions()
+	respelled := respell(text, options.AnsiQuotes)
+	stmt, err := ast.ParseWithOptions(ctx, respelled.text, options)
+	if err != nil {
+		return nil, err
+	}
+
+	// Most statements have none of the words that call for a repair, and a long INSERT is slow to walk.
 	text = strings.ToLower(text)
+	var repairs []func(*ast.Select) error
+	if respelled.undos != nil {
+		repairs = append(repairs, respelled.restoreNames)
+	}
 	if strings.Contains(text, "over") {
-		if err := eachSelect(stmt, splitWindows); err != nil {
-			return err
+		repairs = append(repairs, checkWindows, splitWindows)
+	}
+	if strings.Contains(text, "select") {
+		repairs = append(repairs, separateSpellings)
+	}
+	for _, repair := range repairs {
+		if err := eachSelect(stmt, repair); err != nil {
+			return nil, err
 		}
 	}
 	callDateFunctions(text, stmt)
-	return nil
+	return stmt, nil
 }
 
 // These ids lie beyond those of the engine's rules, and of those that package tables adds.

@@ -14,6 +14,33 @@ import (
 // groupsTable is the name of the subquery that makes the groups.
 var groupsTable = ast.NewTableIdent("(groups)")
 
+// checkWindows refuses DISTINCT in a window function, which the engine would ignore. It also spells out the
+// default frame of a window that adds ORDER BY to a named one, where the engine would take that one's default.
+func checkWindows(sel *ast.Select) error {
+	addFrame := func(w *ast.WindowDef) {
+		if !w.NameRef.IsEmpty() && len(w.OrderBy) > 0 && w.Frame == nil {
+			w.Frame = &ast.Frame{Unit: ast.RangeUnit, Extent: &ast.FrameExtent{
+				Start: &ast.FrameBound{Type: ast.UnboundedPreceding},
+				End:   &ast.FrameBound{Type: ast.CurrentRow},
+			}}
+		}
+	}
+	for _, w := range sel.Window {
+		addFrame(w)
+	}
+	isDistinct := func(e ast.Expr) bool {
+		if !isWindowCall(e) {
+			return false
+		}
+		addFrame((*ast.WindowDef)(e.(*ast.FuncExpr).Over))
+		return e.(*ast.FuncExpr).Distinct
+	}
+	if contains(isDistinct, sel.SelectExprs, sel.OrderBy) {
+		return fault.Errorf(fault.ErrUnsupported, "DISTINCT is not supported in a window function")
+	}
+	return nil
+}
+
 // splitWindows moves the grouping of a query that also has window functions into a subquery,
 // since the engine does only one of the two in a SELECT. So
 //
@@ -44,8 +71,9 @@ func splitWindows(sel *ast.Select) error {
 		}
 	}
 	for _, window := range sel.Window {
-		s.liftWindow(window)
+		editBelow(window, s.lift)
 	}
+	s.seesAliases = true
 	for _, order := range sel.OrderBy {
 		order.Expr = s.liftOrder(order.Expr, sel.SelectExprs)
 	}
@@ -66,6 +94,8 @@ type split struct {
 	groups  *ast.Select
 	lifted  map[string]ast.ColIdent     // the subquery's columns, by the text of their expressions
 	aliases map[string]*ast.AliasedExpr // the items that had an alias, as they were, by that in lower case
+
+	seesAliases bool // as ORDER BY does, outside its windows and aggregates
 }
 
 // moveItems moves the items without a window into the subquery, where GROUP BY and HAVING may refer to them.
@@ -118,25 +148,19 @@ func groupsColumn(name ast.ColIdent) ast.Expr {
 }
 
 // lift returns an expression that takes its aggregates, and whatever else it needs of a group, from the subquery.
+// Subqueries stay outside, since the engine allows none in the select list of a grouped query.
 func (s *split) lift(e ast.Expr) ast.Expr {
-	switch e := e.(type) {
-	case *ast.FuncExpr:
-		if e.Over != nil {
-			editBelow(e.Exprs, s.lift)
-			s.liftWindow((*ast.WindowDef)(e.Over))
-			return e
-		}
-	case *ast.ComparisonExpr:
-		if _, isList := e.Right.(*ast.Subquery); isList && strings.HasSuffix(e.Operator, ast.InStr) && !s.isWhole(e) {
-			e.Left = s.lift(e.Left)
-			return e
-		}
-	case *ast.ColName:
-		if item := s.aliased(e); item != nil && contains(isWindowCall, item) {
+	if item := s.aliased(e); item != nil {
+		if contains(isWindowCall, item) {
 			return &ast.ColName{Name: item.As}
-		} else if item != nil {
-			return groupsColumn(item.As)
 		}
+		return groupsColumn(item.As)
+	}
+	if isWindowCall(e) {
+		inner := *s
+		inner.seesAliases = false
+		editBelow(e, inner.lift)
+		return e
 	}
 
 	switch {
@@ -159,7 +183,9 @@ func (s *split) isWhole(e ast.Expr) bool {
 	case *ast.IntervalExpr, ast.ValTuple, *ast.ParenExpr:
 		return false
 	}
-	isOuter := func(e ast.Expr) bool { return isWindowCall(e) || isAggregate(e) || s.aliased(e) != nil }
+	isOuter := func(e ast.Expr) bool {
+		return isWindowCall(e) || isAggregate(e) || isSubquery(e) || s.aliased(e) != nil
+	}
 	return isAggregate(e) || !contains(isOuter, e)
 }
 
@@ -167,7 +193,7 @@ func (s *split) isWhole(e ast.Expr) bool {
 // alias, and a name is known to be one if the item itself has it, as in DATE(ts) AS ts.
 func (s *split) aliased(e ast.Expr) *ast.AliasedExpr {
 	column, ok := e.(*ast.ColName)
-	if !ok || !column.Qualifier.IsEmpty() {
+	if !ok || !s.seesAliases || !column.Qualifier.IsEmpty() {
 		return nil
 	}
 	sameName := func(e ast.Expr) bool {
@@ -181,27 +207,24 @@ func (s *split) aliased(e ast.Expr) *ast.AliasedExpr {
 	return item
 }
 
-func (s *split) liftWindow(w *ast.WindowDef) {
-	editBelow(w.PartitionBy, s.liftKey)
-	editBelow(w.OrderBy, s.liftKey)
-}
-
-// liftKey is lift for a key of a window. One that is just an alias means the item, whatever columns there are.
-func (s *split) liftKey(e ast.Expr) ast.Expr {
-	if column, ok := e.(*ast.ColName); ok && column.Qualifier.IsEmpty() {
-		if item := s.aliases[column.Name.Lowered()]; item != nil && !contains(isWindowCall, item) {
-			return groupsColumn(item.As)
-		}
-	}
-	return s.lift(e)
-}
-
-// liftOrder is lift for a key of ORDER BY. One that is just the name of an item becomes its position.
+// liftOrder is lift for a key of ORDER BY, which may also be just the name or the position of an item.
 func (s *split) liftOrder(e ast.Expr, items ast.SelectExprs) ast.Expr {
-	if column, ok := e.(*ast.ColName); ok && column.Qualifier.IsEmpty() {
-		named := func(item ast.SelectExpr) bool { return item.(*ast.AliasedExpr).As.Equal(column.Name) }
-		if i := slices.IndexFunc(items, named); i >= 0 {
-			return ast.NewIntVal([]byte(strconv.Itoa(i + 1)))
+	var names []string
+	for _, item := range items {
+		names = append(names, item.(*ast.AliasedExpr).As.Lowered())
+	}
+	switch e := e.(type) {
+	case *ast.ColName:
+		if e.Qualifier.IsEmpty() && slices.Contains(names, e.Name.Lowered()) {
+			return e
+		}
+	case *ast.SQLVal: // After DISTINCT, the engine finds an item only by its name.
+		n, err := strconv.Atoi(string(e.Val))
+		if err == nil && e.Type == ast.IntVal && 1 <= n && n <= len(names) {
+			name := names[n-1]
+			if !slices.Contains(names[:n-1], name) && !slices.Contains(names[n:], name) {
+				return ast.NewColName(name)
+			}
 		}
 	}
 	return s.lift(e)
@@ -262,6 +285,6 @@ func readsRows(e ast.Expr) bool {
 	case *ast.SubstrExpr:
 		return e.Name != nil
 	default:
-		return isAggregate(e) || isSubquery(e)
+		return isAggregate(e)
 	}
 }

@@ -53,8 +53,8 @@ var units = map[string]Unit{
 	"MICROSECOND":        {microsecond},
 }
 
-// UnitNamed returns a unit, or nil if there is none of that name. ODBC's SQL_TSI_DAY is DAY, and so on.
-func UnitNamed(name string) Unit { return units[strings.TrimPrefix(strings.ToUpper(name), "SQL_TSI_")] }
+// UnitNamed returns a unit, or nil if there is none of that name.
+func UnitNamed(name string) Unit { return units[strings.ToUpper(name)] }
 
 func (i Interval) belowDay() bool { return i.Months == 0 && i.Micros < Day }
 
