@@ -114,23 +114,21 @@ func TestOneVectorHoldsAllPositionDeletes(t *testing.T) {
 
 // This covers the hazard H13 of safety.md.
 func TestOtherFormatsAreLeftAlone(t *testing.T) {
-	for _, format := range []iceberg.FileFormat{iceberg.OrcFile, iceberg.AvroFile} {
-		tbl := testkit.New(t).Create("t", 2)
-		tbl.Insert("a", 1)
-		tbl.Insert("a", 2)
-		path := tbl.Litter(tbl.Metadata().Location(), "data", "foreign")
-		b, err := iceberg.NewDataFileBuilder(*iceberg.UnpartitionedSpec, iceberg.EntryContentData, path, format, nil, nil, nil, 1, 6)
-		require.NoError(t, err)
-		tbl.Transact(func(tx *table.Transaction) error {
-			return tx.NewRowDelta(nil).AddRows(b.Build()).Commit(context.Background())
-		})
+	tbl := testkit.New(t).Create("t", 2)
+	tbl.Insert("a", 1)
+	tbl.Insert("a", 2)
+	path := tbl.Litter(tbl.Metadata().Location(), "data", "foreign")
+	b, err := iceberg.NewDataFileBuilder(*iceberg.UnpartitionedSpec, iceberg.EntryContentData, path, iceberg.OrcFile, nil, nil, nil, 1, 6)
+	require.NoError(t, err)
+	tbl.Transact(func(tx *table.Transaction) error {
+		return tx.NewRowDelta(nil).AddRows(b.Build()).Commit(context.Background())
+	})
 
-		r := tbl.Compact("full", "")
-		require.EqualValues(t, 2, r.Replaced)
-		require.Equal(t, []string{"Left 1 data file alone: the data is in " + string(format) + " format; Sinter reads only Parquet"}, r.Warnings)
-		tbl.RequireFiles(2, 0)
-		require.Equal(t, format, tbl.DataFile(path).FileFormat())
-	}
+	r := tbl.Compact("full", "")
+	require.EqualValues(t, 2, r.Replaced)
+	require.Equal(t, []string{"Left 1 data file alone: the data is in ORC format; Sinter reads only Parquet and Avro"}, r.Warnings)
+	tbl.RequireFiles(2, 0)
+	require.Equal(t, iceberg.OrcFile, tbl.DataFile(path).FileFormat())
 }
 
 // H14. PyIceberg, which reads these files in the interop tests, fails on the

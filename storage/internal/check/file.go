@@ -48,7 +48,7 @@ func (c *checker) checkContents(ctx context.Context, f *snapshot.File) error {
 	if f.Kind == snapshot.Vector {
 		return c.state.Loader.Check(ctx, f)
 	}
-	// Source refuses a file that Sinter cannot read at all, such as one that is not Parquet.
+	// Source refuses a file that Sinter cannot read at all, such as one in ORC.
 	if _, err := c.state.Source(f); err != nil {
 		return err
 	}

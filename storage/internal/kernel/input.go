@@ -50,8 +50,11 @@ func (e extent) slice(offset, n int64) []byte {
 // An input is an open Source.
 type input struct {
 	src *Source
-	// file is nil once tail holds all of it.
+	// file is nil once tail holds all of it. For an Avro source, bind replaces it with one of Parquet.
 	file File
+	size int64 // of that file
+	// convert is what bind does that with, or nil.
+	convert func(*layout.Layout) error
 	// tail is the end of the file, and at least all of its footer.
 	tail extent
 
@@ -65,14 +68,15 @@ type input struct {
 }
 
 // openInput opens a file and reads its footer's bytes. A file of at most wholeBytes is read at once, and closed.
+// Of an Avro file nothing is read before bind, which knows the columns that are needed.
 func openInput(ctx context.Context, src *Source, wholeBytes int64) (*input, error) {
-	in := &input{src: src}
+	in := &input{src: src, size: src.Size}
 	if src.Metrics != nil {
 		in.metrics = sync.OnceValue(src.Metrics)
 	} else {
 		in.metrics = func() Metrics { return Metrics{} }
 	}
-	if src.Size < magicBytes+trailerBytes {
+	if !src.Avro && src.Size < magicBytes+trailerBytes {
 		return nil, in.wrap(damaged("%d bytes are too few for a Parquet file", src.Size))
 	}
 
@@ -81,6 +85,10 @@ func openInput(ctx context.Context, src *Source, wholeBytes int64) (*input, erro
 		return nil, err
 	}
 	in.file = file
+	if src.Avro {
+		in.convert = func(l *layout.Layout) error { return in.convertAvro(ctx, l, wholeBytes) }
+		return in, nil
+	}
 	if err := in.readTail(wholeBytes); err != nil {
 		_ = in.close() // The first error says more.
 		return nil, in.wrap(err)
@@ -91,7 +99,7 @@ func openInput(ctx context.Context, src *Source, wholeBytes int64) (*input, erro
 // readTail sets in.tail, and checks that the file is Parquet.
 func (in *input) readTail(wholeBytes int64) (err error) {
 	defer fault.Recover(&err)
-	size := in.src.Size
+	size := in.size
 	n := min(size, TailBytes)
 	if size <= wholeBytes {
 		n = size
@@ -130,11 +138,11 @@ func (in *input) readTail(wholeBytes int64) (err error) {
 }
 
 func (in *input) footerLength() int64 {
-	trailer := in.tail.slice(in.src.Size-trailerBytes, trailerBytes)
+	trailer := in.tail.slice(in.size-trailerBytes, trailerBytes)
 	return int64(le.Uint32(trailer))
 }
 
-func (in *input) footerOffset() int64 { return in.src.Size - trailerBytes - in.footerLength() }
+func (in *input) footerOffset() int64 { return in.size - trailerBytes - in.footerLength() }
 
 // footerBytes returns the footer as it is stored.
 func (in *input) footerBytes() []byte { return in.tail.slice(in.footerOffset(), in.footerLength()) }
@@ -148,7 +156,7 @@ func (in *input) load(offset, n int64) (extent, error) {
 
 // bytes returns a range that the footer points to, or nil if that does not lie in the file.
 func (in *input) bytes(offset int64, n int32) ([]byte, error) {
-	if offset <= 0 || n <= 0 || offset > in.src.Size-int64(n) {
+	if offset <= 0 || n <= 0 || offset > in.size-int64(n) {
 		return nil, nil
 	}
 	if b := in.tail.slice(offset, int64(n)); b != nil {
@@ -161,6 +169,11 @@ func (in *input) bytes(offset int64, n int32) ([]byte, error) {
 
 // bind decodes and checks the footer, and binds its columns to a layout.
 func (in *input) bind(l *layout.Layout) error {
+	if in.convert != nil {
+		if err := in.convert(l); err != nil {
+			return in.wrap(err)
+		}
+	}
 	if _, err := meta.Decode(in.footerBytes(), &in.footer); err != nil {
 		return in.wrap(damaged("its footer cannot be decoded: %w", err))
 	}
@@ -193,7 +206,7 @@ func (in *input) checkGroups(schema *layout.File) error {
 	}
 
 	rowsLeft := in.src.Rows
-	bytesLeft := in.src.Size
+	bytesLeft := in.size
 	for _, g := range in.footer.Groups {
 		if g.Rows < 0 || g.Rows > rowsLeft || len(g.Chunks) != schema.Columns() {
 			return damaged("a row group disagrees with the footer's rows or columns")

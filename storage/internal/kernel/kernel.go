@@ -14,10 +14,12 @@ type File interface {
 	io.Closer
 }
 
-// A Source is one Parquet file, with what its manifest entry says about it.
+// A Source is one file, with what its manifest entry says about it.
 type Source struct {
 	Path string
 	Size int64
+	// Avro says that the file is not Parquet. Each use then decodes all of it, before the first row is read.
+	Avro bool
 	// Rows is the record count. A file whose footer disagrees is damaged.
 	Rows int64
 	// Open's error is passed on as it is, so it should say what could not be opened.

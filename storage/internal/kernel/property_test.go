@@ -113,9 +113,7 @@ func (r *randomTable) addFile(t *testing.T) {
 		fields = slices.Concat(fields, lineageFields)
 	}
 	rows := g.rows(fields, pick(g, 0, 1, 9, 100, 100, 400, 400))
-	file, metrics := r.writeFile(t, fields, rows)
-	src := r.source(file, len(rows))
-	src.Metrics = func() Metrics { return metrics }
+	src := r.newSource(t, fields, rows)
 	src.Sequence = g.Int64N(100)
 	if !g.oneIn(4) {
 		src.FirstRowID = new(g.Int64N(1 << 40))
@@ -144,6 +142,16 @@ func (r *randomTable) addFile(t *testing.T) {
 	require.Equal(t, positions, gotPositions)
 	r.inputs = append(r.inputs, src)
 	r.want = append(r.want, live...)
+}
+
+func (r *randomTable) newSource(t *testing.T, fields []iceberg.NestedField, rows [][]any) Source {
+	if r.oneIn(5) {
+		return r.avroSource(r.writeAvro(t, fields, rows), len(rows))
+	}
+	file, metrics := r.writeFile(t, fields, rows)
+	src := r.source(file, len(rows))
+	src.Metrics = func() Metrics { return metrics }
+	return src
 }
 
 func (r *randomTable) deletes(rows int) *roaring64.Bitmap {

@@ -1,6 +1,8 @@
 package kernel
 
 import (
+	"slices"
+
 	"github.com/parquet-go/parquet-go/format"
 )
 
@@ -86,6 +88,9 @@ func newSizes(job *Job, columns int) sizes {
 	inputBytes := max(s.wholeBytes, TailBytes) + int64(columns)*chunkBytes
 	affordable := max(share/8/inputBytes, 1)
 	s.lookahead = int(min(affordable, int64(lookaheadPerThread*threads), maxLookahead))
+	if slices.ContainsFunc(job.Inputs, func(src Source) bool { return src.Avro && src.Size > WholeBytes }) {
+		s.lookahead = min(s.lookahead, threads) // Each also holds a temporary file of about its size.
+	}
 	// With fewer columns than threads, it takes several units at once to keep them all busy.
 	s.threads = min(threads, columns)
 	s.queue = 1 + threads/columns

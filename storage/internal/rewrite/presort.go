@@ -10,6 +10,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/sinter/sinter/storage/internal/kernel"
+	"github.com/sinter/sinter/storage/internal/manifest"
 	"github.com/sinter/sinter/storage/internal/partition"
 	"github.com/sinter/sinter/storage/internal/snapshot"
 )
@@ -19,7 +20,7 @@ const maxPasses = 8
 
 // scattered reports whether the partitions are so mixed in the inputs that writing the streams one
 // by one would decode the inputs too often. For each piece, the kernel decodes everything from its
-// first row to its last, and skips only the pages before and after.
+// first row to its last, and skips only the pages before and after. Of an Avro file it skips nothing.
 func scattered(inputs []*input, streams []*stream) bool {
 	if len(streams) <= maxPasses {
 		return false // A stream takes one pass at most.
@@ -30,7 +31,9 @@ func scattered(inputs []*input, streams []*stream) bool {
 	}
 	for _, st := range streams {
 		for _, p := range st.pieces {
-			if kept := p.kept(); !kept.IsEmpty() {
+			if p.in.dataFile.Format() == manifest.Avro {
+				decoded += uint64(p.in.dataFile.Rows)
+			} else if kept := p.kept(); !kept.IsEmpty() {
 				decoded += kept.Maximum() - kept.Minimum() + 1
 			}
 		}

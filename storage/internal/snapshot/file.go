@@ -202,8 +202,8 @@ func (f *File) Unreadable() string {
 	if f.Encrypted() {
 		return "encrypted"
 	}
-	if format := f.Format(); format != manifest.Parquet && f.Kind != Vector {
-		return fmt.Sprintf("in %s format; Sinter reads only Parquet", format)
+	if format := f.Format(); format != manifest.Parquet && format != manifest.Avro && f.Kind != Vector {
+		return fmt.Sprintf("in %s format; Sinter reads only Parquet and Avro", format)
 	}
 	return ""
 }

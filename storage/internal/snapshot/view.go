@@ -12,6 +12,7 @@ import (
 	"github.com/sinter/sinter/internal/runs"
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/kernel"
+	"github.com/sinter/sinter/storage/internal/manifest"
 	"github.com/sinter/sinter/storage/internal/partition"
 )
 
@@ -121,7 +122,7 @@ func (v *View) LacksRowIDs() bool {
 	})
 }
 
-// Source describes a file to the kernel, which reads and writes Parquet.
+// Source describes a file to the kernel, which reads Parquet and Avro.
 func (v *View) Source(f *File) (kernel.Source, error) {
 	if why := f.Unreadable(); why != "" {
 		return kernel.Source{}, fault.Errorf(fault.ErrUnsupported, "%s is %s", f.Path, why)
@@ -129,6 +130,7 @@ func (v *View) Source(f *File) (kernel.Source, error) {
 	src := kernel.Source{
 		Path:    f.Path,
 		Size:    f.Size,
+		Avro:    f.Format() == manifest.Avro,
 		Rows:    f.Rows,
 		Remote:  fileio.Remote(f.Path),
 		Mapping: v.Mapping,
@@ -139,6 +141,8 @@ func (v *View) Source(f *File) (kernel.Source, error) {
 		src.Constants = f.Partition.Constants()
 		src.FirstRowID = f.Entry.FirstRowID
 		src.Sequence = f.Sequence
+	} else if src.Avro {
+		src.Mapping = nil // Java reads a delete file that has no ids by the current names.
 	}
 	return src, nil
 }

@@ -37,9 +37,8 @@ func Checksum(
 		row []byte
 		pos int64
 	)
-	finder := newFinder(v.Mapping)
 	err := eachBatch(ctx, v, f, schema, func(b batch) error {
-		c := compiler{finder: finder, file: f, constants: constants, start: pos}
+		c := compiler{finder: b.finder, file: f, constants: constants, start: pos}
 		encode := c.fields(schema.Fields(), func(i int) arrow.Array { return b.columns[i] })
 		if c.err != nil {
 			return c.err
