@@ -1,5 +1,6 @@
 // Package setting reads typed values from table properties and procedure
-// options. A value that does not parse is an error, never a silent default.
+// options. A value that does not parse is an error, never a silent default,
+// unless it is one of Iceberg's own properties and Java takes it.
 package setting
 
 import (
@@ -41,6 +42,23 @@ func Ratio(m map[string]string, key string, def float64) (float64, error) {
 func Bool(m map[string]string, key string, def bool) (bool, error) {
 	choice, err := Choice(m, key, strconv.FormatBool(def), "true", "false")
 	return choice == "true", err
+}
+
+// JavaBool reads a table property as Java does: only "true", in any letter case, is true.
+func JavaBool(m map[string]string, key string, def bool) bool {
+	text, ok := m[key]
+	if !ok {
+		return def
+	}
+	return strings.EqualFold(text, "true")
+}
+
+// JavaInt reads a table property for which Java takes any whole number. One below least counts as least.
+func JavaInt(m map[string]string, key string, def, least int64) (int64, error) {
+	if n, err := strconv.ParseInt(m[key], 10, 64); err == nil {
+		return max(n, least), nil
+	}
+	return Int(m, key, def, least)
 }
 
 // Choice returns one of choices, matched in any letter case, or def if the key is absent.

@@ -65,13 +65,10 @@ func (g Guard) CheckSettings() error {
 				"clean up with the engine that writes the table", name)
 	}
 
-	enabled, err := setting.Bool(props, GCEnabled, true)
-	if err != nil {
-		return err
-	}
-	if !enabled {
+	if !setting.JavaBool(props, GCEnabled, true) {
 		return fault.Errorf(fault.ErrRefused,
-			"%s has %s = false, so other tables may share its files and none may be deleted", name, GCEnabled)
+			"%s has %s = %.20s, so other tables may share its files and none may be deleted",
+			name, GCEnabled, props[GCEnabled])
 	}
 	return nil
 }

@@ -2,11 +2,11 @@ package commit
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/sinter/sinter/internal/setting"
 	"github.com/sinter/sinter/storage/internal/catalog"
 	"github.com/sinter/sinter/storage/internal/cleanup"
 )
@@ -14,8 +14,7 @@ import (
 // dropOldMetadata removes the metadata files that a commit has pushed out of the metadata
 // log, if the table asks for that. A failure leaves orphans, and does not fail the commit.
 func (c *Committer) dropOldMetadata(ctx context.Context, before, after catalog.State) {
-	enabled := after.Metadata.Properties()[table.MetadataDeleteAfterCommitEnabledKey]
-	if !strings.EqualFold(enabled, "true") {
+	if !setting.JavaBool(after.Metadata.Properties(), table.MetadataDeleteAfterCommitEnabledKey, false) {
 		return
 	}
 	if !c.mayDelete(ctx, after) {

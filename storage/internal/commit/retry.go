@@ -58,10 +58,10 @@ func maintenancePolicy(props map[string]string) (Policy, error) {
 // writerPolicy reads a table's commit.retry properties. The defaults retry more often and
 // sooner than Java's, because a retry here costs only a few manifests.
 func writerPolicy(props map[string]string) (Policy, error) {
-	retries, retriesErr := setting.Int(props, writerRetriesKey, 100, 0)
-	minWait, minErr := setting.Int(props, "commit.retry.min-wait-ms", 5, 0)
-	maxWait, maxErr := setting.Int(props, "commit.retry.max-wait-ms", max(minWait, 250), 0)
-	timeout, timeoutErr := setting.Int(props, "commit.retry.total-timeout-ms", defaultTimeout.Milliseconds(), 0)
+	retries, retriesErr := setting.JavaInt(props, writerRetriesKey, 100, 0)
+	minWait, minErr := setting.JavaInt(props, "commit.retry.min-wait-ms", 5, 0)
+	maxWait, maxErr := setting.JavaInt(props, "commit.retry.max-wait-ms", max(minWait, 250), 0)
+	timeout, timeoutErr := setting.JavaInt(props, "commit.retry.total-timeout-ms", defaultTimeout.Milliseconds(), 0)
 	if err := errors.Join(retriesErr, minErr, maxErr, timeoutErr); err != nil {
 		return Policy{}, err
 	}

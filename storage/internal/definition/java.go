@@ -76,6 +76,8 @@ var javaNumbers = map[string]struct {
 }
 
 var (
+	// Java takes any other word for false, which is seldom what was meant.
+	booleans          = []string{"true", "false"}
 	fileFormats       = []string{"parquet", "avro", "orc"}
 	distributionModes = []string{"none", "hash", "range"}
 	rowChangeModes    = []string{"copy-on-write", "merge-on-read"}
@@ -85,6 +87,11 @@ var (
 
 // javaChoices are the properties that Java parses as one of a few words.
 var javaChoices = map[string][]string{
+	"gc.enabled":                             booleans,
+	"commit.manifest-merge.enabled":          booleans,
+	"write.object-storage.enabled":           booleans,
+	"write.object-storage.partitioned-paths": booleans,
+
 	"read.data-planning-mode":        planningModes,
 	"read.delete-planning-mode":      planningModes,
 	"write.format.default":           fileFormats,

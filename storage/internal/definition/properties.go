@@ -11,7 +11,6 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/setting"
-	"github.com/sinter/sinter/storage/internal/cleanup"
 	"github.com/sinter/sinter/storage/internal/commit"
 	"github.com/sinter/sinter/storage/internal/dml"
 	"github.com/sinter/sinter/storage/internal/kernel"
@@ -86,6 +85,5 @@ func CheckProperties(m table.Metadata) error {
 	_, deleteErr := kernel.DeleteOptions(properties)
 	_, sizeErr := dml.TargetSize(properties)
 	_, retryErr := commit.RetryPolicy(commit.Writer, properties)
-	_, gcErr := setting.Bool(properties, cleanup.GCEnabled, true)
-	return errors.Join(manifestErr, deleteErr, sizeErr, retryErr, gcErr)
+	return errors.Join(manifestErr, deleteErr, sizeErr, retryErr)
 }

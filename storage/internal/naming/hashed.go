@@ -38,13 +38,12 @@ type layout struct {
 	owner       string // see ownerOf
 }
 
-func newLayout(m table.Metadata) (layout, error) {
-	hashed, err := setting.Bool(m.Properties(), hashedKey, false)
-	if err != nil || !hashed {
-		return layout{dir: DataDir(m)}, err
+func newLayout(m table.Metadata) layout {
+	if !hashesPaths(m) {
+		return layout{dir: DataDir(m)}
 	}
-	partitioned, err := setting.Bool(m.Properties(), partitionedKey, true)
-	return layout{dir: DataDir(m), hashed: true, partitioned: partitioned, owner: ownerOf(m)}, err
+	partitioned := setting.JavaBool(m.Properties(), partitionedKey, true)
+	return layout{dir: DataDir(m), hashed: true, partitioned: partitioned, owner: ownerOf(m)}
 }
 
 // locate returns the location of a file of the partition with the given directory, which may be "".
@@ -61,7 +60,7 @@ func (l layout) locate(partitionDir, name string) string {
 	return fileio.Join(l.dir, hashDirs(name), l.owner, name)
 }
 
-func hashesPaths(m table.Metadata) bool { return strings.EqualFold(m.Properties()[hashedKey], "true") }
+func hashesPaths(m table.Metadata) bool { return setting.JavaBool(m.Properties(), hashedKey, false) }
 
 // hashDirs spells 20 bits of a name's hash as four directories.
 func hashDirs(name string) string {

@@ -44,22 +44,17 @@ func DataOptions(m table.Metadata, schema *iceberg.Schema) (kernel.Options, erro
 type Namer struct {
 	fs     fileio.FS
 	layout layout
-	err    error // what is wrong with the table's properties, which Create reports
 	prefix string
 	count  atomic.Int64
 }
 
 // NewNamer returns a namer of files like data/PARTITION/PREFIX-UUID-00001.parquet.
 func NewNamer(fs fileio.FS, m table.Metadata, prefix string) *Namer {
-	l, err := newLayout(m)
-	return &Namer{fs: fs, layout: l, err: err, prefix: prefix + "-" + uuid.NewString()}
+	return &Namer{fs: fs, layout: newLayout(m), prefix: prefix + "-" + uuid.NewString()}
 }
 
 // Create starts the next file, in a partition's directory, and returns its location.
 func (n *Namer) Create(ctx context.Context, part partition.Tuple, suffix string) (string, fileio.Writer, error) {
-	if n.err != nil {
-		return "", nil, n.err
-	}
 	name := fmt.Sprintf("%s-%05d%s", n.prefix, n.count.Add(1), suffix)
 	location := n.layout.locate(part.Dir(), name)
 	w, err := n.fs.Create(ctx, location)

@@ -21,10 +21,10 @@ type Policy struct {
 // ManifestPolicy reads a table's commit.manifest properties, with Java's defaults.
 // Its error names every property that is invalid.
 func ManifestPolicy(props map[string]string) (Policy, error) {
-	size, sizeErr := setting.Int(props, table.ManifestTargetSizeBytesKey, table.ManifestTargetSizeBytesDefault, 1)
-	count, countErr := setting.Int(props, table.ManifestMinMergeCountKey, table.ManifestMinMergeCountDefault, 0)
-	merge, mergeErr := setting.Bool(props, table.ManifestMergeEnabledKey, true)
-	return Policy{targetSize: size, minCount: count, merge: merge}, errors.Join(sizeErr, countErr, mergeErr)
+	size, sizeErr := setting.JavaInt(props, table.ManifestTargetSizeBytesKey, table.ManifestTargetSizeBytesDefault, 1)
+	count, countErr := setting.JavaInt(props, table.ManifestMinMergeCountKey, table.ManifestMinMergeCountDefault, 0)
+	merge := setting.JavaBool(props, table.ManifestMergeEnabledKey, true)
+	return Policy{targetSize: size, minCount: count, merge: merge}, errors.Join(sizeErr, countErr)
 }
 
 // These bound what merging adds to the cost of a commit. Larger merges are left to rewrite_manifests.
