@@ -2,7 +2,9 @@ package manifest
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/avro"
 	"github.com/sinter/sinter/storage/internal/partition"
 )
@@ -43,12 +45,34 @@ func NewEncoder(version int, spec *partition.Spec) (*Encoder, error) {
 // Encode encodes an entry. The result's data is valid until the next call. It fills nothing in:
 // a number that is Unset is written as null, to be inherited.
 func (c *Encoder) Encode(e *Entry, part partition.Tuple) (Encoded, error) {
+	if err := checkWritable(e, part); err != nil {
+		return Encoded{}, err
+	}
 	if err := c.setPartition(part); err != nil {
 		return Encoded{}, fmt.Errorf("the partition of %s: %w", e.Path, err)
 	}
 	c.out.Reset()
 	c.layout.encode(e)
 	return Encoded{Status: e.Status, Rows: e.Rows, Sequence: e.Sequence, Data: c.out.Encoded()}, nil
+}
+
+// checkWritable refuses an entry whose partition would come out changed. That does no harm
+// if the entry only records a removal, unless another engine knows the transform and its type.
+func checkWritable(e *Entry, part partition.Tuple) error {
+	if !part.AsText {
+		return nil
+	}
+	if slices.ContainsFunc(part.Spec.Fields, partition.Field.UnknownTransform) {
+		return fault.Errorf(fault.ErrUnsupported,
+			"%s is in partition spec %d, which has an unknown transform; use the engine that wrote it",
+			e.Path, part.Spec.ID)
+	}
+	if e.Status == Deleted {
+		return nil
+	}
+	return fault.Errorf(fault.ErrUnsupported,
+		"%s is in partition spec %d, which uses a column that no schema of the table has; "+
+			"move all files to the current spec with rewrite_data_files and the option rewrite-all", e.Path, part.Spec.ID)
 }
 
 func (c *Encoder) setPartition(part partition.Tuple) error {

@@ -21,7 +21,7 @@ func (m Manifest) Range(spec *partition.Spec, field int) Range {
 	typ := spec.Fields[field].Type
 	float := typ.Equals(iceberg.PrimitiveTypes.Float32) || typ.Equals(iceberg.PrimitiveTypes.Float64)
 	unknown := Range{Null: true, NaN: float}
-	if spec.ID != m.Spec || len(m.Partitions) != len(spec.Fields) {
+	if spec.Fields[field].Untyped || spec.ID != m.Spec || len(m.Partitions) != len(spec.Fields) {
 		return unknown
 	}
 

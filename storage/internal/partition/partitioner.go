@@ -23,7 +23,7 @@ func (s *Spec) Partitioner(schema *iceberg.Schema) (*Partitioner, error) {
 		if f.Void() {
 			continue
 		}
-		if _, unknown := f.Transform.(iceberg.UnknownTransform); unknown {
+		if f.UnknownTransform() {
 			return nil, fault.Errorf(fault.ErrUnsupported,
 				"partition field %s uses the unknown transform %s", f.Name, f.Transform)
 		}

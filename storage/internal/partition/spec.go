@@ -28,6 +28,15 @@ type Field struct {
 	iceberg.PartitionField
 	Source iceberg.NestedField // as of the newest schema that has it
 	Type   iceberg.Type        // of the field's values
+	// Untyped says that the true type is not known, because the transform is not or no schema has
+	// the source column. Values that are not of Type are then shown as text.
+	Untyped bool
+}
+
+// UnknownTransform reports whether the field's transform is none that the spec defines.
+func (f Field) UnknownTransform() bool {
+	_, unknown := f.Transform.(iceberg.UnknownTransform)
+	return unknown
 }
 
 // Identity reports whether the field holds its source column's value.
@@ -40,26 +49,39 @@ func (f Field) Void() bool { return f.Transform.Equals(iceberg.VoidTransform{}) 
 // Specs are a table's specs by id.
 type Specs map[int]*Spec
 
-// Resolve returns all specs of a table. An old spec may use a column that has
-// since been dropped, whose type only an older schema knows.
+// Resolve returns all specs of a table. Like Java, it fails only if the current one lacks a source column.
 func Resolve(m table.Metadata) (Specs, error) {
 	specs := Specs{}
 	for _, raw := range m.PartitionSpecs() {
 		spec := &Spec{ID: raw.ID()}
 		for _, f := range raw.Fields() {
-			schema := SchemaWith(m, f.SourceID())
-			if schema == nil {
+			field := resolveField(m, f)
+			lacksSource := field.Untyped && !field.UnknownTransform() && !field.Void()
+			if lacksSource && raw.ID() == m.DefaultPartitionSpec() {
 				return nil, fault.Errorf(fault.ErrUnsupported,
 					"partition field %s of spec %d uses column %d, which no schema of the table has",
 					f.Name, raw.ID(), f.SourceID())
 			}
-			source, _ := schema.FindFieldByID(f.SourceID())
-			field := Field{PartitionField: f, Source: source, Type: f.Transform.ResultType(source.Type)}
 			spec.Fields = append(spec.Fields, field)
 		}
 		specs[spec.ID] = spec
 	}
 	return specs, nil
+}
+
+// resolveField works out a field's type. An old spec may use a column that has since been
+// dropped, whose type only an older schema knows, if that has not been removed too.
+func resolveField(m table.Metadata, raw iceberg.PartitionField) Field {
+	f := Field{PartitionField: raw}
+	f.Untyped = f.UnknownTransform()
+	if schema := SchemaWith(m, raw.SourceID()); schema != nil {
+		f.Source, _ = schema.FindFieldByID(raw.SourceID())
+	} else {
+		f.Source = iceberg.NestedField{ID: raw.SourceID(), Name: raw.Name, Type: iceberg.PrimitiveTypes.String}
+		f.Untyped = true
+	}
+	f.Type = raw.Transform.ResultType(f.Source.Type)
+	return f
 }
 
 // SchemaWith returns the current schema if it has the field with the given id, or else the

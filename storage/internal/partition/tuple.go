@@ -19,23 +19,32 @@ type Tuple struct {
 	// Key is the same for two tuples exactly if they are the same partition of the same spec.
 	// It stays the same when a source column is widened, as from int to long.
 	Key string
+	// AsText says that the value of an untyped field has been turned into text, and so cannot be written back.
+	AsText bool
 }
 
 // Tuple returns the partition with the given values by partition field id.
 func (s *Spec) Tuple(byID map[int]any) (Tuple, error) {
 	values := make([]any, len(s.Fields))
+	asText := false
 	for i, f := range s.Fields {
 		v, ok := byID[f.FieldID]
 		if !ok && !f.Void() {
 			return Tuple{}, fmt.Errorf("partition field %s has no value", f.Name)
 		}
 		converted, err := primitive.As(f.Type, v)
+		if err != nil && f.Untyped {
+			asText = true
+			converted, err = primitive.As(f.Type, fmt.Sprint(v))
+		}
 		if err != nil {
 			return Tuple{}, fmt.Errorf("partition field %s: %w", f.Name, err)
 		}
 		values[i] = converted
 	}
-	return s.tuple(values), nil
+	t := s.tuple(values)
+	t.AsText = asText
+	return t, nil
 }
 
 func (s *Spec) tuple(values []any) Tuple {

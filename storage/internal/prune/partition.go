@@ -51,8 +51,7 @@ func (p predicate) judge(t partition.Tuple) *verdict {
 
 // isJudgedBy reports whether the values of a partition field say something about the predicate's column.
 func (p predicate) isJudgedBy(f partition.Field) bool {
-	_, unknown := f.Transform.(iceberg.UnknownTransform)
-	return f.Source.ID == p.column.ID && !unknown && !f.Void()
+	return f.Source.ID == p.column.ID && !f.Untyped && !f.Void()
 }
 
 // mayMatchField reports whether a row may pass the test if the partition field f has the value v.
