@@ -89,6 +89,13 @@ func TestCleanupNeedsEmbeddedManifests(t *testing.T) {
 	require.Empty(t, tbl.Strays())
 }
 
+func TestPurgeFindsEmbeddedManifests(t *testing.T) {
+	tbl := earlyTable(t)
+	_, err := tbl.Load().Purge(t.Context())
+	require.NoError(t, err)
+	require.Empty(t, tbl.OnDisk())
+}
+
 func TestCommitOnEmbeddedManifests(t *testing.T) {
 	for _, version := range []string{"1", "2", "3"} {
 		tbl := earlyTable(t)

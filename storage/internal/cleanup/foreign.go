@@ -1,6 +1,7 @@
 package cleanup
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"regexp"
@@ -30,12 +31,13 @@ func CheckForeign(ctx context.Context, state catalog.State, unreferenced *Set[Li
 	own := state.Metadata
 	ownMetadataDir := paths.Dir(catalog.MetadataDir(own))
 	return identifyEach(ctx, state.Files, eachMetadataFile, func(f fileio.Info, owner catalog.Identity) error {
-		// A file without an id is a torn write or litter. It cannot be a live table's.
-		if owner.UUID == "" {
+		// Such a file is a torn write or litter. It cannot be a live table's.
+		if owner == (catalog.Identity{}) {
 			return nil
 		}
 
-		sameID := strings.EqualFold(owner.UUID, own.TableUUID().String())
+		// A table of version 1 may have no id, or have got it later. Then only the location tells.
+		sameID := owner.UUID == "" || strings.EqualFold(owner.UUID, own.TableUUID().String())
 		// A copy of the table has its id, but a location and a metadata directory of its own.
 		livesElsewhere := !ownMetadataDir.Contains(paths.File(f.Location)) &&
 			paths.Dir(owner.Location) != paths.Dir(own.Location())
@@ -43,7 +45,7 @@ func CheckForeign(ctx context.Context, state catalog.State, unreferenced *Set[Li
 			return fault.Errorf(fault.ErrRefused,
 				"%s is the metadata of another table (uuid %s, at %s), so nothing was removed; "+
 					"move that table away, or delete its metadata files if it is dead",
-				f.Location, owner.UUID, owner.Location)
+				f.Location, cmp.Or(owner.UUID, "none"), owner.Location)
 		}
 
 		if inHadoopCatalog(state) && nonHadoopName.MatchString(path.Base(f.Location)) {

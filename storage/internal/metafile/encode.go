@@ -35,6 +35,9 @@ func marshal(m table.Metadata) (parts, error) {
 	if err != nil {
 		return parts{}, fmt.Errorf("encode metadata: %w", err)
 	}
+	if m.Version() == 1 && p.others["partition-spec"] == nil {
+		p.others["partition-spec"] = json.RawMessage("[]") // Version 1 requires it, even if it is empty.
+	}
 	p.others["schemas"], err = editDefaults(p.others["schemas"], forJava)
 	if err != nil {
 		return parts{}, fmt.Errorf("encode the schemas: %w", err)
@@ -44,7 +47,7 @@ func marshal(m table.Metadata) (parts, error) {
 
 // leadingKeys say which table a metadata file belongs to. They come first, as they do
 // in Java's files, so that catalog.Identify need read no further.
-var leadingKeys = []string{"format-version", "table-uuid", "location"}
+var leadingKeys = []string{"format-version", uuidKey, "location"}
 
 // encode returns the JSON of the whole file: leadingKeys, the other keys in order, and then the history.
 func (p parts) encode() []byte {

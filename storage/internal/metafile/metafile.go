@@ -9,6 +9,7 @@
 // checks every snapshot in one quick pass, and keeps it as text that is decoded on demand.
 // [Update] shows iceberg-go only the snapshots that the updates can touch. [Encode] copies
 // the text. The results are those of iceberg-go on the whole file, which the tests compare.
+// They differ only where Java is more lenient, and where the table's times are ahead of our clock.
 package metafile
 
 import (
@@ -40,8 +41,9 @@ type parts struct {
 	log       []table.SnapshotLogEntry
 }
 
-// The keys of the history in a metadata file.
+// The keys of the table's id and of its history in a metadata file.
 const (
+	uuidKey      = "table-uuid"
 	snapshotsKey = "snapshots"
 	logKey       = "snapshot-log"
 )
@@ -96,13 +98,13 @@ func (f *file) SnapshotLogs() iter.Seq[table.SnapshotLogEntry] { return slices.V
 // Equals implements table.Metadata. It is slow, since iceberg-go compares only what it has parsed itself.
 func (f *file) Equals(other table.Metadata) bool {
 	if otherFile, ok := other.(*file); ok {
-		parsed, err := table.ParseMetadataBytes(otherFile.encode())
+		parsed, err := otherFile.parseAsJava()
 		if err != nil {
 			return false
 		}
 		other = parsed
 	}
-	parsed, err := table.ParseMetadataBytes(f.encode())
+	parsed, err := f.parseAsJava()
 	return err == nil && parsed.Equals(other)
 }
 

@@ -3,27 +3,23 @@ package metafile
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"strings"
-	"time"
 
 	"github.com/apache/iceberg-go/table"
 	"github.com/tidwall/gjson"
 )
 
-// Parse returns the metadata in a file's text. It refuses all that table.ParseMetadataBytes
-// refuses, so a snapshot that is decoded later cannot turn out to be damaged.
+// byteOrderMark may begin a file that an editor has saved. Java skips it.
+const byteOrderMark = "\ufeff"
+
+// Parse returns the metadata in a file's text. It checks every snapshot as table.ParseMetadataBytes
+// does, so one that is decoded later cannot turn out to be damaged.
 func Parse(text []byte) (table.Metadata, error) {
-	p, err := split(string(text))
+	p, err := split(strings.TrimPrefix(string(text), byteOrderMark))
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", table.ErrInvalidMetadata, err)
 	}
-	short := p.abridge()
-	short.others["schemas"], err = quoteLargeLongs(short.others["schemas"])
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", table.ErrInvalidMetadata, err)
-	}
-	rest, err := table.ParseMetadataBytes(short.encode())
+	rest, err := p.abridge().parseAsJava()
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +62,7 @@ func (p parts) abridge() parts {
 		named[ref.Get("snapshot-id").Int()] = true
 	}
 
-	short := parts{others: maps.Clone(p.others), log: p.log[lastIndex(p.log):]}
+	short := parts{others: p.others, log: p.log[lastIndex(p.log):]}
 	for _, s := range p.snapshots {
 		if named[s.id] {
 			stub := fmt.Sprintf(`{"snapshot-id":%d,"timestamp-ms":%d}`, s.id, s.millis)
@@ -90,10 +86,8 @@ func newFile(rest table.Metadata, p parts) (table.Metadata, error) {
 		f.byID[s.id] = i
 	}
 
-	// Writers' clocks differ, so Java lets the log go back by this much.
-	const clockSkew = time.Minute
 	for i := 1; i < len(p.log); i++ {
-		if p.log[i].TimestampMs-p.log[i-1].TimestampMs < -clockSkew.Milliseconds() {
+		if p.log[i].TimestampMs-p.log[i-1].TimestampMs < -toleratedSkew.Milliseconds() {
 			return nil, fmt.Errorf("%w: the snapshot log goes back in time at snapshot %d",
 				table.ErrInvalidMetadata, p.log[i].SnapshotID)
 		}

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/apache/iceberg-go/table"
 	"github.com/tidwall/gjson"
@@ -24,6 +25,8 @@ func Update(base table.Metadata, updates []table.Update, location string) (table
 		return nil, err
 	}
 	shown := old.excerptFor(e)
+	ahead := old.leadOver(time.Now(), e)
+	ahead.takeFrom(&shown)
 	rest, err := table.UpdateTableMetadata(shown, updates, location)
 	if err != nil {
 		return nil, err
@@ -33,9 +36,22 @@ func Update(base table.Metadata, updates []table.Update, location string) (table
 		return nil, err
 	}
 
+	if ahead.millis > 0 {
+		if err := ahead.addTo(next, rest); err != nil {
+			return nil, err
+		}
+	}
+
 	preserve(old.others, next.others)
+	if rest.TableUUID() == old.TableUUID() {
+		// Java compares the text, and gives an id to a table that has none.
+		next.others[uuidKey] = old.others[uuidKey]
+	}
 	next.snapshots = old.restoreSnapshots(next.snapshots, e)
 	next.log = slices.Concat(old.log[:len(old.log)-len(shown.log)], next.log)
+	if ahead.millis > 0 {
+		return Parse(next.encode()) // The times in rest are wrong.
+	}
 	return newFile(rest, next)
 }
 
@@ -81,12 +97,18 @@ func effectOf(updates []table.Update) (effect, error) {
 }
 
 // An excerpt is a table's metadata with a part of its history, and stubs for snapshots.
-// It is made only for iceberg-go's builder, which takes the history from these two methods.
+// It is made only for iceberg-go's builder, which takes the history from these methods.
 type excerpt struct {
 	table.Metadata
-	stubs []table.Snapshot
-	log   []table.SnapshotLogEntry // the end of the table's
+	stubs    []table.Snapshot
+	log      []table.SnapshotLogEntry // the end of the table's
+	previous []table.MetadataLogEntry
+	updated  int64
 }
+
+func (e excerpt) LastUpdatedMillis() int64 { return e.updated }
+
+func (e excerpt) PreviousFiles() iter.Seq[table.MetadataLogEntry] { return slices.Values(e.previous) }
 
 func (e excerpt) Snapshots() []table.Snapshot { return e.stubs }
 
@@ -94,15 +116,18 @@ func (e excerpt) SnapshotLogs() iter.Seq[table.SnapshotLogEntry] { return slices
 
 // excerptFor returns as much of the history as iceberg-go needs to check and apply updates with an effect.
 func (f *file) excerptFor(e effect) excerpt {
+	shown := excerpt{Metadata: f.Metadata, previous: slices.Collect(f.PreviousFiles()), updated: f.LastUpdatedMillis()}
 	if e.removes {
-		return excerpt{Metadata: f.Metadata, stubs: f.Stubs(), log: f.log}
+		shown.stubs = f.Stubs()
+		shown.log = f.log
+		return shown
 	}
 
 	referenced := map[int64]bool{}
 	for _, ref := range f.Refs() {
 		referenced[ref.SnapshotID] = true
 	}
-	shown := excerpt{Metadata: f.Metadata, log: f.log[lastIndex(f.log):]}
+	shown.log = f.log[lastIndex(f.log):]
 	for _, s := range f.snapshots {
 		if referenced[s.id] || e.named[s.id] {
 			shown.stubs = append(shown.stubs, s.stub())

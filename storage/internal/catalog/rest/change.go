@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
 
 	"github.com/sinter/sinter/storage/internal/metafile"
 )
@@ -79,11 +80,13 @@ func (ch *change) add(update any) { ch.Updates = append(ch.Updates, update) }
 func (ch *change) addRequirements() {
 	m := ch.base
 	ch.Requirements = []table.Requirement{
-		table.AssertTableUUID(m.TableUUID()),
 		table.AssertCurrentSchemaID(m.CurrentSchema().ID),
 		table.AssertLastAssignedFieldID(m.LastColumnID()),
 		table.AssertDefaultSpecID(m.DefaultPartitionSpec()),
 		table.AssertDefaultSortOrderID(m.DefaultSortOrder()),
+	}
+	if id := m.TableUUID(); id != uuid.Nil { // A table of version 1 may have none.
+		ch.Requirements = slices.Insert(ch.Requirements, 0, table.AssertTableUUID(id))
 	}
 	if id := m.LastPartitionSpecID(); id != nil {
 		ch.Requirements = append(ch.Requirements, table.AssertLastAssignedPartitionID(*id))
