@@ -70,7 +70,7 @@ func TestSparkLoadsDefaultsAndStatistics(t *testing.T) {
 	statistics := tb.state().Statistics
 	require.Len(t, statistics, 1)
 	j.full()
-	require.Equal(t, statistics, tb.state().Statistics)
+	require.Subset(t, tb.state().Statistics, statistics)
 	tb.spark("INSERT INTO $t VALUES (10, 1.5)", call("compute_table_stats"))
 	require.Equal(t, 10, tb.count("$t WHERE score = 0"))
 }

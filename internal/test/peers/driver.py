@@ -205,6 +205,49 @@ class Peers:
         loaded = self._load(table)
         loaded.expireSnapshots().expireOlderThan(loaded.currentSnapshot().timestampMillis() + 1).commit()
 
+    def merge_sketches(self, table: str, first: str, second: str) -> dict[str, dict[str, int]]:
+        """Has Java merge two statistics files' sketches of each column, and count the hashes that only one has."""
+        loaded = self._load(table)
+        operations = self._iceberg.shaded.org.apache.datasketches.theta.SetOperation.builder()
+        a, b = self._sketches(loaded, first), self._sketches(loaded, second)
+        return {
+            name: {
+                "First": int(a[name].getEstimate()),
+                "Second": int(b[name].getEstimate()),
+                "Merged": int(operations.buildUnion().union(a[name], b[name]).getEstimate()),
+                "Unshared": operations.buildANotB().aNotB(a[name], b[name]).getRetainedEntries()
+                + operations.buildANotB().aNotB(b[name], a[name]).getRetainedEntries(),
+            }
+            for name in a | b
+        }
+
+    def planned_distinct(self, table: str) -> dict[str, int]:
+        """Returns the number of distinct values that Spark's cost-based planner has for each column."""
+        session = self._spark.newSession()
+        session.conf.set("spark.sql.cbo.enabled", "true")
+        sessions = self._spark._jvm.org.apache.spark.sql.classic.SparkSession
+        sessions.setActiveSession(session._jsparkSession)
+        try:
+            columns = session.table(table)._jdf.queryExecution().optimizedPlan().stats().attributeStats().toList()
+            pairs = [columns.apply(i) for i in range(columns.size())]
+            return {pair._1().name(): int(str(pair._2().distinctCount().get())) for pair in pairs}
+        finally:
+            sessions.setActiveSession(self._spark._jsparkSession)
+
+    def partition_statistics(self, table: str, location: str) -> dict[str, object]:
+        """Returns the current snapshot's partition statistics: the counts as Java reads them, and the whole file."""
+        rows = self._load(table).newPartitionStatisticsScan().scan()
+        lists = self._iceberg.relocated.com.google.common.collect.Lists
+        number = self._spark._jvm.java.lang.Class.forName("java.lang.Number")
+        counts = [
+            str([row.get(i, number) for i in range(1, row.size())])
+            for row in lists.newArrayList(rows.iterator()).toArray()
+        ]
+        rows.close()
+        stored = pq.read_table(location.removeprefix("file:"))
+        columns = stored.schema.to_string(show_schema_metadata=False)
+        return {"Counts": counts, "Schema": columns, "Rows": rows_as_text(stored)["Rows"]}
+
     def stream_into(self, table: str, folder: str, options: dict[str, str]) -> None:
         """Streams a table into Parquet files in a folder, from where the last such call ended up to now."""
         rows = self._spark.readStream.options(**options).table(table)
@@ -301,6 +344,25 @@ class Peers:
     def _tasks(self, table: Java) -> list[Java]:
         lists = self._iceberg.relocated.com.google.common.collect.Lists
         return list(lists.newArrayList(table.newScan().planFiles().iterator()).toArray())
+
+    def _sketches(self, table: Java, location: str) -> dict[str, Java]:
+        """Reads a statistics file's sketches as Trino does, by the sizes in the table's metadata if that has them."""
+        builder = self._iceberg.puffin.Puffin.read(table.io().newInputFile(location))
+        for file in table.statisticsFiles().toArray():
+            if file.path() == location:
+                builder.withFileSize(file.fileSizeInBytes()).withFooterSize(file.fileFooterSizeInBytes())
+        reader = builder.build()
+        library = self._iceberg.shaded.org.apache.datasketches
+        lists = self._iceberg.relocated.com.google.common.collect.Lists
+        sketches = {}
+        for pair in lists.newArrayList(reader.readAll(reader.fileMetadata().blobs()).iterator()).toArray():
+            stored = library.memory.Memory.wrap(self._iceberg.util.ByteBuffers.toByteArray(pair.second()))
+            name = table.schema().findColumnName(pair.first().inputFields().get(0))
+            sketches[name] = library.theta.CompactSketch.wrap(stored)
+            if int(sketches[name].getEstimate()) != int(pair.first().properties().get("ndv")):
+                raise ValueError(f"the ndv of {name} is not its sketch's estimate")
+        reader.close()
+        return sketches
 
     def _live_files(self, table: Java, manifest: Java) -> list[dict[str, object]]:
         path = manifest.path()
