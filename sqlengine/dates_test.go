@@ -57,3 +57,25 @@ func TestDateColumns(t *testing.T) {
 	c.exec("CREATE TEMPORARY VIEW v AS SELECT DATE '2024-01-01' + INTERVAL '1-1' YEAR_MONTH")
 	c.expect("SELECT `DATE '2024-01-01' + INTERVAL '1-1' YEAR_MONTH` FROM v", "2025-02-01")
 }
+
+func TestDatesAsParameters(t *testing.T) {
+	c := start(t).connect()
+	c.exec("CREATE TABLE t AS SELECT DATE '2027-01-01' AS d")
+	query := "SELECT WEEK(d, ?), DATE_FORMAT(d + INTERVAL ? DAY, ?), STR_TO_DATE(?, ?), TIME(?), LAG(d, ?, ?) OVER () FROM t WHERE d > ?"
+	got := c.text(query, 3, 2, "%e.", "5.3.24", "%e.%c.%y", "1:02", 1, "none", "26-1-1")
+	assert.Equal(t, "53|3.|2024-03-05|01:02:00|none", got)
+}
+
+func TestDatesAreStored(t *testing.T) {
+	c := start(t).connect()
+	c.exec("SET time_zone = 'Europe/Berlin'")
+	c.exec("CREATE TABLE t (id int, s string, ts timestamp)")
+	c.exec("INSERT INTO t VALUES (1, LAST_DAY('2024-02-01'), '2024-10-27 02:30:00'), (2, NULL, '2024-03-31 02:30:00')")
+	c.exec("INSERT INTO t SELECT 3, DATE(ts), TIMESTAMP '2024-10-27 01:30:00 UTC' FROM t WHERE id = 1")
+	c.exec("UPDATE t SET s = DATE(ts) WHERE id = 2")
+
+	// A time that the clocks repeat or skip has the offset from before their change.
+	c.exec("SET time_zone = 'UTC'")
+	c.expect("SELECT s, CAST(ts AS DATETIME) FROM t ORDER BY id",
+		"2024-02-29|2024-10-27 00:30:00", "2024-03-31|2024-03-31 01:30:00", "2024-10-27|2024-10-27 01:30:00")
+}

@@ -73,6 +73,7 @@ func (in *Inserter) addRowsOf(stmt *ast.Insert) error {
 				tuple = slices.Repeat(ast.ValTuple{&ast.Default{}}, len(in.Columns))
 			}
 			exprs, defaults := withoutDefaults(tuple)
+			spellDates(exprs, in.Fields, in.Columns)
 			values, err := query.Values(in.Env, exprs)
 			if err != nil {
 				return err
@@ -92,11 +93,22 @@ func (in *Inserter) addRowsOf(stmt *ast.Insert) error {
 			return exec.Unsupported("WITH is not supported both before INSERT and within it; " +
 				"write INSERT INTO t WITH ... SELECT ...")
 		}
-		return query.Each(in.Env, source, query.Visitor{Schema: in.CheckSchema, Row: in.Add})
+		return in.addQuery(source)
 
 	default:
 		return exec.Unsupported("this form of INSERT is not supported; use VALUES or SELECT")
 	}
+}
+
+func (in *Inserter) addQuery(stmt ast.SelectStatement) error {
+	var schema sql.Schema
+	return query.Each(in.Env, stmt, query.Visitor{
+		Schema: func(s sql.Schema) error {
+			schema = s
+			return in.CheckSchema(s)
+		},
+		Row: func(row sql.Row) error { return in.Add(spellDatesInRow(row, schema, in.Fields, in.Columns)) },
+	})
 }
 
 // addWith gives a query a WITH clause. It reports false if the query has one already.

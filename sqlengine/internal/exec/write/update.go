@@ -78,6 +78,7 @@ func (u *update) fill(table *storage.Table, batch *storage.Batch) error {
 	}
 	fields := table.Schema().Fields()
 	exprs, defaults := withoutDefaults(u.exprs)
+	spellDates(exprs, fields, columns)
 	u.matched = 0
 	u.changed = 0
 

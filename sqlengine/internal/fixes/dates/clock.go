@@ -141,9 +141,7 @@ func makeFromUnixtime(ctx *sql.Context, c *Call) (sql.Expression, error) {
 		return c.writes(ctx, func(in *input) civil.Value { return in.wall(instant(in), c.zone) })
 	}
 	digits := digitsOf(c.args[0].Type(ctx))
-	return c.returns(typeOf(civil.Datetime, digits), func(in *input) any {
-		return value.Wall(instant(in).Round(time.Duration(math.Pow10(9-digits))), c.zone)
-	})
+	return c.returns(typeOf(civil.Datetime, digits), func(in *input) any { return in.wall(instant(in), c.zone) })
 }
 
 // makeConvertTZ makes CONVERT_TZ. As in MySQL, a time that is out of the range of instants stays as it is.

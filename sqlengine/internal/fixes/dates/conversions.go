@@ -20,6 +20,9 @@ const CastPrefix = "cast_as_"
 // DATE '2024-01-31' arrives as literal_date('2024-01-31').
 const LiteralPrefix = "literal_"
 
+// SpellDate is the name of a function that makes text of a DATE, and leaves any other value as it is.
+const SpellDate = "spell_date"
+
 // conversionFunctions make a date or a time of something else.
 var conversionFunctions = map[string]function{
 	CastPrefix + "date":     {1, 1, castTo(civil.Date)},
@@ -31,6 +34,8 @@ var conversionFunctions = map[string]function{
 	LiteralPrefix + "timestamp": {1, 1, literal(civil.Datetime, civil.ReadDate)},
 	LiteralPrefix + "time":      {1, 1, literal(civil.Time, civil.ReadTime)},
 
+	SpellDate: {1, 1, spellDate},
+
 	"date":        {1, 1, castTo(civil.Date)},
 	"time":        {1, 1, makeTime},
 	"timestamp":   {1, 2, makeTimestamp},
@@ -38,6 +43,13 @@ var conversionFunctions = map[string]function{
 	"maketime":    {3, 3, timeWithDigitsOf(2, timeFromParts)},
 	"sec_to_time": {1, 1, timeWithDigitsOf(0, func(in *input) any { return civil.TimeOf(in.number(0).Seconds()) })},
 	"from_days":   {1, 1, returning(types.Date, fromDays)},
+}
+
+func spellDate(ctx *sql.Context, c *Call) (sql.Expression, error) {
+	if types.IsDateType(c.args[0].Type(ctx)) {
+		return toText(c.args[0], 0), nil
+	}
+	return c.args[0], nil
 }
 
 func castTo(kind civil.Kind) maker {
@@ -50,14 +62,19 @@ func castTo(kind civil.Kind) maker {
 	}
 }
 
-// literal makes a constant of a type. Text with a zone or with nanoseconds stays as it is,
-// since the type would lose what Sinter reads of those where it compares or stores the value.
+// literal makes a constant of a type. Beyond MySQL, a TIMESTAMP may name its zone, and keeps its nanoseconds.
 func literal(kind civil.Kind, read func(string) (civil.Reading, bool)) maker {
 	return func(ctx *sql.Context, c *Call) (sql.Expression, error) {
 		text, _ := constant(ctx, c.args[0]).(string)
-		if exact, zoned, _ := value.WallOf(text, c.zone); zoned || exact.Nanosecond()%1000 != 0 {
-			return c.args[0], nil
+		wall, zoned, _ := value.WallOf(text, c.zone)
+		if zoned {
+			instant, _ := value.Instant(text, c.zone) // WallOf has read the same text.
+			wall = value.Wall(instant, c.zone)
 		}
+		if kind == civil.Datetime && (zoned || wall.Nanosecond()%1000 != 0) {
+			return value.Literal(wall), nil
+		}
+
 		r, ok := read(text)
 		t := typeOf(kind, r.Digits)
 		if ok && !r.Truncated {

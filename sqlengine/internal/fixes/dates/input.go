@@ -95,6 +95,11 @@ func (in *input) simplify(i int, v any) any {
 		return in.inRange(civil.FromTime(kind, v))
 	case types.Timespan:
 		return civil.TimeOf(int64(v))
+	case bool:
+		if v {
+			return int64(1)
+		}
+		return int64(0)
 	case []byte:
 		return string(v)
 	case sql.JSONWrapper:
@@ -134,11 +139,6 @@ func (in *input) toNumber(v any) civil.Number {
 		return civil.Number{}
 	case int64:
 		return civil.NumberOf(v)
-	case bool:
-		if v {
-			return civil.NumberOf(1)
-		}
-		return civil.Number{}
 	case float32:
 		text = strconv.FormatFloat(float64(v), 'f', -1, 64)
 	case float64:

@@ -62,6 +62,8 @@ func replacement(name string) sql.CreateFuncNArgs {
 		create = newCall(name, types.JSON, makeObject)
 	case "sum", "avg", "min", "max":
 		create = aggregate.Kind(name).New
+	case "std", "stddev", "stddev_pop", "stddev_samp", "variance", "var_pop", "var_samp":
+		create = onDoubles(name)
 	case "rand", "uuid":
 		create = newVolatile(name)
 	case "coalesce":

@@ -37,7 +37,7 @@ func Parse(ctx *sql.Context, text string) (ast.Statement, error) {
 		repairs = append(repairs, checkWindows, splitWindows)
 	}
 	if strings.Contains(text, "select") {
-		repairs = append(repairs, separateSpellings)
+		repairs = append(repairs, groupByPosition, separateSpellings)
 	}
 	for _, repair := range repairs {
 		if err := eachSelect(stmt, repair); err != nil {
