@@ -300,6 +300,9 @@ func TestAvroVariantsAndShapes(t *testing.T) {
 	rows := [][]any{{event, []any{nil, event}, point}, {nil, []any{}, nil}, {encodeVariant(t, nil), nil, point}}
 	var d disk
 	job := d.job(t, fields, nil, d.avroSource(newGenerator(1).writeAvro(t, fields, rows), len(rows)))
+	require.NoError(t, job.ElectShreddings(t.Context()))
+	require.Empty(t, job.Shreddings)
+	require.Zero(t, d.reads.Load(), "the election read the file")
 	job.Shreddings = layout.Shreddings{1: shreddedObject("kind", scalar(variant.String))}
 
 	outputs, _, err := Rewrite(t.Context(), job)

@@ -169,6 +169,15 @@ func chooseVoters(inputs []Source) []*voter {
 
 // poll reads the input's footer.
 func (v *voter) poll(ctx context.Context, plain *layout.Layout) (err error) {
+	v.shreddings = layout.Shreddings{}
+	if v.src.Avro {
+		// Binding the file would decode all of it, only to find that Avro has no shredding.
+		for _, n := range plain.Variants {
+			v.shreddings[n.Field.ID] = nil
+		}
+		return nil
+	}
+
 	defer fault.Recover(&err)
 	in, err := openInput(ctx, v.src, 0)
 	if err != nil {
@@ -179,7 +188,6 @@ func (v *voter) poll(ctx context.Context, plain *layout.Layout) (err error) {
 		return err
 	}
 
-	v.shreddings = layout.Shreddings{}
 	for _, n := range plain.Variants {
 		if metadata := &in.bindings[n.First]; !metadata.Absent {
 			v.shreddings[n.Field.ID] = metadata.Stored
