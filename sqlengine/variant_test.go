@@ -20,6 +20,7 @@ func TestVariantsAreJSON(t *testing.T) {
 	c.expect("SELECT count(*) FROM t GROUP BY v HAVING count(*) > 1", "2")
 	c.expect("SELECT v->>'$.a.b[2]' FROM t WHERE v->'$.a.b[1]' > 2", "x")
 	c.expect("SELECT id FROM t WHERE JSON_EXTRACT(v, '$.a') = 7 ORDER BY id", "6", "8")
+	c.expect("SELECT id FROM t WHERE JSON_CONTAINS(v, '1', '$.a.b') AND JSON_OVERLAPS(v->'$.a.b', '[1, 5]')", "1")
 	c.expect("SELECT JSON_TYPE(v) FROM t WHERE id IN (1, 2, 4) ORDER BY id", "OBJECT", "NULL", "STRING")
 	c.expect("SELECT CAST(v AS CHAR) FROM t WHERE id = 6", `{"a": 7}`)
 	c.expect("SELECT x FROM t, JSON_TABLE(t.v, '$.a.b[*]' COLUMNS (x text PATH '$')) j WHERE id = 1", "1", "2.5", "x")

@@ -21,6 +21,9 @@ import (
 	"github.com/sinter/sinter/internal/variant"
 )
 
+// maxExactInteger is where a float64 stops being able to hold every integer.
+const maxExactInteger = 1 << 53
+
 // Stored is the SQL value of a variant, or of a nested value with variants in it. To the engine it is JSON. But JSON
 // lacks most of a variant's types, so it keeps the stored value, which is what an INSERT or UPDATE copies.
 type Stored struct {
@@ -112,6 +115,11 @@ func treeToJSON(decoded any, zone *time.Location) any {
 		switch v := native.(type) {
 		case nil:
 			return nil
+		case int64:
+			// JSON_CONTAINS and JSON_OVERLAPS know only the numbers of the engine's own JSON.
+			if -maxExactInteger < v && v < maxExactInteger {
+				return float64(v)
+			}
 		case []byte:
 			return base64.StdEncoding.EncodeToString(v)
 		case iceberg.Decimal:
@@ -181,7 +189,7 @@ func variantLeaf(v any) (any, error) {
 	case float32, float64:
 		// The engine's own JSON has no other numbers than these.
 		f, _ := toFloat64(v)
-		if f == math.Trunc(f) && math.Abs(f) < 1<<53 && !isNegativeZero(f) {
+		if f == math.Trunc(f) && math.Abs(f) < maxExactInteger && !isNegativeZero(f) {
 			return int64(f), nil
 		}
 		return f, nil
