@@ -84,6 +84,26 @@ func TestVariantsThatStayShreddedAreReadByRow(t *testing.T) {
 	tb.judge().rewrite(binpack)
 }
 
+// Spark's own Parquet writer shreds otherwise than Iceberg's, and its files have no field ids.
+func TestVariantsAreImportedAndRepartitioned(t *testing.T) {
+	t.Parallel()
+	tb := createTable(t, 3, "(id bigint, v variant)", readByRow, "sinter.compaction.verify=checksum")
+	tb.writeFolder("source", "id, "+typedEvent+" AS v", 0)
+	tb.writeFolder("other", "id, "+jsonEvent+" AS v", 9)
+	const rows = "SELECT concat_ws(' ', id, to_json(v), schema_of_variant(v)) FROM "
+	var want []string
+	for _, folder := range []string{"source", "other"} {
+		tb.sinter(strings.ReplaceAll(addFiles(folder), "$dir", tb.dir()))
+		want = append(want, tb.values(rows+"parquet.`"+tb.dir()+"_"+folder+"`")...)
+	}
+	j := tb.judgeBy(func() []string { return tb.values(rows + "$t") })
+	require.ElementsMatch(t, want, j.want)
+
+	tb.spark("ALTER TABLE $t ADD PARTITION FIELD bucket(4, id)")
+	j.rewrite(binpack)
+	j.rewrite(call("rewrite_data_files", "strategy => 'sort'", "sort_order => 'zorder(id)'", options("rewrite-all", "true")))
+}
+
 func TestVariantsInSQL(t *testing.T) {
 	t.Parallel()
 	tb := createTable(t, 3, variantColumns, readByRow)
