@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,7 +29,7 @@ func (b *bench) check(ctx context.Context, r *result, rows relation, output file
 		return nil
 	}
 
-	hash, err := b.hashRows(ctx, rows)
+	hash, err := b.hashValues(ctx, rows, r.input.hashed)
 	if err != nil {
 		return fmt.Errorf("its output cannot be read: %w", err)
 	}
@@ -88,7 +89,13 @@ func (b *bench) value(ctx context.Context, sql string) (string, error) {
 
 // hashRows returns a text with the number of rows, and a hash that ignores their order.
 func (b *bench) hashRows(ctx context.Context, rows relation) (string, error) {
-	const countAndHash = "concat(count(*), ' rows with hash ', sum(CAST(xxhash64(*) AS decimal(38))))"
+	return b.hashValues(ctx, rows, "")
+}
+
+// hashValues is hashRows for a list of expressions, or for all columns if that is empty.
+func (b *bench) hashValues(ctx context.Context, rows relation, values string) (string, error) {
+	hash := "xxhash64(" + cmp.Or(values, "*") + ")"
+	countAndHash := "concat(count(*), ' rows with hash ', sum(CAST(" + hash + " AS decimal(38))))"
 	return b.value(ctx, "SELECT "+countAndHash+" FROM "+rows.from)
 }
 

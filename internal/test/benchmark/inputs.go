@@ -16,6 +16,8 @@ type input struct {
 	table string
 	sql   []string                                                // $t stands for the table
 	then  func(ctx context.Context, b *bench, table string) error // a last step, or nil
+	// hashed has the values by which rows are compared, if those are not just their columns.
+	hashed string
 }
 
 var (

@@ -176,7 +176,7 @@ func (b *bench) inspectInput(ctx context.Context, r *result, start *peers.Checkp
 	if err := b.startSpark(ctx); err != nil {
 		return err
 	}
-	r.rows, err = b.hashRows(ctx, icebergRows(r.input.table))
+	r.rows, err = b.hashValues(ctx, icebergRows(r.input.table), r.input.hashed)
 	return err
 }
 

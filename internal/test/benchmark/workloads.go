@@ -24,6 +24,8 @@ var workloads = []workload{
 	{"equality-deletes", "Equality deletes", equalityDeletes, binpack, 8},
 	{"nested", "Nested columns", nested, binpack, 5},
 	{"wide", "497 columns", wide, binpack, 5},
+	{"variant", "Variant, plain", plainEvents, binpack, 8},
+	{"variant-shredded", "Variant, shredded", shreddedEvents, binpack, 8},
 	{"sort", "Sort", sixtyFiles, sortRows, 6},
 	{"z-order", "Z-order", sixtyFiles, zOrder, 8},
 	{"statistics", "Column statistics", sixtyFiles, computeStats, 5},
