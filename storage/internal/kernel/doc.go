@@ -23,6 +23,8 @@
 //   - Copied: a large page without deletes moves into a larger chunk, still compressed.
 //   - Re-encoded: a page is decoded, filtered, and encoded again.
 //
+// The parts of a variant that an input shreds otherwise than the output are converted first (reshred.go).
+//
 // The row groups of a table with very many columns are built in parts, which are spilled and joined (parts.go).
 //
 // [Sort] is a rewrite that also orders the rows, and so re-encodes everything. It decodes the inputs into blocks
