@@ -6,11 +6,10 @@ import (
 	"errors"
 	"io"
 
-	"github.com/apache/iceberg-go"
-
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/avro"
 	"github.com/sinter/sinter/storage/internal/fileio"
+	"github.com/sinter/sinter/storage/internal/kernel/codec"
 	"github.com/sinter/sinter/storage/internal/kernel/column"
 	"github.com/sinter/sinter/storage/internal/kernel/layout"
 )
@@ -94,8 +93,8 @@ func writeAsParquet(ctx context.Context, w io.Writer, file File, src *Source, l 
 // convertOptions encode a file that is read once, and soon. Its dictionaries are not wasted: a rewrite translates
 // their indexes, and a scan keeps them.
 func convertOptions(columns int) Options {
-	p := properties{all: iceberg.Properties{dataPrefix + "compression-codec": "snappy"}, prefixes: []string{dataPrefix}}
-	o := p.encoding()
+	o := new(properties).encoding()
+	o.compressor = codec.Quick{}
 	o.groupBytes.n = max(convertGroupBytes, columns*minChunkBytes)
 	o.metrics.fallback = defaultMetrics
 	return o
@@ -189,8 +188,15 @@ func (w *Writer) addStaged(rows int) error {
 	if err := w.encode(); err != nil {
 		return err
 	}
-	if w.encoding.finished+w.encoding.open < int64(w.opts.groupBytes.n) {
-		return nil
+	if w.encoding.finished+w.encoding.open >= int64(w.opts.groupBytes.n) {
+		return w.flush()
 	}
-	return w.flush()
+
+	// Asking makes an encoder give up a hopeless dictionary now, and not only after a whole page.
+	for i := range w.columns {
+		if _, err := w.columns[i].encoder.Plain(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
