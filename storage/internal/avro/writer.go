@@ -35,10 +35,15 @@ var spareBlocks = sync.Pool{New: func() any { return new(block) }}
 
 // Start writes the header, with a schema in JSON and further metadata.
 func (w *Writer) Start(schema string, metadata map[string]string) {
-	w.file.Fixed([]byte(magic))
 	_, _ = rand.Read(w.marker[:]) // It never fails.
-	entries := map[string]string{"avro.schema": schema, "avro.codec": "deflate"}
+	entries := map[string]string{"avro.schema": schema}
 	maps.Copy(entries, metadata)
+	w.writeHeader(entries)
+}
+
+func (w *Writer) writeHeader(entries map[string]string) {
+	entries["avro.codec"] = "deflate"
+	w.file.Fixed([]byte(magic))
 	Array(&w.file, slices.Sorted(maps.Keys(entries)), func(key string) {
 		w.file.String(key)
 		w.file.String(entries[key])
