@@ -38,6 +38,8 @@ type Health struct {
 	NextExpiry time.Time
 	// Waiting says why nothing is Due although a threshold is passed, or is empty.
 	Waiting string
+	// LeftAlone says which data files no tier can rewrite for their format, and what would help. It may be empty.
+	LeftAlone string
 }
 
 // PartitionHealth is Health for one partition of one spec.
@@ -48,6 +50,7 @@ type PartitionHealth struct {
 	DeleteFiles    int
 	TotalBytes     int64
 	Recommendation string
+	LeftAlone      string
 }
 
 // Due is work that a table needs, and that Automatic does. The service stores it, so
@@ -112,13 +115,17 @@ func (h *Health) assessPartitions(due *triggered, work *assessment) {
 	byName := func(a, b *storage.PartitionCounts) int {
 		return cmp.Or(cmp.Compare(a.Partition.Spec, b.Partition.Spec), cmp.Compare(a.Partition.Name, b.Partition.Name))
 	}
+	var allForeign foreignFiles
 	for _, counts := range slices.SortedStableFunc(slices.Values(due.survey.Partitions), byName) {
+		foreign := due.foreignIn(counts, work)
+		allForeign = allForeign.plus(foreign)
 		p := PartitionHealth{
 			Partition:      plan.Name(counts.Partition),
 			DataFiles:      counts.DataFiles.Files,
 			DeleteFiles:    counts.DeleteFiles.Files,
 			TotalBytes:     counts.DataFiles.Bytes + counts.DeleteFiles.Bytes,
 			Recommendation: work.advice[counts.Partition],
+			LeftAlone:      foreign.String(),
 		}
 		// No file of an encrypted table can be merged.
 		if !due.files.table.Encrypted() {
@@ -131,6 +138,7 @@ func (h *Health) assessPartitions(due *triggered, work *assessment) {
 		h.DeleteFiles += p.DeleteFiles
 		h.TotalBytes += p.TotalBytes
 	}
+	h.LeftAlone = allForeign.String()
 }
 
 func (h *Health) assessTiers(work *assessment) {

@@ -173,7 +173,7 @@ func (p *maintenancePlan) planTiers(ctx context.Context, env Env, t *storage.Tab
 		plans[i] = files.newTierPlan(kind, limits, tiers...)
 		plans[i].whyNoGroups = whyNoGroups[kind]
 		plans[i].sparkJob = func(part *partFiles) offload.Job {
-			return offload.Job{Gone: part.replacedBy(limits, tiers[:i])}
+			return offload.Job{Gone: files.replacedBy(part, limits, tiers[:i])}
 		}
 	}
 
@@ -181,10 +181,10 @@ func (p *maintenancePlan) planTiers(ctx context.Context, env Env, t *storage.Tab
 	if err != nil {
 		return err
 	}
-	err = files.planParts(ctx, parts, func(part *storage.Part, files *partFiles) error {
-		p.changed.add(files.replacedBy(limits, tiers))
+	err = files.planParts(ctx, parts, func(part *storage.Part, loaded *partFiles) error {
+		p.changed.add(files.replacedBy(loaded, limits, tiers))
 		for _, tier := range plans {
-			if err := tier.addPart(part, files); err != nil {
+			if err := tier.addPart(part, loaded); err != nil {
 				return err
 			}
 		}

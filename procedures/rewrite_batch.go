@@ -11,6 +11,7 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/progress"
+	"github.com/sinter/sinter/procedures/internal/offload"
 	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/storage"
 )
@@ -124,6 +125,10 @@ func (b *batch) writeTask(ctx context.Context, t *task) error {
 func (b *batch) write(ctx context.Context, g plan.Group) (*storage.Change, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
+	}
+	// The plan has sent such a group to Spark. Were it to come here all the same, Avro would become Parquet unasked.
+	if offload.NeedsSpark(g) {
+		return nil, fault.Errorf(fault.ErrUnsupported, "only Spark can rewrite them, but it cannot take them now")
 	}
 	r := b.run
 	order := r.orderOf(g.Action)

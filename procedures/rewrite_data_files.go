@@ -118,11 +118,7 @@ func planRewriteDataFiles(ctx context.Context, env Env, args Args) (Plan, error)
 	}
 	p := &rewritePlan{
 		selection: files,
-		group: func(files *partFiles, taken int64) []plan.Group {
-			spec := t.Metadata().DefaultPartitionSpec()
-			return plan.DataFiles(files.Files, spec, forPart(options, files, order, taken))
-		},
-		sparkJob: func(*partFiles) offload.Job { return offload.Job{Options: &options, Tuning: tuning} },
+		sparkJob:  func(*partFiles) offload.Job { return offload.Job{Options: &options, Tuning: tuning} },
 		output: storage.RewriteOptions{
 			Spec:        &options.OutputSpec,
 			NewSequence: !options.UseStartingSequence,
@@ -134,6 +130,10 @@ func planRewriteDataFiles(ctx context.Context, env Env, args Args) (Plan, error)
 		runOptions: runOptionsForCall(env, options.Packing),
 		resultRow:  dataFilesRow,
 	}
+	p.group = p.withSpark(func(files *partFiles, taken int64) []plan.Group {
+		spec := t.Metadata().DefaultPartitionSpec()
+		return plan.DataFiles(files.Files, spec, forPart(options, files, order, taken))
+	})
 	// A script that asks for partial progress reads failed_data_files_count, as it must with Spark.
 	p.countsFailures = options.PartialProgress
 	if err := p.planDataFiles(ctx, options); err != nil {

@@ -23,6 +23,8 @@ type plannedPart struct {
 	busy map[storage.Partition]bool
 
 	usesSpark bool
+	// takenAlong counts the data files that Spark rewrites beyond the plan.
+	takenAlong storage.Tally
 	// keptLocal counts the data files that are too many for this machine and stay on it, by the reason.
 	keptLocal map[string]int
 }
@@ -35,7 +37,7 @@ func (p *rewritePlan) addPart(part *storage.Part, files *partFiles) error {
 		planned.takenBefore = last.takenBefore + last.taken
 	}
 	groups := p.group(files, planned.takenBefore)
-	route, err := p.routeToSpark(files, groups)
+	route, err := p.routeToSpark(files, p.jobOf(files, groups))
 	if err != nil {
 		return err
 	}
@@ -47,9 +49,7 @@ func (p *rewritePlan) addPart(part *storage.Part, files *partFiles) error {
 		planned.tasks++
 		planned.taken += int64(len(g.DataFiles))
 	}
-	if route != nil {
-		p.explainRoute(planned, groups, *route)
-	}
+	p.explainRoute(planned, groups, route)
 	p.parts = append(p.parts, planned)
 	return nil
 }

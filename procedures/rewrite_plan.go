@@ -19,10 +19,9 @@ import (
 // Explain shows the outlines in place of the last step.
 type rewritePlan struct {
 	*selection
-	// group plans a part. taken counts the data files that the parts before it rewrite.
-	group func(files *partFiles, taken int64) []plan.Group
+	group groupPlanner
 	// sparkJob returns those fields of a part's job that the plan does not have: Gone,
-	// Options and Tuning. It is nil for work that Spark never takes.
+	// Options and Tuning.
 	sparkJob func(*partFiles) offload.Job
 	// output says how new data files are written. Each group adds its own sizes.
 	output storage.RewriteOptions
@@ -39,6 +38,9 @@ type rewritePlan struct {
 	// resultRow, if set, makes the one row of the result.
 	resultRow func(*report) []any
 }
+
+// A groupPlanner plans a part. taken counts the data files that the parts before it rewrite.
+type groupPlanner func(files *partFiles, taken int64) []plan.Group
 
 // runOptions say how the groups of a rewrite are run and committed.
 type runOptions struct {

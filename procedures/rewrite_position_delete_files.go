@@ -3,6 +3,7 @@ package procedures
 import (
 	"context"
 
+	"github.com/sinter/sinter/procedures/internal/offload"
 	"github.com/sinter/sinter/procedures/internal/plan"
 )
 
@@ -71,12 +72,13 @@ func planPositions(ctx context.Context, env Env, args Args) (Plan, error) {
 
 	p := &rewritePlan{
 		selection:  files,
-		group:      func(files *partFiles, _ int64) []plan.Group { return plan.Positions(files.Files, options) },
+		sparkJob:   func(*partFiles) offload.Job { return offload.Job{} },
 		runOptions: runOptionsForCall(env, options.Packing),
 		whyNoGroups: "the selected partitions have no position-delete files; " +
 			"COMPACT 'minor' looks after deletion vectors and equality deletes",
 		resultRow: positionsRow,
 	}
+	p.group = p.withSpark(func(files *partFiles, _ int64) []plan.Group { return plan.Positions(files.Files, options) })
 	if err := p.planParts(ctx, parts, p.addPart); err != nil {
 		return nil, err
 	}

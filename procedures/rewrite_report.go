@@ -30,8 +30,9 @@ type report struct {
 	warnings        []string
 
 	// executor is set once Spark is called.
-	executor         string
-	dataFilesBySpark int
+	executor           string
+	dataFilesBySpark   int
+	deleteFilesBySpark int
 }
 
 func (r *report) addCommit(o storage.Committed) {
@@ -80,6 +81,9 @@ func (r *report) summary() string {
 	}
 	if r.dataFilesBySpark > 0 {
 		line += "; Spark rewrote " + plan.Count(r.dataFilesBySpark, "data file") + ", with no carry-over or checksum"
+	}
+	if r.deleteFilesBySpark > 0 {
+		line += "; Spark rewrote " + plan.Count(r.deleteFilesBySpark, "delete file")
 	}
 	if paths := describePaths(r.paths); paths != "" {
 		line += "; " + paths

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sinter/sinter/internal/budget"
+	"github.com/sinter/sinter/procedures/internal/offload"
 	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/storage"
 )
@@ -47,18 +48,21 @@ func (r *run) runPart(ctx context.Context, part *plannedPart, s *storage.Snapsho
 		return err
 	}
 	groups := r.group(files, part.takenBefore)
-	route, err := r.routeToSpark(files, groups)
+	route, err := r.routeToSpark(files, r.jobOf(files, groups))
 	if err != nil {
 		return err
 	}
 
-	for batch := range slices.Chunk(workOf(groups), int(batchSize)) {
-		if route != nil && route.Call != nil {
-			err = r.runWithSpark(ctx, s, route.Call, batch)
-		} else {
-			err = r.runLocally(ctx, s, batch)
-		}
-		if err != nil {
+	// A call of Spark is one commit, whatever the size of a batch.
+	work := workOf(groups)
+	if route.Call != nil && slices.ContainsFunc(work, offload.NeedsSpark) {
+		return r.runForeign(ctx, s, route.Call, work)
+	}
+	if route.Call != nil {
+		return r.runWithSpark(ctx, s, route.Call, work)
+	}
+	for batch := range slices.Chunk(work, int(batchSize)) {
+		if err := r.runLocally(ctx, s, batch); err != nil {
 			return err
 		}
 	}

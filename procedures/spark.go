@@ -14,7 +14,7 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// Spark is a cluster that takes the rewrites that are too large for one machine.
+// Spark is a cluster that takes the rewrites that are too large for one machine, or that Sinter cannot do.
 type Spark interface {
 	// String names the cluster, and holds no secret.
 	String() string
@@ -37,45 +37,50 @@ type SparkSession interface {
 	Close(ctx context.Context)
 }
 
-// routeToSpark gives Spark what it can take of a part's groups. It returns nil unless their work is large.
-func (p *rewritePlan) routeToSpark(files *partFiles, groups []plan.Group) (*offload.Route, error) {
-	if p.env.Spark == nil || p.sparkJob == nil {
-		return nil, nil
+// jobOf returns the groups of a part as a job for routeToSpark.
+func (p *rewritePlan) jobOf(files *partFiles, groups []plan.Group) offload.Job {
+	job := p.sparkJob(files)
+	job.Groups = groups
+	job.Write = p.output
+	return job
+}
+
+// routeToSpark gives Spark the groups of a job that need it and, if their work is large, any others that it can take.
+func (s *selection) routeToSpark(files *partFiles, job offload.Job) (offload.Route, error) {
+	if s.env.Spark == nil {
+		return offload.Route{}, nil
 	}
-	limit, err := setting.Int(p.props, plan.SparkAbove, plan.DefaultSparkAbove, 0)
+	limit, err := setting.Int(s.props, plan.SparkAbove, plan.DefaultSparkAbove, 0)
 	if err != nil {
-		return nil, err
+		return offload.Route{}, err
 	}
 	var inputBytes int64
-	for _, g := range groups {
+	for _, g := range job.Groups {
 		if offload.Rewrites(g) {
 			inputBytes += g.Bytes()
 		}
 	}
-	if inputBytes <= limit {
-		return nil, nil
-	}
 
-	job := p.sparkJob(files)
-	job.Catalog = cmp.Or(p.env.Spark.Catalog(), p.env.Catalog.Name())
-	job.Table = p.table
+	job.Large = inputBytes > limit
+	job.Catalog = cmp.Or(s.env.Spark.Catalog(), s.env.Catalog.Name())
+	job.Table = s.table
 	job.Snapshot = files.snapshot
-	job.Selection = p.files
-	job.Groups = groups
-	job.Write = p.output
-	route, err := job.Route()
-	return &route, err
+	job.Selection = s.files
+	return job.Route()
 }
 
 // explainRoute adds to the reason of each of a part's groups where it will run.
 func (p *rewritePlan) explainRoute(part *plannedPart, groups []plan.Group, route offload.Route) {
 	part.usesSpark = route.Call != nil
+	if part.usesSpark {
+		part.takenAlong = route.Call.Extra
+	}
 	part.keptLocal = map[string]int{}
 	for i, g := range groups {
 		if why := route.Local[i]; why != nil {
 			part.outlines[i].Reason += "; not on Spark, since " + why.Error()
 			part.keptLocal[why.Error()] += len(g.DataFiles)
-		} else if offload.Rewrites(g) {
+		} else if part.usesSpark && route.Call.Takes(g) {
 			part.outlines[i].Reason += fmt.Sprintf("; on Spark at %s, with no carry-over or checksum", p.env.Spark)
 		}
 	}
@@ -92,10 +97,16 @@ func (p *rewritePlan) sparkNotes() []string {
 		notes = append(notes, plan.MaxRate+" does not apply to the work on Spark")
 	}
 	keptLocal := map[string]int{}
+	var takenAlong storage.Tally
 	for _, part := range p.parts {
+		takenAlong = takenAlong.Plus(part.takenAlong)
 		for why, dataFiles := range part.keptLocal {
 			keptLocal[why] += dataFiles
 		}
+	}
+	if takenAlong.Files > 0 {
+		notes = append(notes, fmt.Sprintf("Spark also rewrites %s (%s), which its options cannot tell from the planned ones",
+			plan.Count(takenAlong.Files, "other data file"), plan.Bytes(takenAlong.Bytes)))
 	}
 	for _, why := range slices.Sorted(maps.Keys(keptLocal)) {
 		notes = append(notes, offload.KeptLocal(keptLocal[why], why))
@@ -143,6 +154,9 @@ func (h sparkHost) CallingSpark() {
 
 func (h sparkHost) SparkCommitted(c storage.Committed) {
 	h.run.dataFilesBySpark += c.RemovedDataFiles.Files
+	if c.RemovedDataFiles.Files == 0 {
+		h.run.deleteFilesBySpark += c.RemovedDeleteFiles.Files
+	}
 	h.run.addCommit(c)
 	h.run.meter.observe(progress.Commit, 1, 1)
 }

@@ -31,22 +31,34 @@ func (s *selection) planTier(ctx context.Context, tier Kind, limits plan.Thresho
 
 // tierGroups divides a part's files among some tiers, and returns the groups of
 // one of them. All calls for the same files must have the same limits and tiers.
-func (f *partFiles) tierGroups(tier Kind, limits plan.Thresholds, among ...Kind) []plan.Group {
-	if f.tiers == nil {
-		wanted := make([]plan.Tier, len(among))
-		for i, kind := range among {
-			wanted[i] = plan.Tier(kind)
-		}
-		f.tiers = plan.Tiers(f.Files, limits, wanted...)
+func (s *selection) tierGroups(files *partFiles, tier Kind, limits plan.Thresholds, among ...Kind) []plan.Group {
+	if files.tiers == nil {
+		s.planWithSpark(files, func() []offload.Job { return s.divideAmong(files, limits, among) })
 	}
-	return f.tiers[plan.Tier(tier)]
+	return files.tiers[plan.Tier(tier)]
+}
+
+// divideAmong sets the groups of some tiers, and returns them as the jobs that will run one after the other.
+func (s *selection) divideAmong(files *partFiles, limits plan.Thresholds, kinds []Kind) []offload.Job {
+	wanted := make([]plan.Tier, len(kinds))
+	for i, kind := range kinds {
+		wanted[i] = plan.Tier(kind)
+	}
+	files.tiers = plan.Tiers(files.Files, limits, wanted...)
+
+	jobs := make([]offload.Job, len(kinds))
+	for i, tier := range wanted {
+		gone := s.replacedBy(files, limits, kinds[:i])
+		jobs[i] = offload.Job{Groups: files.tiers[tier], Write: s.tierOutput(), Gone: gone}
+	}
+	return jobs
 }
 
 // replacedBy returns the files that some tiers take out of the table, if all three share the part.
-func (f *partFiles) replacedBy(limits plan.Thresholds, kinds []Kind) []*storage.File {
+func (s *selection) replacedBy(files *partFiles, limits plan.Thresholds, kinds []Kind) []*storage.File {
 	var replaced []*storage.File
 	for _, kind := range kinds {
-		for _, g := range f.tierGroups(kind, limits, tiers...) {
+		for _, g := range s.tierGroups(files, kind, limits, tiers...) {
 			if g.Action != plan.Skip {
 				replaced = append(replaced, g.Replaced()...)
 			}
@@ -65,19 +77,21 @@ func (s manifestSet) add(files []*storage.File) {
 	}
 }
 
+// tierOutput says how a tier writes its data files.
+func (s *selection) tierOutput() storage.RewriteOptions {
+	return storage.RewriteOptions{Order: s.table.SortOrder(), Checksum: s.checksum}
+}
+
 // newTierPlan returns the plan, as yet without parts, of one of some tiers that share the files.
 // It writes its groups in the table's sort order, and commits them as it goes.
 func (s *selection) newTierPlan(tier Kind, limits plan.Thresholds, among ...Kind) *rewritePlan {
 	return &rewritePlan{
 		selection: s,
 		group: func(files *partFiles, _ int64) []plan.Group {
-			return files.tierGroups(tier, limits, among...)
+			return s.tierGroups(files, tier, limits, among...)
 		},
 		sparkJob: func(*partFiles) offload.Job { return offload.Job{} },
-		output: storage.RewriteOptions{
-			Order:    s.table.SortOrder(),
-			Checksum: s.checksum,
-		},
+		output:   s.tierOutput(),
 		runOptions: runOptions{
 			concurrency: defaultConcurrency(s.env),
 			keepsWork:   true,

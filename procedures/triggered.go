@@ -37,7 +37,11 @@ func findTriggered(ctx context.Context, env Env, t *storage.Table) (*triggered, 
 	settled := survey.Settled(ctx, d.planner())
 	for _, p := range survey.Partitions {
 		toConvert := files.conversion.Wanted && p.WellSizedAvro > 0
-		if !p.HasDeletes && !toConvert && int64(p.OtherSizes) <= limits.FileCount {
+		mayBeSmall := p.OtherSizes
+		if env.Spark != nil {
+			mayBeSmall += p.LeftAlone
+		}
+		if !p.HasDeletes && !toConvert && int64(mayBeSmall) <= limits.FileCount {
 			continue
 		}
 		d.candidates = append(d.candidates, p)
@@ -51,7 +55,8 @@ func findTriggered(ctx context.Context, env Env, t *storage.Table) (*triggered, 
 // planner says all that the tiers' plans depend on, beside the files.
 func (d *triggered) planner() string {
 	t := d.files.table
-	return fmt.Sprint("tiers ", d.limits, t.Metadata().Version(), t.Encrypted(), d.files.conversion)
+	hasSpark := d.files.env.Spark != nil
+	return fmt.Sprint("tiers ", d.limits, t.Metadata().Version(), t.Encrypted(), d.files.conversion, hasSpark)
 }
 
 // An assessment is what the tiers would do.
@@ -61,6 +66,8 @@ type assessment struct {
 	advice map[storage.Partition]string
 	// changed has the manifests that the tiers would take files out of.
 	changed manifestSet
+	// foreign has, by partition, the data files that only Spark could rewrite, but will not.
+	foreign map[storage.Partition]foreignFiles
 }
 
 // assess plans all tiers, and remembers the partitions in which none has work.
@@ -73,13 +80,18 @@ func (d *triggered) assess(ctx context.Context) (*assessment, error) {
 		outlines: map[Kind][]plan.Outline{},
 		advice:   map[storage.Partition]string{},
 		changed:  manifestSet{},
+		foreign:  map[storage.Partition]foreignFiles{},
 	}
 	busy := map[storage.Partition]bool{}
-	parts := d.survey.PartsToAssess(ctx, d.unsettled)
-	err = d.files.planParts(ctx, parts, func(_ *storage.Part, files *partFiles) error {
-		a.changed.add(files.replacedBy(d.limits, tiers))
+	err = d.files.planParts(ctx, d.partsToAssess(ctx), func(_ *storage.Part, files *partFiles) error {
+		a.changed.add(d.files.replacedBy(files, d.limits, tiers))
+		for _, f := range files.Data {
+			if f.ForeignFormat && f.Obstacle != "" {
+				a.foreign[f.Partition] = a.foreign[f.Partition].plus(foreignFiles{count: 1, obstacle: f.Obstacle})
+			}
+		}
 		for _, tier := range tiers {
-			for _, g := range files.tierGroups(tier, d.limits, tiers...) {
+			for _, g := range d.files.tierGroups(files, tier, d.limits, tiers...) {
 				a.outlines[tier] = append(a.outlines[tier], g.Outline())
 				partition := g.First().Partition
 				busy[partition] = true
@@ -95,9 +107,40 @@ func (d *triggered) assess(ctx context.Context) (*assessment, error) {
 		return nil, err
 	}
 
-	isBusy := func(p *storage.PartitionCounts) bool { return busy[p.Partition] }
-	d.survey.Settle(ctx, d.planner(), slices.DeleteFunc(slices.Clone(d.candidates), isBusy))
+	// A partition is read again if its counts alone would not tell of its foreign files.
+	mustRead := func(p *storage.PartitionCounts) bool {
+		return busy[p.Partition] || a.foreign[p.Partition].count > d.countedForeign(p).count
+	}
+	d.survey.Settle(ctx, d.planner(), slices.DeleteFunc(slices.Clone(d.candidates), mustRead))
 	return a, nil
+}
+
+// partsToAssess returns the files to read. What Spark can take depends on other partitions
+// too, so where it may be needed they are the same as for a job.
+func (d *triggered) partsToAssess(ctx context.Context) []*storage.Part {
+	hasForeign := func(p *storage.PartitionCounts) bool { return p.LeftAlone > 0 }
+	if d.files.env.Spark != nil && slices.ContainsFunc(d.unsettled, hasForeign) {
+		return d.survey.Parts(ctx, d.unsettled)
+	}
+	return d.survey.PartsToAssess(ctx, d.unsettled)
+}
+
+// countedForeign returns the data files of a partition that its counts show to be waiting for a Spark.
+func (d *triggered) countedForeign(p *storage.PartitionCounts) foreignFiles {
+	if d.files.env.Spark != nil || d.files.table.Encrypted() || p.LeftAlone == 0 {
+		return foreignFiles{}
+	}
+	const obstacle = "in ORC format, or in Avro without " + plan.ConvertToParquet + "; " + sparkWould
+	return foreignFiles{count: p.LeftAlone, obstacle: obstacle}
+}
+
+// foreignIn returns the data files of a partition that only Spark could rewrite, but will not.
+func (d *triggered) foreignIn(p *storage.PartitionCounts, a *assessment) foreignFiles {
+	counted := d.countedForeign(p)
+	if read := a.foreign[p.Partition]; read.count > counted.count {
+		return read
+	}
+	return counted
 }
 
 // planTier returns the plan of one tier's job.

@@ -6,6 +6,7 @@ import (
 )
 
 // KeepAvro gives the snapshot's Avro files an Obstacle, and so the data files that they delete from.
+// With an empty one it keeps none. Either way it sets the obstacles of all files anew.
 func (s *Snapshot) KeepAvro(obstacle string) {
 	markObstacles(s.rewriter.Planned, s.dataFiles, s.deleteFiles, obstacle)
 }

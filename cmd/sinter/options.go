@@ -62,7 +62,7 @@ func newOptions(flags *pflag.FlagSet, role service.Role) *options {
 		"the `directory` or postgres:// URI that holds policies and jobs "+
 			"(default: .sinter in a local warehouse, else in ~/.local/state/sinter)")
 	flags.StringVar(&o.service.SparkConnect, "spark-connect", "",
-		"the `URI` of a Spark that takes large rewrites, as sc://HOST:15002")
+		"the `URI` of a Spark that takes large rewrites and ORC files, as sc://HOST:15002")
 
 	if role != service.Compactor {
 		flags.Var((*memorySize)(&o.queryMemory), "query-memory-limit",

@@ -128,7 +128,7 @@ func (c *check) coveredTables(
 // refresh brings a table's record up to date, and reports whether that took reading the table.
 func (c *check) refresh(ctx context.Context, t listedTable) bool {
 	r := t.record
-	settings := t.scope.For(t.name, r.UUID).Fingerprint()
+	settings := c.fingerprint(t.scope.For(t.name, r.UUID))
 	changed := r.Version != t.version || r.Settings != settings
 	due := r.Outdated(c.started) && !r.BacksOff(procedures.KindCheck, c.started) && c.mayWork(r)
 	if !changed && !due {
@@ -150,6 +150,14 @@ func (c *check) refresh(ctx context.Context, t listedTable) bool {
 		c.log.WarnContext(ctx, "cannot check a table", "table", t.name.String(), "error", err)
 	}
 	return true
+}
+
+// fingerprint says all that a table's findings depend on beside the table. With a Spark, more work can be due.
+func (c *check) fingerprint(e policy.Effective) string {
+	if c.spark != nil {
+		return e.Fingerprint() + " with Spark"
+	}
+	return e.Fingerprint()
 }
 
 // mayWork reports whether a table is neither paused nor outside its daily window.
@@ -174,7 +182,7 @@ func (c *check) assess(ctx context.Context, t listedTable) (err error) {
 	r.Identify(tableUUID(table))
 	effective := t.scope.For(t.name, r.UUID)
 	r.Version = table.Version()
-	r.Settings = effective.Fingerprint()
+	r.Settings = c.fingerprint(effective)
 	r.Window, err = t.scope.Window(table.Metadata().Properties(), policy.Expiration)
 	if err != nil {
 		return err
@@ -188,7 +196,7 @@ func (c *check) assess(ctx context.Context, t listedTable) (err error) {
 		return nil
 	}
 
-	env := withPolicy(procedures.Env{Catalog: c.catalog, Now: c.started, Summaries: c.summaries}, effective)
+	env := withPolicy(procedures.Env{Catalog: c.catalog, Now: c.started, Summaries: c.summaries, Spark: c.spark}, effective)
 	health, err := procedures.Assess(ctx, env, table)
 	// Work that was found in spite of an error goes ahead, unless the table may have to be rolled back.
 	if errors.Is(err, storage.ErrDamaged) {

@@ -104,7 +104,7 @@ func (s *Service) readFacts(ctx context.Context, t listedTable, withHealth bool)
 		f.whyNoDeletion = err.Error()
 	}
 	if withHealth {
-		env := withPolicy(procedures.Env{Catalog: s.catalog, Now: now, Summaries: s.summaries}, effective)
+		env := withPolicy(procedures.Env{Catalog: s.catalog, Now: now, Summaries: s.summaries, Spark: s.spark}, effective)
 		f.health, err = procedures.Assess(ctx, env, table)
 		if err != nil {
 			return tableFacts{}, err

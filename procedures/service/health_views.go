@@ -25,7 +25,7 @@ type TableHealth struct {
 	Advice string
 	// Problem says why the table is paused, backs off or cannot be read.
 	Problem string
-	// Hold says what maintenance leaves undone for the sake of another engine.
+	// Hold says what maintenance leaves undone for the sake of another engine, or for want of Spark.
 	Hold string
 }
 
@@ -52,7 +52,7 @@ func (s *Service) Health(ctx context.Context, only ...string) iter.Seq2[TableHea
 		h.Health = facts.health
 		h.Advice = facts.health.Recommendation
 		h.Problem = t.record.Hold(s.now(), policy.Activities()...)
-		h.Hold = joinNonEmpty(facts.holds.Audit, facts.holds.History)
+		h.Hold = joinNonEmpty(facts.holds.Audit, facts.holds.History, facts.health.LeftAlone)
 		if t.record.Paused != "" {
 			h.Advice = diagnosis(t.name, storage.ErrDamaged)
 		}
@@ -157,7 +157,7 @@ func partitionRow(table storage.Name, p procedures.PartitionHealth) []any {
 	return []any{
 		table.String(), p.Partition,
 		int64(p.DataFiles), int64(p.SmallFiles), int64(p.DeleteFiles), p.TotalBytes,
-		textOrNull(p.Recommendation), nil,
+		textOrNull(p.Recommendation), textOrNull(p.LeftAlone),
 	}
 }
 

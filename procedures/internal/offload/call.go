@@ -13,9 +13,14 @@ import (
 	"github.com/sinter/sinter/storage"
 )
 
-// A Call is one call of Spark's rewrite_data_files. It commits at most once.
+// A Call is one call of Spark's rewrite_data_files or rewrite_position_delete_files. It commits at most once.
 type Call struct {
 	SQL string
+	// Extra counts the data files that it takes along, although they are in none of its groups.
+	Extra storage.Tally
+
+	deletes      bool // whether it rewrites delete files, and no data file
+	repartitions bool // whether it is meant to take files of older partition specs
 
 	catalog    string                     // as Spark names it
 	partitions map[storage.Partition]bool // those whose groups the call takes
@@ -27,7 +32,23 @@ type Call struct {
 
 // Takes reports whether the call does a group's work.
 func (c *Call) Takes(g plan.Group) bool {
-	return g.RewritesData() && c.partitions[g.DataFiles[0].Partition]
+	suits := g.RewritesData()
+	if c.deletes {
+		suits = g.Action == plan.MergeDeletes || g.Action == plan.RewriteDeleteFiles
+	}
+	return suits && c.partitions[g.First().Partition]
+}
+
+// Split divides some groups into those that stay on this machine and those that the call takes.
+func (c *Call) Split(groups []plan.Group) (local, taken []plan.Group) {
+	for _, g := range groups {
+		if c.Takes(g) {
+			taken = append(taken, g)
+		} else {
+			local = append(local, g)
+		}
+	}
+	return local, taken
 }
 
 // outdated returns why the call no longer fits a later version of the table, or nil if it still does.
@@ -36,6 +57,9 @@ func (c *Call) outdated(t *storage.Table, s *storage.Snapshot) error {
 	spec := t.Metadata().DefaultPartitionSpec()
 	if spec != c.planned.Metadata().DefaultPartitionSpec() || t.Schema().ID != c.planned.Schema().ID {
 		return errors.New("the table's schema or partition spec changed meanwhile")
+	}
+	if c.deletes || c.repartitions {
+		return nil
 	}
 	now, err := newScan(s, c.where.expr, nil)
 	if err != nil {
@@ -61,18 +85,25 @@ func (r *router) statement(c *Call, order string) string {
 		options[key] = strings.TrimSpace(value)
 	}
 
+	var args []string
+	if order != "" {
+		args = append(args, "strategy => 'sort'", "sort_order => "+sqltext.SparkString(order))
+	}
+	return r.callOf("rewrite_data_files", options, c.where, args...)
+}
+
+// callOf returns the SQL that calls one of Spark's procedures on the table, with any further arguments.
+func (r *router) callOf(procedure string, options map[string]any, where condition, more ...string) string {
 	args := []string{
 		"table => " + sqltext.SparkString(tableName(r.Catalog, r.Table.Name())),
 		"options => " + mapLiteral(options),
 	}
-	if order != "" {
-		args = append(args, "strategy => 'sort'", "sort_order => "+sqltext.SparkString(order))
-	}
-	if c.where.sql != always.sql {
-		args = append(args, "where => "+sqltext.SparkString(c.where.sql))
+	args = append(args, more...)
+	if where.sql != always.sql {
+		args = append(args, "where => "+sqltext.SparkString(where.sql))
 	}
 	if branch := r.Table.Branch(); branch != table.MainBranch {
 		args = append(args, "branch => "+sqltext.SparkString(branch))
 	}
-	return fmt.Sprintf("CALL %s.system.rewrite_data_files(%s)", sqltext.QuoteName(r.Catalog), strings.Join(args, ", "))
+	return fmt.Sprintf("CALL %s.system.%s(%s)", sqltext.QuoteName(r.Catalog), procedure, strings.Join(args, ", "))
 }

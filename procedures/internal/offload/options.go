@@ -2,6 +2,7 @@ package offload
 
 import (
 	"math"
+	"slices"
 
 	"github.com/sinter/sinter/procedures/internal/plan"
 	"github.com/sinter/sinter/storage"
@@ -45,7 +46,14 @@ func (j Job) attempts(groups []plan.Group, all []*storage.File) []plan.Options {
 	if groups[0].Action == plan.RewriteEach {
 		return majorOptions(groups)
 	}
-	return []plan.Options{fullOptions(groups, all)}
+	bySize := fullOptions(groups, all)
+	if !slices.ContainsFunc(groups, NeedsSpark) {
+		return []plan.Options{bySize}
+	}
+	// Spark takes a small file that has nothing to merge with only for its deletes.
+	withDeletes := bySize
+	withDeletes.DeleteFiles = 1
+	return []plan.Options{bySize, withDeletes}
 }
 
 // majorOptions returns two sets of options that take each data file by itself. The first takes any

@@ -2,6 +2,7 @@ package offload
 
 import (
 	"context"
+	"slices"
 
 	"github.com/apache/iceberg-go/table"
 
@@ -12,10 +13,10 @@ import (
 
 // A version is the planned table and branch at a later time.
 type version struct {
-	table     *storage.Table
-	head      *table.Snapshot
-	snapshot  *storage.Snapshot
-	dataPaths map[string]bool
+	table    *storage.Table
+	head     *table.Snapshot
+	snapshot *storage.Snapshot
+	paths    map[string]bool // of the data files and the delete files
 }
 
 func (r *callRun) load(ctx context.Context) (*version, error) {
@@ -36,29 +37,29 @@ func (r *callRun) load(ctx context.Context) (*version, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &version{table: t, head: head, snapshot: snapshot, dataPaths: map[string]bool{}}
-	for _, f := range snapshot.DataFiles() {
-		v.dataPaths[f.Path] = true
+	v := &version{table: t, head: head, snapshot: snapshot, paths: map[string]bool{}}
+	for _, f := range slices.Concat(snapshot.DataFiles(), snapshot.DeleteFiles()) {
+		v.paths[f.Path] = true
 	}
 	return v, nil
 }
 
-// countMissing returns how many of some data files the version lacks.
-func (v *version) countMissing(dataFiles []*storage.File) int {
+// countMissing returns how many of some files the version lacks.
+func (v *version) countMissing(files []*storage.File) int {
 	missing := 0
-	for _, f := range dataFiles {
-		if !v.dataPaths[f.Path] {
+	for _, f := range files {
+		if !v.paths[f.Path] {
 			missing++
 		}
 	}
 	return missing
 }
 
-// findSparksCommit finds the rewrite that Spark made of planned data files between two
+// findCommit finds the rewrite that Spark made of planned files between two
 // versions. Spark puts nothing of ours into a rewrite's summary. So the commit is known by
 // its engine, by planned files being gone, and by the count of rewritten files if Spark
 // gave one. Without such a commit the result is zero.
-func findSparksCommit(before, after *version, planned []*storage.File, rewritten string) storage.Committed {
+func (c *Call) findCommit(before, after *version, planned []*storage.File, rewritten string) storage.Committed {
 	if after.countMissing(planned) == before.countMissing(planned) {
 		return storage.Committed{}
 	}
@@ -66,10 +67,17 @@ func findSparksCommit(before, after *version, planned []*storage.File, rewritten
 		if s.SnapshotID == before.head.SnapshotID {
 			break
 		}
-		if !isSparksRewrite(s, rewritten) {
+		if !c.isSparksRewrite(s, rewritten) {
 			continue
 		}
 		count := func(key string) int64 { return s.Summary.Properties.GetInt64(key, 0) }
+		if c.deletes {
+			return storage.Committed{
+				SnapshotID:         s.SnapshotID,
+				RemovedDeleteFiles: storage.Tally{Files: int(count("removed-delete-files")), Bytes: count("removed-files-size")},
+				AddedDeleteFiles:   storage.Tally{Files: int(count("added-delete-files")), Bytes: count("added-files-size")},
+			}
+		}
 		removed := storage.Tally{Files: int(count("deleted-data-files")), Bytes: count("removed-files-size")}
 		added := storage.Tally{Files: int(count("added-data-files")), Bytes: count("added-files-size")}
 		removedDeletes := storage.Tally{Files: int(count("removed-delete-files"))}
@@ -88,13 +96,19 @@ func findSparksCommit(before, after *version, planned []*storage.File, rewritten
 	return storage.Committed{}
 }
 
-// isSparksRewrite reports whether Spark made a snapshot by rewriting data files:
+// isSparksRewrite reports whether Spark made a snapshot by rewriting the kind of file that the call does:
 // as many as rewritten says, unless that is empty.
-func isSparksRewrite(s *table.Snapshot, rewritten string) bool {
+func (c *Call) isSparksRewrite(s *table.Snapshot, rewritten string) bool {
 	if s.Summary == nil || s.Summary.Operation != table.OpReplace || s.Summary.Properties["engine-name"] != "spark" {
 		return false
 	}
 	deleted := s.Summary.Properties["deleted-data-files"]
+	if c.deletes {
+		if deleted != "" {
+			return false
+		}
+		deleted = s.Summary.Properties["removed-delete-files"]
+	}
 	return deleted != "" && (rewritten == "" || deleted == rewritten)
 }
 

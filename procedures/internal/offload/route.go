@@ -21,6 +21,8 @@ type Job struct {
 	Selection storage.Selection
 	Groups    []plan.Group
 	Write     storage.RewriteOptions
+	// Large says that Spark is to take all that it can, and not only what needs it.
+	Large bool
 	// Gone are files that will have been replaced before the job runs.
 	Gone []*storage.File
 	// Options are those of a call of rewrite_data_files. They are nil for a tier.
@@ -35,13 +37,17 @@ type Route struct {
 	Call *Call
 	// Local says, by the index of a group, why it stays on this machine.
 	Local map[int]error
+	// Refused has the files that only Spark could rewrite, but that it cannot take, each with the reason.
+	Refused map[*storage.File]error
 }
+
+// ErrPicks is the most common reason why Spark does not take a group.
+var ErrPicks = errors.New("its options cannot express exactly this group")
 
 // These say why a group stays on this machine. In each, "it" is Spark.
 var (
 	errMinor     = errors.New("it has no minor compaction")
 	errOlderSpec = errors.New("it would repartition files of an older partition spec")
-	errPicks     = errors.New("its options cannot express exactly this group")
 	errTakesOld  = errors.New("it would also take files of an older partition spec")
 )
 
@@ -50,38 +56,72 @@ func Rewrites(g plan.Group) bool {
 	return g.RewritesData() || g.Action == plan.MergeDeletes
 }
 
-// Route gives Spark as much of the job as it can do.
+// Route gives Spark the work that needs it and, of a large job, as much as it can do.
 func (j Job) Route() (Route, error) {
-	route := Route{Local: map[int]error{}}
+	route := Route{Local: map[int]error{}, Refused: map[*storage.File]error{}}
+	candidates := j.candidates(route.Local)
+	if len(candidates) > 0 {
+		r, err := j.newRouter(candidates)
+		if err != nil {
+			return route, err
+		}
+		call, whyNone := r.bestCall()
+		route.Call = call
+		for _, i := range candidates {
+			g := j.Groups[i]
+			if call == nil || !call.Takes(g) {
+				route.Local[i] = cmp.Or(whyNone, r.whyNot[g.First().Partition], ErrPicks)
+			}
+		}
+	}
+
+	for i, g := range j.Groups {
+		route.refuseEqualityDeletes(g)
+		if why := route.Local[i]; why != nil {
+			for _, f := range foreignFiles(g) {
+				route.Refused[f] = why
+			}
+		}
+	}
+	return route, nil
+}
+
+// candidates returns the indexes of the groups that Spark might take. It adds to local why others stay here.
+func (j Job) candidates(local map[int]error) []int {
+	needed := j.neededPartitions()
+	whole := j.handsOverWhole()
+	betterHere := j.whyBetterHere()
 	var candidates []int
 	for i, g := range j.Groups {
+		if !Rewrites(g) && g.Action != plan.RewriteDeleteFiles {
+			continue
+		}
+		optional := !needed[g.First().Partition] && !whole
 		switch {
-		case !Rewrites(g):
-		case g.Action == plan.MergeDeletes:
-			route.Local[i] = errMinor
-		case j.hasOlderSpec(g.DataFiles[0]):
-			route.Local[i] = errOlderSpec
+		case optional && !j.Large:
+		case optional && g.Action == plan.MergeDeletes:
+			local[i] = errMinor
+		case g.RewritesData() && j.hasOlderSpec(g.First()) && !whole:
+			local[i] = errOlderSpec
+		case optional && betterHere != nil:
+			local[i] = betterHere
 		default:
 			candidates = append(candidates, i)
 		}
 	}
-	if len(candidates) == 0 {
-		return route, nil
-	}
+	return candidates
+}
 
-	r, err := j.newRouter(candidates)
-	if err != nil {
-		return route, err
+// whyBetterHere returns why work that this machine can do should stay on it, however large, or nil.
+func (j Job) whyBetterHere() error {
+	format := j.Table.Metadata().Properties().Get(table.WriteFormatDefaultKey, "parquet")
+	switch {
+	case j.Options != nil && j.Options.PartialProgress:
+		return errors.New("with partial-progress.enabled it may go on committing after an abort")
+	case !strings.EqualFold(format, "parquet"):
+		return fmt.Errorf("it would write %s files", format)
 	}
-	call, whyNone := r.bestCall()
-	route.Call = call
-	for _, i := range candidates {
-		g := j.Groups[i]
-		if call == nil || !call.Takes(g) {
-			route.Local[i] = cmp.Or(whyNone, r.whyNot[g.DataFiles[0].Partition], errPicks)
-		}
-	}
-	return route, nil
+	return nil
 }
 
 // hasOlderSpec reports whether a file was written before the table's partitioning last changed.
@@ -92,18 +132,13 @@ func (j Job) hasOlderSpec(f *storage.File) bool {
 // obstacle returns why Spark can do none of the job, or nil.
 func (j Job) obstacle() error {
 	m := j.Table.Metadata()
-	format := m.Properties().Get(table.WriteFormatDefaultKey, "parquet")
 	switch {
 	case j.Snapshot.Coverage == storage.SomeFiles:
 		return errors.New("what it would pick depends on more files than --memory-limit has room for")
 	case j.Write.Checksum:
 		return errors.New("it cannot verify by checksum")
-	case j.Options != nil && j.Options.PartialProgress:
-		return errors.New("with partial-progress.enabled it may go on committing after an abort")
 	case j.Options != nil && j.Options.OutputSpec != m.DefaultPartitionSpec():
 		return errors.New("output-spec-id is an older partition spec")
-	case !strings.EqualFold(format, "parquet"):
-		return fmt.Errorf("it would write %s files", format)
 	}
 
 	fields, err := iceberg.IndexByID(j.Table.Schema())

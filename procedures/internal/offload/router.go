@@ -16,6 +16,8 @@ type router struct {
 	scan
 	// candidates are the groups that Spark might take. They share an action.
 	candidates []plan.Group
+	// needed has the partitions whose work only Spark can do.
+	needed map[storage.Partition]bool
 	// whyNot says what has kept a partition out of a call, where that was not Spark's choice of files.
 	whyNot map[storage.Partition]error
 }
@@ -30,6 +32,7 @@ func (j Job) newRouter(candidates []int) (*router, error) {
 		Job:     j,
 		speller: newSpeller(j.Catalog, j.Table),
 		scan:    selected,
+		needed:  j.neededPartitions(),
 		whyNot:  map[storage.Partition]error{},
 	}
 	for _, i := range candidates {
@@ -41,12 +44,15 @@ func (j Job) newRouter(candidates []int) (*router, error) {
 // inexpressible turns a speller's error into a reason why work stays on this machine.
 func inexpressible(err error) error { return fmt.Errorf("its procedure cannot take %w", err) }
 
-// bestCall returns the call that takes the most bytes, or nil if no partition fits one.
+// bestCall returns the call that is best by compareCalls, or nil if no partition fits one.
 // An error is a reason why Spark can take no partition at all.
 func (r *router) bestCall() (*Call, error) {
 	err := r.obstacle()
 	if err != nil {
 		return nil, err
+	}
+	if !r.candidates[0].RewritesData() {
+		return r.deletesCall()
 	}
 	where := always
 	if r.Selection.Where != nil {
@@ -63,46 +69,64 @@ func (r *router) bestCall() (*Call, error) {
 		}
 	}
 
-	var best *Call
-	for _, options := range r.attempts(r.candidates, r.dataFiles) {
-		call := r.fit(options, where)
-		if call == nil {
-			continue
-		}
-		if best == nil || r.bytesTaken(call) > r.bytesTaken(best) {
-			best = call
+	var calls []*Call
+	if r.handsOverWhole() {
+		calls = append(calls, r.wholeCall(where))
+	} else {
+		for _, options := range r.attempts(r.candidates, r.dataFiles) {
+			if call := r.fit(options, where); call != nil {
+				calls = append(calls, call)
+			}
 		}
 	}
-	if best != nil {
-		best.SQL = r.statement(best, order)
+	if len(calls) == 0 {
+		return nil, nil
 	}
+	best := slices.MaxFunc(calls, r.compareCalls)
+	best.SQL = r.statement(best, order)
 	return best, nil
 }
 
-func (r *router) bytesTaken(call *Call) int64 {
+// compareCalls prefers the call that takes more of what needs Spark, then less that
+// was not planned, and then more in all.
+func (r *router) compareCalls(a, b *Call) int {
+	anyGroup := func(plan.Group) bool { return true }
+	return cmp.Or(
+		cmp.Compare(r.bytesTaken(a, NeedsSpark), r.bytesTaken(b, NeedsSpark)),
+		cmp.Compare(b.Extra.Bytes, a.Extra.Bytes),
+		cmp.Compare(r.bytesTaken(a, anyGroup), r.bytesTaken(b, anyGroup)),
+	)
+}
+
+func (r *router) bytesTaken(call *Call, counts func(plan.Group) bool) int64 {
 	var bytes int64
 	for _, g := range r.candidates {
-		if call.Takes(g) {
+		if call.Takes(g) && counts(g) {
 			bytes += g.Bytes()
 		}
 	}
 	return bytes
 }
 
-// fit returns the call that takes the partitions where the options pick what was planned
-// and nothing else, or nil. It notes in whyNot what else keeps a partition out.
-func (r *router) fit(options plan.Options, where condition) *Call {
-	call := &Call{
+// newCall returns a call that takes no partition yet.
+func (r *router) newCall(where condition) *Call {
+	return &Call{
 		catalog:    r.Catalog,
 		partitions: map[storage.Partition]bool{},
-		options:    options,
 		where:      where,
 		planned:    r.Table,
 		snapshot:   r.Snapshot,
 	}
+}
+
+// fit returns the call that takes the partitions where the options pick what was planned
+// and nothing else, or nil. It notes in whyNot what else keeps a partition out.
+func (r *router) fit(options plan.Options, where condition) *Call {
+	call := r.newCall(where)
+	call.options = options
 
 	// If Spark could pick files elsewhere, the filter has to name the partitions.
-	exact, picksElsewhere := r.compare(options)
+	exact, extra, picksElsewhere := r.compare(options)
 	mustName := picksElsewhere || len(r.Selection.Partition) > 0 || r.Snapshot.Coverage != storage.AllFiles
 	var conditions []condition
 	for _, dataFile := range exact {
@@ -112,6 +136,7 @@ func (r *router) fit(options plan.Options, where condition) *Call {
 			continue
 		}
 		call.partitions[dataFile.Partition] = true
+		call.Extra = call.Extra.Plus(extra[dataFile.Partition])
 		conditions = append(conditions, c)
 	}
 	if len(conditions) == 0 {
@@ -131,8 +156,12 @@ func (r *router) fit(options plan.Options, where condition) *Call {
 }
 
 // compare returns one data file of each partition where the options pick exactly what
-// was planned, and reports whether they may pick anything elsewhere.
-func (r *router) compare(options plan.Options) (exact []*storage.File, picksElsewhere bool) {
+// was planned, and reports whether they may pick anything elsewhere. In a partition that
+// needs Spark they may pick more, which extra counts.
+func (r *router) compare(
+	options plan.Options,
+) (exact []*storage.File, extra map[storage.Partition]storage.Tally, picksElsewhere bool) {
+	extra = map[storage.Partition]storage.Tally{}
 	planned := map[storage.Partition][]*storage.File{}
 	groups := map[storage.Partition]int{}
 	for _, g := range r.candidates {
@@ -155,22 +184,28 @@ func (r *router) compare(options plan.Options) (exact []*storage.File, picksElse
 		if len(picks) == 0 {
 			continue
 		}
-		if sameFiles(picks, planned[partition]) && r.keepsMeaning(options, picks, groups[partition]) {
-			exact = append(exact, picks[0])
-		} else {
+		fits := sameFiles(picks, planned[partition]) && r.keepsMeaning(options, picks, groups[partition])
+		if r.needed[partition] {
+			fits = r.serves(options, picks, planned[partition])
+		}
+		if !fits {
 			picksElsewhere = true
+			continue
+		}
+		exact = append(exact, picks[0])
+		for _, f := range without(picks, planned[partition]) {
+			extra[partition] = extra[partition].Plus(storage.Tally{Files: 1, Bytes: f.Size})
 		}
 	}
 	slices.SortFunc(exact, func(a, b *storage.File) int { return cmp.Compare(a.Partition.Name, b.Partition.Name) })
-	return exact, picksElsewhere
+	return exact, extra, picksElsewhere
 }
 
 // keepsMeaning reports whether Spark, having picked the right files of a partition, also does with
 // them what was planned. That is in doubt only for a full compaction, of which the partition has
 // the given number of groups.
 func (r *router) keepsMeaning(options plan.Options, picks []*storage.File, groups int) bool {
-	isFull := r.Options == nil && r.candidates[0].Action == plan.Rewrite
-	if !isFull {
+	if !r.isFull() {
 		return true
 	}
 	// Only optimize merges files so large, and Spark's least size must be below its target.
@@ -182,11 +217,15 @@ func (r *router) keepsMeaning(options plan.Options, picks []*storage.File, group
 		return false
 	}
 	// Unless it sorts, Spark may not cut a file to fill an output. Two neighbours must then fit into one.
-	if len(r.Write.Order.Fields) > 0 {
-		return true
-	}
-	for i := 1; i < len(picks); i++ {
-		if picks[i-1].Size+picks[i].Size <= options.Target {
+	return len(r.Write.Order.Fields) > 0 || neighboursFit(picks, options.Target)
+}
+
+func (r *router) isFull() bool { return r.Options == nil && r.candidates[0].Action == plan.Rewrite }
+
+// neighboursFit reports whether any two files that follow each other fit into one of some size.
+func neighboursFit(files []*storage.File, size int64) bool {
+	for i := 1; i < len(files); i++ {
+		if files[i-1].Size+files[i].Size <= size {
 			return true
 		}
 	}

@@ -45,14 +45,7 @@ func (c *Call) Run(ctx context.Context, host Host, session Session, cluster stri
 	if err := session.Set(ctx, settings()); err != nil {
 		return err
 	}
-	var ours, theirs []plan.Group
-	for _, g := range groups {
-		if c.Takes(g) {
-			theirs = append(theirs, g)
-		} else {
-			ours = append(ours, g)
-		}
-	}
+	ours, theirs := c.Split(groups)
 
 	// The first check keeps a wrong catalog from leaving the work half done.
 	before, err := r.loadShared(ctx)
@@ -120,11 +113,11 @@ func (r *callRun) sparksManifestList(ctx context.Context, table string, snapshot
 	return r.session.Query(ctx, query)
 }
 
-// withoutGone leaves out the groups that have no data file left, as after an earlier attempt at the job.
+// withoutGone leaves out the groups that have no input left, as after an earlier attempt at the job.
 func (r *callRun) withoutGone(now *version, groups []plan.Group) []plan.Group {
 	var left []plan.Group
 	for _, g := range groups {
-		if now.countMissing(g.DataFiles) < len(g.DataFiles) {
+		if inputs := inputsOf(g); now.countMissing(inputs) < len(inputs) {
 			left = append(left, g)
 		} else {
 			r.host.LeaveOut(g, fault.Errorf(fault.ErrConflict, "another writer removed or replaced them meanwhile"))
@@ -133,26 +126,28 @@ func (r *callRun) withoutGone(now *version, groups []plan.Group) []plan.Group {
 	return left
 }
 
-// runLocallyInstead runs groups here that were meant for Spark.
+// runLocallyInstead runs groups here that were meant for Spark, unless they need it.
 func (r *callRun) runLocallyInstead(ctx context.Context, groups []plan.Group, why string) error {
-	if len(groups) == 0 {
+	var local []plan.Group
+	dataFiles := 0
+	for _, g := range groups {
+		if NeedsSpark(g) {
+			r.host.LeaveOut(g, fault.Errorf(fault.ErrUnsupported, "only Spark can rewrite them, but %s", why))
+			continue
+		}
+		local = append(local, g)
+		dataFiles += len(g.DataFiles)
+	}
+	if len(local) == 0 {
 		return nil
 	}
-	r.host.Warn(KeptLocal(len(dataFilesOf(groups)), why))
-	return r.host.RunLocally(ctx, groups)
+	r.host.Warn(KeptLocal(dataFiles, why))
+	return r.host.RunLocally(ctx, local)
 }
 
 // KeptLocal is the warning about data files that are too many for this machine, and stay all the same.
 func KeptLocal(dataFiles int, why string) string {
 	return fmt.Sprintf("The work on %s stays local, not on Spark, since %s", plan.Count(dataFiles, "data file"), why)
-}
-
-func dataFilesOf(groups []plan.Group) []*storage.File {
-	var files []*storage.File
-	for _, g := range groups {
-		files = append(files, g.DataFiles...)
-	}
-	return files
 }
 
 // callSpark makes the call. It learns what the call did from the table and not from
@@ -166,17 +161,20 @@ func (r *callRun) callSpark(ctx context.Context, before *version, groups []plan.
 			"cannot tell what Spark committed to %s: %w", r.tableName(), errors.Join(callErr, err))
 	}
 
-	var rewritten string // Spark's own count of the data files, if it answered
+	var rewritten string // Spark's own count of the files, if it answered
 	if len(rows) == 1 && len(rows[0]) > 0 {
 		rewritten = rows[0][0]
 	} else if callErr != nil && strings.Contains(callErr.Error(), "Cannot commit rewrite because of") {
+		advice := "run it again"
+		if !slices.ContainsFunc(groups, NeedsSpark) {
+			advice += ", or raise " + plan.SparkAbove + " to keep it local"
+		}
 		return fault.Errorf(fault.ErrConflict,
-			"another writer changed the files first, and Spark, which has no carry-over, committed nothing; "+
-				"run it again, or raise %s to keep it local", plan.SparkAbove)
+			"another writer changed the files first, and Spark, which has no carry-over, committed nothing; %s", advice)
 	}
 
-	planned := dataFilesOf(groups)
-	commit := findSparksCommit(before, after, planned, rewritten)
+	planned := inputsOf(groups...)
+	commit := r.call.findCommit(before, after, planned, rewritten)
 	if commit.SnapshotID == 0 {
 		if err := r.explainNoCommit(rewritten, callErr); err != nil {
 			return err
@@ -203,7 +201,7 @@ func (r *callRun) explainNoCommit(rewritten string, err error) error {
 		return fmt.Errorf("the rewrite failed, and committed nothing, %w", err)
 	case rewritten != "0":
 		return fault.Errorf(fault.ErrUnknownOutcome,
-			"Spark at %s says that it rewrote %q data files, but %s has no such commit; "+
+			"Spark at %s says that it rewrote %q files, but %s has no such commit; "+
 				"check that Spark uses this catalog, and not a copy", r.cluster, rewritten, r.tableName())
 	}
 	return nil
@@ -242,15 +240,16 @@ func (r *callRun) finishPassedOver(ctx context.Context, now *version, groups []p
 	var untouched []plan.Group
 	left := 0
 	for _, g := range groups {
-		gone := now.countMissing(g.DataFiles)
+		inputs := inputsOf(g)
+		gone := now.countMissing(inputs)
 		if gone == 0 && ctx.Err() == nil {
 			untouched = append(untouched, g)
 		} else {
-			left += len(g.DataFiles) - gone
+			left += len(inputs) - gone
 		}
 	}
 	if left > 0 {
-		r.host.Warn(fmt.Sprintf("Spark left %s of the plan alone", plan.Count(left, "data file")))
+		r.host.Warn(fmt.Sprintf("Spark left %s of the plan alone", plan.Count(left, "file")))
 	}
 	return r.runLocallyInstead(ctx, untouched, "its planner passed them over")
 }

@@ -25,6 +25,12 @@ func (o Options) SparkPicks(dataFiles []*storage.File, countDeletes func(*storag
 	return picks
 }
 
+// SparkOutputs returns how many files Spark's sort makes of some data files.
+func (o Options) SparkOutputs(dataFiles []*storage.File) int {
+	count, _ := o.outputs(size(dataFiles))
+	return count
+}
+
 // SparkRatio returns the share of a data file's rows that Spark knows to be deleted.
 func SparkRatio(dataFile *storage.File) float64 {
 	var deleted int64
