@@ -96,7 +96,7 @@ func TestSparkGetsOnlyThePartitionsThatNeedIt(t *testing.T) {
 		require.ErrorIs(t, err, procedures.ErrIncomplete)
 		require.ErrorContains(t, err, "3 data files of part=mixed: only Spark can rewrite them")
 		require.EqualValues(t, 2, r.Replaced)
-		require.Regexp(t, "where => .*part.* = .*mixed", f.spark.calls[0])
+		require.Contains(t, f.spark.calls[0], "'min-input-files', '3'")
 	}
 }
 
