@@ -28,7 +28,7 @@ func maintain() *Procedure {
 		Help: "Does what the table needs: full for its small data files, major for large ones with many deletes, " +
 			"minor for the rest, then manifests if they have piled up, statistics that have gone stale, " +
 			"and expiry by the table's retention policy, or else its own properties. " +
-			"Each step commits by itself, and [one that fails](maintenance.md#when-work-fails) does not stop the others.",
+			"Each step commits by itself, and [one that fails](maintenance.md#when-work-fails) stops no other.",
 		Access:         Discards,
 		job:            true,
 		compacts:       true,

@@ -105,7 +105,8 @@ func (p *rewritePlan) sparkNotes() []string {
 		}
 	}
 	if takenAlong.Files > 0 {
-		notes = append(notes, fmt.Sprintf("Spark also rewrites %s (%s), which its options cannot tell from the planned ones",
+		notes = append(notes, fmt.Sprintf(
+			"Spark also rewrites %s (%s), which its options cannot tell from the planned ones",
 			plan.Count(takenAlong.Files, "other data file"), plan.Bytes(takenAlong.Bytes)))
 	}
 	for _, why := range slices.Sorted(maps.Keys(keptLocal)) {

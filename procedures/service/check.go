@@ -196,8 +196,8 @@ func (c *check) assess(ctx context.Context, t listedTable) (err error) {
 		return nil
 	}
 
-	env := withPolicy(procedures.Env{Catalog: c.catalog, Now: c.started, Summaries: c.summaries, Spark: c.spark}, effective)
-	health, err := procedures.Assess(ctx, env, table)
+	env := procedures.Env{Catalog: c.catalog, Now: c.started, Summaries: c.summaries, Spark: c.spark}
+	health, err := procedures.Assess(ctx, withPolicy(env, effective), table)
 	// Work that was found in spite of an error goes ahead, unless the table may have to be rolled back.
 	if errors.Is(err, storage.ErrDamaged) {
 		return err

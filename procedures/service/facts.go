@@ -104,8 +104,8 @@ func (s *Service) readFacts(ctx context.Context, t listedTable, withHealth bool)
 		f.whyNoDeletion = err.Error()
 	}
 	if withHealth {
-		env := withPolicy(procedures.Env{Catalog: s.catalog, Now: now, Summaries: s.summaries, Spark: s.spark}, effective)
-		f.health, err = procedures.Assess(ctx, env, table)
+		env := procedures.Env{Catalog: s.catalog, Now: now, Summaries: s.summaries, Spark: s.spark}
+		f.health, err = procedures.Assess(ctx, withPolicy(env, effective), table)
 		if err != nil {
 			return tableFacts{}, err
 		}

@@ -72,11 +72,9 @@ func (c *Call) findCommit(before, after *version, planned []*storage.File, rewri
 		}
 		count := func(key string) int64 { return s.Summary.Properties.GetInt64(key, 0) }
 		if c.deletes {
-			return storage.Committed{
-				SnapshotID:         s.SnapshotID,
-				RemovedDeleteFiles: storage.Tally{Files: int(count("removed-delete-files")), Bytes: count("removed-files-size")},
-				AddedDeleteFiles:   storage.Tally{Files: int(count("added-delete-files")), Bytes: count("added-files-size")},
-			}
+			removed := storage.Tally{Files: int(count("removed-delete-files")), Bytes: count("removed-files-size")}
+			added := storage.Tally{Files: int(count("added-delete-files")), Bytes: count("added-files-size")}
+			return storage.Committed{SnapshotID: s.SnapshotID, RemovedDeleteFiles: removed, AddedDeleteFiles: added}
 		}
 		removed := storage.Tally{Files: int(count("deleted-data-files")), Bytes: count("removed-files-size")}
 		added := storage.Tally{Files: int(count("added-data-files")), Bytes: count("added-files-size")}

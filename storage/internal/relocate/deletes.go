@@ -169,7 +169,8 @@ func (m move) vectors(d deleteFile, data []byte) ([]byte, error) {
 	}
 	trailer := data[end:]
 	if compressed := trailer[4]&1 != 0; compressed {
-		return nil, fault.Errorf(fault.ErrUnsupported, "%s has a compressed footer, which Sinter cannot rewrite", d.Path)
+		return nil, fault.Errorf(fault.ErrUnsupported,
+			"%s has a compressed footer, which Sinter cannot rewrite", d.Path)
 	}
 	start := end - int(binary.LittleEndian.Uint32(trailer))
 	if start < 0 || !gjson.ValidBytes(data[start:end]) {

@@ -54,7 +54,8 @@ func versionsOf(state catalog.State) []string {
 // findVersion reads the version of a table that has a metadata file of some name or location.
 func findVersion(ctx context.Context, current catalog.State, name string) (catalog.State, error) {
 	versions := versionsOf(current)
-	i := slices.IndexFunc(versions, func(location string) bool { return location == name || path.Base(location) == name })
+	isNamed := func(location string) bool { return location == name || path.Base(location) == name }
+	i := slices.IndexFunc(versions, isNamed)
 	if i < 0 {
 		return catalog.State{}, fault.Errorf(fault.ErrInvalid,
 			"the metadata log of %s has no file %q; its metadata_log_entries table lists them", current.Name, name)

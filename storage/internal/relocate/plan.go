@@ -166,7 +166,8 @@ func NewPlan(ctx context.Context, t *loaded.Table, opts Options) (*Plan, error) 
 
 func checkCopyable(state catalog.State) error {
 	if state.Location == "" {
-		return fault.Errorf(fault.ErrUnsupported, "the catalog does not say where the metadata file of %s is", state.Name)
+		return fault.Errorf(fault.ErrUnsupported,
+			"the catalog does not say where the metadata file of %s is", state.Name)
 	}
 	return catalog.CheckUnencrypted(state.Name, state.Metadata)
 }
@@ -344,7 +345,8 @@ func (p *planner) addEntry(e *manifest.Entry) error {
 		p.respelled.Store(new(e.Path))
 	}
 	if e.ReferencedDataFile != nil {
-		if _, err := p.move.mustExactly("the data file that "+e.Path+" deletes from", *e.ReferencedDataFile); err != nil {
+		what := "the data file that " + e.Path + " deletes from"
+		if _, err := p.move.mustExactly(what, *e.ReferencedDataFile); err != nil {
 			return err
 		}
 	}

@@ -44,7 +44,7 @@ func (m move) mustExactly(what, location string) (string, error) {
 	if _, exact := m.applyExactly(location); err == nil && !exact {
 		return "", fault.Errorf(fault.ErrInvalid,
 			"%s, %s, does not begin with %s letter for letter, as it must in a table with position deletes; "+
-				"spell the source prefix as the data files do, or apply the deletes and expire the snapshots that have them",
+				"spell the source prefix as the data files do, or apply the deletes and expire their snapshots",
 			what, location, m.from)
 	}
 	return moved, err

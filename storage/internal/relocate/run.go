@@ -151,7 +151,8 @@ func (s *sizes) get(location string) (int64, error) {
 	defer s.mu.Unlock()
 	size, ok := s.byHash[sha256.Sum224([]byte(location))]
 	if !ok {
-		return 0, fault.Errorf(fault.ErrConflict, "the file that names %s has changed since the copy was planned", location)
+		return 0, fault.Errorf(fault.ErrConflict,
+			"the file that names %s has changed since the copy was planned", location)
 	}
 	return size, nil
 }

@@ -73,7 +73,8 @@ func (s *stage) write(ctx context.Context, original string, data []byte) error {
 			return nil
 		default:
 			return fault.Errorf(fault.ErrRefused,
-				"%s exists with other contents, and Sinter overwrites no file; give an empty staging location", location)
+				"%s exists with other contents, and Sinter overwrites no file; give an empty staging location",
+				location)
 		}
 	}
 
