@@ -175,6 +175,21 @@ func TestEveryTruncationIsNoticed(t *testing.T) {
 	}
 }
 
+func TestWholeManifestIsReadDespiteHighCounts(t *testing.T) {
+	list, file := sample(t, newestVersion)
+	manifests, err := ReadList(list, nil)
+	require.NoError(t, err)
+	m := manifests[0]
+	m.Files[Existing] += 10
+	entries, err := readAll(file, m)
+	require.NoError(t, err)
+	require.Len(t, entries, 3)
+
+	m.Length++
+	_, err = readAll(file, m)
+	require.ErrorContains(t, err, "3 live files where the manifest list counts 13")
+}
+
 func TestListCutBetweenBlocksIsNoticed(t *testing.T) {
 	manifests := make([]Manifest, 1000)
 	for i := range manifests {

@@ -168,6 +168,10 @@ func (r *Reader) partitionValues(spec *partition.Spec) (map[int]any, error) {
 
 // checkComplete fails if a manifest has lost its last blocks, which Avro itself does not show.
 func (m Manifest) checkComplete(size int64, liveFiles int) error {
+	// Then it has lost nothing, whatever the counts say. ClickHouse has written the whole table's there.
+	if size == m.Length {
+		return nil
+	}
 	// Without a count of live files, only the length can show it.
 	hasCount := m.Counted() && !m.CountedEmpty()
 	if !hasCount && size < m.Length {
