@@ -1,6 +1,7 @@
 package procedures_test
 
 import (
+	"encoding/json"
 	"os"
 	"strings"
 	"testing"
@@ -75,6 +76,22 @@ func TestFilesOfAnUnknownTransformAreReadAndKept(t *testing.T) {
 	require.ErrorIs(t, err, storage.ErrUnsupported)
 	require.ErrorContains(t, err, "unknown transform")
 	tbl.RequireIDs(1, 2, 3)
+}
+
+func TestUnknownSortTransformDoesNotStopCompaction(t *testing.T) {
+	tbl := testkit.New(t).Create("t", 2)
+	tbl.Insert("a", 2)
+	tbl.Insert("a", 1)
+	editMetadata(t, tbl, func(m map[string]any) {
+		field := `{"source-id":1,"direction":"asc","null-order":"nulls-first","transform":`
+		m["sort-orders"] = json.RawMessage(`[{"order-id":1,"fields":[` + field + `"identity"},` + field + `"hilbert"}]}]`)
+		m["default-sort-order-id"] = 1
+	})
+
+	tbl.Compact("full", "")
+	tbl.RequireIDs(1, 2)
+	tbl.RequireFiles(1, 0)
+	require.NotEqual(t, new(1), tbl.DataFile(tbl.DataFileOf(1).Path).SortOrderID(), "the file is not in that order")
 }
 
 func TestPropertiesAreReadAsByJava(t *testing.T) {

@@ -81,8 +81,17 @@ func (t *Table) SetProperties(ctx context.Context, set map[string]string, unset 
 	return definition.SetProperties(ctx, t.loaded, set, unset)
 }
 
-// SortOrder returns the order in which the table asks writers to put its rows.
-func (t *Table) SortOrder() Order { return Order{Fields: definition.SortFields(t.Metadata())} }
+// SortOrder returns the order in which the table asks writers to put its rows. It ends before
+// the first field with an unknown transform, so that such a table can still be compacted.
+func (t *Table) SortOrder() Order {
+	fields := definition.SortFields(t.Metadata())
+	for i, f := range fields {
+		if _, unknown := f.Transform.(iceberg.UnknownTransform); unknown {
+			return Order{Fields: fields[:i]}
+		}
+	}
+	return Order{Fields: fields}
+}
 
 // SetSortOrder makes fields the table's sort order, and sets properties in the
 // same commit. With no fields the table is unsorted.

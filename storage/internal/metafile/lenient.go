@@ -49,9 +49,6 @@ func (o object) dropIgnored() {
 	if version == 1 && o["schemas"] == nil {
 		delete(o, "current-schema-id")
 	}
-	if version == 1 && o["sort-orders"] == nil {
-		delete(o, "default-sort-order-id")
-	}
 }
 
 // numberPartitionFields gives ids to partition fields that have none. Their manifests count from
@@ -79,6 +76,28 @@ func (o object) respell() {
 	for _, key := range []string{"partition-spec", "partition-specs", "sort-orders", "refs"} {
 		o.edit(key, func(v any) { eachObject(v, respellWords) })
 	}
+
+	// Java reads a table whose sort order is not there. The table is then not sorted.
+	const orderKey = "default-sort-order-id"
+	if id := gjson.ParseBytes(o[orderKey]); id.Type == gjson.Number {
+		if !gjson.GetBytes(o["sort-orders"], fmt.Sprintf("#(order-id==%d)", id.Int())).Exists() {
+			o[orderKey] = json.RawMessage("0")
+			o.addUnsortedOrder()
+		}
+	}
+}
+
+// addUnsortedOrder adds the sort order with the id 0, unless the table has it.
+func (o object) addUnsortedOrder() {
+	orders := gjson.ParseBytes(o["sort-orders"])
+	if orders.Get("#(order-id==0)").Exists() {
+		return
+	}
+	all := []string{`{"order-id":0,"fields":[]}`}
+	for _, order := range orders.Array() {
+		all = append(all, order.Raw)
+	}
+	o["sort-orders"] = json.RawMessage("[" + strings.Join(all, ",") + "]")
 }
 
 // respellTypes mends the names of the primitive types in a schema, or in a list of them.

@@ -55,6 +55,17 @@ func TestFormsThatJavaAcceptsMeanTheSame(t *testing.T) {
 	}
 }
 
+func TestAbsentSortOrderMeansUnsorted(t *testing.T) {
+	m, err := Parse([]byte(strings.Replace(firstVersion, `"default-sort-order-id":1`, `"default-sort-order-id":3`, 1)))
+	require.NoError(t, err)
+	require.True(t, m.SortOrder().IsUnsorted())
+
+	// Java could not write to a table whose current order is not among its orders.
+	next := gjson.ParseBytes(setOwner(t, m))
+	require.Equal(t, "0", next.Get("default-sort-order-id").Raw)
+	require.True(t, next.Get("sort-orders.#(order-id==0)").Exists())
+}
+
 func TestTableIDKeepsItsText(t *testing.T) {
 	for _, id := range []string{"", `"9C12D441-03FE-4693-9A96-A0705DDF69C1"`} {
 		text := firstVersion

@@ -152,6 +152,9 @@ func TestUpdatesAgreeWithIcebergGo(outer *testing.T) {
 func requireSameVerdict(t require.TestingT, text []byte) {
 	want, wantErr := table.ParseMetadataBytes(text)
 	got, err := Parse(text)
+	if wantErr != nil && strings.Contains(wantErr.Error(), "default-sort-order-id") {
+		return // Java is more lenient here: see TestAbsentSortOrderMeansUnsorted.
+	}
 	if wantErr != nil {
 		require.Error(t, err, "iceberg-go says: %v\n%s", wantErr, text)
 		return
