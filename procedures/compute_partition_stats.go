@@ -85,9 +85,10 @@ func (p *countPlan) Run(ctx context.Context) (Result, error) {
 		return Result{Message: "Nothing to do: the snapshot has no files, and so no partitions"}, nil
 	}
 
+	partitions := plan.Count(counted.Partitions, "partition")
 	r := Result{
 		Rows:    [][]any{{counted.Location}},
-		Message: fmt.Sprintf("Gave snapshot %d statistics of %s", p.snapshot, plan.Count(counted.Partitions, "partition")),
+		Message: fmt.Sprintf("Gave snapshot %d statistics of %s", p.snapshot, partitions),
 	}
 	if counted.Unusable != nil {
 		r.Warnings = append(r.Warnings,

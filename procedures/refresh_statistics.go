@@ -175,7 +175,8 @@ func handOnStatistics(ctx context.Context, env Env, planned *storage.Table) (war
 		}
 		if err := r.handOn(ctx, env, planned.Name()); err != nil {
 			why := accounts.From(ctx).Conceal(err)
-			warnings = append(warnings, fmt.Sprintf("The %s were not handed on; maintain refreshes them: %s", r.name, why))
+			warnings = append(warnings,
+				fmt.Sprintf("The %s were not handed on; maintain refreshes them: %s", r.name, why))
 		}
 	}
 	return warnings

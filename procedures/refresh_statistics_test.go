@@ -107,6 +107,14 @@ func TestMaintainStartsAfreshAfterAWidening(t *testing.T) {
 	}
 }
 
+func TestMaintainTakesOutTheSketchOfADroppedColumn(t *testing.T) {
+	tbl := described(t, 2)
+	alterTable(t, tbl, func(a *storage.Alteration) error { return a.DropColumn([]string{"val"}) })
+	require.Equal(t, []any{"statistics", "run", int32(0)}, rowOfStep(tbl.Call("maintain", nil), "statistics")[:3])
+	require.Equal(t, map[string]int{"id": 2}, distinct(t, tbl))
+	require.Equal(t, "skip", rowOfStep(tbl.Call("maintain", nil), "statistics")[1])
+}
+
 func TestMaintainStartsAfreshWithoutAUsableFile(t *testing.T) {
 	for name, spoil := range map[string]func(*testkit.Table){
 		"missing": func(tbl *testkit.Table) { require.NoError(t, os.Remove(headStatistics(t, tbl).StatisticsPath)) },

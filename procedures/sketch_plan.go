@@ -58,12 +58,12 @@ func (p *sketchPlan) warnOfOtherBlobs() {
 
 	list := func(types map[string]bool) string { return strings.Join(slices.Sorted(maps.Keys(types)), ", ") }
 	if len(kept) > 0 {
-		p.warnings = append(p.warnings, fmt.Sprintf(
-			"The statistics of type %s are kept as they are; only the engine that wrote them can refresh them", list(kept)))
+		p.warnings = append(p.warnings, "The statistics of type "+list(kept)+
+			" are kept as they are; only the engine that wrote them can refresh them")
 	}
 	if len(lost) > 0 {
-		p.warnings = append(p.warnings, fmt.Sprintf(
-			"The statistics of type %s cannot be taken over; compute them again in the engine that wrote them", list(lost)))
+		p.warnings = append(p.warnings, "The statistics of type "+list(lost)+
+			" cannot be taken over; compute them again in the engine that wrote them")
 	}
 }
 
@@ -104,7 +104,7 @@ func (p *sketchPlan) Run(ctx context.Context) (Result, error) {
 
 	columns := len(p.request.Fields) + len(p.request.Unchanged)
 	inputs := p.sketching.DataFiles
-	message := fmt.Sprintf("Gave snapshot %d statistics of %s, reading %s (%s)",
-		p.request.Snapshot, plan.Count(columns, "column"), plan.Count(inputs.Files, "data file"), plan.Bytes(inputs.Bytes))
+	message := fmt.Sprintf("Gave snapshot %d statistics of %s, reading %s (%s)", p.request.Snapshot,
+		plan.Count(columns, "column"), plan.Count(inputs.Files, "data file"), plan.Bytes(inputs.Bytes))
 	return Result{Rows: [][]any{{location}}, Message: message, Warnings: p.warnings}, nil
 }

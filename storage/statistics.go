@@ -68,7 +68,8 @@ func (t *Table) PlanSketching(ctx context.Context, r SketchRequest) (*Sketching,
 // Run writes the file and commits it. It returns the file's location, or "" if it has yielded to another.
 func (s *Sketching) Run(ctx context.Context) (string, error) { return s.plan.Run(ctx) }
 
-// A Counting is a plan to write the partition statistics of a snapshot, which count the files and rows of each partition.
+// A Counting is a plan to write the partition statistics of a snapshot,
+// which count the files and rows of each partition.
 type Counting struct {
 	// Existing is the location of the file that the snapshot has already, if any. Then there is nothing to run.
 	Existing string
@@ -102,5 +103,6 @@ func (t *Table) PlanCounting(ctx context.Context, snapshotID int64) (*Counting, 
 // Run writes the file and commits it.
 func (c *Counting) Run(ctx context.Context) (Counted, error) {
 	counted, err := c.plan.Run(ctx)
-	return Counted{Location: counted.File.StatisticsPath, Partitions: counted.Partitions, Unusable: counted.Unusable}, err
+	location := counted.File.StatisticsPath
+	return Counted{Location: location, Partitions: counted.Partitions, Unusable: counted.Unusable}, err
 }

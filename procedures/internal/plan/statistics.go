@@ -130,7 +130,12 @@ func SketchesLag(m table.Metadata) (*Lag, storage.SketchRequest) {
 	}
 
 	changed := changesIn(m, slices.Concat(later, sinceSources(m, owner, earlier)))
-	if len(later) == 0 && len(changed.snapshots) == 0 {
+	// Spark's planner fails on the sketch of a column that has been dropped.
+	isOfDropped := func(b table.BlobMetadata) bool {
+		id, isSketch := Sketched(b)
+		return isSketch && typeIn(m.CurrentSchema(), id) == nil
+	}
+	if len(later) == 0 && len(changed.snapshots) == 0 && !slices.ContainsFunc(earlier.BlobMetadata, isOfDropped) {
 		lag.Reason = upToDate
 		return lag, request
 	}
@@ -169,7 +174,7 @@ func narrow(request *storage.SketchRequest, m table.Metadata, changed changes) (
 	case changed.uncounted:
 		return "a snapshot since the statistics does not say what it removed, so all rows are read"
 	case removed > count(head, "total-records")/removedShare, removed > 0 && isSmall:
-		return fmt.Sprintf("%s may have changed or gone since the statistics, so all rows are read", Count(removed, "row"))
+		return Count(removed, "row") + " may have changed or gone since the statistics, so all rows are read"
 	}
 	request.AddedBy = changed.snapshots
 	request.RemovedRows = removed
