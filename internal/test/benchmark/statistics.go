@@ -33,17 +33,18 @@ func (b *bench) distinctCounts(ctx context.Context, name string) (map[string]flo
 	return counts, nil
 }
 
-// checkDistinct compares a table's statistics with what another algorithm, Spark's HyperLogLog++, estimates.
+// checkDistinct compares a table's statistics with what another algorithm, Spark's HyperLogLog, estimates.
 func (b *bench) checkDistinct(ctx context.Context, name string) error {
 	// That is four times the standard error of the difference.
-	const tolerance = 0.075
+	const tolerance = 0.07
 	counts, err := b.distinctCounts(ctx, name)
 	if err != nil {
 		return err
 	}
+	const estimate = "hll_sketch_estimate(hll_sketch_agg(CAST(%s AS string), 14)) AS %[1]s"
 	var estimates []string
 	for column := range counts {
-		estimates = append(estimates, fmt.Sprintf("approx_count_distinct(%s, 0.01) AS %[1]s", column))
+		estimates = append(estimates, fmt.Sprintf(estimate, column))
 	}
 	result, err := b.spark.Query(ctx, "SELECT "+strings.Join(estimates, ", ")+" FROM "+name)
 	if err != nil {
