@@ -224,6 +224,9 @@ class Peers:
     def planned_distinct(self, table: str) -> dict[str, int]:
         """Returns the number of distinct values that Spark's cost-based planner has for each column."""
         session = self._spark.newSession()
+        for key, value in self._spark.conf.getAll.items():
+            if key.startswith("spark.sql.catalog."):
+                session.conf.set(key, value)
         session.conf.set("spark.sql.cbo.enabled", "true")
         sessions = self._spark._jvm.org.apache.spark.sql.classic.SparkSession
         sessions.setActiveSession(session._jsparkSession)

@@ -144,19 +144,27 @@ func litter(tbl *testkit.Table) {
 	tbl.Age()
 }
 
+func addStatistics(tbl *testkit.Table) {
+	tbl.Call("compute_table_stats", nil)
+	tbl.Call("compute_partition_stats", nil)
+}
+
 func litterForTrash(tbl *testkit.Table) {
 	tbl.Set("sinter.cleanup.trash-days", "7")
 	litter(tbl)
 }
 
 var operations = map[string]operation{
-	"minor":     {run: planned(tier("minor"))},
-	"major":     {run: planned(tier("major"))},
-	"full":      {run: planned(tier("full"))},
-	"binpack":   {run: planned(binpack)},
-	"sort":      {run: planned(call("rewrite_data_files", procedures.Args{"sort_order": "id DESC", "options": map[string]string{"rewrite-all": "true"}}))},
-	"positions": {run: planned(call("rewrite_position_delete_files", testkit.Options("rewrite-all", "true"))), idleFrom: 3},
-	"manifests": {run: planned(call("rewrite_manifests", nil))},
+	"minor":                {run: planned(tier("minor"))},
+	"major":                {run: planned(tier("major"))},
+	"full":                 {run: planned(tier("full"))},
+	"binpack":              {run: planned(binpack)},
+	"sort":                 {run: planned(call("rewrite_data_files", procedures.Args{"sort_order": "id DESC", "options": map[string]string{"rewrite-all": "true"}}))},
+	"positions":            {run: planned(call("rewrite_position_delete_files", testkit.Options("rewrite-all", "true"))), idleFrom: 3},
+	"manifests":            {run: planned(call("rewrite_manifests", nil))},
+	"sketches":             {run: planned(call("compute_table_stats", nil))},
+	"counts":               {run: planned(call("compute_partition_stats", nil))},
+	"full with statistics": {run: planned(tier("full")), prepare: addStatistics},
 	"rollback": {run: func(ctx context.Context, tbl *testkit.Table) error {
 		return planned(call("rollback_to_snapshot", procedures.Args{"snapshot_id": snapshotIDs(tbl)[1]}))(ctx, tbl)
 	}},
