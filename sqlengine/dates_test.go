@@ -53,6 +53,10 @@ func TestDateColumns(t *testing.T) {
 		c.fails("DELETE FROM t WHERE d < 'soon'", 1366, "soon")
 	})
 
+	c.expect("SELECT id FROM t WHERE d IN (SELECT DATE_FORMAT(ts, '%Y-%m-%d') FROM t) AND ts NOT IN (SELECT DATE(ts) FROM t)", "1")
+	c.expect(`WITH RECURSIVE days (d) AS (SELECT MIN(d) FROM t UNION ALL SELECT d + INTERVAL 1 DAY FROM days WHERE d < '2024-10-28')
+		SELECT * FROM days`, "2024-10-27", "2024-10-28")
+
 	// The name of a column is its expression as it was written.
 	c.exec("CREATE TEMPORARY VIEW v AS SELECT DATE '2024-01-01' + INTERVAL '1-1' YEAR_MONTH")
 	c.expect("SELECT `DATE '2024-01-01' + INTERVAL '1-1' YEAR_MONTH` FROM v", "2025-02-01")

@@ -23,6 +23,9 @@ const LiteralPrefix = "literal_"
 // SpellDate is the name of a function that makes text of a DATE, and leaves any other value as it is.
 const SpellDate = "spell_date"
 
+// KeepType is the name of a function whose result, if it is a date, the engine does not promote to a wider type.
+const KeepType = "keep_date_type"
+
 // conversionFunctions make a date or a time of something else.
 var conversionFunctions = map[string]function{
 	CastPrefix + "date":     {1, 1, castTo(civil.Date)},
@@ -35,6 +38,7 @@ var conversionFunctions = map[string]function{
 	LiteralPrefix + "time":      {1, 1, literal(civil.Time, civil.ReadTime)},
 
 	SpellDate: {1, 1, spellDate},
+	KeepType:  {1, 1, keepType},
 
 	"date":        {1, 1, castTo(civil.Date)},
 	"time":        {1, 1, makeTime},
@@ -50,6 +54,20 @@ func spellDate(ctx *sql.Context, c *Call) (sql.Expression, error) {
 		return toText(c.args[0], 0), nil
 	}
 	return c.args[0], nil
+}
+
+// A keptType is promoted to the type that it wraps.
+type keptType struct{ sql.DatetimeType }
+
+func (t keptType) Promote() sql.Type { return t.DatetimeType }
+
+func keepType(ctx *sql.Context, c *Call) (sql.Expression, error) {
+	t, ok := c.args[0].Type(ctx).(sql.DatetimeType)
+	if !ok {
+		return c.args[0], nil
+	}
+	c.implicit = true
+	return c.returns(keptType{t}, func(in *input) any { return in.eval(0) })
 }
 
 func castTo(kind civil.Kind) maker {

@@ -15,6 +15,9 @@ var dateWords = []string{"interval", "timestampadd", "timestampdiff", "extract",
 // callDateFunctions turns the special syntax for dates into plain calls, which
 // reach package dates. The engine would bind that syntax to its own functions.
 func callDateFunctions(lowerText string, stmt ast.Statement) {
+	if strings.Contains(lowerText, "recursive") {
+		_ = each(stmt, keepAnchorTypes) // It cannot fail.
+	}
 	if !slices.ContainsFunc(dateWords, func(word string) bool { return strings.Contains(lowerText, word) }) {
 		return
 	}
@@ -55,6 +58,45 @@ func dateCall(e ast.Expr) ast.Expr {
 		}
 	}
 	return e
+}
+
+// keepAnchorTypes marks the columns of the first SELECT of each recursive query.
+// The engine would widen a DATE there to a DATETIME, and so give a series of days a time.
+func keepAnchorTypes(with *ast.With) error {
+	for _, cte := range with.Ctes {
+		for _, item := range anchorItems(cte) {
+			if item, ok := item.(*ast.AliasedExpr); ok && with.Recursive {
+				if _, isColumn := item.Expr.(*ast.ColName); isColumn {
+					item.As = ast.NewColIdent(columnName(item))
+				}
+				item.Expr = call(dates.KeepType, item.Expr)
+			}
+		}
+	}
+	return nil
+}
+
+// anchorItems returns the select list of the first of two SELECTs, if the second reads the query that they make.
+func anchorItems(cte *ast.CommonTableExpr) ast.SelectExprs {
+	subquery, ok := cte.Expr.(*ast.Subquery)
+	if !ok {
+		return nil
+	}
+	union, ok := subquery.Select.(*ast.SetOp)
+	if !ok {
+		return nil
+	}
+	anchor, ok := union.Left.(*ast.Select)
+	recurs := false
+	_ = each(union.Right, func(source *ast.AliasedTableExpr) error { // This visitor cannot fail.
+		name, _ := source.Expr.(ast.TableName)
+		recurs = recurs || name.DbQualifier.IsEmpty() && strings.EqualFold(name.Name.String(), cte.As.String())
+		return nil
+	})
+	if !ok || !recurs {
+		return nil
+	}
+	return anchor.SelectExprs
 }
 
 // TypedLiteral returns the string of a literal such as DATE '2024-01-31', which Parse has made a call.

@@ -53,13 +53,17 @@ func call(name string, args ...ast.Expr) *ast.FuncExpr {
 	return f
 }
 
-// eachSelect visits the SELECTs in a statement, each before those within it.
-func eachSelect(stmt ast.Statement, visit func(*ast.Select) error) error {
+// eachSelect visits the SELECTs in a statement.
+func eachSelect(stmt ast.Statement, visit func(*ast.Select) error) error { return each(stmt, visit) }
+
+// each visits the nodes of one type below root, each before those within it.
+func each[T any](root ast.SQLNode, visit func(*T) error) error {
 	var walk ast.Visit
 	walk = func(node ast.SQLNode) (bool, error) {
-		switch n := node.(type) {
-		case *ast.Select:
+		if n, ok := any(node).(*T); ok && n != nil {
 			return true, visit(n)
+		}
+		switch n := node.(type) {
 		case *ast.SetOp: // Walk leaves these parts out.
 			return true, ast.Walk(walk, n.With, n.OrderBy)
 		case *ast.Explain:
@@ -67,7 +71,7 @@ func eachSelect(stmt ast.Statement, visit func(*ast.Select) error) error {
 		}
 		return true, nil
 	}
-	return ast.Walk(walk, stmt)
+	return ast.Walk(walk, root)
 }
 
 // columnName returns the name that an item of a select list gives its column.

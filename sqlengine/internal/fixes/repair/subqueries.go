@@ -8,6 +8,9 @@ import (
 	"github.com/dolthub/go-mysql-server/sql/plan"
 	"github.com/dolthub/go-mysql-server/sql/transform"
 	"github.com/dolthub/go-mysql-server/sql/types"
+
+	"github.com/sinter/sinter/sqlengine/internal/fixes/dates"
+	"github.com/sinter/sinter/sqlengine/internal/tables"
 )
 
 // repairInSubquery returns a better form of "x IN (subquery)", or nil if it needs none.
@@ -16,10 +19,39 @@ func repairInSubquery(ctx *sql.Context, in *plan.InSubquery) sql.Expression {
 	if in.Resolved() && in.RightChild.Type(ctx) == types.Null && !types.IsTuple(in.LeftChild.Type(ctx)) {
 		return plan.NewInSubquery(ctx, expression.NewLiteral(nil, types.Null), in.RightChild)
 	}
-	if subquery, ok := in.RightChild.(*plan.Subquery); ok && computes(ctx, subquery.Query) {
+	subquery, ok := in.RightChild.(*plan.Subquery)
+	if !ok {
+		return nil
+	}
+	if left, query := compareAsDates(ctx, in.LeftChild, subquery.Query); query != nil {
+		return &unjoined{plan.NewInSubquery(ctx, left, subquery.WithQuery(query))}
+	}
+	if computes(ctx, subquery.Query) {
 		return &unjoined{in}
 	}
 	return nil
+}
+
+// compareAsDates gives x and the column of a query one type, if either is a date or a time. The engine would
+// convert x to the column's type, and find no DATE among text, and any DATETIME of a day among dates.
+// It returns nil if there is nothing to do, or if the query does not end in a select list.
+func compareAsDates(ctx *sql.Context, x sql.Expression, query sql.Node) (sql.Expression, sql.Node) {
+	switch n := query.(type) {
+	case *plan.Distinct: // IN takes no notice of repeats.
+		return compareAsDates(ctx, x, n.Child)
+	case *plan.Project:
+		if len(n.Projections) != 1 || !x.Resolved() || !n.Resolved() {
+			return nil, nil
+		}
+		column := n.Projections[0]
+		if alias, ok := column.(*expression.Alias); ok {
+			column = alias.Child
+		}
+		if both, ok := dates.CoerceMembership(ctx, x, column, tables.ScopeOf(ctx).Zone); ok {
+			return both[0], plan.NewProject(ctx, both[1:], n.Child)
+		}
+	}
+	return nil, nil
 }
 
 // comparedSubquery returns the right side of a comparison if that is a subquery of one column, and otherwise nil.

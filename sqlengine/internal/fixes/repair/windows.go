@@ -124,7 +124,8 @@ func (s *split) moveItems(sel *ast.Select) error {
 		if position, ok := key.(*ast.SQLVal); ok && position.Type == ast.IntVal {
 			place, ok := places[string(position.Val)]
 			if !ok {
-				return fault.Errorf(fault.ErrInvalid, "GROUP BY %s is no column without a window function", position.Val)
+				return fault.Errorf(fault.ErrInvalid,
+					"GROUP BY %s must be the position of a column that has no window function", position.Val)
 			}
 			key = ast.NewIntVal([]byte(strconv.Itoa(place)))
 		}

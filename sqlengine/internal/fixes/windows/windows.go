@@ -6,7 +6,6 @@
 package windows
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 
@@ -49,7 +48,7 @@ func (b builder) Build(ctx *sql.Context, n sql.Node, outer sql.Row) (sql.RowIter
 	return &rowIter{RowIter: input, exprs: node.SelectExprs}, err
 }
 
-// A rowIter reads all its input before it gives a row. The rows keep their order.
+// A rowIter reads all its input before it gives a row.
 type rowIter struct {
 	sql.RowIter // the input
 	exprs       []sql.Expression
@@ -77,51 +76,81 @@ type unclosed struct{ sql.RowIter }
 func (unclosed) Close(*sql.Context) error { return nil }
 
 // compute returns a row of the expressions' values for each row of the input.
+// As in MySQL, they come in the order of the last window that has any keys.
 func compute(ctx *sql.Context, exprs []sql.Expression, input []sql.Row) ([]sql.Row, error) {
-	output := make([]sql.Row, len(input))
-	for i := range output {
-		output[i] = make(sql.Row, len(exprs))
+	t := &table{input: input, output: make([]sql.Row, len(input)), divided: map[string][]*partition{}}
+	for i := range t.output {
+		t.output[i] = make(sql.Row, len(exprs))
 	}
-
-	divided := map[string][]*partition{} // Functions whose windows have the same keys share a sort.
 	for column, e := range exprs {
 		if alias, ok := e.(*expression.Alias); ok {
 			e = alias.Child
 		}
-		f, ok := e.(sql.WindowAdaptableExpression)
-		if !ok {
-			values, err := evalAll(ctx, e, input)
-			if err != nil {
-				return nil, err
-			}
-			for i, v := range values {
-				output[i][column] = v
-			}
-			continue
+		var err error
+		if f, ok := e.(sql.WindowAdaptableExpression); ok {
+			err = t.fillOver(ctx, column, f)
+		} else {
+			err = t.fill(ctx, column, e)
 		}
-
-		window := f.Window()
-		if window == nil {
-			return nil, errNoWindow(f)
-		}
-		keys := fmt.Sprint(window.PartitionBy, window.OrderBy)
-		if divided[keys] == nil {
-			var err error
-			if divided[keys], err = divide(ctx, window, input); err != nil {
-				return nil, err
-			}
-		}
-		for _, p := range divided[keys] {
-			values, err := computeOver(ctx, f, p)
-			if err != nil {
-				return nil, err
-			}
-			for i, v := range values {
-				output[p.places[i]][column] = v
-			}
+		if err != nil {
+			return nil, err
 		}
 	}
-	return output, nil
+
+	if t.order == nil {
+		return t.output, nil
+	}
+	sorted := make([]sql.Row, 0, len(input))
+	for _, p := range t.order {
+		for _, place := range p.places {
+			sorted = append(sorted, t.output[place])
+		}
+	}
+	return sorted, nil
+}
+
+// A table is the output of a window node, which is filled a column at a time.
+type table struct {
+	input, output []sql.Row
+	divided       map[string][]*partition // Functions whose windows have the same keys share a sort.
+	order         []*partition
+}
+
+func (t *table) fill(ctx *sql.Context, column int, e sql.Expression) error {
+	values, err := evalAll(ctx, e, t.input)
+	for i, v := range values {
+		t.output[i][column] = v
+	}
+	return err
+}
+
+func (t *table) fillOver(ctx *sql.Context, column int, f sql.WindowAdaptableExpression) error {
+	window := f.Window()
+	if window == nil {
+		return errNoWindow(f)
+	}
+	keys := sql.NewWindowDefinition(window.PartitionBy, window.OrderBy, nil, "", "").String()
+	if t.divided[keys] == nil {
+		partitions, err := divide(ctx, window, t.input)
+		if err != nil {
+			return err
+		}
+		t.divided[keys] = partitions
+	}
+	if window.ExpressionsLen() > 0 {
+		t.order = t.divided[keys]
+	}
+
+	for _, p := range t.divided[keys] {
+		values, err := computeOver(ctx, f, p)
+		if err != nil {
+			return err
+		}
+		for i, v := range values {
+			t.output[p.places[i]][column] = v
+		}
+	}
+	return nil
 }
 
 // computeOver returns a function's value for each row of a partition.
