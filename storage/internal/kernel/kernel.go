@@ -33,7 +33,7 @@ type Source struct {
 	// PreferStored makes the file's own columns override Constants, for a caller that checks one against the other.
 	PreferStored bool
 	// Mapping gives field ids to columns that have only names. A field that is not found by its id or through Mapping
-	// reads as its initial default, or else as NULL.
+	// reads as its initial default, or else as NULL. If Mapping is nil, a file without ids is read by position.
 	Mapping iceberg.NameMapping
 
 	// FirstRowID and Sequence stand in where the row lineage fields, _row_id and _last_updated_sequence_number, are

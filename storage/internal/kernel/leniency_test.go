@@ -127,3 +127,23 @@ func TestSloppyFootersThatJavaReads(t *testing.T) {
 		requireReads(t, &d, d.source(lzo, len(rows)), eventFields[:1], ids...)
 	})
 }
+
+func TestFilesWithoutIDsOrMappingGoByPosition(t *testing.T) {
+	file := writeArrow(t, []iceberg.NestedField{
+		field(0, "a", types.Int32), field(0, "b", types.Int32), field(0, "s", structOf(field(0, "x", types.Int32))),
+		field(0, "l", &iceberg.ListType{Element: types.Int32}),
+	}, [][]any{{int32(1), int32(2), []any{int32(3)}, []any{int32(4)}}})
+
+	var d disk
+	fields := []iceberg.NestedField{field(2, "renamed", types.Int32), field(1, "A", types.Int32), field(5, "added", types.Int32),
+		field(4, "l", &iceberg.ListType{ElementID: 6, Element: types.Int32})}
+	requireReads(t, &d, d.source(file, 1), fields, []any{int32(2), int32(1), nil, []any{int32(4)}})
+
+	for _, doubtful := range []iceberg.NestedField{
+		field(1, "b", types.Int32), field(5, "b", types.Int32), field(3, "s", structOf(field(4, "x", types.Int32))),
+	} {
+		_, _, err := read(t.Context(), d.source(file, 1), []iceberg.NestedField{doubtful})
+		require.ErrorIs(t, err, fault.ErrUnsupported)
+		require.ErrorContains(t, err, "schema.name-mapping.default")
+	}
+}

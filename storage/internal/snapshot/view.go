@@ -66,7 +66,7 @@ func NewView(fs fileio.FS, m table.Metadata) (*View, error) {
 	return &View{
 		Metadata:    m,
 		Schema:      m.CurrentSchema(),
-		Mapping:     m.NameMapping(),
+		Mapping:     nameMapping(m),
 		Specs:       specs,
 		fs:          fs,
 		names:       &nameCache{},
@@ -158,4 +158,13 @@ func (v *View) Open(ctx context.Context, f *File) (fileio.File, error) {
 		return ahead.serve(ctx, f, file)
 	}
 	return file, nil
+}
+
+// nameMapping returns nil only if a table has no name mapping, since files without field ids are then read by
+// position. One that cannot be parsed is empty.
+func nameMapping(m table.Metadata) iceberg.NameMapping {
+	if _, given := m.Properties()[table.DefaultNameMappingKey]; !given {
+		return nil
+	}
+	return append(iceberg.NameMapping{}, m.NameMapping()...)
 }

@@ -64,15 +64,16 @@ type binder struct {
 //
 //  1. Its value in constants, which has the file's partition values by field id.
 //  2. The file's column with its id. With preferStored, this comes before the constant.
-//  3. A column without an id that the table's name mapping gives its id to.
+//  3. A column without an id that the table's name mapping gives its id to. If there are neither ids nor
+//     a mapping, the top-level column whose position is its id.
 //  4. Its initial default, which is the value that it has in rows written before it was added.
 //  5. NULL.
 func (l *Layout) Bind(
 	f *File, constants map[int]any, preferStored bool, mapping iceberg.NameMapping,
 ) ([]Binding, error) {
-	if !f.hasIDs && len(mapping) == 0 {
+	if !f.hasIDs && mapping != nil && len(mapping) == 0 {
 		return nil, fault.Errorf(fault.ErrUnsupported,
-			"its columns have no field ids, and the table has no schema.name-mapping.default")
+			"its columns have no field ids, and the table's schema.name-mapping.default is empty or not valid")
 	}
 
 	b := binder{
@@ -101,9 +102,9 @@ func (b *binder) bindChildren(fields []*Node, parent *fileNode, path []*fileNode
 			continue // Its type is unknown, so it is not stored.
 		}
 
-		found := b.find(n, i, parent)
-		var err error
+		found, err := b.find(n, i, parent)
 		switch {
+		case err != nil:
 		case found == nil:
 			err = b.bindAbsent(n, path)
 		case n.Kind == Variant:
@@ -123,26 +124,32 @@ func (b *binder) bindChildren(fields []*Node, parent *fileNode, path []*fileNode
 }
 
 // find returns the file's counterpart of the i-th field under parent, if any.
-func (b *binder) find(n *Node, i int, parent *fileNode) *fileNode {
+func (b *binder) find(n *Node, i int, parent *fileNode) (*fileNode, error) {
 	if parent.kind != Struct {
-		return parent.children[i] // The element of a list, and the key and value of a map, go by position.
+		return parent.children[i], nil // The element of a list, and the key and value of a map, go by position.
 	}
 	_, constant := b.constants[n.Field.ID]
 	if constant && !b.preferStored {
-		return nil
+		return nil, nil
 	}
 
 	found := parent.byID(n.Field.ID, i)
 	if found == nil && !constant {
 		found = parent.byName(b.names[n.Field.ID])
 	}
+	if !b.file.hasIDs && b.names == nil && !constant {
+		var err error
+		if found, err = b.file.byPosition(n); err != nil {
+			return nil, err
+		}
+	}
 	if found != nil {
 		// This is how some writers store a field while its type is unknown.
 		if _, null := found.element.Logical.Value.(*format.NullType); null {
-			return nil
+			return nil, nil
 		}
 	}
-	return found
+	return found, nil
 }
 
 // bindLeaf binds the i-th leaf to the column at the end of path.
