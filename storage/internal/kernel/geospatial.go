@@ -1,6 +1,6 @@
 package kernel
 
-import geo "github.com/sinter/sinter/internal/shape"
+import "github.com/sinter/sinter/internal/shape"
 
 // addShapeBounds adds to a finished file's metrics the boxes around its geometries and geographies. inputs are the
 // files that its rows came from, if any.
@@ -17,7 +17,7 @@ func (o *output) addShapeBounds(m Metrics, inputs []Source) {
 		}
 
 		box, bounded := extent.Box(leaf.Type.Shape)
-		if !bounded && leaf.Type.Shape == geo.Geography {
+		if !bounded && leaf.Type.Shape == shape.Geography {
 			box, bounded = extent.Within(joinedBounds(inputs, id))
 		}
 		if bounded {
@@ -28,19 +28,19 @@ func (o *output) addShapeBounds(m Metrics, inputs []Source) {
 
 // joinedBounds returns a box around the geographies that files have in a column. It is the zero Box unless the
 // manifests bound them all.
-func joinedBounds(files []Source, id int) geo.Box {
-	var joined geo.Box
+func joinedBounds(files []Source, id int) shape.Box {
+	var joined shape.Box
 	for _, f := range files {
 		if f.Metrics == nil {
-			return geo.Box{}
+			return shape.Box{}
 		}
 		m := f.Metrics()
 		if m.NullCounts[id] == f.Rows {
 			continue
 		}
-		box, valid := geo.GeographyBox(m.Lower[id], m.Upper[id])
+		box, valid := shape.GeographyBox(m.Lower[id], m.Upper[id])
 		if !valid {
-			return geo.Box{}
+			return shape.Box{}
 		}
 		joined = joined.Join(box)
 	}

@@ -66,38 +66,38 @@ func trees(t testing.TB, v any) any {
 	return v
 }
 
-// A shape is the kind of value that a place in a column mostly has.
-type shape struct {
+// A pattern is the kind of value that a place in a column mostly has.
+type pattern struct {
 	variant.Type
-	fields  map[string]*shape
-	element *shape
+	fields  map[string]*pattern
+	element *pattern
 }
 
-func (g *generator) shape(depth int) *shape {
+func (g *generator) pattern(depth int) *pattern {
 	switch {
 	case depth > 0 && g.oneIn(4):
-		return &shape{Type: variant.Array, element: g.shape(depth - 1)}
+		return &pattern{Type: variant.Array, element: g.pattern(depth - 1)}
 	case depth > 0 && !g.oneIn(4):
-		s := &shape{Type: variant.Object, fields: map[string]*shape{}}
+		s := &pattern{Type: variant.Object, fields: map[string]*pattern{}}
 		for range 1 + g.IntN(4) {
-			s.fields[pick(g, fieldNames...)] = g.shape(depth - 1)
+			s.fields[pick(g, fieldNames...)] = g.pattern(depth - 1)
 		}
 		return s
 	case g.oneIn(10):
-		return &shape{Type: variant.Boolean}
+		return &pattern{Type: variant.Boolean}
 	default:
-		return &shape{Type: variant.Int8 + variant.Type(g.IntN(int(variant.UUID-variant.Int8+1)))}
+		return &pattern{Type: variant.Int8 + variant.Type(g.IntN(int(variant.UUID-variant.Int8+1)))}
 	}
 }
 
-// tree returns a value that has about the shape.
-func (g *generator) tree(s *shape) any {
+// tree returns a value that has about the pattern.
+func (g *generator) tree(s *pattern) any {
 	var b variant.Builder
 	switch {
 	case g.oneIn(12):
 		return nil
 	case g.oneIn(12):
-		return g.tree(g.shape(1))
+		return g.tree(g.pattern(1))
 	case s.Type == variant.Array:
 		array := []any{}
 		for range g.IntN(4) {
@@ -110,7 +110,7 @@ func (g *generator) tree(s *shape) any {
 			if f := s.fields[name]; f != nil && !g.oneIn(5) {
 				o[name] = g.tree(f)
 			} else if g.oneIn(8) {
-				o[name] = g.tree(g.shape(0))
+				o[name] = g.tree(g.pattern(0))
 			}
 		}
 		return o
@@ -133,10 +133,10 @@ func (g *generator) tree(s *shape) any {
 	return variant.Primitive(b.Bytes())
 }
 
-// shredding returns one that mostly suits the shape.
-func (g *generator) shredding(s *shape) *layout.Shredding {
+// shredding returns one that mostly suits the pattern.
+func (g *generator) shredding(s *pattern) *layout.Shredding {
 	if g.oneIn(8) {
-		s = pick(g, g.shape(1), &shape{})
+		s = pick(g, g.pattern(1), &pattern{})
 	}
 	out := &layout.Shredding{Scalar: layout.Scalar{Type: s.Type}}
 	switch s.Type {
@@ -198,7 +198,7 @@ func TestRandomVariantsKeepTheirValuesUnderAnyShredding(t *testing.T) {
 	for seed := range uint64(60) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			g := newGenerator(seed)
-			common := g.shape(3)
+			common := g.pattern(3)
 			present := func() any { return encodeVariant(t, g.tree(common)) }
 			orNull := func(v any) any { return pick(g, v, v, v, nil) }
 			shreddings := func() layout.Shreddings {
