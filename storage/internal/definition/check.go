@@ -11,6 +11,7 @@ import (
 
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/storage/internal/catalog"
+	"github.com/sinter/sinter/storage/internal/kernel"
 )
 
 // checkUsable refuses a version of a table that Java could not load, or that Spark
@@ -184,6 +185,8 @@ func propertyProblems(m table.Metadata) problems {
 	var found problems
 	for _, key := range slices.Sorted(maps.Keys(properties)) {
 		if err := checkJavaProperty(m, key, properties[key]); err != nil {
+			found = append(found, err)
+		} else if err := kernel.CheckProperty(properties, key, m.CurrentSchema()); err != nil {
 			found = append(found, err)
 		}
 	}

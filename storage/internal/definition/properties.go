@@ -82,7 +82,7 @@ func CheckProperties(m table.Metadata) error {
 
 	properties := m.Properties()
 	_, manifestErr := snapshot.ManifestPolicy(properties)
-	_, deleteErr := kernel.DeleteOptions(properties)
+	_, deleteErr := kernel.DeleteOptions(kernel.Respelled(properties))
 	_, sizeErr := dml.TargetSize(properties)
 	_, retryErr := commit.RetryPolicy(commit.Writer, properties)
 	return errors.Join(manifestErr, deleteErr, sizeErr, retryErr)

@@ -138,7 +138,7 @@ func (w *Writer) options() (kernel.Options, error) {
 	if known := w.encoding.Load(); known != nil {
 		return *known, nil
 	}
-	opts, err := kernel.DeleteOptions(w.metadata.Properties())
+	opts, err := kernel.DeleteOptions(kernel.Respelled(w.metadata.Properties()))
 	if err != nil {
 		return kernel.Options{}, err
 	}

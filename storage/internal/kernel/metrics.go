@@ -24,6 +24,12 @@ const (
 	fullMetrics    metricsMode = math.MaxInt
 )
 
+const (
+	metricsPrefix      = "write.metadata.metrics."
+	defaultMetricsKey  = metricsPrefix + "default"
+	inferredColumnsKey = metricsPrefix + "max-inferred-column-defaults"
+)
+
 // metricsModes gives the mode of every field, as Java's MetricsConfig does.
 type metricsModes struct {
 	fallback metricsMode
@@ -39,14 +45,13 @@ func (m metricsModes) of(id int) metricsMode {
 
 // metricsModes reads write.metadata.metrics.*. sorted lists the ids of the fields by which the table is sorted.
 func (p *properties) metricsModes(schema *iceberg.Schema, sorted []int) metricsModes {
-	const prefix = "write.metadata.metrics."
 	m := metricsModes{fallback: defaultMetrics, byID: map[int]metricsMode{}}
 
 	// Unless the table sets a default, only its first columns get metrics.
-	inferred := p.integer(prefix+"max-inferred-column-defaults", 100, 0, math.MaxInt32).n
+	inferred := p.integer(inferredColumnsKey, 100, 0, math.MaxInt32).n
 	ids := primitiveIDs(nil, schema.Fields())
-	if _, ok := p.all[prefix+"default"]; ok {
-		m.fallback = p.metricsMode(prefix + "default")
+	if _, ok := p.all[defaultMetricsKey]; ok {
+		m.fallback = p.metricsMode(defaultMetricsKey)
 	} else if len(ids) > inferred {
 		m.fallback = noMetrics
 		for _, id := range ids[:inferred] {
@@ -61,8 +66,8 @@ func (p *properties) metricsModes(schema *iceberg.Schema, sorted []int) metricsM
 		}
 	}
 
-	for _, name := range p.suffixes(prefix + "column.") {
-		mode := p.metricsMode(prefix + "column." + name)
+	for _, name := range p.suffixes(metricsPrefix + "column.") {
+		mode := p.metricsMode(metricsPrefix + "column." + name)
 		if f, ok := schema.FindFieldByName(name); ok {
 			m.byID[f.ID] = mode
 		}
@@ -71,22 +76,27 @@ func (p *properties) metricsModes(schema *iceberg.Schema, sorted []int) metricsM
 }
 
 func (p *properties) metricsMode(key string) metricsMode {
-	s := strings.ToLower(strings.TrimSpace(p.all[key]))
+	mode, valid := parseMetricsMode(p.all[key])
+	if !valid {
+		p.reject(key, "one of none, counts, truncate(N), full")
+	}
+	return mode
+}
+
+func parseMetricsMode(s string) (mode metricsMode, valid bool) {
+	s = strings.ToLower(strings.TrimSpace(s))
 	switch s {
 	case "none":
-		return noMetrics
+		return noMetrics, true
 	case "counts":
-		return countMetrics
+		return countMetrics, true
 	case "full":
-		return fullMetrics
+		return fullMetrics, true
 	}
 
 	length := strings.TrimSuffix(strings.TrimPrefix(s, "truncate("), ")")
 	n, err := strconv.Atoi(length)
-	if err != nil || n < 1 || s != "truncate("+strconv.Itoa(n)+")" {
-		p.reject(key, "one of none, counts, truncate(N), full")
-	}
-	return metricsMode(n)
+	return metricsMode(n), err == nil && n >= 1 && s == "truncate("+length+")"
 }
 
 // primitiveIDs appends the ids of the primitive fields. A struct's own come before those of the fields nested in it.

@@ -198,6 +198,18 @@ func (p *properties) size(name string, fallback int) limit {
 	return p.integer(p.key(name), fallback, 1, math.MaxInt32)
 }
 
+func (p *properties) codec() codecLevels {
+	names := append(slices.Sorted(maps.Keys(codecs)), "lz4")
+	name := p.choice(p.key("compression-codec"), names...)
+	switch name {
+	case "":
+		name = "gzip" // Java sets the property to zstd in new tables, but reads its absence as gzip.
+	case "lz4":
+		name = "lz4_raw" // Parquet has deprecated the older codec, on whose framing readers disagree.
+	}
+	return codecs[name]
+}
+
 // encoding returns the options that data files and delete files both have.
 func (p *properties) encoding() Options {
 	o := Options{
@@ -209,12 +221,7 @@ func (p *properties) encoding() Options {
 		lastLayout:      new(atomic.Pointer[layout.Layout]),
 	}
 
-	name := p.choice(p.key("compression-codec"), slices.Sorted(maps.Keys(codecs))...)
-	if name == "" {
-		// Java sets the property to zstd in new tables, but reads its absence as gzip.
-		name = "gzip"
-	}
-	c := codecs[name]
+	c := p.codec()
 	level := 0
 	if c.highest > 0 {
 		level = p.integer(p.key("compression-level"), c.standard, c.lowest, c.highest).n

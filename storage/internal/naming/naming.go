@@ -37,7 +37,7 @@ func DataOptions(m table.Metadata, schema *iceberg.Schema) (kernel.Options, erro
 			sortColumns = append(sortColumns, f.SourceID())
 		}
 	}
-	return kernel.DataOptions(m.Properties(), schema, sortColumns)
+	return kernel.DataOptions(kernel.Respelled(m.Properties()), schema, sortColumns)
 }
 
 // A Namer creates files with unique names. It is safe for concurrent use.
