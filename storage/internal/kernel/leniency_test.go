@@ -21,7 +21,7 @@ import (
 
 // oneColumn returns a file whose only column has the field id 1 through a name mapping.
 func oneColumn(t *testing.T, d *disk, stored arrow.DataType, json string) Source {
-	values, _, err := array.FromJSON(memory.DefaultAllocator, stored, bytes.NewBufferString(json), array.WithUseNumber())
+	values, _, err := array.FromJSON(memory.DefaultAllocator, stored, bytes.NewBufferString(json))
 	require.NoError(t, err)
 	schema := arrow.NewSchema([]arrow.Field{{Name: "x", Type: stored}}, nil)
 	record := array.NewRecordBatch(schema, []arrow.Array{values}, int64(values.Len()))
