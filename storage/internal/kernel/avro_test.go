@@ -200,7 +200,9 @@ func (g *generator) avroPrimitive(f iceberg.NestedField) avroForm {
 			fixed = object{"type": "bytes"}
 			write = (*avro.Encoder).Bytes
 		}
-		fixed["logicalType"], fixed["precision"], fixed["scale"] = "decimal", t.Precision(), t.Scale()
+		fixed["logicalType"] = "decimal"
+		fixed["precision"] = t.Precision()
+		fixed["scale"] = t.Scale()
 		return avroForm{fixed, func(e *avro.Encoder, v any) {
 			n := v.(iceberg.Decimal).Val.BigInt()
 			write(e, n.Mod(n, new(big.Int).Lsh(big.NewInt(1), 128)).FillBytes(make([]byte, 16)))
