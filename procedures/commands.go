@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/procedures/internal/plan"
 )
 
 func init() {
@@ -19,8 +20,8 @@ func init() {
 // leastRetention is Trino's default both for retention_threshold and for its minimum.
 const leastRetention = 7 * 24 * time.Hour
 
-// leastAgeArg is no parameter. It carries leastRetention to a procedure whose caller gave no
-// threshold, so that a policy which keeps more still applies.
+// leastAgeArg is no parameter. It carries another engine's default age, as a plan.Limit, to a procedure
+// whose caller gave none, so that a policy which keeps more still applies.
 const leastAgeArg = "least age"
 
 var retentionParam = Param{
@@ -33,14 +34,8 @@ var retentionParam = Param{
 // cleanupCommand turns one of Spark's cleanup procedures into Trino's command of the same name. That takes
 // retention_threshold in place of older_than, and of the other parameters only the table and those in keep.
 func cleanupCommand(p *Procedure, keep ...string) *Procedure {
-	command := *p
-	command.Syntax = Execute
-	command.Params = []Param{tableParam, retentionParam}
-	for _, param := range p.Params {
-		if slices.Contains(keep, param.Name) {
-			command.Params = append(command.Params, param)
-		}
-	}
+	command := p.variant(Execute, keep...)
+	command.Params = slices.Insert(command.Params, 1, retentionParam)
 	command.Planner = func(ctx context.Context, env Env, args Args) (Plan, error) {
 		translated, err := translateRetention(p.Name, args, env.now())
 		if err != nil {
@@ -48,7 +43,7 @@ func cleanupCommand(p *Procedure, keep ...string) *Procedure {
 		}
 		return p.Planner(ctx, env, translated)
 	}
-	return &command
+	return command
 }
 
 // translateRetention returns the arguments that say to Spark's procedure what retention_threshold says.
@@ -68,7 +63,7 @@ func translateRetention(procedure string, args Args, now time.Time) (Args, error
 	if _, given := args[retentionParam.Name]; given {
 		translated["older_than"] = now.Add(-retention)
 	} else {
-		translated[leastAgeArg] = leastRetention
+		translated[leastAgeArg] = plan.Limit{Value: leastRetention.Milliseconds(), By: retentionParam.Name}
 	}
 	return translated, nil
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/sqltext"
 	"github.com/sinter/sinter/internal/suggest"
 	"github.com/sinter/sinter/procedures/internal/plan"
 )
@@ -25,6 +26,7 @@ var compact = &Procedure{
 		{Name: "tier", Type: String, Default: "'full'", Help: "`minor`, `major` or `full`, in any letter case."},
 		{Name: "partition", Type: partitionClause, Help: "Only the partitions that have these values."},
 		whereParam,
+		{Name: "athena", Type: Bool, Default: "false", Help: "The predicate is in Athena's SQL, which is Trino's."},
 	},
 	Explain: rewriteColumns(),
 	Planner: planCompact,
@@ -54,6 +56,9 @@ func planCompact(ctx context.Context, env Env, args Args) (Plan, error) {
 	t, err := env.table(ctx, args)
 	if err != nil {
 		return nil, err
+	}
+	if arg[bool](args, "athena") {
+		env.dialect = sqltext.Trino
 	}
 	where := arg[string](args, whereParam.Name)
 	partition := arg[[]PartitionValue](args, "partition")

@@ -41,6 +41,8 @@ const (
 	Execute
 	// ownStatement is for a procedure that neither of those can name.
 	ownStatement
+	// trinoCall is CALL name(...) with Trino's parameters, where Spark has a procedure of that name too.
+	trinoCall
 )
 
 // A Procedure is the one declaration of a maintenance operation. Statements, EXPLAIN,
@@ -64,6 +66,8 @@ type Procedure struct {
 	// takesBranch says that the table's name may end in a branch, as in db.t.branch_audit.
 	// The planner then loads the table with Env.branch.
 	takesBranch bool
+	// inUTC says that times without a zone are in UTC, as in Dremio, and not in the session's zone.
+	inUTC bool
 
 	// job says that a call is maintenance of its table. It then waits for the table's
 	// other jobs, has a place in their history, and may run in another process.
@@ -76,6 +80,17 @@ type Procedure struct {
 	compacts bool
 	// commitsInSteps reports whether the job may commit more than once. It may be nil.
 	commitsInSteps func(Args) bool
+}
+
+// variant returns a copy of the procedure for another engine's statement.
+// Of the parameters it has only the table and those in keep.
+func (p *Procedure) variant(syntax Syntax, keep ...string) *Procedure {
+	v := *p
+	v.Syntax = syntax
+	v.Params = slices.DeleteFunc(slices.Clone(p.Params), func(param Param) bool {
+		return param != tableParam && !slices.Contains(keep, param.Name)
+	})
+	return &v
 }
 
 // always is the commitsInSteps of a procedure whose arguments make no difference.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/sqltext"
 	"github.com/sinter/sinter/procedures/internal/predicate"
 	"github.com/sinter/sinter/storage"
 )
@@ -36,6 +37,11 @@ type Env struct {
 	Spark Spark
 	// Local keeps the statement's job in this process, away from compactors.
 	Local bool
+	// Forget removes the policies of a table that has left the catalog.
+	Forget func(context.Context, storage.Name) error
+
+	// dialect is that of the predicates. Request.Plan sets it.
+	dialect sqltext.Dialect
 }
 
 // JobProperty is the key in a snapshot's summary that holds Env.Job.

@@ -154,8 +154,8 @@ func readExpiryRequest(args Args, policy Policy, now time.Time) (plan.ExpiryRequ
 	if byAge {
 		r.Arguments.Age = plan.Limit{Value: now.UnixMilli() - olderThan.UnixMilli(), By: "older_than"}
 	}
-	if age, given := args[leastAgeArg].(time.Duration); given {
-		r.Policy.Age = plan.Generous(r.Policy.Age, plan.Limit{Value: age.Milliseconds(), By: "retention_threshold"})
+	if age, given := args[leastAgeArg].(plan.Limit); given {
+		r.Policy.Age = plan.Generous(r.Policy.Age, age)
 	}
 
 	ids, byID := args["snapshot_ids"].([]int64)

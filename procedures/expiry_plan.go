@@ -24,9 +24,10 @@ type expiryPlan struct {
 	decision plan.Decision
 	expiry   *storage.Expiry
 
-	// Only planRetention sets these.
-	keepMetadata int // how many earlier metadata files stay; 0 for all
-	oldMetadata  storage.GarbageList
+	// planOldMetadata sets these.
+	keepMetadata   int    // how many earlier metadata files stay; 0 for all
+	keepMetadataBy string // the setting that says so
+	oldMetadata    storage.GarbageList
 }
 
 // prepare decides what expires, and finds the files that this releases.
@@ -62,6 +63,21 @@ func (p *expiryPlan) prepare(ctx context.Context, request plan.ExpiryRequest, op
 	p.decision = planned
 	p.expiry = expiry
 	return nil
+}
+
+// planOldMetadata adds the earlier metadata files beyond the newest keep, unless that is 0.
+func (p *expiryPlan) planOldMetadata(ctx context.Context, keep int, by string) error {
+	if keep == 0 {
+		return nil
+	}
+	p.keepMetadata = keep
+	p.keepMetadataBy = by
+	var err error
+	p.oldMetadata, err = p.table.OldMetadata(ctx, keep)
+	if err != nil || p.oldMetadata.Files == 0 {
+		return err
+	}
+	return p.table.CheckUnclaimed(ctx)
 }
 
 func (p *expiryPlan) Run(ctx context.Context) (Result, error) {

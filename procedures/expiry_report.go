@@ -19,7 +19,7 @@ func (p *expiryPlan) Explain() Result {
 	)
 	files := garbageGroups{
 		{p.expiry.Garbage, "delete", "only expiring snapshots need it"},
-		{p.oldMetadata, "delete", "it is beyond the policy's keep_metadata_files"},
+		{p.oldMetadata, "delete", "it is beyond " + p.keepMetadataBy},
 		{p.expiry.Imported, string(plan.Skip),
 			"it is outside the table's location and write paths (see delete_imported)"},
 	}

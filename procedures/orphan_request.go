@@ -23,8 +23,8 @@ type orphanRequest struct {
 	// search says where to look. newOrphanPlan adds the times.
 	search    storage.OrphanOptions
 	olderThan *time.Time
-	// leastAge, if above 0, is the age unless the policy keeps more. See leastAgeArg.
-	leastAge  time.Duration
+	// leastAge, if set, is the age unless the policy keeps more. See leastAgeArg.
+	leastAge  plan.Limit
 	trashDays *int32
 	dryRun    bool
 	parallel  int      // how many files to remove at once; 0 for the default
@@ -36,10 +36,10 @@ func (r orphanRequest) cutoff(now time.Time, sweep *Sweep) (olderThan time.Time,
 	switch {
 	case r.olderThan != nil:
 		return *r.olderThan, "older_than"
-	case sweep != nil && sweep.Age >= r.leastAge:
+	case sweep != nil && sweep.Age >= setting.Millis(r.leastAge.Value):
 		return now.Add(-sweep.Age), "the policy's older_than_days"
-	case r.leastAge > 0:
-		return now.Add(-r.leastAge), "retention_threshold"
+	case r.leastAge.IsSet():
+		return now.Add(-setting.Millis(r.leastAge.Value)), r.leastAge.By
 	}
 	return now.Add(-defaultOrphanAge), "older_than"
 }

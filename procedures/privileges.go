@@ -19,6 +19,7 @@ const (
 	Reads                     // SELECT
 	Alters                    // ALTER: it changes no row, and loses no history
 	Discards                  // ALTER and DELETE
+	Drops                     // DROP
 )
 
 func (a Access) privileges() accounts.Privileges {
@@ -29,6 +30,8 @@ func (a Access) privileges() accounts.Privileges {
 		return accounts.Alter
 	case Discards:
 		return accounts.Alter | accounts.Delete
+	case Drops:
+		return accounts.Drop
 	default:
 		return accounts.Admin
 	}

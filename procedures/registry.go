@@ -27,6 +27,9 @@ func Builtin() Registry { return withSyntax(Call) }
 // Trino's names, parameters and defaults. The table is the first parameter of each.
 func Commands() Registry { return withSyntax(Execute) }
 
+// Statements returns the procedures that have a statement of their own, such as COMPACT and VACUUM.
+func Statements() Registry { return withSyntax(ownStatement) }
+
 func withSyntax(syntax Syntax) Registry {
 	var r Registry
 	for _, p := range declared {
@@ -49,10 +52,11 @@ func FindJob(name string, command bool) (*Procedure, error) {
 		"this process does not know the job's procedure %q; run the same version of Sinter everywhere", name)
 }
 
-// unsupported says what to use in place of Spark's other procedures.
+// unsupported says what to use in place of other engines' procedures.
 var unsupported = map[string]string{
 	"snapshot":              "create an Iceberg table, and import the Parquet files with add_files",
 	"migrate":               "create an Iceberg table, and import the Parquet files with add_files",
+	"add_files_from_table":  "import the Hive table's folder with CALL add_files",
 	"create_changelog_view": "run it in Spark; the table's snapshots metadata table has each commit's counts",
 	"rewrite_table_path":    "run it in Spark, and then use register_table on the copy",
 }
@@ -67,7 +71,7 @@ func (r Registry) Lookup(name string) (*Procedure, error) {
 		names[i] = p.Name
 	}
 	if instead, ok := unsupported[strings.ToLower(name)]; ok {
-		return nil, fault.Errorf(fault.ErrUnsupported, "Spark's procedure %s is not supported; %s", name, instead)
+		return nil, fault.Errorf(fault.ErrUnsupported, "the procedure %s is not supported; %s", name, instead)
 	}
 	return nil, fault.Errorf(fault.ErrNoProcedure, "there is no procedure %q%s; the procedures are %s",
 		name, suggest.Nearest(name, names), strings.Join(names, ", "))

@@ -143,7 +143,7 @@ func readOrphanRequest(args Args) (orphanRequest, error) {
 			PrefixMismatch:   mismatch,
 		},
 		olderThan: optional[time.Time](args, "older_than"),
-		leastAge:  arg[time.Duration](args, leastAgeArg),
+		leastAge:  arg[plan.Limit](args, leastAgeArg),
 		trashDays: trashDays,
 		dryRun:    arg[bool](args, "dry_run"),
 		parallel:  parallel,

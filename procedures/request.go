@@ -22,9 +22,11 @@ type Request struct {
 func (p *Procedure) On(table storage.Name, args Args) Request {
 	all := Args{}
 	maps.Copy(all, args)
-	all[tableParam.Name] = sqltext.Table(table.Namespace, table.Table)
+	all[tableParam.Name] = tableArg(table)
 	return Request{Procedure: p, Args: all}
 }
+
+func tableArg(name storage.Name) string { return sqltext.Table(name.Namespace, name.Table) }
 
 // Plan works out what the request would do, and changes nothing.
 func (r Request) Plan(ctx context.Context, env Env) (Plan, error) {
@@ -32,6 +34,9 @@ func (r Request) Plan(ctx context.Context, env Env) (Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	clock := r.Procedure.Clock(env.now())
+	env.Now = clock.now
+	env.dialect = clock.dialect
 	return r.Procedure.Planner(ctx, env, args)
 }
 

@@ -112,20 +112,11 @@ func planRetention(ctx context.Context, env Env, t *storage.Table, policy Policy
 		return nil, err
 	}
 
-	p.keepMetadata, err = policy.metadataFilesToKeep(t.Metadata())
+	keep, err := policy.metadataFilesToKeep(t.Metadata())
 	if err != nil {
 		return nil, err
 	}
-	p.oldMetadata, err = policy.oldMetadata(ctx, t)
-	if err != nil {
-		return nil, err
-	}
-	if p.oldMetadata.Files > 0 {
-		if err := t.CheckUnclaimed(ctx); err != nil {
-			return nil, err
-		}
-	}
-	return p, nil
+	return p, p.planOldMetadata(ctx, keep, "the policy's keep_metadata_files")
 }
 
 // expiryIsOff is the reason why a policy with KeepsHistory expires nothing.

@@ -19,7 +19,8 @@ type selection struct {
 	rewriteSettings
 
 	files    storage.Selection
-	filtered bool // whether the caller gave a WHERE or a PARTITION
+	byFile   *fileFilter // nil unless the predicate tests files
+	filtered bool        // whether the caller gave a WHERE or a PARTITION
 }
 
 // selectFiles picks the files that may match a predicate and have some partition values. Both may be empty.
@@ -27,13 +28,17 @@ func selectFiles(
 	ctx context.Context, env Env, t *storage.Table, where string, partition []PartitionValue,
 ) (*selection, error) {
 	s := &selection{env: env, table: t, filtered: where != "" || len(partition) > 0}
-	var err error
 	if where != "" {
-		s.files.Where, err = predicate.Parse(where, t.Schema(), env.now())
+		p, err := predicate.Parse(where, env.dialect, t.Schema(), env.now())
 		if err != nil {
 			return nil, err
 		}
+		s.files.Where = p.Rows
+		if p.Files != nil {
+			s.byFile = &fileFilter{condition: p.Files, passed: map[string]bool{}}
+		}
 	}
+	var err error
 	s.rewriteSettings, err = readRewriteSettings(ctx, env, t)
 	if err != nil {
 		return nil, err
@@ -104,6 +109,9 @@ func (s *selection) filesOf(snapshot *storage.Snapshot) (*partFiles, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.byFile != nil {
+		dataFiles, deleteFiles = s.byFile.keep(dataFiles, deleteFiles)
+	}
 	if s.conversion.Obstacle != "" {
 		snapshot.KeepAvro(s.conversion.Obstacle)
 	}
@@ -132,6 +140,9 @@ func (s *selection) planParts(
 ) error {
 	for _, part := range parts {
 		err := part.Plan(ctx, func(snapshot *storage.Snapshot) error {
+			if err := s.judgeFiles(ctx, snapshot); err != nil {
+				return err
+			}
 			files, err := s.filesOf(snapshot)
 			if err != nil {
 				return err

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/sinter/sinter/storage/internal/catalog"
+	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/importer"
 )
 
@@ -23,6 +24,8 @@ type ImportOptions struct {
 	AllowDuplicates bool
 	// Parallel is how many files to read at once. The default, and the most, is one for each core.
 	Parallel int
+	// Flat says that the folder's directories are no partitions. Their files are then strays, unless Nested is set.
+	Flat, Nested bool
 }
 
 // An Import is a plan to add files to a table where they are. It never removes one.
@@ -83,6 +86,11 @@ func (c *Catalog) PlanRegistration(ctx context.Context, name Name, metadataFile 
 		return nil, err
 	}
 	return &Registration{Metadata: state.Metadata, catalog: c, state: state}, nil
+}
+
+// IsAt reports whether the table's location is the given one, however the two are spelled.
+func (r *Registration) IsAt(location string) bool {
+	return fileio.Parse(r.Metadata.Location()) == fileio.Parse(location)
 }
 
 // Run enters the table. It writes no file.

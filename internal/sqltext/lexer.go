@@ -98,10 +98,10 @@ func (l *Lexer) Peek() Token {
 	return t
 }
 
-// NamePart reads the part of a dotted name that starts exactly here: a name in backquotes, or a word,
+// NamePart reads the part of a dotted name that starts exactly here: a name in quotes, or a word,
 // which may be all digits. Its Value is empty if there is none.
 func (l *Lexer) NamePart() (Token, error) {
-	if l.at("`") {
+	if l.at("`") || l.AnsiQuotes && l.at(`"`) {
 		return l.Next()
 	}
 	start := l.pos

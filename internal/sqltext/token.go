@@ -19,6 +19,7 @@ const (
 	Param                   // ?
 	Variable                // @name or @@name
 	Symbol                  // any other single character
+	NamePart                // a Word beside a dot, and so no keyword; the lexer leaves it to IsNamePart
 )
 
 // A Token is one word, literal or symbol. The zero Token is an EOF.
@@ -52,7 +53,7 @@ func (t Token) IsName() bool {
 	if t.Kind == Number {
 		return !t.IsInteger()
 	}
-	return t.Kind == Word || t.Kind == QuotedName
+	return t.Kind == Word || t.Kind == QuotedName || t.Kind == NamePart
 }
 
 // Value returns the token's text without its quotes and escapes.

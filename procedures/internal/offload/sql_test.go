@@ -37,9 +37,9 @@ func TestFilters(t *testing.T) {
 	s := testSpeller()
 	now := time.Date(2024, 5, 1, 12, 0, 0, 0, time.FixedZone("", 2*60*60))
 	spell := func(text string) (string, error) {
-		e, err := predicate.Parse(text, s.schema, now)
+		p, err := predicate.Parse(text, sqltext.MySQL, s.schema, now)
 		require.NoError(t, err)
-		return s.filter(e)
+		return s.filter(p.Rows)
 	}
 	for text, want := range map[string]string{
 		"ID = 1 + 1 /* ' */":         "`id` = 2L",

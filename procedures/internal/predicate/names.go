@@ -10,7 +10,7 @@ import (
 	"github.com/sinter/sinter/internal/sqltext"
 )
 
-// TableName splits an identifier such as cat.db.`t.x` into its parts.
+// TableName splits an identifier such as cat.db.`t.x` into its parts. A part may also be in double quotes.
 func TableName(text string) ([]string, error) {
 	parts, err := splitName(strings.TrimSpace(text))
 	if err != nil {
@@ -23,7 +23,7 @@ func TableName(text string) ([]string, error) {
 
 // splitName reads text that is a dotted name and nothing else, not even a comment.
 func splitName(text string) ([]string, error) {
-	lexer := sqltext.NewLexer(text, sqltext.Options{})
+	lexer := sqltext.NewLexer(text, sqltext.Options{AnsiQuotes: true})
 	first, err := lexer.NamePart()
 	if err != nil {
 		return nil, err

@@ -15,7 +15,7 @@ const (
 	maxDepth = 10_000
 )
 
-// normalize respells the Spark SQL that the TiDB parser lacks, drops comments,
+// normalize respells the SQL of other engines that the TiDB parser lacks, drops comments,
 // and rejects text that is unbalanced or too deep to parse safely.
 func normalize(text string, cols columns) (string, error) {
 	if len(text) > maxBytes {
@@ -32,6 +32,7 @@ func normalize(text string, cols columns) (string, error) {
 		return "", err
 	}
 
+	tokens = respellTimes(tokens)
 	var sql strings.Builder
 	for i, tok := range tokens {
 		var prev, next token
@@ -80,16 +81,17 @@ func checkShape(tokens []token) error {
 	return nil
 }
 
-// castTypes maps Spark's types in a CAST to MySQL's.
+// castTypes maps other engines' types in a CAST to MySQL's.
 var castTypes = map[string]string{
 	"int": "SIGNED", "integer": "SIGNED", "bigint": "SIGNED", "long": "SIGNED",
-	"string": "CHAR", "timestamp": "DATETIME",
+	"string": "CHAR", "varchar": "CHAR",
 }
 
 // keywords keep their meaning even in a table that has a column of that name.
 var keywords = map[string]bool{
 	"and": true, "or": true, "not": true, "in": true, "is": true, "between": true, "like": true, "as": true,
 	"null": true, "true": true, "false": true, "interval": true, "current_date": true, "current_timestamp": true,
+	"escape": true, "from": true,
 }
 
 // respell returns a token as MySQL would spell it between its two neighbours.
@@ -105,20 +107,14 @@ func respell(prev, tok, next token, cols columns) string {
 	}
 
 	word := strings.ToLower(tok.Text)
-	afterValue := prev.Kind == sqltext.Number || prev.Kind == sqltext.Quoted || prev.Text == ")"
 	startsLiteralOrCall := next.Kind == sqltext.Quoted || next.Text == "("
+	isUnit := next.Is("FROM") // as in EXTRACT(YEAR FROM ts)
 	switch {
 	case strings.EqualFold(prev.Text, "as"):
 		if mysql, ok := castTypes[word]; ok {
 			return mysql
 		}
-	case afterValue:
-		// Spark allows INTERVAL 7 DAYS, and MySQL only DAY.
-		unit := strings.TrimSuffix(word, "s")
-		if _, ok := units[unit]; ok {
-			return unit
-		}
-	case !keywords[word] && !startsLiteralOrCall && len(cols.matching(word)) > 0:
+	case !keywords[word] && !startsLiteralOrCall && !isUnit && len(cols.matching(word)) > 0:
 		return sqltext.QuoteName(tok.Text) // MySQL reserves names that Spark does not, such as key and rank.
 	}
 	return tok.Text

@@ -1,10 +1,12 @@
 // Package predicate turns the SQL text in a maintenance statement into Iceberg
-// terms: a WHERE clause into an expression, a value into a literal, and a table
+// terms: a WHERE clause into an expression, a value into a literal or a time, and a table
 // identifier into its parts.
 //
 // [Parse] takes three steps. normalize.go respells the predicate for TiDB's MySQL parser, that parser
 // builds a syntax tree, and translate.go turns the tree into an expression. On the way, constant.go
-// evaluates each constant exactly, and literal.go fits it to the type of its column.
+// evaluates each constant exactly, literal.go fits it to the type of its column, and rising.go finds
+// the range that a function of a column selects. [Time] and [Text] evaluate arguments with the
+// same functions (functions.go), so an expression means the same in both places.
 package predicate
 
 import (
@@ -25,27 +27,78 @@ import (
 // supported ends the errors for text that this package cannot translate.
 const supported = "a predicate compares columns with constants (=, !=, <, <=, >, >=, <=>, IN, BETWEEN, " +
 	"IS NULL, LIKE 'prefix%', isnan) and joins the comparisons with AND, OR and NOT; " +
-	"a constant may use arithmetic, CAST, DATE '...', TIMESTAMP '...', NOW(), CURRENT_DATE and INTERVAL"
+	"a constant may use arithmetic, CAST, DATE '...', TIMESTAMP '...', INTERVAL and functions of dates"
 
-// Parse translates a SQL predicate into an expression that holds for exactly the rows where the
-// predicate is TRUE. The expression is unbound, which means that it refers to columns by name.
-// It has no NOT, uses the schema's spelling of each name, and has literals of its columns' types.
-//
-// Each condition in it must name a column. Strings follow MySQL's rules; see [FromSpark].
+// ErrAmbiguous is the kind of error for an expression that two engines read differently.
+var ErrAmbiguous = fault.Errorf(fault.ErrInvalid, "ambiguous expression")
+
+// unknown marks the error for a function or a syntax that this package lacks, as opposed to a wrong value.
+type unknown struct{ error }
+
+// A Predicate is a translated WHERE clause.
+type Predicate struct {
+	// Rows holds for exactly the rows where the predicate is TRUE. It is unbound, which means that it refers to
+	// columns by name. It has no NOT, uses the schema's spelling of each name, and has literals of its columns' types.
+	Rows iceberg.BooleanExpression
+	// Files must hold too, unless it is nil. Only Trino's dialect has such conditions.
+	Files *FileCondition
+}
+
+// Parse translates a SQL predicate, in which each condition must name a column. The dialect
+// decides what dates and times mean. Strings follow MySQL's rules in all; see [FromSpark].
 //
 // NOW() is now, and times without a zone are read in now's location. As in
 // Spark, NaN is greater than every other number.
-func Parse(text string, schema *iceberg.Schema, now time.Time) (iceberg.BooleanExpression, error) {
-	tr := translator{columns: columnsOf(schema), now: now}
-	expr, err := tr.translate(text)
+func Parse(text string, dialect sqltext.Dialect, schema *iceberg.Schema, now time.Time) (Predicate, error) {
+	tr := translator{columns: columnsOf(schema), now: now, dialect: dialect}
+	p, err := tr.translate(text)
 	if err != nil {
 		kind := fault.ErrInvalid
 		if errors.Is(err, fault.ErrNoColumn) {
 			kind = fault.ErrNoColumn
 		}
-		return nil, fault.Errorf(kind, "predicate %q: %w", abbreviate(text), err)
+		return Predicate{}, fault.Errorf(kind, "predicate %q: %w", abbreviate(text), err)
 	}
-	return expr, nil
+	return p, nil
+}
+
+// Time evaluates an expression that names no column to an instant, or to nil for NULL. Its parameters are those
+// of [Parse]. The error is a fault.ErrUnsupported if the expression may be right, but is beyond this package.
+func Time(text string, dialect sqltext.Dialect, now time.Time) (*time.Time, error) {
+	tr := translator{now: now, dialect: dialect}
+	v, err := tr.evaluate(text)
+	if err != nil || v == nil {
+		return nil, err
+	}
+	m, err := tr.read(v)
+	if err != nil {
+		return nil, fault.Errorf(fault.ErrInvalid, "%w", err)
+	}
+	return new(m.instant(now.Location()).In(now.Location())), nil
+}
+
+// Text is like [Time] for an expression that builds a string. It reports false for any other.
+func Text(text string, dialect sqltext.Dialect, now time.Time) (string, bool) {
+	v, err := translator{now: now, dialect: dialect}.evaluate(text)
+	result, isText := v.(string)
+	return result, err == nil && isText
+}
+
+func (tr translator) evaluate(text string) (value, error) {
+	var v value
+	node, err := tr.parse(text)
+	if err == nil {
+		v, err = tr.constant(node)
+	}
+	switch {
+	case err == nil || errors.Is(err, ErrAmbiguous):
+		return v, err
+	case node == nil || errors.As(err, new(unknown)) || errors.Is(err, fault.ErrNoColumn):
+		problem, _ := strings.CutSuffix(err.Error(), "; "+supported)
+		return nil, fault.Errorf(fault.ErrUnsupported, "%s", problem)
+	default:
+		return nil, fault.Errorf(fault.ErrInvalid, "%w", err)
+	}
 }
 
 // FromSpark respells the strings of a predicate in Spark SQL for Parse. It leaves
@@ -64,16 +117,24 @@ func FromSpark(text string) string {
 	}
 }
 
-func (tr translator) translate(text string) (iceberg.BooleanExpression, error) {
+func (tr translator) translate(text string) (Predicate, error) {
+	node, err := tr.parse(text)
+	if err != nil {
+		return Predicate{}, err
+	}
+	if tr.dialect == sqltext.Trino {
+		return tr.conditions(node)
+	}
+	rows, err := tr.rowsWhere(node, true)
+	return Predicate{Rows: rows}, err
+}
+
+func (tr translator) parse(text string) (ast.ExprNode, error) {
 	sql, err := normalize(text, tr.columns)
 	if err != nil {
 		return nil, err
 	}
-	node, err := parseExpr(sql)
-	if err != nil {
-		return nil, err
-	}
-	return tr.rowsWhere(node, true)
+	return parseExpr(sql)
 }
 
 // parseExpr parses normalized text. Its parentheses are balanced, so nothing in
@@ -109,7 +170,7 @@ func syntaxError(err error) error {
 }
 
 func unsupported(node ast.Node) error {
-	return fmt.Errorf("%s is not supported here; %s", describe(node), supported)
+	return unknown{fmt.Errorf("%s is not supported here; %s", describe(node), supported)}
 }
 
 // describe prints a node as SQL, for a message.
@@ -120,7 +181,7 @@ func describe(node ast.Node) string {
 	if node.Restore(format.NewRestoreCtx(flags, &sql)) != nil {
 		return "an expression"
 	}
-	return abbreviate(sql.String())
+	return abbreviate(strings.ReplaceAll(sql.String(), " (", "(")) // See callToken.
 }
 
 func abbreviate(s string) string {

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sinter/sinter/internal/fault"
+	"github.com/sinter/sinter/internal/sqltext"
 	"github.com/sinter/sinter/procedures/internal/predicate"
 )
 
@@ -43,6 +44,12 @@ func now(t testing.TB) time.Time {
 	loc, err := time.LoadLocation("America/New_York")
 	require.NoError(t, err)
 	return time.Date(2024, 3, 10, 12, 0, 0, 0, loc)
+}
+
+// parse reads a predicate in MySQL's dialect.
+func parse(text string, schema *iceberg.Schema, now time.Time) (iceberg.BooleanExpression, error) {
+	p, err := predicate.Parse(text, sqltext.MySQL, schema, now)
+	return p.Rows, err
 }
 
 type row []any
@@ -83,7 +90,7 @@ func TestParseSelectsTheRowsThatSQLDoes(t *testing.T) {
 		{"price = CAST('1.51' AS decimal(5, 2))", "c", "ab"}, {"i = CAST('3' AS bigint)", "c", "ab"},
 	} {
 		for text, want := range map[string]string{tc[0]: tc[1], "NOT (" + tc[0] + "\n)": tc[2]} {
-			expr, err := predicate.Parse(text, schema, now(t))
+			expr, err := parse(text, schema, now(t))
 			require.NoError(t, err)
 			matches, err := iceberg.ExpressionEvaluator(schema, expr, true)
 			require.NoError(t, err, text)
@@ -142,7 +149,7 @@ func TestParseGivesExactNamesAndTypes(t *testing.T) {
 		"nanos = '1970-01-01 00:00:00.000000001 UTC'": equals("nanos", iceberg.TimestampNano(1)),
 		"nanos = '9999-01-01'":                        iceberg.AlwaysFalse{},
 	} {
-		got, err := predicate.Parse(text, schema, now(t))
+		got, err := parse(text, schema, now(t))
 		require.NoError(t, err)
 		require.True(t, want.Equals(got), "%s became %s, not %s", text, got, want)
 	}
@@ -207,7 +214,7 @@ func TestParseRefuses(t *testing.T) {
 		"i = 1" + strings.Repeat("+1", 200_000):       "nests or chains",
 		"s = '" + strings.Repeat("long", 1<<20) + "'": "longer than",
 	} {
-		_, err := predicate.Parse(text, schema, now(t))
+		_, err := parse(text, schema, now(t))
 		require.ErrorIs(t, err, fault.ErrInvalid, want)
 		require.ErrorContains(t, err, want)
 		require.Less(t, len(err.Error()), 600)
@@ -221,7 +228,7 @@ func TestFromSparkReadsNumericEscapes(t *testing.T) {
 		`s = '\101\u0027\134n\0001'`:       "A'\\n\x001",
 		`/* ' */ s = '\\u00e9 \u12 \n''' `: "\\u00e9 u12 \n'",
 	} {
-		got, err := predicate.Parse(predicate.FromSpark(text), schema, now(t))
+		got, err := parse(predicate.FromSpark(text), schema, now(t))
 		require.NoError(t, err)
 		require.True(t, equals("s", want).Equals(got), "%s became %s", text, got)
 	}
@@ -229,14 +236,14 @@ func TestFromSparkReadsNumericEscapes(t *testing.T) {
 
 func TestParseListsTheColumns(t *testing.T) {
 	for _, text := range []string{"nope = 1", "s = nope", "list.element = 1"} {
-		_, err := predicate.Parse(text, schema, now(t))
+		_, err := parse(text, schema, now(t))
 		require.ErrorIs(t, err, fault.ErrNoColumn)
 		require.ErrorContains(t, err, "the columns are i, b, s,")
 	}
 }
 
 func TestParseTakesALongList(t *testing.T) {
-	expr, err := predicate.Parse("i IN ("+strings.Repeat("-1, ", 50_000)+"7)", schema, now(t))
+	expr, err := parse("i IN ("+strings.Repeat("-1, ", 50_000)+"7)", schema, now(t))
 	require.NoError(t, err)
 	require.True(t, iceberg.IsIn(iceberg.Reference("i"), int32(-1), 7).Equals(expr))
 }
@@ -284,6 +291,7 @@ func TestTableName(t *testing.T) {
 		"db.``":        nil,
 		"db.`t":        nil,
 		"`db`t":        nil,
+		`"a.b"."t""x"`: {"a.b", `t"x`},
 		"db.my-table":  nil,
 		"db.t -- c":    nil,
 		"db. t":        nil,
@@ -305,7 +313,7 @@ func FuzzParse(f *testing.F) {
 	}
 	at := now(f)
 	f.Fuzz(func(t *testing.T, text string) {
-		expr, err := predicate.Parse(text, schema, at)
+		expr, err := parse(text, schema, at)
 		if err != nil {
 			require.True(t, errors.Is(err, fault.ErrInvalid) || errors.Is(err, fault.ErrNoColumn), err)
 			return

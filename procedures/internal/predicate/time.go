@@ -1,17 +1,24 @@
 package predicate
 
 import (
+	"cmp"
 	"fmt"
-	"math/big"
 	"strings"
 	"time"
+
+	"github.com/sinter/sinter/internal/sqltext"
 )
+
+const day = 24 * time.Hour
 
 // A dateTime is a date or a timestamp. If it is zoned, t is an instant. Otherwise t is the reading of
 // a clock, labelled UTC so that it can also lie in the hour that daylight saving time skips.
 type dateTime struct {
-	t     time.Time
-	zoned bool
+	t      time.Time
+	zoned  bool
+	isDate bool
+	// zone, if not nil, gives an instant its calendar. Only Trino has values that carry a zone.
+	zone *time.Location
 }
 
 // instant returns the instant at which a clock in loc shows m.
@@ -19,82 +26,104 @@ func (m dateTime) instant(loc *time.Location) time.Time {
 	if m.zoned {
 		return m.t
 	}
-	return sameClock(m.t, loc)
+	return whenClockShows(m.t, loc)
 }
 
 // clock returns what a clock in loc shows at m, labelled UTC.
 func (m dateTime) clock(loc *time.Location) time.Time {
 	if m.zoned {
-		return sameClock(m.t.In(loc), time.UTC)
+		return m.t.UTC().Add(offsetAt(m.t, loc))
 	}
 	return m.t
 }
 
-// date returns the day on which m falls in loc.
-func (m dateTime) date(loc *time.Location) dateTime {
-	return dateTime{t: m.clock(loc).Truncate(24 * time.Hour)}
+func dateOf(clock time.Time) dateTime { return dateTime{t: clock.Truncate(day), isDate: true} }
+
+func offsetAt(instant time.Time, loc *time.Location) time.Duration {
+	_, seconds := instant.In(loc).Zone()
+	return time.Duration(seconds) * time.Second
 }
 
-// sameClock returns the time at which a clock in loc shows what t's own clock does.
-func sameClock(t time.Time, loc *time.Location) time.Time {
-	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), loc)
+// whenClockShows finds the instant of a clock's reading as Java does, where Go leaves it open.
+// Of two such instants it takes the earlier, and a reading that the clock skips moves on by the gap.
+func whenClockShows(clock time.Time, loc *time.Location) time.Time {
+	before := offsetAt(clock.Add(-day), loc)
+	after := offsetAt(clock.Add(day), loc)
+	if offsetAt(clock.Add(-before), loc) != before && offsetAt(clock.Add(-after), loc) == after {
+		return clock.Add(-after)
+	}
+	return clock.Add(-before)
 }
 
-// A span is the length of an INTERVAL unit. Months and days follow the
-// calendar, so a day ago is at the same time of day.
-type span struct {
-	months int64
-	days   int64
-	micros int64
+// zoneOf returns the zone whose calendar a value follows.
+func (tr translator) zoneOf(m dateTime) *time.Location { return cmp.Or(m.zone, tr.now.Location()) }
+
+// clockOf returns the date and the time of day of a value, labelled UTC.
+func (tr translator) clockOf(m dateTime) time.Time { return m.clock(tr.zoneOf(m)) }
+
+// withClock moves a value to another reading of its clock. In the hour that repeats, it keeps its offset if it can.
+func (tr translator) withClock(m dateTime, clock time.Time) dateTime {
+	if !m.zoned {
+		m.t = clock
+		return m
+	}
+	loc := tr.zoneOf(m)
+	offset := offsetAt(m.t, loc)
+	m.t = clock.Add(-offset)
+	if offsetAt(m.t, loc) != offset {
+		m.t = whenClockShows(clock, loc)
+	}
+	return m
 }
 
-var units = map[string]span{
-	"year":        {months: 12},
-	"quarter":     {months: 3},
-	"month":       {months: 1},
-	"week":        {days: 7},
-	"day":         {days: 1},
-	"hour":        {micros: 3600e6},
-	"minute":      {micros: 60e6},
-	"second":      {micros: 1e6},
-	"microsecond": {micros: 1},
+// toDate is CAST(v AS DATE).
+func (tr translator) toDate(v value) (dateTime, error) {
+	m, err := tr.read(v)
+	if _, isText := v.(string); isText && m.zoned && tr.dialect == sqltext.Spark {
+		m.zone = m.t.Location() // Spark takes the date as it is written, whatever offset follows.
+	}
+	return dateOf(tr.clockOf(m)), err
 }
 
-const (
-	microsPerDay = 86400e6
-	// maxIntervalMicros, about 10,000 years, keeps the arithmetic on intervals within 64 bits.
-	maxIntervalMicros = 10_000 * 366 * microsPerDay
-)
+// toTimestamp is TIMESTAMP 'v'. In Spark that is always an instant, and elsewhere only if v names a zone.
+func (tr translator) toTimestamp(v value) (dateTime, error) {
+	m, err := tr.read(v)
+	if tr.dialect == sqltext.Spark {
+		return tr.zoned(m), err
+	}
+	m.isDate = false
+	return m, err
+}
 
-// add returns m moved by count units, on the calendar of loc.
-func (m dateTime) add(count *big.Rat, unit span, loc *time.Location) (dateTime, error) {
-	if !count.IsInt() {
-		return dateTime{}, fmt.Errorf("the interval %s is not a whole number; use a smaller unit", show(count))
-	}
-	n := count.Num().Int64()
-	unitMicros := (unit.months*30+unit.days)*microsPerDay + unit.micros
-	limit := maxIntervalMicros / unitMicros
-	if !count.Num().IsInt64() || n > limit || n < -limit {
-		return dateTime{}, fmt.Errorf("the interval %s is too long", show(count))
-	}
+// zoned makes an instant of a date or of a clock's reading, in the session's zone.
+func (tr translator) zoned(m dateTime) dateTime {
+	return dateTime{t: m.instant(tr.now.Location()), zoned: true, zone: m.zone}
+}
 
-	if micros := n * unit.micros; micros != 0 {
-		// A time.Duration would hold only 292 years.
-		seconds := m.t.Unix() + micros/1e6
-		nanos := int64(m.t.Nanosecond()) + micros%1e6*1e3
-		return dateTime{t: time.Unix(seconds, nanos).UTC(), zoned: m.zoned}, nil
-	}
+// specialDays are the words that Spark takes for a date, each with its distance from today.
+var specialDays = map[string]int{"yesterday": -1, "today": 0, "tomorrow": 1}
 
-	from := m.clock(loc)
-	to := from.AddDate(0, int(n*unit.months), 0)
-	if to.Day() != from.Day() { // A month after 31 January is the end of February.
-		to = to.AddDate(0, 0, -to.Day())
+// read is asDateTime with what a dialect adds to it.
+func (tr translator) read(v value) (dateTime, error) {
+	text, isText := v.(string)
+	if isText && tr.dialect == sqltext.Spark {
+		word := strings.ToLower(strings.TrimSpace(text))
+		if days, ok := specialDays[word]; ok {
+			return dateOf(tr.clockOf(tr.present()).AddDate(0, 0, days)), nil
+		}
+		if word == "now" {
+			return tr.present(), nil
+		}
 	}
-	to = to.AddDate(0, 0, int(n*unit.days))
-	if m.zoned {
-		to = sameClock(to, loc)
+	m, err := asDateTime(v)
+	if isText && m.zoned && tr.dialect == sqltext.Trino {
+		m.zone = m.t.Location()
 	}
-	return dateTime{t: to, zoned: m.zoned}, nil
+	return m, err
+}
+
+func (tr translator) present() dateTime {
+	return dateTime{t: tr.now.Truncate(time.Microsecond), zoned: true}
 }
 
 func asDateTime(v value) (dateTime, error) {
@@ -102,7 +131,7 @@ func asDateTime(v value) (dateTime, error) {
 	case dateTime:
 		return v, nil
 	case string:
-		if m, ok := parseDateTime(v); ok {
+		if m, ok := parseDateTime(strings.TrimSpace(v)); ok {
 			return m, nil
 		}
 	}
@@ -110,22 +139,60 @@ func asDateTime(v value) (dateTime, error) {
 		"write '2024-01-31' or '2024-01-31 13:45:00[.123456][+01:00]'", show(v))
 }
 
+var (
+	dateLayouts   = []string{"2006-1-2", "2006-1"}
+	clockLayouts  = []string{"2006-1-2 15:4:5", "2006-1-2T15:4:5", "2006-1-2 15:4", "2006-1-2T15:4"}
+	offsetLayouts = []string{"", "Z07:00", " Z07:00", "Z07", "Z0700", " Z0700"}
+)
+
 func parseDateTime(text string) (dateTime, bool) {
-	text = strings.TrimSpace(text)
-	if t, err := time.Parse("2006-1-2", text); err == nil {
-		return dateTime{t: t}, true
+	for _, layout := range dateLayouts {
+		if t, err := time.Parse(layout, text); err == nil {
+			return dateOf(t), true
+		}
 	}
-	if clock, ok := strings.CutSuffix(text, "UTC"); ok {
+	if clock, ok := strings.CutSuffix(text, "UTC"); ok && !strings.HasSuffix(clock, " ") {
 		text = clock + "Z"
 	}
-	for _, layout := range []string{"2006-1-2 15:4:5", "2006-1-2T15:4:5", "2006-1-2 15:4", "2006-1-2T15:4"} {
-		for _, zone := range []string{"", "Z07:00", " Z07:00", "Z07", "Z0700"} {
-			if t, err := time.Parse(layout+zone, text); err == nil {
-				return dateTime{t: t, zoned: zone != ""}, true
+	for _, layout := range clockLayouts {
+		for _, offset := range offsetLayouts {
+			if t, err := time.ParseInLocation(layout+offset, text, time.UTC); err == nil {
+				return dateTime{t: t, zoned: offset != ""}, true
 			}
 		}
 	}
+	return parseWithZoneName(text)
+}
+
+// parseWithZoneName reads a time such as 2024-01-31 12:00 Europe/Berlin.
+func parseWithZoneName(text string) (dateTime, bool) {
+	i := strings.LastIndexByte(text, ' ')
+	if i < 0 {
+		return dateTime{}, false
+	}
+	loc, err := asZone(text[i+1:])
+	if err != nil {
+		return dateTime{}, false
+	}
+	for _, layout := range append(dateLayouts[:1:1], clockLayouts...) {
+		if clock, err := time.Parse(layout, text[:i]); err == nil {
+			return dateTime{t: whenClockShows(clock, loc).In(loc), zoned: true}, true
+		}
+	}
 	return dateTime{}, false
+}
+
+// asZone reads the name of a zone, or an offset.
+func asZone(v value) (*time.Location, error) {
+	name, _ := v.(string)
+	if t, err := time.ParseInLocation("Z07:00", name, time.UTC); err == nil {
+		return t.Location(), nil
+	}
+	loc, err := time.LoadLocation(name)
+	if err != nil || name == "" || name == "Local" {
+		return nil, fmt.Errorf("%s is not a time zone; write 'UTC', 'Europe/Berlin' or '+01:00'", show(v))
+	}
+	return loc, nil
 }
 
 // asTime returns a time of day as the time since midnight.
@@ -136,7 +203,7 @@ func asTime(v value) (time.Duration, error) {
 	case string:
 		for _, layout := range []string{"15:4:5", "15:4"} {
 			if t, err := time.Parse(layout, strings.TrimSpace(v)); err == nil {
-				return t.Sub(t.Truncate(24 * time.Hour)), nil
+				return t.Sub(t.Truncate(day)), nil
 			}
 		}
 	}

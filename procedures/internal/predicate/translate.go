@@ -8,6 +8,8 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/pingcap/tidb/pkg/parser/ast"
 	"github.com/pingcap/tidb/pkg/parser/opcode"
+
+	"github.com/sinter/sinter/internal/sqltext"
 )
 
 type expr = iceberg.BooleanExpression
@@ -34,6 +36,10 @@ var comparisons = map[opcode.Op]iceberg.Operation{
 type translator struct {
 	columns columns
 	now     time.Time
+	dialect sqltext.Dialect
+
+	// columnValue, unless it is nil, stands for the column while a rising term is evaluated.
+	columnValue value
 }
 
 // rowsWhere selects the rows for which node has the truth value want. A row for
@@ -133,14 +139,14 @@ func (tr translator) truth(node ast.ExprNode, op opcode.Op, operand, want bool) 
 	return tr.compare(op, node, ast.NewValueExpr(operand, "", ""), want)
 }
 
-// compare translates a comparison of a column with a constant, in either order.
+// compare translates a comparison of a term with a constant, in either order.
 func (tr translator) compare(sqlOp opcode.Op, left, right ast.ExprNode, want bool) (expr, error) {
 	op := comparisons[sqlOp]
 	nullSafe := sqlOp == opcode.NullEQ
 	if nullSafe {
 		op = iceberg.OpEQ
 	}
-	if !isColumn(left) && isColumn(right) {
+	if !isTerm(left) && isTerm(right) {
 		left, right = right, left
 		op = flip(op)
 	}
@@ -148,10 +154,10 @@ func (tr translator) compare(sqlOp opcode.Op, left, right ast.ExprNode, want boo
 		op = op.Negate()
 	}
 
-	if !isColumn(left) {
+	if !isTerm(left) {
 		return nil, tr.refuseComparison(left, right)
 	}
-	col, err := tr.column(left)
+	col, rows, err := tr.term(left)
 	if err != nil {
 		return nil, err
 	}
@@ -167,14 +173,36 @@ func (tr translator) compare(sqlOp opcode.Op, left, right ast.ExprNode, want boo
 		return iceberg.NotNull(col.ref()), nil
 	}
 
-	at, err := tr.place(col, v)
+	selected, err := rows(op, v)
 	if err != nil {
 		return nil, err
 	}
 	if nullSafe && !want {
-		return iceberg.NewOr(iceberg.IsNull(col.ref()), at.rows(col, op)), nil
+		return iceberg.NewOr(iceberg.IsNull(col.ref()), selected), nil
 	}
-	return at.rows(col, op), nil
+	return selected, nil
+}
+
+// isTerm reports whether a node is a column or a function of one.
+func isTerm(node ast.ExprNode) bool { return isColumn(node) || appliesFunctionToColumn(node) }
+
+// A selector returns the rows where "term op v" is TRUE.
+type selector func(op iceberg.Operation, v value) (expr, error)
+
+// term returns the column of a term, and the selector of its rows.
+func (tr translator) term(node ast.ExprNode) (column, selector, error) {
+	if !isColumn(node) {
+		r, err := tr.rising(node)
+		return r.column, r.rows, err
+	}
+	col, err := tr.column(node)
+	return col, func(op iceberg.Operation, v value) (expr, error) {
+		at, err := tr.place(col, v)
+		if err != nil {
+			return nil, err
+		}
+		return at.rows(col, op), nil
+	}, err
 }
 
 // flip returns the operator that means the same once the operands have traded places.
@@ -216,6 +244,11 @@ func holds(op iceberg.Operation, sign int) bool {
 
 // place finds where a constant falls among the values of a column's type.
 func (tr translator) place(col column, v value) (position, error) {
+	if s, isTime := scaleOf(col.typ); isTime {
+		if m, err := tr.comparand(v, s.unit == day); err == nil { // If not, locate says what is wrong.
+			v = m
+		}
+	}
 	at, err := locate(v, col.typ, tr.now.Location())
 	if err != nil {
 		return position{}, fmt.Errorf("column %s is a %s: %w", col.name, col.typ, err)
@@ -230,6 +263,9 @@ func (tr translator) place(col column, v value) (position, error) {
 func (tr translator) in(n *ast.PatternInExpr, want bool) (expr, error) {
 	if n.Sel != nil {
 		return nil, unsupported(n)
+	}
+	if appliesFunctionToColumn(n.Expr) {
+		return tr.inRanges(n.Expr, n.List, want)
 	}
 	col, err := tr.column(n.Expr)
 	if err != nil {
@@ -264,6 +300,26 @@ func (tr translator) in(n *ast.PatternInExpr, want bool) (expr, error) {
 	default:
 		return notNullAnd(col, iceberg.SetPredicate(iceberg.OpNotIn, col.ref(), members)), nil
 	}
+}
+
+// inRanges translates IN for a function of a column, which has a range for each constant.
+// It halves the list, so that a long one makes no deep expression.
+func (tr translator) inRanges(term ast.ExprNode, list []ast.ExprNode, want bool) (expr, error) {
+	if len(list) == 1 {
+		return tr.compare(opcode.EQ, term, list[0], want)
+	}
+	first, err := tr.inRanges(term, list[:len(list)/2], want)
+	if err != nil {
+		return nil, err
+	}
+	second, err := tr.inRanges(term, list[len(list)/2:], want)
+	if err != nil {
+		return nil, err
+	}
+	if want {
+		return iceberg.NewOr(first, second), nil
+	}
+	return iceberg.NewAnd(first, second), nil
 }
 
 // notNullAnd keeps out NULLs, which Iceberg orders and compares like any other value.

@@ -2,8 +2,8 @@
 // differently: maintenance, Spark's DDL, accounts, transactions and prepared statements.
 //
 // [Parse] reads one statement. It takes the tokens from sqltext's lexer, checks them against size
-// limits (limits.go), and rewrites what the MySQL parser of the query engine cannot read (names.go,
-// travel.go, variables.go and respell.go). A recursive-descent parser (parser.go, with a file for
+// limits (limits.go), and rewrites what the MySQL parser of the query engine cannot read (dots.go,
+// names.go, travel.go, variables.go and respell.go). A recursive-descent parser (parser.go, with a file for
 // each family of statements) then builds a [Node]. Queries and expressions are not parsed here.
 // They are passed on as text, in an [Ordinary] or an [Expr].
 package grammar
@@ -44,6 +44,7 @@ type Compact struct {
 	Tier      Expr // empty for the default
 	Where     Template
 	Async     bool
+	Athena    bool // the statement is Athena's OPTIMIZE
 }
 
 // ShowCompactions is SHOW COMPACTIONS. Table is nil for those of all tables.
@@ -86,8 +87,9 @@ type Call struct {
 	Args      []Argument
 }
 
-// Command is ALTER TABLE ... EXECUTE.
+// Command is ALTER TABLE ... EXECUTE, VACUUM, or Dremio's OPTIMIZE TABLE.
 type Command struct {
+	Own     bool // Name is that of a procedure with a statement of its own, which EXECUTE cannot name
 	Explain bool
 	Table   TableName
 	Name    string

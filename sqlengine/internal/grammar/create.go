@@ -57,7 +57,7 @@ func (p *parser) createTable(n *CreateTable) Node {
 	if p.accept("AS") && !p.more() {
 		p.expected("a query")
 	}
-	n.Query = p.takeRest()
+	n.Query = p.query()
 
 	switch {
 	case n.Like != nil && (n.Query != "" || n.Columns != nil):

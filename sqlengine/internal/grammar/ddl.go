@@ -114,7 +114,7 @@ func (p *parser) createView(replace bool) Node {
 	if p.script.params > 0 {
 		p.unsupported("a view's query cannot have parameters (?); use a @variable")
 	}
-	n.Query = p.takeRest()
+	n.Query = p.query()
 	return n
 }
 

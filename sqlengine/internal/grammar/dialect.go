@@ -7,8 +7,8 @@ import (
 )
 
 // dialectOf tells by its first words whose rules of quoting a statement follows: CALL is Spark's,
-// ALTER TABLE ... EXECUTE is Trino's, and OPTIMIZE without TABLE is Athena's. It reads from a copy
-// of the lexer, and leaves errors to be found when the statement is read.
+// ALTER TABLE ... EXECUTE is Trino's, and Athena and Dremio follow Trino's in OPTIMIZE and VACUUM. It
+// reads from a copy of the lexer, and leaves errors to be found when the statement is read.
 func dialectOf(lexer sqltext.Lexer) sqltext.Dialect {
 	lexer.Dialect = sqltext.Trino // The table's name may be in double quotes.
 	next := func() token {
@@ -23,7 +23,7 @@ func dialectOf(lexer sqltext.Lexer) sqltext.Dialect {
 	switch {
 	case verb.Is("CALL"):
 		return sqltext.Spark
-	case verb.Is("OPTIMIZE") && !next().Is("TABLE"):
+	case verb.Is("OPTIMIZE", "VACUUM"):
 		return sqltext.Trino
 	case verb.Is("ALTER") && next().Is("TABLE"):
 		for next().IsName() {

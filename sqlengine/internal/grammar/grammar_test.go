@@ -41,7 +41,7 @@ var statements = map[string]Node{
 		Procedure: "p",
 		Args:      []Argument{{"", "'t'"}, {"where", ":v1"}, {"options", "map('a', ',')"}, {"at", "NOW() - INTERVAL 7 DAY"}},
 	},
-	"OPTIMIZE db.t REWRITE DATA USING BIN_PACK WHERE a = 1": &Compact{Table: dbT, Where: Template{{Text: "a = 1"}}},
+	"OPTIMIZE db.t REWRITE DATA USING BIN_PACK WHERE a = 1": &Compact{Table: dbT, Athena: true, Where: Template{{Text: "a = 1"}}},
 	"EXPLAIN ALTER TABLE t EXECUTE optimize(file_size_threshold => ?) WHERE a = 1": &Command{
 		Explain: true, Table: t1, Name: "optimize", Args: []Argument{{"file_size_threshold", ":v1"}}, Where: Template{{Text: "a = 1"}},
 	},

@@ -10,7 +10,7 @@ import (
 
 // ErrNoPlan refuses EXPLAIN of a statement that has no plan.
 var ErrNoPlan = fault.Errorf(fault.ErrUnsupported, "EXPLAIN is not supported for this statement; "+
-	"it takes SELECT, CALL, OPTIMIZE, and ALTER TABLE with COMPACT or EXECUTE")
+	"it takes SELECT, CALL, OPTIMIZE, VACUUM, and ALTER TABLE with COMPACT or EXECUTE")
 
 // explain parses the maintenance statement that follows EXPLAIN.
 func (p *parser) explain() Node {
@@ -26,21 +26,6 @@ func (p *parser) explain() Node {
 		p.fail(ErrNoPlan)
 	}
 	return node
-}
-
-// optimize parses MySQL's OPTIMIZE TABLE and Athena's OPTIMIZE.
-func (p *parser) optimize() Node {
-	if p.accept("TABLE") {
-		return &Compact{Table: p.tableName()}
-	}
-	n := &Compact{Table: p.tableName()}
-	if !p.accept("REWRITE", "DATA", "USING", "BIN_PACK") {
-		p.expected("REWRITE DATA USING BIN_PACK, or TABLE before the name")
-	}
-	if p.accept("WHERE") {
-		n.Where = p.predicate()
-	}
-	return n
 }
 
 // command parses what follows ALTER TABLE t EXECUTE.
@@ -127,8 +112,14 @@ func (p *parser) predicate() Template {
 	} else if n >= 1 && p.peek(n-1).Is("ASYNC") {
 		n--
 	}
+	return p.predicateOf(n)
+}
+
+// predicateOf takes n tokens as a predicate.
+func (p *parser) predicateOf(n int) Template {
 	if n == 0 {
 		p.expected("a predicate")
+		return nil
 	}
 	if p.script.lexer.Dialect == sqltext.Trino {
 		respellTrinoPatterns(p.tokens[:n])

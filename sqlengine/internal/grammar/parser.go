@@ -48,11 +48,14 @@ func (p *parser) statement() Node {
 		return p.load()
 	case p.accept("OPTIMIZE"):
 		return p.optimize()
+	case p.accept("VACUUM"):
+		return p.vacuum()
 	case p.accept("CALL"):
 		return p.call()
 	case p.accept("HELP"):
 		return p.help()
-	case p.peek(0).Is("EXPLAIN", "DESCRIBE", "DESC") && p.peek(1).Is("ALTER", "OPTIMIZE", "CALL"):
+	case p.peek(0).Is("EXPLAIN", "DESCRIBE", "DESC") && p.peek(1).Is("ALTER", "OPTIMIZE", "CALL"),
+		p.peek(0).Is("EXPLAIN", "DESCRIBE", "DESC") && p.peek(1).Is("VACUUM") && p.peek(2).IsName():
 		p.next()
 		return p.explain()
 	case p.accept("DEALLOCATE", "PREPARE"), p.accept("DROP", "PREPARE"):
@@ -102,7 +105,11 @@ func (p *parser) execute() Node {
 // ordinary passes the whole statement on as text.
 func (p *parser) ordinary() Node {
 	verb := strings.ToUpper(p.peek(0).Text)
-	return &Ordinary{Verb: verb, SQL: p.takeRest()}
+	if verb == "USE" && p.peek(2).Is(".") { // Trino and Spark put the catalog first.
+		p.skip(1)
+		return &Ordinary{Verb: verb, SQL: "USE " + sqltext.QuoteName(p.databaseName())}
+	}
+	return &Ordinary{Verb: verb, SQL: p.query()}
 }
 
 func (p *parser) more() bool { return len(p.tokens) > 0 }

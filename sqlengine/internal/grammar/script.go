@@ -42,6 +42,10 @@ func parseTokens(s *script, tokens []token, catalog string) (Node, error) {
 		return nil, err
 	}
 
+	if err := adoptDoubleQuotes(tokens); err != nil {
+		return nil, err
+	}
+	markNameParts(tokens)
 	tokens, err := shortenNames(tokens, catalog)
 	if err != nil {
 		return nil, err

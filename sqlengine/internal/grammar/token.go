@@ -23,6 +23,9 @@ func startsWith(tokens []token, sequence ...string) bool {
 	return true
 }
 
+// isBare reports whether t is a word without quotes.
+func isBare(t token) bool { return t.Kind == sqltext.Word || t.Kind == sqltext.NamePart }
+
 // isPlaceholder reports whether t stands for a value that is known only when the statement runs.
 func isPlaceholder(t token) bool {
 	return t.Kind == sqltext.Param || t.Kind == sqltext.Variable
@@ -47,7 +50,7 @@ func render(tokens []token) string {
 
 // needsQuotes reports whether t is a name that render must put in backquotes.
 func needsQuotes(t token) bool {
-	if t.Kind == sqltext.Word {
+	if isBare(t) {
 		return strings.ContainsFunc(t.Text, func(r rune) bool { return r == '$' || r >= utf8.RuneSelf })
 	}
 	return t.Kind == sqltext.QuotedName

@@ -40,7 +40,7 @@ func joinName(tokens []token) (name string, n int) {
 	name = tokens[0].Value()
 	for n = 1; n < len(tokens) && !tokens[n].Spaced; n++ {
 		t := tokens[n]
-		beforeWord := n+1 < len(tokens) && tokens[n+1].Kind == sqltext.Word && !tokens[n+1].Spaced
+		beforeWord := n+1 < len(tokens) && isBare(tokens[n+1]) && !tokens[n+1].Spaced
 		isHyphen := t.Is("-") && beforeWord && !strings.Contains(name, "_")
 		lastByte := name[max(len(name)-1, 0):]
 		isPart := t.IsName() && strings.ContainsAny(lastByte, "@.-")

@@ -39,6 +39,20 @@ type File struct {
 
 // Read lists a folder, or takes a single file as one.
 func Read(ctx context.Context, files fileio.FS, location string) (Folder, error) {
+	return read(ctx, files, location, parsePartition)
+}
+
+// ReadFlat is like Read for a folder without partitions. The files in its directories are strays, unless nested is set.
+func ReadFlat(ctx context.Context, files fileio.FS, location string, nested bool) (Folder, error) {
+	return read(ctx, files, location, func(relative string) (columns, values []string, ok bool) {
+		return nil, nil, nested || !strings.Contains(strings.TrimPrefix(relative, "/"), "/")
+	})
+}
+
+// A layout finds a file's partition in its path below the folder. It reports false for a stray.
+type layout func(relative string) (columns, values []string, ok bool)
+
+func read(ctx context.Context, files fileio.FS, location string, partitionOf layout) (Folder, error) {
 	listed, err := fileio.List(ctx, files, location, hidden)
 	if errors.Is(err, syscall.ENOTDIR) {
 		return readSingle(ctx, files, location, true)
@@ -55,7 +69,7 @@ func Read(ctx context.Context, files fileio.FS, location string) (Folder, error)
 	dir := fileio.Parse(location)
 	for _, f := range listed {
 		relative := strings.TrimPrefix(fileio.Parse(f.Location).Path, dir.Path)
-		columns, values, ok := parsePartition(relative)
+		columns, values, ok := partitionOf(relative)
 		if !ok {
 			folder.Strays = append(folder.Strays, f)
 			continue

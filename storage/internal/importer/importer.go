@@ -38,6 +38,7 @@ type Options struct {
 	Parse           func(text string, typ iceberg.Type) (iceberg.Literal, error)
 	AllowDuplicates bool
 	Parallel        int
+	Flat, Nested    bool
 }
 
 // An Import is a plan to add files to a table. It never removes one.
@@ -84,7 +85,12 @@ func Plan(ctx context.Context, t *loaded.Table, opts Options) (*Import, error) {
 		return nil, err
 	}
 
-	folder, err := hivefolder.Read(ctx, t.State.Files, opts.Location)
+	var folder hivefolder.Folder
+	if opts.Flat {
+		folder, err = hivefolder.ReadFlat(ctx, t.State.Files, opts.Location, opts.Nested)
+	} else {
+		folder, err = hivefolder.Read(ctx, t.State.Files, opts.Location)
+	}
 	if err != nil {
 		return nil, err
 	}

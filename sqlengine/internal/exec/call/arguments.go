@@ -30,15 +30,16 @@ var typeAdvice = map[procedures.Type]string{
 
 // arguments evaluates the given arguments, each to the type of the parameter at its position. A NULL
 // counts as an argument that was left out.
-func arguments(env *exec.Env, params []procedures.Param, given []grammar.Argument) (procedures.Args, error) {
-	values, err := evaluateArguments(env, given)
-	if err != nil {
-		return nil, err
-	}
-
+func arguments(
+	env *exec.Env, proc *procedures.Procedure, params []procedures.Param, given []grammar.Argument,
+) (procedures.Args, error) {
+	clock := proc.Clock(env.Ctx.QueryTime().In(env.Zone))
 	args := procedures.Args{}
 	for i, p := range params {
-		v := values[i]
+		v, err := evaluateArgument(env, clock, p, given[i].Value)
+		if err != nil {
+			return nil, err
+		}
 		if s, ok := v.(string); ok && len(s) > maxArgument {
 			return nil, fault.Errorf(grammar.ErrTooComplex, "parameter %s is longer than %d bytes", p.Name, maxArgument)
 		}

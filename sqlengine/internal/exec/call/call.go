@@ -59,7 +59,7 @@ func Compact(env *exec.Env, tx *txn.Manager, n *grammar.Compact) (exec.OKPacket,
 	return okPacket(env, result), nil
 }
 
-// Execute carries out ALTER TABLE ... EXECUTE.
+// Execute carries out ALTER TABLE ... EXECUTE, VACUUM, and Dremio's OPTIMIZE TABLE.
 func Execute(env *exec.Env, tx *txn.Manager, n *grammar.Command) (exec.OKPacket, error) {
 	request, err := executeRequest(env, n)
 	if err != nil {
@@ -125,6 +125,7 @@ func procedureEnv(env *exec.Env) procedures.Env {
 		ReadView: viewReader{env}.read,
 	}
 	if env.Service != nil {
+		caller.Forget = env.Service.Forget
 		return env.Service.Env(caller)
 	}
 	return caller

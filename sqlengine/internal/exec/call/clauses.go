@@ -49,6 +49,11 @@ func partitionArgument(env *exec.Env, given []grammar.Argument) ([]procedures.Pa
 // whereArgument returns the text of a WHERE clause, with the values of its parameters and variables
 // written into it. The predicate may then be read in another process.
 func whereArgument(env *exec.Env, template grammar.Template) (string, error) {
+	return fill(env, template, sqlLiteral)
+}
+
+// fill evaluates the holes of a template, and has literal write each value.
+func fill(env *exec.Env, template grammar.Template, literal func(any) string) (string, error) {
 	pieces := make([]string, len(template))
 	for i, piece := range template {
 		if piece.Hole == "" {
@@ -59,7 +64,7 @@ func whereArgument(env *exec.Env, template grammar.Template) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		pieces[i] = sqlLiteral(v)
+		pieces[i] = literal(v)
 	}
 	return strings.Join(pieces, " "), nil
 }

@@ -13,7 +13,7 @@ func callRequest(env *exec.Env, n *grammar.Call) (procedures.Request, error) {
 	if err != nil {
 		return procedures.Request{}, err
 	}
-	args, err := arguments(env, params, n.Args)
+	args, err := arguments(env, proc, params, n.Args)
 	if err != nil {
 		return procedures.Request{}, err
 	}
@@ -26,6 +26,7 @@ func bindCall(env *exec.Env, n *grammar.Call) (*procedures.Procedure, []procedur
 	if err != nil {
 		return nil, nil, err
 	}
+	proc = proc.Overload(argumentNames(n.Args))
 	params, err := proc.Bind(argumentNames(n.Args))
 	return proc, params, err
 }
@@ -52,10 +53,13 @@ func compactRequest(env *exec.Env, n *grammar.Compact) (procedures.Request, erro
 			return procedures.Request{}, err
 		}
 	}
+	if n.Athena && n.Where != nil {
+		args["athena"] = true
+	}
 	return procedures.Compact().On(table, args), nil
 }
 
-// executeRequest makes the request of an ALTER TABLE ... EXECUTE.
+// executeRequest makes the request of an ALTER TABLE ... EXECUTE, or of a statement that is parsed as one.
 func executeRequest(env *exec.Env, n *grammar.Command) (procedures.Request, error) {
 	proc, params, err := bindExecute(n)
 	if err != nil {
@@ -65,7 +69,7 @@ func executeRequest(env *exec.Env, n *grammar.Command) (procedures.Request, erro
 	if err != nil {
 		return procedures.Request{}, err
 	}
-	args, err := arguments(env, params, n.Args)
+	args, err := arguments(env, proc, params, n.Args)
 	if err != nil {
 		return procedures.Request{}, err
 	}
@@ -83,7 +87,11 @@ func executeRequest(env *exec.Env, n *grammar.Command) (procedures.Request, erro
 
 // bindExecute is like bindCall for an ALTER TABLE ... EXECUTE.
 func bindExecute(n *grammar.Command) (*procedures.Procedure, []procedures.Param, error) {
-	proc, err := procedures.Commands().Lookup(n.Name)
+	registry := procedures.Commands()
+	if n.Own {
+		registry = procedures.Statements()
+	}
+	proc, err := registry.Lookup(n.Name)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -94,7 +102,7 @@ func bindExecute(n *grammar.Command) (*procedures.Procedure, []procedures.Param,
 	if err != nil {
 		return nil, nil, err
 	}
-	if n.Where != nil && proc.Name != "optimize" {
+	if n.Where != nil && !n.Own && proc.Name != "optimize" {
 		return nil, nil, exec.Unsupported("EXECUTE %s takes no WHERE; only optimize does", proc.Name)
 	}
 	return proc, params[1:], nil
