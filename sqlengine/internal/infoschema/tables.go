@@ -126,6 +126,9 @@ func readColumns(ctx *sql.Context, t *table) ([]record, error) {
 		}
 		defaults := defaultsOf(ctx, db, name)
 		for i, c := range loaded.Schema(ctx) {
+			if c.HiddenSystem {
+				continue
+			}
 			r := describeType(c.Type)
 			maps.Copy(r, record{
 				"TABLE_CATALOG":         catalogName,

@@ -70,7 +70,7 @@ func (d database) GetTableNames(ctx *sql.Context) ([]string, error) {
 func (d database) GetTableInsensitive(ctx *sql.Context, name string) (sql.Table, bool, error) {
 	t, err := d.table(ctx, name)
 	if err == nil {
-		return t, true, nil
+		return t.withPlaces(ctx), true, nil
 	}
 
 	noTable := errors.Is(err, fault.ErrNoTable)
@@ -92,7 +92,10 @@ func (d database) GetTableInsensitive(ctx *sql.Context, name string) (sql.Table,
 		return nil, false, nil
 	}
 	t, err = d.derivedTable(ctx, name, stem, suffix)
-	return t, err == nil, err
+	if err != nil {
+		return nil, false, err
+	}
+	return t.withPlaces(ctx), true, nil
 }
 
 // load loads a table or a branch, if the statement's user may read it.
@@ -138,13 +141,16 @@ const (
 func (d database) GetTableInsensitiveAsOf(ctx *sql.Context, name string, asOf any) (sql.Table, bool, error) {
 	if asOf != ForUpdate && asOf != ForDelete {
 		t, err := d.tableAsOf(ctx, name, asOf)
-		return t, err == nil, err
+		if err != nil {
+			return nil, false, err
+		}
+		return t.withPlaces(ctx), true, nil
 	}
 	t, err := d.table(ctx, name)
 	if err != nil {
 		return nil, false, err
 	}
-	return t.withRecords(asOf == ForUpdate), true, nil
+	return t.withPlaces(ctx).withRecords(asOf == ForUpdate), true, nil
 }
 
 func (database) GetTableNamesAsOf(*sql.Context, any) ([]string, error) { return nil, errAsOf }

@@ -37,7 +37,8 @@ func (t tracer) outputs(node sql.Node) []iceberg.NestedField {
 	switch n := node.(type) {
 	case *plan.ResolvedTable:
 		if stored, ok := n.UnderlyingTable().(*table); ok {
-			fields = stored.fields
+			fields = make([]iceberg.NestedField, len(stored.columns)) // _file and _pos copy no field.
+			copy(fields, stored.fields)
 		}
 	case *plan.SetOp:
 		fields = common(fields, len(n.Schema(t.ctx)))

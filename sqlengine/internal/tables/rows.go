@@ -89,15 +89,19 @@ func (t *table) records(ctx *sql.Context, fields []iceberg.NestedField) iter.Seq
 // A rowLayout says which fields a scan must read, and how its records become the rows of a query.
 type rowLayout struct {
 	fields    []iceberg.NestedField
-	positions []int // for each picked column, its index in fields, or unread or wholeRecord
+	positions []int // for each picked column, its index in fields, or one of the positions below
 	zone      *time.Location
 }
 
 // The positions of columns that are not among the fields.
 const (
-	unread      = -1 // the query never uses the column; this is what slices.Index returns for it
-	wholeRecord = -2 // the column is RecordColumn
+	unread        = -1 // the query never uses the column; this is what slices.Index returns for it
+	wholeRecord   = -2 // the column is RecordColumn
+	placeFile     = -3
+	placePosition = -4
 )
+
+var addedColumns = map[string]int{RecordColumn: wholeRecord, fileColumn: placeFile, positionColumn: placePosition}
 
 func (t *table) rowLayout(zone *time.Location) rowLayout {
 	layout := rowLayout{zone: zone}
@@ -113,7 +117,7 @@ func (t *table) rowLayout(zone *time.Location) rowLayout {
 		if column < len(t.fields) {
 			layout.positions = append(layout.positions, slices.Index(read, column))
 		} else {
-			layout.positions = append(layout.positions, wholeRecord)
+			layout.positions = append(layout.positions, addedColumns[t.columns[column].Name])
 		}
 	}
 	return layout
@@ -126,6 +130,10 @@ func (l rowLayout) row(record storage.Record) sql.Row {
 		case unread:
 		case wholeRecord:
 			row[i] = &storage.Record{ID: record.ID, Row: slices.Clone(record.Row)}
+		case placeFile:
+			row[i] = record.ID.Place().File
+		case placePosition:
+			row[i] = record.ID.Place().Pos
 		default:
 			row[i] = value.ToSQL(l.fields[pos].Type, record.Row[pos], l.zone)
 		}

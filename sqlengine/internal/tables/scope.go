@@ -29,6 +29,7 @@ type Scope struct {
 
 	Transaction *Transaction // nil if the statement commits by itself
 	Locking     bool         // the statement reads FOR UPDATE
+	ShowPlaces  bool         // the statement mentions _file or _pos
 
 	namespaces []string // nil until they are listed
 	loaded     map[storage.Name]*storage.Table

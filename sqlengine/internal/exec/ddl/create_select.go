@@ -48,6 +48,9 @@ func (s *selection) addColumns(declared []iceberg.NestedField) ([]iceberg.Nested
 	if err != nil {
 		return nil, err
 	}
+	if err := query.Resolve(s.env, stmt); err != nil {
+		return nil, err
+	}
 	ctx := s.env.Ctx
 	node, _, err := s.env.NewBinder(ctx).BindOnly(stmt, ctx.Query(), nil)
 	if err != nil {

@@ -118,7 +118,7 @@ func Describe(env *exec.Env, stmt ast.Statement) (sql.Schema, error) {
 	if !travelIsConstant(env, stmt) {
 		return nil, nil
 	}
-	if err := resolveTravel(env, stmt); err != nil {
+	if err := Resolve(env, stmt); err != nil {
 		return nil, err
 	}
 

@@ -48,7 +48,7 @@ func Each(env *exec.Env, stmt ast.Statement, v Visitor) (err error) {
 
 // stream runs a statement in go-mysql-server. It returns nil only after the last row.
 func stream(env *exec.Env, stmt ast.Statement, v Visitor) (err error) {
-	if err := resolveTravel(env, stmt); err != nil {
+	if err := Resolve(env, stmt); err != nil {
 		return err
 	}
 

@@ -20,9 +20,7 @@ import (
 
 // Parse reads a statement with Vitess, the engine's parser, and rewrites its syntax tree.
 func Parse(ctx *sql.Context, text string) (ast.Statement, error) {
-	options := sql.LoadSqlMode(ctx).ParserOptions()
-	respelled := respell(text, options.AnsiQuotes)
-	stmt, err := ast.ParseWithOptions(ctx, respelled.text, options)
+	stmt, respelled, err := parseRespelled(ctx, text)
 	if err != nil {
 		return nil, err
 	}
