@@ -9,7 +9,6 @@ import (
 
 	"github.com/sinter/sinter/internal/accounts"
 	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/procedures/internal/plan"
 )
 
 // A stepOutcome is what became of a step.
@@ -91,7 +90,7 @@ func failedSteps(outcomes []stepOutcome) error {
 		return nil
 	}
 
-	err := fmt.Errorf("%d of %s failed (%s)", len(failed), plan.Count(len(outcomes), "step"), strings.Join(failed, ", "))
+	err := fmt.Errorf("%d of %d steps failed (%s)", len(failed), len(outcomes), strings.Join(failed, ", "))
 	for i, o := range outcomes {
 		switch {
 		case o.err == nil:

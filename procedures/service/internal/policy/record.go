@@ -74,7 +74,8 @@ func (r *Record) Found(f Findings, now time.Time) {
 	r.Findings = &f
 	for kind := range r.Troubles {
 		// Orphan removal and checks go by the clock, so no assessment lists them.
-		due := kind == procedures.KindOrphans || kind == procedures.KindCheck || slices.ContainsFunc(f.Due, ofKind(kind))
+		byClock := kind == procedures.KindOrphans || kind == procedures.KindCheck
+		due := byClock || slices.ContainsFunc(f.Due, ofKind(kind))
 		if !due && !r.BacksOff(kind, now) {
 			delete(r.Troubles, kind)
 		}
