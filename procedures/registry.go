@@ -58,7 +58,6 @@ var unsupported = map[string]string{
 	"migrate":               "create an Iceberg table, and import the Parquet files with add_files",
 	"add_files_from_table":  "import the Hive table's folder with CALL add_files",
 	"create_changelog_view": "run it in Spark; the table's snapshots metadata table has each commit's counts",
-	"rewrite_table_path":    "run it in Spark, and then use register_table on the copy",
 }
 
 // Lookup finds a procedure in any letter case. Its error lists the valid names.
