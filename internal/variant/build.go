@@ -106,7 +106,7 @@ func (b *Builder) end(begin Mark, idWidth int) {
 		flags |= largeFlag
 	}
 
-	h := append(b.header[:0], byte(flags<<basicBits|basic))
+	h := appendPacked(b.header[:0], flags<<basicBits|basic, 1)
 	h = appendPacked(h, len(items), countWidth(large))
 	for i := range items {
 		h = appendPacked(h, items[i].ID, idWidth)

@@ -278,7 +278,7 @@ func (k *Keys) Find(name string, hint int) (Key, error) {
 			return Key{ID: id, Name: found}, err
 		}
 	}
-	return Key{}, fault.Errorf(fault.ErrDamaged, "a variant has the field %.64q, but its metadata lacks that name", name)
+	return Key{}, fault.Errorf(fault.ErrDamaged, "the metadata of a variant lacks the name of its field %.64q", name)
 }
 
 // packed is a list of little-endian numbers of one to four bytes each.

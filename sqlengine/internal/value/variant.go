@@ -65,8 +65,9 @@ func isVariant(t iceberg.Type) bool { return t.Equals(iceberg.VariantType{}) }
 // as returns the value for a column of a type that has variants.
 func (s Stored) as(t iceberg.Type) (any, error) {
 	if !sameShape(s.typ, t) {
-		return nil, fault.Errorf(ErrWrongType, "a value with variants can be copied only to a column of the same type, "+
-			"or its dates and binaries would become strings; if they may, CAST it AS CHAR")
+		return nil, fault.Errorf(ErrWrongType,
+			"a value with variants can be copied only to a column of the same type, "+
+				"or its dates and binaries would become strings; if they may, CAST it AS CHAR")
 	}
 	return s.Value, nil
 }

@@ -304,7 +304,7 @@ func (r *reshredder) value(part *layout.Reshredding, rep byte) error {
 		from.addOrNull(part.From)
 	}
 	if from.rows.err != nil {
-		return nil
+		return from.rows.err
 	}
 	return r.to.stage(part.To, from.out.Bytes(), rep)
 }
