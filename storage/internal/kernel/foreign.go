@@ -48,7 +48,11 @@ func Describe(ctx context.Context, src Source, schema *iceberg.Schema) (f Foreig
 	if err := in.bind(l); err != nil {
 		return Foreign{}, err
 	}
-	f.shreddings = l.StoredShreddings(in.bindings)
+	f.shreddings = layout.Shreddings{}
+	for id, stored := range l.StoredShreddings(in.bindings) {
+		// An election turns the columns that can only be read, such as those of milliseconds, into ones to write.
+		f.shreddings[id] = layout.Elect([]layout.Vote{{Shredding: stored, Bytes: 1}})
+	}
 	in.asStored(l)
 	if err := in.checkTimeUnits(); err != nil {
 		return Foreign{}, in.wrap(err)

@@ -11,12 +11,14 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	arrowvariant "github.com/apache/arrow-go/v18/parquet/variant"
 	"github.com/apache/iceberg-go"
+	"github.com/parquet-go/parquet-go/format"
 	"github.com/stretchr/testify/require"
 
 	"github.com/sinter/sinter/internal/budget"
 	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/variant"
 	"github.com/sinter/sinter/storage/internal/kernel/layout"
+	"github.com/sinter/sinter/storage/internal/kernel/meta"
 	"github.com/sinter/sinter/storage/internal/kernel/sorting"
 )
 
@@ -482,4 +484,29 @@ func TestMetricsOfVariants(t *testing.T) {
 	require.JSONEq(t, `{}`, asJSON(out.Metrics.Lower[1]), "Spark tells a shredded file by its bounds")
 	_, out = writeShredded(t, oneVariant, nil, nil, rows)
 	require.Empty(t, out.Metrics.Lower)
+}
+
+func TestBoundsOfAForeignVariantThatIsShreddedInMilliseconds(t *testing.T) {
+	at := func(micros int64) [][]any {
+		var b variant.Builder
+		b.Int(variant.Timestamp, micros)
+		return [][]any{{encodeVariant(t, variant.Primitive(b.Bytes()))}}
+	}
+	shreddings := layout.Shreddings{1: scalar(variant.Timestamp)}
+	_, want := writeShredded(t, oneVariant, shreddings, nil, at(5000))
+	file, _ := writeShredded(t, oneVariant, shreddings, nil, at(5))
+	file = editFooter(t, file, func(f *meta.Footer) {
+		millis := format.TimeUnit{Value: &format.MilliSeconds{}}
+		f.Schema[len(f.Schema)-1].Logical.Value = &format.TimestampType{Unit: millis}
+	})
+
+	schema := iceberg.NewSchema(0, oneVariant...)
+	opts, err := DataOptions(nil, schema, nil)
+	require.NoError(t, err)
+	src := new(disk).source(file, 1)
+	f, err := Describe(t.Context(), src, schema)
+	require.NoError(t, err)
+	require.NoError(t, f.Measure(t.Context(), src, schema, opts))
+	require.Equal(t, want.Metrics.Lower, f.Metrics.Lower)
+	require.Equal(t, want.Metrics.Upper, f.Metrics.Upper)
 }
