@@ -291,6 +291,22 @@ func TestAvroWithIDsIgnoresNames(t *testing.T) {
 	require.Equal(t, [][]any{{"stored"}}, rows)
 }
 
+func TestAvroValuesAreNotLostToANullPartition(t *testing.T) {
+	schema := recordOf(`{"name": "part", "type": ["null", "string"], "field-id": 1}`)
+	fields := []iceberg.NestedField{field(1, "part", types.String)}
+	var d disk
+	inNullPartition := func(records ...[]byte) Job {
+		src := d.avroSource(avroFile(t, schema, noCodec, records), len(records))
+		src.Constants = map[int]any{1: nil}
+		return d.job(t, fields, nil, src)
+	}
+	d.rewrite(t, inNullPartition(record(0)), [][]any{{nil}})
+
+	_, _, err := Rewrite(t.Context(), inNullPartition(record(0), record(1, "Spark shows this")))
+	require.ErrorIs(t, err, fault.ErrDamaged)
+	require.ErrorContains(t, err, "column part holds a value")
+}
+
 func TestAvroVariantsAndShapes(t *testing.T) {
 	fields := []iceberg.NestedField{
 		field(1, "v", iceberg.VariantType{}),

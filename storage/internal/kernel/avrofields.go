@@ -97,6 +97,11 @@ func (s *avroShredder) null(n *layout.Node) shredFunc {
 
 // value returns the function for a value that is not NULL.
 func (s *avroShredder) value(n *layout.Node, stored *avro.Schema) (shredFunc, error) {
+	if s.match.MustBeNull(n.Field.ID) {
+		why := "column " + n.Name + " holds a value, but its manifest has NULL for that partition field; " +
+			"copy the rows into a new table with Spark"
+		return func(byte) { s.in.Fail(why) }, nil
+	}
 	switch n.Kind {
 	case layout.Primitive:
 		return s.leaf(n.First, stored)

@@ -24,14 +24,14 @@ type AvroMatch struct {
 	// Stored is the schema without the fields that the file lacks, and those that it need not supply.
 	Stored *iceberg.Schema
 
-	names map[int][]string // by field id, and nil if the file has ids
-	skip  map[int]any
+	names     map[int][]string // by field id, and nil if the file has ids
+	constants map[int]any
 }
 
-// MatchAvro finds the fields of l in the records of a file, but for those whose ids are in skip. As in Java, only a
-// file that has no ids at all goes by name: through the mapping, or else by the names that the fields have now.
-func (l *Layout) MatchAvro(records *avro.Schema, mapping iceberg.NameMapping, skip map[int]any) *AvroMatch {
-	m := &AvroMatch{skip: skip}
+// MatchAvro finds the fields of l in the records of a file, but for those that a constant overrides. As in Java, only
+// a file that has no ids at all goes by name: through the mapping, or else by the names that the fields have now.
+func (l *Layout) MatchAvro(records *avro.Schema, mapping iceberg.NameMapping, constants map[int]any) *AvroMatch {
+	m := &AvroMatch{constants: constants}
 	if !records.HasIDs() {
 		if len(mapping) == 0 {
 			mapping = l.schema.NameMapping()
@@ -45,12 +45,19 @@ func (l *Layout) MatchAvro(records *avro.Schema, mapping iceberg.NameMapping, sk
 
 // Find returns the index of a field among those of a record, or -1.
 func (m *AvroMatch) Find(record *avro.Schema, id int) int {
-	if _, skipped := m.skip[id]; skipped {
+	if m.constants[id] != nil {
 		return -1
 	}
 	return slices.IndexFunc(record.Children(), func(s *avro.Schema) bool {
 		return s.ID() == id || slices.Contains(m.names[id], s.Name)
 	})
+}
+
+// MustBeNull reports whether the constant of a field is NULL. Java lets that override the values of a Parquet file, but
+// not those of an Avro file, so no conversion could keep them.
+func (m *AvroMatch) MustBeNull(id int) bool {
+	v, constant := m.constants[id]
+	return constant && v == nil
 }
 
 func (m *AvroMatch) storedFields(fields []iceberg.NestedField, record *avro.Schema) []iceberg.NestedField {
