@@ -326,7 +326,7 @@ func TestAvroVariantsAndShapes(t *testing.T) {
 	outputs, _, err := Rewrite(t.Context(), job)
 	require.NoError(t, err)
 	d.requireOutputs(t, job, outputs, rows)
-	require.Contains(t, outputs[0].Metrics.Lower, 3)
+	require.Contains(t, outputs[0].Metrics.Lower, 1)
 }
 
 func TestAvroThatIsRefused(t *testing.T) {

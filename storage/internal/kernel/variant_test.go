@@ -98,7 +98,7 @@ func (g *generator) tree(s *pattern) any {
 	switch {
 	case g.oneIn(12):
 		return nil
-	case g.oneIn(12):
+	case g.oneIn(11):
 		return g.tree(g.pattern(1))
 	case s.Type == variant.Array:
 		array := []any{}
@@ -126,7 +126,7 @@ func (g *generator) tree(s *pattern) any {
 		digits := decimal128.FromI64(pick[int64](g, 0, -1, 12345, -999_999_999))
 		b.Decimal(s.Type, iceberg.Decimal{Val: digits, Scale: pick(g, 2, 2, 3)})
 	default:
-		payload := make([]byte, s.Type.Size())
+		payload := make([]byte, s.Size())
 		for i := range payload {
 			payload[i] = byte(g.Uint32())
 		}
