@@ -72,7 +72,8 @@ func checkWritable(e *Entry, part partition.Tuple) error {
 	}
 	return fault.Errorf(fault.ErrUnsupported,
 		"%s is in partition spec %d, which uses a column that no schema of the table has; "+
-			"move all files to the current spec with rewrite_data_files and the option rewrite-all", e.Path, part.Spec.ID)
+			"move all files to the current spec with rewrite_data_files and the option rewrite-all",
+		e.Path, part.Spec.ID)
 }
 
 func (c *Encoder) setPartition(part partition.Tuple) error {

@@ -15,11 +15,13 @@ import (
 // listEmbedded makes up the manifest list of a snapshot that has only the locations of its manifests.
 func listEmbedded(ctx context.Context, fs fileio.FS, s *table.Snapshot) ([]manifest.Manifest, error) {
 	if s.ManifestLocations == nil {
-		return nil, fault.Errorf(fault.ErrDamaged, "snapshot %d has neither a manifest list nor manifests", s.SnapshotID)
+		return nil, fault.Errorf(fault.ErrDamaged,
+			"snapshot %d has neither a manifest list nor manifests", s.SnapshotID)
 	}
 
 	list := make([]manifest.Manifest, len(s.ManifestLocations))
-	err := Each(progress.With(ctx, nil), s.ManifestLocations, func(ctx context.Context, i int, path string) (err error) {
+	ctx = progress.With(ctx, nil)
+	err := Each(ctx, s.ManifestLocations, func(ctx context.Context, i int, path string) (err error) {
 		list[i], err = describeManifest(ctx, fs, path, s.SnapshotID)
 		return err
 	})
