@@ -65,6 +65,7 @@ func TestTimesInArguments(t *testing.T) {
 	require.Contains(t, c.text("EXPLAIN CALL remove_orphan_files('t', date_sub(?, ?))", "2020-03-31", 1), "2020-03-30 00:00:00")
 	require.Contains(t, c.text("EXPLAIN VACUUM TABLE t REMOVE ORPHAN FILES older_than '2020-03-31 10:00:00'"), "10:00:00 +00:00")
 	require.Contains(t, c.text("EXPLAIN VACUUM TABLE t REMOVE ORPHAN FILES older_than = @at"), "01:00:00 +00:00")
+	require.Contains(t, c.text("EXPLAIN VACUUM TABLE t REMOVE ORPHAN FILES older_than = @day"), "03-30 15:00:00 +00:00")
 
 	c.fails("CALL expire_snapshots('t', timestamp(20200331))", 1210, "Spark", "MySQL")
 	c.fails("CALL expire_snapshots('t', DATE('2020-13-01'))", 1210, "not a date")

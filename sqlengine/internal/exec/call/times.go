@@ -22,7 +22,7 @@ func evaluateArgument(env *exec.Env, clock procedures.Clock, p procedures.Param,
 	case p.Type == procedures.Timestamp:
 		return timeArgument(env, clock, p, expr)
 	case p.Type == procedures.String && strings.HasSuffix(string(expr), ")"):
-		text, err := withValues(env, expr)
+		text, err := withValues(env, clock, expr)
 		if err != nil {
 			return nil, err
 		}
@@ -35,7 +35,7 @@ func evaluateArgument(env *exec.Env, clock procedures.Clock, p procedures.Param,
 
 // timeArgument returns a time as the query engine holds one, or nil for NULL.
 func timeArgument(env *exec.Env, clock procedures.Clock, p procedures.Param, expr grammar.Expr) (any, error) {
-	text, err := withValues(env, expr)
+	text, err := withValues(env, clock, expr)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func timeArgument(env *exec.Env, clock procedures.Clock, p procedures.Param, exp
 
 	// MySQL's functions know only the session's zone.
 	refusal := fault.Errorf(fault.ErrInvalid, "parameter %s: %s", p.Name, err.Error())
-	if errors.Is(err, procedures.ErrAmbiguous) || clock.Zone().String() != env.Zone.String() {
+	if errors.Is(err, procedures.ErrAmbiguous) || !inSessionZone(env, clock) {
 		return nil, refusal
 	}
 	v, mysqlErr := query.Evaluate(env, expr)
@@ -65,14 +65,20 @@ func timeArgument(env *exec.Env, clock procedures.Clock, p procedures.Param, exp
 	}
 }
 
+func inSessionZone(env *exec.Env, clock procedures.Clock) bool {
+	return clock.Zone().String() == env.Zone.String()
+}
+
 // withValues returns an expression with the values of its parameters, variables and subqueries written into it.
-func withValues(env *exec.Env, expr grammar.Expr) (string, error) {
+func withValues(env *exec.Env, clock procedures.Clock, expr grammar.Expr) (string, error) {
 	return fill(env, expr.Template(), func(v any) string {
 		switch v := v.(type) {
 		case []byte: // Drivers send strings so.
 			return sqltext.String(string(v))
 		case time.Time:
-			if instant, err := value.Instant(v, env.Zone); err == nil && !v.Equal(v.Truncate(24*time.Hour)) {
+			// A DATE is held as its midnight. Like any other time here, that is in the session's zone.
+			isDate := v.Equal(v.Truncate(24*time.Hour)) && inSessionZone(env, clock)
+			if instant, err := value.Instant(v, env.Zone); err == nil && !isDate {
 				return fmt.Sprintf("TIMESTAMP '%s'", instant.Format(time.RFC3339Nano))
 			}
 			return "DATE " + sqlLiteral(v)
