@@ -45,13 +45,14 @@ func (t *Table) ModifiedTimes(ctx context.Context, files []*File) ([]time.Time, 
 			_, ok := wanted[name]
 			return !ok
 		}
-		note := func(info fileio.Info) error {
-			if i, ok := wanted[path.Base(info.Location)]; ok {
-				times[i] = info.Modified
-			}
-			return nil
-		}
-		group.Go(func() error { return t.loaded.State.Files.Walk(ctx, strings.TrimSuffix(dir, "/"), isOther, note) })
+		group.Go(func() error {
+			return t.loaded.State.Files.Walk(ctx, strings.TrimSuffix(dir, "/"), isOther, func(info fileio.Info) error {
+				if i, ok := wanted[path.Base(info.Location)]; ok {
+					times[i] = info.Modified
+				}
+				return nil
+			})
+		})
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
