@@ -43,7 +43,7 @@ func TestShapeTypesSurviveShowCreateTable(t *testing.T) {
 
 func TestShapesAreWKB(t *testing.T) {
 	c := start(t).connect()
-	c.exec("CREATE TABLE t (id int, g geometry, l array<geography>)")
+	c.exec("CREATE TABLE t (id int, g geometry, l array<geography>) TBLPROPERTIES ('write.metadata.metrics.column.g' = 'full')")
 	c.exec("INSERT INTO t VALUES (1, x'" + point12 + `', '["` + point34 + `"]'), (2, NULL, NULL)`)
 	c.exec("INSERT INTO t (id, g) VALUES (3, ST_GeomFromText('LINESTRING(0 5, 9 -1)')), (4, POINT(7, 7))")
 	c.exec("UPDATE t SET g = POINT(3, 4) WHERE g IS NULL")

@@ -33,7 +33,10 @@ func TestShapes(t *testing.T) {
 		return tb.digestsOf(asText(columns), []string{"true", "g IS NULL", "g IS NOT NULL", "s.g IS NOT NULL"})
 	})
 	j.everyRewrite()
-	tb.sinter(set("sinter.compaction.verify=checksum"))
+	tb.spark("SELECT * FROM $t.files") // This would fail on any bounds of a shape.
+
+	tb.sinter(set("sinter.compaction.verify=checksum",
+		"write.metadata.metrics.column.g=full", "write.metadata.metrics.column.h=full"))
 	j.rewrite(call("rewrite_data_files", "strategy => 'sort'", "sort_order => 'id DESC'", "options => map('rewrite-all', 'true')"))
 	require.Equal(t, []string{"ok"}, tb.sinter(call("check_table", "deep => true")).Column("status"))
 

@@ -1,6 +1,10 @@
 package kernel
 
-import "github.com/sinter/sinter/internal/shape"
+import (
+	"slices"
+
+	"github.com/sinter/sinter/internal/shape"
+)
 
 // addShapeBounds adds to a finished file's metrics the boxes around its geometries and geographies. inputs are the
 // files that its rows came from, if any.
@@ -12,7 +16,7 @@ func (o *output) addShapeBounds(m Metrics, inputs []Source) {
 		leaf := &o.layout.Leaves[i]
 		id := leaf.Field.ID
 		extent := o.totals[i].stats.Shapes
-		if extent == nil || leaf.Rep > 0 || o.modes.of(id) <= countMetrics {
+		if extent == nil || leaf.Rep > 0 || !o.boundsShapes(id, inputs) {
 			continue
 		}
 
@@ -24,6 +28,16 @@ func (o *output) addShapeBounds(m Metrics, inputs []Source) {
 			m.Lower[id], m.Upper[id] = box.Bounds()
 		}
 	}
+}
+
+// boundsShapes reports whether a column of shapes gets bounds. Spark cannot show the readable_metrics of a table that
+// has any, so we never write a table's first ones unless the column's own metrics mode asks for them.
+func (o *output) boundsShapes(id int, inputs []Source) bool {
+	if o.modes.of(id) <= countMetrics {
+		return false
+	}
+	hasBounds := func(f Source) bool { return f.Metrics != nil && f.Metrics().Lower[id] != nil }
+	return o.modes.named[id] || slices.ContainsFunc(inputs, hasBounds)
 }
 
 // joinedBounds returns a box around the geographies that files have in a column. It is the zero Box unless the

@@ -27,6 +27,9 @@ func wkbEdge(x1, y1, x2, y2 float64) []byte {
 	return append([]byte{1, 2, 0, 0, 0, 2, 0, 0, 0}, doubles(x1, y1, x2, y2)...)
 }
 
+// askForBounds has the property by which the column g gets bounds although no input has any.
+var askForBounds = iceberg.Properties{"write.metadata.metrics.column.g": "full"}
+
 // rewriteToOne returns the one file that inputs become, and checks its rows.
 func rewriteToOne(
 	t *testing.T, d *disk, fields []iceberg.NestedField, want [][]any, inputs ...Source,
@@ -60,10 +63,18 @@ func TestGeometriesAreCopiedAndBounded(t *testing.T) {
 
 	var d disk
 	first, _ := write(t, fields, nil, rows[:10_000])
-	second, _ := write(t, fields, nil, rows[10_000:25_000])
-	third, _ := write(t, fields, nil, rows[25_000:])
+	second, bounded := write(t, fields, askForBounds, rows[10_000:25_000])
+	third, unbounded := write(t, fields, nil, rows[25_000:])
+	require.Empty(t, unbounded.Metrics.Lower)
+	last := d.source(third, len(rows)-25_000)
+	last.Metrics = func() Metrics { return unbounded.Metrics }
+	_, metrics, _ := rewriteToOne(t, &d, fields, rows[25_000:], last)
+	require.Empty(t, metrics.Lower, "a rewrite wrote a table's first bounds")
+
+	middle := d.source(second, 15_000)
+	middle.Metrics = func() Metrics { return bounded.Metrics }
 	footer, metrics, paths := rewriteToOne(t, &d, fields, rows[1:],
-		deleting(d.source(first, 10_000), 0), d.source(second, 15_000), d.source(third, len(rows)-25_000))
+		deleting(d.source(first, 10_000), 0), middle, last)
 
 	require.Positive(t, paths.Copied)
 	require.Equal(t, doubles(-3, -4), metrics.Lower[1])
@@ -90,7 +101,7 @@ func TestGeographiesWithEdgesInheritBounds(t *testing.T) {
 			var d disk
 			var inputs []Source
 			for row := range slices.Chunk(rows, 1) {
-				file, out := write(t, fields, nil, row)
+				file, out := write(t, fields, askForBounds, row)
 				if len(inputs) == 0 {
 					require.Empty(t, out.Metrics.Lower)
 					out.Metrics.Lower[1], out.Metrics.Upper[1] = c.lower, c.upper

@@ -34,6 +34,7 @@ const (
 type metricsModes struct {
 	fallback metricsMode
 	byID     map[int]metricsMode
+	named    map[int]bool // the fields that have a property of their own
 }
 
 func (m metricsModes) of(id int) metricsMode {
@@ -45,7 +46,7 @@ func (m metricsModes) of(id int) metricsMode {
 
 // metricsModes reads write.metadata.metrics.*. sorted lists the ids of the fields by which the table is sorted.
 func (p *properties) metricsModes(schema *iceberg.Schema, sorted []int) metricsModes {
-	m := metricsModes{fallback: defaultMetrics, byID: map[int]metricsMode{}}
+	m := metricsModes{fallback: defaultMetrics, byID: map[int]metricsMode{}, named: map[int]bool{}}
 
 	// Unless the table sets a default, only its first columns get metrics.
 	inferred := p.integer(inferredColumnsKey, 100, 0, math.MaxInt32).n
@@ -70,6 +71,7 @@ func (p *properties) metricsModes(schema *iceberg.Schema, sorted []int) metricsM
 		mode := p.metricsMode(metricsPrefix + "column." + name)
 		if f, ok := schema.FindFieldByName(name); ok {
 			m.byID[f.ID] = mode
+			m.named[f.ID] = true
 		}
 	}
 	return m
