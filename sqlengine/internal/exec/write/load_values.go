@@ -101,7 +101,8 @@ func wholeNumber(text, written string) (any, error) {
 		return nil, fault.Errorf(value.ErrWrongType, "%s is not a whole number, unless it has a thousands "+
 			"separator, which no other number shows", value.Describe(written))
 	case found && fraction != "0" && fraction != "00", strings.ContainsAny(whole, ",eE"):
-		return nil, fault.Errorf(value.ErrWrongType, "%s is not a whole number in plain digits", value.Describe(written))
+		return nil, fault.Errorf(value.ErrWrongType,
+			"%s is not a whole number in plain digits", value.Describe(written))
 	}
 	return whole, nil
 }
