@@ -190,9 +190,7 @@ func TestPartitionStatisticsAreSparks(t *testing.T) {
 
 func TestPartitionStatisticsOfEveryTypeAreSparks(t *testing.T) {
 	t.Parallel()
-	// Spark cannot read a manifest that has a fixed partition value as the spec stores it.
-	unfixed := slices.DeleteFunc(slices.Clone(primitives), func(p primitive) bool { return p.name == "fixed" })
-	tb, _ := edgeValues(t, unfixed, true)
+	tb, _ := edgeValues(t, primitives, true)
 	tb.partitionTwins()
 }
 

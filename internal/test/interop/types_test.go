@@ -218,7 +218,7 @@ func TestTypes(t *testing.T) {
 	nested := func(p []primitive) []column { return columnsOf(p, true) }
 	// PyIceberg cannot group rows by a UUID. Floats are left to Spark, since NaN equals no partition.
 	groupable := slices.DeleteFunc(slices.Clone(primitives), func(p primitive) bool { return p.typ == "uuid" || p.floatBits() > 0 })
-	// Spark writes a fixed partition value with a length before it, which its manifest's schema does not allow.
+	// PyIceberg cannot read a fixed partition value that Spark has written.
 	unfixed := slices.DeleteFunc(slices.Clone(primitives), func(p primitive) bool { return p.name == "fixed" })
 	for _, e := range []exchange{
 		{name: "values", version: 2, columns: flat(primitives), spark: true, pyWrites: true},
@@ -234,6 +234,24 @@ func TestTypes(t *testing.T) {
 			e.run(t)
 		})
 	}
+}
+
+// Java writes and expects a length before a fixed partition value, which its manifest's schema does not allow.
+// A reader that misses it goes astray at once, unless the value's last byte has the high bit.
+func TestFixedPartitionValues(t *testing.T) {
+	t.Parallel()
+	tb := nameTable(t, 2)
+	tb.sinter("CREATE TABLE $t (id int, f fixed(2)) PARTITIONED BY (f)")
+	tb.sinter("INSERT INTO $t VALUES (1, x'0102'), (2, x'0482')")
+	tb.spark("INSERT INTO $t VALUES (3, x'0102'), (4, NULL)")
+	tb.spark("INSERT INTO $t VALUES (5, x'0482')")
+
+	const query = "SELECT id, hex(f) FROM $t WHERE f IS NOT NULL ORDER BY id"
+	want := [][]string{{"1", "0102"}, {"2", "0482"}, {"3", "0102"}, {"5", "0482"}}
+	require.Equal(t, want, tb.sinter(query).Rows)
+	tb.sinter("ALTER TABLE $t COMPACT", call("rewrite_manifests"))
+	require.Equal(t, want, tb.spark(query).Rows)
+	require.Len(t, tb.spark("SELECT file_path FROM $t.files").Rows, 3)
 }
 
 func (e exchange) run(t *testing.T) {

@@ -47,6 +47,10 @@ type Reader struct {
 	left     int64 // how many records of the block are still to come
 	start    int   // where the current record starts in the block, or -1 before the first
 	mayBeCut bool
+
+	byJava bool // whether the header has a key that only Java writes
+	// These are the two candidates for Schema, if there is a choice: see ReadFixedAsJava.
+	declared, withLengths *Schema
 }
 
 // buffers are the memory of a Reader, which the next one reuses.
@@ -132,6 +136,8 @@ func (r *Reader) readHeaderEntry() error {
 		r.codec = string(value)
 	case "partition-spec-id":
 		r.SpecID = string(value)
+	case "iceberg.schema":
+		r.byJava = true
 	}
 	return err
 }
@@ -181,6 +187,9 @@ func (r *Reader) readBlock() error {
 	r.left = r.checkCount(count)
 	r.start = -1
 	r.mayBeCut = len(block) >= leastFullBlock
+	if r.withLengths != nil {
+		r.chooseSchema()
+	}
 	return r.err
 }
 

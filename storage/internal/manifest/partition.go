@@ -27,7 +27,7 @@ func (c *Encoder) valuesOf(part partition.Tuple) ([]any, error) {
 	return values, nil
 }
 
-// toFixed encodes a UUID, a decimal or a fixed in exactly size bytes.
+// toFixed encodes a UUID or a decimal in exactly size bytes.
 func toFixed(v any, size int) ([]byte, error) {
 	b, err := primitive.Encode(v)
 	if err != nil {

@@ -51,6 +51,7 @@ type Reader struct {
 func NewReader(in io.Reader, size int64, m Manifest) *Reader {
 	r := &Reader{Ordinal: -1, in: avro.NewReader(in, size), manifest: m, size: size}
 	r.byName = identify(r.in, entryIDs)
+	r.in.ReadFixedAsJava()
 	if m.FirstRowID != nil {
 		r.nextRowID = *m.FirstRowID
 	}

@@ -112,7 +112,8 @@ func newPartitionField(f partition.Field) (partitionField, error) {
 	case iceberg.BooleanType, iceberg.Int32Type, iceberg.Int64Type,
 		iceberg.Float32Type, iceberg.Float64Type, iceberg.StringType:
 		p.avroType = fmt.Sprintf("%q", t.String()) // Avro has the same names for these.
-	case iceberg.BinaryType:
+	case iceberg.BinaryType, iceberg.FixedType:
+		// Java expects a length before a fixed too. Declared as bytes, the value suits it and every Avro reader.
 		p.avroType = bytesType
 	case iceberg.DateType:
 		p.avroType = `{"type":"int","logicalType":"date"}`
@@ -128,8 +129,6 @@ func newPartitionField(f partition.Field) (partitionField, error) {
 		p.avroType = timestampType("nanos", true)
 	case iceberg.UUIDType:
 		p.setFixed(16, `,"logicalType":"uuid"`)
-	case iceberg.FixedType:
-		p.setFixed(t.Len(), "")
 	case iceberg.DecimalType:
 		bits := float64(t.Precision())*math.Log2(10) + 1 // The extra bit is for the sign.
 		attributes := fmt.Sprintf(`,"logicalType":"decimal","precision":%d,"scale":%d`, t.Precision(), t.Scale())
