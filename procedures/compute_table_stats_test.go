@@ -206,3 +206,23 @@ func TestRewriteLeavesOutTheSketchOfADroppedColumn(t *testing.T) {
 	tbl.Compact("full", "")
 	require.Equal(t, map[string]int{"id": 2, "part": 1}, distinct(t, tbl))
 }
+
+func TestExpirySparesStatisticsThatHaveOutlivedAnotherSnapshot(t *testing.T) {
+	tbl := testkit.New(t).Create("t", 2)
+	tbl.Insert("a", 1)
+	tbl.Insert("a", 2)
+	tbl.Call("compute_table_stats", nil)
+	tbl.Compact("full", "")
+	tbl.Insert("a", 3)
+	// Some writers expire a snapshot, and leave the entry of its statistics.
+	editMetadata(t, tbl, func(m map[string]any) {
+		m["snapshots"] = m["snapshots"].([]any)[2:]
+		m["snapshot-log"] = m["snapshot-log"].([]any)[2:]
+	})
+
+	tbl.Call("expire_snapshots", testkit.AllHistory())
+	require.Len(t, tbl.Metadata().Snapshots(), 1)
+	for f := range tbl.Metadata().Statistics() {
+		require.FileExists(t, f.StatisticsPath)
+	}
+}

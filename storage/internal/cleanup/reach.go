@@ -197,6 +197,18 @@ func statisticsOf(m table.Metadata, snapshots []table.Snapshot) []File {
 	return files
 }
 
+// outlivingStatistics returns the statistics files that a table names for snapshots which it no longer has.
+// Its other snapshots may share them.
+func outlivingStatistics(m table.Metadata) []File {
+	var files []File
+	for id, f := range StatisticsFiles(m) {
+		if m.SnapshotByID(id) == nil {
+			files = append(files, f)
+		}
+	}
+	return files
+}
+
 // splitSnapshots returns a table's snapshots that have one of the ids, and the others.
 func splitSnapshots(m table.Metadata, ids []int64) (expired, retained []table.Snapshot) {
 	expires := map[int64]bool{}

@@ -80,6 +80,7 @@ func NewRelease(ctx context.Context, fs fileio.FS, m table.Metadata, ids []int64
 	if err != nil {
 		return nil, err
 	}
+	unseen.files = append(unseen.files, outlivingStatistics(m)...)
 	r.Kept = r.Kept.Plus(unseen)
 
 	if follows {
