@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -206,4 +207,37 @@ func TestStaging(t *testing.T) {
 	require.NoFileExists(t, staging+"/file-list")
 	r = c.Call("rewrite_table_path", c.args(procedures.Args{"staging_location": staging + "/"}))
 	require.Equal(t, staging+"/file-list", r.Rows[0][1])
+}
+
+func TestIncrementHasTheFilesOfASnapshotThatNoVersionShows(t *testing.T) {
+	c := copying(t, testkit.New(t).Create("t", 1))
+	c.Insert("a", 1)
+	first, _ := c.copy(nil)
+	versions := len(slices.Collect(c.Metadata().PreviousFiles())) + 1
+	c.Insert("a", 2)
+	c.Insert("a", 3)
+	c.Call("expire_snapshots", testkit.AllHistory())
+	// This is what one transaction leaves that makes all three changes.
+	editMetadata(t, c.Table, func(m map[string]any) { m["metadata-log"] = m["metadata-log"].([]any)[:versions] })
+
+	latest, _ := c.copy(procedures.Args{"start_version": first})
+	c.requireSame(latest).RequireIDs(1, 2, 3)
+}
+
+func TestCopyRefusesAPathThatClimbsOutOfThePrefix(t *testing.T) {
+	c := copying(t, testkit.New(t).Create("t", 2))
+	c.Insert("a", 1)
+	editMetadata(t, c.Table, func(m map[string]any) {
+		m["properties"] = map[string]any{"write.data.path": m["location"].(string) + "/../shared"}
+	})
+	refuses(t, c.Table, "rewrite_table_path", c.args(nil), "is not under the source prefix")
+}
+
+func TestStagedMetadataIsNotTakenForTheTables(t *testing.T) {
+	c := copying(t, testkit.New(t).Create("t", 2))
+	c.Insert("a", 1)
+	latest, _ := c.copy(nil)
+	newest, err := c.Catalog.NewestMetadata(t.Context(), c.Metadata().Location()+"/metadata")
+	require.NoError(t, err)
+	require.True(t, strings.HasSuffix(newest, "/t/metadata/"+latest), newest)
 }

@@ -6,6 +6,10 @@ import (
 	"github.com/sinter/sinter/internal/fault"
 )
 
+// StagingPrefix begins the name of the folder, beside a table's metadata files, in which
+// Sinter and Spark stage the edited files of a copy.
+const StagingPrefix = "copy-table-staging-"
+
 // EditJSON returns the contents of a metadata file after an edit of its text. It leaves them compressed if they are.
 func EditJSON(location string, data []byte, edit func(text []byte) ([]byte, error)) ([]byte, error) {
 	if !bytes.HasPrefix(data, gzipMagic) {

@@ -109,12 +109,38 @@ type increment struct {
 	start table.Metadata
 	// snapshots has the ids of the later snapshots, even of those that have expired again.
 	snapshots map[int64]bool
+	// parents are those of the later snapshots.
+	parents []int64
+	// all says that old files cannot be told from new ones.
+	all bool
+}
+
+// add notes the snapshots of a later version.
+func (i *increment) add(m table.Metadata) {
+	for _, s := range history.Stubs(m) {
+		if _, seen := i.snapshots[s.SnapshotID]; seen {
+			continue
+		}
+		isLater := i.start.SnapshotByID(s.SnapshotID) == nil
+		i.snapshots[s.SnapshotID] = isLater
+		if isLater && s.ParentSnapshotID != nil {
+			i.parents = append(i.parents, *s.ParentSnapshotID)
+		}
+	}
+}
+
+// hasGap reports whether there was a later snapshot that no version shows, as
+// after a transaction that has both added and expired it.
+func (i *increment) hasGap() bool {
+	return slices.ContainsFunc(i.parents, func(id int64) bool {
+		return !i.snapshots[id] && i.start.SnapshotByID(id) == nil
+	})
 }
 
 // isNew reports whether an earlier copy lacks what a snapshot added. Version 1 has no sequence
 // numbers, and its manifest lists may have no snapshot ids. A file is then copied again.
 func (i *increment) isNew(snapshotID, sequence int64) bool {
-	return i == nil || i.snapshots[snapshotID] || snapshotID == 0 || sequence > i.start.LastSequenceNumber()
+	return i == nil || i.all || i.snapshots[snapshotID] || snapshotID == 0 || sequence > i.start.LastSequenceNumber()
 }
 
 // A planner collects the files of a Plan. Its sorters drop those that it finds again.
@@ -231,6 +257,10 @@ func (p *planner) findVersions(ctx context.Context, current catalog.State, opts 
 			return nil, err
 		}
 	}
+	if p.since != nil {
+		// In later format versions, the sequence numbers tell what an unknown snapshot has added.
+		p.since.all = p.since.start.Version() == 1 && p.since.hasGap()
+	}
 	return end.Metadata, nil
 }
 
@@ -248,11 +278,7 @@ func (p *planner) addVersion(ctx context.Context, location string) error {
 	}
 
 	if p.since != nil {
-		for _, s := range history.Stubs(m) {
-			if _, seen := p.since.snapshots[s.SnapshotID]; !seen {
-				p.since.snapshots[s.SnapshotID] = p.since.start.SnapshotByID(s.SnapshotID) == nil
-			}
-		}
+		p.since.add(m)
 	}
 	return p.add(Metadata, location, int64(len(text)))
 }

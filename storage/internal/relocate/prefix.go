@@ -23,7 +23,9 @@ func (m move) applyExactly(location string) (string, bool) {
 		return m.to, true
 	}
 	below, ok := strings.CutPrefix(location, dir)
-	return withSlash(m.to) + below, ok
+	// Below another prefix, such a path would lead elsewhere than to the copy, or even back to the table.
+	climbs := strings.Contains("/"+below+"/", "/../")
+	return withSlash(m.to) + below, ok && !climbs
 }
 
 // must is apply for a location that the copy cannot do without. what says what lies there.

@@ -27,7 +27,7 @@ func stagingDir(state catalog.State, given string) string {
 	if given != "" {
 		return strings.TrimSuffix(given, "/")
 	}
-	return state.Location[:strings.LastIndex(state.Location, "/")+1] + "copy-table-staging-" + uuid.NewString()
+	return state.Location[:strings.LastIndex(state.Location, "/")+1] + catalog.StagingPrefix + uuid.NewString()
 }
 
 // AmongData reports whether a directory lies among a table's files, other than in its metadata directory.

@@ -15,7 +15,10 @@ import (
 func (w *Warehouse) NewestMetadata(ctx context.Context, dir string) (string, error) {
 	var newest []string
 	highest := 0
-	err := w.files.Walk(ctx, dir, fileio.IsSidecar, func(f fileio.Info) error {
+	skip := func(name string) bool {
+		return fileio.IsSidecar(name) || strings.HasPrefix(name, catalog.StagingPrefix)
+	}
+	err := w.files.Walk(ctx, dir, skip, func(f fileio.Info) error {
 		isMetadata := slices.ContainsFunc(catalog.FolderExtensions, func(extension string) bool {
 			return strings.HasSuffix(f.Location, extension)
 		})
