@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sinter/sinter/internal/fault"
 	"github.com/sinter/sinter/internal/sqltext"
 )
 
@@ -59,8 +60,9 @@ func intervalOf(amount, unit value) (interval, error) {
 	if err != nil {
 		return interval{}, err
 	}
-	if name != "second" && !count.IsInt() {
-		return interval{}, fmt.Errorf("the interval %s is not a whole number; use a smaller unit", show(count))
+	if name != "second" && !count.IsInt() { // MySQL would round it, perhaps to nothing.
+		return interval{}, fault.Errorf(ErrAmbiguous,
+			"the interval %s is not a whole number; use a smaller unit", show(count))
 	}
 	return units[name].times(count)
 }

@@ -36,9 +36,14 @@ func arguments(
 	clock := proc.Clock(env.Ctx.QueryTime().In(env.Zone))
 	args := procedures.Args{}
 	for i, p := range params {
+		warningsBefore := env.State.WarningCount()
 		v, err := evaluateArgument(env, clock, p, given[i].Value)
 		if err != nil {
 			return nil, err
+		}
+		// MySQL takes 0 for a wrong number, so NOW() - INTERVAL '' DAY would expire all history.
+		if env.State.WarningCount() > warningsBefore {
+			return nil, fault.Errorf(fault.ErrInvalid, "parameter %s: %s", p.Name, env.State.Warnings()[0].Message)
 		}
 		if s, ok := v.(string); ok && len(s) > maxArgument {
 			return nil, fault.Errorf(grammar.ErrTooComplex, "parameter %s is longer than %d bytes", p.Name, maxArgument)

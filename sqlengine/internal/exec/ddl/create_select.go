@@ -16,6 +16,7 @@ import (
 	"github.com/sinter/sinter/sqlengine/internal/exec/query"
 	"github.com/sinter/sinter/sqlengine/internal/exec/show"
 	"github.com/sinter/sinter/sqlengine/internal/exec/write"
+	"github.com/sinter/sinter/sqlengine/internal/fixes/dates"
 	"github.com/sinter/sinter/sqlengine/internal/tables"
 	"github.com/sinter/sinter/sqlengine/internal/value"
 	"github.com/sinter/sinter/storage"
@@ -161,6 +162,7 @@ func (s *selection) fill(batch *storage.Batch, fields []iceberg.NestedField) err
 	if err != nil {
 		return err
 	}
+	s.env.Ctx = dates.ForWriting(s.env.Ctx)
 	in := &write.Inserter{Env: s.env, Batch: batch, Fields: fields}
 	for i := len(fields) - len(s.inferred); i < len(fields); i++ {
 		in.Columns = append(in.Columns, i)

@@ -17,6 +17,7 @@ import (
 	"github.com/sinter/sinter/sqlengine/internal/exec"
 	"github.com/sinter/sinter/sqlengine/internal/exec/query"
 	"github.com/sinter/sinter/sqlengine/internal/exec/txn"
+	"github.com/sinter/sinter/sqlengine/internal/fixes/dates"
 	"github.com/sinter/sinter/sqlengine/internal/tables"
 	"github.com/sinter/sinter/storage"
 )
@@ -148,6 +149,7 @@ type fillFunc func(*storage.Table, *storage.Batch) error
 // commit commits the batch that fill makes. After a conflict with another writer it starts again,
 // on the table's new version. In a transaction, retrying is left to the client.
 func (c *change) commit(tx *txn.Manager, fill fillFunc) error {
+	c.env.Ctx = dates.ForWriting(c.env.Ctx)
 	for attempt := 1; ; attempt++ {
 		err := c.attempt(tx, fill)
 		lostRace := errors.Is(err, fault.ErrConflict) && !errors.Is(err, fault.ErrUnknownOutcome)

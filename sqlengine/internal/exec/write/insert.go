@@ -14,6 +14,7 @@ import (
 	"github.com/sinter/sinter/sqlengine/internal/exec"
 	"github.com/sinter/sinter/sqlengine/internal/exec/query"
 	"github.com/sinter/sinter/sqlengine/internal/exec/txn"
+	"github.com/sinter/sinter/sqlengine/internal/fixes/dates"
 	"github.com/sinter/sinter/sqlengine/internal/value"
 	"github.com/sinter/sinter/storage"
 )
@@ -42,6 +43,7 @@ func Insert(env *exec.Env, tx *txn.Manager, stmt *ast.Insert) (exec.OKPacket, er
 		return exec.OKPacket{}, err
 	}
 
+	env.Ctx = dates.ForWriting(env.Ctx)
 	in := &Inserter{Env: env, Fields: table.Schema().Fields(), Columns: columns}
 	err = tx.Write(env.Ctx, table, func(batch *storage.Batch) error {
 		in.Batch = batch

@@ -100,6 +100,9 @@ func (in *input) interval(i int, unit civil.Unit) civil.Interval {
 	if !ok {
 		in.invalid("interval", text)
 	}
+	if !in.failed && !hasDigit(text) {
+		in.warnOfTruncation("interval", text)
+	}
 	return interval
 }
 

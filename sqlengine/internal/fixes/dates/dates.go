@@ -4,7 +4,8 @@
 // arguments, and gives a Go function that reads their values through an input. Package civil has the
 // calendar. [Coerce] and [CoerceArguments] convert a date where it meets text or a number.
 //
-// The answers are those of MySQL in its default sql_mode: a value that is no date gives NULL and a warning.
+// The answers are those of MySQL in its default sql_mode: a value that is no date gives NULL and a warning,
+// or an error in a statement that writes; see [ForWriting].
 package dates
 
 import (

@@ -39,7 +39,7 @@ func (in *input) null() any {
 // reject fails the input with a warning, unless it has failed already.
 func (in *input) reject(code int, format string, args ...any) {
 	if !in.failed {
-		in.ctx.Warn(code, format, args...)
+		in.warn(code, format, args...)
 	}
 	in.failed = true
 }
@@ -51,7 +51,7 @@ func (in *input) abort(err error) {
 }
 
 func (in *input) warnOfTruncation(what string, v any) {
-	in.ctx.Warn(mysql.ERTruncatedWrongValue, "Truncated incorrect %s value: %s", what, value.Describe(v))
+	in.warn(mysql.ERTruncatedWrongValue, "Truncated incorrect %s value: %s", what, value.Describe(v))
 }
 
 // inRange passes on the result of a calculation, and fails the input if that has left the calendar.
@@ -149,11 +149,13 @@ func (in *input) toNumber(v any) civil.Number {
 		text = value.Text(v)
 	}
 	n, whole := civil.ReadNumber(text)
-	if !whole {
+	if !whole || !hasDigit(text) {
 		in.warnOfTruncation("number", v)
 	}
 	return n
 }
+
+func hasDigit(text string) bool { return strings.ContainsAny(text, "0123456789") }
 
 func (in *input) integer(i int) int64 { return in.toInteger(in.required(i)) }
 
