@@ -62,6 +62,19 @@ func TestDateColumns(t *testing.T) {
 	c.expect("SELECT `DATE '2024-01-01' + INTERVAL '1-1' YEAR_MONTH` FROM v", "2025-02-01")
 }
 
+func TestDatesInAggregatesOfSubqueries(t *testing.T) {
+	c := start(t).connect()
+	c.exec("CREATE TABLE t (id int, d date)")
+	c.exec("INSERT INTO t VALUES (1, '2024-01-31'), (2, '2024-02-01'), (4, '2024-01-01'), (8, NULL)")
+	onBothEngines(c, func() {
+		c.expect("WITH s AS (SELECT SUM(CASE WHEN d < '2024-02-01' THEN id END) AS n FROM t) SELECT n FROM s", "5")
+		c.expect("SELECT (SELECT COUNT(DISTINCT IF(d IN ('2024-1-31', 20240201), id, NULL)) FROM t)", "2")
+		c.expect(`SELECT * FROM (SELECT d BETWEEN '2024-01-02' AND '2024-02-01' AS k, SUM(d > '2024-01-31') AS n
+			FROM t GROUP BY 1 HAVING MAX(d > '2020-01-01') = 1) s ORDER BY k`, "0|0", "1|1")
+		c.fails("SELECT (SELECT SUM(d < 'soon') FROM t)", 1366, "soon")
+	})
+}
+
 func TestDatesAsParameters(t *testing.T) {
 	c := start(t).connect()
 	c.exec("CREATE TABLE t AS SELECT DATE '2027-01-01' AS d")

@@ -108,6 +108,9 @@ func (w *worker) bind(e sql.Expression) (sql.Expression, error) {
 			return e.WithIndex(w.Column(e)), transform.NewTree, nil
 		case *expression.Alias:
 			return e.Child, transform.NewTree, nil
+		case *dates.Call: // Within an aggregate, a constant date is not yet a literal.
+			folded, _, err := dates.Fold(w.ctx, e)
+			return folded, transform.NewTree, err
 		}
 		return e, transform.NewTree, nil
 	}

@@ -145,7 +145,7 @@ func compared(ctx *sql.Context, operands []sql.Expression, zone *time.Location) 
 		own, isTemporal := kindOf(t)
 		switch {
 		case types.IsText(t), types.IsNumber(t):
-			return strictly(ctx, implicitCall("as_"+target.String(), e, zone).converts(target))
+			return strictly(implicitCall("as_"+target.String(), e, zone).converts(target))
 		case isTemporal && own == civil.Time:
 			return asType(target, zone)(ctx, e)
 		default:
@@ -162,11 +162,19 @@ func readsAs(number any, read func(civil.Number) (civil.Value, bool)) bool {
 }
 
 // strictly makes a conversion fail on a value that is no date, since a condition that took it for NULL
-// could match the wrong rows unnoticed. It converts a constant at once, so that a scan can skip files by it.
-func strictly(ctx *sql.Context, c *Call) sql.Expression {
+// could match the wrong rows unnoticed.
+func strictly(c *Call) *Call {
 	c.strict = true
-	if v := constant(ctx, c); v != nil {
-		return expression.NewLiteral(v, c.typ)
-	}
 	return c
+}
+
+// Fold rewrites one node of an expression. If it is a constant that [Coerce] has made a date for
+// a comparison, it becomes a literal, by which a scan can skip files and compare whole batches.
+func Fold(ctx *sql.Context, e sql.Expression) (sql.Expression, transform.TreeIdentity, error) {
+	if c, ok := e.(*Call); ok && c.strict {
+		if v := constant(ctx, c); v != nil {
+			return expression.NewLiteral(v, c.typ), transform.NewTree, nil
+		}
+	}
+	return e, transform.SameTree, nil
 }

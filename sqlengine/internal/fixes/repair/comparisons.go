@@ -26,7 +26,38 @@ func repairComparisons(ctx *sql.Context, n sql.Node) (sql.Node, transform.TreeId
 		return nil, same, err
 	}
 	n, coercedSame, err := transform.OneNodeExpressions(ctx, n, CoerceDates)
-	return n, same && coercedSame, err
+	if err != nil {
+		return nil, same, err
+	}
+	n, foldedSame, err := foldDates(ctx, n)
+	return n, same && coercedSame && foldedSame, err
+}
+
+// foldDates makes literals of the constant dates in a node's comparisons. It leaves aggregates
+// alone, since the nodes above refer to each by its text, and the engine checks that in a subquery.
+func foldDates(ctx *sql.Context, n sql.Node) (sql.Node, transform.TreeIdentity, error) {
+	node, ok := n.(sql.Expressioner)
+	if !ok {
+		return n, transform.SameTree, nil
+	}
+	exprs := slices.Clone(node.Expressions())
+	same := transform.SameTree
+	for i, e := range exprs {
+		if _, isAggregate := e.(sql.Aggregation); isAggregate {
+			continue
+		}
+		folded, foldedSame, err := transform.Expr(ctx, e, dates.Fold)
+		if err != nil {
+			return nil, same, err
+		}
+		exprs[i] = folded
+		same = same && foldedSame
+	}
+	if same {
+		return n, same, nil
+	}
+	n, err := node.WithExpressions(ctx, exprs...)
+	return n, same, err
 }
 
 // CoerceDates rewrites one node of an expression, so that it reads dates and times as MySQL does.
