@@ -21,8 +21,20 @@ func rewriteTablePath() *Procedure {
 		Access: Administers,
 		Params: []Param{
 			tableParam,
-			{Name: "source_prefix", Type: String, Required: true, Help: "What every path of the table begins with."},
-			{Name: "target_prefix", Type: String, Required: true, Help: "What takes its place in the copy."},
+			{
+				Name:     "source_prefix",
+				Type:     String,
+				Path:     true,
+				Required: true,
+				Help:     "What every path of the table begins with.",
+			},
+			{
+				Name:     "target_prefix",
+				Type:     String,
+				Path:     true,
+				Required: true,
+				Help:     "What takes its place in the copy.",
+			},
 			{
 				Name: "start_version",
 				Type: String,
