@@ -111,6 +111,7 @@ func TestLoadNamesLineAndCause(t *testing.T) {
 		{"id,name\n1,x\n", 1083, 1, "(id, name)"},
 		{"id,name,price,Price\n1,x,2,3\n", 1083, 1, "exactly one field for the column price"},
 		{"1,x,2\nid,name,price\n" + cleanCSV, 1083, 1, "title or data"},
+		{"1,x,\nid,name,price\n" + cleanCSV, 1083, 1, "title or data"},
 		{"no,who,cost\n" + cleanCSV, 1366, 1, "IGNORE"},
 		{"Prices\n" + cleanCSV, 1083, 1, "IGNORE"},
 		{asUTF16(cleanCSV), 1083, 1, "utf16le"},

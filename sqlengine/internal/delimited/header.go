@@ -3,6 +3,7 @@ package delimited
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -114,14 +115,20 @@ func (h *header) skipped() []string {
 	return names
 }
 
-// rowsOfData returns the records that have too many values to be titles in a file of that width.
-// A title has one value, or two as in "Exported,2024-01-31", or one for each group of columns.
+// rowsOfData returns the records that do not look like titles in a file of that width. A title starts
+// with words. It has one value, or two as in "Exported,2024-01-31", or one for each group of columns.
 func rowsOfData(records []record, width int) []record {
 	most := min(width-1, max(2, width/2))
 	return slices.DeleteFunc(slices.Clone(records), func(r record) bool {
 		values := slices.DeleteFunc(headings(r.fields), func(text string) bool { return text == "" })
-		return len(values) <= most
+		startsWithNumber := len(values) > 0 && isNumber(values[0])
+		return len(values) <= most && !startsWithNumber
 	})
+}
+
+func isNumber(text string) bool {
+	_, err := strconv.ParseFloat(text, 64)
+	return err == nil
 }
 
 // checkNearMiss fails for a row that names at least half of the columns, but not all. Such a row
