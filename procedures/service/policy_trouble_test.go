@@ -116,6 +116,7 @@ func TestDamagePausesOneTable(t *testing.T) {
 	for name, file := range map[string]func(*testkit.Table) string{
 		"metadata":      func(table *testkit.Table) string { return table.Load().Version() },
 		"manifest list": func(table *testkit.Table) string { return table.Metadata().CurrentSnapshot().ManifestList },
+		"data":          func(table *testkit.Table) string { return table.DataFileOf(1).Path },
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newScene(t)
@@ -124,8 +125,14 @@ func TestDamagePausesOneTable(t *testing.T) {
 			path := file(bad)
 			repair := spoil(t, path)
 			c.call("enable_compaction", "*")
-			c.check("good full")
-			c.work()
+			if name == "data" {
+				c.check("good full", "bad full")
+				_, err := c.try(testkit.Quick())
+				require.ErrorContains(t, err, "paused until CALL resume_maintenance('db.bad')")
+			} else {
+				c.check("good full")
+				c.work()
+			}
 			good.RequireFiles(1, 0)
 			require.Regexp(t, "^ON, catalog, paused: .*"+filepath.Base(path), c.setting(bad, "compaction"))
 
@@ -147,11 +154,13 @@ func TestDamagePausesOneTable(t *testing.T) {
 func TestFileMissingTwicePauses(t *testing.T) {
 	c := newScene(t)
 	table := c.fill(c.Create("t", 2), 4)
-	require.NoError(t, os.Remove(strings.TrimPrefix(table.Metadata().CurrentSnapshot().ManifestList, "file:")))
+	require.NoError(t, os.Remove(strings.TrimPrefix(table.DataFileOf(1).Path, "file:")))
 	c.call("enable_compaction", "*")
 	for _, status := range []string{"backing off", "paused"} {
 		c.advance(time.Minute)
-		c.check()
+		c.check("t full")
+		_, err := c.try(testkit.Quick())
+		require.ErrorIs(t, err, os.ErrNotExist)
 		require.Contains(t, c.setting(table, "compaction"), status)
 	}
 
@@ -187,18 +196,24 @@ func TestAnotherEnginesBadValueStopsOnlyItsTables(t *testing.T) {
 	c.check("bad full")
 }
 
-func TestDamagedDataFileHoldsUpOnlyItsGroup(t *testing.T) {
+func TestForbiddenDataFileHoldsUpOnlyItsGroup(t *testing.T) {
 	c := newScene(t)
 	table := c.Create("t", 2, testkit.ByPart)
 	table.Insert("bad", 100)
-	spoil(t, table.DataFileOf(100).Path)
+	forbidden := filepath.Base(table.DataFileOf(100).Path)
+	forbidding := testkit.Before(intercept.Open, func(name string) error {
+		if filepath.Base(name) == forbidden {
+			return os.ErrPermission
+		}
+		return nil
+	})
 	for id := range int64(3) {
 		table.Insert("bad", 101+id)
 	}
 	c.call("enable_compaction", "*")
 	fails := func(replaced int64) {
 		t.Helper()
-		result, err := c.try(testkit.Quick())
+		result, err := c.try(forbidding)
 		require.ErrorIs(t, err, procedures.ErrIncomplete)
 		require.Equal(t, replaced, result.Replaced)
 		require.Regexp(t, "backing off until .*part=bad", c.setting(table, "compaction"))

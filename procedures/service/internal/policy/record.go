@@ -149,17 +149,18 @@ func (r *Record) Done(kind procedures.Kind, now time.Time) {
 }
 
 // Progressed forgets the earlier failures of a kind of work that has got some groups done.
-// One bad file thus does not keep the rest of a busy table waiting for hours.
+// One file that Sinter may not or cannot read thus does not keep the rest of a busy table waiting for hours.
 func (r *Record) Progressed(kind procedures.Kind) {
-	delete(r.Troubles, kind)
+	if !r.Troubles[kind].Missing { // A file that is missing again must still pause the table.
+		delete(r.Troubles, kind)
+	}
 }
 
-// Failed backs a kind of work off, or pauses the table if its metadata is damaged.
+// Failed backs a kind of work off, or pauses the table if it is damaged. Even one damaged data file
+// does that, because an expiry could delete the only other copy of its rows.
 func (r *Record) Failed(kind procedures.Kind, cause error, now time.Time) {
-	// A bad data file or delete file holds up only its own group.
-	ofTable := !errors.Is(cause, fault.ErrIncomplete)
-	missing := ofTable && errors.Is(cause, fs.ErrNotExist)
-	damaged := ofTable && errors.Is(cause, fault.ErrDamaged)
+	missing := errors.Is(cause, fs.ErrNotExist)
+	damaged := errors.Is(cause, fault.ErrDamaged)
 	if missing {
 		// A file that is missing once may be back, or no longer needed, by the next attempt.
 		damaged = r.Troubles[kind].Missing
