@@ -93,8 +93,8 @@ func TestSparkGetsOnlyThePartitionsThatNeedIt(t *testing.T) {
 
 		// This Spark passes them over. They must not be rewritten here in its place.
 		r, err := p.Run(testkit.Quick())
-		require.ErrorIs(t, err, procedures.ErrIncomplete)
-		require.ErrorContains(t, err, "3 data files of part=mixed: only Spark can rewrite them")
+		require.NoError(t, err)
+		require.Contains(t, r.Warnings[len(r.Warnings)-1], "3 data files of part=mixed: only Spark can rewrite them")
 		require.EqualValues(t, 2, r.Replaced)
 		require.Contains(t, f.spark.calls[0], "'min-input-files', '3'")
 	}

@@ -134,8 +134,6 @@ func planRewriteDataFiles(ctx context.Context, env Env, args Args) (Plan, error)
 		spec := t.Metadata().DefaultPartitionSpec()
 		return plan.DataFiles(files.Files, spec, forPart(options, files, order, taken))
 	})
-	// A script that asks for partial progress reads failed_data_files_count, as it must with Spark.
-	p.countsFailures = options.PartialProgress
 	if err := p.planDataFiles(ctx, options); err != nil {
 		return nil, err
 	}

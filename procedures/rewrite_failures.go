@@ -22,17 +22,20 @@ func isGroupsOwn(err error) bool {
 	if errors.Is(err, fault.ErrUnknownOutcome) {
 		return false
 	}
-	own := []error{
-		fault.ErrConflict, fault.ErrDamaged, fault.ErrUnsupported, fault.ErrInvalid, fault.ErrUnverified,
-		fs.ErrNotExist, fs.ErrPermission,
-	}
-	return slices.ContainsFunc(own, func(kind error) bool { return errors.Is(err, kind) })
+	return errors.Is(err, fault.ErrConflict) || errors.Is(err, fault.ErrUnverified) || isBadInput(err)
+}
+
+// isBadInput reports whether an error says that a file cannot be read.
+func isBadInput(err error) bool {
+	kinds := []error{fault.ErrDamaged, fault.ErrUnsupported, fault.ErrInvalid, fs.ErrNotExist, fs.ErrPermission}
+	return slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) })
 }
 
 // groupFailures adds up the groups that could not be done. One that loses to another writer is not among them.
 type groupFailures struct {
-	count      int
-	unverified bool
+	count int
+	// severe says that one failed for another reason than a bad input, as in its verification or on Spark.
+	severe bool
 	// causes are the first few that differ, and unnamed counts the groups that had yet another.
 	causes  []*failureCause
 	unnamed int
@@ -48,8 +51,8 @@ type failureCause struct {
 func (f *groupFailures) add(g plan.Group, err error) {
 	const mostNamed = 5
 	f.count++
-	if errors.Is(err, fault.ErrUnverified) {
-		f.unverified = true
+	if errors.Is(err, fault.ErrUnverified) || !isBadInput(err) {
+		f.severe = true
 	}
 
 	i := slices.IndexFunc(f.causes, func(c *failureCause) bool { return c.err.Error() == err.Error() })

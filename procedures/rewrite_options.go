@@ -33,6 +33,7 @@ func runOptionsForCall(env Env, o plan.Packing) runOptions {
 		concurrency:      concurrency,
 		maxCommits:       o.MaxCommits,
 		partialProgress:  true,
+		warnsOfFailures:  true,
 		maxFailedCommits: o.MaxFailedCommits,
 	}
 }

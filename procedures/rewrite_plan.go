@@ -54,8 +54,8 @@ type runOptions struct {
 	partialProgress bool
 	// maxFailedCommits is how many may do so before the run ends in an error.
 	maxFailedCommits int64
-	// countsFailures says that the caller looks for failed groups in the result, and so needs no error.
-	countsFailures bool
+	// warnsOfFailures makes a group with a bad input a warning and not an error, provided that others commit.
+	warnsOfFailures bool
 }
 
 // defaultConcurrency is above the number of threads, since a group spends part of its time waiting for the disk.

@@ -139,7 +139,7 @@ func (r *run) finish() (Result, error) {
 	if int64(r.failedCommits.count) > r.maxFailedCommits {
 		return r.committed(), r.tooManyFailedCommits()
 	}
-	tolerated := r.countsFailures && r.snapshots > 0 && !r.failures.unverified
+	tolerated := r.warnsOfFailures && r.snapshots > 0 && !r.failures.severe
 	if r.failures.count > 0 && !tolerated {
 		return r.committed(), r.incomplete()
 	}

@@ -93,9 +93,10 @@ func (s *selection) newTierPlan(tier Kind, limits plan.Thresholds, among ...Kind
 		sparkJob: func(*partFiles) offload.Job { return offload.Job{} },
 		output:   s.tierOutput(),
 		runOptions: runOptions{
-			concurrency: defaultConcurrency(s.env),
-			keepsWork:   true,
-			maxCommits:  1,
+			concurrency:     defaultConcurrency(s.env),
+			keepsWork:       true,
+			warnsOfFailures: true,
+			maxCommits:      1,
 		},
 	}
 }

@@ -146,6 +146,7 @@ func (d *triggered) foreignIn(p *storage.PartitionCounts, a *assessment) foreign
 // planTier returns the plan of one tier's job.
 func (d *triggered) planTier(ctx context.Context, tier Kind) (Plan, error) {
 	p := d.files.newTierPlan(tier, d.limits, tiers...)
+	p.warnsOfFailures = false // The service must learn of them, or the work would be due for ever.
 	p.whyNoGroups = d.whyNothing(tier)
 	if tier == KindFull {
 		p.output.Label = d.limits.Label()

@@ -70,12 +70,12 @@ func TestOneUnreadableGroupOfThree(t *testing.T) {
 
 			_, err = binpack.run(t.Context(), tbl)
 			require.ErrorIs(t, err, procedures.ErrIncomplete)
+			require.Regexp(t, "^1 group failed. Committed: 2 data files .* in place of 4 data files .*"+
+				"Did not compact 2 data files of part=north: .*"+path, err.Error())
 			tbl.RequireFiles(4, 0)
 			restore()
 
-			r, err = tbl.TryCompact(t.Context(), "full", "")
-			require.Regexp(t, "^1 group failed. Committed: 2 data files .* in place of 4 data files .*"+
-				"Did not compact 2 data files of part=north: .*"+path, err.Error())
+			r = tbl.Compact("full", "")
 			require.EqualValues(t, 4, r.Replaced)
 			require.Len(t, r.Warnings, 1)
 			require.Contains(t, r.Warnings[0], path)

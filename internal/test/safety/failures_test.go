@@ -26,10 +26,10 @@ func TestAFailedGroupKeepsTheDeleteFilesThatItShares(t *testing.T) {
 		tbl.Delete(2, 5)
 		mend := spoil(t, tbl.DataFileOf(6).Path, garbleFooter)
 
-		r, err := tbl.TryCompact(t.Context(), tier, "")
-		require.ErrorIs(t, err, storage.ErrDamaged, tier)
+		r := tbl.Compact(tier, "")
+		require.Contains(t, strings.Join(r.Warnings, "\n"), "part=west", tier)
 		require.Positive(t, r.Replaced, tier)
-		r, err = tbl.TryCompact(t.Context(), tier, "")
+		r, err := tbl.TryCompact(t.Context(), tier, "")
 		require.ErrorIs(t, err, storage.ErrDamaged, tier)
 		require.Zero(t, r.Replaced, "a second %s does not repeat the work", tier)
 		mend()
@@ -73,9 +73,13 @@ func TestMaintainStillExpires(t *testing.T) {
 		ctx     context.Context
 		want    string
 	}{
-		"damaged file": {
-			func(tbl *testkit.Table) { spoil(t, tbl.DataFileOf(2).Path, truncate) }, testkit.Quick(),
-			`failed \(full\). Step full failed: 1 group failed. Committed: 2 data files .*part=north`,
+		"damaged files": {
+			func(tbl *testkit.Table) {
+				for _, path := range []string{tbl.DataFileOf(0).Path, tbl.DataFileOf(2).Path, tbl.DataFileOf(4).Path} {
+					spoil(t, path, truncate)
+				}
+			}, testkit.Quick(),
+			`failed \(full\). Step full failed: 3 groups failed. Nothing was committed.*part=north`,
 		},
 		"bad setting": {
 			func(tbl *testkit.Table) {

@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sinter/sinter/internal/test/testkit"
-	"github.com/sinter/sinter/procedures"
 )
 
 func metadataText(t *testing.T, tbl *testkit.Table) (location, text string) {
@@ -74,7 +73,7 @@ func TestDamagedDeleteFileThatArrivesMeanwhileDropsOnlyItsGroup(t *testing.T) {
 		_, deleteFiles := tbl.Files()
 		mend = spoil(t, deleteFiles[0].Path, truncate)
 	}), "full", "")
-	require.ErrorIs(t, err, procedures.ErrIncomplete)
+	require.NoError(t, err)
 	require.EqualValues(t, 4, r.Replaced)
 	require.Contains(t, r.Warnings[0], "damaged")
 	mend()

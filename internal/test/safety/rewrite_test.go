@@ -126,7 +126,8 @@ func TestOtherFormatsAreLeftAlone(t *testing.T) {
 
 	r := tbl.Compact("full", "")
 	require.EqualValues(t, 2, r.Replaced)
-	require.Equal(t, []string{"Left 1 data file alone: the data is in ORC format; Sinter reads only Parquet and Avro"}, r.Warnings)
+	require.Equal(t, []string{"Left 1 data file alone: the data is in ORC format; Sinter reads only Parquet and Avro; " +
+		"with --spark-connect, Spark would rewrite it"}, r.Warnings)
 	tbl.RequireFiles(2, 0)
 	require.Equal(t, iceberg.OrcFile, tbl.DataFile(path).FileFormat())
 }
