@@ -24,7 +24,8 @@ func TestShapeTypesSurviveShowCreateTable(t *testing.T) {
 		require.Contains(t, created, want)
 	}
 	c.exec("DROP TABLE t")
-	c.exec(created[strings.Index(created, "CREATE"):])
+	_, statement, _ := strings.Cut(created, "|")
+	c.exec(statement)
 	require.Equal(t, created, c.text("SHOW CREATE TABLE t"))
 
 	for statement, mention := range map[string]string{

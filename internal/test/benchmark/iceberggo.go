@@ -24,7 +24,9 @@ import (
 const icebergGoCommand = "iceberg-go-worker"
 
 // icebergGoCan leaves out the sorts, because iceberg-go's rewrite takes no order.
-func icebergGoCan(w workload) bool { return w.job != sortRows && w.job != zOrder && w.job != computeStats }
+func icebergGoCan(w workload) bool {
+	return w.job != sortRows && w.job != zOrder && w.job != computeStats
+}
 
 func startIcebergGo(ctx context.Context, b *bench, r *result) (*runner, error) {
 	self, err := os.Executable()

@@ -81,7 +81,8 @@ func (d *Dates) day(parts, text string) (day time.Time, ok bool, err error) {
 	case d.proofs[monthFirst] != "":
 		return days[monthFirst], true, nil
 	}
-	return day, false, fmt.Errorf("%q is ambiguous, since either the day or the month may come first; %s", text, useFormat)
+	return day, false, fmt.Errorf("%q is ambiguous, since either the day or the month may come first; %s",
+		text, useFormat)
 }
 
 const useFormat = "read the field into a @variable, and SET the column with a format, " +

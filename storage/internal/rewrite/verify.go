@@ -17,7 +17,8 @@ import (
 
 // mismatch returns the error for new files that fail a check. It is not a fault.ErrDamaged, since the table is fine.
 func mismatch(format string, args ...any) error {
-	return fault.Errorf(fault.ErrUnverified, "verification failed, so the new files were not committed: "+format, args...)
+	return fault.Errorf(fault.ErrUnverified,
+		"verification failed, so the new files were not committed: "+format, args...)
 }
 
 // readBack calls check for each new file. Any error but a cancellation becomes a mismatch,
