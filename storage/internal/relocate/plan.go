@@ -17,7 +17,6 @@ import (
 
 	"github.com/sinter/sinter/internal/budget"
 	"github.com/sinter/sinter/internal/fault"
-	"github.com/sinter/sinter/internal/history"
 	"github.com/sinter/sinter/storage/internal/catalog"
 	"github.com/sinter/sinter/storage/internal/fileio"
 	"github.com/sinter/sinter/storage/internal/loaded"
@@ -102,45 +101,6 @@ type Plan struct {
 	// manifests and deleteFiles are all that the new snapshots have, even those that an earlier copy took.
 	manifests   []manifest.Manifest
 	deleteFiles *spill.List[deleteFile]
-}
-
-// An increment tells what has come to a table after the version of an earlier copy.
-type increment struct {
-	start table.Metadata
-	// snapshots has the ids of the later snapshots, even of those that have expired again.
-	snapshots map[int64]bool
-	// parents are those of the later snapshots.
-	parents []int64
-	// all says that old files cannot be told from new ones.
-	all bool
-}
-
-// add notes the snapshots of a later version.
-func (i *increment) add(m table.Metadata) {
-	for _, s := range history.Stubs(m) {
-		if _, seen := i.snapshots[s.SnapshotID]; seen {
-			continue
-		}
-		isLater := i.start.SnapshotByID(s.SnapshotID) == nil
-		i.snapshots[s.SnapshotID] = isLater
-		if isLater && s.ParentSnapshotID != nil {
-			i.parents = append(i.parents, *s.ParentSnapshotID)
-		}
-	}
-}
-
-// hasGap reports whether there was a later snapshot that no version shows, as
-// after a transaction that has both added and expired it.
-func (i *increment) hasGap() bool {
-	return slices.ContainsFunc(i.parents, func(id int64) bool {
-		return !i.snapshots[id] && i.start.SnapshotByID(id) == nil
-	})
-}
-
-// isNew reports whether an earlier copy lacks what a snapshot added. Version 1 has no sequence
-// numbers, and its manifest lists may have no snapshot ids. A file is then copied again.
-func (i *increment) isNew(snapshotID, sequence int64) bool {
-	return i == nil || i.all || i.snapshots[snapshotID] || snapshotID == 0 || sequence > i.start.LastSequenceNumber()
 }
 
 // A planner collects the files of a Plan. Its sorters drop those that it finds again.
