@@ -23,7 +23,7 @@ import (
 // In a process of its own, the library's CPU time and memory can be measured like any engine's.
 const icebergGoCommand = "iceberg-go-worker"
 
-// icebergGoCan leaves out the sorts, because iceberg-go's rewrite takes no order.
+// icebergGoCan leaves out the statistics, and the sorts, because iceberg-go's rewrite takes no order.
 func icebergGoCan(w workload) bool {
 	return w.job != sortRows && w.job != zOrder && w.job != computeStats
 }
