@@ -141,6 +141,7 @@ func TestFilesWithoutIDsOrMappingGoByPosition(t *testing.T) {
 
 	for _, doubtful := range []iceberg.NestedField{
 		field(1, "b", types.Int32), field(5, "b", types.Int32), field(3, "s", structOf(field(4, "x", types.Int32))),
+		field(1, "renamed", types.Bool),
 	} {
 		_, _, err := read(t.Context(), d.source(file, 1), []iceberg.NestedField{doubtful})
 		require.ErrorIs(t, err, fault.ErrUnsupported)

@@ -30,8 +30,7 @@ func (f *File) byPosition(n *Node) (*fileNode, error) {
 	default:
 		return found, nil
 	}
-	return nil, fault.Errorf(fault.ErrUnsupported,
-		"its columns have no field ids, and column %s %s; give the table a schema.name-mapping.default", n.Name, doubt)
+	return nil, fault.Errorf(fault.ErrUnsupported, "column %s %s", n.Name, doubt)
 }
 
 func holdsStruct(n *Node) bool {
