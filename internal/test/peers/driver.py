@@ -221,6 +221,13 @@ class Peers:
             for name in a | b
         }
 
+    def recorded_distinct(self, table: str) -> dict[str, int]:
+        """Returns each column's number of distinct values, as Java reads the current snapshot's sketches."""
+        loaded = self._load(table)
+        current = loaded.currentSnapshot().snapshotId()
+        (path,) = [file.path() for file in loaded.statisticsFiles() if file.snapshotId() == current]
+        return {name: int(sketch.getEstimate()) for name, sketch in self._sketches(loaded, path).items()}
+
     def planned_distinct(self, table: str) -> dict[str, int]:
         """Returns the number of distinct values that Spark's cost-based planner has for each column."""
         session = self._spark.newSession()

@@ -21,7 +21,7 @@ func TestStatistics(t *testing.T) {
 		d.sinter("ALTER TABLE $t COMPACT 'full'", "CALL system.expire_snapshots('$t', TIMESTAMP '2100-01-01 00:00:00')")
 		require.Equal(d.t, []string{sketches}, d.existing(sketches, counts))
 		var distinct map[string]int
-		d.call("planned_distinct", peers.Args{}, &distinct)
+		d.call("recorded_distinct", peers.Args{}, &distinct)
 		require.Equal(d.t, map[string]int{"id": 300, "part": 2, "s": 300}, distinct)
 	})
 }
