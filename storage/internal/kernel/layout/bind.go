@@ -91,7 +91,8 @@ func (l *Layout) Bind(
 	const usualDepth = 8
 	err := b.bindChildren(l.Fields, f.root, make([]*fileNode, 0, usualDepth))
 	if err != nil && !f.hasIDs && b.names == nil {
-		return nil, fmt.Errorf("it has no field ids, so give the table a schema.name-mapping.default; by position, %w", err)
+		return nil, fmt.Errorf("it has no field ids, so give the table a schema.name-mapping.default; "+
+			"by position, %w", err)
 	}
 	if err != nil {
 		return nil, err
